@@ -1,0 +1,134 @@
+"""The real command, in a child process that sees only a scratch home."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+
+from tests.support.waiting import until
+
+COMMAND = [sys.executable, "-m", "yourturn"]
+PATIENCE = 60  # seconds
+
+
+def environment(home, **extra):
+    """Inherits only PATH, so that nothing reaches the developer's own agents, bus or display."""
+    clean = {"HOME": home, "PATH": os.environ["PATH"], "LANG": "C.UTF-8", **extra}
+    return {name: str(value) for name, value in clean.items()}
+
+
+def yourturn(home, *args, **extra_env):
+    """Runs a command to completion, whatever its exit code."""
+    return subprocess.run(
+        [*COMMAND, *map(str, args)],
+        env=environment(home, **extra_env),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE,
+    )
+
+
+class Running:
+    """`yourturn run --json`, from its `ready` event on.
+
+    Each of `events` is stamped `seen`, the `time.time()` of its arrival. Anything else on
+    standard output fails the test.
+    """
+
+    def __init__(self, home, **extra_env):
+        self.events = []
+        self._env = environment(home, **extra_env)
+        self._errors = []
+        self._strays = []
+
+    def __enter__(self):
+        self._process = subprocess.Popen(
+            [*COMMAND, "run", "--json"],
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.pid = self._process.pid
+        self._readers = [
+            _follow(self._process.stdout, self._parse),
+            _follow(self._process.stderr, self._errors.append),
+        ]
+        try:
+            self.wait_for("ready")
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, failure, *_):
+        self.stop()
+        assert failure or not self._strays, f"not events, yet on standard output: {self._strays}"
+
+    @property
+    def stderr(self):
+        return "".join(self._errors)
+
+    def named(self, event, **fields):
+        """The events so far that have this name and these fields."""
+        wanted = {"event": event, **fields}.items()
+        return [seen for seen in self.events if wanted <= seen.items()]
+
+    def wait_for(self, event, count=1, **fields):
+        """Returns the `count`th such event since the start."""
+
+        def wanted():
+            return f"{event} {fields} (number {count})\n{self.report()}"
+
+        def arrived():
+            ended = not any(reader.is_alive() for reader in self._readers)
+            found = self.named(event, **fields)[count - 1 :]
+            assert found or not ended, f"the monitor ended before {wanted()}"
+            return found
+
+        return until(arrived, wanted)[0]
+
+    def report(self):
+        """All that it printed, for a failure's message."""
+        return "\n".join([*map(json.dumps, self.events), *self._strays, self.stderr])
+
+    def kill(self):
+        self._process.kill()
+        return self._finish()
+
+    def stop(self):
+        """Sends SIGTERM and returns the exit code. By then `events` and `stderr` are complete."""
+        self._process.terminate()
+        try:
+            return self._finish()
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise AssertionError(f"the monitor ignored SIGTERM\n{self.report()}") from None
+
+    def _finish(self):
+        code = self._process.wait(PATIENCE)
+        for reader in self._readers:
+            reader.join(PATIENCE)
+        return code
+
+    def _parse(self, line):
+        try:
+            self.events.append({**json.loads(line), "seen": time.time()})
+        except (ValueError, TypeError):
+            self._strays.append(line)
+
+
+def _follow(stream, take):
+    def read():
+        with stream:
+            for line in stream:
+                take(line)
+
+    thread = threading.Thread(target=read, daemon=True)
+    thread.start()
+    return thread
