@@ -1,0 +1,1 @@
+"""Real agent CLIs against scripted model APIs. Install them: `python -m tests.live.install`."""

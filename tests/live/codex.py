@@ -1,0 +1,54 @@
+"""The real Codex, with no hooks and its own notification settings."""
+
+import json
+
+from tests.live import install
+from tests.live.agent import Agent, Interface
+
+# A provider of our own needs no login. The rest turns off what would wait for the network.
+CONFIG = """\
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.daemon_updates = false
+features.plugins = false
+
+[model_providers.scripted]
+name = "scripted"
+wire_api = "responses"
+base_url = "{url}/v1"
+experimental_bearer_token = "not-a-token"
+"""
+
+
+class Codex(Agent):
+    def prepare(self, project):
+        """Answers the first-run questions."""
+        path = self.home / ".codex" / "config.toml"
+        path.parent.mkdir(exist_ok=True)
+        config = path.read_text() if path.exists() else CONFIG.format(url=self.model.url)
+        table = f"[projects.{json.dumps(str(project))}]"
+        if table not in config:
+            path.write_text(f'{config}\n{table}\ntrust_level = "trusted"\n')
+
+    def start(self, project, *args):
+        self.prepare(project)
+        return self.attach(self.tmux.open([install.program("codex"), *args], project))
+
+    def attach(self, terminal):
+        return CodexInterface(terminal, self.model)
+
+    def sessions(self):
+        """The ids that `codex resume` takes, oldest first."""
+        rollouts = sorted(self.home.glob(".codex/sessions/*/*/*/rollout-*.jsonl"))
+        return [json.loads(path.read_bytes().splitlines()[0])["payload"]["id"] for path in rollouts]
+
+
+class CodexInterface(Interface):
+    prompt = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
+    ready = " · ~/"  # The footer, once it names the model and the folder.
+    exit_command = "/quit"
+
+    def process(self):
+        [program] = super().process().children()  # The terminal runs npm's launcher.
+        return program

@@ -1,0 +1,71 @@
+"""Seals every test in this folder, and sets the scene inside the seal."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.live import seal
+from tests.live.claude import Claude
+from tests.live.claude_model import ClaudeModel
+from tests.live.codex import Codex
+from tests.live.codex_model import CodexModel
+from tests.live.relay import Relay
+from tests.support.desktop import Desktop
+from tests.support.running import Running, environment
+from tests.support.tmux import Tmux
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem():
+    made = yield
+    if seal.is_inside() or made is None:
+        return made
+    nodes = made if isinstance(made, list) else [made]
+    return [Relay.replacing(node) if isinstance(node, pytest.Item) else node for node in nodes]
+
+
+@pytest.fixture
+def home():
+    assert seal.is_inside(), "only the seal's home is a scratch one"
+    return Path.home()
+
+
+@pytest.fixture
+def project(home):
+    folder = home / "code" / "bookshop"
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    with Desktop(tmp_path / "desktop") as desktop:
+        yield desktop
+
+
+@pytest.fixture
+def monitor(home, desktop):
+    settings = home / ".config" / "yourturn" / "config.toml"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[alerts]\ndelay = 0.5\n")
+    with Running(home, **desktop.env) as monitor:
+        yield monitor
+    print(monitor.report())  # pytest shows it if the test failed.
+
+
+@pytest.fixture
+def tmux(home):
+    with Tmux(environment(home, SHELL="/bin/bash")) as tmux:
+        yield tmux
+
+
+@pytest.fixture
+def claude(home, tmux):
+    with ClaudeModel() as model:
+        yield Claude(home, tmux, model)
+
+
+@pytest.fixture
+def codex(home, tmux):
+    with CodexModel() as model:
+        yield Codex(home, tmux, model)
