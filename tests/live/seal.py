@@ -88,7 +88,8 @@ def _needed_folders():
 
 
 def _hide_folders():
-    hidden = {Path(f).resolve() for f in [*HIDDEN, Path.home()] if os.path.isdir(f)} - {Path("/")}
+    hidden = {Path(f).resolve() for f in [*HIDDEN, Path.home()] if os.path.isdir(f)}
+    hidden -= {Path("/"), install.CHECKOUT}  # Build machines use either as HOME.
     # An open folder can still be mounted after its path is covered.
     kept = {
         folder: os.open(folder, os.O_PATH)
