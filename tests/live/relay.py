@@ -29,7 +29,8 @@ class Relay(pytest.Item):
             missing(obstacle)
         require(node="nodejs", **desktop.PROGRAMS, **tmux.PROGRAMS)
         if not install.is_ready():
-            missing(f"needs the {install.releases()} agent CLIs: python -m tests.live.install")
+            switch = f"{install.SWITCH}=latest " if install.releases() == "latest" else ""
+            missing(f"needs the agent CLIs: {switch}python -m tests.live.install")
 
     def runtest(self):
         test = f"{self.path}::{self.nodeid.partition('::')[2]}"
