@@ -1,0 +1,3 @@
+from yourturn.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,28 @@
+"""`yourturn run`."""
+
+import asyncio
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from yourturn.monitor.loop import Loop
+from yourturn.paths import Paths
+from yourturn.scan.scanner import find_roots
+from yourturn.sinks.output import JsonLines, Log, Output
+
+
+def run(arguments: Namespace) -> None:
+    with closing(JsonLines() if arguments.json else _for_a_person()) as output:
+        loop = Loop(
+            Paths.of_user(), lambda settings: find_roots(os.environ, settings.folders), output
+        )
+        asyncio.run(loop.run())
+
+
+def _for_a_person() -> Output:
+    if not (sys.stdout and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+        return Log()
+    from yourturn.sinks.terminal import LiveTable
+
+    return LiveTable()

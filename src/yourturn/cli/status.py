@@ -1,0 +1,69 @@
+"""`yourturn status`."""
+
+import contextlib
+import json
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+
+from yourturn.cli.view import View
+from yourturn.control.snapshot import Snapshot
+from yourturn.paths import Paths
+
+_PRIVATE = ("phase", "detail")
+_WATCH_INTERVAL = 0.5
+
+
+def status(arguments: Namespace) -> None:
+    view = View(Paths.of_user())
+    if arguments.watch and not arguments.json and sys.stdout.isatty():
+        _watch_in_place(view)
+        return
+    with contextlib.suppress(KeyboardInterrupt):
+        for snapshot in _changes(view) if arguments.watch else [view.look()]:
+            (_print_json if arguments.json else _print_table)(snapshot, view)
+
+
+def _changes(view: View) -> Iterator[Snapshot]:
+    last = None
+    while True:
+        snapshot = view.look()
+        if (snapshot, view.monitored) != last:
+            last = snapshot, view.monitored
+            yield snapshot
+        time.sleep(_WATCH_INTERVAL)
+
+
+def _print_json(snapshot: Snapshot, view: View) -> None:
+    rows = [{k: v for k, v in row.items() if k not in _PRIVATE} for row in snapshot["sessions"]]
+    result = {"sessions": rows, "monitor": view.monitored, "muted": snapshot["muted"]}
+    print(json.dumps(result), flush=True)
+
+
+def _print_table(snapshot: Snapshot, view: View) -> None:
+    from yourturn.sinks import table
+
+    table.console().print(table.draw(snapshot, time.time(), footer=_footer(view)))
+
+
+def _watch_in_place(view: View) -> None:
+    from rich.live import Live
+
+    from yourturn.sinks import table
+
+    console, last = table.console(), None
+    with Live(console=console, auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
+        while True:
+            snapshot, now = view.look(), time.time()
+            if (shown := (snapshot, view.monitored, console.size, now // 10)) != last:
+                last = shown
+                drawing = table.draw(snapshot, now, footer=_footer(view), height=console.height)
+                live.update(drawing, refresh=True)
+            time.sleep(_WATCH_INTERVAL)
+
+
+def _footer(view: View) -> str:
+    return (
+        "" if view.monitored else "No monitor is running, so nothing alerts. `yourturn` starts one."
+    )

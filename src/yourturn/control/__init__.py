@@ -1,0 +1,1 @@
+"""How other commands reach the monitor: a lock, a snapshot and an inbox, all plain files."""

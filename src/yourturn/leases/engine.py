@@ -1,0 +1,303 @@
+"""Every rule about when a need may interrupt.
+
+A need that the scanner reports gets a lease, which lasts exactly as long as the report does:
+
+    new ──▶ PENDING ──── delay, burst, fresh read ────▶ SHOWN
+     │        ▲  └─▶ HELD (muted, or alerts off) ◀─ mute ─┤
+     │        └───── SNOOZED ◀──────────────── snooze ────┤
+     └─ history ─▶ QUIET ◀──── acknowledged, expired ─────┘
+
+Only the person moves a lease back from SHOWN or QUIET, by a snooze or a mute, and a lease that has
+ended is remembered in case its need comes back. Hence one need, one interruption.
+
+The order of the stages in `step` settles every collision: evidence first, then the person, then
+the clock, and only what is left may be shown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain, dropwhile, islice
+from math import inf
+
+from yourturn.leases.values import (
+    Acknowledge,
+    Event,
+    Happened,
+    Inputs,
+    Key,
+    Lease,
+    Memory,
+    Mute,
+    Outcome,
+    Phase,
+    Reason,
+    Rules,
+    Showing,
+    Snooze,
+)
+from yourturn.model import Card, Driver, Liveness, Member, Need, Ref, Session
+
+HISTORY_SLACK = 2.0  # Seconds before watching began from which an ending still counts as new.
+MOST_REMEMBERED = 5000
+_UNSHOWN = (Phase.PENDING, Phase.SNOOZED, Phase.HELD)
+
+
+def step(memory: Memory, inputs: Inputs, now: float) -> Outcome:
+    this = _Step(memory, inputs, now)
+    this.end_what_is_over()
+    this.begin_what_is_new()
+    this.obey_commands()
+    this.apply_time_and_settings()
+    this.show_what_was_found()
+    this.deliver()
+    return this.outcome()
+
+
+def key_of(session: Session, need: Need) -> Key:
+    return Key(session.host, session.provider, session.id, need.turn, need.kind, need.request)
+
+
+def is_opted_in(session: Session, rules: Rules) -> bool:
+    if session.driver is Driver.PARENT:
+        return rules.subagents
+    return rules.headless or session.driver is Driver.PERSON
+
+
+class _Step:
+    """Scratch space for one call of `step`. It changes nothing that it was given."""
+
+    def __init__(self, memory: Memory, inputs: Inputs, now: float) -> None:
+        self.inputs, self.rules, self.now = inputs, inputs.rules, now
+        self.live, self.ended = dict(memory.live), memory.ended
+        self.cards, self.muted_until = dict(memory.cards), memory.muted_until
+        self.needs = {key_of(s, s.need): (s, s.need) for s in inputs.sessions.values() if s.need}
+        self.events: list[Event] = []
+        self.found: list[Key] = []  # Already blocked when watching began.
+        self.recheck: set[Ref] = set()
+
+    # The evidence.
+
+    def end_what_is_over(self) -> None:
+        over = {}
+        for key in [key for key in self.live if key not in self.needs]:
+            lease, session = self.live[key], self.inputs.sessions.get(key.ref)
+            if session is None:
+                reason = Reason.GONE
+            else:
+                reason = Reason.CLOSED if session.liveness is Liveness.ENDED else Reason.ANSWERED
+            self.put_away(lease, Phase.QUIET, reason)
+            del self.live[key]
+            phase = Phase.QUIET if lease.phase is Phase.SHOWN else lease.phase
+            over[key] = replace(lease, phase=phase, card=None, ended=self.now)
+        if over:
+            self.ended = {**self.ended, **over}
+
+    def begin_what_is_new(self) -> None:
+        for key, (session, need) in self.needs.items():
+            lease = self.live.get(key)
+            if not lease and key in self.ended:
+                self.ended = dict(self.ended)
+                past = self.ended.pop(key)
+                # A need can flicker. If nobody was told of it, it is as good as new.
+                lease = None if past.phase is Phase.PENDING else replace(past, ended=None)
+            if not lease:
+                self.begin(key, session, need)
+            elif key not in self.live or lease.arose != need.at:
+                self.live[key] = replace(lease, arose=need.at)
+            if lease and self.inputs.starting and lease.phase is Phase.PENDING:
+                self.arm(lease, Reason.RESTARTED)
+
+    def begin(self, key: Key, session: Session, need: Need) -> None:
+        lease = Lease(key, session.project, Phase.QUIET, need.at, min(need.at, self.now))
+        self.live[key] = lease
+        if not is_opted_in(session, self.rules):
+            return
+        old = self.inputs.starting or need.at < session.watched_since - HISTORY_SLACK
+        if need.inherited or (not old and self.has_twin(lease)):
+            self.emit(Happened.BASELINED, lease, Reason.COPIED)
+        elif not old and not self.has_expired(lease):
+            self.arm(lease)
+        elif (
+            need.kind.blocks and session.liveness is Liveness.ALIVE and not self.has_expired(lease)
+        ):
+            self.live[key] = replace(lease, phase=Phase.PENDING, due=self.now)
+            self.found.append(key)
+        else:
+            self.emit(Happened.BASELINED, lease, Reason.ALREADY_WAITING if old else Reason.EXPIRED)
+
+    def arm(self, lease: Lease, reason: Reason | None = None) -> None:
+        lease = replace(lease, phase=Phase.PENDING, due=self.now + self.rules.delay)
+        self.live[lease.key] = lease
+        self.emit(Happened.PENDING, lease, reason)
+
+    def has_twin(self, lease: Lease) -> bool:
+        """Whether another session had this very ending, which a fork or a sync tool then copied."""
+        return any(
+            other.arose == lease.arose
+            and other.key.session != lease.key.session
+            and other.key._replace(session=lease.key.session) == lease.key
+            for other in chain(self.live.values(), self.ended.values())
+        )
+
+    # The person.
+
+    def obey_commands(self) -> None:
+        for command in self.inputs.commands:
+            if isinstance(command, Mute):
+                self.muted_until = self.now + command.duration if command.duration else 0.0
+                continue
+            for lease in [lease for key, lease in self.live.items() if key.id in command.leases]:
+                match command:
+                    case Acknowledge():
+                        self.put_away(lease, Phase.QUIET, Reason.ACKNOWLEDGED)
+                    case Snooze(duration=duration):
+                        due = self.now + duration
+                        lease = replace(lease, due=due, fresh_from=due)
+                        self.put_away(lease, Phase.SNOOZED, Reason.SNOOZED)
+
+    # The clock and the settings.
+
+    def apply_time_and_settings(self) -> None:
+        for lease in [lease for lease in self.live.values() if lease.phase is not Phase.QUIET]:
+            if not is_opted_in(self.needs[lease.key][0], self.rules):
+                self.put_away(lease, Phase.QUIET, Reason.NOT_OPTED_IN)
+            elif self.has_expired(lease):
+                self.put_away(lease, Phase.QUIET, Reason.EXPIRED)
+            elif lease.phase is Phase.SHOWN:
+                self.keep_or_hide(lease)
+            else:
+                self.hold_or_release(lease)
+
+    def keep_or_hide(self, lease: Lease) -> None:
+        if self.silence is Reason.DISABLED:
+            self.put_away(lease, Phase.QUIET, Reason.DISABLED)
+        elif self.silence:
+            self.put_away(lease, Phase.HELD, self.silence)
+            self.emit(Happened.HELD, self.live[lease.key], self.silence)
+        elif self.inputs.starting:
+            self.emit(Happened.RESTORED, lease, Reason.RESTARTED)
+
+    def hold_or_release(self, lease: Lease) -> None:
+        if lease.phase is Phase.PENDING and lease.due > self.now + self.rules.delay:
+            # The clock was set back, or the delay shortened.
+            lease = self.live[lease.key] = replace(lease, due=self.now + self.rules.delay)
+        if lease.phase is not Phase.HELD and lease.due > self.now:
+            return
+        if self.silence and lease.phase is not Phase.HELD:
+            self.live[lease.key] = replace(lease, phase=Phase.HELD)
+            self.emit(Happened.HELD, lease, self.silence)
+        elif not self.silence and lease.phase is not Phase.PENDING:
+            self.live[lease.key] = replace(lease, phase=Phase.PENDING, due=self.now)
+
+    @property
+    def silence(self) -> Reason | None:
+        if not self.rules.enabled:
+            return Reason.DISABLED
+        return Reason.MUTED if self.now < self.muted_until else None
+
+    def is_fresh(self, lease: Lease) -> bool:
+        return self.now < lease.fresh_from + self.rules.fresh_for
+
+    def has_expired(self, lease: Lease) -> bool:
+        """A dialog that is known to be open outlives its freshness, though it cannot interrupt."""
+        session, need = self.needs[lease.key]
+        return not (self.is_fresh(lease) or (need.dialog and session.liveness is Liveness.ALIVE))
+
+    # Cards.
+
+    def show_what_was_found(self) -> None:
+        found = [self.live[key] for key in self.found if self.live[key].phase is Phase.PENDING]
+        if found:
+            self.show(found, None, None)
+
+    def deliver(self) -> None:
+        pending = [lease for lease in self.live.values() if lease.phase is Phase.PENDING]
+        due = [lease for lease in pending if lease.due <= self.now]
+        if not due:
+            return
+        card = self.open_card()
+        patience = min(lease.due for lease in due) + self.rules.delay
+        if not card and any(self.now < lease.due <= patience for lease in pending):
+            return  # The rest of the burst is on its way, and its own deadline will wake us.
+        if any(lease.key.ref not in self.inputs.rechecked for lease in due):
+            self.recheck = {lease.key.ref for lease in due}
+            return
+        able = [lease for lease in due if self.is_fresh(lease)]
+        if card:
+            blocked = any(lease.key.need.blocks for lease in self.members(card))
+            able = [lease for lease in able if lease.key.need.blocks and not blocked]
+        self.show(due, card, max(able, key=_rank, default=None))
+
+    def open_card(self) -> str | None:
+        """The newest visible card, if it is recent enough to be joined."""
+        recent = [
+            (showing.arrived, card)
+            for card, showing in self.cards.items()
+            if 0 <= self.now - showing.arrived < self.rules.burst_window and self.members(card)
+        ]
+        return max(recent)[1] if recent else None
+
+    def show(self, leases: list[Lease], card: str | None, interrupter: Lease | None) -> None:
+        leases = sorted(
+            leases, key=lambda lease: (lease is interrupter, _rank(lease)), reverse=True
+        )
+        quietly = Happened.FOLDED if card or interrupter else Happened.RESTORED
+        card = card or f"{leases[0].key.id[:8]}-{int(self.now * 1000):x}"
+        showing = self.cards.get(card, Showing(self.now))
+        self.cards[card] = replace(showing, interruptions=showing.interruptions + bool(interrupter))
+        for lease in leases:
+            shown = self.live[lease.key] = replace(lease, phase=Phase.SHOWN, card=card)
+            self.emit(Happened.DELIVERED if lease is interrupter else quietly, shown)
+
+    def members(self, card: str) -> list[Lease]:
+        on_it = (lease for lease in self.live.values() if lease.card == card)
+        return sorted(on_it, key=_rank, reverse=True)
+
+    def put_away(self, lease: Lease, phase: Phase, reason: Reason) -> None:
+        if lease.phase is Phase.SHOWN:
+            self.emit(Happened.WITHDRAWN, lease, reason)
+        elif lease.phase in _UNSHOWN and phase is Phase.QUIET:
+            self.emit(Happened.CANCELLED, lease, reason)
+        self.live[lease.key] = replace(lease, phase=phase, card=None)
+
+    def emit(self, name: Happened, lease: Lease, reason: Reason | None = None) -> None:
+        self.events.append(Event(name, self.now, lease, reason))
+
+    # The result.
+
+    def outcome(self) -> Outcome:
+        cards = tuple(
+            Card(
+                card, tuple(Member(m.key.id, *self.needs[m.key]) for m in members), s.interruptions
+            )
+            for card, s in self.cards.items()
+            if (members := self.members(card))
+        )
+        showings = {card.id: self.cards[card.id] for card in cards}
+        memory = Memory(self.live, self.still_remembered(), showings, self.muted_until)
+        return Outcome(memory, cards, tuple(self.events), frozenset(self.recheck), self.deadline())
+
+    def still_remembered(self) -> Mapping[Key, Lease]:
+        def is_forgotten(lease: Lease) -> bool:
+            kept_until = (lease.ended or 0) + self.rules.remember_for
+            return self.now >= kept_until and not self.is_fresh(lease)
+
+        excess = max(0, len(self.ended) - MOST_REMEMBERED)
+        if not self.ended or not (excess or is_forgotten(next(iter(self.ended.values())))):
+            return self.ended  # The same object, which tells the ledger that nothing changed.
+        kept = dropwhile(is_forgotten, islice(self.ended.values(), excess, None))
+        return {lease.key: lease for lease in kept}
+
+    def deadline(self) -> float | None:
+        moments = [self.muted_until]
+        for lease in self.live.values():
+            if lease.phase is not Phase.QUIET:
+                moments += [lease.due, lease.fresh_from + self.rules.fresh_for]
+        return min((moment for moment in moments if self.now < moment < inf), default=None)
+
+
+def _rank(lease: Lease) -> tuple[bool, float, Key]:
+    """A blocking need outranks a finished one, and a newer turn an older."""
+    return lease.key.need.blocks, lease.arose, lease.key

@@ -1,0 +1,168 @@
+"""What goes into the lease engine and what comes out."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from yourturn.model import Card, Kind, Ref, Session
+
+
+class Key(NamedTuple):
+    """One need of one turn. It has no path, so that a moved file keeps its lease."""
+
+    host: str
+    provider: str
+    session: str
+    turn: str
+    need: Kind
+    request: str
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.host, self.provider, self.session)
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(self).encode()).hexdigest()[:16]
+
+
+class Phase(StrEnum):
+    PENDING = "pending"  # Waiting out its delay, its burst, or a fresh read.
+    SNOOZED = "snoozed"
+    HELD = "held"  # Due, but kept back.
+    SHOWN = "shown"
+    QUIET = "quiet"  # It will not be shown unless the person asks.
+
+
+class Reason(StrEnum):
+    ALREADY_WAITING = "already_waiting"  # When watching began.
+    COPIED = "copied"
+    NOT_OPTED_IN = "not_opted_in"
+    ANSWERED = "answered"
+    CLOSED = "closed"
+    GONE = "gone"  # Its files are.
+    EXPIRED = "expired"
+    ACKNOWLEDGED = "acknowledged"
+    SNOOZED = "snoozed"
+    MUTED = "muted"
+    DISABLED = "disabled"
+    RESTARTED = "restarted"
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    key: Key
+    project: str
+    phase: Phase
+    arose: float  # By the agent's record.
+    fresh_from: float
+    due: float = 0.0
+    card: str | None = None
+    ended: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Showing:
+    """A card's own history. Its members are the leases that name it."""
+
+    arrived: float
+    interruptions: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """All that the engine knows between steps, and all that survives a restart."""
+
+    live: Mapping[Key, Lease] = field(default_factory=dict)
+    ended: Mapping[Key, Lease] = field(default_factory=dict)  # Oldest first.
+    cards: Mapping[str, Showing] = field(default_factory=dict)
+    muted_until: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """Durations are in seconds."""
+
+    enabled: bool = True
+    delay: float = 2.0
+    burst_window: float = 5.0
+    fresh_for: float = 20 * 60.0
+    remember_for: float = 12 * 3600.0
+    subagents: bool = False
+    headless: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledge:
+    leases: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Snooze:
+    leases: tuple[str, ...]
+    duration: float
+
+
+@dataclass(frozen=True, slots=True)
+class Mute:
+    duration: float  # 0 ends a mute; infinity lasts until then.
+
+
+Command = Acknowledge | Snooze | Mute
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    rules: Rules
+    sessions: Mapping[Ref, Session]
+    commands: Sequence[Command] = ()
+    rechecked: Collection[Ref] = ()  # Read afresh for this very step.
+    starting: bool = False
+
+
+class Happened(StrEnum):
+    BASELINED = "baselined"
+    PENDING = "pending"
+    HELD = "held"
+    DELIVERED = "delivered"
+    FOLDED = "folded"
+    RESTORED = "restored"
+    CANCELLED = "cancelled"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    name: Happened
+    time: float
+    lease: Lease
+    reason: Reason | None = None
+
+    def to_json(self) -> dict[str, object]:
+        key = self.lease.key
+        optional = {"card": self.lease.card, "reason": self.reason}
+        return {
+            "event": self.name,
+            "time": round(self.time, 3),
+            "lease": key.id,
+            "host": key.host,
+            "provider": key.provider,
+            "session": key.session,
+            "project": self.lease.project,
+            "need": key.need,
+            **{name: value for name, value in optional.items() if value},
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    memory: Memory
+    cards: tuple[Card, ...]
+    events: tuple[Event, ...]
+    recheck: frozenset[Ref]  # Read these afresh and step again: they are about to be shown.
+    deadline: float | None

@@ -1,0 +1,199 @@
+"""Keeps the engine's memory across restarts: keys, times and reasons, never conversation.
+
+Whatever happens to the file, the monitor goes on: the ledger reports the trouble and does what
+it can.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from yourturn.leases.values import Event, Key, Lease, Memory, Showing
+from yourturn.notices import Notices
+
+VERSION = 1
+JOURNAL_LENGTH = 2000
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE leases (id TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE journal (number INTEGER PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_T = TypeVar("_T")
+
+
+class _DamagedError(Exception):
+    pass
+
+
+class Ledger:
+    def __init__(self, path: Path, notices: Notices) -> None:
+        self.memory = Memory()
+        self._path, self._notices = path, notices
+        self._facts: dict[str, Any] = {}
+        self._journal: list[Event] = []
+        # What the file holds. After a failed write, the next one catches up from here.
+        self._saved, self._saved_facts = Memory(), dict(self._facts)
+        self._database: sqlite3.Connection | None = None
+        self._loaded = self._off_limits = False
+        self._write()
+
+    def save(self, memory: Memory, events: Sequence[Event]) -> None:
+        if memory == self.memory and not events and self._saved is self.memory:
+            return
+        self.memory = memory
+        self._facts |= {"cards": memory.cards, "muted_until": memory.muted_until}
+        self._journal = [*self._journal, *events][-JOURNAL_LENGTH:]
+        self._write()
+
+    def recall(self, name: str, kind: type[_T]) -> _T | None:
+        """A fact that a sink stored, such as its handles."""
+        try:
+            return msgspec.convert(self._facts.get(name), kind)
+        except msgspec.ValidationError:
+            return None
+
+    def store(self, name: str, value: object) -> None:
+        self._facts[name] = msgspec.to_builtins(value)
+        self._write()
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+            self._database = None
+
+    def _write(self) -> None:
+        for _attempt in range(2):  # The second is on a new file.
+            try:
+                with self._classifying():
+                    self._database = self._database or self._open()
+                    if self._database:
+                        self._commit(self._database)
+                        self._notices.clear("ledger", "The ledger is being written again.")
+                return
+            except _DamagedError as damage:
+                self._set_aside(damage)
+            except (sqlite3.Error, OSError) as error:
+                self._loaded = True
+                self._notices.post(
+                    "ledger",
+                    f"Cannot write {self._path} ({error}). Carrying on in memory: alerts work, "
+                    "but a restart would forget which ones you have seen.",
+                )
+                return
+
+    @contextmanager
+    def _classifying(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                raise _DamagedError(error) from error
+            raise
+        except (ValueError, TypeError) as error:  # A row that is not what we wrote.
+            raise _DamagedError(error) from error
+
+    def _open(self) -> sqlite3.Connection | None:
+        if self._off_limits:
+            return None
+        version = self._stored_version()
+        if version > VERSION:
+            self._off_limits = True
+            self._notices.post(
+                "ledger-version",
+                f"{self._path} is from a newer yourturn (format {version}; this one knows "
+                f"{VERSION}) and is left untouched. Carrying on in memory; upgrade to use it.",
+            )
+            return None
+        database = sqlite3.connect(self._path, timeout=0.2)
+        try:
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            if version == 0:
+                database.executescript(_SCHEMA)
+            self._load(database)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _stored_version(self) -> int:
+        if not self._path.exists():
+            return 0
+        with closing(
+            sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)
+        ) as peek:
+            return int(peek.execute("PRAGMA user_version").fetchone()[0])
+
+    def _load(self, database: sqlite3.Connection) -> None:
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise _DamagedError(verdict.splitlines()[-1])
+        rows = [json.loads(value) for (value,) in database.execute("SELECT value FROM leases")]
+        leases = sorted(msgspec.convert(rows, list[Lease]), key=lambda lease: lease.ended or 0)
+        facts = {name: json.loads(value) for name, value in database.execute("SELECT * FROM facts")}
+        self._saved_facts = facts
+        self._saved = Memory(
+            live={lease.key: lease for lease in leases if lease.ended is None},
+            ended={lease.key: lease for lease in leases if lease.ended is not None},
+            cards=msgspec.convert(facts.get("cards", {}), dict[str, Showing]),
+            muted_until=msgspec.convert(facts.get("muted_until", 0), float),
+        )
+        if not self._loaded:  # Otherwise what we have in memory is the newer.
+            self.memory, self._facts, self._loaded = self._saved, dict(facts), True
+
+    def _commit(self, database: sqlite3.Connection) -> None:
+        old, new = self._saved, self.memory
+        gone, changed = _difference(old.live, new.live)
+        if old.ended is not new.ended:
+            more_gone, more_changed = _difference(old.ended, new.ended)
+            gone, changed = gone + more_gone, changed + more_changed
+        facts = [(n, _encode(v)) for n, v in self._facts.items() if self._saved_facts.get(n) != v]
+        with database:
+            database.executemany("DELETE FROM leases WHERE id = ?", [(key.id,) for key in gone])
+            database.executemany(
+                "REPLACE INTO leases VALUES (?, ?)", [(c.key.id, _encode(c)) for c in changed]
+            )
+            database.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
+            if self._journal:
+                entries = [(_encode(event.to_json()),) for event in self._journal]
+                database.executemany("INSERT INTO journal (value) VALUES (?)", entries)
+                database.execute(
+                    "DELETE FROM journal WHERE number <= (SELECT max(number) FROM journal) - ?",
+                    (JOURNAL_LENGTH,),
+                )
+        self._saved, self._saved_facts, self._journal = new, dict(self._facts), []
+
+    def _set_aside(self, damage: _DamagedError) -> None:
+        self.close()
+        aside = self._path.with_name(f"ledger.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
+        try:
+            for suffix in ("-wal", "-shm", ""):
+                if (part := Path(f"{self._path}{suffix}")).exists():
+                    part.replace(f"{aside}{suffix}")
+            outcome = f"It is now {aside.name}, and a new one is begun."
+        except OSError as error:
+            self._off_limits = True
+            outcome = f"It cannot be moved ({error.strerror}). Carrying on in memory."
+        self._notices.post("ledger-damage", f"{self._path} is damaged ({damage}). {outcome}")
+
+
+def _difference(
+    old: Mapping[Key, Lease], new: Mapping[Key, Lease]
+) -> tuple[list[Key], list[Lease]]:
+    changed = [lease for key, lease in new.items() if old.get(key) is not lease]
+    return [key for key in old if key not in new], changed
+
+
+def _encode(value: object) -> str:
+    # The standard encoder, as it can carry infinity and the lone surrogates of odd file names.
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

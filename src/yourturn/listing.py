@@ -1,0 +1,62 @@
+"""The list of sessions that `status` and the live table show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf
+
+from yourturn import wording
+from yourturn.control.snapshot import Row, Snapshot
+from yourturn.leases.engine import is_opted_in, key_of
+from yourturn.leases.values import Memory
+from yourturn.model import Liveness, Session, State
+from yourturn.settings import Alerts
+
+STALLED_AFTER = 5 * 60.0  # Seconds.
+_ORDER = (State.WAITING, State.STALLED, State.WORKING, State.UNKNOWN, State.IDLE)
+_ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}
+
+
+def state_of(session: Session, now: float) -> State:
+    silent = now - session.active_at >= STALLED_AFTER
+    return State.STALLED if session.state is State.WORKING and silent else session.state
+
+
+def snapshot(sessions: Iterable[Session], memory: Memory, alerts: Alerts, now: float) -> Snapshot:
+    listed = [session for session in sessions if is_opted_in(session, alerts)]
+    listed.sort(key=lambda session: _urgency(session, now))
+    muted = memory.muted_until > now
+    return Snapshot(
+        sessions=[_row(session, memory, alerts, now) for session in listed],
+        enabled=alerts.enabled,
+        muted=muted,
+        muted_until=memory.muted_until if muted and memory.muted_until < inf else None,
+    )
+
+
+def _urgency(session: Session, now: float) -> tuple[int, bool, float]:
+    """Longest blocked first, then longest finished. Among the rest, the latest first."""
+    order = _ORDER.index(state_of(session, now))
+    if session.need:
+        return order, not session.need.kind.blocks, session.since
+    return order, session.liveness is not Liveness.ALIVE, -session.since
+
+
+def _row(session: Session, memory: Memory, alerts: Alerts, now: float) -> Row:
+    need, state = session.need, state_of(session, now)
+    key = key_of(session, need) if need else None
+    lease = memory.live.get(key) if key else None
+    return Row(
+        host=session.host,
+        provider=session.provider,
+        session=session.id,
+        project=session.project,
+        title=session.title,
+        state=state.value,
+        need=need.kind.value if need else None,
+        since=round(session.active_at if state is State.STALLED else session.since, 3),
+        alive=_ALIVE[session.liveness],
+        lease=key.id if key else None,
+        phase=lease.phase.value if lease else None,
+        detail=wording.detail(need, now, preview=alerts.preview) if need else "",
+    )

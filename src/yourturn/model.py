@@ -1,0 +1,110 @@
+"""The product's words, as frozen values. Times are seconds since the epoch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+LOCAL = "local"  # Not the machine's name, which can change while a lease is live.
+
+
+class State(StrEnum):
+    WORKING = "working"
+    WAITING = "waiting"
+    STALLED = "stalled"
+    IDLE = "idle"
+    UNKNOWN = "unknown"
+
+
+class Kind(StrEnum):
+    """The kinds of need."""
+
+    FINISHED = "finished"
+    APPROVAL = "approval"
+    QUESTION = "question"
+    ERROR = "error"
+
+    @property
+    def blocks(self) -> bool:
+        return self is not Kind.FINISHED
+
+
+class Liveness(StrEnum):
+    ALIVE = "alive"
+    ENDED = "ended"
+    UNKNOWN = "unknown"
+
+
+class Driver(StrEnum):
+    """Who gives a session its prompts."""
+
+    PERSON = "person"
+    PARENT = "parent"  # A subagent.
+    PROGRAM = "program"  # A headless run.
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Why a person is wanted. `kind`, `turn` and `request` never change while it lasts."""
+
+    kind: Kind
+    turn: str
+    at: float
+    request: str = ""
+    preview: str = ""
+    dialog: bool = False  # The agent shows a dialog, and its closing will be seen.
+    inherited: bool = False  # Copied from another session, or left by an earlier process.
+    background: bool = False  # A command that the turn started is still running.
+    resets_at: float | None = None  # When a usage limit ends.
+
+
+class Ref(NamedTuple):
+    """Names a session."""
+
+    host: str
+    provider: str
+    session: str
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One conversation, as the latest evidence shows it. It is `waiting` if it has a need."""
+
+    provider: str
+    id: str
+    project: str
+    state: State
+    since: float
+    active_at: float
+    need: Need | None = None
+    title: str = ""
+    liveness: Liveness = Liveness.UNKNOWN
+    driver: Driver = Driver.PERSON
+    parent: str | None = None
+    prompted_at: float = 0.0  # When a person last spoke to it.
+    transcript: str = ""
+    watched_since: float = 0.0
+    host: str = LOCAL
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.host, self.provider, self.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One lease on a card."""
+
+    lease: str
+    session: Session
+    need: Need
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """What a person should see. The first member leads."""
+
+    id: str
+    members: tuple[Member, ...]
+    interruptions: int  # A sink interrupts when this rises, and otherwise updates in silence.

@@ -1,0 +1,132 @@
+"""Runs the monitor in real time: waits for a hint, a command or a deadline, then ticks."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable, Sequence
+from math import inf
+
+from yourturn.control import inbox, snapshot
+from yourturn.control.instance import sole_monitor
+from yourturn.leases.values import Command
+from yourturn.ledger import Ledger
+from yourturn.monitor.core import Monitor
+from yourturn.monitor.hints import Hints
+from yourturn.monitor.reload import SettingsFile
+from yourturn.notices import Notices
+from yourturn.paths import Paths
+from yourturn.scan.scanner import Folder, Root, Scanner
+from yourturn.settings import Settings
+from yourturn.sinks.notifications import NotificationSink
+from yourturn.sinks.output import Output
+
+_LISTING_LAG = 0.05  # Seconds. The listing is written after the cards, and once for a flurry.
+
+
+class Loop:
+    def __init__(
+        self, paths: Paths, find_roots: Callable[[Settings], Sequence[Root]], output: Output
+    ) -> None:
+        self._paths, self._find_roots, self._output = paths, find_roots, output
+        self._notices = Notices(output.tell)
+        self._file = SettingsFile(paths.settings, self._notices)
+        self._woken = asyncio.Event()
+        self._stopping = False
+        self._clicks: list[Command] = []
+        self._listed: snapshot.Snapshot | None = None
+        self._list_at = inf
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._woken.set()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(sole_monitor(self._paths, self._notices))
+            stack.callback(snapshot.remove, self._paths.snapshot)
+            for name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"} & set(dir(signal)):
+                number = getattr(signal, name)
+                if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
+                    signal.signal(number, lambda *_: loop.call_soon_threadsafe(self.stop))
+            ledger = stack.enter_context(
+                contextlib.closing(Ledger(self._paths.ledger, self._notices))
+            )
+            sink = NotificationSink(ledger, self._notices, self._click)
+            stack.push_async_callback(sink.close)
+            monitor = Monitor(Scanner(), ledger, self._file.settings.alerts)
+            hints = Hints(
+                monitor.scanner,
+                self._own_folders(),
+                self._notices,
+                lambda: loop.call_soon_threadsafe(self._woken.set),
+            )
+            stack.callback(hints.close)
+            await self._serve(monitor, hints, sink)
+
+    async def _serve(self, monitor: Monitor, hints: Hints, sink: NotificationSink) -> None:
+        roots, ready = self._apply_settings(monitor), False
+        while not self._stopping and not self._output.broken:
+            now = time.time()
+            if self._file.reload(now):
+                roots = self._apply_settings(monitor)
+            hints.deliver(roots, now)
+            monitor.polling = self._file.settings.watch.poll or hints.unreliable
+            with inbox.receive(self._paths.inbox, now) as received:
+                self._stopping |= inbox.Stop() in received
+                commands = [each for each in received if not isinstance(each, inbox.Stop)]
+                commands, self._clicks = commands + self._clicks, []
+                if outcome := monitor.tick(now, commands):
+                    sink.show(outcome.cards, monitor.alerts)
+                    self._output.happened(outcome, monitor.alerts)
+                    self._list_at = min(self._list_at, now + _LISTING_LAG)
+                if received or not ready or now >= self._list_at:
+                    self._list(monitor, now)
+            if not ready:
+                self._output.ready([root.path for root in monitor.scanner.profiles])
+                ready = True
+            deadline = min(monitor.deadline, self._file.deadline, self._list_at)
+            await self._wait(now if hints.outdated else deadline)
+
+    async def _wait(self, deadline: float) -> None:
+        timer = None
+        if deadline < inf:
+            seconds = max(0.0, deadline - time.time())
+            timer = asyncio.get_running_loop().call_later(seconds, self._woken.set)
+        await self._woken.wait()
+        self._woken.clear()
+        if timer:
+            timer.cancel()
+
+    def _apply_settings(self, monitor: Monitor) -> Sequence[Root]:
+        monitor.alerts = self._file.settings.alerts
+        if monitor.alerts.surface == "island":
+            self._notices.post("surface", "This release has no island. Using notifications.")
+        return self._find_roots(self._file.settings)
+
+    def _own_folders(self) -> list[Folder]:
+        # The settings may be a link into a dotfiles repository.
+        files = {str(self._paths.settings), os.path.realpath(self._paths.settings)}
+        settings = [Folder(*os.path.split(path)) for path in files]
+        return [*settings, Folder(str(self._paths.inbox), inbox.SUFFIX)]
+
+    def _click(self, command: Command) -> None:
+        self._clicks.append(command)
+        self._woken.set()
+
+    def _list(self, monitor: Monitor, now: float) -> None:
+        self._list_at = inf
+        if (listed := monitor.snapshot(now)) == self._listed:
+            return
+        self._listed = listed
+        self._output.listed(listed)
+        try:
+            snapshot.write(self._paths.snapshot, listed)
+            self._notices.clear("snapshot")
+        except OSError as error:
+            message = f"Cannot write {self._paths.snapshot} ({error.strerror})."
+            self._notices.post("snapshot", f"{message} `status` will look for itself.")

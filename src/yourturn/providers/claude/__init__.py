@@ -1,0 +1,127 @@
+"""Claude Code. The registry says whether a turn is running; the transcript says how it ended."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import PurePath, PurePosixPath
+
+from yourturn.model import Driver, Kind, Liveness, Need, Session, State
+from yourturn.providers.claude import registry
+from yourturn.providers.claude.transcript import Transcript, begin, fold
+from yourturn.providers.contract import Entry, Evidence, Provider, Registry, Transcripts
+
+_FIRST_WITH_REGISTRY = (2, 1, 150)
+
+
+def judge(evidence: Evidence[Transcript]) -> Session | None:
+    transcript = evidence.digest
+    entry = evidence.claim.entry if evidence.claim else None
+    liveness = evidence.liveness(writes_claims=transcript.version >= _FIRST_WITH_REGISTRY)
+    if transcript.parent:
+        liveness, driver = Liveness.UNKNOWN, Driver.PARENT
+    else:
+        driver = entry.driver if entry else registry.driver_of(transcript.entrypoint)
+    if liveness is not Liveness.ALIVE:
+        entry = None  # A dead or foreign process's last word proves nothing.
+    if not entry and not transcript.active_at:
+        return None
+
+    if entry and entry.state:
+        need, working = _need_by_registry(evidence, entry), entry.state is State.WORKING
+    else:
+        need, working = _need_by_transcript(transcript), transcript.running or transcript.awaits
+    need = evidence.outstanding(need, driver, liveness)
+    times = [each.active_at for each in (transcript, *evidence.children)]
+    active_at = max(*times, entry.since if entry else 0)
+    if need:
+        state, since = State.WAITING, need.at
+    elif working and liveness is not Liveness.ENDED:
+        state, since = State.WORKING, entry.since if entry else transcript.turn_at
+    else:
+        state, since = State.IDLE, active_at
+    return Session(
+        provider=PROVIDER.name,
+        id=evidence.id,
+        project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
+        title=(entry and entry.title) or transcript.title,
+        state=state,
+        since=since or active_at,
+        active_at=active_at,
+        need=need,
+        liveness=liveness,
+        driver=driver,
+        parent=transcript.parent,
+        prompted_at=max(transcript.prompted_at, entry.prompted_at if entry else 0),
+    )
+
+
+def _need_by_registry(evidence: Evidence[Transcript], entry: Entry) -> Need | None:
+    if entry.dialog:
+        # A dialog can open seconds before its call is written, so the registry alone names it.
+        return Need(
+            entry.dialog,
+            turn=str(entry.process.pid),
+            request=str(entry.since),
+            at=entry.since,
+            preview=_asked_for(evidence, entry.dialog),
+            dialog=True,
+        )
+    transcript = evidence.digest
+    ending = transcript.ending
+    if entry.state is State.WORKING or not ending or entry.prompted_at > ending.at:
+        return None
+    if transcript.awaits_counted:
+        return None  # It reads idle for an instant before a subagent wakes it.
+    at = ending.at
+    if not transcript.closed and ending.at > (entry.process.started_by or 0):
+        at = max(at, entry.since)  # Stop hooks may have run long after the last message.
+    return replace(ending, at=at, background=entry.background)
+
+
+def _need_by_transcript(transcript: Transcript) -> Need | None:
+    for call in transcript.calls:
+        if call.asks:
+            return Need(call.asks, turn=call.id, at=call.at, preview=call.preview, dialog=True)
+    if not transcript.ending or transcript.awaits:
+        return None
+    if transcript.writes_closings and not transcript.closed:
+        return None  # A Stop hook may yet send it back to work.
+    return replace(transcript.ending, background=bool(transcript.shells))
+
+
+def _asked_for(evidence: Evidence[Transcript], kind: Kind) -> str:
+    """The call that a dialog is about. Nothing, rather than a command that may be another."""
+    firsts = []
+    for transcript in (evidence.digest, *evidence.children):
+        calls = [c for c in transcript.calls if (c.asks or Kind.APPROVAL) is kind]
+        firsts += [call for call in calls if call.preview][:1]
+    return firsts[0].preview if len(firsts) == 1 else ""
+
+
+def _project(cwd: str, transcript: str) -> str:
+    """Records follow the agent's `cd`; the transcript's folder is named after where it began."""
+    names = PurePath(transcript).parts
+    path = PurePosixPath(cwd) if cwd.startswith("/") else PurePath(cwd)
+    for folder in map(str, (path, *path.parents)):
+        if re.sub(r"[^A-Za-z0-9]", "-", folder) in names:
+            return folder
+    return cwd
+
+
+PROVIDER: Provider[Transcript] = Provider(
+    name="claude",
+    root=".claude",
+    root_variable="CLAUDE_CONFIG_DIR",
+    transcripts=Transcripts(
+        "projects",
+        re.compile(
+            r"[^/]+/(?:(?P<parent>[^/]+)/subagents/(?:.+/)?agent-|(?!agent-))"
+            r"(?P<session>[^/.]+)\.jsonl"
+        ),
+    ),
+    claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse),  # Keys lie beside them.
+    begin=begin,
+    fold=fold,
+    judge=judge,
+)

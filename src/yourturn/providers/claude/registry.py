@@ -1,0 +1,52 @@
+"""Claude Code's `sessions/<pid>.json`: the live status of one process."""
+
+from dataclasses import replace
+
+from yourturn.model import Driver, Kind, State
+from yourturn.providers.contract import Entry, Process
+from yourturn.providers.records import NotUnderstoodError, Record, number, string
+from yourturn.text import plain
+
+# With any other status, or none, the transcript decides.
+_STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.IDLE}
+# Not "dialog open", which is a menu that the person opened.
+_DIALOGS = {
+    "permission prompt": Kind.APPROVAL,
+    "sandbox request": Kind.APPROVAL,
+    "worker request": Kind.APPROVAL,
+    "input needed": Kind.QUESTION,
+}
+
+
+def driver_of(entrypoint: str) -> Driver:
+    """Editors and the desktop app use the SDK too, but under entrypoints of their own."""
+    headless = entrypoint.startswith("sdk") or entrypoint in ("mcp", "claude-code-github-action")
+    return Driver.PROGRAM if headless else Driver.PERSON
+
+
+def parse(record: Record, previous: Entry | None) -> Entry:
+    session, pid = string(record, "sessionId"), int(number(record, "pid"))
+    if not session or not pid:
+        raise NotUnderstoodError("a registry entry names no session or no process")
+    status = string(record, "status")
+    started = number(record, "startedAt") / 1000
+    stamped = number(record, "statusUpdatedAt") / 1000
+    named = string(record, "nameSource") != "derived"  # Else a made-up name, such as "shop-3b".
+    entry = Entry(
+        session=session,
+        process=Process(
+            pid, str(record.get("procStart") or ""), string(record, "pidDomain"), started or None
+        ),
+        project=string(record, "cwd"),
+        title=plain(string(record, "name")) if named else "",
+        driver=driver_of(string(record, "entrypoint")),
+        state=_STATES.get(status),
+        since=stamped or number(record, "updatedAt") / 1000 or started,
+        dialog=_DIALOGS.get(string(record, "waitingFor")) if status == "waiting" else None,
+        prompted_at=number(record, "promptedAt") / 1000,
+        background=status == "shell",
+    )
+    if not stamped and previous and entry.dialog and entry.dialog is previous.dialog:
+        # Older versions date every rewrite, and a new title is not a new dialog.
+        return replace(entry, since=previous.since)
+    return entry

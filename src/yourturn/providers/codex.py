@@ -1,0 +1,308 @@
+"""Codex. A rollout marks each turn's start and end; a lock says that its thread is loaded."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, replace
+
+from yourturn.model import Driver, Kind, Liveness, Need, Session, State
+from yourturn.providers import records as read
+from yourturn.providers.contract import Evidence, Locks, Provider, Titles, Transcripts
+from yourturn.providers.records import Record
+from yourturn.text import plain
+
+_FIRST_WITH_LOCKS = (0, 177)
+_LAST_WITHOUT_TURNS = (0, 90)
+_BOOKKEEPING = {
+    "additional_tools",
+    "compacted",
+    "inter_agent_communication_metadata",
+    "raw_response_completed",
+    "retained_context",
+    "thread_settings_applied",
+    "token_usage_record",
+    "world_state",
+}
+_TRIGGERS = {"user": Driver.PERSON, "goal": Driver.PERSON, "exec": Driver.PROGRAM}
+_STILL_RUNNING = re.compile(r'\{"chunk_id":[^{]{0,120}"session_id":(\d+)')
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """From the rollout's own `session_meta`. Later ones are copies of its ancestors'."""
+
+    id: str
+    described: bool = False
+    created_at: float = 0.0
+    cwd: str = ""
+    version: tuple[int, ...] = ()
+    driver: Driver = Driver.PERSON
+    parent: str | None = None
+    internal: bool = False  # A reviewer or housekeeper, which nobody waits for.
+    forked: bool = False
+    first_own_record: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str = ""
+    at: float = 0.0
+    driver: Driver | None = None
+    copied: bool = False
+    running: bool = False
+    over: bool = False
+    wanted: bool = False  # Someone asked for an answer: it is not `/compact` or a `!` command.
+    silent_failures: bool = False  # In the older format, a failure is only a missing answer.
+    said: str = ""
+    plan: str = ""
+    shells: frozenset[str] = frozenset()
+    resets_at: float | None = None
+    need: Need | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rollout:
+    thread: Thread
+    turn: Turn = Turn()
+    previous_turn: str = ""
+    anchored: bool = False
+    active_at: float = 0.0
+    prompted_at: float = 0.0
+    first_prompt: str = ""
+
+
+def begin(session: str, parent: str | None) -> Rollout:
+    return Rollout(Thread(session))
+
+
+def fold(old: Rollout, record: Record) -> Rollout:
+    kind, payload = read.string(record, "type"), read.part(record, "payload")
+    if kind == "session_meta":
+        return _described(old, payload, read.timestamp(record))
+    if kind == "turn_context":
+        cwd = old.thread.cwd or read.string(payload, "cwd")  # In case the header was unreadable.
+        return replace(old, thread=replace(old.thread, cwd=cwd))
+    if kind in _BOOKKEEPING or read.number(record, "ordinal") < old.thread.first_own_record:
+        return old
+    if kind not in ("event_msg", "response_item"):
+        raise read.unknown(kind)
+
+    at, name = read.timestamp(record), read.string(payload, "type")
+    turn_id = read.string(payload, "turn_id")
+    if turn_id and turn_id == old.previous_turn:
+        return old  # A late record of an earlier turn.
+    if kind == "response_item":
+        turn = _model_item(old.turn, name, payload, at)
+    elif name == "task_started" and turn_id != old.turn.id:
+        turn = _started(old.thread, payload, at)
+        return replace(old, turn=turn, previous_turn=old.turn.id, anchored=True, active_at=at)
+    else:
+        turn = _event(old, name, payload, at)
+        if turn is not old.turn and (prompt := _prompt(name, payload)) is not None:
+            old = replace(old, prompted_at=at, first_prompt=old.first_prompt or plain(prompt))
+    if turn is old.turn:
+        return old
+    return replace(old, turn=turn, active_at=old.active_at if old.turn.over and turn.over else at)
+
+
+def _described(old: Rollout, meta: Record, at: float) -> Rollout:
+    if old.thread.described or read.string(meta, "id") != old.thread.id:
+        return old
+    source = meta.get("source")
+    child = source.get("subagent") or source.get("internal") if isinstance(source, dict) else None
+    spawn = read.part(child, "thread_spawn") if isinstance(child, dict) else {}
+    parent = read.string(meta, "parent_thread_id") or read.string(spawn, "parent_thread_id")
+    if child or parent:
+        driver = Driver.PARENT
+    else:
+        driver = Driver.PROGRAM if source in ("exec", "mcp") else Driver.PERSON
+    thread = Thread(
+        id=old.thread.id,
+        described=True,
+        created_at=read.timestamp(meta) if "timestamp" in meta else at,
+        cwd=read.string(meta, "cwd"),
+        version=read.version(meta, "cli_version"),
+        driver=driver,
+        parent=parent or None,
+        internal=bool(child) and not spawn,
+        forked=bool(meta.get("forked_from_id")),
+        first_own_record=read.number(meta, "subagent_history_start_ordinal"),
+    )
+    name = read.string(meta, "agent_path") or read.string(meta, "agent_nickname")
+    return replace(old, thread=thread, active_at=at, first_prompt=plain(name.rpartition("/")[2]))
+
+
+def _is_copied(thread: Thread, payload: Record) -> bool:
+    """Older forks copy the parent's turns under new timestamps, but keep their inner times."""
+    if not thread.forked:
+        return False
+    if moment := read.number(payload, "started_at") or read.number(payload, "completed_at"):
+        return moment < int(thread.created_at)
+    return read.string(payload, "turn_id") < thread.id  # Both are UUIDv7, which sort by time.
+
+
+def _started(thread: Thread, payload: Record, at: float) -> Turn:
+    driver = _TRIGGERS.get(read.string(read.part(payload, "turn_attribution"), "turn_trigger"))
+    return Turn(
+        read.string(payload, "turn_id"),
+        at,
+        driver=driver,
+        copied=_is_copied(thread, payload),
+        running=True,
+        wanted=driver is not None,
+    )
+
+
+def _prompt(name: str, payload: Record) -> str | None:
+    if name == "user_message":
+        return read.string(payload, "message")
+    item = read.part(payload, "item") if name == "item_completed" else {}
+    return _content(item) if item.get("type") == "UserMessage" else None
+
+
+def _content(item: Record) -> str:
+    return " ".join(read.string(block, "text") for block in read.parts(item, "content"))
+
+
+def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
+    turn = rollout.turn
+    item = read.part(payload, "item") if name == "item_completed" else {}
+    if item.get("type") == "CommandExecution":
+        return replace(turn, shells=turn.shells - {str(item.get("process_id"))})
+    if turn.over:
+        if read.string(payload, "turn_id") in ("", turn.id) and name != "user_message":
+            return turn
+        if name != "task_complete" and _prompt(name, payload) is None:
+            return turn
+        turn = Turn(at=at)  # The next turn's start was lost.
+    match read.string(item, "type") or name:
+        case "UserMessage" | "user_message":
+            # A prompt in mid-turn is also how a question that does not block gets its answer.
+            older = name == "user_message"
+            return replace(turn, running=True, wanted=True, silent_failures=older, need=None)
+        case "AgentMessage" if questions := read.parts(item, "questions"):
+            preview = plain(" ".join(read.string(question, "title") for question in questions))
+            question = Need(Kind.QUESTION, read.string(item, "id"), at, preview=preview)
+            return replace(turn, need=question)
+        case "AgentMessage":
+            return replace(turn, said=plain(_content(item)))
+        case "Plan":
+            return replace(turn, plan=plain(f"Plan: {read.string(item, 'text')}"))
+        case "ExitedReviewMode" | "exited_review_mode":
+            return replace(turn, wanted=True, silent_failures=False)
+        case "token_count":
+            return replace(turn, resets_at=_reset_time(read.part(payload, "rate_limits")))
+        case "turn_aborted":
+            return replace(turn, running=False, over=True, need=None)
+        case "task_complete":
+            turn = replace(turn, id=read.string(payload, "turn_id") or str(at))
+            copied = turn.copied or _is_copied(rollout.thread, payload)
+            need = _ending(turn, payload, at)
+            return replace(turn, running=False, over=True, copied=copied, need=need)
+    return rollout.turn
+
+
+def _model_item(turn: Turn, name: str, item: Record, at: float) -> Turn:
+    if turn.over or name not in ("function_call", "custom_tool_call", "reasoning"):
+        return _tool_output(turn, item) if name.endswith("_output") and not turn.over else turn
+    if item.get("name") != "request_user_input":
+        return replace(turn, running=True)
+    try:
+        questions = read.parts(json.loads(read.string(item, "arguments")), "questions")
+    except (ValueError, AttributeError, RecursionError):
+        return replace(turn, running=True)  # Codex refuses such a call, and shows no dialog.
+    preview = plain(" ".join(read.string(question, "question") for question in questions))
+    call = read.string(item, "call_id")
+    return replace(turn, need=Need(Kind.QUESTION, call, at, preview=preview, dialog=True))
+
+
+def _tool_output(turn: Turn, item: Record) -> Turn:
+    if turn.need and turn.need.dialog and turn.need.turn == item.get("call_id"):
+        return replace(turn, running=True, need=None)
+    blocks = read.parts(item, "output") if isinstance(item.get("output"), list) else []
+    matches = (_STILL_RUNNING.match(read.string(block, "text")) for block in blocks)
+    return replace(turn, shells=turn.shells | {match[1] for match in matches if match})
+
+
+def _reset_time(limits: Record) -> float | None:
+    windows = [read.part(limits, "primary"), read.part(limits, "secondary")]
+    spent = [window for window in windows if read.number(window, "used_percent") >= 100]
+    return max((read.unix_time(window, "resets_at") or 0 for window in spent), default=0) or None
+
+
+def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
+    answer = plain(read.string(payload, "last_agent_message"))
+    if error := read.part(payload, "error"):
+        limited = error.get("codex_error_info") == "usage_limit_exceeded"
+        preview = plain(read.string(error, "message"))
+        resets_at = turn.resets_at if limited else None
+        return Need(Kind.ERROR, turn.id, at, preview=preview, resets_at=resets_at)
+    if turn.plan:
+        # Not marked as a dialog: declining it writes nothing, so its card must be able to expire.
+        return Need(Kind.APPROVAL, turn.id, at, preview=turn.plan)
+    if not answer and turn.silent_failures:
+        return Need(Kind.ERROR, turn.id, at, preview="The turn ended without an answer.")
+    if answer or turn.wanted:
+        return Need(Kind.FINISHED, turn.id, at, preview=answer or turn.said)
+    return None
+
+
+def judge(evidence: Evidence[Rollout]) -> Session | None:
+    rollout = evidence.digest
+    thread, turn = rollout.thread, rollout.turn
+    if thread.internal or not rollout.active_at:
+        return None
+    # A thread can pass between `codex exec` and the terminal, so its latest turn knows best.
+    driver = thread.driver if thread.driver is Driver.PARENT else turn.driver or thread.driver
+    liveness = evidence.liveness(writes_claims=thread.version >= _FIRST_WITH_LOCKS)
+    need = turn.need
+    if need:
+        need = replace(need, inherited=turn.copied, background=turn.over and bool(turn.shells))
+    need = evidence.outstanding(need, driver, liveness)
+    # A crash leaves a turn open for good, and resuming does not close it.
+    abandoned = evidence.claim and evidence.claim.made_at > rollout.active_at + 2
+    if need:
+        state, since = State.WAITING, need.at
+    elif not turn.running or abandoned or liveness is Liveness.ENDED:
+        state, since = State.IDLE, rollout.active_at
+    elif () < thread.version[:2] <= _LAST_WITHOUT_TURNS:
+        state, since = State.UNKNOWN, rollout.active_at
+    else:
+        state, since = State.WORKING, turn.at or rollout.active_at
+    return Session(
+        provider=PROVIDER.name,
+        id=evidence.id,
+        project=thread.cwd,
+        title=evidence.title or rollout.first_prompt,
+        state=state,
+        since=since,
+        active_at=rollout.active_at,
+        need=need,
+        liveness=liveness,
+        driver=driver,
+        parent=thread.parent,
+        prompted_at=rollout.prompted_at,
+    )
+
+
+def _title(record: Record) -> tuple[str, str]:
+    return read.string(record, "id"), plain(read.string(record, "thread_name"))
+
+
+PROVIDER: Provider[Rollout] = Provider(
+    name="codex",
+    root=".codex",
+    root_variable="CODEX_HOME",
+    transcripts=Transcripts(
+        "sessions",
+        # A rewind goes on in a second file, whose name adds "_" and another id.
+        re.compile(r"(?:.+/)?rollout-[\d-]{10}T[\d-]{8}-(?P<session>[^/_.]+)(?:_[^/.]+)?\.jsonl"),
+        has_header=True,
+    ),
+    claims=Locks("thread-writer-locks", re.compile(r"(?P<session>[^.]+)\.lock")),
+    titles=Titles("session_index.jsonl", _title),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+)

@@ -1,0 +1,144 @@
+"""What a provider tells the scanner, and what it gets back. Nothing here touches a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
+
+from yourturn.model import Driver, Kind, Liveness, Need, Session, State
+from yourturn.providers.records import Record
+
+_CLOCK_SLACK = 2.0  # Seconds by which an agent's own clocks and a file's time may disagree.
+
+
+class Digest(Protocol):
+    """All that a provider keeps of one transcript."""
+
+    @property
+    def anchored(self) -> bool:
+        """It has seen a turn begin, so that earlier records cannot change its state."""
+
+    @property
+    def active_at(self) -> float:
+        """The time of the last record that was not bookkeeping."""
+
+
+D = TypeVar("D", bound=Digest)
+
+
+@dataclass(frozen=True, slots=True)
+class Process:
+    """A pid, with what tells it from a later process or another machine's."""
+
+    pid: int
+    start_ticks: str = ""
+    domain: str = ""
+    started_by: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What a running agent says of itself in its registry."""
+
+    session: str
+    process: Process
+    project: str = ""
+    title: str = ""
+    driver: Driver = Driver.PERSON
+    state: State | None = None
+    since: float = 0.0
+    dialog: Kind | None = None
+    prompted_at: float = 0.0
+    background: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A process's hold on a session: a registry entry or a lock."""
+
+    session: str
+    liveness: Liveness
+    made_at: float = 0.0
+    entry: Entry | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence(Generic[D]):
+    """Everything on disk about one session."""
+
+    id: str
+    digest: D
+    transcript: str = ""
+    claim: Claim | None = None
+    unclaimed: bool = False  # The profile has a folder of claims, and none is for this session.
+    title: str = ""
+    parent: Session | None = None
+    children: Sequence[D] = ()
+
+    def liveness(self, *, writes_claims: bool) -> Liveness:
+        if self.claim:
+            return self.claim.liveness
+        return Liveness.ENDED if self.unclaimed and writes_claims else Liveness.UNKNOWN
+
+    def outstanding(self, need: Need | None, driver: Driver, liveness: Liveness) -> Need | None:
+        """The need that a transcript shows, unless what happened elsewhere has ended it."""
+        if need is None:
+            return None
+        if driver is Driver.PARENT and (parent := self.parent):
+            watched = parent.driver is not Driver.PROGRAM and parent.liveness is not Liveness.ENDED
+            return need if watched and parent.prompted_at <= need.at else None
+        if liveness is Liveness.ENDED:
+            # A headless run exits by itself. Anywhere else, the exit is the person's answer.
+            return need if driver is not Driver.PERSON and not need.dialog else None
+        if self.claim and need.at < self.claim.made_at - _CLOCK_SLACK:
+            return replace(need, inherited=True, dialog=False)
+        return need
+
+
+@dataclass(frozen=True, slots=True)
+class Transcripts:
+    """`pattern` matches a path below `folder`, and names its `session` and perhaps `parent`."""
+
+    folder: str
+    pattern: re.Pattern[str]
+    has_header: bool = False  # The first record describes the file, and is always read.
+
+
+@dataclass(frozen=True, slots=True)
+class Registry:
+    """Small JSON files, one a process. No file is opened unless `pattern` matches its name."""
+
+    folder: str
+    pattern: re.Pattern[str]
+    parse: Callable[[Record, Entry | None], Entry]  # Also given the file's previous entry.
+
+
+@dataclass(frozen=True, slots=True)
+class Locks:
+    """Empty files, locked while a session is loaded. `pattern` names the `session`."""
+
+    folder: str
+    pattern: re.Pattern[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Titles:
+    """One growing file whose records give a session's id and its title."""
+
+    file: str
+    parse: Callable[[Record], tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Provider(Generic[D]):
+    name: str
+    root: str  # Below the home folder.
+    root_variable: str
+    transcripts: Transcripts
+    begin: Callable[[str, str | None], D]  # From the session's id and its parent's.
+    fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
+    judge: Callable[[Evidence[D]], Session | None]
+    claims: Registry | Locks | None = None
+    titles: Titles | None = None

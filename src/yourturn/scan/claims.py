@@ -1,0 +1,148 @@
+"""Which sessions have a process behind them, by a profile's folder of entries or locks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from yourturn.model import Liveness, State
+from yourturn.providers.contract import Claim, Locks, Registry
+from yourturn.providers.records import NotUnderstoodError
+from yourturn.scan import processes
+from yourturn.scan.lines import Skipped, decode
+from yourturn.scan.locks import LockProbe
+
+_LONGEST_ENTRY = 2**16
+_LAST_WORDS = 1.0  # Seconds after its claim went in which a process's own records may be dated.
+
+
+class Claims:
+    """Methods that look at the disk return the sessions whose claim has changed."""
+
+    def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped) -> None:
+        self.folder = os.path.join(root, kind.folder)
+        self.exists = False
+        self._kind, self._skipped = kind, skipped
+        self._probe = LockProbe()
+        self._stamps: dict[str, tuple[int, int]] = {}
+        self._by_path: dict[str, Claim] = {}
+        self._by_session: dict[str, Claim] = {}
+        self._ended_at: dict[str, float] = {}
+
+    def of(self, session: str, active_at: float) -> Claim | None:
+        claim = self._by_session.get(session)
+        if session not in self._ended_at:
+            return claim
+        if active_at > self._ended_at[session] + _LAST_WORDS:
+            # It goes on, under a process that we cannot see. If that version writes claims, its
+            # absence speaks for itself.
+            return claim and Claim(session, Liveness.UNKNOWN)
+        return claim or Claim(session, Liveness.ENDED)
+
+    def alive(self) -> set[str]:
+        return {s for s, claim in self._by_session.items() if claim.liveness is Liveness.ALIVE}
+
+    def forget(self, session: str) -> None:
+        if session not in self._by_session:
+            self._ended_at.pop(session, None)
+
+    def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
+        """Looks at every file. Those of the sessions in `reread` are read whatever their stamp."""
+        try:
+            paths = {os.path.join(self.folder, name) for name in os.listdir(self.folder)}
+        except OSError:
+            paths, self.exists = set(), False
+        else:
+            self.exists = True
+        for path, claim in self._by_path.items():
+            if claim.entry and claim.session in reread:
+                self._stamps.pop(path, None)
+        changed = [p for p in paths | self._by_path.keys() if self._stamp(p) != self._stamps.get(p)]
+        return self.notice(changed, now)
+
+    def notice(self, paths: Iterable[str], now: float) -> set[str]:
+        present = [path for path in paths if self._read(path)]
+        self.exists = self.exists or bool(present)
+        return self._test(present, now)
+
+    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+        """A killed process leaves its files as they were, so only asking finds it out."""
+        paths = [
+            path
+            for path, claim in self._by_path.items()
+            if claim.session in sessions
+            and (claim.liveness is not Liveness.ENDED or not claim.entry)
+        ]
+        return self._test(paths, now) if paths else set()
+
+    def _stamp(self, path: str) -> tuple[int, int] | None:
+        try:
+            if self._kind.pattern.fullmatch(os.path.basename(path)) and os.path.isfile(path):
+                status = os.stat(path)
+                return status.st_mtime_ns, status.st_size
+        except OSError:
+            pass
+        return None
+
+    def _read(self, path: str) -> bool:
+        stamp, old = self._stamp(path), self._by_path.get(path)
+        match = self._kind.pattern.fullmatch(os.path.basename(path))
+        if not stamp or not match:
+            self._by_path.pop(path, None)
+            self._stamps.pop(path, None)
+            return False
+        self._stamps[path] = stamp
+        if isinstance(self._kind, Locks):
+            liveness = old.liveness if old else Liveness.UNKNOWN
+            self._by_path[path] = Claim(match["session"], liveness, stamp[0] / 1e9)
+            return True
+        try:
+            with open(path, "rb") as file:
+                record = decode(file.read(_LONGEST_ENTRY))
+            entry = self._kind.parse(record, old.entry if old else None)
+        except (OSError, NotUnderstoodError) as fault:
+            if stamp[1] and isinstance(fault, NotUnderstoodError):
+                self._skipped.add(fault)
+            return False  # Entries are rewritten in place. Until one is whole, the last stands.
+        made_at = entry.process.started_by or 0
+        self._by_path[path] = Claim(entry.session, Liveness.UNKNOWN, made_at, entry)
+        return True
+
+    def _test(self, paths: Collection[str], now: float) -> set[str]:
+        held = self._probe.held(paths) if isinstance(self._kind, Locks) else set()
+        for path in paths:
+            claim = self._by_path[path]
+            if claim.entry:
+                liveness = processes.liveness(claim.entry.process)
+            elif path in held:
+                liveness = Liveness.ALIVE
+            else:
+                # A lock never seen held may be held from a container, or not be taken yet.
+                liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness
+            if liveness is not claim.liveness:
+                self._by_path[path] = replace(claim, liveness=liveness)
+        return self._index(now)
+
+    def _index(self, now: float) -> set[str]:
+        old = self._by_session
+        new = self._by_session = {c.session: c for c in sorted(self._by_path.values(), key=_weight)}
+        changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
+        for session in changed:
+            if session in new and new[session].liveness is not Liveness.ENDED:
+                self._ended_at.pop(session, None)
+            else:
+                self._ended_at.setdefault(session, now)
+        return changed
+
+
+def _weight(claim: Claim) -> tuple[bool, bool, bool, bool, float]:
+    """Of several processes on one session, the one that has most to say speaks for it."""
+    entry = claim.entry
+    return (
+        claim.liveness is Liveness.ALIVE,
+        claim.liveness is Liveness.UNKNOWN,
+        bool(entry and entry.dialog),
+        bool(entry and entry.state is State.WORKING),
+        entry.since if entry else 0,
+    )

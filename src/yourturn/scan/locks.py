@@ -1,0 +1,76 @@
+"""Whether an agent holds its lock on a file, found out without ever taking it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Collection
+
+if sys.platform == "linux":
+    _FLOCK = re.compile(r"^\d+: FLOCK +\w+ +\w+ +(\d+) +\w+:\w+:(\d+) ", re.MULTILINE)
+
+    class LockProbe:
+        """The kernel's table takes some 15 ms to open, so each holder is looked up there once.
+
+        After that, its descriptor shows in microseconds whether it still has the file.
+        """
+
+        def __init__(self) -> None:
+            self._descriptors: dict[str, str] = {}
+
+        def held(self, paths: Collection[str]) -> set[str]:
+            held = {path for path in paths if _same(path, self._descriptors.get(path, ""))}
+            if rest := [path for path in paths if path not in held]:
+                self._descriptors = {
+                    path: seen for path, seen in self._descriptors.items() if _same(path, seen)
+                }
+                holders = _holders()
+                for path in rest:
+                    with contextlib.suppress(OSError):
+                        # By inode alone: btrfs and overlays show another device in the table.
+                        if pid := holders.get(os.stat(path).st_ino):
+                            held.add(path)
+                            self._find_descriptor(path, f"/proc/{pid}/fd")
+            return held
+
+        def _find_descriptor(self, path: str, folder: str) -> None:
+            target = os.path.realpath(path)
+            for name in os.listdir(folder):
+                with contextlib.suppress(OSError):
+                    if os.readlink(f"{folder}/{name}") == target:
+                        self._descriptors[path] = f"{folder}/{name}"
+
+    def _holders() -> dict[int, str]:
+        with contextlib.suppress(OSError), open("/proc/locks", encoding="ascii") as table:
+            return {int(inode): pid for pid, inode in _FLOCK.findall(table.read())}
+        return {}
+
+    def _same(path: str, descriptor: str) -> bool:
+        with contextlib.suppress(OSError):
+            return os.path.samefile(descriptor, path)
+        return False
+
+else:
+
+    class LockProbe:
+        def held(self, paths: Collection[str]) -> set[str]:
+            return set(filter(_is_held, paths))
+
+    def _is_held(path: str) -> bool:
+        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+            if sys.platform == "win32":
+                try:
+                    file.read(1)
+                except PermissionError:  # Locks are mandatory there.
+                    return True
+            elif sys.platform == "darwin":
+                import fcntl
+                import struct
+
+                layout = struct.Struct("qqihh")  # start, length, pid, type, whence
+                question = layout.pack(0, 0, 0, fcntl.F_WRLCK, os.SEEK_SET)
+                answer = layout.unpack(fcntl.fcntl(file, fcntl.F_GETLK, question))
+                return bool(answer[3] != fcntl.F_UNLCK)
+        return False

@@ -1,0 +1,66 @@
+"""Whether the process that wrote a registry entry still runs."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from pathlib import Path
+
+from yourturn.model import Liveness
+from yourturn.providers.contract import Process
+
+_START_SLACK = 5.0  # Seconds by which the system and the agent may disagree on its start.
+
+
+def liveness(process: Process) -> Liveness:
+    if process.domain and not _is_local(process.domain):
+        return Liveness.UNKNOWN
+    if sys.platform == "linux" and process.start_ticks.isdecimal():
+        return _by_ticks(process)
+    return _by_start_time(process)
+
+
+def _is_local(domain: str) -> bool:
+    """On Linux a domain reads `linux:<machine id>:pid:[<namespace>]`."""
+    system, _, rest = domain.partition(":")
+    if "linux" not in (system, sys.platform):
+        return True
+    machine, _, namespace = rest.partition(":")
+    our_machine, our_namespace = _our_domain()
+    return namespace == our_namespace and our_machine in (machine, "")
+
+
+@functools.cache
+def _our_domain() -> tuple[str, str | None]:
+    if not os.path.islink("/proc/self/ns/pid"):
+        return "", None
+    machine = Path("/etc/machine-id")
+    return machine.read_text().strip() if machine.exists() else "", os.readlink("/proc/self/ns/pid")
+
+
+def _by_ticks(process: Process) -> Liveness:
+    """Exact, and immune to changes of the clock."""
+    try:
+        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as file:
+            fields = file.read(4096).rpartition(b")")[2].split()  # Its name may hold anything.
+    except (FileNotFoundError, ProcessLookupError):
+        return Liveness.ENDED
+    except OSError:
+        return Liveness.UNKNOWN
+    same = fields and fields[0] not in b"ZX" and fields[19].decode() == process.start_ticks
+    return Liveness.ALIVE if same else Liveness.ENDED
+
+
+def _by_start_time(process: Process) -> Liveness:
+    import psutil
+
+    try:
+        found = psutil.Process(process.pid)
+        reused = process.started_by and found.create_time() > process.started_by + _START_SLACK
+        ended = reused or found.status() == psutil.STATUS_ZOMBIE
+    except (psutil.NoSuchProcess, OverflowError):
+        return Liveness.ENDED
+    except (psutil.Error, OSError):
+        return Liveness.UNKNOWN
+    return Liveness.ENDED if ended else Liveness.ALIVE

@@ -1,0 +1,58 @@
+"""Follows one transcript: back to the start of a turn once, then forwards only."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from typing import BinaryIO, Generic
+
+from yourturn.providers.contract import D, Provider
+from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.scan.lines import Cursor, Skipped
+
+# How far back to look, in bytes. The widest passes over the longest line ever reported (79 MB).
+_WINDOWS = (2**16, 2**18, 2**21, 2**24, 2**27)
+_ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its start.
+_HEADER_WINDOW = 2**20
+
+
+class Tail(Generic[D]):
+    def __init__(self, path: str, provider: Provider[D], blank: D, skipped: Skipped) -> None:
+        self.path, self.digest = path, blank
+        self._provider, self._blank, self._skipped = provider, blank, skipped
+        self._cursor = Cursor(skipped)
+
+    def read(self) -> None:
+        """Catches up with the file. It is never held open, as Windows could not then rename it."""
+        with open(self.path, "rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            if 0 <= size - self._cursor.searched <= _WINDOWS[-2] and self._cursor.fits(file):
+                self._fold(self._cursor.records(file, size), self._skipped)
+            else:
+                self._anchor(file, size)
+
+    def _anchor(self, file: BinaryIO, size: int) -> None:
+        self.digest = self._blank
+        if self._provider.transcripts.has_header and size > _WINDOWS[0]:
+            header = Cursor(Skipped()).records(file, _HEADER_WINDOW)
+            self._fold(islice(header, 1), Skipped())
+        described = self.digest
+        for window in _WINDOWS:
+            self.digest, before = described, self._skipped.copy()
+            self._cursor = Cursor(self._skipped, max(0, size - window))
+            count = self._fold(self._cursor.records(file, size), self._skipped)
+            enough = count >= _ENOUGH_RECORDS and self.digest.active_at != described.active_at
+            if self.digest.anchored or enough or window >= min(size, _WINDOWS[-1]):
+                return
+            self._skipped &= before  # The next window meets the same faults again.
+
+    def _fold(self, records: Iterable[Record], skipped: Skipped) -> int:
+        count = 0
+        for record in records:
+            count += 1
+            try:
+                self.digest = self._provider.fold(self.digest, record)
+            except NotUnderstoodError as fault:
+                skipped.add(fault)
+        return count

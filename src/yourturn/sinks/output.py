@@ -1,0 +1,93 @@
+"""What `run` writes to its own standard output: JSON lines, or a plain log."""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+from yourturn import wording
+from yourturn.control.snapshot import Snapshot
+from yourturn.leases.values import Happened, Outcome
+from yourturn.settings import Alerts
+
+_FAREWELL = 2.0  # Seconds allowed for writing what is left.
+_LONGEST_BACKLOG = 100_000  # Writes. A reader that far behind has stopped reading.
+
+
+class Output:
+    """Writes from its own thread, so that a full pipe or Ctrl-S leaves no card stale."""
+
+    def __init__(self) -> None:
+        self.broken = False  # Nobody reads any more.
+        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def ready(self, roots: Sequence[str]) -> None:
+        """Watching has begun."""
+
+    def happened(self, outcome: Outcome, alerts: Alerts) -> None:
+        """The engine has stepped."""
+
+    def listed(self, snapshot: Snapshot) -> None:
+        """The list of sessions has changed."""
+
+    def tell(self, message: str) -> None:
+        self._print(f"yourturn: {message}", sys.stderr)
+
+    def close(self) -> None:
+        self._jobs.put(None)
+        self._thread.join(_FAREWELL)
+
+    def _print(self, line: str, stream: TextIO) -> None:
+        self._later(lambda: print(line, file=stream, flush=True))
+
+    def _later(self, job: Callable[[], object]) -> None:
+        self.broken |= self._jobs.qsize() > _LONGEST_BACKLOG
+        self._jobs.put(job)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            try:
+                job()
+            except BrokenPipeError:
+                self.broken = True
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            except OSError:
+                pass  # A log on a full disk is no reason to stop alerting.
+
+
+class JsonLines(Output):
+    def ready(self, roots: Sequence[str]) -> None:
+        self._print(json.dumps({"event": "ready", "time": round(time.time(), 3)}), sys.stdout)
+
+    def happened(self, outcome: Outcome, alerts: Alerts) -> None:
+        if outcome.events:
+            self._print("\n".join(json.dumps(e.to_json()) for e in outcome.events), sys.stdout)
+
+
+class Log(Output):
+    """A line for each card that comes or goes, for where a table cannot be redrawn."""
+
+    def ready(self, roots: Sequence[str]) -> None:
+        self.say(wording.watching(roots))
+
+    def happened(self, outcome: Outcome, alerts: Alerts) -> None:
+        members = {member.lease: member for card in outcome.cards for member in card.members}
+        for event in outcome.events:
+            project = wording.project(event.lease.project)
+            member = members.get(event.lease.key.id)
+            if event.name is Happened.WITHDRAWN:
+                self.say(f"Withdrawn: {project} ({event.reason})")
+            elif member and event.lease.card:
+                lines = wording.member_lines(member, event.time, preview=alerts.preview)
+                self.say(f"Your turn: {project} · {' · '.join(lines)}")
+
+    def say(self, line: str) -> None:
+        self._print(f"{time.strftime('%H:%M:%S')}  {line}", sys.stdout)

@@ -1,0 +1,57 @@
+"""The terminal as a sink: a table of sessions that redraws itself."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from rich.live import Live
+from rich.text import Text
+
+from yourturn import wording
+from yourturn.control.snapshot import Snapshot
+from yourturn.sinks import table
+from yourturn.sinks.output import Output
+
+_AGEING = 30.0  # Seconds between redraws that only move the ages on.
+
+
+class LiveTable(Output):
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = table.console()
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._snapshot: Snapshot | None = None
+        self._footer = ""
+        self._timer: asyncio.TimerHandle | None = None
+
+    def ready(self, roots: Sequence[str]) -> None:
+        self._footer = f"{wording.watching(roots)} · Ctrl-C stops"
+        self._later(self._live.start)
+        self._redraw()
+
+    def listed(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._redraw()
+
+    def tell(self, message: str) -> None:
+        self._later(lambda: self._console.print(Text(message, "yellow")))
+
+    def close(self) -> None:
+        self._later(self._live.stop)
+        super().close()
+
+    def _redraw(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if snapshot := self._snapshot:
+            self._later(lambda: self._draw(snapshot))
+            if snapshot["sessions"]:
+                self._timer = asyncio.get_running_loop().call_later(_AGEING, self._redraw)
+
+    def _draw(self, snapshot: Snapshot) -> None:
+        if snapshot is self._snapshot:  # Otherwise a newer one is next in line.
+            height = self._console.height
+            view = table.draw(snapshot, time.time(), footer=self._footer, height=height)
+            self._live.update(view, refresh=True)
