@@ -1,0 +1,239 @@
+"""Pretend agents that write what the real ones do, each with a real process behind it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+# Holds the lock on the file that it is given, if any, and ends with its standard input.
+_STAND_IN = """
+import sys
+if sys.argv[1:]:
+    file = open(sys.argv[1], "a")
+    if sys.platform == "win32":
+        import msvcrt; msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl; fcntl.flock(file, fcntl.LOCK_EX)
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+def stand_in(*lock):
+    command = [sys.executable, "-S", "-I", "-c", _STAND_IN, *map(str, lock)]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    return process
+
+
+def end(process):
+    process.kill()
+    process.communicate()
+
+
+def start_ticks(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.read_text().rpartition(")")[2].split()[19] if stat.exists() else ""
+
+
+def iso(moment):
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+class Agent:
+    def __init__(self, home, project, clock, session):
+        self.id = session or str(uuid.uuid4())
+        self.project = str(Path(home, "code", project))
+        self.clock = clock
+        self.process = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def write(self, data):
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
+        with self.transcript.open("ab") as file:
+            file.write(data)
+        self.date(self.transcript)
+
+    def append(self, *records):
+        self.write("".join(json.dumps(record) + "\n" for record in records).encode())
+
+    def date(self, path):
+        if self.clock is not time.time:
+            os.utime(path, (self.clock(), self.clock()))
+
+    def close(self):
+        """Kills the process, and so leaves its files behind."""
+        if self.process and self.process.returncode is None:
+            end(self.process)
+
+    def exit(self):
+        self.claim.unlink(missing_ok=True)
+        self.close()
+
+
+class Claude(Agent):
+    def __init__(
+        self,
+        home,
+        project="shop",
+        *,
+        title="Cart total",
+        root=".claude",
+        registry=True,
+        entrypoint="cli",
+        clock=time.time,
+        session=None,
+    ):
+        super().__init__(home, project, clock, session)
+        self.title, self.entrypoint = title, entrypoint
+        folder = re.sub(r"[^A-Za-z0-9]", "-", self.project)
+        self.transcript = Path(home, root, "projects", folder, f"{self.id}.jsonl")
+        self.entry, self.calls = {}, []
+        if registry:
+            self.process = stand_in()
+            self.claim = Path(home, root, "sessions", f"{self.process.pid}.json")
+            self.claim.parent.mkdir(parents=True, exist_ok=True)
+            self.adopt(self.process.pid)
+
+    def adopt(self, pid):
+        """Registers the session as that of the process `pid`."""
+        self.claim.unlink(missing_ok=True)
+        self.claim = self.claim.with_name(f"{pid}.json")
+        self.register(
+            "idle",
+            pid=pid,
+            procStart=start_ticks(pid),
+            startedAt=int(self.clock() * 1000),
+            sessionId=self.id,
+            cwd=self.project,
+            entrypoint=self.entrypoint,
+            version="2.1.358",
+        )
+
+    def register(self, status, waiting_for=None, **fields):
+        if self.process:
+            now = int(self.clock() * 1000)
+            self.entry |= {"status": status, "waitingFor": waiting_for, "statusUpdatedAt": now}
+            self.entry |= fields
+            self.claim.write_text(json.dumps(self.entry))
+            self.date(self.claim)
+
+    def record(self, kind, **fields):
+        return {
+            "type": kind,
+            "uuid": str(uuid.uuid4()),
+            "timestamp": iso(self.clock()),
+            "isSidechain": False,
+            "sessionId": self.id,
+            "cwd": self.project,
+            "entrypoint": self.entrypoint,
+            "version": "2.1.358",
+            **fields,
+        }
+
+    def message(self, stop_reason, *blocks, **fields):
+        message = {"id": f"msg_{uuid.uuid4().hex}", "content": blocks, "stop_reason": stop_reason}
+        return self.record("assistant", message=message, **fields)
+
+    def prompt(self, text="Fix the cart total"):
+        self.register("busy", promptedAt=int(self.clock() * 1000))
+        self.append(
+            self.record("user", message={"content": text}, origin={"kind": "human"}),
+            {"type": "ai-title", "aiTitle": self.title, "sessionId": self.id},
+        )
+
+    def ending(self, text="The total is rounded once now."):
+        answer = self.message("end_turn", {"type": "text", "text": text})
+        closing = self.record("system", subtype="turn_duration")
+        return [answer, closing] if self.entrypoint == "cli" else [answer]
+
+    def finish(self, *text):
+        self.append(*self.ending(*text))
+        self.register("idle")
+
+    def call(self, tool, **arguments):
+        self.calls.append(f"toolu_{uuid.uuid4().hex}")
+        block = {"type": "tool_use", "id": self.calls[-1], "name": tool, "input": arguments}
+        self.append(self.message("tool_use", block))
+
+    def result(self, **outcome):
+        block = {"type": "tool_result", "tool_use_id": self.calls.pop(), "content": "ok"}
+        self.append(self.record("user", message={"content": [block]}, toolUseResult=outcome))
+
+    def ask_approval(self, command="./deploy.sh"):
+        self.call("Bash", command=command)
+        self.register("waiting", "permission prompt")
+
+    def approve(self):
+        self.append({"type": "call-started", "toolUseId": self.calls[-1]})
+        self.register("busy")
+
+    def fail(self, text="API Error: 500", **fields):
+        block = {"type": "text", "text": text}
+        self.append(self.message("stop_sequence", block, isApiErrorMessage=True, **fields))
+        self.register("idle")
+
+
+class Codex(Agent):
+    def __init__(
+        self,
+        home,
+        project="shop",
+        *,
+        title="Cart total",
+        root=".codex",
+        lock=True,
+        day="2026/01/02",
+        clock=time.time,
+        session=None,
+        **meta,
+    ):
+        super().__init__(home, project, clock, session)
+        name = f"rollout-{day.replace('/', '-')}T03-04-05-{self.id}.jsonl"
+        self.transcript = Path(home, root, "sessions", day, name)
+        self.index = Path(home, root, "session_index.jsonl")
+        self.claim = Path(home, root, "thread-writer-locks", f"{self.id}.lock")
+        self.title, self.turn = title, None
+        self.meta = {"id": self.id, "cwd": self.project, "timestamp": iso(clock())}
+        self.meta |= {"cli_version": "0.177.3" if lock else "0.130.0", "source": "cli", **meta}
+        if lock:
+            self.load()
+
+    def load(self):
+        self.claim.parent.mkdir(parents=True, exist_ok=True)
+        self.process = stand_in(self.claim)
+        self.date(self.claim)
+
+    def record(self, kind, payload):
+        return {"timestamp": iso(self.clock()), "type": kind, "payload": payload}
+
+    def event(self, name, **fields):
+        return self.record("event_msg", {"type": name, "turn_id": self.turn, **fields})
+
+    def rename(self, title):
+        with self.index.open("a") as file:
+            file.write(json.dumps({"id": self.id, "thread_name": title}) + "\n")
+
+    def prompt(self, text="Fix the cart total"):
+        if not self.transcript.exists():
+            self.append(self.record("session_meta", self.meta))
+            self.rename(self.title)
+        self.turn = str(uuid.uuid4())
+        item = {"type": "UserMessage", "content": [{"type": "text", "text": text}]}
+        self.append(self.event("task_started"), self.event("item_completed", item=item))
+
+    def ending(self, text="The total is rounded once now."):
+        return [self.event("task_complete", last_agent_message=text)]
+
+    def finish(self, *text):
+        self.append(*self.ending(*text))
