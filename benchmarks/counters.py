@@ -1,0 +1,36 @@
+"""What the kernel has counted for a running process."""
+
+import time
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time, with that of threads that have ended."""
+    return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(3), which Python lacks.
+
+
+def scheduled_seconds(pid: int) -> float:
+    """Time on a core of the present threads. Clock ticks are too coarse for an idle process."""
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in _threads(pid)) / 1e9
+
+
+def wakeups(pid: int) -> int:
+    """Each time that a thread went to sleep, it had woken."""
+    return sum(_field(task / "status", "voluntary_ctxt_switches") for task in _threads(pid))
+
+
+def resident_bytes(pid: int, *, peak: bool = False) -> int:
+    return _field(Path(f"/proc/{pid}/status"), "VmHWM" if peak else "VmRSS") * 1024
+
+
+def bytes_read(pid: int) -> int:
+    return _field(Path(f"/proc/{pid}/io"), "rchar")
+
+
+def _threads(pid: int) -> list[Path]:
+    return list(Path(f"/proc/{pid}/task").iterdir())
+
+
+def _field(path: Path, name: str) -> int:
+    fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
+    return int(fields[name].split()[0])

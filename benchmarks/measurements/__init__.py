@@ -1,0 +1,1 @@
+"""One module for each measurement. `benchmarks.suite` lists them."""

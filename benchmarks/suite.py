@@ -1,0 +1,36 @@
+"""Which measurements are taken, and in what order."""
+
+import sys
+from types import ModuleType
+
+from benchmarks.bench import Effort, prepared
+from benchmarks.measurements import idle, latency, memory, reading, startup
+from benchmarks.results import Result, Row
+from tests.support.running import Running
+
+# These start their own monitors: `measure(bench)` yields rows.
+_ALONE = (startup,)
+# These share one: `measure(bench, monitor)`. Memory is last, so that it shows what the rest left.
+_TOGETHER = (latency, reading, idle, memory)
+
+
+def run(size: int, effort: Effort) -> Result:
+    rows: list[Row] = []
+
+    def take(measurement: ModuleType, *given: object) -> None:
+        _progress(size, measurement.__name__.rpartition(".")[2])
+        rows.extend(measurement.measure(*given))
+
+    _progress(size, "writing the history")
+    with prepared(size, effort) as bench:
+        for measurement in _ALONE:
+            take(measurement, bench)
+        with Running(bench.home, **bench.env) as monitor:
+            for measurement in _TOGETHER:
+                take(measurement, bench, monitor)
+    return Result(size, rows, monitor.stderr.splitlines())
+
+
+def _progress(size: int, step: str) -> None:
+    if sys.stderr.isatty():
+        print(f"{size:,} transcripts: {step}", file=sys.stderr)
