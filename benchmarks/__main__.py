@@ -49,6 +49,9 @@ def main() -> int:
     except (AssertionError, OSError) as error:
         print(f"The benchmark could not finish: {error}", file=sys.stderr)
         return 2
+    except EOFError:  # Ctrl-C ends the private bus too, before we can hang up on it.
+        print("The benchmark could not finish: its bus has gone.", file=sys.stderr)
+        return 2
     print((report.as_json if arguments.json else report.as_table)(described, effort, results))
     judged = [row for result in results if result.size == REFERENCE_SIZE for row in result.rows]
     return int(arguments.check and any(row.met is False for row in judged))
