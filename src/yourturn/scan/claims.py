@@ -14,6 +14,7 @@ from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import LockProbe
 
 _LONGEST_ENTRY = 2**16
+_COARSE_TIME = 2.0  # Seconds: the coarsest that file systems keep.
 _LAST_WORDS = 1.0  # Seconds after its claim went in which a process's own records may be dated.
 
 
@@ -58,7 +59,7 @@ class Claims:
         for path, claim in self._by_path.items():
             if claim.entry and claim.session in reread:
                 self._stamps.pop(path, None)
-        changed = [p for p in paths | self._by_path.keys() if self._stamp(p) != self._stamps.get(p)]
+        changed = [path for path in paths | self._by_path.keys() if self._may_differ(path, now)]
         return self.notice(changed, now)
 
     def notice(self, paths: Iterable[str], now: float) -> set[str]:
@@ -75,6 +76,12 @@ class Claims:
             and (claim.liveness is not Liveness.ENDED or not claim.entry)
         ]
         return self._test(paths, now) if paths else set()
+
+    def _may_differ(self, path: str, now: float) -> bool:
+        stamp = self._stamp(path)
+        if stamp and isinstance(self._kind, Registry) and abs(now - stamp[0] / 1e9) < _COARSE_TIME:
+            return True  # "busy" and "idle" are of one length, and may share a modification time.
+        return stamp != self._stamps.get(path)
 
     def _stamp(self, path: str) -> tuple[int, int] | None:
         try:

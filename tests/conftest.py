@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_real_home(tmp_path_factory, monkeypatch):
+    """Code that runs in the test's own process must not find the developer's agents or desktop."""
+    nowhere = tmp_path_factory.getbasetemp() / "nowhere"
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(nowhere))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def home(tmp_path):
+    (path := tmp_path / "home").mkdir()
+    return path
+
+
+@pytest.fixture
+def world(home):
+    with World(home) as world:
+        yield world

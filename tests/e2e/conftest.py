@@ -1,0 +1,51 @@
+import contextlib
+
+import pytest
+
+from tests.support import desktop as desktops
+from tests.support import tmux as tmuxes
+from tests.support.pretend import Claude, Codex
+from tests.support.programs import require
+from tests.support.running import environment
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(autouse=True)
+def configure(home):
+    """Writes the settings. The delay is short from the start, as these tests run in real time."""
+
+    def configure(text="", alerts=""):
+        path = home / ".config" / "yourturn" / "config.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"[alerts]\ndelay = 0.2\n{alerts}\n{text}")
+        return path
+
+    configure()
+    return configure
+
+
+@pytest.fixture
+def claude(home, stack):
+    return lambda *args, **options: stack.enter_context(Claude(home, *args, **options))
+
+
+@pytest.fixture
+def codex(home, stack):
+    return lambda *args, **options: stack.enter_context(Codex(home, *args, **options))
+
+
+@pytest.fixture
+def desktop(tmp_path, stack):
+    require(**desktops.PROGRAMS)
+    return stack.enter_context(desktops.Desktop(tmp_path / "desktop"))
+
+
+@pytest.fixture
+def tmux(home, stack):
+    require(**tmuxes.PROGRAMS)
+    return stack.enter_context(tmuxes.Tmux(environment(home)))

@@ -1,0 +1,202 @@
+"""The commands, as a person or a script would use them."""
+
+import json
+import stat
+import subprocess
+
+import pytest
+
+from tests.support.running import COMMAND, Running, environment, yourturn
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def monitor(home, stack):
+    return stack.enter_context(Running(home))
+
+
+@pytest.fixture
+def waiting(monitor, claude):
+    agent = claude()
+    agent.prompt()
+    agent.finish()
+    monitor.wait_for("delivered")
+    until(lambda: status(agent.transcript.parents[3])["sessions"][0]["need"])
+    return agent
+
+
+def status(home):
+    return json.loads(yourturn(home, "status", "--json").stdout)
+
+
+def test_events_carry_the_documented_fields(monitor, waiting):
+    waiting.prompt()
+    withdrawn, delivered = monitor.wait_for("withdrawn"), monitor.wait_for("delivered")
+    assert [e["event"] for e in monitor.events] == ["ready", "pending", "delivered", "withdrawn"]
+    assert withdrawn == {
+        "event": "withdrawn",
+        "time": pytest.approx(withdrawn["seen"], abs=60),
+        "seen": withdrawn["seen"],
+        "lease": delivered["lease"],
+        "card": delivered["card"],
+        "host": "local",
+        "provider": "claude",
+        "session": waiting.id,
+        "project": waiting.project,
+        "need": "finished",
+        "reason": "answered",
+    }
+
+
+def test_with_no_desktop_it_runs_and_says_so(monitor):
+    until(lambda: "No desktop notifications" in monitor.stderr)
+    assert monitor.stop() == 0
+
+
+def test_status_is_the_same_with_and_without_a_monitor_longest_blocked_first(home, claude, codex):
+    agents = [claude("finished"), claude("blocked"), claude("blocked-later"), codex("working")]
+    for agent in agents:
+        agent.prompt()
+    agents[0].finish()
+    agents[1].ask_approval()
+    agents[2].register("waiting", "input needed", statusUpdatedAt=agents[1].clock() * 1000 + 9)
+    alone = status(home)
+    assert [(row["session"], row["state"], row["need"]) for row in alone["sessions"]] == [
+        (agents[1].id, "waiting", "approval"),
+        (agents[2].id, "waiting", "question"),
+        (agents[0].id, "waiting", "finished"),
+        (agents[3].id, "working", None),
+    ]
+    assert {"host", "provider", "project", "title", "since"} < alone["sessions"][0].keys()
+    with Running(home) as monitor:
+        assert status(home) == alone | {"monitor": True}
+        monitor.kill()
+    agents[0].exit()
+    assert status(home)["sessions"][-1]["state"] == "idle"  # Not the dead monitor's word.
+
+
+def test_status_in_an_empty_home_says_so_and_leaves_nothing_behind(home):
+    result = yourturn(home, "status")
+    assert (result.returncode, "No sessions" in result.stdout) == (0, True)
+    assert [path.name for path in home.iterdir()] == [".config"]
+
+
+def test_status_watch_prints_a_line_for_each_change(home, claude):
+    agent = claude()
+    agent.prompt()
+    command = [*COMMAND, "status", "--watch", "--json"]
+    with subprocess.Popen(command, env=environment(home), stdout=subprocess.PIPE) as watch:
+        try:
+            states = (json.loads(line)["sessions"][0]["state"] for line in watch.stdout)
+            assert next(states) == "working"
+            agent.finish()
+            assert "waiting" in states
+        finally:
+            watch.kill()
+
+
+@pytest.mark.parametrize("which", [[], ["--all"], ["SHOP"], ["prefix"]])
+def test_ack_withdraws_the_card(home, monitor, waiting, which):
+    result = yourturn(home, "ack", *[waiting.id[:6] if w == "prefix" else w for w in which])
+    assert result.stdout == "Dismissed shop (Claude Code · Cart total).\n"
+    assert monitor.wait_for("withdrawn")["reason"] == "acknowledged"
+    assert status(home)["sessions"][0]["state"] == "waiting"
+
+
+def test_an_unknown_or_ambiguous_session_is_refused(home, monitor, waiting, codex):
+    other = codex()
+    other.prompt()
+    other.finish()
+    until(lambda: [row["need"] for row in status(home)["sessions"]] == ["finished"] * 2)
+    ambiguous, unknown = yourturn(home, "ack", "shop"), yourturn(home, "snooze", "zzz", "1m")
+    assert (ambiguous.returncode, unknown.returncode) == (1, 1)
+    assert waiting.id in ambiguous.stderr
+    assert other.id in ambiguous.stderr
+    assert 'no session matches "zzz"' in unknown.stderr
+    assert monitor.named("withdrawn") == []
+
+
+def test_snooze_brings_the_card_back(home, monitor, waiting):
+    assert yourturn(home, "snooze", "shop", "300ms").returncode == 0
+    assert monitor.wait_for("withdrawn")["reason"] == "snoozed"
+    assert monitor.wait_for("delivered", 2)["session"] == waiting.id
+
+
+def test_mute_holds_until_unmute(home, monitor, claude):
+    assert yourturn(home, "mute").returncode == 0
+    assert status(home)["muted"]
+    claude().ask_approval()
+    assert monitor.wait_for("held")["reason"] == "muted"
+    assert monitor.named("delivered") == []
+    yourturn(home, "unmute")
+    assert monitor.wait_for("delivered")["need"] == "approval"
+
+
+def test_a_wrong_duration_is_refused_with_what_is_allowed(home):
+    result = yourturn(home, "mute", "a while")
+    assert (result.returncode, '"20m"' in result.stderr) == (2, True)
+
+
+def test_stop_returns_once_another_can_start(home, monitor):
+    assert yourturn(home, "stop").stdout == "Stopped.\n"
+    with Running(home):
+        assert monitor.stop() == 0
+
+
+@pytest.mark.parametrize("command", [["ack", "--all"], ["mute"], ["unmute"], ["snooze", "x", "1"]])
+def test_telling_no_monitor_is_an_error(home, command):
+    result = yourturn(home, *command)
+    assert (result.returncode, "no monitor is running" in result.stderr) == (1, True)
+
+
+def test_a_second_run_says_that_one_is_running_but_another_home_is_free(home, tmp_path, monitor):
+    second = yourturn(home, "run", "--json")
+    assert (second.returncode, second.stdout) == (1, "")
+    assert "already running" in second.stderr
+    assert status(home)["monitor"]
+    with Running(tmp_path) as elsewhere:
+        assert elsewhere.stop() == 0
+
+
+def test_the_state_folder_is_private(home, monitor):
+    assert stat.S_IMODE((home / ".local/state/yourturn").stat().st_mode) == 0o700
+
+
+def test_with_no_usable_state_folder_it_still_alerts(home, claude):
+    (home / ".local").write_text("in the way")
+    with Running(home) as monitor:
+        claude().ask_approval()
+        monitor.wait_for("delivered")
+        assert "Cannot use" in monitor.stderr
+
+
+def test_a_wrong_setting_stops_a_start(home, configure):
+    path = configure(alerts="fresh_for = 'long'")
+    result = yourturn(home, "run")
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"yourturn: {path}: [alerts] fresh_for cannot be")
+
+
+def test_a_wrong_setting_on_reload_leaves_the_last_good_ones(home, monitor, claude, configure):
+    configure(alerts="enabled = false")
+    until(lambda: "Alerts are off" in yourturn(home, "status").stdout)
+    configure(alerts="enabled = 'maybe'")
+    until(lambda: "Keeping the last good settings" in monitor.stderr)
+    claude().ask_approval()
+    assert monitor.wait_for("held")["reason"] == "disabled"
+    configure()
+    monitor.wait_for("delivered")
+
+
+def test_run_ends_quietly_when_its_reader_leaves(home, claude):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "run", "--json"], env=environment(home), **pipes) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        claude().ask_approval()
+        assert b"Traceback" not in run.stderr.read()
+    assert run.returncode == 0
+
+
+def test_version(home):
+    assert yourturn(home, "--version").stdout.startswith("yourturn 0.")

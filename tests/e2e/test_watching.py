@@ -1,0 +1,139 @@
+"""Real file events, and what happens when they fail."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support import running
+from tests.support.programs import missing, require
+from tests.support.running import Running, yourturn
+from tests.support.waiting import until
+
+
+def alerts(monitor, agent):
+    before = len(monitor.named("withdrawn", session=agent.id))
+    agent.prompt()
+    agent.finish()
+    monitor.wait_for("delivered", before + 1, session=agent.id)
+    agent.prompt()
+    return monitor.wait_for("withdrawn", before + 1, session=agent.id)
+
+
+def in_namespace(monkeypatch, setup):
+    """Makes monitors start in a user namespace of their own, after the shell line `setup`."""
+    require(unshare="util-linux")
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{setup} && exec "$@"', "-"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        missing("needs user namespaces: sysctl kernel.apparmor_restrict_unprivileged_userns=0")
+    monkeypatch.setattr(running, "COMMAND", prefix + running.COMMAND)
+
+
+def test_overrides_and_added_folders_are_watched_though_they_appear_later(
+    home, claude, codex, configure
+):
+    with Running(home, CLAUDE_CONFIG_DIR=home / "a/b/work", CODEX_HOME=home / "x") as monitor:
+        assert alerts(monitor, claude(root="a/b/work"))
+        assert alerts(monitor, codex(root="x"))
+        added = codex(root="added")
+        added.prompt()
+        configure("[folders]\ncodex = ['~/added']")
+        until(lambda: added.id in yourturn(home, "status", "--json").stdout)
+        assert alerts(monitor, added)
+
+
+@pytest.mark.parametrize("how", ["deleted", "moved", "linked"])
+def test_a_root_that_is_replaced_is_watched_again(home, claude, how):
+    with Running(home) as monitor:
+        assert alerts(monitor, claude())
+        if how == "deleted":
+            shutil.rmtree(home / ".claude")
+        else:
+            (home / ".claude").rename(home / "old")
+        if how == "linked":
+            (home / "new").mkdir()
+            (home / ".claude").symlink_to(home / "new")
+        agent = claude()
+        assert alerts(monitor, agent)
+        assert alerts(monitor, agent)
+
+
+def test_a_project_folder_linked_from_elsewhere_is_watched(home, claude):
+    with Running(home) as monitor:
+        assert alerts(monitor, claude())
+        agent = claude("blog")
+        (home / "elsewhere").mkdir()
+        agent.transcript.parent.symlink_to(home / "elsewhere")
+        assert alerts(monitor, agent)
+        assert alerts(monitor, agent)
+
+
+def test_a_busy_database_beside_the_transcripts_wakes_nobody(home, codex):
+    agent = codex()
+    agent.prompt()
+    with closing(sqlite3.connect(home / ".codex/state.sqlite", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE t(x)")
+        with Running(home) as monitor:
+            io = Path(f"/proc/{monitor.pid}/io")
+            before = int(io.read_text().split()[5])
+            for _ in range(5000):
+                database.execute("INSERT INTO t VALUES (1)")
+            assert int(io.read_text().split()[5]) - before < 20  # Calls of read().
+            assert alerts(monitor, agent)
+
+
+def test_a_reply_lost_in_an_overflow_is_found(home, codex):
+    agent = codex()
+    with Running(home) as monitor:
+        agent.prompt()
+        agent.finish()
+        monitor.wait_for("delivered")
+        os.kill(monitor.pid, signal.SIGSTOP)
+        try:
+            limit = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+            noise = [agent.transcript.with_name(name).open("wb", buffering=0) for name in "ab"]
+            for count in range(limit + 100):
+                noise[count % 2].write(b".")
+            agent.prompt()
+        finally:
+            os.kill(monitor.pid, signal.SIGCONT)
+        monitor.wait_for("withdrawn")
+        until(lambda: "overflowed" in monitor.stderr)
+
+
+@pytest.mark.parametrize("limit", ["instances 0", "watches 0", "watches 12"])
+def test_when_watches_run_out_it_polls_and_says_so(home, claude, monkeypatch, limit):
+    name, value = limit.split()
+    in_namespace(monkeypatch, f"echo {value} > /proc/sys/user/max_inotify_{name}")
+    with Running(home) as monitor:
+        for number in range(12):
+            (home / f".claude/projects/{number}").mkdir(parents=True)
+        assert alerts(monitor, claude())
+        assert "Polling" in monitor.stderr
+        assert yourturn(home, "stop").returncode == 0
+
+
+def test_a_really_full_disk_is_survived(home, claude, monkeypatch):
+    (state := home / "state").mkdir()
+    in_namespace(monkeypatch, f"mount -t tmpfs -o size=256k tmpfs '{state}'")
+    with Running(home, XDG_STATE_HOME=state) as monitor:
+        with pytest.raises(OSError, match="No space"):
+            Path(f"/proc/{monitor.pid}/root{state}/filler").write_bytes(bytes(2**20))
+        assert alerts(monitor, claude())
+        until(lambda: "Carrying on in memory" in monitor.stderr)
+
+
+def test_polling_can_be_asked_for(home, claude, configure):
+    configure("[watch]\npoll = true")
+    agent = claude(registry=False)
+    agent.prompt()
+    # Writing through a second name, in a folder that nobody watches, raises no event.
+    os.link(agent.transcript, home / "unwatched")
+    agent.transcript = home / "unwatched"
+    with Running(home) as monitor:
+        assert alerts(monitor, agent)

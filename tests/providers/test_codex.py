@@ -1,0 +1,165 @@
+"""What Codex's files mean, beyond what the tapes show."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def codex(world):
+    agent = world.codex()
+    agent.prompt()
+    world.wait(1)
+    return agent
+
+
+def test_a_card_has_the_project_title_and_answer(world, codex):
+    codex.finish("Rounded once.")
+    world.wait()
+    (member,) = world.shown
+    assert (member.session.project, member.session.title) == (codex.project, "Cart total")
+    assert member.need.preview == "Rounded once."
+
+
+def test_a_new_title_reaches_the_card_with_no_event_and_no_second_alert(world, codex):
+    codex.finish()
+    world.wait()
+    codex.rename("Mine")
+    world.wait(11)
+    assert (world.alerts, world.shown[0].session.title) == (["finished"], "Mine")
+
+
+def test_a_question_shows_its_text_and_goes_with_its_answer(world, codex):
+    arguments = json.dumps({"questions": [{"question": "Which database?"}]})
+    call = {"type": "function_call", "name": "request_user_input", "call_id": "c1"}
+    codex.append(codex.record("response_item", call | {"arguments": arguments}))
+    world.wait()
+    assert (world.alerts, world.shown[0].need.preview) == (["question"], "Which database?")
+    codex.append(codex.record("response_item", {"type": "function_call_output", "call_id": "c1"}))
+    world.wait(1)
+    assert (world.shown, world.rows[0]["state"]) == ([], "working")
+
+
+def test_a_usage_limit_resets_when_the_last_spent_window_does(world, codex):
+    limits = {
+        "primary": {"used_percent": 100.0, "resets_at": 1_800_001_000},
+        "secondary": {"used_percent": 100.0, "resets_at": 1_800_500_000},
+    }
+    error = {"message": "You've hit your usage limit.", "codex_error_info": "usage_limit_exceeded"}
+    codex.append(codex.event("token_count", rate_limits=limits))
+    codex.append(codex.event("task_complete", error=error))
+    world.wait()
+    assert (world.alerts, world.shown[0].need.resets_at) == (["error"], 1_800_500_000)
+
+
+def test_a_background_command_is_mentioned_until_it_ends(world, codex):
+    output = [{"text": '{"chunk_id":"a","wall_time_seconds":0.5,"session_id":77,"output":""}'}]
+    item = {"type": "custom_tool_call_output", "output": output}
+    codex.append(codex.record("response_item", item))
+    codex.finish()
+    world.wait()
+    assert world.shown[0].need.background
+    codex.append(
+        codex.event("item_completed", item={"type": "CommandExecution", "process_id": "77"})
+    )
+    world.wait()
+    assert (world.alerts, world.shown[0].need.background) == (["finished"], False)
+
+
+def test_the_late_end_of_an_earlier_turn_does_not_end_this_one(world, codex):
+    late = codex.ending()
+    codex.prompt("Again")
+    codex.append(*late)
+    world.wait()
+    assert (world.alerts, world.rows[0]["state"]) == ([], "working")
+
+
+def test_a_killed_process_withdraws_its_card(world, codex):
+    codex.finish()
+    world.wait()
+    codex.close()
+    world.wait(1.5)
+    assert [event["reason"] for event in world.named("withdrawn")] == ["closed"]
+
+
+def test_a_lock_never_seen_held_leaves_the_rollout_to_decide(world):
+    codex = world.codex()
+    codex.close()
+    codex.prompt()
+    codex.finish()
+    world.wait()
+    assert (world.alerts, world.rows[0]["alive"]) == (["finished"], None)
+
+
+def test_an_older_version_needs_no_lock_even_beside_a_newer(world, codex):
+    older = world.codex(lock=False)
+    older.prompt()
+    older.finish()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+def test_a_turn_that_a_crash_left_open_is_idle_once_resumed(world, codex):
+    codex.close()
+    world.wait(20)
+    codex.load()
+    world.wait()
+    assert (world.rows[0]["state"], world.rows[0]["alive"]) == ("idle", True)
+
+
+def test_resuming_a_thread_left_within_the_delay_is_quiet(world, codex):
+    codex.finish()
+    world.wait(1)
+    codex.exit()
+    world.wait(10)
+    codex.load()
+    world.wait()
+    assert world.alerts == []
+
+
+@pytest.mark.parametrize(
+    ("source", "alerts"),
+    [
+        ({"subagent": {"thread_spawn": {"depth": 1}}}, ["finished"]),
+        ({"subagent": {"other": "guardian"}}, []),
+        ({"subagent": "memory_consolidation"}, []),
+        ("exec", ["finished"]),
+    ],
+)
+def test_opting_in_brings_children_and_exec_but_no_housekeeper(world, codex, source, alerts):
+    world.start(subagents=True, headless=True)
+    other = world.codex(source=source, parent_thread_id=None if source == "exec" else codex.id)
+    other.prompt()
+    other.finish()
+    other.exit()
+    world.wait()
+    assert world.alerts == alerts
+
+
+def test_an_exec_thread_taken_up_in_the_terminal_alerts(world):
+    codex = world.codex(source="exec")
+    codex.prompt()
+    codex.turn = "typed"
+    codex.append(codex.event("task_started", turn_attribution={"turn_trigger": "user"}))
+    codex.finish()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+def test_a_childs_copy_of_its_parents_turns_is_quiet_even_when_opted_in(world, codex):
+    world.start(subagents=True)
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": codex.id}}}
+    child = world.codex(source=source, subagent_history_start_ordinal=3)
+    child.turn = codex.turn
+    copied = [child.record("session_meta", codex.meta), *child.ending()]
+    child.append(child.record("session_meta", child.meta))
+    child.append(*[record | {"ordinal": n} for n, record in enumerate(copied, 1)])
+    world.wait()
+    assert world.alerts == []
+
+
+@pytest.mark.parametrize("fields", [{"error": "boom"}, {"last_agent_message": {"text": "Hi"}}])
+def test_a_changed_format_is_counted_and_raises_no_alert(world, codex, fields):
+    codex.append(codex.event("task_complete", **fields))
+    world.wait()
+    assert (world.alerts, world.skipped) == ([], 1)

@@ -1,0 +1,103 @@
+"""Acts out a tape in a scratch home, and judges the alerts against its windows."""
+
+import json
+import os
+import re
+from math import inf
+from pathlib import Path
+
+from tests.support.pretend import end, stand_in, start_ticks
+
+TAPES = sorted((Path(__file__).parents[1] / "tapes").glob("*/*.jsonl"))
+DELAY = 2.0
+SKEW = 0.7  # Seconds by which the labelled screen and the files may differ.
+
+
+def load(path):
+    header, *steps = map(json.loads, path.read_text(encoding="utf-8").split("\n")[:-1])
+    return header, steps
+
+
+class Actor:
+    """Gives each recorded process and lock a live stand-in."""
+
+    def __init__(self, home):
+        self.home = home
+        self.processes, self.lockers = {}, {}
+
+    def close(self):
+        for process in (*self.processes.values(), *self.lockers.values()):
+            if process.returncode is None:
+                end(process)
+
+    def act(self, step, now):
+        """Returns the path that changed, if one did."""
+        if step["op"] == "process":
+            return self._process(step["pid"], step["alive"])
+        if "path" not in step:
+            return None
+        path, data = self.home / step["path"], step.get("text", "")
+        if re.search(r"/sessions/\d+\.json$", step["path"]) and data:
+            data = self._entry(json.loads(data))
+        if step["op"] == "delete":
+            self._unlock(path)
+            path.unlink(missing_ok=True)
+            return path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path not in self.lockers:
+            with path.open("ab" if step["op"] == "append" else "wb") as file:
+                file.write(data if isinstance(data, bytes) else data.encode())
+        if path.suffix == ".lock" and path not in self.lockers:
+            self.lockers[path] = stand_in(path)
+        os.utime(path, (now, now))
+        return path
+
+    def _process(self, pid, alive):
+        if alive:
+            self.processes[pid] = stand_in()
+            return
+        end(self.processes[pid])
+        if all(process.returncode is not None for process in self.processes.values()):
+            for path in list(self.lockers):
+                self._unlock(path)
+
+    def _unlock(self, path):
+        if path in self.lockers:
+            end(self.lockers.pop(path))
+
+    def _entry(self, entry):
+        pid = self.processes[entry["pid"]].pid
+        entry.pop("pidDomain", None)
+        if not (ticks := start_ticks(pid)):
+            entry.pop("startedAt")  # Where that tells a reused pid, the stand-in would be one.
+        return json.dumps(entry | {"pid": pid, "procStart": ticks})
+
+
+def faults(header, events):
+    """What a person would have held against us."""
+    timed = [(event["time"] - header["epoch"], event) for event in events]
+    found, served = [], set()
+    for t, alert in timed:
+        if alert["event"] not in ("delivered", "folded"):
+            continue
+        windows = [w for w in header["expect"] if _explains(w, t, alert)]
+        if not windows or id(windows[-1]) in served:
+            found.append(f"{'repeated' if windows else 'false'} {alert['need']} at {t:.1f}")
+            continue
+        window = windows[-1]
+        served.add(id(window))
+        withdrawal = {"event": "withdrawn", "lease": alert["lease"]}.items()
+        gone = min((at for at, event in timed if withdrawal <= event.items()), default=inf)
+        checks = {
+            "late": t > window["from"] + 2 * DELAY + 1,
+            "dropped": gone < (window["until"] or inf) - SKEW,
+            "stale": gone > (window["by"] or inf) + 2,
+        }
+        found += [f"{name} {alert['need']} of {t:.1f}" for name, failed in checks.items() if failed]
+    unserved = [w for w in header["expect"] if w["required"] and id(w) not in served]
+    return found + [f"missed {w['needs']} of {w['from']:.1f}" for w in unserved]
+
+
+def _explains(window, t, alert):
+    in_time = window["from"] + DELAY - SKEW <= t <= (window["by"] or inf) + SKEW
+    return in_time and alert["session"] == window["session"] and alert["need"] in window["needs"]

@@ -1,0 +1,63 @@
+"""What a card says, and that agents' text stays text."""
+
+import re
+import unicodedata
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from yourturn import wording
+from yourturn.model import Card, Kind, Member, Need, Session, State
+from yourturn.text import plain
+
+NOON = datetime(2027, 1, 15, 12).timestamp()
+
+
+def member(kind=Kind.FINISHED, project="/code/shop", provider="claude", **details):
+    need = Need(kind, "turn", NOON, **details)
+    session = Session(provider, "id", project, State.WAITING, NOON, NOON, need, "Cart total")
+    return Member("lease", session, need)
+
+
+def text(*members, preview=True):
+    card = Card("card", members, 1)
+    return [wording.heading(card), *wording.lines(card, NOON, preview=preview)]
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_a_card_says_your_turn_and_never_that_the_work_is_done(kind):
+    said = " ".join(text(member(kind, background=True)))
+    assert said.startswith("Your turn")
+    assert not re.search("done|success|complete|finish|[✓✔✅]", said, re.IGNORECASE)
+
+
+def test_a_burst_names_every_member():
+    leader = member(Kind.APPROVAL, preview="./deploy.sh")
+    assert text(leader, member(project="C:\\code\\blog\\", provider="codex", preview="Hi")) == [
+        "Your turn: shop and 1 more",
+        "Claude Code needs approval · Cart total",
+        "./deploy.sh",
+        "+ blog: Codex ended its turn · Cart total",
+    ]
+
+
+@pytest.mark.parametrize(("hours", "when"), [(3, "at 15:00"), (50, "on Sun 17 Jan at 14:00")])
+def test_a_limit_names_its_reset_time_even_with_no_preview(hours, when):
+    limited = member(Kind.ERROR, preview="Upgrade now", resets_at=NOON + hours * 3600)
+    assert text(limited, preview=False)[1:] == [
+        f"Claude Code hit a usage limit that resets {when} · Cart total"
+    ]
+
+
+def test_escapes_are_made_visible():
+    assert plain("\x1b]0;x\x07 a\nb \u202etxt \ud83d") == "␛]0;x␇ a b \ufffdtxt \ufffd"
+
+
+@given(st.text(st.characters(exclude_categories=())), st.integers(1, 50))
+def test_plain_text_is_one_short_line_that_any_sink_can_take(raw, limit):
+    line = plain(raw, limit)
+    assert len(line) <= limit
+    assert not {unicodedata.category(c) for c in line} & {"Cc", "Cs", "Zl", "Zp"}
+    assert plain(line, limit) == line
