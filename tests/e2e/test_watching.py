@@ -5,6 +5,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -126,6 +127,19 @@ def test_a_really_full_disk_is_survived(home, claude, monkeypatch):
             Path(f"/proc/{monitor.pid}/root{state}/filler").write_bytes(bytes(2**20))
         assert alerts(monitor, claude())
         until(lambda: "Carrying on in memory" in monitor.stderr)
+
+
+def test_the_watcher_of_macos_and_windows_works(home, claude, codex, monkeypatch):
+    swap = (
+        "from yourturn.scan.events import portable; from yourturn.monitor import hints;"
+        "hints.system_watcher = portable.WatchdogWatcher;"
+        "from yourturn.cli import main; main()"
+    )
+    monkeypatch.setattr(running, "COMMAND", [sys.executable, "-c", swap])
+    with Running(home) as monitor:
+        assert alerts(monitor, claude())
+        assert alerts(monitor, codex())
+        assert monitor.stop() == 0
 
 
 def test_polling_can_be_asked_for(home, claude, configure):

@@ -26,7 +26,9 @@ sys.stdin.read()
 
 def stand_in(*lock):
     command = [sys.executable, "-S", "-I", "-c", _STAND_IN, *map(str, lock)]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    )
     process.stdout.readline()
     return process
 

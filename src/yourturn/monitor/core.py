@@ -18,7 +18,7 @@ from yourturn.settings import Alerts
 
 # Seconds between looks that no event prompts.
 POLL = 0.5  # At files, where events cannot be trusted.
-PULSE = 1.0  # At the processes behind a card.
+PULSE = 1.25  # At the processes behind a card.
 TIDY = 10.0  # At everything else that is live.
 _OVERSLEPT = 5.0
 

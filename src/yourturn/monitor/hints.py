@@ -2,63 +2,44 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 
 from yourturn.notices import Notices
-from yourturn.scan.scanner import Folder, Root, Scanner
-from yourturn.scan.watcher import Hint, Watcher
+from yourturn.scan.events import Folder, Hint, system_watcher
+from yourturn.scan.scanner import Root, Scanner
 
 
 class Hints:
-    """`wake` is called from other threads. `own` are folders in which a change only wakes."""
+    """`own` are the monitor's own folders, in which a change only wakes it."""
 
-    def __init__(
-        self, scanner: Scanner, own: Sequence[Folder], notices: Notices, wake: Callable[[], object]
-    ) -> None:
-        self._scanner, self._own, self._notices, self._wake = scanner, own, notices, wake
-        self._queue: deque[Hint] = deque()
-        self._watcher = Watcher(self._receive)
-        self._watched: list[Folder] = []
-        self._roots: Sequence[Root] = ()
+    def __init__(self, own: Sequence[Folder], notices: Notices, wake: Callable[[], None]) -> None:
+        self.waiting: set[Hint] = set()
+        self.watcher = system_watcher(self._receive)
+        self._own, self._notices, self._wake = own, notices, wake
+        self._roots: Sequence[Root] | None = None
 
-    @property
-    def unreliable(self) -> bool:
-        return self._watcher.unreliable
-
-    @property
-    def outdated(self) -> bool:
-        return self._folders() != self._watched
-
-    def close(self) -> None:
-        self._watcher.close()
-
-    def deliver(self, roots: Sequence[Root], now: float) -> None:
-        hints = {self._queue.popleft() for _ in range(len(self._queue))}
-        paths = {hint.path for hint in hints if not hint.renew}
-        renew = [hint.path for hint in hints if hint.renew]
-        if renew or roots != self._roots:  # Two roots may have become one, by a link.
+    def deliver(self, scanner: Scanner, roots: Sequence[Root], now: float) -> None:
+        hints, self.waiting = self.waiting, set()
+        paths = {hint.path for hint in hints if not hint.whole}
+        wholes = [hint.path for hint in hints if hint.whole]
+        if wholes or roots != self._roots:  # A new link may have made two roots one.
             self._roots = roots
-            paths |= {profile.tree.top for profile in self._scanner.set_roots(roots, now)}
-        if renew or self.outdated:
-            self._watched = self._folders()
-            paths |= self._watcher.watch(self._watched, renew)  # Watch first, then look.
-        self._scanner.notice(paths, now)
-        self._report()
-
-    def _folders(self) -> list[Folder]:
-        return [*self._scanner.folders(), *self._own]
+            paths |= {profile.tree.top for profile in scanner.set_roots(roots, now)}
+            folders = [*scanner.folders(), *self._own]
+            self.watcher.watch(folders)  # Watch first, then look.
+            paths |= {f.path for f in folders if any(map(PurePath(f.path).is_relative_to, wholes))}
+        scanner.notice(paths, now)
+        self._report(scanner)
 
     def _receive(self, hint: Hint) -> None:
-        self._queue.append(hint)
+        self.waiting.add(hint)
         self._wake()
 
-    def _report(self) -> None:
-        if self._watcher.fault:
-            self._notices.post(
-                "events", f"File events are incomplete ({self._watcher.fault}). Polling as well."
-            )
-        for profile in self._scanner.profiles.values():
+    def _report(self, scanner: Scanner) -> None:
+        if fault := self.watcher.fault:
+            self._notices.post("events", f"File events are incomplete ({fault}). Polling as well.")
+        for profile in scanner.profiles.values():
             top, error = profile.tree.top, profile.tree.error
             if error:
                 self._notices.post(top, f"Cannot read {top}: {error.strerror}.")

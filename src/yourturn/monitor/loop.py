@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 import time
@@ -19,7 +20,8 @@ from yourturn.monitor.hints import Hints
 from yourturn.monitor.reload import SettingsFile
 from yourturn.notices import Notices
 from yourturn.paths import Paths
-from yourturn.scan.scanner import Folder, Root, Scanner
+from yourturn.scan.events import Folder
+from yourturn.scan.scanner import Root, Scanner
 from yourturn.settings import Settings
 from yourturn.sinks.notifications import NotificationSink
 from yourturn.sinks.output import Output
@@ -39,6 +41,7 @@ class Loop:
         self._clicks: list[Command] = []
         self._listed: snapshot.Snapshot | None = None
         self._list_at = inf
+        self._roots: Sequence[Root] = ()
 
     def stop(self) -> None:
         self._stopping = True
@@ -58,39 +61,48 @@ class Loop:
             )
             sink = NotificationSink(ledger, self._notices, self._click)
             stack.push_async_callback(sink.close)
-            monitor = Monitor(Scanner(), ledger, self._file.settings.alerts)
-            hints = Hints(
-                monitor.scanner,
-                self._own_folders(),
-                self._notices,
-                lambda: loop.call_soon_threadsafe(self._woken.set),
-            )
-            stack.callback(hints.close)
+            hints = Hints(self._own_folders(), self._notices, self._woken.set)
+            stack.callback(hints.watcher.close)
+            monitor = Monitor(Scanner(hints.watcher.enter), ledger, self._file.settings.alerts)
             await self._serve(monitor, hints, sink)
 
     async def _serve(self, monitor: Monitor, hints: Hints, sink: NotificationSink) -> None:
-        roots, ready = self._apply_settings(monitor), False
+        self._apply_settings(monitor)
+        self._look_around(monitor, hints, sink, time.time())
+        self._list(monitor, time.time())
+        self._output.ready([root.path for root in monitor.scanner.profiles])
+        gc.freeze()  # What is loaded by now stays, and need not be searched for garbage again.
         while not self._stopping and not self._output.broken:
+            await self._wait(min(monitor.deadline, self._file.deadline, self._list_at))
             now = time.time()
-            if self._file.reload(now):
-                roots = self._apply_settings(monitor)
-            hints.deliver(roots, now)
-            monitor.polling = self._file.settings.watch.poll or hints.unreliable
-            with inbox.receive(self._paths.inbox, now) as received:
-                self._stopping |= inbox.Stop() in received
-                commands = [each for each in received if not isinstance(each, inbox.Stop)]
-                commands, self._clicks = commands + self._clicks, []
-                if outcome := monitor.tick(now, commands):
-                    sink.show(outcome.cards, monitor.alerts)
-                    self._output.happened(outcome, monitor.alerts)
-                    self._list_at = min(self._list_at, now + _LISTING_LAG)
-                if received or not ready or now >= self._list_at:
-                    self._list(monitor, now)
-            if not ready:
-                self._output.ready([root.path for root in monitor.scanner.profiles])
-                ready = True
-            deadline = min(monitor.deadline, self._file.deadline, self._list_at)
-            await self._wait(now if hints.outdated else deadline)
+            if hints.waiting or monitor.polling or now >= self._file.deadline:
+                self._look_around(monitor, hints, sink, now)
+            else:
+                self._tick(monitor, sink, [], now)
+            if now >= self._list_at:
+                self._list(monitor, now)
+
+    def _look_around(
+        self, monitor: Monitor, hints: Hints, sink: NotificationSink, now: float
+    ) -> None:
+        if self._file.reload(now):
+            self._apply_settings(monitor)
+        hints.deliver(monitor.scanner, self._roots, now)
+        monitor.polling = self._file.settings.watch.poll or not hints.watcher.reliable
+        with inbox.receive(self._paths.inbox, now) as received:
+            self._stopping |= inbox.Stop() in received
+            self._tick(monitor, sink, [c for c in received if not isinstance(c, inbox.Stop)], now)
+            if received:
+                self._list(monitor, now)  # Its sender may ask for the status next.
+
+    def _tick(
+        self, monitor: Monitor, sink: NotificationSink, commands: list[Command], now: float
+    ) -> None:
+        commands, self._clicks = commands + self._clicks, []
+        if outcome := monitor.tick(now, commands):
+            sink.show(outcome.cards, monitor.alerts)
+            self._output.happened(outcome, monitor.alerts)
+            self._list_at = min(self._list_at, now + _LISTING_LAG)
 
     async def _wait(self, deadline: float) -> None:
         timer = None
@@ -102,11 +114,11 @@ class Loop:
         if timer:
             timer.cancel()
 
-    def _apply_settings(self, monitor: Monitor) -> Sequence[Root]:
+    def _apply_settings(self, monitor: Monitor) -> None:
         monitor.alerts = self._file.settings.alerts
         if monitor.alerts.surface == "island":
             self._notices.post("surface", "This release has no island. Using notifications.")
-        return self._find_roots(self._file.settings)
+        self._roots = self._find_roots(self._file.settings)
 
     def _own_folders(self) -> list[Folder]:
         # The settings may be a link into a dotfiles repository.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Generic
 
@@ -24,11 +24,13 @@ _FIRST_LOOKS = 200  # New files read in one go, so that a restored history delay
 class Profile(Generic[D]):
     """Methods note what has changed; `settle` then reads it and brings `sessions` up to date."""
 
-    def __init__(self, provider: Provider[D], root: str, now: float) -> None:
+    def __init__(
+        self, provider: Provider[D], root: str, enter: Callable[[str], None], now: float
+    ) -> None:
         self.provider, self.root, self.watched_since = provider, root, now
         self.sessions: dict[str, Session] = {}
         self.skipped = Skipped()
-        self.tree = Tree(os.path.join(root, provider.transcripts.folder))
+        self.tree = Tree(os.path.join(root, provider.transcripts.folder), enter)
         self.claims = provider.claims and Claims(root, provider.claims, self.skipped)
         self.backlog: dict[str, float] = {}  # Files not yet followed, and when they changed.
         self._titles = provider.titles and TitleIndex(root, provider.titles, self.skipped)

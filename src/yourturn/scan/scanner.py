@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from yourturn.model import Ref, Session
 from yourturn.providers import PROVIDERS
+from yourturn.scan.events import Folder
 from yourturn.scan.profile import Profile
 from yourturn.scan.tree import SUFFIX
 
@@ -16,14 +17,6 @@ from yourturn.scan.tree import SUFFIX
 class Root(NamedTuple):
     provider: str
     path: str
-
-
-class Folder(NamedTuple):
-    """A folder in which changes to files with `suffix` matter."""
-
-    path: str
-    suffix: str = ""
-    recursive: bool = False
 
 
 def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) -> list[Root]:
@@ -39,7 +32,9 @@ def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) 
 class Scanner:
     """Methods note where to look; `settle` looks, and brings `sessions` up to date."""
 
-    def __init__(self) -> None:
+    def __init__(self, enter: Callable[[str], None] = lambda folder: None) -> None:
+        """`enter` is told of each folder just before it is listed, so that it can be watched."""
+        self._enter = enter
         self.sessions: dict[Ref, Session] = {}
         self.profiles: dict[Root, Profile[Any]] = {}
         self._regrouped = False
@@ -51,15 +46,14 @@ class Scanner:
             if (real := (root.provider, os.path.realpath(root.path))) not in seen:
                 seen.add(real)
                 self.profiles[root] = old.get(root) or Profile(
-                    PROVIDERS[root.provider], root.path, now
+                    PROVIDERS[root.provider], root.path, self._enter, now
                 )
         self._regrouped = True
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     def folders(self) -> Iterator[Folder]:
         for profile in self.profiles.values():
-            for path in (profile.tree.top, *profile.tree.links):
-                yield Folder(path, SUFFIX, recursive=True)
+            yield Folder(profile.tree.top, SUFFIX, recursive=True)
             if profile.claims:
                 yield Folder(profile.claims.folder)
 

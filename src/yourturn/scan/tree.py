@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from stat import S_ISREG
 from typing import NamedTuple
@@ -28,9 +28,9 @@ class _Listing:
 
 
 class Tree:
-    def __init__(self, top: str) -> None:
-        self.top = top
-        self.links: dict[str, str] = {}  # Linked folders and where they lead.
+    def __init__(self, top: str, enter: Callable[[str], None]) -> None:
+        self.top, self._enter = top, enter
+        self._links: dict[str, str] = {}  # Linked folders and where they lead.
         self.error: OSError | None = None
         self._listings: dict[str, _Listing] = {}
         self._folder_turns: deque[str] = deque()
@@ -84,6 +84,7 @@ class Tree:
 
     def _list(self, folder: str, *, deep: bool = False) -> Iterator[Change]:
         old = self._listings.get(folder) or _Listing(0)
+        self._enter(folder)
         try:
             new = _Listing(os.stat(folder).st_mtime_ns)
             with os.scandir(folder) as scan:
@@ -99,7 +100,7 @@ class Tree:
         for entry in entries:
             if entry.name.endswith(SUFFIX):
                 yield from self._measure(old.sizes, new.sizes, entry.name, entry.path)
-            elif self._enters(entry):
+            elif self._is_folder(entry):
                 folders.append(entry.path)
         new.folders = tuple(folders)
         self._listings[folder] = new
@@ -127,21 +128,21 @@ class Tree:
             return ()
         return (Change(path, status.st_mtime if was is None else float("inf")),)
 
-    def _enters(self, entry: os.DirEntry[str]) -> bool:
+    def _is_folder(self, entry: os.DirEntry[str]) -> bool:
         if not entry.is_symlink():
             return entry.is_dir()
         # Follow a link only to what is not covered already, which also rules out loops.
         target = os.path.realpath(entry.path) + os.sep
-        others = [to for link, to in self.links.items() if link != entry.path]
+        others = [to for link, to in self._links.items() if link != entry.path]
         for known in (os.path.realpath(self.top) + os.sep, *others):
             if target.startswith(known) or known.startswith(target):
                 return False
         if os.path.isdir(target):
-            self.links[entry.path] = target
+            self._links[entry.path] = target
         return os.path.isdir(target)
 
     def _forget(self, folder: str) -> Iterator[Change]:
-        self.links.pop(folder, None)
+        self._links.pop(folder, None)
         if listing := self._listings.pop(folder, None):
             for name in listing.sizes:
                 yield Change(os.path.join(folder, name), 0)
