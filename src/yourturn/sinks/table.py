@@ -61,7 +61,7 @@ def draw(
 def _fitting(rows: Sequence[Row], height: int | None) -> Sequence[Row]:
     if height is None:
         return rows
-    room = height - 7  # For the heading and all that may follow the table.
+    room = height - 5  # For the heading and all that may follow the table.
     for count, row in enumerate(rows):
         room -= 2 if row["detail"] else 1
         if room < 0:

@@ -1,0 +1,37 @@
+"""The manual says what the product does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from yourturn import cli, settings
+from yourturn.leases.values import Happened, Reason
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (CHECKOUT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_settings_page_shows_every_key_with_its_default():
+    example = re.search(r"```toml\n(.*?)```", page("settings.md"), re.DOTALL)[1]
+    shown = settings.parse(example)
+    assert shown == settings.Settings(folders=dict.fromkeys(shown.folders, ()))
+    keys = {key for table in settings._TABLES.values() for key in table}
+    assert set(re.findall(r"^(\w+) =", example, re.MULTILINE)) == keys
+
+
+def test_every_command_event_and_reason_is_documented():
+    commands = re.findall(r"^    (\w+)", cli._parser().format_help(), re.MULTILINE)
+    names = [*(f"`yourturn {c}" for c in commands), *(f"`{n}`" for n in (*Happened, *Reason))]
+    assert commands
+    assert [name for name in names if name not in page("commands.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
