@@ -15,9 +15,11 @@ from yourturn.text import plain
 NOON = datetime(2027, 1, 15, 12).timestamp()
 
 
-def member(kind=Kind.FINISHED, project="/code/shop", provider="claude", **details):
+def member(kind=Kind.FINISHED, project="/code/shop", agent="Claude Code", **details):
     need = Need(kind, "turn", NOON, **details)
-    session = Session(provider, "id", project, State.WAITING, NOON, NOON, need, "Cart total")
+    session = Session(
+        "p", "id", project, State.WAITING, NOON, NOON, need, "Cart total", agent=agent
+    )
     return Member("lease", session, need)
 
 
@@ -35,7 +37,7 @@ def test_a_card_says_your_turn_and_never_that_the_work_is_done(kind):
 
 def test_a_burst_names_every_member():
     leader = member(Kind.APPROVAL, preview="./deploy.sh")
-    assert text(leader, member(project="C:\\code\\blog\\", provider="codex", preview="Hi")) == [
+    assert text(leader, member(project="C:\\code\\blog\\", agent="Codex", preview="Hi")) == [
         "Your turn: shop and 1 more",
         "Claude Code needs approval · Cart total",
         "./deploy.sh",

@@ -49,6 +49,7 @@ def _row(session: Session, memory: Memory, alerts: Alerts, now: float) -> Row:
     return Row(
         host=session.host,
         provider=session.provider,
+        agent=session.agent,
         session=session.id,
         project=session.project,
         title=session.title,

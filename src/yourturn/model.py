@@ -44,6 +44,24 @@ class Driver(StrEnum):
     PROGRAM = "program"  # A headless run.
 
 
+class Client(StrEnum):
+    """Where a person sees a session."""
+
+    TERMINAL = "terminal"
+    EDITOR = "editor"
+    DESKTOP = "desktop"
+
+
+@dataclass(frozen=True, slots=True)
+class Process:
+    """A pid, with what tells it from a later process or another machine's."""
+
+    pid: int
+    start_ticks: str = ""
+    domain: str = ""
+    started_by: float | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Need:
     """Why a person is wanted. `kind`, `turn` and `request` never change while it lasts."""
@@ -83,6 +101,11 @@ class Session:
     driver: Driver = Driver.PERSON
     parent: str | None = None
     prompted_at: float = 0.0  # When a person last spoke to it.
+    client: Client = Client.TERMINAL
+    # The rest is filled in by the scanner.
+    agent: str = ""  # The provider's name as people write it.
+    process: Process | None = None
+    profile: str = ""
     transcript: str = ""
     watched_since: float = 0.0
     host: str = LOCAL

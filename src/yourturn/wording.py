@@ -10,7 +10,6 @@ from datetime import datetime
 from yourturn.model import Card, Driver, Kind, Member, Need
 from yourturn.text import plain
 
-_AGENTS = {"claude": "Claude Code", "codex": "Codex"}
 _WANTS = {
     Kind.FINISHED: "ended its turn",
     Kind.APPROVAL: "needs approval",
@@ -20,10 +19,6 @@ _WANTS = {
 _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (headless)"}
 _TITLE_LENGTH = 60
 _PREVIEW_LENGTH = 160
-
-
-def agent(provider: str) -> str:
-    return _AGENTS.get(provider) or plain(provider, 30)
 
 
 def project(path: str) -> str:
@@ -70,7 +65,7 @@ def lines(card: Card, now: float, *, preview: bool) -> list[str]:
 
 def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
     session, need = member.session, member.need
-    line = f"{agent(session.provider)}{_DRIVERS[session.driver]} {wants(need, now)}"
+    line = f"{session.agent}{_DRIVERS[session.driver]} {wants(need, now)}"
     if session.title:
         line += f" · {plain(session.title, _TITLE_LENGTH)}"
     return [line, plain(need.preview, _PREVIEW_LENGTH)] if preview and need.preview else [line]

@@ -3,10 +3,12 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.pretend import iso
+from yourturn.providers.claude.desktop import STORE
 
 
 def subagent(world, parent):
@@ -236,6 +238,26 @@ def test_the_project_is_where_the_session_began_not_where_it_went(world):
     claude.prompt()
     world.wait()
     assert world.rows[0]["project"] == began
+
+
+def test_a_desktop_session_has_the_apps_title_and_goes_when_archived(world):
+    claude = world.claude(entrypoint="claude-desktop")
+    pattern = STORE.patterns[sys.platform][0]
+
+    def file(name, **fields):
+        path = Path.home() / pattern.replace("local_*", f"local_{name}").replace("*", "x")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"cliSessionId": claude.id, **fields}))
+
+    file("a", title="In the app", lastActivityAt=1)
+    file("b", title="An archived twin", lastActivityAt=2, isArchived=True)
+    claude.prompt()
+    claude.finish()
+    world.wait()
+    assert world.shown[0].session.title == "In the app"
+    file("a", title="In the app", isArchived=True)
+    world.wait(11)
+    assert world.shown == []
 
 
 class TestLiveness:

@@ -11,7 +11,7 @@ from yourturn.cli.view import View
 from yourturn.control.snapshot import Snapshot
 from yourturn.paths import Paths
 
-_PRIVATE = ("phase", "detail")
+_PRIVATE = ("agent", "phase", "detail", "target")
 _WATCH_INTERVAL = 0.5
 
 

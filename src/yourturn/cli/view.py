@@ -73,4 +73,4 @@ def pick(rows: Sequence[Row], name: str) -> Row:
 
 def describe(row: Row) -> str:
     title = f" · {plain(row['title'], 60)}" if row["title"] else ""
-    return f"{wording.project(row['project'])} ({wording.agent(row['provider'])}{title})"
+    return f"{wording.project(row['project'])} ({plain(row['agent'])}{title})"

@@ -17,6 +17,7 @@ _VERSION = 1  # A monitor may outlive an upgrade. What it then writes is ignored
 class Row(TypedDict):
     host: str
     provider: str
+    agent: str
     session: str
     project: str
     title: str

@@ -1,9 +1,15 @@
-"""One module or package per agent: where its files are, and what they mean."""
+"""One module or package per agent: where its files are, what they mean, and how to go back.
 
+Any module here that has a `PROVIDER` is one.
+"""
+
+import importlib
+import pkgutil
 from typing import Any
 
-from yourturn.providers import claude, codex
 from yourturn.providers.contract import Provider
 
-_ALL: list[Provider[Any]] = [claude.PROVIDER, codex.PROVIDER]
-PROVIDERS = {provider.name: provider for provider in _ALL}
+_MODULES = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+PROVIDERS: dict[str, Provider[Any]] = {
+    module.PROVIDER.name: module.PROVIDER for module in _MODULES if hasattr(module, "PROVIDER")
+}

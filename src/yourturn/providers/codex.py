@@ -6,9 +6,9 @@ import json
 import re
 from dataclasses import dataclass, replace
 
-from yourturn.model import Driver, Kind, Liveness, Need, Session, State
+from yourturn.model import Client, Driver, Kind, Liveness, Need, Session, State
 from yourturn.providers import records as read
-from yourturn.providers.contract import Evidence, Locks, Provider, Titles, Transcripts
+from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, Transcripts, WayBack
 from yourturn.providers.records import Record
 from yourturn.text import plain
 
@@ -25,6 +25,7 @@ _BOOKKEEPING = {
     "world_state",
 }
 _TRIGGERS = {"user": Driver.PERSON, "goal": Driver.PERSON, "exec": Driver.PROGRAM}
+_CLIENTS = {"codex_vscode": Client.EDITOR, "Codex Desktop": Client.DESKTOP}
 _STILL_RUNNING = re.compile(r'\{"chunk_id":[^{]{0,120}"session_id":(\d+)')
 
 
@@ -38,6 +39,7 @@ class Thread:
     cwd: str = ""
     version: tuple[int, ...] = ()
     driver: Driver = Driver.PERSON
+    client: Client = Client.TERMINAL
     parent: str | None = None
     internal: bool = False  # A reviewer or housekeeper, which nobody waits for.
     forked: bool = False
@@ -124,6 +126,7 @@ def _described(old: Rollout, meta: Record, at: float) -> Rollout:
         cwd=read.string(meta, "cwd"),
         version=read.version(meta, "cli_version"),
         driver=driver,
+        client=_CLIENTS.get(read.string(meta, "originator"), Client.TERMINAL),
         parent=parent or None,
         internal=bool(child) and not spawn,
         forked=bool(meta.get("forked_from_id")),
@@ -282,6 +285,7 @@ def judge(evidence: Evidence[Rollout]) -> Session | None:
         liveness=liveness,
         driver=driver,
         parent=thread.parent,
+        client=thread.client,
         prompted_at=rollout.prompted_at,
     )
 
@@ -290,8 +294,13 @@ def _title(record: Record) -> tuple[str, str]:
     return read.string(record, "id"), plain(read.string(record, "thread_name"))
 
 
+def _resume(session: str) -> tuple[str, ...]:
+    return "codex", "resume", *(["--"] if session.startswith("-") else []), session
+
+
 PROVIDER: Provider[Rollout] = Provider(
     name="codex",
+    label="Codex",
     root=".codex",
     root_variable="CODEX_HOME",
     transcripts=Transcripts(
@@ -305,4 +314,11 @@ PROVIDER: Provider[Rollout] = Provider(
     begin=begin,
     fold=fold,
     judge=judge,
+    way_back=WayBack(
+        _resume,
+        program="codex",
+        not_terminal=frozenset({"app-server", "exec", "e", "mcp-server", "sandbox", "login"}),
+        app=App("Codex", "com.openai.codex", "codex-desktop"),
+        links={Client.DESKTOP: "codex://threads/{id}"},
+    ),
 )

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
-from yourturn.model import Driver, Kind, Liveness, Need, Session, State
+from yourturn.model import Client, Driver, Kind, Liveness, Need, Process, Session, State
 from yourturn.providers.records import Record
 
 _CLOCK_SLACK = 2.0  # Seconds by which an agent's own clocks and a file's time may disagree.
@@ -29,16 +29,6 @@ D = TypeVar("D", bound=Digest)
 
 
 @dataclass(frozen=True, slots=True)
-class Process:
-    """A pid, with what tells it from a later process or another machine's."""
-
-    pid: int
-    start_ticks: str = ""
-    domain: str = ""
-    started_by: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Entry:
     """What a running agent says of itself in its registry."""
 
@@ -47,6 +37,7 @@ class Entry:
     project: str = ""
     title: str = ""
     driver: Driver = Driver.PERSON
+    client: Client = Client.TERMINAL
     state: State | None = None
     since: float = 0.0
     dialog: Kind | None = None
@@ -62,6 +53,7 @@ class Claim:
     liveness: Liveness
     made_at: float = 0.0
     entry: Entry | None = None
+    process: Process | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,13 +124,56 @@ class Titles:
 
 
 @dataclass(frozen=True, slots=True)
+class Filed:
+    """What a desktop app has on file about a session."""
+
+    session: str
+    title: str
+    archived: bool
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """A desktop app's JSON files, one a session, as globs below the home folder by system."""
+
+    patterns: Mapping[str, tuple[str, ...]]
+    parse: Callable[[Record], Filed]
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    """An agent's own desktop app."""
+
+    name: str
+    bundle: str  # On macOS.
+    program: str  # Elsewhere.
+
+
+@dataclass(frozen=True, slots=True)
+class WayBack:
+    """How a person returns to a session."""
+
+    resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
+    # Where no claim names the terminal's process, it is sought by this program's name. One with
+    # any of the words in `not_terminal` among its arguments is something else.
+    program: str = ""
+    not_terminal: frozenset[str] = frozenset()
+    app: App | None = None
+    links: Mapping[Client, str] = field(default_factory=dict)  # Documented ones: {id}, {editor}.
+
+
+@dataclass(frozen=True, slots=True)
 class Provider(Generic[D]):
     name: str
+    label: str
     root: str  # Below the home folder.
     root_variable: str
     transcripts: Transcripts
     begin: Callable[[str, str | None], D]  # From the session's id and its parent's.
     fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
     judge: Callable[[Evidence[D]], Session | None]
+    way_back: WayBack
     claims: Registry | Locks | None = None
     titles: Titles | None = None
+    store: Store | None = None

@@ -6,10 +6,10 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from yourturn.model import Liveness, State
+from yourturn import processes
+from yourturn.model import Liveness, Process, State
 from yourturn.providers.contract import Claim, Locks, Registry
 from yourturn.providers.records import NotUnderstoodError
-from yourturn.scan import processes
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import LockProbe
 
@@ -113,17 +113,20 @@ class Claims:
                 self._skipped.add(fault)
             return False  # Entries are rewritten in place. Until one is whole, the last stands.
         made_at = entry.process.started_by or 0
-        self._by_path[path] = Claim(entry.session, Liveness.UNKNOWN, made_at, entry)
+        self._by_path[path] = Claim(entry.session, Liveness.UNKNOWN, made_at, entry, entry.process)
         return True
 
     def _test(self, paths: Collection[str], now: float) -> set[str]:
-        held = self._probe.held(paths) if isinstance(self._kind, Locks) else set()
+        held = self._probe.held(paths) if isinstance(self._kind, Locks) else {}
         for path in paths:
             claim = self._by_path[path]
             if claim.entry:
                 liveness = processes.liveness(claim.entry.process)
             elif path in held:
                 liveness = Liveness.ALIVE
+                if (pid := held[path]) and (not claim.process or claim.process.pid != pid):
+                    holder = Process(pid, processes.start_ticks(pid))
+                    claim = self._by_path[path] = replace(claim, process=holder)
             else:
                 # A lock never seen held may be held from a container, or not be taken yet.
                 liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness

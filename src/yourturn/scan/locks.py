@@ -20,8 +20,12 @@ if sys.platform == "linux":
         def __init__(self) -> None:
             self._descriptors: dict[str, str] = {}
 
-        def held(self, paths: Collection[str]) -> set[str]:
-            held = {path for path in paths if _same(path, self._descriptors.get(path, ""))}
+        def held(self, paths: Collection[str]) -> dict[str, int | None]:
+            """Those of `paths` that are locked, each with its holder's pid."""
+            known = {path: self._descriptors.get(path, "") for path in paths}
+            held: dict[str, int | None] = {
+                path: int(seen.split("/")[2]) for path, seen in known.items() if _same(path, seen)
+            }
             if rest := [path for path in paths if path not in held]:
                 self._descriptors = {
                     path: seen for path, seen in self._descriptors.items() if _same(path, seen)
@@ -31,7 +35,7 @@ if sys.platform == "linux":
                     with contextlib.suppress(OSError):
                         # By inode alone: btrfs and overlays show another device in the table.
                         if pid := holders.get(os.stat(path).st_ino):
-                            held.add(path)
+                            held[path] = int(pid)
                             self._find_descriptor(path, f"/proc/{pid}/fd")
             return held
 
@@ -55,8 +59,8 @@ if sys.platform == "linux":
 else:
 
     class LockProbe:
-        def held(self, paths: Collection[str]) -> set[str]:
-            return set(filter(_is_held, paths))
+        def held(self, paths: Collection[str]) -> dict[str, int | None]:
+            return dict.fromkeys(filter(_is_held, paths))
 
     def _is_held(path: str) -> bool:
         with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:

@@ -9,10 +9,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Generic
 
-from yourturn.model import Liveness, Session
+from yourturn.model import Client, Liveness, Session, State
 from yourturn.providers.contract import D, Evidence, Provider
 from yourturn.scan.claims import Claims
 from yourturn.scan.lines import Skipped
+from yourturn.scan.store import StoreIndex
 from yourturn.scan.tail import Tail
 from yourturn.scan.titles import TitleIndex
 from yourturn.scan.tree import Change, Tree
@@ -34,6 +35,7 @@ class Profile(Generic[D]):
         self.claims = provider.claims and Claims(root, provider.claims, self.skipped)
         self.backlog: dict[str, float] = {}  # Files not yet followed, and when they changed.
         self._titles = provider.titles and TitleIndex(root, provider.titles, self.skipped)
+        self._store = provider.store and StoreIndex(provider.store)
         self._tails: dict[str, dict[str, Tail[D]]] = {}  # By session, then path.
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._sought: set[str] = set()
@@ -71,6 +73,7 @@ class Profile(Generic[D]):
             self._stale |= self.claims.list(now, reread=sessions)
             self._stale |= self.claims.pulse(self.claims.alive().intersection(sessions), now)
         self._stale.update(sessions)
+        self._read_store(sessions)
         for session in sessions:
             for member in (session, *self._children.get(session, ())):
                 for path in self._tails.get(member, ()):
@@ -85,6 +88,7 @@ class Profile(Generic[D]):
         self.pulse([s.id for s in self.sessions.values() if s.liveness is not Liveness.ENDED], now)
         self._stale |= {s.id for s in self.sessions.values() if _is_past(s, now)}
         self._read_titles()
+        self._read_store(self._tails)
 
     def settle(self, now: float) -> bool:
         """Returns whether any session changed."""
@@ -147,6 +151,15 @@ class Profile(Generic[D]):
         if self._titles and self._tails:
             self._stale |= self._titles.read() & self._tails.keys()
 
+    def _read_store(self, sessions: Iterable[str]) -> None:
+        if self._store and any(
+            name in self._store.filed
+            or ((s := self.sessions.get(name))
+            and s.client is Client.DESKTOP)
+            for name in sessions
+        ):
+            self._stale |= self._store.read() & self._tails.keys()
+
     def _newest(self, session: str) -> Tail[D] | None:
         tails = self._tails.get(session, {}).values()
         return max(tails, key=lambda tail: (tail.digest.active_at, tail.path), default=None)
@@ -155,6 +168,8 @@ class Profile(Generic[D]):
         tail = self._newest(session)
         digest = tail.digest if tail else self.provider.begin(session, None)
         claim = self.claims.of(session, digest.active_at) if self.claims else None
+        filed = self._store.filed.get(session) if self._store else None
+        indexed = self._titles.titles.get(session, "") if self._titles else ""
         children = map(self._newest, self._children.get(session, ()))
         return Evidence(
             id=session,
@@ -162,7 +177,7 @@ class Profile(Generic[D]):
             transcript=tail.path if tail else "",
             claim=claim,
             unclaimed=bool(self.claims and self.claims.exists and not claim),
-            title=self._titles.titles.get(session, "") if self._titles else "",
+            title=filed.title if filed else indexed,
             parent=self.sessions.get(parent) if parent else None,
             children=[child.digest for child in children if child],
         )
@@ -173,9 +188,10 @@ class Profile(Generic[D]):
         new = self.provider.judge(evidence)
         if new and new.parent and not old:
             new = self.provider.judge(self._evidence(name, new.parent))
+        if new and not old and new.client is Client.DESKTOP and self._store:
+            self._stale |= self._store.read() & self._tails.keys()
         if new and not _is_past(new, now):
-            new = replace(new, transcript=evidence.transcript, watched_since=self.watched_since)
-            self.sessions[name] = new
+            new = self.sessions[name] = self._completed(new, evidence)
         else:
             new = None
             self._forget(name)
@@ -187,6 +203,18 @@ class Profile(Generic[D]):
         if _as_parent(new) != _as_parent(old):
             self._stale |= self._children.get(name, set())
         return True
+
+    def _completed(self, session: Session, evidence: Evidence[D]) -> Session:
+        if self._store and (filed := self._store.filed.get(session.id)) and filed.archived:
+            session = replace(session, state=State.IDLE, need=None)  # The person is done with it.
+        return replace(
+            session,
+            agent=self.provider.label,
+            process=evidence.claim.process if evidence.claim else None,
+            profile=self.root,
+            transcript=evidence.transcript,
+            watched_since=self.watched_since,
+        )
 
     def _forget(self, name: str) -> None:
         """The tree keeps its size, so it is followed again as soon as it grows."""

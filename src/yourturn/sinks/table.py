@@ -92,7 +92,7 @@ def _table(rows: Sequence[Row], now: float, *, live: bool) -> Table:
             Text(f"{mark} {label}", style),
             Text("<1m" if live and age < 60 else durations.brief(age)),
             Text(wording.project(row["project"]), "bold" if row["need"] else ""),
-            Text(wording.agent(row["provider"])),
+            Text(plain(row["agent"])),
             Text(plain(_short_id(row["session"], ids)), "dim"),
             title,
             style="dim" if row["state"] == "idle" else None,

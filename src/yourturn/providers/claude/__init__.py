@@ -6,10 +6,18 @@ import re
 from dataclasses import replace
 from pathlib import PurePath, PurePosixPath
 
-from yourturn.model import Driver, Kind, Liveness, Need, Session, State
-from yourturn.providers.claude import registry
+from yourturn.model import Client, Driver, Kind, Liveness, Need, Session, State
+from yourturn.providers.claude import desktop, registry
 from yourturn.providers.claude.transcript import Transcript, begin, fold
-from yourturn.providers.contract import Entry, Evidence, Provider, Registry, Transcripts
+from yourturn.providers.contract import (
+    App,
+    Entry,
+    Evidence,
+    Provider,
+    Registry,
+    Transcripts,
+    WayBack,
+)
 
 _FIRST_WITH_REGISTRY = (2, 1, 150)
 
@@ -44,7 +52,7 @@ def judge(evidence: Evidence[Transcript]) -> Session | None:
         provider=PROVIDER.name,
         id=evidence.id,
         project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
-        title=(entry and entry.title) or transcript.title,
+        title=evidence.title or (entry and entry.title) or transcript.title,
         state=state,
         since=since or active_at,
         active_at=active_at,
@@ -52,6 +60,7 @@ def judge(evidence: Evidence[Transcript]) -> Session | None:
         liveness=liveness,
         driver=driver,
         parent=transcript.parent,
+        client=entry.client if entry else registry.client_of(transcript.entrypoint),
         prompted_at=max(transcript.prompted_at, entry.prompted_at if entry else 0),
     )
 
@@ -109,8 +118,15 @@ def _project(cwd: str, transcript: str) -> str:
     return cwd
 
 
+def _resume(session: str) -> tuple[str, ...]:
+    if session.startswith("-"):
+        return "claude", f"--resume={session}"
+    return "claude", "--resume", session
+
+
 PROVIDER: Provider[Transcript] = Provider(
     name="claude",
+    label="Claude Code",
     root=".claude",
     root_variable="CLAUDE_CONFIG_DIR",
     transcripts=Transcripts(
@@ -124,4 +140,11 @@ PROVIDER: Provider[Transcript] = Provider(
     begin=begin,
     fold=fold,
     judge=judge,
+    store=desktop.STORE,
+    way_back=WayBack(
+        _resume,
+        # It has no documented link to a conversation. `claude://resume` would import a copy.
+        app=App("Claude", "com.anthropic.claudefordesktop", "claude-desktop"),
+        links={Client.EDITOR: "{editor}://anthropic.claude-code/open?session={id}"},
+    ),
 )

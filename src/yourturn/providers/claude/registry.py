@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from yourturn.model import Driver, Kind, State
-from yourturn.providers.contract import Entry, Process
+from yourturn.model import Client, Driver, Kind, Process, State
+from yourturn.providers.contract import Entry
 from yourturn.providers.records import NotUnderstoodError, Record, number, string
 from yourturn.text import plain
 
@@ -24,6 +24,12 @@ def driver_of(entrypoint: str) -> Driver:
     return Driver.PROGRAM if headless else Driver.PERSON
 
 
+def client_of(entrypoint: str) -> Client:
+    if entrypoint.startswith(("claude-desktop", "local-agent")):
+        return Client.DESKTOP
+    return Client.EDITOR if entrypoint == "claude-vscode" else Client.TERMINAL
+
+
 def parse(record: Record, previous: Entry | None) -> Entry:
     session, pid = string(record, "sessionId"), int(number(record, "pid"))
     if not session or not pid:
@@ -40,6 +46,7 @@ def parse(record: Record, previous: Entry | None) -> Entry:
         project=string(record, "cwd"),
         title=plain(string(record, "name")) if named else "",
         driver=driver_of(string(record, "entrypoint")),
+        client=client_of(string(record, "entrypoint")),
         state=_STATES.get(status),
         since=stamped or number(record, "updatedAt") / 1000 or started,
         dialog=_DIALOGS.get(string(record, "waitingFor")) if status == "waiting" else None,

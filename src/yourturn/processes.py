@@ -1,4 +1,4 @@
-"""Whether the process that wrote a registry entry still runs."""
+"""Whether the process behind a session still runs."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from yourturn.model import Liveness
-from yourturn.providers.contract import Process
+from yourturn.model import Liveness, Process
 
 _START_SLACK = 5.0  # Seconds by which the system and the agent may disagree on its start.
 
@@ -17,7 +16,8 @@ def liveness(process: Process) -> Liveness:
     if process.domain and not _is_local(process.domain):
         return Liveness.UNKNOWN
     if sys.platform == "linux" and process.start_ticks.isdecimal():
-        return _by_ticks(process)
+        same = start_ticks(process.pid) == process.start_ticks
+        return Liveness.ALIVE if same else Liveness.ENDED
     return _by_start_time(process)
 
 
@@ -39,17 +39,14 @@ def _our_domain() -> tuple[str, str | None]:
     return machine.read_text().strip() if machine.exists() else "", os.readlink("/proc/self/ns/pid")
 
 
-def _by_ticks(process: Process) -> Liveness:
-    """Exact, and immune to changes of the clock."""
+def start_ticks(pid: int) -> str:
+    """On Linux, when a running process began: exact, and immune to changes of the clock."""
     try:
-        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as file:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             fields = file.read(4096).rpartition(b")")[2].split()  # Its name may hold anything.
-    except (FileNotFoundError, ProcessLookupError):
-        return Liveness.ENDED
     except OSError:
-        return Liveness.UNKNOWN
-    same = fields and fields[0] not in b"ZX" and fields[19].decode() == process.start_ticks
-    return Liveness.ALIVE if same else Liveness.ENDED
+        return ""
+    return fields[19].decode() if fields and fields[0] not in b"ZX" else ""
 
 
 def _by_start_time(process: Process) -> Liveness:
