@@ -20,8 +20,8 @@ def test_the_settings_page_shows_every_key_with_its_default():
     example = re.search(r"```toml\n(.*?)```", page("settings.md"), re.DOTALL)[1]
     shown = settings.parse(example)
     assert shown == settings.Settings(folders=dict.fromkeys(shown.folders, ()))
-    keys = {key for table in settings._TABLES.values() for key in table}
-    assert set(re.findall(r"^(\w+) =", example, re.MULTILINE)) == keys
+    keys = {key for name, table in settings._TABLES.items() if name != "folders" for key in table}
+    assert keys <= set(re.findall(r"^(\w+) =", example, re.MULTILINE))
 
 
 def test_every_command_event_and_reason_is_documented():

@@ -75,6 +75,9 @@ def _parser() -> argparse.ArgumentParser:
 
     command("unmute", "tell", "end a mute; what still needs you arrives as one card")
     command("stop", "tell", "end the running monitor")
+    autostart = command("autostart", "autostart", "start the monitor at login, or no longer")
+    autostart.add_argument("switch", choices=("on", "off"), type=str.lower)
+
     command("demo", "demo", "show a card come and go, with a pretend agent")
     return parser
 

@@ -1,4 +1,4 @@
-"""Reads a desktop app's own records of its sessions, for their titles and whether they are archived."""
+"""Reads a desktop app's own records of its sessions: their titles, and which are archived."""
 
 from __future__ import annotations
 

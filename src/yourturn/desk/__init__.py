@@ -1,0 +1,1 @@
+"""What the desktop can tell of the person. Every call may block briefly, and may not know."""
