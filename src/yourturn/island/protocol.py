@@ -1,0 +1,148 @@
+"""What the monitor and the island say to each other, as one JSON object a line. It needs no Qt.
+
+The monitor sends whole scenes, so repeating one is harmless. The island answers with requests,
+and changes what it shows only when the next scene says so.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+
+from yourturn.model import Kind, State
+
+SNOOZE_SECONDS = 600.0
+
+Setting = Literal["enabled", "subagents", "sound"]
+
+
+class Session(msgspec.Struct, frozen=True, kw_only=True):
+    key: str  # Opaque. It comes back in `Open`.
+    agent: str
+    project: str  # As it should be shown: a name, not a path.
+    host: str = ""  # Empty for this machine.
+    title: str = ""
+    state: State
+    need: Kind | None = None
+    since: float  # Seconds since the epoch.
+    action: str = ""  # The label of the return action; empty if there is none, or none known yet.
+
+
+class Member(msgspec.Struct, frozen=True, kw_only=True):
+    lease: str
+    key: str
+    agent: str
+    project: str
+    host: str = ""
+    title: str = ""
+    need: Kind
+    wants: str  # Follows the agent's name: "needs approval".
+    preview: str = ""
+    action: str = ""
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    interruptions: int
+    members: tuple[Member, ...]  # The first one leads.
+
+    def __post_init__(self) -> None:
+        if not self.members:
+            raise ValueError("a card needs a member")
+
+
+class Note(msgspec.Struct, frozen=True):
+    """A short message, shown for a few seconds, once for each id."""
+
+    id: str
+    text: str
+
+
+class Scene(msgspec.Struct, frozen=True, kw_only=True):
+    sessions: tuple[Session, ...] = ()  # In display order.
+    cards: tuple[Card, ...] = ()
+    enabled: bool = True
+    muted: bool = False
+    subagents: bool = False
+    sound: bool = True
+    locked: bool = False
+    note: Note | None = None
+
+
+class _Request(msgspec.Struct, frozen=True, tag=str.lower):
+    pass
+
+
+class Ready(_Request, frozen=True):
+    """A window can be shown. Sent once."""
+
+
+class Painted(_Request, frozen=True):
+    """A card, or a new interruption of one, has been painted for the first time."""
+
+    card: str
+
+
+class Open(_Request, frozen=True):
+    key: str
+
+
+class Snooze(_Request, frozen=True):
+    """For `SNOOZE_SECONDS`."""
+
+    leases: tuple[str, ...]
+
+
+class Dismiss(_Request, frozen=True):
+    leases: tuple[str, ...]
+
+
+class Mute(_Request, frozen=True):
+    seconds: float  # 0 unmutes.
+
+
+class Toggle(_Request, frozen=True):
+    setting: Setting
+    on: bool
+
+
+class EditSettings(_Request, frozen=True):
+    pass
+
+
+class Quit(_Request, frozen=True):
+    pass
+
+
+class Listing(_Request, frozen=True):
+    """Whether sessions are listed, in the window or the tray's menu, and so need their actions."""
+
+    open: bool
+
+
+Request = Ready | Painted | Open | Snooze | Dismiss | Mute | Toggle | EditSettings | Quit | Listing
+
+_SCENES = msgspec.json.Decoder(Scene)
+_REQUESTS: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
+
+
+def encode(message: Scene | Request) -> bytes:
+    """One line, with its newline. Agents' text must have been through `text.plain`."""
+    return msgspec.json.encode(message) + b"\n"
+
+
+def decode_scene(line: bytes) -> Scene:
+    """Raises ValueError if the line is not a scene."""
+    try:
+        return _SCENES.decode(line)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"not a scene: {error}") from error
+
+
+def decode_request(line: bytes) -> Request:
+    """Raises ValueError if the line is not a request."""
+    try:
+        return _REQUESTS.decode(line)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"not a request: {error}") from error
