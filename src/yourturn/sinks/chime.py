@@ -1,0 +1,123 @@
+"""Plays one chime for an interruption, through whichever player the system has."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from yourturn.notices import Notices
+from yourturn.sinks import programs, tones
+from yourturn.text import plain
+
+_TOPIC = "sound"
+_PATIENCE = 4.0  # Seconds for a built-in chime. A player that takes longer is stuck.
+_LONGEST_OWN = 8.0  # Seconds, after which the person's own sound is cut off.
+# In a child, as winsound cannot both report a failure and be given up on.
+_WINSOUND = "import sys, winsound as w; w.PlaySound(sys.argv[1], w.SND_FILENAME | w.SND_NODEFAULT)"
+
+
+class Player(NamedTuple):
+    command: tuple[str, ...]  # The file's path follows.
+    wav_only: bool = False
+
+
+def players(platform: str) -> list[Player]:
+    if platform == "win32":
+        return [Player((sys.executable, "-I", "-S", "-c", _WINSOUND), wav_only=True)]
+    if platform == "darwin":
+        return [Player(("/usr/bin/afplay",))]
+    # aplay takes what it does not know for raw samples, and plays them as loud noise.
+    return [Player(("pw-play",)), Player(("paplay",)), Player(("aplay", "-q"), wav_only=True)]
+
+
+class Chime:
+    def __init__(self, folder: Path, notices: Notices) -> None:
+        self._folder, self._notices = folder.absolute(), notices
+        self._players = players(sys.platform)
+        self._next: tuple[tones.Tune, Path | None] | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._rendered: dict[tones.Tune, bytes] = {}
+        self._failing = False
+
+    def play(self, *, blocking: bool, own_file: Path | None) -> bool:
+        """Returns at once: False if there is no player, or none worked the last time."""
+        if not self._installed():
+            return False
+        self._next = (tones.BLOCKING if blocking else tones.FINISHED, own_file)
+        if not self._task or self._task.done():
+            self._task = asyncio.create_task(self._play_in_turn())
+        return not self._failing
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    def _installed(self) -> list[Player]:
+        return [player for player in self._players if shutil.which(player.command[0])]
+
+    async def _play_in_turn(self) -> None:
+        while self._next:
+            (tune, own_file), self._next = self._next, None
+            own_fault = await self._play_own(own_file.absolute()) if own_file else None
+            fault = await self._play_built_in(tune) if own_fault or not own_file else None
+            self._failing = fault is not None
+            if fault:  # Then the person's file is not to blame.
+                self._notices.post(_TOPIC, f"Cannot play a sound: {fault}.")
+                continue
+            self._notices.clear(_TOPIC)
+            if own_fault:
+                message = f"Cannot play {own_file}: {own_fault}. Using the built-in chime."
+                self._notices.post(f"{_TOPIC} {own_file}", message)
+            else:
+                self._notices.clear(f"{_TOPIC} {own_file}")
+
+    async def _play_own(self, path: Path) -> str | None:
+        """Returns what went wrong."""
+        try:
+            is_wav = await asyncio.to_thread(_is_wav, path)
+        except OSError as error:
+            return error.strerror or str(error)
+        for player in self._installed():
+            if is_wav or not player.wav_only:
+                ending = await programs.run([*player.command, str(path)], _LONGEST_OWN)
+                if ending.code in (0, None):
+                    return None
+        return "no player here understands it (they all play PCM WAV)"
+
+    async def _play_built_in(self, tune: tones.Tune) -> str | None:
+        """Returns what went wrong."""
+        try:
+            path = await asyncio.to_thread(self._write, tune)
+        except OSError as error:
+            return f"{self._folder} cannot be written ({error.strerror})"
+        last_words = ""
+        for player in self._installed():
+            ending = await programs.run([*player.command, str(path)], _PATIENCE)
+            if ending.code == 0:
+                self._players.sort(key=lambda other: other != player)  # It goes first from now on.
+                return None
+            last_words = plain(ending.output.strip().rpartition("\n")[2], 100)
+        return f"no player works ({last_words or 'no answer'})"
+
+    def _write(self, tune: tones.Tune) -> Path:
+        """Also replaces a file that is damaged, or from another release."""
+        path = self._folder / f"{tune.name}.wav"
+        if tune not in self._rendered:
+            self._rendered[tune] = tones.render(tune)
+        if not path.is_file() or path.read_bytes() != self._rendered[tune]:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(self._rendered[tune])
+        return path
+
+
+def _is_wav(path: Path) -> bool:
+    if os.path.exists(path) and not path.is_file():  # Opening a pipe would never return.
+        raise OSError("it is not a file")
+    with path.open("rb") as file:
+        header = file.read(12)
+    return (header[:4], header[8:]) == (b"RIFF", b"WAVE")
