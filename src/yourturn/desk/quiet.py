@@ -1,0 +1,131 @@
+"""Whether the system's do-not-disturb is on."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+import platformdirs
+
+_PATIENCE = 2.0  # Seconds.
+_SERVER = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
+_GET = ("org.freedesktop.DBus.Properties", "Get")
+_SWAYNC = "org.erikreider.swaync.cc"
+# A name, path, interface, method and arguments each. The specification has no common way to ask.
+_QUESTIONS = (
+    (*_SERVER, *_GET, "org.dunstproject.cmd0", "paused"),
+    (*_SERVER, *_GET, "org.freedesktop.Notifications", "Inhibited"),  # KDE Plasma.
+    (_SWAYNC, "/org/erikreider/swaync/cc", _SWAYNC, "GetDnd"),
+)
+
+# Of QUERY_USER_NOTIFICATION_STATE.
+_FULL_SCREEN = 2
+_HOLDING = (3, 4, 6)  # A game, presentation mode, the first hour after an upgrade.
+_QUIET_HOURS_PROFILE = 0x0D83063EA3BF1C75  # WNF_SHEL_QUIETHOURS_ACTIVE_PROFILE_CHANGED
+
+
+def do_not_disturb() -> bool | None:
+    """None where it cannot be read. It blocks, so call it from a worker thread."""
+    try:
+        if sys.platform == "win32":
+            return on_windows(_notification_state(), _quiet_hours_profile())
+        if sys.platform == "darwin":
+            return on_macos(Path.home())
+        answer = _ask_server()
+        return _ask_gnome() if answer is None else answer
+    except Exception:  # Each system fails in its own ways, and they all mean "unknown".
+        return None
+
+
+def on_macos(home: Path) -> bool | None:
+    """Sees a Focus that was switched on, not a scheduled one. It may need Full Disk Access."""
+    try:
+        stores = json.loads((home / "Library/DoNotDisturb/DB/Assertions.json").read_bytes())["data"]
+        return any(store.get("storeAssertionRecords") for store in stores)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def on_windows(state: int | None, profile: int | None) -> bool | None:
+    """The documented state misses the Do Not Disturb switch, which only the profile follows."""
+    if state in _HOLDING:
+        return True
+    if profile is not None:  # It also follows the person's own rule for full-screen apps.
+        return profile != 0
+    return None if state is None else state == _FULL_SCREEN
+
+
+if sys.platform == "win32":
+    import ctypes
+
+    def _notification_state() -> int | None:
+        state = ctypes.c_int()
+        failed = ctypes.windll.shell32.SHQueryUserNotificationState(ctypes.byref(state))
+        return None if failed else state.value
+
+    def _quiet_hours_profile() -> int | None:
+        """Undocumented, so it may vanish."""
+        if not (query := getattr(ctypes.windll.ntdll, "NtQueryWnfStateData", None)):
+            return None
+        name = ctypes.c_uint64(_QUIET_HOURS_PROFILE)
+        stamp, profile, size = ctypes.c_uint32(), ctypes.c_uint32(), ctypes.c_uint32(4)
+        failed = query(ctypes.byref(name), None, None, *map(ctypes.byref, (stamp, profile, size)))
+        return None if failed else profile.value
+
+
+def _ask_server() -> bool | None:
+    socket = os.path.join(os.environ.get("XDG_RUNTIME_DIR") or os.devnull, "bus")
+    usual = f"unix:path={quote(socket)}" if os.path.exists(socket) else None
+    address = os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
+    return asyncio.run(asyncio.wait_for(_ask_bus(address), _PATIENCE)) if address else None
+
+
+async def _ask_bus(address: str) -> bool | None:
+    from dbus_fast import Message, MessageFlag, MessageType, Variant
+    from dbus_fast.aio import MessageBus
+
+    bus = MessageBus(address)
+    try:
+        await bus.connect()
+        for name, path, interface, method, *arguments in _QUESTIONS:
+            question = Message(
+                name,
+                path,
+                interface,
+                method,
+                flags=MessageFlag.NO_AUTOSTART,
+                signature="s" * len(arguments),
+                body=arguments,
+            )
+            reply = await bus.call(question)
+            if reply.message_type is MessageType.METHOD_RETURN:
+                (answer,) = reply.body
+                return (answer.value if isinstance(answer, Variant) else answer) is True
+        return None
+    finally:
+        bus.disconnect()
+
+
+def _ask_gnome() -> bool | None:
+    """GNOME has it in dconf, which cannot be read over the bus."""
+    if "GNOME" not in os.environ.get("XDG_CURRENT_DESKTOP", "").upper().split(":"):
+        return None
+    database = platformdirs.user_config_path("dconf") / "user"
+    stat = database.stat() if database.exists() else None
+    return _banners_hidden(database, stat and (stat.st_ino, stat.st_mtime_ns))
+
+
+@functools.lru_cache(maxsize=1)
+def _banners_hidden(*_edition: object) -> bool | None:
+    """Starts a program only when the person's settings have been written since the last time."""
+    command = ["gsettings", "get", "org.gnome.desktop.notifications", "show-banners"]
+    result = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE
+    )
+    return {b"false": True, b"true": False}.get(result.stdout.strip())
