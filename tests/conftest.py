@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 def _away_from_the_real_home(tmp_path_factory, monkeypatch):
     """Code that runs in the test's own process must not find the developer's agents or desktop."""
     nowhere = tmp_path_factory.getbasetemp() / "nowhere"
-    for name in ("HOME", "USERPROFILE"):
+    for name in ("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(nowhere))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"):
         monkeypatch.delenv(name, raising=False)

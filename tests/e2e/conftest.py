@@ -2,11 +2,10 @@ import contextlib
 
 import pytest
 
-from tests.support import desktop as desktops
 from tests.support import tmux as tmuxes
 from tests.support.pretend import Claude, Codex
 from tests.support.programs import require
-from tests.support.running import environment
+from tests.support.running import environment, paths
 
 
 @pytest.fixture
@@ -20,9 +19,9 @@ def configure(home):
     """Writes the settings. The delay is short from the start, as these tests run in real time."""
 
     def configure(text="", alerts=""):
-        path = home / ".config" / "yourturn" / "config.toml"
+        path = paths(home).settings
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"[alerts]\ndelay = 0.2\n{alerts}\n{text}")
+        path.write_text(f"[alerts]\ndelay = 0.2\n{alerts}\n{text}", encoding="utf-8")
         return path
 
     configure()
@@ -41,6 +40,8 @@ def codex(home, stack):
 
 @pytest.fixture
 def desktop(tmp_path, stack):
+    from tests.support import desktop as desktops  # It needs dbus-fast, which only Linux has.
+
     require(**desktops.PROGRAMS)
     return stack.enter_context(desktops.Desktop(tmp_path / "desktop"))
 

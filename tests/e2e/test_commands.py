@@ -1,12 +1,14 @@
 """The commands, as a person or a script would use them."""
 
 import json
+import shutil
 import stat
 import subprocess
+import sys
 
 import pytest
 
-from tests.support.running import COMMAND, Running, environment, yourturn
+from tests.support.running import COMMAND, Running, environment, paths, yourturn
 from tests.support.waiting import until
 
 
@@ -76,9 +78,10 @@ def test_status_is_the_same_with_and_without_a_monitor_longest_blocked_first(hom
 
 
 def test_status_in_an_empty_home_says_so_and_leaves_nothing_behind(home):
+    before = sorted(home.rglob("*"))
     result = yourturn(home, "status")
     assert (result.returncode, "No sessions" in result.stdout) == (0, True)
-    assert [path.name for path in home.iterdir()] == [".config"]
+    assert sorted(home.rglob("*")) == before
 
 
 def test_status_watch_prints_a_line_for_each_change(home, claude):
@@ -158,16 +161,19 @@ def test_a_second_run_says_that_one_is_running_but_another_home_is_free(home, tm
         assert elsewhere.stop() == 0
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
 def test_the_state_folder_is_private(home, monitor):
-    assert stat.S_IMODE((home / ".local/state/yourturn").stat().st_mode) == 0o700
+    assert stat.S_IMODE(paths(home).state.stat().st_mode) == 0o700
 
 
 def test_with_no_usable_state_folder_it_still_alerts(home, claude):
-    (home / ".local").write_text("in the way")
+    shutil.rmtree(top := home / paths(home).state.relative_to(home).parts[0], ignore_errors=True)
+    top.write_text("in the way")
     with Running(home) as monitor:
         claude().ask_approval()
         monitor.wait_for("delivered")
         assert "Cannot use" in monitor.stderr
+        monitor.kill()  # `stop` cannot reach it.
 
 
 def test_a_wrong_setting_stops_a_start(home, configure):

@@ -1,13 +1,16 @@
 """The real command, in a child process that sees only a scratch home."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 from tests.support.waiting import until
+from yourturn.paths import Paths
 
 COMMAND = [sys.executable, "-m", "yourturn"]
 PATIENCE = 60  # seconds
@@ -15,8 +18,24 @@ PATIENCE = 60  # seconds
 
 def environment(home, **extra):
     """Inherits only PATH, so that nothing reaches the developer's own agents, bus or display."""
-    clean = {"HOME": home, "PATH": os.environ["PATH"], "LANG": "C.UTF-8", **extra}
-    return {name: str(value) for name, value in clean.items()}
+    clean = {"HOME": home, "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+    if sys.platform == "win32":
+        clean |= {
+            **{name: os.environ[name] for name in ("SYSTEMROOT", "TEMP")},
+            "USERPROFILE": home,
+            "WIN_PD_OVERRIDE_LOCAL_APPDATA": Path(home, "AppData", "Local"),  # For platformdirs.
+            "PYTHONIOENCODING": "utf-8",
+        }
+    return {name: str(value) for name, value in (clean | extra).items()}
+
+
+def paths(home):
+    """Where the command keeps its own files, given `environment(home)`."""
+    settings, state = {
+        "win32": ["AppData/Local"] * 2,
+        "darwin": ["Library/Application Support"] * 2,
+    }.get(sys.platform, [".config", ".local/state"])
+    return Paths(Path(home, settings, "yourturn", "config.toml"), Path(home, state, "yourturn"))
 
 
 def yourturn(home, *args, **extra_env):
@@ -40,6 +59,7 @@ class Running:
 
     def __init__(self, home, **extra_env):
         self.events = []
+        self._home = home
         self._env = environment(home, **extra_env)
         self._errors = []
         self._strays = []
@@ -103,6 +123,10 @@ class Running:
 
     def stop(self):
         """Sends SIGTERM and returns the exit code. By then `events` and `stderr` are complete."""
+        if sys.platform == "win32" and self._process.poll() is None:
+            yourturn(self._home, "stop")  # Its only signal for a process is fatal.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(PATIENCE)
         self._process.terminate()
         try:
             return self._finish()
