@@ -1,0 +1,31 @@
+"""`yourturn autostart`."""
+
+import os
+from argparse import Namespace
+
+from yourturn.autostart import Entry, entry_of_user, launch_like_this
+from yourturn.errors import Refusal
+
+
+def autostart(arguments: Namespace) -> None:
+    entry = entry_of_user()
+    try:
+        lines = _on(entry) if arguments.switch == "on" else _off(entry)
+    except OSError as error:
+        raise Refusal(f"cannot change {entry.place}: {error.strerror}.") from None
+    print("\n".join(lines))
+
+
+def _on(entry: Entry) -> list[str]:
+    launch = launch_like_this(os.environ)
+    notes = entry.add(launch)
+    lines = [f"The monitor will start at your next login, from {entry.place}.", *notes]
+    if launch.variables:
+        lines.append(f"Saved with it: {', '.join(launch.variables)}. Repeat this after a change.")
+    return lines
+
+
+def _off(entry: Entry) -> list[str]:
+    if entry.remove():
+        return ["The monitor will no longer start at login. `yourturn stop` ends a running one."]
+    return ["Autostart was not on. Nothing of ours is there to remove."]
