@@ -1,0 +1,67 @@
+"""macOS's notifications, through terminal-notifier. Python itself may not post them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+
+from yourturn.sinks import programs
+from yourturn.sinks.native.notifier import Note, NotifierError, open_command
+from yourturn.text import plain
+
+_PROGRAM = "terminal-notifier"
+_PATIENCE = 10.0  # Seconds.
+_CAUSES = {
+    None: "did not answer",
+    3: "is not allowed to notify. Allow it under System Settings > Notifications",
+    4: "found no desktop session",
+}
+_CLICK_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME")  # A click inherits none of ours.
+
+
+class TerminalNotifier:
+    def __init__(self) -> None:
+        if not shutil.which(_PROGRAM):
+            raise NotifierError(f"{_PROGRAM} is not installed (`brew install {_PROGRAM}`)")
+
+    async def post(self, note: Note) -> None:
+        await _run(options(note, os.environ))
+
+    async def amend(self, note: Note) -> bool:
+        """It cannot reword in place, so the banner comes again: better that than a false one."""
+        if there := _group(note.card) in await _run({"list": _group(note.card)}):
+            await self.post(note)
+        return there
+
+    async def remove(self, card: str) -> None:
+        await _run({"remove": _group(card)})
+
+
+def options(note: Note, environ: Mapping[str, str]) -> dict[str, str]:
+    chosen = {"group": _group(note.card), "title": note.heading, "message": "\n".join(note.lines)}
+    if note.session.isprintable():  # Otherwise it may not fit in an argument.
+        variables = [f"{name}={environ[name]}" for name in _CLICK_VARIABLES if name in environ]
+        exports = shlex.join(["export", *variables]) + "; " if variables else ""
+        chosen["execute"] = exports + shlex.join(open_command(note.session))  # For /bin/sh.
+    return chosen
+
+
+def _group(card: str) -> str:
+    return f"yourturn-{card}"
+
+
+async def _run(chosen: Mapping[str, str]) -> str:
+    # A value that begins with one of -([{<" is read as an option or a property list. One leading
+    # backslash prevents that and is dropped: github.com/julienXX/terminal-notifier/issues/134
+    arguments = [
+        part
+        for name, value in chosen.items()
+        for part in (f"-{name}", value if value[:1].isalnum() else f"\\{value}")
+    ]
+    code, output = await programs.run([_PROGRAM, *arguments], _PATIENCE)
+    if code != 0:
+        cause = _CAUSES.get(code, f"failed with code {code}: {plain(output, 100)}")
+        raise NotifierError(f"{_PROGRAM} {cause}")
+    return output

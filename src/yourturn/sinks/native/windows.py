@@ -1,0 +1,101 @@
+"""Windows's toasts, through the Windows-Toasts library."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from yourturn.sinks.native.notifier import Note, NotifierError
+from yourturn.text import plain
+
+_NAME = "yourturn"
+_PATIENCE = 10.0  # Seconds.
+_NOT_FOUND = 0x80070490  # ERROR_NOT_FOUND as an HRESULT.
+_T = TypeVar("_T")
+
+
+class Toasts:
+    """The callbacks are given a card's id, on the loop."""
+
+    def __init__(
+        self,
+        clicked: Callable[[str], None],
+        dismissed: Callable[[str], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        try:
+            self._library = importlib.import_module("windows_toasts")
+        except ModuleNotFoundError:
+            raise NotifierError("yourturn was installed without its `toasts` extra") from None
+        except Exception as error:  # It has its own kind for a Windows that is too old.
+            raise NotifierError(f"toasts cannot be loaded ({plain(str(error), 100)})") from error
+        self._clicked, self._dismissed, self._failed = clicked, dismissed, failed
+        self._loop = asyncio.get_running_loop()
+        # One thread, so that a removal cannot overtake a call that was given up on.
+        self._thread = ThreadPoolExecutor(1)
+        self._toaster: Any = None
+        self._toasts: dict[str, Any] = {}
+
+    async def post(self, note: Note) -> None:
+        toast = self._toasts[note.card] = self._toast(note.card)
+        toast.text_fields = _fields(note)
+        await self._call(lambda toaster: toaster.show_toast(toast))
+
+    async def amend(self, note: Note) -> bool:
+        toast = self._toasts[note.card]  # The same one, as it counts its updates.
+        toast.text_fields = _fields(note)
+        return await self._call(lambda toaster: bool(toaster.update_toast(toast)))
+
+    async def remove(self, card: str) -> None:
+        toast = self._toasts.pop(card, None) or self._toast(card)
+
+        def remove(toaster: Any) -> None:
+            try:
+                toaster.remove_toast(toast)
+            except OSError as error:
+                if (getattr(error, "winerror", None) or 0) % 2**32 != _NOT_FOUND:
+                    raise
+
+        await self._call(remove)
+
+    def _toast(self, card: str) -> Any:
+        def tell(callback: Callable[[str], None]) -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(callback, card)
+
+        def closed(event: Any) -> None:
+            # A banner that times out only moves to the notification centre.
+            if event.reason == self._library.ToastDismissalReason.USER_CANCELED:
+                tell(self._dismissed)
+
+        toast = self._library.Toast(
+            audio=self._library.ToastAudio(silent=True),
+            duration=self._library.ToastDuration.Long,
+            group=_NAME,
+            on_activated=lambda _: tell(self._clicked),
+            on_dismissed=closed,
+            on_failed=lambda _: tell(self._failed),
+        )
+        toast.tag = card
+        return toast
+
+    async def _call(self, action: Callable[[Any], _T]) -> _T:
+        def act() -> _T:
+            self._toaster = self._toaster or self._library.WindowsToaster(_NAME)
+            return action(self._toaster)
+
+        try:
+            return await asyncio.wait_for(self._loop.run_in_executor(self._thread, act), _PATIENCE)
+        except (OSError, RuntimeError) as error:
+            why = plain(str(error), 100) or "no answer"
+            raise NotifierError(f"Windows refused a toast ({why})") from error
+
+
+def _fields(note: Note) -> list[str]:
+    """Always three, or an update would leave an old line. They are bound as data, not as XML."""
+    first, *rest = note.lines
+    return [note.heading, first, "  ".join(rest)]
