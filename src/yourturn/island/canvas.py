@@ -1,0 +1,196 @@
+"""The window as a picture: it shows a panel, and flows from each one to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEasingCurve, QPointF, QRect, Qt, QTimer, QVariantAnimation, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion
+from PySide6.QtWidgets import QWidget
+
+from yourturn.island import drawing, marks
+from yourturn.island.geometry import Rect
+from yourturn.island.native.system import System
+from yourturn.island.panel import Button, Icon, Panel
+from yourturn.island.theme import THEMES, Theme
+
+TITLE = "yourturn island"
+_MOTION_MS = 240
+_SPIN_MS = 160  # Each step is a wake-up, and these are all that working agents cost.
+_SEED = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
+
+
+@dataclass
+class _Layer:
+    panel: Panel
+    frame: Rect  # On the screen.
+    spinners: list[Icon]
+    content: QPixmap | None = None
+
+
+class Canvas(QWidget):
+    painted = Signal()  # The latest panel has been drawn for the first time.
+
+    def __init__(self, system: System) -> None:
+        flags = (
+            Qt.WindowType.Tool
+            | Qt.WindowType.FramelessWindowHint
+            | Qt.WindowType.WindowStaysOnTopHint
+            | Qt.WindowType.WindowDoesNotAcceptFocus
+            | Qt.WindowType.NoDropShadowWindowHint
+        )
+        if system.bypasses:  # The one way to be on every desktop and above full-screen windows.
+            flags |= Qt.WindowType.X11BypassWindowManagerHint
+        super().__init__(None, flags)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
+        self.setAttribute(Qt.WidgetAttribute.WA_MacAlwaysShowToolWindow)
+        self.setWindowTitle(TITLE)
+        self._system = system
+        self._theme = THEMES["dark"]
+        self._blends = True
+        self._layer: _Layer | None = None
+        self._leaving: _Layer | None = None
+        self._start = self._end = self._body = self._bounds = Rect(0, 0, *_SEED)
+        self._progress = 1.0
+        self._unpainted = False
+        self._lit: tuple[Button | None, bool] = (None, False)
+        self._step = 0
+        self._spinning = QRegion()
+        self._spin = QTimer(self, interval=_SPIN_MS)
+        self._spin.timeout.connect(self._turn)
+        self._motion = QVariantAnimation(self)
+        self._motion.setStartValue(0.0)
+        self._motion.setEndValue(1.0)
+        self._motion.setDuration(_MOTION_MS)
+        self._motion.setEasingCurve(QEasingCurve.Type.OutQuart)
+        self._motion.valueChanged.connect(self._advance)
+        self._motion.finished.connect(self._settle)
+
+    @property
+    def panel(self) -> Panel | None:
+        return self._layer.panel if self._layer else None
+
+    @property
+    def frame(self) -> Rect:
+        """Where the panel is on the screen, or will be when it comes to rest."""
+        return self._end
+
+    @property
+    def moving(self) -> bool:
+        return self._progress < 1
+
+    def present(self, panel: Panel, frame: Rect, theme: Theme, *, flow: bool = True) -> None:
+        before = self._layer
+        if before and (before.panel, before.frame, self._theme) == (panel, frame, theme):
+            return
+        self._layer = _Layer(panel, frame, drawing.spinners(panel))
+        self._theme, self._unpainted = theme, True
+        self._blends = self._system.blends()
+        if not self.isVisible():
+            self._body = _seed(frame)
+        if not before or frame != before.frame:
+            self._flow(before, frame, flow)
+        elif not self.moving:
+            self._settle()
+        if not self.isVisible():
+            self.show()
+        if flow:
+            self.come_forward()
+
+    def leave(self, *, flow: bool = True) -> None:
+        before, self._layer = self._layer, None
+        if before or not flow:
+            self._flow(before, _seed(self._end), flow)
+
+    def come_forward(self) -> None:
+        if self._system.bypasses:
+            self.raise_()
+        self._system.keep_on_top(int(self.winId()))
+
+    def repaint_anew(self) -> None:
+        """Makes `painted` come again, though the panel is the same."""
+        self._unpainted = True
+        self.update()
+
+    def light(self, button: Button | None, *, down: bool) -> None:
+        if self._layer and self._lit != (button, down):
+            self._layer.content = None
+            self.update()
+        self._lit = (button, down)
+
+    def _flow(self, before: _Layer | None, frame: Rect, animated: bool) -> None:
+        self._motion.stop()
+        self._start, self._end, self._leaving = self._body, frame, before
+        if animated and self._system.animates():
+            # The body moves inside a still window: resizing a window each frame would flicker.
+            self._spin.stop()
+            self._bound(self._start.around(frame))
+            self._advance(0.0)
+            self._motion.start()
+        else:
+            self._settle()
+
+    def _advance(self, progress: float) -> None:
+        self._progress = progress
+        self._body = self._start.towards(self._end, progress)
+        if self._system.bypasses:
+            self.setMask(drawing.mask(self._local(self._body), blends=self._blends))
+        self.update()
+
+    def _settle(self) -> None:
+        self._leaving = None
+        if not self._layer:
+            self._progress = 1.0
+            self._spin.stop()
+            self.hide()
+            return
+        self._bound(self._end)
+        self._advance(1.0)
+        self._spinning = QRegion()
+        for icon in self._layer.spinners:
+            self._spinning += QRect(*map(round, icon.rect.inset(-1)))
+        if not self._layer.spinners or not self._system.animates():
+            self._spin.stop()
+        elif not self._spin.isActive():
+            self._spin.start()
+
+    def _bound(self, bounds: Rect) -> None:
+        self._bounds = bounds
+        self.setGeometry(*map(round, bounds))
+
+    def _local(self, rect: Rect) -> Rect:
+        return rect.moved(-self._bounds.x, -self._bounds.y)
+
+    def _turn(self) -> None:
+        self._step = (self._step + 1) % marks.SPOKES
+        self.repaint(self._spinning)
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        body = self._local(self._body)
+        with QPainter(self) as painter:
+            drawing.surface(painter, body, self._theme, blends=self._blends)
+            if self.moving:
+                painter.setClipPath(drawing.outline(body.inset(1)))
+            if self._leaving:
+                self._paint(painter, self._leaving, 1 - 2 * self._progress)
+            if self._layer:
+                self._paint(painter, self._layer, self._progress**2)
+        if self._unpainted and self._layer and self._progress > 0:
+            self._unpainted = False
+            self.painted.emit()
+
+    def _paint(self, painter: QPainter, layer: _Layer, opacity: float) -> None:
+        density = self.devicePixelRatioF()
+        if layer.content is None or layer.content.devicePixelRatio() != density:
+            layer.content = drawing.content(layer.panel, self._theme, density, *self._lit)
+        x, y, _, _ = self._local(layer.frame)
+        painter.setOpacity(max(opacity, 0))
+        painter.drawPixmap(QPointF(x, y), layer.content)
+        for icon in layer.spinners:
+            picture = drawing.spinner(icon.rect.width, self._theme[icon.ink], density, self._step)
+            painter.drawPixmap(QPointF(x + icon.rect.x, y + icon.rect.y), picture)
+
+
+def _seed(frame: Rect) -> Rect:
+    return Rect(round(frame.centre[0] - _SEED[0] / 2), frame.y, *_SEED)

@@ -1,0 +1,139 @@
+"""Paints panels. Text goes through `QPainter.drawText` alone, which knows no markup."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPixmap, QRadialGradient, QRegion
+
+from yourturn.island import fonts, marks
+from yourturn.island.geometry import Rect
+from yourturn.island.labels import YOUR_TURN, Mark
+from yourturn.island.panel import Box, Button, Icon, Panel, Sheet, Text
+from yourturn.island.theme import FONTS, THEMES, Ink, Theme
+
+_RADIUS = 24
+
+
+def content(panel: Panel, theme: Theme, density: float, lit: Button | None, down: bool) -> QPixmap:
+    """All of a panel but its surface, which changes shape, and its spinners, which turn."""
+    pixmap = _blank(panel.width, panel.height, density)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if panel.glow:
+            _glow(painter, panel, QColor(theme[panel.glow]))
+        for item in panel.items:
+            match item:
+                case Text():
+                    _text(painter, item, QColor(theme[item.ink]), density)
+                case Icon(rect, mark, ink) if mark is not Mark.WORKING:
+                    marks.draw(painter, mark, rect, QColor(theme[ink]))
+                case Box(rect, ink, radius, opacity):
+                    painter.fillPath(_rounded(rect, radius), _faded(QColor(theme[ink]), opacity))
+                case Button():
+                    _button(painter, item, theme, (2 if down else 1) * (item == lit))
+    return pixmap
+
+
+def rehearse(density: float) -> None:
+    """Loads the fonts and the parts of Qt that a card needs, so that the first is not late."""
+    sheet = Sheet(fonts.FontRuler())
+    for font in FONTS:
+        sheet.text(0, 0, sheet.ruler.wrap(YOUR_TURN, font, 200, 2)[0], font, Ink.TEXT)
+    for mark in Mark:
+        sheet.icon(0, 0, mark, 16)
+    content(Panel(64, 64, tuple(sheet.items), "", Ink.TEXT), THEMES["dark"], density, None, False)
+
+
+def spinners(panel: Panel) -> list[Icon]:
+    return [item for item in panel.items if isinstance(item, Icon) and item.mark is Mark.WORKING]
+
+
+@functools.lru_cache(maxsize=4 * marks.SPOKES)
+def spinner(size: float, colour: str, density: float, step: int) -> QPixmap:
+    pixmap = _blank(size, size, density)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        marks.draw(painter, Mark.WORKING, Rect(0, 0, size, size), QColor(colour), step=step)
+    return pixmap
+
+
+def surface(painter: QPainter, body: Rect, theme: Theme, *, blends: bool) -> None:
+    """Where the window does not blend, a half-covered pixel would show black, so none is left."""
+    if blends:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(theme[Ink.EDGE]), 1))
+        painter.setBrush(QColor(theme[Ink.SURFACE]))
+        painter.drawPath(outline(body.inset(0.5)))
+    else:
+        painter.fillRect(QRectF(*body), QColor(theme[Ink.EDGE]))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.fillPath(outline(body.inset(1)), QColor(theme[Ink.SURFACE]))
+
+
+def outline(body: Rect) -> QPainterPath:
+    return _rounded(body, _radius(body))
+
+
+def mask(body: Rect, *, blends: bool) -> QRegion:
+    """The pixels that belong to the window: with blending, all that the outline touches."""
+    x, y, width, height = map(round, body)
+    radius = int(_radius(body))
+    reach = radius + (1 if blends else 0.15)
+    region = QRegion(QRect(x, y + radius, width, height - 2 * radius))
+    for row in range(radius):
+        inset = max(0, round(radius - math.sqrt(reach**2 - (radius - row - 0.5) ** 2)))
+        region += QRect(x + inset, y + row, width - 2 * inset, height - 2 * row)
+    return region
+
+
+def _radius(body: Rect) -> float:
+    return min(_RADIUS, body.height / 2, body.width / 2)
+
+
+def _glow(painter: QPainter, panel: Panel, colour: QColor) -> None:
+    gradient = QRadialGradient(QPointF(30, 0), 260)
+    for stop, opacity in ((0, 0.15), (0.35, 0.065), (0.7, 0.015), (1, 0)):
+        gradient.setColorAt(stop, _faded(colour, opacity))
+    painter.fillPath(outline(Rect(0, 0, panel.width, panel.height).inset(1)), gradient)
+
+
+def _text(painter: QPainter, item: Text, colour: QColor, density: float) -> None:
+    baseline = item.rect.centre[1] + fonts.metrics(item.font).capHeight() / 2
+    painter.save()
+    painter.setClipRect(QRectF(*item.rect.inset(-1)))  # Stacked accents can climb without end.
+    painter.setFont(fonts.face(item.font))
+    painter.setPen(colour)
+    direction = "\u200f" if item.right_to_left else "\u200e"
+    origin = QPointF(item.rect.x, round(baseline * density) / density)
+    painter.drawText(origin, direction + item.text)
+    painter.restore()
+
+
+def _button(painter: QPainter, button: Button, theme: Theme, pressure: int) -> None:
+    shape = _rounded(button.rect, button.radius)
+    if button.fill:
+        painter.fillPath(shape, QColor(theme[button.fill]))
+    if pressure and button.lights:
+        main = button.fill is Ink.MAIN_BUTTON
+        veil = QColor(theme[Ink.SURFACE if main else Ink.TEXT])
+        painter.fillPath(shape, _faded(veil, (0.12 if main else 0.065) * pressure))
+
+
+def _rounded(rect: Rect, radius: float) -> QPainterPath:
+    path = QPainterPath()
+    path.addRoundedRect(QRectF(*rect), radius, radius)
+    return path
+
+
+def _faded(colour: QColor, opacity: float) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), round(colour.alpha() * opacity))
+
+
+def _blank(width: float, height: float, density: float) -> QPixmap:
+    pixmap = QPixmap(math.ceil(width * density), math.ceil(height * density))
+    pixmap.setDevicePixelRatio(density)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    return pixmap

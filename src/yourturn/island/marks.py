@@ -1,0 +1,157 @@
+"""Draws the marks as paths on a 16-unit square, so they are sharp at any size and need no font."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QPolygonF, QTransform
+
+from yourturn.island.geometry import Rect
+from yourturn.island.labels import Mark
+
+SPOKES = 8
+_SIDE = 16
+
+_Points = Sequence[tuple[float, float]]
+
+
+def draw(
+    painter: QPainter, mark: Mark, rect: Rect, colour: QColor, *, step: int = 0, solid: bool = False
+) -> None:
+    """`step` turns the working mark. `solid` leaves a need's sign out, to make room for a count."""
+    painter.save()
+    painter.translate(rect.x, rect.y)
+    painter.scale(rect.width / _SIDE, rect.height / _SIDE)
+    if mark is Mark.WORKING:
+        opacity = painter.opacity()
+        for spoke in range(SPOKES):
+            painter.setOpacity(opacity * (1 - 0.11 * ((step - spoke) % SPOKES)))
+            painter.fillPath(_spoke(spoke), colour)
+    else:
+        painter.fillPath(_outline(mark) if solid else _shape(mark), colour)
+    painter.restore()
+
+
+@functools.cache
+def _spoke(number: int) -> QPainterPath:
+    turned = QTransform().translate(8, 8).rotate(360 / SPOKES * number)
+    return turned.map(_line([(0, -3.9), (0, -6.5)], 1.8))
+
+
+@functools.cache
+def _shape(mark: Mark) -> QPainterPath:
+    sign = _sign(mark)
+    if _outline(mark).isEmpty():
+        return sign
+    cut = QPainterPath(_outline(mark))
+    cut.setFillRule(Qt.FillRule.OddEvenFill)
+    cut.addPath(_merged(sign))
+    return cut
+
+
+@functools.cache
+def _outline(mark: Mark) -> QPainterPath:
+    path = QPainterPath()
+    match mark:
+        case Mark.FINISHED:
+            return _dot(8, 8, 7.3)
+        case Mark.APPROVAL:
+            return _rounded([(8, -0.8), (16.8, 8), (8, 16.8), (-0.8, 8)], [2.6] * 4)
+        case Mark.ERROR:
+            return _rounded([(8, -0.6), (16.8, 14.8), (-0.8, 14.8)], [3.2] * 3)
+        case Mark.QUESTION:
+            return _rounded([(1, 1), (15, 1), (15, 15), (1, 15)], [6, 6, 6, 1.2])
+    return path
+
+
+def _sign(mark: Mark) -> QPainterPath:
+    match mark:
+        case Mark.FINISHED:  # The return key's arrow.
+            shaft = QPainterPath(QPointF(11.2, 5.2))
+            shaft.lineTo(11.2, 7)
+            shaft.quadTo(11.2, 8.8, 9.4, 8.8)
+            shaft.lineTo(4.8, 8.8)
+            return _joined(_stroke(shaft, 1.5), _line([(6.8, 6.6), (4.6, 8.8), (6.8, 11)], 1.5))
+        case Mark.APPROVAL:
+            return _joined(_line([(8, 4.6), (8, 8.4)], 1.7), _dot(8, 11.2, 1.05))
+        case Mark.ERROR:
+            return _joined(_line([(6.2, 7.9), (9.8, 11.5)]), _line([(9.8, 7.9), (6.2, 11.5)]))
+        case Mark.QUESTION:
+            hook = QPainterPath(QPointF(5.9, 6.1))
+            hook.cubicTo(6.1, 3.6, 10.2, 3.6, 10.2, 6.1)
+            hook.cubicTo(10.2, 7.6, 8, 7.5, 8, 9.1)
+            return _joined(_stroke(hook, 1.5), _dot(8, 11.7, 1))
+        case Mark.STALLED:
+            bars = (_line([(x, 5.9), (x, 10.1)], 1.4) for x in (6.4, 9.6))
+            return _joined(_stroke(_dot(8, 8, 6.4), 1.3), *bars)
+        case Mark.UNKNOWN:
+            return _joined(_stroke(_dot(8, 8, 6.4), 1.3), _line([(5.4, 8), (10.6, 8)], 1.4))
+        case Mark.MUTED:
+            bell = QPainterPath(QPointF(2.8, 11.6))
+            bell.cubicTo(5.6, 9.4, 2.4, 2.4, 8, 2.4)
+            bell.cubicTo(13.6, 2.4, 10.4, 9.4, 13.2, 11.6)
+            bell.closeSubpath()
+            clapper, slash = _line([(6.9, 14), (9.1, 14)], 1.4), _line([(2, 2), (14, 14)], 1.4)
+            return _joined(_stroke(bell, 1.4), clapper, slash)
+        case Mark.MENU:
+            return _joined(*(_dot(x, 8, 1.5) for x in (2.5, 8, 13.5)))
+        case Mark.UP:
+            return _line([(3, 10.5), (8, 5.5), (13, 10.5)], 2.1)
+        case Mark.DOWN:
+            return _line([(3, 5.5), (8, 10.5), (13, 5.5)], 2.1)
+        case Mark.ONWARD:
+            return _line([(5.5, 3), (10.5, 8), (5.5, 13)], 2.1)
+    return _dot(8, 8, 2.6)
+
+
+def _dot(x: float, y: float, radius: float) -> QPainterPath:
+    path = QPainterPath()
+    path.addEllipse(QRectF(x - radius, y - radius, 2 * radius, 2 * radius))
+    return path
+
+
+def _line(points: _Points, width: float = 1.5) -> QPainterPath:
+    path = QPainterPath()
+    path.addPolygon(QPolygonF([QPointF(*point) for point in points]))
+    return _stroke(path, width)
+
+
+def _stroke(path: QPainterPath, width: float) -> QPainterPath:
+    stroker = QPainterPathStroker()
+    stroker.setWidth(width)
+    stroker.setCapStyle(Qt.PenCapStyle.RoundCap)
+    stroker.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    stroker.setCurveThreshold(0.01)
+    return stroker.createStroke(path)
+
+
+def _joined(*parts: QPainterPath) -> QPainterPath:
+    path = QPainterPath()
+    path.setFillRule(Qt.FillRule.WindingFill)
+    for part in parts:
+        path.addPath(part)
+    return path
+
+
+def _merged(path: QPainterPath) -> QPainterPath:
+    """Without overlaps. Qt flattens curves to whole units for this, so it is done enlarged."""
+    larger = QTransform.fromScale(32, 32)
+    return larger.inverted()[0].map(larger.map(path).simplified())
+
+
+def _rounded(points: _Points, cuts: Sequence[float]) -> QPainterPath:
+    """A polygon whose corners become curves, each starting `cut` before its corner."""
+    corners = [QPointF(*point) for point in points]
+    path = QPainterPath()
+    for index, (corner, cut) in enumerate(zip(corners, cuts, strict=True)):
+        sides = (QLineF(corner, corners[(index + way) % len(corners)]) for way in (-1, 1))
+        start, end = (side.pointAt(cut / side.length()) for side in sides)
+        if index:
+            path.lineTo(start)
+        else:
+            path.moveTo(start)
+        path.quadTo(corner, end)
+    path.closeSubpath()
+    return path

@@ -1,0 +1,62 @@
+"""Where the island sits, and the file in which that is remembered."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from yourturn.island.geometry import Rect
+
+MARGIN = 6  # Pixels kept between the island and the edges of the usable area.
+_SNAP = 20  # Pixels. Dropped this near the middle or the top, it goes there.
+_LONGEST_FILE = 4096  # Bytes.
+
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Place(msgspec.Struct, frozen=True):
+    """The middle of the island's top edge, in shares of the area: resolutions change."""
+
+    screen: str = ""  # Empty for the primary one.
+    x: _Share = 0.5
+    y: _Share = 0.0
+
+
+def usable(screen: Rect, available: Rect, notch: float) -> Rect:
+    """What panels and a notch leave. The notch stays when the menu bar hides."""
+    top = max(available.y, screen.y + notch)
+    return Rect(available.x, top, available.width, available.bottom - top).inset(MARGIN)
+
+
+def frame(place: Place, area: Rect, width: float, height: float) -> Rect:
+    """Hangs that size from the place, and pushes it back inside the area."""
+    x = min(area.x + place.x * area.width - width / 2, area.right - width)
+    y = min(area.y + place.y * area.height, area.bottom - height)
+    return Rect(round(max(x, area.x)), round(max(y, area.y)), width, height)
+
+
+def dropped(screen: str, area: Rect, x: float, y: float) -> Place:
+    across = 0.5 if abs(x - area.centre[0]) <= _SNAP else (x - area.x) / area.width
+    down = 0.0 if y - area.y <= _SNAP else (y - area.y) / area.height
+    return Place(screen, min(max(across, 0.0), 1.0), min(down, 1.0))
+
+
+def load(path: Path) -> Place:
+    try:
+        with path.open("rb") as file:
+            return msgspec.json.decode(file.read(_LONGEST_FILE), type=Place)
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
+        return Place()
+
+
+def save(path: Path, place: Place) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(msgspec.json.encode(place))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,131 @@
+"""Lays out rows: sessions, or a card's other members and the cards behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from yourturn.island import labels
+from yourturn.island.geometry import Rect
+from yourturn.island.labels import Mark
+from yourturn.island.panel import Button, Command, Sheet
+from yourturn.island.protocol import Member, Open, Scene
+from yourturn.island.theme import SMALL, SMALL_MEDIUM, STRONG, Ink, ink_of
+from yourturn.island.view import Front, Scroll, View
+from yourturn.text import plain
+
+HEIGHT = 52
+_MOST = 7
+_INSET = 7
+_MARGIN = 20
+_PAGER_HEIGHT = 28
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    mark: Mark
+    project: str
+    who: str
+    state: str
+    age: str
+    title: str
+    action: str
+    command: Command
+
+
+def of_sessions(scene: Scene, now: float) -> list[Row]:
+    return [
+        Row(
+            labels.mark(session),
+            plain(session.project),
+            labels.who(session),
+            labels.state(labels.mark(session)),
+            labels.age(session.since, now),
+            labels.title(session, scene),
+            plain(session.action),
+            Open(session.key),
+        )
+        for session in scene.sessions
+    ]
+
+
+def of_cards(view: View) -> list[Row]:
+    front, *behind = view.cards
+    rows = [_of_member(member, view.scene) for member in front.members[1:]]
+    for card in behind:
+        count = len(card.members)
+        action = f"Show card of {count}" if count > 1 else "Show card"
+        row = _of_member(card.members[0], view.scene)
+        rows.append(replace(row, action=action, command=Front(card.id)))
+    return rows
+
+
+def _of_member(member: Member, scene: Scene) -> Row:
+    mark = Mark(member.need)
+    return Row(
+        mark,
+        plain(member.project),
+        labels.who(member),
+        labels.state(mark),
+        "",
+        labels.title(member, scene),
+        plain(member.action),
+        Open(member.key),
+    )
+
+
+def lay_out(
+    sheet: Sheet, rows: Sequence[Row], scrolled: int, width: float, y: float, room: float
+) -> tuple[float, range]:
+    """Returns where they end, and how far they can be scrolled."""
+    shown = len(rows)
+    if shown > min(_MOST, (room - 2 * _INSET) // HEIGHT):
+        shown = int(max(1, min(_MOST, (room - 2 * _INSET - _PAGER_HEIGHT) // HEIGHT)))
+    hidden = len(rows) - shown
+    above = min(scrolled, hidden)
+    y += _INSET
+    for row in rows[above : above + shown]:
+        _row(sheet, row, Rect(_INSET, y, width - 2 * _INSET, HEIGHT))
+        y += HEIGHT
+    if hidden:
+        _pager(sheet, above, hidden - above, shown, width, y)
+        y += _PAGER_HEIGHT
+    return y + _INSET, range(hidden + 1)
+
+
+def _row(sheet: Sheet, row: Row, rect: Rect) -> None:
+    upper, lower = rect.y + 17, rect.y + 35
+    left, right = _MARGIN + 28, rect.right + _INSET - _MARGIN
+    if row.action:
+        name = labels.sentence(row.project, row.who, row.state, row.age, row.title)
+        sheet.add(Button(rect, f"{row.action}: {name}", row.command, 16))
+    sheet.icon(_MARGIN - 1, rect.centre[1], row.mark, 18)
+
+    end = sheet.text(right, upper, row.age, SMALL, Ink.FAINT, align=1).x - (6 if row.age else 0)
+    end = sheet.text(end, upper, row.state, SMALL_MEDIUM, ink_of(row.mark), align=1).x - 12
+    spare = min(sheet.width(row.who, SMALL) + 7, (end - left) * 0.55)
+    x = sheet.text(left, upper, row.project, STRONG, Ink.TEXT, room=end - left - spare).right + 7
+    sheet.text(x, upper, row.who, SMALL, Ink.FAINT, room=end - x)
+
+    end = right
+    if row.action:
+        end = sheet.icon(right - 8, lower, Mark.ONWARD, 10).x - 2
+        end = sheet.text(end, lower, row.action, SMALL, Ink.FAINT, room=end - left, align=1).x - 14
+    sheet.text(left, lower, row.title, SMALL, Ink.SOFT, room=end - left)
+
+
+def _pager(sheet: Sheet, above: int, below: int, page: int, width: float, y: float) -> None:
+    ways = [
+        (Mark.UP, f"{above} above", above, Scroll(above - page)),
+        (Mark.DOWN, f"{below} more", below, Scroll(above + min(page, below))),
+    ]
+    open_ways = [way for way in ways if way[2]]
+    each = 104
+    x = (width - each * len(open_ways)) / 2
+    for mark, label, _, command in open_ways:
+        rect = Rect(x, y + 1, each, _PAGER_HEIGHT - 2)
+        middle, line = rect.centre
+        sheet.add(Button(rect, label, command, rect.height / 2))
+        end = sheet.text(middle - 7, line, label, SMALL_MEDIUM, Ink.SOFT, align=0.5).right
+        sheet.icon(end + 5, line, mark, 10)
+        x += each

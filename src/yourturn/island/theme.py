@@ -1,0 +1,90 @@
+"""Colours and type. Colours are written as Qt reads them: #RRGGBB or #AARRGGBB."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from yourturn.island.labels import Mark
+
+
+class Ink(Enum):
+    SURFACE = auto()
+    EDGE = auto()
+    RULE = auto()
+    WELL = auto()
+    BUTTON = auto()
+    MAIN_BUTTON = auto()
+    TEXT = auto()
+    SOFT = auto()
+    FAINT = auto()
+    APPROVAL = auto()
+    QUESTION = auto()
+    ERROR = auto()
+    FINISHED = auto()
+
+
+Theme = Mapping[Ink, str]
+ThemeName = Literal["dark", "light"]
+
+# No green: it would say "success".
+THEMES: Mapping[ThemeName, Theme] = {
+    "dark": {
+        Ink.SURFACE: "#0c0c0f",
+        Ink.EDGE: "#34343a",
+        Ink.RULE: "#17ffffff",
+        Ink.WELL: "#10ffffff",
+        Ink.BUTTON: "#1effffff",
+        Ink.MAIN_BUTTON: "#f2f2f6",
+        Ink.TEXT: "#f7f7fa",
+        Ink.SOFT: "#b4b4bd",
+        Ink.FAINT: "#8a8a94",
+        Ink.APPROVAL: "#ffb340",
+        Ink.QUESTION: "#c59bff",
+        Ink.ERROR: "#ff6b63",
+        Ink.FINISHED: "#5cb3ff",
+    },
+    "light": {
+        Ink.SURFACE: "#fcfcfd",
+        Ink.EDGE: "#c6c6ce",
+        Ink.RULE: "#16000010",
+        Ink.WELL: "#0c000020",
+        Ink.BUTTON: "#14000020",
+        Ink.MAIN_BUTTON: "#1e1e23",
+        Ink.TEXT: "#17171b",
+        Ink.SOFT: "#50505a",
+        Ink.FAINT: "#70707a",
+        Ink.APPROVAL: "#b85c00",
+        Ink.QUESTION: "#7c3fdc",
+        Ink.ERROR: "#d12c26",
+        Ink.FINISHED: "#0a6cdb",
+    },
+}
+
+NEED_INKS = {
+    Mark.APPROVAL: Ink.APPROVAL,
+    Mark.QUESTION: Ink.QUESTION,
+    Mark.ERROR: Ink.ERROR,
+    Mark.FINISHED: Ink.FINISHED,
+}
+
+
+def ink_of(mark: Mark) -> Ink:
+    return NEED_INKS.get(mark, Ink.SOFT if mark is Mark.WORKING else Ink.FAINT)
+
+
+class Font(NamedTuple):
+    size: int  # Pixels.
+    weight: int = 400
+    code: bool = False
+
+
+HEADLINE = Font(17, 600)
+STRONG = Font(13, 600)
+MEDIUM = Font(13, 500)
+BODY = Font(13)
+SMALL = Font(12)
+SMALL_MEDIUM = Font(12, 500)
+CODE = Font(12, code=True)
+FONTS = (HEADLINE, STRONG, MEDIUM, BODY, SMALL, SMALL_MEDIUM, CODE)
