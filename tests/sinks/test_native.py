@@ -12,15 +12,14 @@ import pytest
 from tests.support.waiting import until
 from yourturn.leases.values import Acknowledge
 from yourturn.ledger import Ledger
-from yourturn.model import Card, Kind, Member, Need, Session, State
+from yourturn.model import LOCAL, Card, Kind, Member, Need, Ref, Session, State
 from yourturn.notices import Notices
 from yourturn.settings import Alerts
-from yourturn.sinks import native
+from yourturn.sinks import Open
 from yourturn.sinks.native import NativeSink, macos
 from yourturn.sinks.native.notifier import Note
 
 ODD = """-(a) "b" 'c' $(touch x) `d` <e>; & \\"""
-ECHO = [sys.executable, "-c", "import sys; sys.exit(sys.argv[1])"]
 TERMINAL_NOTIFIER = """
 import json, pathlib, sys
 folder = pathlib.Path(sys.argv[0]).parent
@@ -220,12 +219,11 @@ def test_dismissing_a_toast_acknowledges_it_but_its_timing_out_does_not(bench):
 
 
 @windows
-def test_a_click_on_a_toast_opens_its_present_leader_and_tells_of_a_failure(bench, monkeypatch):
-    monkeypatch.setattr(native, "open_command", lambda session: [*ECHO, session])
+def test_a_click_on_a_toast_opens_its_present_leader(bench):
     bench.show(card("a", "shop", "blog"))
     bench.show(card("a", "blog"))
     bench.centre.toasts["a"].on_activated(None)
-    assert bench.until(lambda: bench.told) == ["A click led nowhere: blog"]
+    assert bench.until(lambda: bench.obeyed) == [Open(Ref(LOCAL, "codex", "blog"))]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs /bin/sh")
@@ -233,6 +231,7 @@ def test_a_click_on_macos_passes_text_through_the_shell_as_it_is(tmp_path, monke
     (python := tmp_path / f"python {ODD}").write_text('#!/bin/sh\nprintf "%s\\n" "$PATH" "$@"')
     python.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(python))
-    script = macos.options(Note("a", "", ("",), ODD), {"PATH": ODD})["execute"]
+    note = Note("a", "", ("",), Ref(LOCAL, "codex", ODD))
+    script = macos.options(note, {"PATH": ODD})["execute"]
     result = subprocess.run(["/bin/sh", "-c", script], cwd=tmp_path, env={}, capture_output=True)
     assert result.stdout.decode().splitlines() == [ODD, "-P", "-m", "yourturn", "open", "--", ODD]

@@ -9,9 +9,10 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from urllib.parse import quote
 
 import platformdirs
+
+from yourturn.desk import session_bus
 
 _PATIENCE = 2.0  # Seconds.
 _SERVER = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
@@ -80,9 +81,7 @@ if sys.platform == "win32":
 
 
 def _ask_server() -> bool | None:
-    socket = os.path.join(os.environ.get("XDG_RUNTIME_DIR") or os.devnull, "bus")
-    usual = f"unix:path={quote(socket)}" if os.path.exists(socket) else None
-    address = os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
+    address = session_bus.address()
     return asyncio.run(asyncio.wait_for(_ask_bus(address), _PATIENCE)) if address else None
 
 

@@ -10,21 +10,19 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from yourturn import wording
-from yourturn.leases.values import Acknowledge, Command
+from yourturn.leases.values import Acknowledge
 from yourturn.ledger import Ledger
 from yourturn.model import Card
 from yourturn.notices import Notices
 from yourturn.settings import Alerts
-from yourturn.sinks import programs
+from yourturn.sinks import Open, Request
 from yourturn.sinks.native.macos import TerminalNotifier
-from yourturn.sinks.native.notifier import Note, Notifier, NotifierError, open_command
+from yourturn.sinks.native.notifier import Note, Notifier, NotifierError
 from yourturn.sinks.native.windows import Toasts
-from yourturn.text import plain
 
 _TOPIC = "native"
 _RETRIES = (0.5, 1.0, 2.0, 5.0, 30.0)  # Seconds. The last repeats while there is work to do.
 _FAREWELL = 3.0  # Seconds allowed for removing our cards on the way out.
-_OPEN_PATIENCE = 30.0  # Seconds.
 
 
 class _Sent(NamedTuple):
@@ -38,7 +36,7 @@ class NativeSink:
         self,
         ledger: Ledger,
         notices: Notices,
-        obey: Callable[[Command], None],
+        obey: Callable[[Request], None],
         *,
         platform: str = sys.platform,
     ) -> None:
@@ -49,7 +47,6 @@ class NativeSink:
         self._alerts = Alerts()
         self._changed = asyncio.Event()
         self._closing = False
-        self._openings: set[asyncio.Task[None]] = set()
         self._task = None
         try:
             self._task = asyncio.create_task(self._run(self._notifier(platform)))
@@ -68,7 +65,7 @@ class NativeSink:
         self._changed.set()
         if self._task:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(self._task, *self._openings), _FAREWELL)
+                await asyncio.wait_for(self._task, _FAREWELL)
 
     def _notifier(self, platform: str) -> Notifier:
         if platform == "darwin":
@@ -109,7 +106,7 @@ class NativeSink:
 
     async def _update(self, notifier: Notifier, card: Card) -> None:
         lines = wording.lines(card, time.time(), preview=self._alerts.preview)
-        note = Note(card.id, wording.heading(card), tuple(lines), card.members[0].session.id)
+        note = Note(card.id, wording.heading(card), tuple(lines), card.members[0].session.ref)
         new = _Sent(note, frozenset(member.lease for member in card.members), card.interruptions)
         old = self._sent.get(card.id)
         if new == old:
@@ -129,15 +126,7 @@ class NativeSink:
 
     def _clicked(self, card: str) -> None:
         if sent := self._sent.get(card):
-            self._openings.add(opening := asyncio.create_task(self._open(sent.note.session)))
-            opening.add_done_callback(self._openings.discard)
-
-    async def _open(self, session: str) -> None:
-        code, output = await programs.run(open_command(session), _OPEN_PATIENCE)
-        if code == 0:
-            self._notices.clear("click")
-        else:
-            self._notices.post("click", f"A click led nowhere: {plain(output) or 'no answer'}")
+            self._obey(Open(sent.note.leader))
 
     def _dismissed(self, card: str) -> None:
         if sent := self._sent.get(card):

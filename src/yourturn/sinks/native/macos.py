@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import sys
 from collections.abc import Mapping
 
 from yourturn.sinks import programs
-from yourturn.sinks.native.notifier import Note, NotifierError, open_command
+from yourturn.sinks.native.notifier import Note, NotifierError
 from yourturn.text import plain
 
 _PROGRAM = "terminal-notifier"
@@ -41,10 +42,11 @@ class TerminalNotifier:
 
 def options(note: Note, environ: Mapping[str, str]) -> dict[str, str]:
     chosen = {"group": _group(note.card), "title": note.heading, "message": "\n".join(note.lines)}
-    if note.session.isprintable():  # Otherwise it may not fit in an argument.
+    if note.leader.session.isprintable():  # Otherwise it may not fit in an argument.
         variables = [f"{name}={environ[name]}" for name in _CLICK_VARIABLES if name in environ]
         exports = shlex.join(["export", *variables]) + "; " if variables else ""
-        chosen["execute"] = exports + shlex.join(open_command(note.session))  # For /bin/sh.
+        command = [sys.executable, "-P", "-m", "yourturn", "open", "--", note.leader.session]
+        chosen["execute"] = exports + shlex.join(command)  # For /bin/sh.
     return chosen
 
 

@@ -1,7 +1,8 @@
 """What the sink asks of a system's notifications."""
 
-import sys
 from typing import NamedTuple, Protocol
+
+from yourturn.model import Ref
 
 
 class NotifierError(Exception):
@@ -14,7 +15,7 @@ class Note(NamedTuple):
     card: str
     heading: str
     lines: tuple[str, ...]
-    session: str  # Where a click leads.
+    leader: Ref  # Where a click leads.
 
 
 class Notifier(Protocol):
@@ -28,7 +29,3 @@ class Notifier(Protocol):
 
     async def remove(self, card: str) -> None:
         """Harmless if it has gone."""
-
-
-def open_command(session: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "yourturn", "open", "--", session]
