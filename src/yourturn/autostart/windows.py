@@ -1,4 +1,4 @@
-"""Windows: a value under the Run key, which runs this module.
+"""Windows: a value under the Run key, which runs `yourturn.cli.login`.
 
 The value holds 260 characters and no variables, so those are saved under a key of our own.
 """
@@ -7,19 +7,18 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from yourturn.autostart.launch import ARGUMENTS, Launch
+from yourturn.autostart.launch import Launch
 from yourturn.errors import Refusal
-from yourturn.paths import Paths
 
 assert sys.platform == "win32"
 import winreg  # noqa: E402 - the assertion tells type checkers to stop on other systems.
 
 _NAME = "yourturn"
+_MODULE = "yourturn.cli.login"
 _LONGEST_COMMAND = 260
 _USER = winreg.HKEY_CURRENT_USER
 
@@ -63,7 +62,7 @@ class RunKey:
 
     def _command(self, python: Path) -> str:
         windowless = python.with_name("pythonw.exe")
-        command = f'"{windowless}" -P -m {__name__} "{self._own}"'
+        command = f'"{windowless}" -P -m {_MODULE} "{self._own}"'
         if not windowless.exists():
             raise Refusal(f"there is no {windowless}, which would start it without a console.")
         if len(command) > _LONGEST_COMMAND:
@@ -71,7 +70,12 @@ class RunKey:
         return command
 
     def _is_ours(self) -> bool:
-        return __name__ in str(_read(self._run, _NAME))
+        return _MODULE in str(_read(self._run, _NAME))
+
+
+def saved_variables(own_key: str) -> dict[str, str]:
+    saved = _read(own_key, "Variables")
+    return dict(json.loads(saved[0])) if saved else {}
 
 
 def _lineage(name: str) -> list[str]:
@@ -102,26 +106,3 @@ def _delete_if_empty(name: str) -> None:
             keys, values, _ = winreg.QueryInfoKey(key)
         if not keys and not values:
             winreg.DeleteKey(_USER, name)
-
-
-def _start(own_key: str) -> int:
-    from yourturn import cli
-
-    if saved := _read(own_key, "Variables"):
-        os.environ.update(json.loads(saved[0]))
-    with contextlib.ExitStack() as files:
-        # With no console, both streams are None.
-        sys.stdout = sys.stderr = files.enter_context(open(os.devnull, "w", encoding="utf-8"))
-        with contextlib.suppress(OSError):
-            (state := Paths.of_user().state).mkdir(parents=True, exist_ok=True)
-            log = state / "autostart.log"
-            sys.stderr = files.enter_context(log.open("w", buffering=1, encoding="utf-8"))
-        try:
-            return cli.main(ARGUMENTS)
-        except Exception:
-            sys.excepthook(*sys.exc_info())  # While the log is still open.
-            return 1
-
-
-if __name__ == "__main__":
-    sys.exit(_start(sys.argv[1]))
