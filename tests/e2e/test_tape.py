@@ -23,7 +23,8 @@ def redated(step, shift):
 
 
 def test_a_tape_raises_and_withdraws_its_alerts(home):
-    paths(home).settings.unlink()  # Its windows allow for the usual delay.
+    # The tape's windows allow for the usual delay.
+    paths(home).settings.write_text("[alerts]\nsurface = 'notifications'\nsound = false")
     header, steps = load(TAPE)
     with Running(home) as monitor, closing(Actor(home)) as actor:
         epoch = time.time()
