@@ -17,8 +17,9 @@ def page(name):
 
 
 def test_the_settings_page_shows_every_key_with_its_default():
-    example = re.search(r"```toml\n(.*?)```", page("settings.md"), re.DOTALL)[1]
-    shown = settings.parse(example)
+    defaults, hosts = re.findall(r"```toml\n(.*?)```", page("settings.md"), re.DOTALL)
+    shown, example = settings.parse(defaults), defaults + hosts
+    assert len(settings.parse(hosts).hosts) == 2
     assert shown == settings.Settings(folders=dict.fromkeys(shown.folders, ()))
     keys = {key for name, table in settings._TABLES.items() if name != "folders" for key in table}
     assert keys <= set(re.findall(r"^(\w+) =", example, re.MULTILINE))

@@ -53,7 +53,11 @@ class Ledger:
         if memory == self.memory and not events and self._saved is self.memory:
             return
         self.memory = memory
-        self._facts |= {"cards": memory.cards, "muted_until": memory.muted_until}
+        self._facts |= {
+            "cards": memory.cards,
+            "pushes": memory.pushes,
+            "muted_until": memory.muted_until,
+        }
         self._journal = [*self._journal, *events][-JOURNAL_LENGTH:]
         self._write()
 
@@ -146,6 +150,7 @@ class Ledger:
             live={lease.key: lease for lease in leases if lease.ended is None},
             ended={lease.key: lease for lease in leases if lease.ended is not None},
             cards=msgspec.convert(facts.get("cards", {}), dict[str, Showing]),
+            pushes=msgspec.convert(facts.get("pushes", {}), dict[str, Showing]),
             muted_until=msgspec.convert(facts.get("muted_until", 0), float),
         )
         if not self._loaded:  # Otherwise what we have in memory is the newer.

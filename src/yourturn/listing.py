@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from math import inf
+
+import msgspec
 
 from yourturn import wording
 from yourturn.control.snapshot import Row, Snapshot
+from yourturn.jump.plan import Target
 from yourturn.leases.engine import is_opted_in, key_of
 from yourturn.leases.values import Memory
-from yourturn.model import Liveness, Session, State
+from yourturn.model import Liveness, Ref, Session, State
 from yourturn.settings import Alerts
 
 STALLED_AFTER = 5 * 60.0  # Seconds.
@@ -22,28 +25,38 @@ def state_of(session: Session, now: float) -> State:
     return State.STALLED if session.state is State.WORKING and silent else session.state
 
 
-def snapshot(sessions: Iterable[Session], memory: Memory, alerts: Alerts, now: float) -> Snapshot:
-    listed = [session for session in sessions if is_opted_in(session, alerts)]
+def target(session: Session, sessions: Mapping[Ref, Session]) -> Target:
+    """A subagent is seen through its parent."""
+    parent = sessions.get(session.ref._replace(session=session.parent or ""))
+    return Target.of(parent or session)
+
+
+def snapshot(
+    sessions: Mapping[Ref, Session], memory: Memory, alerts: Alerts, now: float
+) -> Snapshot:
+    listed = [session for session in sessions.values() if is_opted_in(session, alerts)]
     listed.sort(key=lambda session: _urgency(session, now))
     muted = memory.muted_until > now
     return Snapshot(
-        sessions=[_row(session, memory, alerts, now) for session in listed],
+        sessions=[_row(each, target(each, sessions), memory, alerts, now) for each in listed],
         enabled=alerts.enabled,
         muted=muted,
         muted_until=memory.muted_until if muted and memory.muted_until < inf else None,
+        notices={},
     )
 
 
 def _urgency(session: Session, now: float) -> tuple[int, bool, float]:
     """Longest blocked first, then longest finished. Among the rest, the latest first."""
     order = _ORDER.index(state_of(session, now))
-    if session.need:
+    if session.need and session.state is State.WAITING:
         return order, not session.need.kind.blocks, session.since
     return order, session.liveness is not Liveness.ALIVE, -session.since
 
 
-def _row(session: Session, memory: Memory, alerts: Alerts, now: float) -> Row:
-    need, state = session.need, state_of(session, now)
+def _row(session: Session, way: Target, memory: Memory, alerts: Alerts, now: float) -> Row:
+    state = state_of(session, now)
+    need = session.need if state is State.WAITING else None
     key = key_of(session, need) if need else None
     lease = memory.live.get(key) if key else None
     return Row(
@@ -60,4 +73,5 @@ def _row(session: Session, memory: Memory, alerts: Alerts, now: float) -> Row:
         lease=key.id if key else None,
         phase=lease.phase.value if lease else None,
         detail=wording.detail(need, now, preview=alerts.preview) if need else "",
+        target=msgspec.to_builtins(way),
     )

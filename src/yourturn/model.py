@@ -122,6 +122,7 @@ class Member:
     lease: str
     session: Session
     need: Need
+    action: str = ""  # The label of its return, where there is one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,3 +132,4 @@ class Card:
     id: str
     members: tuple[Member, ...]
     interruptions: int  # A sink interrupts when this rises, and otherwise updates in silence.
+    interrupted_at: float = 0.0

@@ -30,5 +30,9 @@ class Paths(NamedTuple):
         return self.state / "status.json"
 
     @property
+    def visits(self) -> Path:
+        return self.state / "visits.json"
+
+    @property
     def inbox(self) -> Path:
         return self.state / "inbox"

@@ -13,7 +13,17 @@ def plain(text: str, limit: int = 200) -> str:
     line = " ".join(text.lstrip()[: 8 * limit].split())
     if len(line) > limit:
         line = line[: limit - 1].rstrip() + "…"
-    return _UNSAFE.sub(_picture, line)
+    return visible(line)
+
+
+def visible(text: str) -> str:
+    """Keeps every space, for text that will be copied."""
+    return _UNSAFE.sub(_picture, text)
+
+
+def command(text: str) -> str:
+    """Like `plain`, but two commands on two lines must not read as one."""
+    return plain(re.sub(r"[ \t]*[\r\n]\s*", " ⏎ ", text.strip()[:2000]))
 
 
 def _picture(match: re.Match[str]) -> str:

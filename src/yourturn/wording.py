@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from yourturn.model import Card, Driver, Kind, Member, Need
+from yourturn.model import LOCAL, Card, Driver, Kind, Member, Need, Session
 from yourturn.text import plain
 
 _WANTS = {
@@ -17,6 +18,8 @@ _WANTS = {
     Kind.ERROR: "stopped on an error",
 }
 _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (headless)"}
+_MARKS = re.compile(r"(?<!\S)#{1,6} |(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)|`")
+_MOST_IN_FULL = 4
 _TITLE_LENGTH = 60
 _PREVIEW_LENGTH = 160
 
@@ -38,7 +41,7 @@ def detail(need: Need, now: float, *, preview: bool) -> str:
     notes = [
         f"Resets {moment(need.resets_at, now)}." if need.resets_at else "",
         "A command is still running." if need.background else "",
-        plain(need.preview, _PREVIEW_LENGTH) if preview else "",
+        preview_of(need) if preview else "",
     ]
     return " ".join(filter(None, notes))
 
@@ -48,30 +51,49 @@ def moment(when: float, now: float) -> str:
     return f"at {then:%H:%M}" if then.date() == today.date() else f"on {then:%a %d %b at %H:%M}"
 
 
+def agent(session: Session) -> str:
+    return plain(session.agent, 40) + _DRIVERS[session.driver]
+
+
+def place(path: str, host: str) -> str:
+    return project(path) if host == LOCAL else f"{project(path)} on {plain(host, 40)}"
+
+
+def preview_of(need: Need) -> str:
+    """An answer is prose, whose Markdown marks are noise. A command is shown as it is."""
+    text = _MARKS.sub("", need.preview) if need.kind is Kind.FINISHED else need.preview
+    return plain(text, _PREVIEW_LENGTH)
+
+
 def heading(card: Card) -> str:
-    others = len(card.members) - 1
+    leader, others = card.members[0].session, len(card.members) - 1
     more = f" and {others} more" if others else ""
-    return f"Your turn: {project(card.members[0].session.project)}{more}"
+    return f"Your turn: {place(leader.project, leader.host)}{more}"
 
 
 def lines(card: Card, now: float, *, preview: bool) -> list[str]:
-    """The leader in full, then a line for each other member, so that none goes unnamed."""
+    """The leader in full, then the others, so that none goes unnamed."""
     leader, *others = card.members
-    return member_lines(leader, now, preview=preview) + [
-        f"+ {project(other.session.project)}: {member_lines(other, now, preview=False)[0]}"
-        for other in others
+    first = member_lines(leader, now, preview=preview)
+    places = [place(other.session.project, other.session.host) for other in others]
+    if len(others) > _MOST_IN_FULL:  # Servers cut a tall notification short.
+        counted = [f"{name} ({n})" if n > 1 else name for name, n in Counter(places).items()]
+        return [*first, f"+ {', '.join(counted)}"]
+    return first + [
+        f"+ {name}: {member_lines(other, now, preview=False)[0]}"
+        for name, other in zip(places, others, strict=True)
     ]
 
 
 def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
     session, need = member.session, member.need
-    line = f"{session.agent}{_DRIVERS[session.driver]} {wants(need, now)}"
+    line = f"{agent(session)} {wants(need, now)}"
     if session.title:
         line += f" · {plain(session.title, _TITLE_LENGTH)}"
-    return [line, plain(need.preview, _PREVIEW_LENGTH)] if preview and need.preview else [line]
+    return [line, preview_of(need)] if preview and need.preview else [line]
 
 
 def watching(roots: Sequence[str]) -> str:
     home = os.path.expanduser("~") + os.sep
     short = [f"~{os.sep}{root[len(home) :]}" if root.startswith(home) else root for root in roots]
-    return f"Watching {', '.join(map(plain, short))}"
+    return f"Watching {', '.join(map(plain, short)) or 'for a first agent to run'}"

@@ -18,10 +18,10 @@ def stack():
 def configure(home):
     """Writes the settings. The delay is short from the start, as these tests run in real time."""
 
-    def configure(text="", alerts=""):
+    def configure(text="", alerts="", surface="notifications"):
         path = paths(home).settings
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"[alerts]\ndelay = 0.2\n{alerts}\n{text}", encoding="utf-8")
+        path.write_text(f"[alerts]\ndelay = 0.2\nsurface = '{surface}'\n{alerts}\n{text}", encoding="utf-8")
         return path
 
     configure()

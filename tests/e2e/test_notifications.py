@@ -3,11 +3,12 @@
 import os
 import re
 import signal
+import subprocess
 
 import psutil
 import pytest
 
-from tests.support.running import Running, yourturn
+from tests.support.running import Running, environment, yourturn
 from tests.support.waiting import until
 
 
@@ -36,7 +37,10 @@ def cards(desktop, count, saying=""):
 
 
 def sounds(desktop):
-    return sum("sound-name" in notification.hints for notification in desktop.sent)
+    """Chimes played, and sounds asked of the server."""
+    played = desktop.folder.parent / "home" / "played"
+    chimes = until(lambda: played.exists() and played.read_text().splitlines(), "a chime")
+    return len(chimes) + sum("sound-name" in notification.hints for notification in desktop.sent)
 
 
 def test_a_card_says_your_turn_and_goes_with_the_reply(desktop, start, claude):
@@ -70,6 +74,7 @@ def test_after_kill_9_answered_cards_go_and_the_rest_stay_silent(desktop, start,
     cards(desktop, 1)
     waiting = turn(claude())
     kept = cards(desktop, 2)[1]
+    until(lambda: sounds(desktop) == 2)
     lease = monitor.wait_for("delivered", session=waiting.id)["lease"]
     monitor.kill()
     answered.prompt()
@@ -215,8 +220,46 @@ def test_preview_and_sound_can_be_turned_off_while_it_runs(desktop, start, claud
 
 
 def test_the_demo_shows_a_real_card_and_withdraws_it(home, desktop):
-    result = yourturn(home, "demo", **desktop.env)
+    result = yourturn(home, "demo", **desktop.env, WAYLAND_DISPLAY="none")  # So, no island.
     assert (result.returncode, result.stderr) == (0, "")
     assert [card.summary for card in desktop.sent] == ["Your turn: demo-shop"]
     assert desktop.notifications() == []
     assert not (home / ".local").exists()
+
+
+def test_a_blocking_need_has_its_own_chime_and_either_can_be_replaced(
+    home, start, claude, configure
+):
+    own = home / "ping.wav"
+    own.write_bytes(b"RIFF....WAVE")
+    configure("[sounds]\nfinished = '~/ping.wav'")
+    start()
+    agent = turn(claude())
+    until((home / "played").exists)
+    agent.prompt()
+    agent.ask_approval()
+    until(lambda: len((home / "played").read_text().splitlines()) == 2)
+    first, second = (home / "played").read_text().splitlines()
+    assert (first, os.path.basename(second)) == (str(own), "blocking.wav")
+
+
+def test_with_no_player_the_server_is_asked_for_one_sound(home, desktop, claude):
+    with Running(home, **desktop.env, PATH=home):
+        turn(claude())
+        cards(desktop, 1)
+    assert [n.hints.get("sound-name") for n in desktop.sent] == ["message-new-instant"]
+
+
+def test_do_not_disturb_holds_a_card_back_without_losing_it(home, desktop, start, claude):
+    def pause(state):
+        subprocess.run(
+            ["dunstctl", "set-paused", state], env=environment(home, **desktop.env), check=True
+        )
+
+    monitor = start()
+    pause("true")
+    turn(claude())
+    assert monitor.wait_for("held")["reason"] == "do_not_disturb"
+    assert (desktop.sent, (home / "played").exists()) == ([], False)
+    pause("false")
+    cards(desktop, 1)

@@ -47,7 +47,7 @@ def desktop(tmp_path):
 def monitor(home, desktop):
     settings = home / ".config" / "yourturn" / "config.toml"
     settings.parent.mkdir(parents=True)
-    settings.write_text("[alerts]\ndelay = 0.5\n")
+    settings.write_text("[alerts]\ndelay = 0.5\nsurface = 'notifications'\n")
     with Running(home, **desktop.env) as monitor:
         yield monitor
     print(monitor.report())  # pytest shows it if the test failed.

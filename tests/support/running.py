@@ -18,7 +18,8 @@ PATIENCE = 60  # seconds
 
 def environment(home, **extra):
     """Inherits only PATH, so that nothing reaches the developer's own agents, bus or display."""
-    clean = {"HOME": home, "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+    path = os.pathsep.join([str(Path(__file__).with_name("bin")), os.environ["PATH"]])
+    clean = {"HOME": home, "PATH": path, "LANG": "C.UTF-8"}
     if sys.platform == "win32":
         clean |= {
             **{name: os.environ[name] for name in ("SYSTEMROOT", "TEMP")},

@@ -21,7 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # Not every console can show every title.
     arguments = _parser().parse_args(argv)
-    module, _, function = arguments.command.partition(":")
+    module, _, function = ("about:version" if arguments.version else arguments.command).partition(
+        ":"
+    )
     try:
         getattr(importlib.import_module(f"{__name__}.{module}"), function)(arguments)
     except Refusal as refusal:
@@ -41,8 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="With no command, runs the monitor.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="store_const", dest="command", const="about:version",
-                        help="show the version and exit")  # fmt: skip
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.set_defaults(command="run:run", json=False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
@@ -58,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     status = command("status", "status", "list live and recent sessions, longest blocked first")
     status.add_argument("--json", action="store_true", help="print one JSON object")
     status.add_argument("--watch", action="store_true", help="keep the list up to date")
+
+    back = command("open", "open", "go back to a session; by default, the one that most needs you")
+    back.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    back.add_argument("--dry-run", action="store_true", help="print the plan and do nothing")
+    back.add_argument("--json", action="store_true", help="print one JSON object")
 
     ack = command("ack", "tell", "dismiss an alert; by default, the most urgent one")
     which = ack.add_mutually_exclusive_group()

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from yourturn.leases.values import Outcome
-from yourturn.monitor.loop import Loop
+from yourturn.monitor.loop import running
 from yourturn.paths import Paths
 from yourturn.scan.scanner import Root
 from yourturn.settings import Alerts
@@ -32,11 +32,13 @@ def demo(arguments: Namespace) -> None:
 
 async def _play(home: Path, narrator: _Narrator) -> None:
     agent = _Agent(home / ".claude")
+    # The person is at this very terminal, which would hold a real card back.
+    (home / "config.toml").write_text("[alerts]\npresence = false\ndo_not_disturb = false\n")
     paths = Paths(home / "config.toml", home / "state")
-    loop = Loop(paths, lambda _: [Root("claude", str(agent.root))], narrator)
-    script = asyncio.create_task(_act(agent, narrator))
-    script.add_done_callback(lambda _: loop.stop())
-    await loop.run()
+    async with running(paths, lambda _: [Root("claude", str(agent.root))], narrator) as loop:
+        script = asyncio.create_task(_act(agent, narrator))
+        script.add_done_callback(lambda _: loop.stop())
+        await loop.serve()
     if script.done():
         script.result()
 

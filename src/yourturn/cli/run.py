@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from contextlib import closing
 
-from yourturn.monitor.loop import Loop
+from yourturn.monitor.loop import running
 from yourturn.paths import Paths
 from yourturn.scan.scanner import find_roots
 from yourturn.sinks.output import JsonLines, Log, Output
@@ -14,10 +14,14 @@ from yourturn.sinks.output import JsonLines, Log, Output
 
 def run(arguments: Namespace) -> None:
     with closing(JsonLines() if arguments.json else _for_a_person()) as output:
-        loop = Loop(
-            Paths.of_user(), lambda settings: find_roots(os.environ, settings.folders), output
-        )
-        asyncio.run(loop.run())
+        asyncio.run(_serve(output))
+
+
+async def _serve(output: Output) -> None:
+    async with running(
+        Paths.of_user(), lambda s: find_roots(os.environ, s.folders), output
+    ) as loop:
+        await loop.serve()
 
 
 def _for_a_person() -> Output:

@@ -44,7 +44,10 @@ def _print_json(snapshot: Snapshot, view: View) -> None:
 def _print_table(snapshot: Snapshot, view: View) -> None:
     from yourturn.sinks import table
 
-    table.console().print(table.draw(snapshot, time.time(), footer=_footer(view)))
+    console, notes = table.console(), list(snapshot["notices"].values())
+    console.print(
+        table.draw(snapshot, time.time(), console.width, notes=notes, footer=_footer(view))
+    )
 
 
 def _watch_in_place(view: View) -> None:
@@ -53,12 +56,22 @@ def _watch_in_place(view: View) -> None:
     from yourturn.sinks import table
 
     console, last = table.console(), None
-    with Live(console=console, auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
+    with (
+        Live(console=console, auto_refresh=False, screen=True) as live,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         while True:
             snapshot, now = view.look(), time.time()
             if (shown := (snapshot, view.monitored, console.size, now // 10)) != last:
                 last = shown
-                drawing = table.draw(snapshot, now, footer=_footer(view), height=console.height)
+                drawing = table.draw(
+                    snapshot,
+                    now,
+                    console.width,
+                    height=console.height,
+                    notes=list(snapshot["notices"].values()),
+                    footer=_footer(view),
+                )
                 live.update(drawing, refresh=True)
             time.sleep(_WATCH_INTERVAL)
 

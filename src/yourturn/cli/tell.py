@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 from math import inf
 
-from yourturn import wording
+from yourturn import durations, wording
 from yourturn.cli.view import View, describe, pick
 from yourturn.control import inbox
 from yourturn.control.instance import is_running
@@ -22,9 +22,10 @@ def ack(arguments: Namespace) -> None:
     if arguments.session is not None:
         rows = [pick(rows, arguments.session)]
     else:
-        rows = [row for row in rows if row["phase"] != Phase.QUIET]
+        rows = [row for row in rows if arguments.all or row["phase"] != Phase.SNOOZED]
         rows.sort(key=lambda row: row["phase"] != Phase.SHOWN)
-    rows = [row for row in rows if row["lease"]][: None if arguments.all else 1]
+    rows = [row for row in rows if row["lease"] and row["phase"] != Phase.QUIET]
+    rows = rows[: None if arguments.all else 1]
     inbox.send(paths.inbox, Acknowledge(_leases(rows)))
     print(
         "\n".join(f"Dismissed {describe(row)}." for row in rows) or "There is nothing to dismiss."
@@ -37,17 +38,18 @@ def snooze(arguments: Namespace) -> None:
     if not row["lease"]:
         raise Refusal(f"{describe(row)} is {row['state']}, so there is nothing to snooze.")
     inbox.send(paths.inbox, Snooze(_leases([row]), arguments.duration))
-    print(f"Snoozed {describe(row)}. It comes back {_after(arguments.duration)} if it still waits.")
+    print(
+        f"Snoozed {describe(row)}. It comes back {_after(arguments.duration)}, if it still waits."
+    )
 
 
 def mute(arguments: Namespace) -> None:
     duration = inf if arguments.duration is None else arguments.duration
     inbox.send(_of_running_monitor().inbox, Mute(duration))
-    print(
-        "Muted until `yourturn unmute`."
-        if duration == inf
-        else f"Muted. It ends {_after(duration)}."
-    )
+    if duration == inf:
+        print("Muted until `yourturn unmute`.")
+    else:
+        print(f"Muted. It ends {_after(duration)}." if duration else "Unmuted.")
 
 
 def unmute(arguments: Namespace) -> None:
@@ -80,4 +82,4 @@ def _leases(rows: list[Row]) -> tuple[str, ...]:
 
 def _after(duration: float) -> str:
     now = time.time()
-    return wording.moment(now + duration, now)
+    return f"in {durations.brief(duration)}, {wording.moment(now + duration, now)}"

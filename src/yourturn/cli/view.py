@@ -45,7 +45,7 @@ class View:
         scanner.settle(now)
         while scanner.behind:
             scanner.settle(now)
-        return listing.snapshot(scanner.sessions.values(), Memory(), current.alerts, now)
+        return listing.snapshot(scanner.sessions, Memory(), current.alerts, now)
 
 
 def pick(rows: Sequence[Row], name: str) -> Row:
@@ -73,4 +73,4 @@ def pick(rows: Sequence[Row], name: str) -> Row:
 
 def describe(row: Row) -> str:
     title = f" · {plain(row['title'], 60)}" if row["title"] else ""
-    return f"{wording.project(row['project'])} ({plain(row['agent'])}{title})"
+    return f"{wording.place(row['project'], row['host'])} ({plain(row['agent'])}{title})"

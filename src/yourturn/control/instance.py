@@ -45,3 +45,5 @@ def is_running(paths: Paths) -> bool:
             return False
     except Timeout:
         return True
+    except OSError as error:
+        raise Refusal(f"cannot use {paths.lock}: {error.strerror}") from None

@@ -28,6 +28,7 @@ class Row(TypedDict):
     lease: str | None
     phase: str | None
     detail: str
+    target: dict[str, object]
 
 
 class Snapshot(TypedDict):
@@ -35,6 +36,7 @@ class Snapshot(TypedDict):
     enabled: bool
     muted: bool
     muted_until: float | None
+    notices: dict[str, str]
 
 
 def write(path: Path, snapshot: Snapshot) -> None:

@@ -2,12 +2,12 @@
 
 A need that the scanner reports gets a lease, which lasts exactly as long as the report does:
 
-    new ──▶ PENDING ──── delay, burst, fresh read ────▶ SHOWN
-     │        ▲  └─▶ HELD (muted, or alerts off) ◀─ mute ─┤
-     │        └───── SNOOZED ◀──────────────── snooze ────┤
-     └─ history ─▶ QUIET ◀──── acknowledged, expired ─────┘
+    new ──▶ PENDING ───── delay, burst, fresh read ─────▶ SHOWN ──▶ and a push: see `phone`
+     │        ▲  └─▶ HELD (muted, quiet, in view) ◀─ mute ─┤
+     │        └───── SNOOZED ◀───────────────── snooze ────┤
+     └─ history ─▶ QUIET ◀── acknowledged, seen, expired ──┘
 
-Only the person moves a lease back from SHOWN or QUIET, by a snooze or a mute, and a lease that has
+Only the person can make a lease interrupt again, by a snooze or a mute, and a lease that has
 ended is remembered in case its need comes back. Hence one need, one interruption.
 
 The order of the stages in `step` settles every collision: evidence first, then the person, then
@@ -16,11 +16,12 @@ the clock, and only what is left may be shown.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile, islice
 from math import inf
 
+from yourturn.leases import phone
 from yourturn.leases.values import (
     Acknowledge,
     Event,
@@ -37,9 +38,14 @@ from yourturn.leases.values import (
     Showing,
     Snooze,
 )
-from yourturn.model import Card, Driver, Liveness, Member, Need, Ref, Session
+from yourturn.model import Card, Driver, Liveness, Member, Need, Ref, Session, State
 
-HISTORY_SLACK = 2.0  # Seconds before watching began from which an ending still counts as new.
+# Seconds.
+HISTORY_SLACK = 2.0  # Before watching began, in which an ending still counts as new.
+SEEN_AFTER = 3.0  # In view, after which a finished turn has been seen.
+PROBE_PATIENCE = 1.0  # That an alert waits to learn whether it is in view.
+WELCOME_BACK = 120.0  # For which a stale card stays once the person returns.
+
 MOST_REMEMBERED = 5000
 _UNSHOWN = (Phase.PENDING, Phase.SNOOZED, Phase.HELD)
 
@@ -52,6 +58,7 @@ def step(memory: Memory, inputs: Inputs, now: float) -> Outcome:
     this.apply_time_and_settings()
     this.show_what_was_found()
     this.deliver()
+    this.climb()
     return this.outcome()
 
 
@@ -72,10 +79,12 @@ class _Step:
         self.inputs, self.rules, self.now = inputs, inputs.rules, now
         self.live, self.ended = dict(memory.live), memory.ended
         self.cards, self.muted_until = dict(memory.cards), memory.muted_until
+        self.pushes, self.presence = dict(memory.pushes), inputs.presence
         self.needs = {key_of(s, s.need): (s, s.need) for s in inputs.sessions.values() if s.need}
         self.events: list[Event] = []
         self.found: list[Key] = []  # Already blocked when watching began.
         self.recheck: set[Ref] = set()
+        self.moments: list[float] = []  # Deadlines that the leases themselves do not show.
 
     # The evidence.
 
@@ -89,8 +98,10 @@ class _Step:
                 reason = Reason.CLOSED if session.liveness is Liveness.ENDED else Reason.ANSWERED
             self.put_away(lease, Phase.QUIET, reason)
             del self.live[key]
-            phase = Phase.QUIET if lease.phase is Phase.SHOWN else lease.phase
-            over[key] = replace(lease, phase=phase, card=None, ended=self.now)
+            phase = lease.phase
+            if phase is Phase.SHOWN:  # Files that vanish may only be passing through a sync tool.
+                phase = Phase.HELD if reason is Reason.GONE else Phase.QUIET
+            over[key] = replace(lease, phase=phase, card=None, push=None, ended=self.now)
         if over:
             self.ended = {**self.ended, **over}
 
@@ -101,7 +112,8 @@ class _Step:
                 self.ended = dict(self.ended)
                 past = self.ended.pop(key)
                 # A need can flicker. If nobody was told of it, it is as good as new.
-                lease = None if past.phase is Phase.PENDING else replace(past, ended=None)
+                untold = past.phase is Phase.PENDING and not past.told
+                lease = None if untold else replace(past, ended=None)
             if not lease:
                 self.begin(key, session, need)
             elif key not in self.live or lease.arose != need.at:
@@ -151,18 +163,22 @@ class _Step:
             for lease in [lease for key, lease in self.live.items() if key.id in command.leases]:
                 match command:
                     case Acknowledge():
+                        lease = replace(lease, push=None)
                         self.put_away(lease, Phase.QUIET, Reason.ACKNOWLEDGED)
                     case Snooze(duration=duration):
                         due = self.now + duration
-                        lease = replace(lease, due=due, fresh_from=due)
+                        lease = replace(lease, due=due, fresh_from=due, push=None, told=False)
                         self.put_away(lease, Phase.SNOOZED, Reason.SNOOZED)
 
-    # The clock and the settings.
+    # The clock, the settings and the person's whereabouts.
 
     def apply_time_and_settings(self) -> None:
-        for lease in [lease for lease in self.live.values() if lease.phase is not Phase.QUIET]:
-            if not is_opted_in(self.needs[lease.key][0], self.rules):
-                self.put_away(lease, Phase.QUIET, Reason.NOT_OPTED_IN)
+        for key in [key for key, lease in self.live.items() if lease.phase is not Phase.QUIET]:
+            lease = self.live[key] = self.with_presence(self.live[key])
+            if not is_opted_in(self.needs[key][0], self.rules):
+                self.put_away(replace(lease, push=None), Phase.QUIET, Reason.NOT_OPTED_IN)
+            elif lease.viewed_since and self.now >= lease.viewed_since + SEEN_AFTER:
+                self.put_away(replace(lease, push=None), Phase.QUIET, Reason.SEEN)
             elif self.has_expired(lease):
                 self.put_away(lease, Phase.QUIET, Reason.EXPIRED)
             elif lease.phase is Phase.SHOWN:
@@ -170,10 +186,23 @@ class _Step:
             else:
                 self.hold_or_release(lease)
 
+    def with_presence(self, lease: Lease) -> Lease:
+        viewed_since, kept_until = None, lease.kept_until
+        # Looking at a dialog does not answer it, so only a finished turn can be seen.
+        if lease.key in self.presence.in_view and not lease.key.need.blocks and self.is_due(lease):
+            viewed_since = min(lease.viewed_since or inf, self.now)
+        if self.presence.away and lease.phase is Phase.SHOWN:
+            kept_until = inf
+        elif kept_until == inf:
+            kept_until = self.now + WELCOME_BACK
+        if (viewed_since, kept_until) == (lease.viewed_since, lease.kept_until):
+            return lease
+        return replace(lease, viewed_since=viewed_since, kept_until=kept_until)
+
     def keep_or_hide(self, lease: Lease) -> None:
-        if self.silence is Reason.DISABLED:
-            self.put_away(lease, Phase.QUIET, Reason.DISABLED)
-        elif self.silence:
+        if self.silence:
+            # A mute asks to be told afterwards. Switching alerts off and on does not.
+            lease = replace(lease, told=self.silence is Reason.DISABLED)
             self.put_away(lease, Phase.HELD, self.silence)
             self.emit(Happened.HELD, self.live[lease.key], self.silence)
         elif self.inputs.starting:
@@ -183,12 +212,14 @@ class _Step:
         if lease.phase is Phase.PENDING and lease.due > self.now + self.rules.delay:
             # The clock was set back, or the delay shortened.
             lease = self.live[lease.key] = replace(lease, due=self.now + self.rules.delay)
-        if lease.phase is not Phase.HELD and lease.due > self.now:
+        if not self.is_due(lease):
             return
-        if self.silence and lease.phase is not Phase.HELD:
+        in_view = Reason.IN_VIEW if lease.key in self.presence.in_view else None
+        hold = self.silence or in_view or self.presence.quiet
+        if hold and lease.phase is not Phase.HELD:
             self.live[lease.key] = replace(lease, phase=Phase.HELD)
-            self.emit(Happened.HELD, lease, self.silence)
-        elif not self.silence and lease.phase is not Phase.PENDING:
+            self.emit(Happened.HELD, lease, hold)
+        elif not hold and lease.phase is not Phase.PENDING:
             self.live[lease.key] = replace(lease, phase=Phase.PENDING, due=self.now)
 
     @property
@@ -197,13 +228,18 @@ class _Step:
             return Reason.DISABLED
         return Reason.MUTED if self.now < self.muted_until else None
 
+    def is_due(self, lease: Lease) -> bool:
+        return lease.phase in (Phase.HELD, Phase.SHOWN) or lease.due <= self.now
+
     def is_fresh(self, lease: Lease) -> bool:
         return self.now < lease.fresh_from + self.rules.fresh_for
 
     def has_expired(self, lease: Lease) -> bool:
         """A dialog that is known to be open outlives its freshness, though it cannot interrupt."""
         session, need = self.needs[lease.key]
-        return not (self.is_fresh(lease) or (need.dialog and session.liveness is Liveness.ALIVE))
+        if need.dialog and session.liveness is Liveness.ALIVE:
+            return False
+        return not (self.is_fresh(lease) or (lease.card and self.now < lease.kept_until))
 
     # Cards.
 
@@ -213,22 +249,40 @@ class _Step:
             self.show(found, None, None)
 
     def deliver(self) -> None:
-        pending = [lease for lease in self.live.values() if lease.phase is Phase.PENDING]
-        due = [lease for lease in pending if lease.due <= self.now]
+        pending = [
+            lease
+            for lease in self.live.values()
+            if lease.phase is Phase.PENDING and self.is_reachable(lease)
+        ]
+        due = [lease for lease in pending if lease.due <= self.now and self.was_probed(lease)]
         if not due:
             return
         card = self.open_card()
         patience = min(lease.due for lease in due) + self.rules.delay
         if not card and any(self.now < lease.due <= patience for lease in pending):
             return  # The rest of the burst is on its way, and its own deadline will wake us.
-        if any(lease.key.ref not in self.inputs.rechecked for lease in due):
-            self.recheck = {lease.key.ref for lease in due}
+        if not (due := self.just_read(due)):
             return
-        able = [lease for lease in due if self.is_fresh(lease)]
+        able = [lease for lease in due if self.is_fresh(lease) and not lease.told]
         if card:
             blocked = any(lease.key.need.blocks for lease in self.members(card))
             able = [lease for lease in able if lease.key.need.blocks and not blocked]
         self.show(due, card, max(able, key=_rank, default=None))
+
+    def is_reachable(self, lease: Lease) -> bool:
+        """While a host is out of reach, its leases neither end nor advance."""
+        return self.needs[lease.key][0].state is not State.UNKNOWN
+
+    def was_probed(self, lease: Lease) -> bool:
+        if self.presence.looked is None or lease.key in self.presence.looked:
+            return True
+        self.moments.append(lease.due + PROBE_PATIENCE)
+        return self.now >= lease.due + PROBE_PATIENCE
+
+    def just_read(self, leases: Sequence[Lease]) -> list[Lease]:
+        """Those whose source was read for this step. It asks for the others to be."""
+        self.recheck |= {lease.key.ref for lease in leases}.difference(self.inputs.rechecked)
+        return [lease for lease in leases if lease.key.ref in self.inputs.rechecked]
 
     def open_card(self) -> str | None:
         """The newest visible card, if it is recent enough to be joined."""
@@ -246,10 +300,28 @@ class _Step:
         quietly = Happened.FOLDED if card or interrupter else Happened.RESTORED
         card = card or f"{leases[0].key.id[:8]}-{int(self.now * 1000):x}"
         showing = self.cards.get(card, Showing(self.now))
-        self.cards[card] = replace(showing, interruptions=showing.interruptions + bool(interrupter))
+        self.cards[card] = showing.interrupted(self.now) if interrupter else showing
         for lease in leases:
-            shown = self.live[lease.key] = replace(lease, phase=Phase.SHOWN, card=card)
+            shown = self.live[lease.key] = replace(lease, phase=Phase.SHOWN, card=card, told=True)
             self.emit(Happened.DELIVERED if lease is interrupter else quietly, shown)
+
+    def climb(self) -> None:
+        if not (ladder := self.inputs.ladder) or self.presence.quiet:
+            return
+        for card, showing in self.cards.items():
+            members = list(filter(self.is_reachable, self.members(card)))
+            fresh, away = list(filter(self.is_fresh, members)), self.presence.away
+            rung = phone.next_rung(
+                showing, members, fresh, self.pushes.get(card), ladder, away=away
+            )
+            if rung and rung.due > self.now:
+                self.moments.append(rung.due)
+            elif rung and (leases := self.just_read(rung.leases)):
+                push = self.pushes[card] = phone.climbed(self.pushes, card, rung, self.now)
+                self.moments.append(push.latest + ladder.remind_every)
+                for lease in leases:
+                    self.live[lease.key] = replace(lease, push=card)
+                    self.emit(rung.name, lease, Reason.AWAY if away else None)
 
     def members(self, card: str) -> list[Lease]:
         on_it = (lease for lease in self.live.values() if lease.card == card)
@@ -268,16 +340,31 @@ class _Step:
     # The result.
 
     def outcome(self) -> Outcome:
-        cards = tuple(
-            Card(
-                card, tuple(Member(m.key.id, *self.needs[m.key]) for m in members), s.interruptions
-            )
-            for card, s in self.cards.items()
-            if (members := self.members(card))
+        cards = self.drawn(self.cards, lambda lease: lease.card)
+        pushes = self.drawn(self.pushes, lambda lease: lease.push)
+        memory = Memory(
+            live=self.live,
+            ended=self.still_remembered(),
+            cards={card.id: self.cards[card.id] for card in cards},
+            pushes={push.id: self.pushes[push.id] for push in pushes},
+            muted_until=self.muted_until,
         )
-        showings = {card.id: self.cards[card.id] for card in cards}
-        memory = Memory(self.live, self.still_remembered(), showings, self.muted_until)
-        return Outcome(memory, cards, tuple(self.events), frozenset(self.recheck), self.deadline())
+        astir = () if self.silence else (Phase.PENDING, Phase.HELD, Phase.SHOWN)
+        probe = frozenset(key for key, lease in self.live.items() if lease.phase in astir)
+        events, recheck = tuple(self.events), frozenset(self.recheck)
+        return Outcome(memory, cards, pushes, events, recheck, probe, self.deadline())
+
+    def drawn(
+        self, showings: Mapping[str, Showing], place: Callable[[Lease], str | None]
+    ) -> tuple[Card, ...]:
+        members: dict[str | None, list[Member]] = {name: [] for name in showings}
+        for lease in sorted(filter(place, self.live.values()), key=_rank, reverse=True):
+            members.get(place(lease), []).append(Member(lease.key.id, *self.needs[lease.key]))
+        return tuple(
+            Card(name, tuple(members[name]), showing.interruptions, showing.latest)
+            for name, showing in showings.items()
+            if members[name]
+        )
 
     def still_remembered(self) -> Mapping[Key, Lease]:
         def is_forgotten(lease: Lease) -> bool:
@@ -291,10 +378,11 @@ class _Step:
         return {lease.key: lease for lease in kept}
 
     def deadline(self) -> float | None:
-        moments = [self.muted_until]
+        moments = [self.muted_until, *self.moments]
         for lease in self.live.values():
             if lease.phase is not Phase.QUIET:
-                moments += [lease.due, lease.fresh_from + self.rules.fresh_for]
+                moments += [lease.due, lease.fresh_from + self.rules.fresh_for, lease.kept_until]
+                moments.append((lease.viewed_since or inf) + SEEN_AFTER)
         return min((moment for moment in moments if self.now < moment < inf), default=None)
 
 

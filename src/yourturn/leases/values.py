@@ -51,6 +51,11 @@ class Reason(StrEnum):
     SNOOZED = "snoozed"
     MUTED = "muted"
     DISABLED = "disabled"
+    QUIET_HOURS = "quiet_hours"
+    DO_NOT_DISTURB = "do_not_disturb"
+    IN_VIEW = "in_view"
+    SEEN = "seen"
+    AWAY = "away"
     RESTARTED = "restarted"
 
 
@@ -63,15 +68,23 @@ class Lease:
     fresh_from: float
     due: float = 0.0
     card: str | None = None
+    push: str | None = None
+    told: bool = False  # It has had its interruption, and can come back only in silence.
+    viewed_since: float | None = None
+    kept_until: float = 0.0  # Past its freshness, for a person who was away.
     ended: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Showing:
-    """A card's own history. Its members are the leases that name it."""
+    """A card's or a push's own history. Its members are the leases that name it."""
 
     arrived: float
     interruptions: int = 0
+    latest: float = 0.0  # Its last interruption.
+
+    def interrupted(self, now: float) -> Showing:
+        return Showing(self.arrived, self.interruptions + 1, now)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +94,7 @@ class Memory:
     live: Mapping[Key, Lease] = field(default_factory=dict)
     ended: Mapping[Key, Lease] = field(default_factory=dict)  # Oldest first.
     cards: Mapping[str, Showing] = field(default_factory=dict)
+    pushes: Mapping[str, Showing] = field(default_factory=dict)
     muted_until: float = 0.0
 
 
@@ -95,6 +109,23 @@ class Rules:
     remember_for: float = 12 * 3600.0
     subagents: bool = False
     headless: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Ladder:
+    after: float = 2 * 60.0
+    reminders: int = 0
+    remind_every: float = 10 * 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """What is known of the person. Whatever is not known counts as "alert on the desktop"."""
+
+    in_view: frozenset[Key] = frozenset()  # Its exact pane is focused, and the person is active.
+    looked: frozenset[Key] | None = None  # What the probes have got to; None if there are none.
+    away: bool = False
+    quiet: Reason | None = None  # Quiet hours, or the system's do-not-disturb.
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +154,8 @@ class Inputs:
     commands: Sequence[Command] = ()
     rechecked: Collection[Ref] = ()  # Read afresh for this very step.
     starting: bool = False
+    presence: Presence = Presence()
+    ladder: Ladder | None = None  # None with no phone.
 
 
 class Happened(StrEnum):
@@ -134,6 +167,8 @@ class Happened(StrEnum):
     RESTORED = "restored"
     CANCELLED = "cancelled"
     WITHDRAWN = "withdrawn"
+    PUSHED = "pushed"
+    REMINDED = "reminded"
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +198,8 @@ class Event:
 class Outcome:
     memory: Memory
     cards: tuple[Card, ...]
+    pushes: tuple[Card, ...]
     events: tuple[Event, ...]
     recheck: frozenset[Ref]  # Read these afresh and step again: they are about to be shown.
+    probe: frozenset[Key]  # The leases for which presence matters.
     deadline: float | None

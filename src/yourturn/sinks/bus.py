@@ -30,9 +30,14 @@ class Server:
 
 
 class Connection:
-    def __init__(self, closed: Callable[[int, int], None], changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        closed: Callable[[int, int], None],
+        invoked: Callable[[int, str], None],
+        changed: Callable[[], None],
+    ) -> None:
         self.server: Server | None = None
-        self._closed, self._changed = closed, changed
+        self._closed, self._invoked, self._changed = closed, invoked, changed
         self._bus: MessageBus | None = None
         self._departure: asyncio.Future[Any] | None = None
 
@@ -47,11 +52,27 @@ class Connection:
         return self.server
 
     async def notify(
-        self, server: Server, replaces: int, summary: str, body: str, hints: Mapping[str, object]
+        self,
+        server: Server,
+        replaces: int,
+        summary: str,
+        body: str,
+        actions: Mapping[str, str],
+        hints: Mapping[str, object],
+        seconds: float = 0,  # For ever.
     ) -> int:
         variants = {k: Variant("b" if isinstance(v, bool) else "s", v) for k, v in hints.items()}
-        never = 0
-        arguments = ["yourturn", replaces, "", summary, body, [], variants, never]
+        buttons = [word for pair in actions.items() for word in pair]
+        arguments = [
+            "yourturn",
+            replaces,
+            "",
+            summary,
+            body,
+            buttons,
+            variants,
+            int(seconds * 1000),
+        ]
         reply = await self._ask_server(server, "Notify", "susssasa{sv}i", arguments)
         return int(reply.body[0])
 
@@ -126,6 +147,8 @@ class Connection:
             return
         elif message.member == "NotificationClosed":
             self._closed(*message.body[:2])
+        elif message.member == "ActionInvoked":
+            self._invoked(*message.body[:2])
 
     def _lost(self, disconnection: asyncio.Future[None]) -> None:
         if not disconnection.cancelled():

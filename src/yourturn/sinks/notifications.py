@@ -5,20 +5,19 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import html
-import os
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from yourturn import wording
-from yourturn.leases.values import Acknowledge, Command
+from yourturn.desk import session_bus
+from yourturn.leases.values import Acknowledge, Snooze
 from yourturn.ledger import Ledger
-from yourturn.model import Card
+from yourturn.model import Card, Ref
 from yourturn.notices import Notices
 from yourturn.settings import Alerts
+from yourturn.sinks import Open, Request
 from yourturn.text import plain
 
 if TYPE_CHECKING:
@@ -27,6 +26,8 @@ if TYPE_CHECKING:
 _TOPIC = "notifications"
 _DISMISSED = 2  # The reason given when the person closed it.
 _RETRIES = (0.2, 0.5, 1.0, 2.0, 5.0)  # Seconds. The last repeats while a card is wanted.
+_SNOOZE_SECONDS = 600.0
+_NOTE_SECONDS = 8.0
 _FAREWELL = 2.0  # Seconds allowed for closing our cards on the way out.
 
 
@@ -42,19 +43,14 @@ class _Handles:
 class _Sent:
     text: tuple[str, str]
     leases: frozenset[str]
+    actions: dict[str, str]
+    leader: Ref
     closed: bool = False
-
-
-def bus_address() -> str | None:
-    if sys.platform in ("darwin", "win32"):
-        return None
-    socket = os.path.join(os.environ.get("XDG_RUNTIME_DIR") or os.devnull, "bus")
-    usual = f"unix:path={quote(socket)}" if os.path.exists(socket) else None
-    return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
+    acted_on: bool = False  # Servers close it after an action, which is then no dismissal.
 
 
 class NotificationSink:
-    def __init__(self, ledger: Ledger, notices: Notices, obey: Callable[[Command], None]) -> None:
+    def __init__(self, ledger: Ledger, notices: Notices, obey: Callable[[Request], None]) -> None:
         self._ledger, self._notices, self._obey = ledger, notices, obey
         self._handles = ledger.recall(_TOPIC, _Handles) or _Handles()
         # An interruption recorded before a restart counts as made, whether or not it was.
@@ -64,8 +60,9 @@ class NotificationSink:
         self._alerts = Alerts()
         self._changed = asyncio.Event()
         self._closing = False
+        self._note = ""
         self._task = None
-        if address := bus_address():
+        if address := session_bus.address():
             self._task = asyncio.create_task(self._run(address))
         else:
             self._say_unavailable("no session bus was found")
@@ -75,6 +72,10 @@ class NotificationSink:
         if (wanted, alerts) != (self._wanted, self._alerts):
             self._wanted, self._alerts = wanted, alerts
             self._changed.set()
+
+    def note(self, message: str) -> None:
+        self._note = message
+        self._changed.set()
 
     async def close(self) -> None:
         """Takes our cards down, since nobody would be left to withdraw them."""
@@ -87,7 +88,7 @@ class NotificationSink:
     async def _run(self, address: str) -> None:
         from yourturn.sinks.bus import BusError, Connection  # Slow to load, and absent elsewhere.
 
-        connection, failures = Connection(self._closed, self._changed.set), 0
+        connection, failures = Connection(self._closed, self._invoked, self._changed.set), 0
         try:
             while True:
                 self._changed.clear()
@@ -97,6 +98,7 @@ class NotificationSink:
                     failures = 0
                     self._notices.clear(_TOPIC, "Desktop notifications are back.")
                 except BusError as error:
+                    self._note = ""  # By the time that it could be shown, it would be stale.
                     self._say_unavailable(plain(str(error)))
                     if self._wanted:
                         retry = _RETRIES[min(failures, len(_RETRIES) - 1)]
@@ -123,15 +125,29 @@ class NotificationSink:
             if card := self._wanted.get(name):  # It may have gone while we waited for the server.
                 texts.append(self._text(card, texts, markup="body-markup" in server.capabilities))
                 await self._update(connection, server, card, texts[-1])
+        if note := self._note:
+            self._note = ""
+            body = _escape(note) if "body-markup" in server.capabilities else note
+            hints = {"transient": True, "suppress-sound": True}
+            await connection.notify(server, 0, "yourturn", body, {}, hints, _NOTE_SECONDS)
 
     async def _update(
         self, connection: Connection, server: Server, card: Card, text: tuple[str, str]
     ) -> None:
         leases = frozenset(member.lease for member in card.members)
         interrupts = card.interruptions > self._interruptions.get(card.id, 0)
-        sent = self._sent.get(card.id)
+        leader, sent = card.members[0], self._sent.get(card.id)
+        actions = {"default": leader.action} if leader.action else {}
+        actions = actions | {"snooze": "Snooze"} if "actions" in server.capabilities else {}
+        same = sent and (sent.text, sent.actions, sent.leader) == (
+            text,
+            actions,
+            leader.session.ref,
+        )
         # Replacing a closed notification shows it again, which only a new member deserves.
-        if sent and not interrupts and leases <= sent.leases and (sent.closed or sent.text == text):
+        if sent and sent.acted_on and leases < sent.leases:
+            sent = None  # The click was for one member. The others still wait.
+        if sent and not interrupts and leases <= sent.leases and (sent.closed or same):
             return
         # The tag makes up for an id that a crash lost.
         hints: dict[str, object] = {"x-dunst-stack-tag": f"yourturn-{card.id}"}
@@ -140,9 +156,9 @@ class NotificationSink:
         else:
             hints["suppress-sound"] = True
         old = self._handles.numbers.get(card.id, 0)
-        number = await connection.notify(server, old, *text, hints)
+        number = await connection.notify(server, old, *text, actions, hints)
         self._interruptions[card.id] = card.interruptions
-        self._sent[card.id] = _Sent(text, leases)
+        self._sent[card.id] = _Sent(text, leases, actions, leader.session.ref)
         if number != old:
             self._handles.numbers[card.id] = number
             self._ledger.store(_TOPIC, self._handles)
@@ -158,12 +174,17 @@ class NotificationSink:
         for name, sent in self._sent.items():
             if self._handles.numbers.get(name) == number:
                 sent.closed = True
-                if reason == _DISMISSED:
+                if reason == _DISMISSED and not sent.acted_on:
                     self._obey(Acknowledge(tuple(sent.leases)))
 
+    def _invoked(self, number: int, action: str) -> None:
+        for name, sent in self._sent.items():
+            if self._handles.numbers.get(name) == number:
+                sent.acted_on = True
+                snooze = Snooze(tuple(sent.leases), _SNOOZE_SECONDS)
+                self._obey(snooze if action == "snooze" else Open(sent.leader))
+
     def _say_unavailable(self, why: str) -> None:
-        if sys.platform in ("darwin", "win32"):
-            why = "this release shows them on Linux only"
         self._notices.post(_TOPIC, f"No desktop notifications: {why}. Alerts appear here only.")
 
 

@@ -81,10 +81,14 @@ class Log(Output):
     def happened(self, outcome: Outcome, alerts: Alerts) -> None:
         members = {member.lease: member for card in outcome.cards for member in card.members}
         for event in outcome.events:
-            project = wording.project(event.lease.project)
+            project = wording.place(event.lease.project, event.lease.key.host)
             member = members.get(event.lease.key.id)
             if event.name is Happened.WITHDRAWN:
                 self.say(f"Withdrawn: {project} ({event.reason})")
+            elif event.name is Happened.HELD:
+                self.say(f"Held: {project} ({event.reason})")
+            elif event.name in (Happened.PUSHED, Happened.REMINDED):
+                self.say(f"To the phone: {project}")
             elif member and event.lease.card:
                 lines = wording.member_lines(member, event.time, preview=alerts.preview)
                 self.say(f"Your turn: {project} · {' · '.join(lines)}")

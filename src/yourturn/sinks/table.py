@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from math import inf
 
 from rich.console import Console, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from yourturn import durations, wording
 from yourturn.control.snapshot import Row, Snapshot
+from yourturn.model import LOCAL
 from yourturn.text import plain
 
 # By need or state. The marks differ in shape too, for terminals and eyes without colour.
@@ -24,6 +25,9 @@ _LOOKS = {
     "unknown": ("?", "unknown", "dim"),
     "idle": ("·", "idle", "dim"),
 }
+_GAP = "  "
+_LEAST_TITLE = 22
+_WIDEST_PROJECT = 20
 _SHORT_ID = 8
 _UNLIMITED = 200  # Columns, where the output is no terminal.
 
@@ -36,68 +40,81 @@ def console() -> Console:
 
 
 def draw(
-    snapshot: Snapshot, now: float, *, footer: str = "", height: int | None = None
+    snapshot: Snapshot,
+    now: float,
+    width: int,
+    *,
+    height: int | None = None,
+    notes: Sequence[str] = (),
+    footer: str = "",
 ) -> RenderableType:
     """`height` makes it a live view: it fits the screen, and counts no seconds."""
-    rows = _fitting(snapshot["sessions"], height)
-    parts: list[RenderableType] = [
-        _table(rows, now, live=bool(height)) if rows else Text("No sessions in the last 12 hours.")
-    ]
-    if hidden := len(snapshot["sessions"]) - len(rows):
-        parts.append(Text(f"  and {hidden} more; `yourturn status` lists them all", "dim"))
+    below = [Text(plain(note, 400), "yellow") for note in (*_silence(snapshot, now), *notes)]
+    below = [Text(), *below, Text(footer, "dim")] if footer else below
+    heading, *entries = _entries(snapshot["sessions"], now, width, live=bool(height))
+    lines = heading if entries else [Text("No sessions in the last 12 hours.")]
+    room = height - sum(1 + len(line) // width for line in below) - 1 if height else inf
+    for count, entry in enumerate(entries):
+        if count and len(lines) + len(entry) > room:
+            lines.append(Text(f"  and {len(entries) - count} more", "dim"))
+            break
+        lines += entry
+    for line in lines:
+        line.rstrip()
+        line.truncate(width, overflow="ellipsis")
+    return Group(*lines, *below)
+
+
+def _silence(snapshot: Snapshot, now: float) -> list[str]:
     if not snapshot["enabled"]:
-        parts.append(Text("Alerts are off in the settings.", "yellow"))
-    elif snapshot["muted"]:
-        until = snapshot["muted_until"]
-        end = (
-            f"the mute ends {wording.moment(until, now)}" if until else "`yourturn unmute` ends it"
-        )
-        parts.append(Text(f"Muted; {end}.", "yellow"))
-    if footer:
-        parts += [Text(), Text(footer, "dim")]
-    return Group(*parts)
+        return ["Alerts are off in the settings."]
+    if until := snapshot["muted_until"]:
+        return [f"Muted; it ends {wording.moment(until, now)}."]
+    return ["Muted until `yourturn unmute`."] if snapshot["muted"] else []
 
 
-def _fitting(rows: Sequence[Row], height: int | None) -> Sequence[Row]:
-    if height is None:
-        return rows
-    room = height - 5  # For the heading and all that may follow the table.
-    for count, row in enumerate(rows):
-        room -= 2 if row["detail"] else 1
-        if room < 0:
-            return rows[: max(1, count)]
-    return rows
-
-
-def _table(rows: Sequence[Row], now: float, *, live: bool) -> Table:
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("  STATE", no_wrap=True)
-    table.add_column("FOR", no_wrap=True, justify="right")
-    table.add_column("PROJECT", no_wrap=True, max_width=20)
-    table.add_column("AGENT", no_wrap=True)
-    table.add_column("SESSION", no_wrap=True)
-    table.add_column("TITLE", max_width=70)  # The one column that gives way.
+def _entries(rows: Sequence[Row], now: float, width: int, *, live: bool) -> list[list[Text]]:
+    """The lines of the heading, then of each row. A title with no room goes on a second line."""
     ids = [row["session"] for row in rows]
-    for row in rows:
-        mark, label, style = _LOOKS[row["need"] or row["state"]]
-        if row["phase"] == "snoozed":
-            label, style = "snoozed", "dim"
-        elif row["alive"] is False and not row["need"]:
-            label = "closed"
-        title = Text(plain(row["title"]), no_wrap=True, overflow="ellipsis")
-        if row["detail"]:
-            title.append("\n" + plain(row["detail"]), "dim")
-        age = now - row["since"]
-        table.add_row(
-            Text(f"{mark} {label}", style),
-            Text("<1m" if live and age < 60 else durations.brief(age)),
-            Text(wording.project(row["project"]), "bold" if row["need"] else ""),
-            Text(plain(row["agent"])),
-            Text(plain(_short_id(row["session"], ids)), "dim"),
-            title,
-            style="dim" if row["state"] == "idle" else None,
-        )
-    return table
+    grid = [[Text(name, "dim") for name in ("  STATE", "FOR", "PROJECT", "AGENT", "SESSION")]]
+    grid += [_cells(row, ids, now, live=live) for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*grid, strict=True)]
+    used = sum(widths) + len(_GAP) * len(widths)
+    if used > width:  # The agent's name gives way, as an id can be typed.
+        grid = [cells[:3] + cells[4:] for cells in grid]
+        del widths[3]
+    beside = width - used >= _LEAST_TITLE
+    indent = " " * (widths[0] + widths[1] + 2 * len(_GAP) if beside else 4)
+    entries = []
+    for cells, row in zip(grid, (None, *rows), strict=True):
+        for cell, cell_width in zip(cells, widths, strict=True):
+            cell.align("right" if cell is cells[1] else "left", cell_width)
+        title = Text(plain(row["title"])) if row else Text("TITLE" if beside else "", "dim")
+        lines = [Text(_GAP).join([*cells, title] if beside else cells)]
+        lines += [Text(indent) + title] if title and not beside else []
+        lines += [Text(indent + plain(row["detail"]), "dim")] if row and row["detail"] else []
+        for line in lines if row and row["state"] == "idle" else ():
+            line.stylize("dim")
+        entries.append(lines)
+    return entries
+
+
+def _cells(row: Row, ids: Sequence[str], now: float, *, live: bool) -> list[Text]:
+    mark, label, style = _LOOKS[row["need"] or row["state"]]
+    if row["phase"] == "snoozed":
+        label, style = "snoozed", "dim"
+    elif row["alive"] is False and not row["need"]:
+        label = "closed"
+    age = now - row["since"]
+    project = Text(wording.place(row["project"], row["host"]), "bold" if row["need"] else "")
+    project.truncate(_WIDEST_PROJECT if row["host"] == LOCAL else 60, overflow="ellipsis")
+    return [
+        Text(f"{mark} {label}", style),
+        Text("<1m" if live and age < 60 else durations.brief(age)),
+        project,
+        Text(plain(row["agent"])),
+        Text(plain(_short_id(row["session"], ids), 40), "dim"),
+    ]
 
 
 def _short_id(name: str, names: Sequence[str]) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import signal
+import sys
 import time
 from collections.abc import Sequence
 
 from rich.live import Live
-from rich.text import Text
 
 from yourturn import wording
 from yourturn.control.snapshot import Snapshot
@@ -21,22 +22,30 @@ class LiveTable(Output):
     def __init__(self) -> None:
         super().__init__()
         self._console = table.console()
-        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._live = Live(console=self._console, auto_refresh=False, screen=True)
         self._snapshot: Snapshot | None = None
         self._footer = ""
+        self._said = ""  # The latest message that is no standing notice.
         self._timer: asyncio.TimerHandle | None = None
 
     def ready(self, roots: Sequence[str]) -> None:
         self._footer = f"{wording.watching(roots)} · Ctrl-C stops"
         self._later(self._live.start)
+        if sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._redraw)
         self._redraw()
 
     def listed(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        if self._said in snapshot["notices"].values():
+            self._said = ""  # It is shown for as long as it stands.
         self._redraw()
 
     def tell(self, message: str) -> None:
-        self._later(lambda: self._console.print(Text(message, "yellow")))
+        if not (self._footer and sys.stderr.isatty()):
+            super().tell(message)
+        self._said = message
+        self._redraw()
 
     def close(self) -> None:
         self._later(self._live.stop)
@@ -52,6 +61,9 @@ class LiveTable(Output):
 
     def _draw(self, snapshot: Snapshot) -> None:
         if snapshot is self._snapshot:  # Otherwise a newer one is next in line.
-            height = self._console.height
-            view = table.draw(snapshot, time.time(), footer=self._footer, height=height)
+            width, height = self._console.size
+            notes = list(dict.fromkeys(filter(None, [*snapshot["notices"].values(), self._said])))
+            view = table.draw(
+                snapshot, time.time(), width, height=height, notes=notes, footer=self._footer
+            )
             self._live.update(view, refresh=True)

@@ -1,0 +1,73 @@
+"""`yourturn open`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shlex
+import sys
+from argparse import Namespace
+
+import msgspec
+
+from yourturn import settings
+from yourturn.cli.view import View, describe, pick
+from yourturn.control import inbox
+from yourturn.control.snapshot import Row
+from yourturn.errors import Refusal
+from yourturn.jump.plan import Plan, Precision, Target, nothing
+from yourturn.jump.visits import Visits
+from yourturn.leases.values import Acknowledge, Phase
+from yourturn.paths import Paths
+from yourturn.text import plain
+
+_QUEUE: dict[str | None, int] = {Phase.QUIET: 1, Phase.SNOOZED: 2}
+
+
+def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by their names.
+    paths = Paths.of_user()
+    try:
+        view = View(paths)
+        rows = view.look()["sessions"]
+        visits = Visits(paths.visits, settings.load(paths.settings).open.terminal)
+        row = _next(rows, visits) if arguments.session is None else pick(rows, arguments.session)
+    except Refusal as refusal:
+        if arguments.json:
+            reached = {} if arguments.dry_run else {"reached": "none", "message": str(refusal)}
+            print(json.dumps(nothing(str(refusal)).to_json() | reached))
+        raise
+    named = {"host": row["host"], "provider": row["provider"], "session": row["session"]}
+    target = msgspec.convert(row["target"], Target)
+    if arguments.dry_run:
+        plan = visits.plan(target)
+        print(json.dumps(named | plan.to_json()) if arguments.json else _explained(plan, row))
+        sys.exit(1 if plan.precision is Precision.NONE else 0)
+
+    plan, arrival = visits.go(target, row["lease"])
+    if view.monitored and row["lease"] and arrival.served:
+        with contextlib.suppress(Refusal):
+            inbox.send(paths.inbox, Acknowledge((row["lease"],)))
+    if arguments.json:
+        result = {"reached": arrival.reached, "message": arrival.message}
+        print(json.dumps(named | plan.to_json() | result))
+    if arrival.reached is Precision.NONE:
+        raise Refusal(f"{describe(row)}: {arrival.describe()}")
+    if not arguments.json:
+        print(f"{describe(row)}: {arrival.describe()}")
+
+
+def _next(rows: list[Row], visits: Visits) -> Row:
+    """The most urgent that has not been visited, and after that the one visited longest ago."""
+    if not (waiting := [row for row in rows if row["lease"]]):
+        raise Refusal("no session is waiting. Name one, such as `yourturn open shop`.")
+    return min(
+        waiting, key=lambda row: (visits.last(row["lease"] or ""), _QUEUE.get(row["phase"], 0))
+    )
+
+
+def _explained(plan: Plan, row: Row) -> str:
+    lines = [f"{describe(row)}: {plan.label} (precision: {plan.precision})"]
+    lines += [f"  {step.action}: {plain(shlex.join(step.argv), 2000)}" for step in plan.steps]
+    lines += [f"  because {plain(plan.reason, 400)}"] if plan.reason else []
+    lines += [f"  by hand: {plain(plan.command, 2000)}"] if plan.command else []
+    return "\n".join(lines)

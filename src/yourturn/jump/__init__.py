@@ -1,0 +1,1 @@
+"""The way back to a session: `planner` makes a plan as data, and `trip` carries it out."""

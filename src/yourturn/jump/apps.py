@@ -1,0 +1,72 @@
+"""Returns to sessions that live in a desktop app or an editor's extension."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from yourturn.errors import Refusal
+from yourturn.jump import programs
+from yourturn.jump.plan import Plan, Precision, Step, Target, run
+from yourturn.jump.route import route
+from yourturn.jump.system import Seat, System
+from yourturn.jump.terminals import Place, vscode
+from yourturn.model import Client
+from yourturn.providers.contract import App, WayBack
+
+
+def to_desktop_app(target: Target, way: WayBack, seat: Seat | None, system: System) -> Plan:
+    if not (app := way.app):
+        raise Refusal("its app is not known")
+    if link := way.links.get(Client.DESKTOP):
+        return _by_link(link, app.name, (), target, system)
+    steps = _raising(app, target, seat, system)
+    reason = f"{app.name} has no link to a conversation"
+    if target.title and (copy := programs.copy(target.title, system)):
+        report = f"Opened {app.name} and copied the title. Paste it into the search: {reason}."
+        return Plan(
+            Precision.APP, f"Open {app.name} and copy title", (copy, *steps), reason, "", report
+        )
+    look = f'Search for "{target.title}"' if target.title else "Look for the session there"
+    report = f"Opened {app.name}. {look}: {reason}."
+    return Plan(Precision.APP, f"Open {app.name}", steps, reason, report=report)
+
+
+def to_editor(target: Target, way: WayBack, seat: Seat | None, system: System) -> Plan:
+    editor = vscode.editor_of(seat, system)
+    around = route(seat, target.project, system).places if seat else ()
+    exact = [place for place in around if place.precision is Precision.WINDOW]
+    windows: list[Place] = exact or vscode.workspace(editor, target.project, system)
+    link = way.links.get(Client.EDITOR)
+    # The link goes to the focused window, and in the wrong workspace begins a new conversation.
+    if link and windows:
+        link = link.replace("{editor}", editor.scheme)
+        return _by_link(link, editor.name, windows[0].steps, target, system)
+    if not (places := windows or around):
+        raise Refusal(f"no window of {editor.name} was found for its project")
+    if windows:
+        report = f"Asked {editor.name} for the project's window. The session is in its side panel."
+        return Plan(Precision.WINDOW, "Show window", places[0].steps, report=report)
+    reason = "it is not known which window has the session"
+    report = f"Raised {editor.name} only: {reason}."
+    return Plan(Precision.APP, "Show app", places[0].steps, reason, report=report)
+
+
+def _by_link(link: str, name: str, first: tuple[Step, ...], target: Target, system: System) -> Plan:
+    url = link.format(id=quote(target.session, safe="", errors="replace"))
+    title = f'"{target.title}"' if target.title else "the session"
+    return Plan(
+        Precision.LINK,
+        f"Open link in {name}",
+        (*first, programs.open_link(url, system)),
+        report=f"Asked {name} to open {title}. A link does not say whether it did.",
+    )
+
+
+def _raising(app: App, target: Target, seat: Seat | None, system: System) -> tuple[Step, ...]:
+    if system.platform == "darwin":
+        return (run("open", "-b", app.bundle),)
+    if seat and (places := route(seat, target.project, system).places):
+        return places[-1].steps
+    if not system.which(app.program):
+        raise Refusal(f"no window of {app.name} was found, and {app.program} is not on the PATH")
+    return (Step("launch", (app.program,)),)

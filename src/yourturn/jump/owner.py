@@ -1,0 +1,58 @@
+"""Finds the process through which a person sees a session."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from yourturn.jump.plan import Target
+from yourturn.jump.system import Seat, System
+from yourturn.providers.contract import Provider
+
+_CHANGE_FOLDER = ("-C", "--cd")
+_START_SLACK = 2.0
+
+
+def seats(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
+    """Every terminal that could be showing it. A daemon that holds the session hides which."""
+    way = provider.way_back
+    seat = system.seat(target.process.pid) if target.process else None
+    if seat and (not way.program or (seat.tty and way.not_terminal.isdisjoint(seat.argv[1:3]))):
+        return [seat]
+    if not way.program:
+        return []
+    found = [
+        seat
+        for seat in map(system.seat, system.running(way.program))
+        if seat
+        and (seat.tty or system.platform == "win32")
+        and way.not_terminal.isdisjoint(seat.argv[1:3])
+    ]
+    found = _one_each(found)
+    named = [seat for seat in found if any(a.endswith(target.session) for a in seat.argv[1:])]
+    return named or [seat for seat in found if _could_show(seat, target, provider, system)]
+
+
+def _one_each(found: Sequence[Seat]) -> list[Seat]:
+    """A launcher and the program that it starts are one."""
+    pids = {seat.pid: seat for seat in found}
+    launchers = {
+        seat.ancestors[0].pid
+        for seat in found
+        if seat.ancestors and seat.ancestors[0].pid in pids and seat.ancestors[0].tty == seat.tty
+    }
+    return [seat for seat in found if seat.pid not in launchers]
+
+
+def _could_show(seat: Seat, target: Target, provider: Provider[Any], system: System) -> bool:
+    moves = [folder for flag, folder in pairwise(seat.argv) if flag in _CHANGE_FOLDER]
+    if not any(system.same_place(os.path.join(seat.cwd, f), target.project) for f in (".", *moves)):
+        return False
+    home = seat.environ.get("HOME") or system.home
+    if not system.same_place(home, system.home) and not target.profile.startswith(home + os.sep):
+        return False  # Someone else's.
+    # One that began after the last prompt did not send it, though it may have resumed the session.
+    late = target.prompted_at and seat.started_at > target.prompted_at + _START_SLACK
+    return not late or any("resume" in argument for argument in seat.argv)

@@ -1,0 +1,136 @@
+"""Chooses the way back. A session that may be running is never started a second time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from yourturn.errors import Refusal
+from yourturn.jump import apps, owner, programs
+from yourturn.jump.plan import Plan, Precision, Target, nothing
+from yourturn.jump.route import Route, route
+from yourturn.jump.system import Seat, System
+from yourturn.model import Client, Liveness
+from yourturn.providers import PROVIDERS
+from yourturn.providers.contract import Provider
+
+_LABELS = {Precision.PANE: "Go to pane", Precision.WINDOW: "Show window", Precision.APP: "Show app"}
+
+
+def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
+    """`terminal` is the person's own command for a new one, if they have set it."""
+    if target.process and system.liveness(target.process) is Liveness.ENDED:
+        target = replace(target, liveness=Liveness.ENDED)
+    known = target.process and target.liveness is Liveness.ALIVE
+    try:
+        if not (provider := PROVIDERS.get(target.provider)):
+            return _to_reported(target, terminal, system)
+        if target.client is Client.TERMINAL:
+            return _to_terminal(target, provider, terminal, system)
+        seat = system.seat(target.process.pid) if target.process and known else None
+        to_app = apps.to_editor if target.client is Client.EDITOR else apps.to_desktop_app
+        return to_app(target, provider.way_back, seat, system)
+    except Refusal as refusal:
+        return nothing(str(refusal))
+
+
+def _to_reported(target: Target, terminal: Sequence[str], system: System) -> Plan:
+    alive = target.liveness is Liveness.ALIVE
+    if not (alive and target.process and (seat := system.seat(target.process.pid))):
+        raise Refusal("it has no running process, and there is no known way to resume it")
+    return _to_seat(seat, target, terminal, system)
+
+
+def _to_terminal(
+    target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
+) -> Plan:
+    if target.liveness is Liveness.ENDED:
+        return _resume(target, provider, terminal, system)
+    claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
+    seats = owner.seats(claimed, provider, system)
+    if len(seats) == 1:
+        return _to_seat(seats[0], target, terminal, system)
+    if seats:
+        places = " and ".join(f"pid {seat.pid} on {seat.tty or 'its console'}" for seat in seats)
+        raise Refusal(
+            f"{len(seats)} terminals fit ({places}), and {provider.label} does not say which has it"
+        )
+    command = programs.by_hand(*_resumption(target, provider, system), system)
+    if target.liveness is Liveness.ALIVE:
+        reason = "it is still loaded, but no terminal that shows it was found"
+    else:
+        reason = "it is not known whether it still runs"
+    reason += "; resume it only if it is open nowhere else"
+    if not (copy := programs.copy(command, system)):
+        return nothing(reason, command)
+    report = f"Copied the command to resume it, as {reason}."
+    return Plan(Precision.NONE, "Copy resume command", (copy,), reason, command, report)
+
+
+def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System) -> Plan:
+    way = route(seat, target.project, system)
+    if not way.places:
+        where = f"pid {seat.pid} on {seat.tty}" if seat.tty else f"pid {seat.pid}"
+        raise Refusal(
+            "; ".join([f"it is running ({where}), but no window was found", *way.missing])
+        )
+    steps = tuple(step for place in way.places for step in place.steps)
+    precision = way.places[0].precision
+    if attach := way.places[-1].attach:
+        command = programs.by_hand(attach, "", (), system)
+        try:
+            launch = programs.new_terminal(attach, system.home, (), terminal, system)
+        except Refusal as refusal:
+            return nothing(f"no terminal is attached to its tmux, and {refusal}", command)
+        label = "Attach in new terminal"
+        return Plan(precision, label, (*steps, launch), command=command, seat=seat.pid, exact=True)
+    return Plan(
+        precision, _LABELS[precision], steps, shortfall(way), seat=seat.pid, exact=way.is_exact
+    )
+
+
+def is_in_view(pid: int, project: str, system: System) -> bool:
+    return bool((seat := system.seat(pid)) and route(seat, project, system).in_view)
+
+
+def shortfall(way: Route) -> str:
+    """What may still lie between the person and the session at the end of `way`."""
+    outer = way.places[-1]
+    if way.is_exact:
+        return ""
+    if outer.precision is Precision.PANE:
+        return "; ".join(["the window around it was not found", *way.missing])
+    if outer.precision is Precision.APP:
+        return f"it is not known which window of {outer.name} has it"
+    return "it may be in another tab there"
+
+
+def _resume(
+    target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
+) -> Plan:
+    argv, folder, variables = _resumption(target, provider, system)
+    if not folder or not system.exists(folder):
+        gone = f"its folder {target.project} is gone" if folder else "its folder is not known"
+        return nothing(gone, programs.by_hand(argv, "", variables, system))
+    command = programs.by_hand(argv, folder, variables, system)
+    try:
+        step = programs.new_terminal(argv, folder, variables, terminal, system)
+    except Refusal as refusal:
+        return nothing(str(refusal), command)
+    reason = "it has ended"
+    if target.process and system.is_running(target.process.pid):
+        reason += f", and its pid {target.process.pid} now belongs to another process"
+    report = f"Opened a new terminal to resume it, as {reason}."
+    return Plan(Precision.RESUME, "Resume in new terminal", (step,), reason, command, report)
+
+
+def _resumption(
+    target: Target, provider: Provider[Any], system: System
+) -> tuple[tuple[str, ...], str, programs.Variables]:
+    """The command, its folder, and the variable that points it at the session's profile."""
+    usual = not target.profile or target.profile == os.path.join(system.home, provider.root)
+    variables = () if usual else ((provider.root_variable, target.profile),)
+    folder = target.project if not target.project.startswith("-") else f"./{target.project}"
+    return provider.way_back.resume(target.session), folder, variables

@@ -1,0 +1,124 @@
+"""The steps that open a terminal, a link or the clipboard on each system."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+
+from yourturn.errors import Refusal
+from yourturn.jump.plan import Step, run
+from yourturn.jump.system import MissingError, System
+
+# In order of preference, each with what comes between its name and the command.
+_TERMINALS = {
+    "xdg-terminal-exec": (),
+    "gnome-terminal": ("--",),
+    "konsole": ("-e",),
+    "kitty": (),
+    "wezterm": ("start", "--cwd", ".", "--"),
+    "ghostty": ("-e",),
+    "alacritty": ("-e",),
+    "foot": (),
+    "xfce4-terminal": ("-x",),
+    "x-terminal-emulator": ("-e",),
+    "xterm": ("-e",),
+}
+_CLIPBOARDS = (
+    ("WAYLAND_DISPLAY", ("wl-copy",)),
+    ("DISPLAY", ("xclip", "-selection", "clipboard")),
+    ("DISPLAY", ("xsel", "--input", "--clipboard")),
+)
+_SET_CLIPBOARD = "[Console]::InputEncoding = [Text.Encoding]::UTF8; $input | Set-Clipboard"
+Variables = tuple[tuple[str, str], ...]
+
+
+def by_hand(argv: Sequence[str], folder: str, variables: Variables, system: System) -> str:
+    """One command for a shell; on Windows, for PowerShell."""
+    if system.platform != "win32":
+        command = " ".join([*(f"{n}={shlex.quote(v)}" for n, v in variables), shlex.join(argv)])
+        return f"cd {shlex.quote(folder)} && {command}" if folder else command
+
+    def quote(word: str) -> str:
+        if re.fullmatch(r"[\w-]+", word):
+            return word
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+    parts = [f"cd -LiteralPath {quote(folder)}"] if folder else []
+    parts += [f"$env:{name} = {quote(value)}" for name, value in variables]
+    return "; ".join([*parts, " ".join(map(quote, argv))])
+
+
+def new_terminal(
+    argv: Sequence[str], folder: str, variables: Variables, chosen: Sequence[str], system: System
+) -> Step:
+    """Raises Refusal if there is none. `chosen` is the person's own, from the settings."""
+    if not (program := system.which(argv[0])):
+        raise Refusal(MissingError(argv[0]))
+    command = (program, *argv[1:])
+    if system.platform == "win32":
+        if not all(re.fullmatch(r"[\w.=-]+", word) for word in argv[1:]):
+            raise Refusal("its id is not safe to pass to a batch file")
+        terminal = chosen or (("wt", "-w", "new", "-d", ".") if system.which("wt") else ())
+        command = tuple(word.replace(";", r"\;") if terminal else word for word in command)
+        return Step("launch", (*terminal, *command), cwd=folder, env=variables)
+    if system.platform == "darwin" and not chosen:
+        # A file, because AppleScript's `do script` would type the text into the person's shell.
+        text = f'#!/bin/sh\nrm -- "$0"\n{by_hand(command, folder, variables, system)}\n'
+        return Step("script", ("open", "-a", "Terminal"), input=text)
+    if variables:  # Through `env`, as a terminal that is a server has its own environment.
+        command = ("env", *(f"{name}={value}" for name, value in variables), *command)
+    return Step("launch", (*_scope(system), *_terminal(chosen, system), *command), cwd=folder)
+
+
+def _terminal(chosen: Sequence[str], system: System) -> Sequence[str]:
+    if not chosen:
+        if not (system.environ.get("DISPLAY") or system.environ.get("WAYLAND_DISPLAY")):
+            raise Refusal("there is no display to open a terminal on")
+        names = [system.environ.get("TERMINAL", ""), *_TERMINALS]
+        chosen = [name for name in names if name and system.which(name)][:1]
+        if not chosen:
+            raise Refusal("no terminal was found; set [open] terminal")
+    if not system.which(chosen[0]):
+        raise Refusal(MissingError(chosen[0]))
+    return (
+        [*chosen, *_TERMINALS.get(os.path.basename(chosen[0]), ("-e",))]
+        if len(chosen) == 1
+        else chosen
+    )
+
+
+def _scope(system: System) -> tuple[str, ...]:
+    """Stopping a systemd unit kills all that it started, which must not include an agent."""
+    in_unit = system.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid())
+    if not in_unit or not system.which("systemd-run"):
+        return ()
+    return "systemd-run", "--user", "--scope", "--quiet", "--"
+
+
+def open_link(url: str, system: System) -> Step:
+    if system.platform == "darwin":
+        return run("open", url)
+    if system.platform == "win32":
+        return run("rundll32", "url.dll,FileProtocolHandler", url)
+    if not system.which("xdg-open"):
+        raise Refusal(MissingError("xdg-open"))
+    return Step("launch", ("xdg-open", url))  # It may not return until the app does.
+
+
+def edit(path: str, system: System) -> Step:
+    if system.platform == "win32":
+        return Step("launch", ("notepad", path))
+    return run("open", "-t", path) if system.platform == "darwin" else open_link(path, system)
+
+
+def copy(text: str, system: System) -> Step | None:
+    if system.platform == "darwin":
+        return Step("run", ("pbcopy",), input=text, env=(("LC_CTYPE", "UTF-8"),))
+    if system.platform == "win32":
+        return Step("run", ("powershell", "-NoProfile", "-Command", _SET_CLIPBOARD), input=text)
+    for variable, argv in _CLIPBOARDS:
+        if system.environ.get(variable) and system.which(argv[0]):
+            return Step("run", argv, input=text)
+    return None

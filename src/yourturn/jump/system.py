@@ -1,0 +1,134 @@
+"""Everything that planning asks of the machine. Tests put another system in its place."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from yourturn import processes
+from yourturn.model import Liveness, Process
+
+PATIENCE = 2.0  # Seconds for any one question.
+NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_INTERPRETERS = ("node", "bun", "python", "MainThread")
+_PTS_MAJOR = 136
+
+
+class MissingError(Exception):
+    def __init__(self, program: str) -> None:
+        super().__init__(f"{program} is not installed, or not on the PATH")
+
+
+class Ancestor(NamedTuple):
+    pid: int
+    name: str
+    tty: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """A process, and the clues to where a person sees it."""
+
+    pid: int
+    tty: str = ""
+    environ: Mapping[str, str] = field(default_factory=dict)
+    ancestors: tuple[Ancestor, ...] = ()  # Nearest first.
+    argv: tuple[str, ...] = ()
+    cwd: str = ""
+    started_at: float = 0.0
+
+
+class System:
+    platform: str = sys.platform
+    environ: Mapping[str, str] = os.environ
+
+    @property
+    def home(self) -> str:
+        return os.path.expanduser("~")
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(program)
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
+    def same_place(self, one: str, other: str) -> bool:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+    def read(self, path: str) -> str:
+        with contextlib.suppress(OSError):
+            return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        return ""
+
+    def ask(self, *argv: str) -> str:
+        """What a program prints, or nothing if it fails or takes too long."""
+        try:
+            done = subprocess.run(
+                argv,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PATIENCE,
+                creationflags=NO_CONSOLE,
+                start_new_session=True,  # Or it could read from the monitor's own terminal.
+            )
+        except FileNotFoundError:
+            raise MissingError(argv[0]) from None
+        except (OSError, ValueError, subprocess.TimeoutExpired):
+            return ""
+        return "" if done.returncode else done.stdout.decode(errors="replace")
+
+    def liveness(self, process: Process) -> Liveness:
+        return processes.liveness(process)
+
+    def is_running(self, pid: int) -> bool:
+        return processes.liveness(Process(pid)) is Liveness.ALIVE
+
+    def tty(self, pid: int) -> str:
+        # Not psutil's, which never finds a terminal opened after its first call.
+        if self.platform == "linux":
+            fields = self.read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+            if not fields or not (device := int(fields[4])):
+                return ""
+            major, minor = device >> 8 & 0xFFF, device & 0xFF | device >> 12 & 0xFFF00
+            return f"/dev/pts/{minor}" if major == _PTS_MAJOR else f"/dev/tty{minor}"
+        if self.platform == "win32":
+            return ""
+        name = self.ask("ps", "-o", "tty=", "-p", str(pid)).strip()
+        return f"/dev/{name}" if name.strip("?-") else ""
+
+    def seat(self, pid: int) -> Seat | None:
+        try:
+            process = psutil.Process(pid)
+            tty, parents = self.tty(pid), process.parents()
+            ancestors = tuple(Ancestor(p.pid, p.name(), self.tty(p.pid)) for p in parents)
+            environ: dict[str, str] = {}
+            # A wrapper may have emptied its environment; the terminal's own shell still has it.
+            beside = [p for p, a in zip(parents, ancestors, strict=True) if tty and a.tty == tty]
+            for each in (*beside[-1:], process):
+                with contextlib.suppress(psutil.AccessDenied):
+                    environ |= each.environ()
+            facts = process.as_dict(["cmdline", "cwd", "create_time"])
+        except (psutil.Error, OSError):
+            return None
+        argv, cwd = tuple(facts["cmdline"] or ()), facts["cwd"] or ""
+        return Seat(pid, tty, environ, ancestors, argv, cwd, facts["create_time"] or 0)
+
+    def running(self, program: str) -> Iterator[int]:
+        """The processes of `program`, be it a binary or a script."""
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                names = [process.name()]
+                if names[0].startswith(_INTERPRETERS):
+                    names += process.cmdline()[:3]
+                if program.casefold() in (Path(name).stem.casefold() for name in names):
+                    yield pid

@@ -1,0 +1,30 @@
+"""kitty: the exact pane, if it has `allow_remote_control` and `listen_on` set."""
+
+import json
+
+from yourturn.jump.plan import Precision, run
+from yourturn.jump.system import Seat, System
+from yourturn.jump.terminals import Place
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not (address := seat.environ.get("KITTY_LISTEN_ON")):
+        return []
+    kitty = ("kitten" if system.which("kitten") else "kitty", "@", f"--to={address}")
+    pids = {seat.pid, *(ancestor.pid for ancestor in seat.ancestors)}
+    try:
+        for window in json.loads(system.ask(*kitty, "ls")):
+            for tab in window["tabs"]:
+                for pane in tab["windows"]:
+                    if pane["pid"] in pids and _same_tty(seat, pane["pid"], system):
+                        step = run(*kitty, "focus-window", f"--match=id:{int(pane['id'])}")
+                        focused = all(level["is_focused"] for level in (window, tab, pane))
+                        return [Place("kitty", Precision.PANE, (step,), focused, no_other_tab=True)]
+    except (ValueError, LookupError, TypeError):
+        pass
+    return []
+
+
+def _same_tty(seat: Seat, pid: int, system: System) -> bool:
+    """Otherwise it is in another terminal that was started from this pane."""
+    return system.tty(pid) == seat.tty

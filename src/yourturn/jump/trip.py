@@ -1,0 +1,137 @@
+"""Carries a plan out, reads the focus back, and says what was reached."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+
+from yourturn.errors import Refusal
+from yourturn.jump.plan import Plan, Precision, Step, Target
+from yourturn.jump.planner import shortfall
+from yourturn.jump.route import Route, route
+from yourturn.jump.system import MissingError, System
+from yourturn.providers import PROVIDERS
+from yourturn.text import plain, visible
+
+# Seconds.
+_STEP_PATIENCE = 10.0
+_EARLY_FAILURE = 0.5
+_FOCUS_PATIENCE = 1.0
+_ATTACH_PATIENCE = 8.0
+# A new terminal is not in our pane, is no agent's child, and has the profile that the plan says.
+_NOT_INHERITED = {"TMUX", "TMUX_PANE", "CLAUDECODE", *(p.root_variable for p in PROVIDERS.values())}
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    reached: Precision
+    message: str
+    command: str = ""  # To run by hand, if nothing was reached.
+    evident: bool = False  # The screen says it all.
+    served: bool = True  # The label's promise was kept, so the alert has done its job.
+
+    def describe(self) -> str:
+        return f"{self.message} By hand: {visible(self.command)}" if self.command else self.message
+
+
+def make(plan: Plan, target: Target, system: System) -> Arrival:
+    if not plan.steps:
+        return _failure(plan.reason, plan)
+    try:
+        for step in plan.steps:
+            take(step, system)
+    except Refusal as refusal:
+        return _failure(str(refusal), plan)
+    if plan.seat is None:
+        command = plan.command if plan.precision is Precision.NONE else ""
+        evident = plan.precision is Precision.RESUME
+        return Arrival(plan.precision, plain(plan.report, 400), command, evident)
+    attaching = plan.steps[-1].action != "run"
+    deadline = time.monotonic() + (_ATTACH_PATIENCE if attaching else _FOCUS_PATIENCE)
+    while True:
+        seat = system.seat(plan.seat)
+        way = route(seat, target.project, system) if seat else Route()
+        if not any(p.focused is False for p in way.places) or time.monotonic() > deadline:
+            return judge(way, plan)
+        time.sleep(0.02)
+
+
+def judge(way: Route, plan: Plan) -> Arrival:
+    if not way.places:
+        return _failure("it ended or moved on the way there", plan)
+    if refused := [place for place in way.places if place.focused is False]:
+        return _failure(f"{refused[0].name} was asked, but did not get the focus", plan)
+    inner = way.places[0]
+    what = (
+        inner.name if inner.precision is Precision.APP else f"its {inner.precision} in {inner.name}"
+    )
+    checked = all(place.focused for place in way.places)
+    verb = "Raised" if inner.precision is Precision.APP else "Reached"
+    message = f"{verb} {what}" if checked else f"Asked for {what}; the focus cannot be read here"
+    if gap := shortfall(way):
+        message += f", but {gap}" if checked else f", and {gap}"
+    evident = checked and (way.is_exact or way.places[-1].precision is Precision.WINDOW)
+    return Arrival(inner.precision, plain(message + ".", 400), evident=evident)
+
+
+def _failure(reason: str, plan: Plan) -> Arrival:
+    return Arrival(
+        Precision.NONE, plain(f"Could not go back: {reason}.", 400), plan.command, served=False
+    )
+
+
+def take(step: Step, system: System) -> None:
+    argv, name = list(step.argv), os.path.basename(step.argv[0])
+    if not (program := system.which(argv[0])):
+        raise Refusal(MissingError(argv[0]))
+    environ = {n: v for n, v in system.environ.items() if n not in _NOT_INHERITED} | dict(step.env)
+    try:
+        # Files rather than pipes, which a program that stays behind would keep open.
+        with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as given:
+            if step.action == "script":
+                argv.append(_script(step.input or ""))
+            given.write((step.input or "").encode(errors="replace"))
+            given.seek(0)
+            bare = system.platform == "win32" and step.action == "launch" and name != "wt"
+            streams = {} if bare else {"stdin": given, "stdout": errors, "stderr": errors}
+            process = subprocess.Popen(  # type: ignore[call-overload]
+                [program, *argv[1:]],
+                cwd=step.cwd,
+                env=environ,
+                start_new_session=True,
+                creationflags=getattr(
+                    subprocess, "CREATE_NEW_CONSOLE" if bare else "CREATE_NO_WINDOW", 0
+                ),
+                **streams,
+            )
+            if _fails(process, step):
+                errors.seek(0)
+                said = errors.read(1000).decode(errors="replace").strip()
+                raise Refusal(f"{name} failed: {said or f'exit code {process.returncode}'}")
+    except (OSError, ValueError) as error:
+        raise Refusal(f"{name} could not be run: {error}") from None
+
+
+def _fails(process: subprocess.Popen[bytes], step: Step) -> bool:
+    launching = step.action == "launch"
+    # Waiting in a thread, because `wait` with a timeout polls, and because it reaps a launch.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    waiter.join(_EARLY_FAILURE if launching else _STEP_PATIENCE)
+    if waiter.is_alive() and not launching:
+        process.kill()
+        raise Refusal(f"{step.argv[0]} did not answer")
+    return bool(process.returncode)
+
+
+def _script(text: str) -> str:
+    with tempfile.NamedTemporaryFile(
+        "wb", prefix="yourturn-", suffix=".command", delete=False
+    ) as file:
+        file.write(os.fsencode(text))
+    os.chmod(file.name, 0o700)
+    return file.name

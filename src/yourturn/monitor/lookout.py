@@ -1,0 +1,160 @@
+"""Finds out, off the monitor's loop, where the person is and what each return would be called.
+
+It probes only while a lease is live, and as seldom as the answers can matter.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from yourturn.desk.presence import Desk
+from yourturn.jump.plan import Target
+from yourturn.leases.values import Key, Presence, Reason
+from yourturn.model import Ref
+from yourturn.settings import Settings
+
+# Seconds without input.
+ACTIVE_WITHIN = 30.0
+AWAY_AFTER = 180.0
+# Seconds between looks.
+_DECIDING = 0.5  # An alert hangs on the answer.
+_WATCHING = 3.0  # The person might come to a pane, lock the screen, or leave for the phone to ring.
+_RESTING = 30.0
+_TRUSTED_FOR = 5.0  # A look that takes longer has hung, and what it last saw is unknown again.
+
+
+@dataclass(frozen=True, slots=True)
+class Watched:
+    target: Target
+    shown: bool
+    alone: bool  # No other session could be the one that its terminal shows.
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    settings: Settings = field(default_factory=Settings)
+    leases: Mapping[Key, Watched] = field(default_factory=dict)
+    listed: Mapping[Ref, Target] = field(default_factory=dict)  # These need only a label.
+    minds_lock: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    presence: Presence = field(default_factory=lambda: Presence(looked=frozenset()))
+    labels: Mapping[Ref, str] = field(default_factory=dict)
+    locked: bool = False
+
+
+class Lookout:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._loop, self._wake = asyncio.get_running_loop(), wake
+        self._brief, self._findings = Brief(), Findings()
+        self._briefed = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._began = inf
+        self._plans: dict[Key | Ref, tuple[Target, str, int | None]] = {}
+
+    @property
+    def findings(self) -> Findings:
+        hung = time.monotonic() > self._began + _TRUSTED_FOR
+        return replace(self._findings, presence=Presence()) if hung else self._findings
+
+    def brief(self, brief: Brief) -> None:
+        if brief == self._brief:
+            return
+        self._brief = brief
+        self._briefed.set()
+        if not self._thread and (brief.leases or brief.listed):
+            self._thread = threading.Thread(target=self._run, daemon=True)
+            self._thread.start()
+
+    def _run(self) -> None:
+        while True:
+            self._briefed.clear()
+            self._began = time.monotonic()
+            try:
+                findings, rest = self._look(self._brief)
+            except Exception:  # Other programs' output can be anything. Unknown means "alert".
+                findings, rest = Findings(Presence()), _WATCHING
+            self._began = inf
+            if findings != self._findings:
+                self._findings = findings
+                with contextlib.suppress(RuntimeError):  # The loop has closed.
+                    self._loop.call_soon_threadsafe(self._wake)
+            self._briefed.wait(rest)
+
+    def _look(self, brief: Brief) -> tuple[Findings, float | None]:
+        from yourturn.jump import planner
+        from yourturn.jump.system import System
+
+        alerts, system = brief.settings.alerts, System()
+        targets: dict[Key | Ref, Target] = {key: w.target for key, w in brief.leases.items()}
+        old, self._plans = self._plans, {}
+        for name, target in (*targets.items(), *brief.listed.items()):
+            if name not in old or old[name][0] != target:
+                plan = planner.plan(target, brief.settings.open.terminal, system)
+                old[name] = (
+                    target,
+                    plan.label if plan.steps else "",
+                    plan.seat if plan.exact else None,
+                )
+            self._plans[name] = old[name]
+        labels = {Ref(*name[:3]): label for name, (_, label, _) in self._plans.items()}
+        if not brief.leases:
+            return Findings(labels=labels), None
+
+        desk = _desk() if alerts.presence or brief.minds_lock else Desk()
+        idle = desk.idle if alerts.presence else None
+        active = idle is not None and idle < ACTIVE_WITHIN and not desk.locked
+        seats = {
+            key: seat
+            for key, watched in brief.leases.items()
+            if idle is not None and watched.alone and (seat := self._plans[key][2])
+            if not (watched.shown and key.need.blocks)
+        }
+        in_view = frozenset(
+            key
+            for key, seat in seats.items()
+            if active and planner.is_in_view(seat, targets[key].project, system)
+        )
+        undecided = [key for key, watched in brief.leases.items() if not watched.shown]
+        phone = brief.settings.phone.is_set_up
+        quiet = alerts.do_not_disturb and (undecided or phone) and _do_not_disturb()
+        presence = Presence(
+            in_view=in_view,
+            looked=frozenset(brief.leases),
+            away=alerts.presence and bool(desk.locked or (idle or 0) >= AWAY_AFTER),
+            quiet=Reason.DO_NOT_DISTURB if quiet else None,
+        )
+        if in_view or (active and not quiet and seats.keys() & undecided):
+            rest = _DECIDING
+        elif seats or undecided or (desk != Desk() and (phone or brief.minds_lock)):
+            rest = _WATCHING
+        else:
+            rest = _RESTING
+        return Findings(presence, labels, bool(desk.locked)), rest
+
+
+def _has_desktop() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
+
+
+def _desk() -> Desk:
+    from yourturn.desk import presence
+
+    return presence.look() if _has_desktop() else Desk()
+
+
+def _do_not_disturb() -> bool:
+    from yourturn.desk import quiet
+
+    return _has_desktop() and bool(quiet.do_not_disturb())

@@ -1,0 +1,40 @@
+"""Sleeping until a deadline, or until something happens sooner."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable
+from math import inf
+
+
+class Alarm:
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def sleep_until(self, deadline: float) -> None:
+        timer = None
+        if deadline < inf:
+            seconds = max(0.0, deadline - time.time())
+            timer = asyncio.get_running_loop().call_later(seconds, self.ring)
+        await self._rung.wait()
+        self._rung.clear()
+        if timer:
+            timer.cancel()
+
+
+def on_signals(stop: Callable[[], None]) -> None:
+    loop = asyncio.get_running_loop()
+
+    def handle(*_: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(stop)
+
+    for name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"} & set(dir(signal)):
+        number = getattr(signal, name)
+        if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
+            signal.signal(number, handle)

@@ -1,0 +1,132 @@
+"""The settings file: what it may say, and what is wrong with it."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from yourturn import durations
+from yourturn.errors import Refusal
+from yourturn.providers import PROVIDERS
+from yourturn.settings import kinds
+from yourturn.settings.values import Alerts, Host, Open, Phone, Settings, Sounds, Watch
+from yourturn.text import plain
+
+__all__ = ["Alerts", "Host", "Phone", "Settings", "load", "normal", "parse"]
+
+LONGEST_FILE = 2**20
+MOST_HOSTS = 100
+
+
+class _Key(NamedTuple):
+    kind: Callable[[object], Any]
+    secret: bool = False
+
+
+def _keys(table: type) -> dict[str, _Key]:
+    by_type = {"bool": kinds.switch, "float": durations.parse, "int": kinds.count}
+    return {f.name: _Key(**(f.metadata or {"kind": by_type[str(f.type)]})) for f in fields(table)}
+
+
+_CLASSES = {"alerts": Alerts, "sounds": Sounds, "open": Open, "watch": Watch, "phone": Phone}
+_TABLES = {
+    **{name: _keys(table) for name, table in _CLASSES.items()},
+    "folders": dict.fromkeys(PROVIDERS, _Key(kinds.folders)),
+    "hosts": _keys(Host),
+}
+
+
+def load(path: Path) -> Settings:
+    try:
+        if path.stat().st_size > LONGEST_FILE:
+            raise Refusal("it is larger than 1 MiB")
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings()
+    except UnicodeDecodeError:
+        raise Refusal(f"{path}: it is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise Refusal(f"{path}: {error.strerror}") from None
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
+
+
+def parse(text: str) -> Settings:
+    tables: dict[str, dict[str, Any]] = {name: {} for name in _TABLES}
+    hosts: list[Host] = []
+    for written, table in _toml(text).items():
+        name = normal(written)
+        if name not in _TABLES:
+            if homes := [home for home, keys in _TABLES.items() if name in keys]:
+                raise Refusal(f"{name} belongs under a line that reads [{homes[0]}]")
+            raise _unknown(f"[{plain(written)}]", name, _TABLES)
+        if name == "hosts":
+            hosts += _hosts(table)
+        elif isinstance(table, dict):
+            _fill(tables[name], name, table)
+        else:
+            raise Refusal(f"{name} must be a table, begun by a line that reads [{name}]")
+    if len({host.name.casefold() for host in hosts}) < len(hosts):
+        raise Refusal("[[hosts]] has two entries of one name")
+    made = {name: table(**tables[name]) for name, table in _CLASSES.items()}
+    if made["alerts"].fresh_for <= made["alerts"].delay:
+        raise Refusal("[alerts] fresh_for must be longer than delay, or nothing could ever alert")
+    return Settings(**made, folders=tables["folders"], hosts=tuple(hosts))
+
+
+def _hosts(entries: object) -> list[Host]:
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise Refusal("each host is begun by a line that reads [[hosts]], with two brackets")
+    if len(entries) > MOST_HOSTS:
+        raise Refusal(f"[[hosts]] has more than {MOST_HOSTS} entries")
+    hosts = [Host(**_fill({}, "hosts", entry)) for entry in entries]
+    for number, host in enumerate(hosts, 1):
+        if not host.name or bool(host.ssh) == bool(host.command):
+            raise Refusal(f"[[hosts]] entry {number} needs a name, and either ssh or command")
+    return hosts
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (RecursionError, ValueError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        if re.search(r"(?i)url|token|apprise|://|tk_", line):
+            line = "a line that may hold a secret"
+        raise Refusal(
+            f"{plain(str(error))}, in: {plain(line, 80)}\n"
+            'Text takes straight quotes ("20m"), true and false are lower case, and a path with '
+            "backslashes takes single quotes."
+        ) from None
+
+
+def _fill(values: dict[str, Any], name: str, table: dict[str, object]) -> dict[str, Any]:
+    for written, value in table.items():
+        key = normal(written)
+        if key not in _TABLES[name]:
+            raise _unknown(f"[{name}] {plain(written)}", key, _TABLES[name])
+        if key in values:
+            raise Refusal(f"[{name}] {key} is set twice")
+        kind, secret = _TABLES[name][key]
+        try:
+            values[key] = kind(value)
+        except ValueError as allowed:
+            shown = str(value).lower() if isinstance(value, bool) else plain(repr(value), 60)
+            wrong = "is not valid" if secret else f"cannot be {shown}"
+            raise Refusal(f"[{name}] {key} {wrong}. Allowed: {allowed}.") from None
+    return values
+
+
+def normal(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def _unknown(what: str, name: str, known: Collection[str]) -> Refusal:
+    guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
+    return Refusal(f"{what} is not a setting.{guess} Allowed: {', '.join(known)}.")

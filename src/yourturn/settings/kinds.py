@@ -1,0 +1,129 @@
+"""The kinds of value. Each function returns one, or raises ValueError with what is allowed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from yourturn.model import LOCAL
+
+_CLOCK = r"([01]?\d|2[0-3]|24(?=[:.]00))[:.]([0-5]\d)"
+_MOST = 100
+
+
+class Hours(NamedTuple):
+    """A stretch of every day, in minutes after midnight. It may run past midnight."""
+
+    start: int
+    end: int
+
+    def holds(self, minute: int) -> bool:
+        if self.start <= self.end:
+            return self.start <= minute < self.end
+        return minute >= self.start or minute < self.end
+
+
+def _texts(value: object) -> list[str]:
+    """One text or a list of them. What is no text becomes one that nothing accepts."""
+    items = value if isinstance(value, list) else [] if value == "" else [value]
+    return [item.strip() if isinstance(item, str) else "\0" for item in items]
+
+
+def _matching(value: object, pattern: str, allowed: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(pattern, value.strip()):
+        raise ValueError(allowed)
+    return value.strip()
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false, without quotes")
+    return value
+
+
+def count(value: object) -> int:
+    if type(value) is not int or not 0 <= value <= _MOST:
+        raise ValueError(f"a whole number from 0 to {_MOST}")
+    return value
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    allowed = " or ".join(f'"{choice}"' for choice in choices)
+    return lambda value: _matching(value, f"(?i){'|'.join(choices)}", allowed).lower()
+
+
+def hours(value: object) -> tuple[Hours, ...]:
+    pattern = rf"{_CLOCK}\s*(?:-|\N{{EN DASH}}|to)\s*{_CLOCK}"
+    spans = []
+    for text in _texts(value):
+        match = re.fullmatch(pattern, text)
+        span = match and Hours(*(60 * int(match[n]) + int(match[n + 1]) for n in (1, 3)))
+        if not span or span.start == span.end:
+            raise ValueError('two different times such as "22:00-07:30", or a list of such')
+        spans.append(span)
+    return tuple(spans)
+
+
+def folders(value: object) -> tuple[Path, ...]:
+    with contextlib.suppress(ValueError):
+        return tuple(map(_path, _texts(value)))
+    raise ValueError('a list of folders, each absolute or below "~", such as ["~/.claude-work"]')
+
+
+def file(value: object) -> Path | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(value, str):
+            return _path(value.strip()) if value.strip() else None
+    raise ValueError('a path that is absolute or below "~"')
+
+
+def _path(text: str) -> Path:
+    if b"\0" in os.fsencode(text) or not os.path.isabs(text := os.path.expanduser(text)):
+        raise ValueError(text)
+    return Path(text)
+
+
+def command(value: object) -> tuple[str, ...]:
+    with contextlib.suppress(ValueError):
+        words = shlex.split(value, posix=os.name != "nt") if isinstance(value, str) else value
+        if isinstance(words, list) and all(isinstance(w, str) and "\0" not in w for w in words):
+            return (*map(os.path.expanduser, words[:1]), *words[1:])
+    raise ValueError(
+        'a program and its arguments, as a list such as ["kitty", "--single-instance"]'
+    )
+
+
+def topic_url(value: object) -> str:
+    allowed = 'a server and a topic, such as "https://ntfy.sh/a-long-random-name"'
+    url = _matching(value, r"((?i:https?)://[!-~]+/[\w-]{1,64}/?)?", allowed).rstrip("/")
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        is_bare = parts.hostname and parts.port != 0 and not (parts.query or parts.fragment)
+        if not url or (is_bare and url.isascii() and not parts.username):
+            return url
+    raise ValueError(allowed)
+
+
+def token(value: object) -> str:
+    return _matching(value, "[!-~]*", 'an access token, such as "tk_..."')
+
+
+def urls(value: object) -> tuple[str, ...]:
+    allowed = 'a list of Apprise URLs, such as ["tgram://bot-token/chat-id"]'
+    return tuple(_matching(text, r"\w+://[^\0\s]*", allowed) for text in _texts(value))
+
+
+def host_name(value: object) -> str:
+    allowed = f'up to 40 letters, digits, dots, dashes and underscores, other than "{LOCAL}"'
+    return _matching(value, rf"(?!(?i:{LOCAL})$)\w[\w.-]{{0,39}}", allowed)
+
+
+def destination(value: object) -> str:
+    allowed = 'what ssh takes as a destination, such as "me@box"; options go in ~/.ssh/config'
+    return _matching(value, r"(?!-)[\w.@:/%\[\]+-]+", allowed)

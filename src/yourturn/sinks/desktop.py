@@ -1,0 +1,123 @@
+"""Puts each card on one surface of the desktop, never two, and chimes once for it."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from yourturn.ledger import Ledger
+from yourturn.notices import Notices
+from yourturn.paths import Paths
+from yourturn.sinks import Request, Sink, Wanted
+from yourturn.sinks.notifications import NotificationSink
+
+if TYPE_CHECKING:
+    from yourturn.sinks.chime import Chime
+    from yourturn.sinks.island import Island
+    from yourturn.sinks.native import NativeSink
+
+_TOPIC = "island"
+
+
+def island_obstacle(surface: str, platform: str, environ: Mapping[str, str]) -> str | None:
+    """Why the island is not used; empty if that needs no saying."""
+    on_linux = platform not in ("darwin", "win32")
+    expected = surface == "island" or not on_linux
+    # On Wayland no window can place itself, stay on top or decline the keyboard.
+    if surface == "notifications" or (not expected and environ.get("WAYLAND_DISPLAY")):
+        return ""
+    if on_linux and not environ.get("DISPLAY"):
+        return "there is no X display" if expected else ""
+    if not importlib.util.find_spec("PySide6"):
+        return "it is not installed; install yourturn with its [island] extra" if expected else ""
+    return None
+
+
+class DesktopSink(Sink):
+    def __init__(
+        self, paths: Paths, ledger: Ledger, notices: Notices, obey: Callable[[Request], None]
+    ) -> None:
+        self._paths, self._ledger, self._notices, self._obey = paths, ledger, notices, obey
+        # An interruption recorded before a restart counts as made, whether or not it was.
+        self._chimed = {
+            card: showing.interruptions for card, showing in ledger.memory.cards.items()
+        }
+        self._chime: Chime | None = None
+        self._server_chimes = False
+        self._system: NotificationSink | NativeSink | None = None
+        self._island: Island | None = None
+        self._surface = ""
+        self._wanted: Wanted | None = None
+
+    def show(self, wanted: Wanted) -> None:
+        self._wanted = wanted
+        alerts = wanted.settings.alerts
+        if alerts.surface != self._surface:
+            self._surface = alerts.surface
+            self._choose_surface()
+        self._sound(wanted)
+        if self._island:
+            self._island.show(wanted)
+        elif not self._system:
+            self._system = self._system_sink()
+        if self._system:
+            cards = () if self._island else wanted.cards
+            self._system.show(cards, replace(alerts, sound=self._server_chimes))
+
+    def note(self, message: str) -> None:
+        if self._island:
+            self._island.note(message)
+        elif isinstance(self._system, NotificationSink):
+            self._system.note(message)
+
+    async def close(self) -> None:
+        for part in (self._island, self._system, self._chime):
+            if part:
+                await part.close()
+
+    def _choose_surface(self) -> None:
+        obstacle = island_obstacle(self._surface, sys.platform, os.environ)
+        self._notices.clear(_TOPIC)
+        if obstacle is None and not self._island:
+            from yourturn.sinks.island import Island
+
+            self._island = Island(self._paths.state / "island.json", self._obey, self._fall_back)
+            if any(self._ledger.recall(name, object) for name in ("notifications", "native")):
+                self._system = self._system or self._system_sink()  # To close what a crash left.
+        elif obstacle is not None and self._island:
+            self._island.dismiss()
+            self._island = None
+        if obstacle:
+            self._notices.post(_TOPIC, f"No island: {obstacle}. Using notifications.")
+        self.minds_lock = bool(self._island)
+
+    def _fall_back(self, why: str) -> None:
+        self._island, self.minds_lock, self._server_chimes = None, False, False
+        self._notices.post(_TOPIC, f"The island stopped: {why}. Using notifications.")
+        if self._wanted:
+            self.show(self._wanted)
+
+    def _system_sink(self) -> NotificationSink | NativeSink:
+        if sys.platform not in ("darwin", "win32"):
+            return NotificationSink(self._ledger, self._notices, self._obey)
+        from yourturn.sinks.native import NativeSink
+
+        return NativeSink(self._ledger, self._notices, self._obey)
+
+    def _sound(self, wanted: Wanted) -> None:
+        new = [card for card in wanted.cards if card.interruptions > self._chimed.get(card.id, 0)]
+        self._chimed = {card.id: card.interruptions for card in wanted.cards}
+        if not wanted.settings.alerts.sound:
+            self._server_chimes = False
+        elif new:
+            from yourturn.sinks.chime import Chime
+
+            self._chime = self._chime or Chime(self._paths.state / "sounds", self._notices)
+            blocking = any(card.members[0].need.kind.blocks for card in new)
+            own = wanted.settings.sounds.blocked if blocking else wanted.settings.sounds.finished
+            played = self._chime.play(blocking=blocking, own_file=own)
+            self._server_chimes = not played and not self._island
