@@ -34,7 +34,9 @@ def states():
         "storefront", Kind.FINISHED, 6, agent="Codex", title="Move the cart to the server"
     )
     ask = session("ingest", Kind.QUESTION, 4, host="devbox", title="Backfill last year's events")
-    limit = session("mobile", Kind.ERROR, 12, action="Open Claude and copy title", title="Sync")
+    limit = session(
+        "mobile", Kind.ERROR, 12, action="Open Claude and copy title", title="Sync drafts offline"
+    )
     busy = (
         session("search", minutes=14, agent="Gemini CLI", title="Rank by recency"),
         session("docs", minutes=0, agent="Codex", title="Rewrite the quick start"),
@@ -53,7 +55,7 @@ def states():
     )
     hebrew = session("חנות", Kind.QUESTION, title="תיקון הבאג בעמוד התשלום (checkout) לפני ההשקה")
     arabic = session("متجر", Kind.FINISHED, title="إصلاح صفحة الدفع قبل الإطلاق وتحديث الاختبارات!")
-    approve = member(api, "Bash: alembic upgrade head && pytest tests/refunds -x")
+    approve = member(api, "Bash: alembic upgrade head && pytest -x")
     ended = member(web, "The cart now lives in the session store. Should guests keep theirs too?")
     asked = member(ask, "Some events have no time zone. Treat them as UTC, or skip them?")
     stopped = member(limit, wants="hit a usage limit that resets at 17:00")
@@ -140,7 +142,7 @@ def compose(theme, *columns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=CHECKOUT / "build/island")
+    parser.add_argument("folder", nargs="?", type=Path, default=CHECKOUT / "dist/island")
     parser.add_argument("--docs", action="store_true", help="renew the manual's pictures too")
     arguments = parser.parse_args()
     folder = arguments.folder

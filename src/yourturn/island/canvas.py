@@ -95,7 +95,6 @@ class Canvas(QWidget):
             self._settle()
         if not self.isVisible():
             self.show()
-        if flow:
             self.come_forward()
 
     def leave(self, *, flow: bool = True) -> None:

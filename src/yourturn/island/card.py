@@ -18,6 +18,7 @@ BUTTON_HEIGHT = 34
 SIDE_BUTTON_WIDTH = 90
 _GAP = 8
 _BADGE = 42
+_INDENT = MARGIN + _BADGE + 12
 _MOST_PREVIEW_LINES = 3
 
 
@@ -45,12 +46,11 @@ def _leader(sheet: Sheet, leader: Member, width: float, y: float) -> float:
     mark = Mark(leader.need)
     sheet.add(Box(Rect(MARGIN, y, _BADGE, _BADGE), ink_of(mark), 13, opacity=0.15))
     sheet.icon(MARGIN + 9, y + _BADGE / 2, mark, _BADGE - 18)
-    x = MARGIN + _BADGE + 12
-    room = width - MARGIN - x
-    sheet.text(x, y + 11, plain(leader.project), HEADLINE, Ink.TEXT, room=room)
+    room = width - MARGIN - _INDENT
+    sheet.text(_INDENT, y + 11, plain(leader.project), HEADLINE, Ink.TEXT, room=room)
     y += _BADGE - LINE
     for line in sheet.ruler.wrap(labels.wants(leader), BODY, room, 2):
-        sheet.text(x, y + LINE / 2 - 1, line, BODY, Ink.SOFT, right_to_left=False)
+        sheet.text(_INDENT, y + LINE / 2 - 1, line, BODY, Ink.SOFT, right_to_left=False)
         y += LINE
     return y
 
@@ -58,14 +58,17 @@ def _leader(sheet: Sheet, leader: Member, width: float, y: float) -> float:
 def _quote(sheet: Sheet, leader: Member, scene: Scene, width: float, y: float) -> float:
     """The conversation's own words go in a well, apart from ours."""
     title, preview = labels.title(leader, scene), labels.preview(leader, scene)
-    if not title and not preview:
-        return y + 2
+    if not preview:  # A well with one line in it looks like a field to type in.
+        if not title:
+            return y + 2
+        sheet.text(_INDENT, y - 3, title, BODY, Ink.FAINT, room=width - MARGIN - _INDENT)
+        return y + LINE + 2
     padding = 12
     room = width - 2 * (MARGIN + padding)
     font = CODE if leader.need is Kind.APPROVAL else BODY
     titles = sheet.ruler.wrap(title, MEDIUM, room, 1)
     previews = sheet.ruler.wrap(preview, font, room, _MOST_PREVIEW_LINES)
-    gap = 3 if titles and previews else 0
+    gap = 3 if titles else 0
     well = Rect(MARGIN, y, width - 2 * MARGIN, (len(titles) + len(previews)) * LINE + gap + 20)
     sheet.add(Box(well, Ink.WELL, 13))
     y += 10 + LINE / 2

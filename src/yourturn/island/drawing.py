@@ -23,7 +23,8 @@ def content(panel: Panel, theme: Theme, density: float, lit: Button | None, down
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if panel.glow:
-            _glow(painter, panel, QColor(theme[panel.glow]))
+            strength = QColor(theme[Ink.GLOW]).alphaF()
+            _glow(painter, panel, _faded(QColor(theme[panel.glow]), strength))
         for item in panel.items:
             match item:
                 case Text():
@@ -95,7 +96,7 @@ def _radius(body: Rect) -> float:
 
 def _glow(painter: QPainter, panel: Panel, colour: QColor) -> None:
     gradient = QRadialGradient(QPointF(30, 0), 260)
-    for stop, opacity in ((0, 0.15), (0.35, 0.065), (0.7, 0.015), (1, 0)):
+    for stop, opacity in ((0, 1), (0.35, 0.43), (0.7, 0.1), (1, 0)):
         gradient.setColorAt(stop, _faded(colour, opacity))
     painter.fillPath(outline(Rect(0, 0, panel.width, panel.height).inset(1)), gradient)
 

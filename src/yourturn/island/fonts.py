@@ -24,6 +24,7 @@ def face(font: Font) -> QFont:
         platform = QGuiApplication.platformName()
         result.setFamilies(_CODE_FAMILIES.get(platform, ["JetBrains Mono", "monospace"]))
         result.setStyleHint(QFont.StyleHint.Monospace)
+        result.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)  # No ligatures in a command.
     elif result.family() == _UNCHOSEN:
         result.setFamilies(_PLAIN_FAMILIES)
     result.setPixelSize(font.size)

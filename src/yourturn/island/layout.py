@@ -6,7 +6,7 @@ from yourturn.island import card, labels, rows
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
 from yourturn.island.panel import LINE, Box, Button, Panel, Ruler, Sheet, ShowMenu
-from yourturn.island.theme import MEDIUM, SMALL, SMALL_MEDIUM, STRONG, Ink, ink_of
+from yourturn.island.theme import MEDIUM, SMALL, SMALL_MEDIUM, STRONG, Ink, ink_of, text_ink_of
 from yourturn.island.view import Fold, View
 from yourturn.text import plain
 
@@ -16,6 +16,8 @@ HEADER_HEIGHT = 44
 _MARGIN = 20
 _MARK = 14
 _MOST_NOTE_LINES = 3
+_MOST_SESSIONS = 7
+_MOST_MEMBERS = 4  # Fewer, since nobody asked for a card to cover their work.
 
 
 def lay_out(view: View, ruler: Ruler, now: float, room: float) -> Panel | None:
@@ -63,8 +65,9 @@ def _lone_note(sheet: Sheet, note: str) -> Panel:
 
 
 def _unfolded(sheet: Sheet, view: View, now: float, room: float) -> Panel:
-    glow = ink_of(Mark(view.cards[0].members[0].need)) if view.cards else None
-    _header(sheet, view, glow)
+    need = Mark(view.cards[0].members[0].need) if view.cards else None
+    glow = ink_of(need) if need else None
+    _header(sheet, view, text_ink_of(need) if need else None)
     y: float = HEADER_HEIGHT
     said = labels.summary(view.scene)
     if view.cards:
@@ -75,7 +78,10 @@ def _unfolded(sheet: Sheet, view: View, now: float, room: float) -> Panel:
     scrolls = range(1)
     if listed := rows.of_sessions(view.scene, now) if view.listing else rows.of_cards(view):
         _rule(sheet, y)
-        y, scrolls = rows.lay_out(sheet, listed, view.scrolled, WIDTH, y, room - y - note_height)
+        most = _MOST_SESSIONS if view.listing else _MOST_MEMBERS
+        shown = rows.fitting(len(listed), most, room - y - note_height)
+        y = rows.lay_out(sheet, listed, view.scrolled, shown, WIDTH, y)
+        scrolls = range(len(listed) - shown + 1)
     if note:
         _rule(sheet, y)
         for number, line in enumerate(note):

@@ -24,6 +24,7 @@ class Menu(QMenu):
 
     def __init__(self, send: Callable[[Request], None]) -> None:
         super().__init__()
+        self.setWindowTitle("yourturn menu")
         self._send = send
         self._requests: dict[QAction, Request] = {}
         self._summary = self._entry()

@@ -10,12 +10,11 @@ from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
 from yourturn.island.panel import Button, Command, Sheet
 from yourturn.island.protocol import Member, Open, Scene
-from yourturn.island.theme import SMALL, SMALL_MEDIUM, STRONG, Ink, ink_of
+from yourturn.island.theme import SMALL, SMALL_MEDIUM, STRONG, Ink, text_ink_of
 from yourturn.island.view import Front, Scroll, View
 from yourturn.text import plain
 
 HEIGHT = 52
-_MOST = 7
 _INSET = 7
 _MARGIN = 20
 _PAGER_HEIGHT = 28
@@ -74,13 +73,17 @@ def _of_member(member: Member, scene: Scene) -> Row:
     )
 
 
+def fitting(count: int, most: int, room: float) -> int:
+    """How many of `count` rows to show. Hiding any costs the room that says so."""
+    if count <= min(most, (room - 2 * _INSET) // HEIGHT):
+        return count
+    return int(max(1, min(most, (room - 2 * _INSET - _PAGER_HEIGHT) // HEIGHT)))
+
+
 def lay_out(
-    sheet: Sheet, rows: Sequence[Row], scrolled: int, width: float, y: float, room: float
-) -> tuple[float, range]:
-    """Returns where they end, and how far they can be scrolled."""
-    shown = len(rows)
-    if shown > min(_MOST, (room - 2 * _INSET) // HEIGHT):
-        shown = int(max(1, min(_MOST, (room - 2 * _INSET - _PAGER_HEIGHT) // HEIGHT)))
+    sheet: Sheet, rows: Sequence[Row], scrolled: int, shown: int, width: float, y: float
+) -> float:
+    """Returns where they end."""
     hidden = len(rows) - shown
     above = min(scrolled, hidden)
     y += _INSET
@@ -90,7 +93,7 @@ def lay_out(
     if hidden:
         _pager(sheet, above, hidden - above, shown, width, y)
         y += _PAGER_HEIGHT
-    return y + _INSET, range(hidden + 1)
+    return y + _INSET
 
 
 def _row(sheet: Sheet, row: Row, rect: Rect) -> None:
@@ -102,8 +105,8 @@ def _row(sheet: Sheet, row: Row, rect: Rect) -> None:
     sheet.icon(_MARGIN - 1, rect.centre[1], row.mark, 18)
 
     end = sheet.text(right, upper, row.age, SMALL, Ink.FAINT, align=1).x - (6 if row.age else 0)
-    end = sheet.text(end, upper, row.state, SMALL_MEDIUM, ink_of(row.mark), align=1).x - 12
-    spare = min(sheet.width(row.who, SMALL) + 7, (end - left) * 0.55)
+    end = sheet.text(end, upper, row.state, SMALL_MEDIUM, text_ink_of(row.mark), align=1).x - 12
+    spare = min(sheet.width(row.who, SMALL) + 7, (end - left) * 0.4)
     x = sheet.text(left, upper, row.project, STRONG, Ink.TEXT, room=end - left - spare).right + 7
     sheet.text(x, upper, row.who, SMALL, Ink.FAINT, room=end - x)
 

@@ -19,7 +19,9 @@ class Ink(Enum):
     TEXT = auto()
     SOFT = auto()
     FAINT = auto()
+    GLOW = auto()  # Only its opacity counts: the colour is the need's.
     APPROVAL = auto()
+    APPROVAL_TEXT = auto()  # An amber dark enough to read on white makes a muddy mark.
     QUESTION = auto()
     ERROR = auto()
     FINISHED = auto()
@@ -40,7 +42,9 @@ THEMES: Mapping[ThemeName, Theme] = {
         Ink.TEXT: "#f7f7fa",
         Ink.SOFT: "#b4b4bd",
         Ink.FAINT: "#8a8a94",
+        Ink.GLOW: "#28000000",
         Ink.APPROVAL: "#ffb340",
+        Ink.APPROVAL_TEXT: "#ffb340",
         Ink.QUESTION: "#c59bff",
         Ink.ERROR: "#ff6b63",
         Ink.FINISHED: "#5cb3ff",
@@ -49,13 +53,15 @@ THEMES: Mapping[ThemeName, Theme] = {
         Ink.SURFACE: "#fcfcfd",
         Ink.EDGE: "#c6c6ce",
         Ink.RULE: "#16000010",
-        Ink.WELL: "#0c000020",
+        Ink.WELL: "#0a000020",
         Ink.BUTTON: "#14000020",
         Ink.MAIN_BUTTON: "#1e1e23",
         Ink.TEXT: "#17171b",
         Ink.SOFT: "#50505a",
         Ink.FAINT: "#70707a",
-        Ink.APPROVAL: "#b85c00",
+        Ink.GLOW: "#00000000",
+        Ink.APPROVAL: "#ee8500",
+        Ink.APPROVAL_TEXT: "#b45700",
         Ink.QUESTION: "#7c3fdc",
         Ink.ERROR: "#d12c26",
         Ink.FINISHED: "#0a6cdb",
@@ -72,6 +78,10 @@ NEED_INKS = {
 
 def ink_of(mark: Mark) -> Ink:
     return NEED_INKS.get(mark, Ink.SOFT if mark is Mark.WORKING else Ink.FAINT)
+
+
+def text_ink_of(mark: Mark) -> Ink:
+    return Ink.APPROVAL_TEXT if mark is Mark.APPROVAL else ink_of(mark)
 
 
 class Font(NamedTuple):
