@@ -1,0 +1,116 @@
+"""The island as a person meets it: a window on an X display, seen by its pixels and clicked.
+
+screen = Screen(desktop.env)
+screen.wait_for_card()
+screen.click_main()
+screen.wait_until_gone()
+"""
+
+import os
+import re
+import subprocess
+from itertools import groupby
+
+from tests.support.waiting import until
+from yourturn.island import card, layout
+from yourturn.island.geometry import Rect
+from yourturn.island.theme import THEMES, Ink
+
+# For `require(**PROGRAMS)`.
+PROGRAMS = {"xdotool": "xdotool", "convert": "imagemagick"}
+PATIENCE = 30  # seconds
+
+_MAIN_COLOURS = {theme[Ink.MAIN_BUTTON] for theme in THEMES.values()}
+_SURFACES = {theme[Ink.SURFACE] for theme in THEMES.values()}
+_PROBE = card.MARGIN + 14  # A column that crosses the main button, left of its label.
+
+
+class Screen:
+    """`env` names the display. The island must be drawn at a scale of 1."""
+
+    def __init__(self, env):
+        self._env = {"PATH": os.environ["PATH"], **env}
+
+    def xdotool(self, *args):
+        return self.run("xdotool", *args).decode().strip()
+
+    def find(self, name):
+        """Where the visible window with this name is, or None."""
+        search = ("search", "--onlyvisible", "--name", f"^{name}$")
+        shell = self.xdotool(*search, "getwindowgeometry", "--shell")
+        numbers = re.findall(r"^(?:X|Y|WIDTH|HEIGHT)=(-?\d+)", shell, re.MULTILINE)
+        return Rect(*map(int, numbers)) if numbers else None
+
+    def window(self):
+        return self.find("yourturn island")
+
+    def pixels(self, rect):
+        """The colours on screen, row by row, as #rrggbb."""
+        crop = "{2}x{3}+{0}+{1}".format(*map(int, rect))
+        data = self.run("import", "-silent", "-window", "root", "-crop", crop, "-depth", 8, "rgb:-")
+        return [f"#{data[at : at + 3].hex()}" for at in range(0, len(data), 3)]
+
+    def main_button(self):
+        """A point on a card's return action, once that is fully drawn, or None."""
+        window = self.window()
+        if not window or window.width != layout.WIDTH:
+            return None
+        x, y = window.x + _PROBE, window.y
+        for colour, run in groupby(self.pixels(Rect(x, y, 1, window.height))):
+            length = len(list(run))
+            if colour in _MAIN_COLOURS and length >= card.BUTTON_HEIGHT - 6:
+                return x, y + length // 2
+            y += length
+        return None
+
+    def wait_for_card(self):
+        """Waits for a card that has a return action, and returns the window's rectangle."""
+        self._main_button()
+        return self.window()
+
+    def wait_for_pill(self):
+        return self._unfolded(lambda window: window.height == layout.PILL_HEIGHT, "the pill")
+
+    def wait_for_list(self):
+        return self._unfolded(lambda window: window.width == layout.WIDTH, "the list")
+
+    def wait_until_gone(self):
+        until(lambda: not self.window(), "the island leave")
+
+    def click_main(self):
+        self.click(*self._main_button())
+
+    def click_snooze(self):
+        self._click_side_button(1.5)
+
+    def click_dismiss(self):
+        self._click_side_button(0.5)
+
+    def click(self, x, y, button=1):
+        self.xdotool("mousemove", int(x), int(y), "click", button)
+
+    def run(self, *command):
+        arguments = list(map(str, command))
+        return subprocess.run(
+            arguments, env=self._env, capture_output=True, timeout=PATIENCE
+        ).stdout
+
+    def _unfolded(self, fits, what):
+        """The window has its size at once, but takes clicks only as far as it is drawn."""
+
+        def drawn():
+            if (window := self.window()) and fits(window):
+                foot = self.pixels(Rect(window.centre[0], window.bottom - 3, 1, 1))
+                return window if _SURFACES.intersection(foot) else None
+            return None
+
+        return until(drawn, what)
+
+    def _main_button(self):
+        self.xdotool("mousemove", 0, 0)  # A button changes colour under the pointer.
+        return until(self.main_button, "a card on the island")
+
+    def _click_side_button(self, from_the_right):
+        x, y = self._main_button()
+        right = x - _PROBE + layout.WIDTH - card.MARGIN
+        self.click(right - from_the_right * card.SIDE_BUTTON_WIDTH, y)

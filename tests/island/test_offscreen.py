@@ -1,0 +1,143 @@
+"""The window, the menu and the tray in this process, on Qt's off-screen platform."""
+
+import pytest
+
+from tests.island.child import require_qt
+from tests.island.scenes import burst, card, member, session, working
+from tests.support.waiting import until
+from yourturn.island.panel import Text
+from yourturn.island.protocol import EditSettings, Mute, Open, Quit, Scene, Snooze, Toggle
+from yourturn.island.theme import BODY, THEMES, Ink
+from yourturn.island.view import Fold
+from yourturn.model import Kind
+
+
+@pytest.fixture(scope="session")
+def application():
+    require_qt()
+    from PySide6.QtWidgets import QApplication
+
+    return QApplication.instance() or QApplication(["tests", "-platform", "offscreen"])
+
+
+@pytest.fixture
+def sent():
+    return []
+
+
+@pytest.fixture
+def presenter(application, sent, home):
+    from yourturn.island.presenter import Presenter
+
+    presenter = Presenter(sent.append, home / "place.json")
+    yield presenter
+    presenter.receive(Scene())
+    presenter.window.leave(flow=False)
+
+
+def entries(presenter):
+    return {a.text(): a for a in presenter.menu.actions() if a.isVisible() and a.text()}
+
+
+def test_a_screen_reader_can_name_and_press_every_button(presenter, sent):
+    from PySide6.QtGui import QAccessible
+
+    presenter.receive(burst("r&d"))
+    window = QAccessible.queryAccessibleInterface(presenter.window)
+    children = map(window.child, range(window.childCount()))
+    named = {child.text(QAccessible.Text.Name): child for child in children}
+    names = ["Show sessions: 1 waiting", "Go to pane", "Snooze for 10 minutes", "Dismiss"]
+    assert list(named) == names
+    assert {child.role() for child in named.values()} == {QAccessible.Role.Button}
+    said = "Your turn: r&d, Claude Code ended its turn, A title, Shall I go on?"
+    assert window.text(QAccessible.Text.Description) == said
+    named["Snooze for 10 minutes"].object().click()
+    assert sent == [Snooze(("lease-r&d",))]
+
+
+def test_a_screen_reader_is_told_of_a_new_card(application, presenter, monkeypatch):
+    from PySide6.QtGui import QAccessible
+
+    said, update = [], QAccessible.updateAccessibility
+    monkeypatch.setattr(QAccessible, "isActive", lambda: True)
+    monkeypatch.setattr(
+        QAccessible,
+        "updateAccessibility",
+        lambda event: (said.append(event.message()), update(event)),
+    )
+    presenter.receive(burst("api", "web", preview=""))
+    until(lambda: application.processEvents() or said, "an announcement")
+    assert said == ["Your turn: api, Claude Code ended its turn, A title, and 1 more"]
+
+
+def test_the_menu_asks_for_what_each_entry_says(presenter, sent):
+    presenter.receive(Scene(sessions=(session("r&d", title="a\tb"), session("old", action=""))))
+    shown = entries(presenter)
+    assert [text for text, action in shown.items() if not action.isEnabled()] == [
+        "2 working",
+        "old: Working · Claude Code",
+    ]
+    assert "r&&d: Working · Claude Code · a b → Go to pane" in shown
+    for action in shown.values():
+        action.trigger()
+    toggles = [Toggle("enabled", False), Toggle("subagents", True), Toggle("sound", False)]
+    assert sent == [Open("r&d"), Mute(3600), *toggles, EditSettings(), Quit()]
+
+
+def test_the_menu_changes_only_when_a_scene_says_so(presenter, sent):
+    entries(presenter)["Sound"].trigger()
+    assert entries(presenter)["Sound"].isChecked()
+    presenter.receive(working(15, sound=False, muted=True))
+    assert not entries(presenter)["Sound"].isChecked()
+    assert "3 more" in entries(presenter)
+    entries(presenter)["Unmute"].trigger()
+    assert sent[-1] == Mute(0)
+
+
+def test_the_trays_tooltip_has_the_counts_and_no_agents_text(presenter):
+    sessions = (session("<b>x</b>", Kind.APPROVAL), session("y"))
+    presenter.receive(Scene(sessions=sessions, enabled=False))
+    assert presenter.tray.toolTip() == "yourturn: 1 waiting, 1 working, alerts off"
+
+
+@pytest.mark.parametrize(("scheme", "theme"), [("Light", "light"), ("Dark", "dark")])
+def test_it_follows_the_systems_theme(scheme, theme, application, presenter, monkeypatch):
+    from PySide6.QtCore import Qt
+
+    def surface():
+        application.processEvents()
+        picture = presenter.window.grab().toImage()
+        return picture.pixelColor(picture.width() // 2, 3).name()
+
+    presenter.receive(working())
+    hints = application.styleHints()
+    # The off-screen platform has no theme to change.
+    monkeypatch.setattr(type(hints), "colorScheme", lambda _: Qt.ColorScheme[scheme])
+    hints.colorSchemeChanged.emit(Qt.ColorScheme[scheme])
+    until(lambda: surface() == THEMES[theme][Ink.SURFACE], surface)
+
+
+@pytest.mark.parametrize("word", ["W", "long words ", "שלום עולם ", "漢字", "🙂", "e\u0301\u202e"])
+def test_no_text_leaves_the_panel_or_runs_into_another(word, presenter):
+    long = word * 300
+    fields = {"agent": long, "host": long, "title": long}
+    sessions = tuple(session(long, Kind.ERROR, key=key, **fields) for key in "ab")
+    members = (member(each, long, wants=long, action=long) for each in sessions)
+    presenter.receive(Scene(sessions=sessions, cards=(card(*members),)))
+    for _ in range(2):
+        panel = presenter.window.panel
+        rects = [item.rect for item in panel.items if isinstance(item, Text)]
+        assert all(rect.x >= 0 and rect.right <= panel.width for rect in rects)
+        for rect in rects:
+            line = [other for other in rects if other.y == rect.y and other.x > rect.x]
+            assert all(rect.right <= other.x for other in line)
+        presenter.obey(Fold())
+
+
+def test_wrapping_loses_no_character_outside_the_basic_plane(application):
+    from yourturn.island.fonts import FontRuler
+
+    text = "🙂🙂 word " * 12
+    lines = FontRuler().wrap(text, BODY, 120, 99)
+    assert len(lines) > 1
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")

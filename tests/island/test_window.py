@@ -1,0 +1,256 @@
+"""The real process in a real window, under Xvfb and openbox, driven with xdotool."""
+
+import contextlib
+import subprocess
+
+import pytest
+from msgspec.structs import replace
+
+from tests.island import screen as screens
+from tests.island.child import Child, require_qt
+from tests.island.scenes import burst, card, member, session, working
+from tests.support import desktop as desktops
+from tests.support.programs import require
+from tests.support.running import environment
+from tests.support.waiting import until
+from yourturn.island import layout, rows
+from yourturn.island.geometry import Rect
+from yourturn.island.protocol import (
+    Dismiss,
+    Listing,
+    Mute,
+    Note,
+    Open,
+    Painted,
+    Quit,
+    Scene,
+    Snooze,
+)
+from yourturn.island.theme import THEMES, Ink
+from yourturn.model import Kind
+
+MIDDLE = 640
+PAPER = "#d0e0f0"
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    require_qt()
+    require(**desktops.PROGRAMS, **screens.PROGRAMS, openbox="openbox", xterm="xterm")
+    with desktops.Desktop(tmp_path / "desktop") as desktop:
+        yield desktop
+
+
+@pytest.fixture
+def screen(desktop):
+    return screens.Screen(desktop.env)
+
+
+@pytest.fixture
+def start(desktop, screen, home):
+    """Starts a program on the display, where openbox already runs."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*command):
+            env = environment(home, **desktop.env)
+            process = stack.enter_context(subprocess.Popen(command, env=env, cwd=home))
+            stack.callback(process.kill)
+            return process
+
+        start("openbox", "--sm-disable", "--startup", "touch managing")
+        until((home / "managing").exists, "openbox start")
+        yield start
+
+
+@pytest.fixture
+def island(desktop, start, home):
+    with Child(home, "--theme", "dark", **desktop.env) as child:
+        yield child
+
+
+@pytest.fixture
+def terminal(start, screen, home):
+    """A focused, full-screen xterm. Returns what it has received: keys, and a report per click."""
+    script = r"stty raw -echo; printf '\033[?9h'; exec cat > typed"
+    start("xterm", "-T", "terminal", "-fullscreen", "-bg", PAPER, "-e", "sh", "-c", script)
+    until(lambda: screen.xdotool("getactivewindow", "getwindowname") == "terminal", "xterm focused")
+    until((home / "typed").exists, "xterm listen")
+    until(lambda: screen.pixels(Rect(1200, 2, 1, 1)) == [PAPER], "xterm fill the screen")
+    return (home / "typed").read_bytes
+
+
+def test_keys_reach_the_terminal_while_a_card_appears_and_after_a_click(terminal, island, screen):
+    screen.xdotool("type", "before ")
+    island.show(burst("api"))
+    screen.xdotool("type", "during ")
+    screen.click_snooze()
+    island.wait_for(Snooze(("lease-api",)))
+    screen.xdotool("type", "after")
+    until(lambda: terminal() == b"before during after", terminal)
+
+
+def test_each_button_sends_its_request(island, screen):
+    island.show(burst("api", "web"))
+    window = screen.wait_for_card()
+    screen.click_main()
+    screen.click_snooze()
+    screen.click_dismiss()
+    screen.click(MIDDLE, window.bottom - rows.HEIGHT / 2)
+    island.wait_for(Open("web"))
+    both = ("lease-api", "lease-web")
+    expected = [Painted("card"), Open("api"), Snooze(both), Dismiss(both), Open("web")]
+    assert island.requests[1:] == expected
+
+
+def test_a_press_does_not_carry_over_to_the_card_that_replaces_it(island, screen):
+    island.show(burst("api"))
+    screen.wait_for_card()
+    screen.xdotool("mousemove", *screen.main_button(), "mousedown", 1)
+    until(lambda: not screen.main_button(), "the button darken")
+    island.show(burst("web", interruptions=2))
+    island.wait_for(Painted("card"), 2)
+    screen.xdotool("mouseup", 1)
+    screen.click_dismiss()
+    island.wait_for(Dismiss(("lease-web",)))
+    assert not any(isinstance(request, Open) for request in island.requests)
+
+
+@pytest.mark.parametrize("compositor", [False, True], ids=["bare", "composited"])
+def test_the_pill_covers_only_what_it_draws(compositor, start, terminal, island, screen):
+    if compositor:
+        require(xcompmgr="xcompmgr")
+        start("xcompmgr")
+    island.show(burst("api"))
+    screen.wait_for_card()
+    island.show(working())
+    pill = screen.wait_for_pill()
+    assert pill.centre[0] == MIDDLE
+    assert pill.width < 130
+    corner, inside = Rect(pill.x + 1, pill.y + 1, 1, 1), Rect(MIDDLE, pill.y + 3, 1, 1)
+    until(lambda: screen.pixels(inside) == [THEMES["dark"][Ink.SURFACE]], "the pill's surface")
+    until(lambda: screen.pixels(corner) == [PAPER], "the terminal through the pill's corner")
+    beside = [(pill.x - 2, pill.centre[1]), (MIDDLE, pill.bottom + 2), corner[:2]]
+    for point in beside:
+        screen.click(*point)
+    until(lambda: terminal().count(b"\x1b[M") == len(beside), terminal)
+    assert Listing(True) not in island.requests
+
+
+def test_a_click_unfolds_the_list_and_a_row_returns_to_its_session(island, screen):
+    island.show(working(20))
+    screen.click(*screen.wait_for_pill().centre)
+    island.wait_for(Listing(True))
+    window = screen.wait_for_list()
+    first_row = (MIDDLE, window.y + layout.HEADER_HEIGHT + rows.HEIGHT / 2)
+    for _ in range(3):
+        screen.click(*first_row, button=5)
+    screen.click(*first_row)
+    island.wait_for(Open("p3"))
+    island.wait_for(Listing(False))
+    screen.wait_for_pill()
+
+
+def test_the_list_folds_once_the_pointer_has_left(island, screen):
+    island.show(working())
+    screen.click(*screen.wait_for_pill().centre)
+    island.wait_for(Listing(True))
+    screen.xdotool("mousemove", 10, 700)
+    island.wait_for(Listing(False))
+
+
+def test_it_is_dragged_and_comes_back_to_the_same_place(desktop, start, screen, home):
+    with Child(home, **desktop.env) as island:
+        island.show(working())
+        before = screen.wait_for_pill()
+        x, y = map(int, before.centre)
+        path = ("mousemove", x - 50, y + 50, "mousemove", x - 300, y + 200)
+        screen.xdotool("mousemove", x, y, "mousedown", 1, *path, "mouseup", 1)
+        until((home / "place.json").exists, "the place saved")
+        until(lambda: screen.window() == before.moved(-300, 200), screen.window)
+        assert Listing(True) not in island.requests
+    with Child(home, **desktop.env) as island:
+        island.show(working())
+        assert screen.wait_for_pill() == before.moved(-300, 200)
+
+
+def test_a_card_shrinks_as_it_is_answered_and_leaves_with_the_last(island, screen):
+    island.show(burst("api", "web", "docs"))
+    tallest = screen.wait_for_card().height
+    island.show(burst("web", "docs"))
+    until(lambda: screen.window().height == tallest - rows.HEIGHT, "one row go")
+    island.show(working())
+    screen.wait_for_pill()
+    island.show(Scene())
+    screen.wait_until_gone()
+    assert island.requests.count(Painted("card")) == 1
+
+
+def test_a_card_behind_another_is_one_click_away(island, screen):
+    first, second = (member(session(name, Kind.QUESTION)) for name in ("api", "web"))
+    island.show(Scene(cards=(card(first, name="1"), card(second, name="2"))))
+    screen.click(MIDDLE, screen.wait_for_card().bottom - rows.HEIGHT / 2)
+    screen.click_dismiss()
+    island.wait_for(Dismiss(("lease-web",)))
+    assert island.requests[1:3] == [Painted("1"), Painted("2")]
+
+
+def test_it_hides_while_the_screen_is_locked_and_the_card_waits(island, screen):
+    island.show(working())
+    screen.wait_for_pill()
+    island.show(burst("api", locked=True))
+    screen.wait_until_gone()
+    assert Painted("card") not in island.requests
+    island.show(burst("api"))
+    screen.wait_for_card()
+    island.wait_for(Painted("card"))
+
+
+def test_markup_is_shown_as_text(island, screen):
+    markup = '<p style="background: #00ff00; color: #00ff00">x</p>'
+    waiting = session(markup, Kind.FINISHED, title=markup)
+    island.show(Scene(cards=(card(member(waiting, markup)),)))
+    assert "#00ff00" not in screen.pixels(screen.wait_for_card())
+
+
+def test_a_note_shows_once_and_leaves_by_itself(island, screen):
+    noted = Scene(note=Note("1", "Reached the pane, and said so at some length"))
+    island.show(noted)
+    wide = screen.wait_for_pill().width
+    screen.wait_until_gone()
+    island.show(replace(noted, sessions=working().sessions))
+    assert screen.wait_for_pill().width < wide / 2
+
+
+def test_it_is_twice_the_size_on_a_dense_screen(desktop, start, screen, home):
+    with Child(home, QT_SCALE_FACTOR=2, **desktop.env) as island:
+        island.show(working())
+        until(lambda: (w := screen.window()) and w.height == 2 * layout.PILL_HEIGHT, "the pill")
+        assert screen.window().centre[0] == MIDDLE
+
+
+def menu_window(screen):
+    return until(lambda: (w := screen.find("yourturn menu")) and w.height > 100 and w, "the menu")
+
+
+def test_a_right_click_opens_the_menu(island, screen):
+    island.show(working())
+    screen.click(*screen.wait_for_pill().centre, button=3)
+    island.wait_for(Listing(True))
+    menu_window(screen)
+    screen.xdotool("key", "Down", "Down", "Return")
+    island.wait_for(Mute(3600))
+    island.wait_for(Listing(False))
+
+
+def test_the_tray_icon_opens_the_menu(desktop, start, screen, home):
+    require(trayer="trayer")
+    start("trayer", "--edge", "bottom", "--align", "left", "--widthtype", "request")
+    until(lambda: screen.find("panel"), "the tray")
+    with Child(home, **desktop.env) as island:
+        island.show(burst("api"))
+        colour = THEMES["dark"][Ink.FINISHED]
+        until(lambda: colour in screen.pixels(screen.find("panel")), "the icon in the tray")
+        screen.click(*screen.find("panel").centre, button=3)
+        menu_window(screen)
+        screen.xdotool("key", "Up", "Return")
+        island.wait_for(Quit())
