@@ -4,12 +4,12 @@ import sys
 from types import ModuleType
 
 from benchmarks.bench import Effort, prepared
-from benchmarks.measurements import idle, latency, memory, reading, startup
+from benchmarks.measurements import idle, island, latency, memory, reading, startup
 from benchmarks.results import Result, Row
 from tests.support.running import Running
 
 # These start their own monitors: `measure(bench)` yields rows.
-_ALONE = (startup,)
+_ALONE = (startup, island)
 # These share one: `measure(bench, monitor)`. Memory is last, so that it shows what the rest left.
 _TOGETHER = (latency, reading, idle, memory)
 
