@@ -179,7 +179,7 @@ def test_stopping_takes_the_cards_down_and_starting_puts_them_back(home, desktop
     monitor = start()
     turn(claude())
     cards(desktop, 1)
-    assert monitor.stop() == 0
+    assert (sounds(desktop), monitor.stop()) == (1, 0)
     cards(desktop, 0)
     start()
     cards(desktop, 1)

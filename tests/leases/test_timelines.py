@@ -100,6 +100,7 @@ class TestCheckAgain:
         assert t.at(10).cards == []
         t.set(enabled=True)
         assert t.when("delivered") == [(2, "seen"), (10, "unseen")]
+        assert t.cards == [["unseen", "seen"]]
 
 
 class TestOneInterruption:
@@ -187,6 +188,13 @@ class TestWithdrawal:
         assert t.at(70).log[4:] == [(60, "withdrawn", "a"), (60, "restored", "b")]
         (after,) = t.outcome.cards
         assert (after.id, after.interruptions) == (before.id, before.interruptions)
+
+    def test_a_card_whose_files_vanish_for_a_moment_comes_back_in_silence(self, t):
+        need = t.finish("a")
+        t.at(10).sessions.clear()
+        t.step()
+        t.put("a", need)
+        assert (t.cards, t.log[2:]) == ([["a"]], [(10, "withdrawn", "a"), (10, "restored", "a")])
 
     def test_an_acknowledgement_lasts_across_a_restart(self, t):
         t.block("a")

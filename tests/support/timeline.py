@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from yourturn.leases.engine import key_of, step
-from yourturn.leases.values import Inputs, Memory, Rules
+from yourturn.leases.values import Inputs, Memory, Presence, Rules
 from yourturn.model import LOCAL, Kind, Liveness, Need, Ref, Session, State
 
 EPOCH = 1_000_000.0
@@ -16,7 +16,7 @@ class Timeline:
         self.rules, self.memory = Rules(**rules), Memory()
         self.sessions, self.log, self.events, self.outcome = {}, [], [], None
         self.now = self.watched_since = EPOCH
-        self.running, self.turns = False, 0
+        self.running, self.turns, self.presence = False, 0, Presence()
         if running:
             self.start()
 
@@ -36,7 +36,7 @@ class Timeline:
                 ref: replace(session, watched_since=self.watched_since)
                 for ref, session in self.sessions.items()
             }
-            inputs = Inputs(self.rules, sessions, commands, rechecked, starting)
+            inputs = Inputs(self.rules, sessions, commands, rechecked, starting, self.presence)
             self.outcome = step(self.memory, inputs, self.now)
             self.memory = self.outcome.memory
             self.events += self.outcome.events

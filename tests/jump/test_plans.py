@@ -1,0 +1,283 @@
+"""Plans and their wording, for systems and apps that are described rather than run."""
+
+import json
+import shlex
+
+import pytest
+
+from yourturn.desk.presence import Desk, from_ioreg
+from yourturn.jump import planner, trip
+from yourturn.jump.plan import Target
+from yourturn.jump.route import route
+from yourturn.jump.system import Ancestor, MissingError, Seat, System
+from yourturn.model import Client, Liveness, Process
+
+HOSTILE = '-it\'s "$(x)" `y`; z\nw'
+TTY = "/dev/ttys003"
+
+
+class Described(System):
+    home = "/home/dev"
+
+    def __init__(self, platform, *seats, programs=(), answers=None, files=None, **environ):
+        self.platform, self.environ = platform, environ
+        self.seats, self.programs = {seat.pid: seat for seat in seats}, programs
+        self.answers, self.files, self.reused = answers or {}, files or {}, False
+
+    def which(self, program):
+        return f"/bin/{program}" if program in self.programs else None
+
+    def exists(self, path):
+        return "gone" not in path and not path.endswith((".git", ".vscode"))
+
+    def same_place(self, one, other):
+        return one.rstrip("/\\.") == other
+
+    def read(self, path):
+        return next((text for end, text in self.files.items() if path.endswith(end)), "")
+
+    def ask(self, *argv):
+        for word, answer in self.answers.items():
+            if word in argv:
+                return answer
+        raise MissingError(argv[0])
+
+    def liveness(self, process):
+        return Liveness.ALIVE if process.pid in self.seats and not self.reused else Liveness.ENDED
+
+    def is_running(self, pid):
+        return pid in self.seats
+
+    def seat(self, pid):
+        return self.seats.get(pid)
+
+    def running(self, program):
+        return [pid for pid, seat in self.seats.items() if seat.argv[:1] == (program,)]
+
+
+def seat(*ancestors, tty=TTY, **environ):
+    return Seat(7, tty, environ, tuple(Ancestor(*ancestor) for ancestor in ancestors))
+
+
+def plan(system, provider="claude", session="abc", project="/code/shop", terminal=(), **fields):
+    fields = {"title": "Cart total", "liveness": Liveness.ALIVE, "process": Process(7), **fields}
+    return planner.plan(Target("local", provider, session, project, **fields), terminal, system)
+
+
+def argvs(plan):
+    return [step.argv for step in plan.steps]
+
+
+def workspaces(*folders):
+    windows = [{"folder": f"file://{folder}"} for folder in folders]
+    return {"storage.json": json.dumps({"windowsState": {"openedWindows": windows}})}
+
+
+class TestClaudeDesktop:
+    @pytest.mark.parametrize(
+        ("system", "raising"),
+        [
+            (Described("darwin"), ("open", "-b", "com.anthropic.claudefordesktop")),
+            (
+                Described("linux", programs=["claude-desktop", "wl-copy"], WAYLAND_DISPLAY="w"),
+                ("claude-desktop",),
+            ),
+        ],
+    )
+    def test_it_raises_the_app_copies_the_title_and_claims_no_more(self, system, raising):
+        made = plan(system, client=Client.DESKTOP, title=HOSTILE)
+        assert (made.precision, made.label) == ("app", "Open Claude and copy title")
+        assert (made.steps[0].input, made.steps[1].argv) == (HOSTILE, raising)
+        assert "no link to a conversation" in made.report
+        assert "://" not in json.dumps(made.to_json())
+
+    def test_with_no_clipboard_it_does_not_say_that_it_copies(self):
+        made = plan(Described("linux", programs=["claude-desktop"]), client=Client.DESKTOP)
+        assert (made.label, len(made.steps)) == ("Open Claude", 1)
+        assert 'Search for "Cart total"' in made.report
+
+    def test_on_windows_it_raises_the_window_of_the_app_above_it(self):
+        facts = json.dumps({"console": None, "foreground": 1, "windows": [[55, 3], [66, 2]]})
+        above = seat((3, "Claude.exe"), (2, "explorer.exe"), tty="")
+        made = plan(Described("win32", above, answers={"look": facts}), client=Client.DESKTOP)
+        assert made.steps[1].argv[-2:] == ("raise", "55")
+
+
+class TestLinks:
+    @pytest.mark.parametrize("platform", ["darwin", "win32", "linux"])
+    def test_the_codex_app(self, platform):
+        made = plan(
+            Described(platform, programs=["xdg-open"]), "codex", "a/b?c", client=Client.DESKTOP
+        )
+        assert (made.precision, made.label) == ("link", "Open link in Codex")
+        assert made.steps[0].argv[-1] == "codex://threads/a%2Fb%3Fc"
+        assert made.report.startswith('Asked Codex to open "Cart total"')
+
+    @pytest.mark.parametrize(
+        ("parent", "program", "scheme"),
+        [("Code", "code", "vscode"), ("Cursor", "cursor", "cursor")],
+    )
+    def test_the_editor_extension_gets_its_window_first(self, parent, program, scheme):
+        system = Described(
+            "darwin", seat((3, parent), tty=""), programs=[program], files=workspaces("/code")
+        )
+        made = plan(system, session="a&b", client=Client.EDITOR)
+        url = f"{scheme}://anthropic.claude-code/open?session=a%26b"
+        assert (made.precision, argvs(made)) == ("link", [(program, "/code"), ("open", url)])
+
+    def test_no_link_is_sent_to_a_window_that_would_begin_a_new_conversation(self):
+        system = Described("darwin", programs=["code"], files=workspaces("/other/shop"))
+        assert plan(system, client=Client.EDITOR).precision == "none"
+
+    def test_codexs_extension_has_no_documented_link(self):
+        system = Described("darwin", programs=["code"], files=workspaces("/code/shop"))
+        made = plan(system, "codex", client=Client.EDITOR)
+        assert (made.label, argvs(made)) == ("Show window", [("code", "/code/shop")])
+
+
+class TestMacOS:
+    @pytest.mark.parametrize("bundle", ["com.googlecode.iterm2", "com.apple.Terminal"])
+    @pytest.mark.parametrize(("answer", "in_view"), [("found\n", False), ("focused\n", True)])
+    def test_the_tab_is_chosen_by_a_tty_that_is_an_argument(self, bundle, answer, in_view):
+        there = seat(__CFBundleIdentifier=bundle)
+        system = Described("darwin", there, answers={"osascript": answer, "lsappinfo": ""})
+        made = plan(system)
+        ((_, _, script, *arguments),) = argvs(made)
+        assert (made.label, arguments) == ("Go to pane", [TTY, "select"])
+        assert (bundle in script, TTY in script) == (True, False)
+        assert route(there, "", system).in_view is in_view
+
+    @pytest.mark.parametrize("bundle", ["com.googlecode.iterm2", "com.mitchellh.ghostty"])
+    def test_without_consent_or_a_script_it_is_only_the_app(self, bundle):
+        there = seat(__CFBundleIdentifier=bundle)
+        made = plan(Described("darwin", there, answers={"osascript": "", "lsappinfo": ""}))
+        assert (made.label, argvs(made)) == ("Show app", [("open", "-b", bundle)])
+
+    def test_a_resume_is_a_script_in_which_names_stay_data(self):
+        made = plan(Described("darwin", programs=["codex"]), "codex", HOSTILE, f"/code/{HOSTILE}")
+        (step,) = made.steps
+        assert (step.action, step.argv) == ("script", ("open", "-a", "Terminal"))
+        words = ["cd", f"/code/{HOSTILE}", "&&", "/bin/codex", "resume", "--", HOSTILE]
+        assert shlex.split(step.input.split("\n", 2)[2]) == words
+
+    def test_idle_time_and_the_lock(self):
+        assert from_ioreg('"HIDIdleTime" = 2500000000', '"CGSSessionScreenIsLocked"=Yes') == (
+            2.5,
+            True,
+        )
+        assert from_ioreg("", "+-o Root") == Desk(None, False)
+
+
+class TestWindows:
+    def test_windows_terminal_gives_its_window_and_is_never_in_view(self):
+        facts = json.dumps({"console": 99, "foreground": 99, "windows": []})
+        there = seat(tty="", WT_SESSION="x")
+        system = Described("win32", there, answers={"look": facts})
+        made, way = plan(system), route(there, "", system)
+        assert (made.label, made.steps[0].argv[-2:]) == ("Show window", ("raise", "99"))
+        assert not way.in_view
+        assert trip.judge(way, made).message == (
+            "Reached its window in Windows Terminal, but it may be in another tab there."
+        )
+
+    def test_a_resume_keeps_its_folder_out_of_the_command_line(self):
+        made = plan(Described("win32", programs=["wt", "claude"]), project="C:\\a;b 'c' %x%")
+        (step,) = made.steps
+        assert step.argv == ("wt", "-w", "new", "-d", ".", "/bin/claude", "--resume", "abc")
+        assert step.cwd == "C:\\a;b 'c' %x%"
+        assert made.command == "cd -LiteralPath 'C:\\a;b ''c'' %x%'; claude --resume abc"
+
+    def test_an_id_that_a_batch_file_would_run_is_refused(self):
+        assert plan(Described("win32", programs=["claude"]), session="a&calc").precision == "none"
+
+
+class TestWindowsAndTabs:
+    def x11(self, there, *windows, active="1", **options):
+        rows = "".join(f"{number:#010x}  0 {pid} box shop\n" for number, pid in windows)
+        options.setdefault("programs", ["xdotool"])
+        return Described(
+            "linux", there, answers={"wmctrl": rows, "xdotool": active}, DISPLAY=":0", **options
+        )
+
+    def test_a_focused_window_that_may_have_other_tabs_is_not_in_view(self):
+        there = seat((5, "bash", TTY), (4, "gnome-terminal-"))
+        system = self.x11(there, (1, 4))
+        assert (plan(system).label, route(there, "", system).in_view) == ("Show window", False)
+
+    def test_of_two_windows_alike_it_says_that_only_the_app_was_raised(self):
+        there = seat((4, "gnome-terminal-"))
+        system = self.x11(there, (1, 4), (2, 4))
+        made = plan(system)
+        assert made.label == "Show app"
+        assert trip.judge(route(there, "", system), made).message.startswith(
+            "Raised gnome-terminal"
+        )
+
+    def test_a_stale_variable_or_the_terminals_launcher_is_not_taken_for_its_window(self):
+        there = seat((4, "foot"), (3, "bash", "/dev/pts/1"), (2, "xterm"), WINDOWID="1")
+        assert plan(self.x11(there, (1, 2))).precision == "none"
+
+    def test_focus_that_is_refused_is_not_claimed(self):
+        there = seat((4, "xterm"))
+        system = self.x11(there, (1, 4), active="2")
+        arrival = trip.judge(route(there, "", system), plan(system))
+        assert (arrival.reached, arrival.served) == ("none", False)
+
+    def test_focus_that_cannot_be_read_is_only_asked_for(self):
+        there = seat((4, "xterm"))
+        system = self.x11(there, (1, 4), programs=[])
+        assert trip.judge(route(there, "", system), plan(system)).message.startswith("Asked for")
+
+    @pytest.mark.parametrize(
+        ("opened", "step"),
+        [(["/code", "/b/shop"], ("code", "/code")), (["/code", "/code/shop"], ("wmctrl", "-i"))],
+    )
+    def test_an_editors_terminal_gets_its_workspace_if_only_one_fits(self, opened, step):
+        there = seat((5, "code"), (4, "code"), TERM_PROGRAM="vscode")
+        system = self.x11(there, (1, 4), (2, 4), programs=["code"], files=workspaces(*opened))
+        assert [argv[:2] for argv in argvs(plan(system))] == [step]
+
+    def test_a_missing_program_is_named(self):
+        made = plan(Described("linux", seat((4, "xterm")), DISPLAY=":0"))
+        assert "wmctrl is not installed" in made.reason
+
+
+class TestNeverTwice:
+    def linux(self, *seats, programs=("claude", "codex", "xterm")):
+        return Described("linux", *seats, programs=programs, answers={"wmctrl": ""}, DISPLAY=":0")
+
+    def test_a_live_session_with_no_window_is_not_resumed(self):
+        made = plan(self.linux(seat()))
+        assert (made.precision, made.steps, made.command) == ("none", (), "")
+
+    def test_a_reused_pid_is_named_and_the_session_resumed_with_no_other_flag(self):
+        system = self.linux(seat())
+        system.reused = True
+        made = plan(system)
+        assert argvs(made) == [("xterm", "-e", "/bin/claude", "--resume", "abc")]
+        assert "pid 7 now belongs to another process" in made.report
+
+    def test_a_thread_that_the_daemon_still_holds_is_only_offered(self):
+        made = plan(self.linux(Seat(7, argv=("codex", "app-server"))), "codex")
+        assert (made.precision, made.command) == ("none", "cd /code/shop && codex resume abc")
+
+    def test_a_terminal_that_names_the_thread_beats_one_that_shares_its_folder(self):
+        daemon, other = (
+            Seat(7, argv=("codex", "app-server")),
+            Seat(8, "a", argv=("codex",), cwd="/code/shop"),
+        )
+        named = Seat(9, "b", argv=("codex", "resume", "abc"), cwd="/code/shop")
+        assert "pid 9 on b" in plan(self.linux(daemon, other, named), "codex").reason
+
+    @pytest.mark.parametrize(
+        ("programs", "terminal", "cause"),
+        [
+            (["xterm"], (), "claude is not installed"),
+            (["claude"], (), "set [open] terminal"),
+            (["claude", "xterm"], ("kitty",), "kitty is not installed"),
+        ],
+    )
+    def test_what_stops_a_resume_is_named_with_the_command(self, programs, terminal, cause):
+        made = plan(self.linux(programs=programs), terminal=terminal)
+        assert cause in made.reason
+        assert made.command == "cd /code/shop && claude --resume abc"

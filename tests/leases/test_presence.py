@@ -1,0 +1,97 @@
+"""What is in view, being away, and quiet times."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from tests.support.timeline import Timeline
+from yourturn.leases.values import Presence, Reason
+from yourturn.settings.kinds import Hours, hours
+
+MINUTE, HOUR = 60, 3600
+
+
+@pytest.fixture
+def t():
+    return Timeline()
+
+
+def sense(t, *in_view, **facts):
+    keys = frozenset(key for key in t.memory.live if key.session in in_view)
+    t.presence = Presence(keys, **facts)
+    t.step()
+
+
+def test_a_turn_that_stays_in_view_is_seen(t):
+    t.finish("a")
+    sense(t, "a")
+    assert t.at(60).log[1:] == [(2, "held", "a"), (5, "cancelled", "a")]
+    sense(t)
+    assert t.at(120).cards == []
+
+
+def test_a_glance_is_not_enough(t):
+    t.finish("a")
+    sense(t, "a")
+    sense(t.at(4))
+    assert t.when("delivered") == [(4, "a")]
+
+
+def test_a_blocking_need_waits_in_view_and_is_delivered_on_leaving(t):
+    t.block("a")
+    t.finish("neighbour")
+    sense(t, "a")
+    sense(t.at(100))
+    assert t.when("delivered") == [(2, "neighbour"), (100, "a")]
+
+
+def test_coming_to_look_takes_a_finished_card_down_but_not_a_blocked_one(t):
+    t.finish("a")
+    t.block("b")
+    sense(t.at(10), "a", "b")
+    assert (t.at(20).cards, t.when("withdrawn")) == ([["b"]], [(13, "a")])
+
+
+def test_a_probe_that_hangs_delays_an_alert_by_a_second_at_most(t):
+    sense(t, looked=frozenset())
+    t.finish("a")
+    assert t.at(10).when("delivered") == [(3, "a")]
+
+
+def test_a_card_waits_for_a_person_who_is_away(t):
+    t.finish("a")
+    sense(t.at(5 * MINUTE), away=True)
+    assert t.at(HOUR).cards == [["a"]]
+    sense(t)
+    assert t.at(2 * HOUR).when("withdrawn") == [(HOUR + 2 * MINUTE, "a")]
+
+
+def test_a_quiet_time_holds_new_cards_and_repeats_no_old_one(t):
+    t.finish("before")
+    sense(t.at(10), quiet=Reason.DO_NOT_DISTURB)
+    t.finish("a")
+    t.at(20).block("b")
+    assert t.at(100).cards == [["before"]]
+    sense(t)
+    assert (t.cards, t.when("delivered")) == ([["before"], ["b", "a"]], [(2, "before"), (100, "b")])
+
+
+@pytest.mark.parametrize(
+    ("span", "quiet"), [("22:00-07:30", [0, 449, 1320]), ("7.30 to 22:00", [450, 1319])]
+)
+def test_quiet_hours_may_run_past_midnight(span, quiet):
+    (parsed,) = hours(span)
+    assert [minute for minute in (0, 449, 450, 1319, 1320) if parsed.holds(minute)] == quiet
+
+
+def test_quiet_hours_end_by_the_clock(world):
+    clock = time.localtime(world.now)
+    start = 60 * clock.tm_hour + clock.tm_min
+    span = Hours(start, (start + 5) % 1440)
+    world.monitor.alerts = replace(world.monitor.alerts, quiet_hours=(span,))
+    world.claude().ask_approval()
+    world.wait(4 * MINUTE - 1)
+    assert (world.alerts, world.named("held")[0]["reason"]) == ([], "quiet_hours")
+    world.wait(MINUTE + 15)
+    assert world.alerts == ["approval"]
