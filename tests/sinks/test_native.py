@@ -186,7 +186,7 @@ def test_a_refusal_is_told_once_and_tried_again(bench):
     bench.until(lambda: bench.told)
     bench.centre.refuse(False)
     refusal, relief = bench.until(lambda: bench.told[1:] and bench.told)
-    assert ("not allowed" in refusal, relief) == (True, "System notifications are back.")
+    assert ("not allowed" in refusal, relief) == (True, "Desktop notifications are back.")
     assert bench.centre.text("a")
 
 

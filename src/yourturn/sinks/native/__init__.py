@@ -117,7 +117,7 @@ class NativeSink:
         elif not await notifier.amend(note) and new.leases - old.leases:
             await notifier.post(note)  # It was closed, which only a new member undoes.
         self._sent[card.id] = new
-        self._notices.clear(_TOPIC, "System notifications are back.")
+        self._notices.clear(_TOPIC, "Desktop notifications are back.")
 
     def _remember(self, posted: set[str]) -> None:
         if posted != self._posted:
@@ -136,4 +136,4 @@ class NativeSink:
         self._say_unavailable("Windows did not show one. See Settings > System > Notifications")
 
     def _say_unavailable(self, why: str) -> None:
-        self._notices.post(_TOPIC, f"No system notifications: {why}.")
+        self._notices.post(_TOPIC, f"No desktop notifications: {why}.")
