@@ -109,6 +109,7 @@ class Session:
     transcript: str = ""
     watched_since: float = 0.0
     host: str = LOCAL
+    version: str = ""  # The agent's, if it records one.
 
     @property
     def ref(self) -> Ref:

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from yourturn.providers import PROVIDERS
 from yourturn.scan import tail
 from yourturn.scan.scanner import Root, find_roots
 
@@ -256,7 +257,7 @@ def test_linked_folders_are_watched_once_and_loops_do_no_harm(world):
     agent.prompt()
     agent.finish()
     world.wait()
-    assert (world.alerts, len(world.monitor.scanner.profiles)) == (["finished"], 2)
+    assert (world.alerts, len(world.monitor.scanner.profiles)) == (["finished"], len(PROVIDERS))
 
 
 def test_a_session_synced_into_a_second_profile_alerts_once(world):
@@ -279,6 +280,7 @@ def test_a_folder_with_a_transcripts_name_is_no_transcript(world, agent):
 
 def test_roots_are_the_usual_folder_the_override_and_the_settings(tmp_path):
     roots = find_roots({"CODEX_HOME": str(tmp_path / "x")}, {"claude": [tmp_path / "work"]})
+    roots = [root for root in roots if root.provider in ("claude", "codex")]
     assert [(root.provider, os.path.basename(root.path)) for root in roots] == [
         ("claude", ".claude"),
         ("claude", "work"),

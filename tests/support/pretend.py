@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
@@ -41,6 +42,21 @@ def end(process):
 def start_ticks(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.read_text().rpartition(")")[2].split()[19] if stat.exists() else ""
+
+
+def by_boot(pid):
+    """How Qwen Code tells a process from any other."""
+    if not (ticks := start_ticks(pid)):
+        return {"procStart": None, "pidNs": None}
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return {"procStart": f"{boot}:{ticks}", "pidNs": os.stat("/proc/self/ns/pid").st_ino}
+
+
+def open_database(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path, isolation_level=None)
+    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
+    return database
 
 
 def iso(moment):
@@ -239,3 +255,71 @@ class Codex(Agent):
 
     def finish(self, *text):
         self.append(*self.ending(*text))
+
+
+class OpenCode:
+    """One session, in a database with the columns that the monitor reads."""
+
+    SCHEMA = """
+        CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, title, version,
+            permission, time_created, time_updated, time_archived);
+        CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created,
+            time_updated, data);
+        CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, time_updated, data);
+        CREATE INDEX IF NOT EXISTS by_session ON message (session_id, time_created, id);
+        CREATE INDEX IF NOT EXISTS by_message ON part (message_id, id);
+        CREATE TABLE IF NOT EXISTS credential (value);
+    """
+
+    def __init__(self, home, clock=time.time, parent=None, permission=None):
+        self.id, self.clock, self._count = f"ses_{uuid.uuid4().hex}", clock, 0
+        self.path = Path(home, ".local/share/opencode/opencode.db")
+        self.database = open_database(self.path)
+        self.database.executescript(self.SCHEMA)
+        described = ("/code/shop", "New session - today", "1.19.5", permission)
+        self._put("session", self.id, parent, *described, self.now, self.now, None)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.database.close()
+
+    @property
+    def now(self):
+        return int(self.clock() * 1000)
+
+    def prompt(self, text="Fix the cart"):
+        self._prompt = self._next_id()
+        self._put("message", self._prompt, self.id, self.now, self.now, '{"role": "user"}')
+        self._put("part", self._next_id(), self._prompt, self.now, json.dumps({"text": text}))
+        self.database.execute("UPDATE session SET time_updated=? WHERE id=?", (self.now, self.id))
+
+    def step(self, *parts, by_model=True):
+        self._step = self._next_id(), self.now, self._prompt
+        self._save_step({})
+        for part in [{"type": "step-start"}] * by_model + list(parts):
+            self._put("part", self._next_id(), self._step[0], self.now, json.dumps(part))
+
+    def complete(self, finish="stop", **more):
+        self._save_step({"time": {"completed": self.now}, "finish": finish} | more)
+
+    def finish(self, text="Fixed."):
+        self.step({"type": "text", "text": text})
+        self.complete()
+
+    def command(self, status="running"):
+        state = {"status": status, "input": {"command": "make"}, "time": {"start": self.now}}
+        return {"type": "tool", "tool": "bash", "state": state}
+
+    def _save_step(self, more):
+        name, created, prompt = self._step
+        data = {"role": "assistant", "parentID": prompt, "time": {"created": created}} | more
+        self._put("message", name, self.id, created, self.now, json.dumps(data))
+
+    def _next_id(self):
+        self._count += 1
+        return f"{self.id}_{self._count:06}"
+
+    def _put(self, table, *row):
+        self.database.execute(f"REPLACE INTO {table} VALUES ({','.join('?' * len(row))})", row)

@@ -6,7 +6,7 @@ import re
 from math import inf
 from pathlib import Path
 
-from tests.support.pretend import end, stand_in, start_ticks
+from tests.support.pretend import by_boot, end, open_database, stand_in, start_ticks
 
 TAPES = sorted((Path(__file__).parents[1] / "tapes").glob("*/*.jsonl"))
 DELAY = 2.0
@@ -23,12 +23,14 @@ class Actor:
 
     def __init__(self, home):
         self.home = home
-        self.processes, self.lockers = {}, {}
+        self.processes, self.lockers, self.databases = {}, {}, {}
 
     def close(self):
         for process in (*self.processes.values(), *self.lockers.values()):
             if process.returncode is None:
                 end(process)
+        for database in self.databases.values():
+            database.close()
 
     def act(self, step, now):
         """Returns the path that changed, if one did."""
@@ -37,6 +39,10 @@ class Actor:
         if "path" not in step:
             return None
         path, data = self.home / step["path"], step.get("text", "")
+        if step["op"] == "sql":
+            return self._sql(path, step)
+        if held := re.fullmatch(r"inuse\.(\d+)\.(\w+)", path.name):
+            return self._pid_file(path, self.processes[int(held[1])].pid, held[2], step["op"])
         if re.search(r"/sessions/\d+\.json$", step["path"]) and data:
             data = self._entry(json.loads(data))
         if step["op"] == "delete":
@@ -51,6 +57,17 @@ class Actor:
             self.lockers[path] = stand_in(path)
         os.utime(path, (now, now))
         return path
+
+    def _sql(self, path, step):
+        if path not in self.databases:
+            self.databases[path] = open_database(path)
+        self.databases[path].execute(step["statement"], step["params"])
+        return path.with_name(f"{path.name}-wal")
+
+    def _pid_file(self, path, pid, suffix, op):
+        """It keeps its real time, or the stand-in would seem to have reused the pid."""
+        path = path.with_name(f"inuse.{pid}.{suffix}")
+        path.unlink() if op == "delete" else path.touch()
 
     def _process(self, pid, alive):
         if alive:
@@ -70,7 +87,9 @@ class Actor:
         entry.pop("pidDomain", None)
         if not (ticks := start_ticks(pid)):
             entry.pop("startedAt")  # Where that tells a reused pid, the stand-in would be one.
-        return json.dumps(entry | {"pid": pid, "procStart": ticks})
+        return json.dumps(
+            entry | (by_boot(pid) if "pidNs" in entry else {"procStart": ticks}) | {"pid": pid}
+        )
 
 
 def faults(header, events):

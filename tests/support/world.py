@@ -2,10 +2,11 @@
 
 import contextlib
 
-from tests.support.pretend import Claude, Codex
+from tests.support.pretend import Claude, Codex, OpenCode
 from yourturn.ledger import Ledger
 from yourturn.monitor.core import Monitor
 from yourturn.notices import Notices
+from yourturn.providers import PROVIDERS
 from yourturn.scan.scanner import Root, Scanner
 from yourturn.settings import Alerts
 
@@ -14,7 +15,7 @@ class World(contextlib.ExitStack):
     def __init__(self, home, *, now=1_800_000_000.0, polling=True):
         super().__init__()
         self.home, self.now, self.polling = home, now, polling
-        self.roots = [Root(name, str(home / f".{name}")) for name in ("claude", "codex")]
+        self.roots = [Root(name, str(home / each.root)) for name, each in PROVIDERS.items()]
         self.events, self.cards, self.told = [], (), []
         self.monitor = self.ledger = None
         self.callback(self.stop)
@@ -40,6 +41,9 @@ class World(contextlib.ExitStack):
 
     def codex(self, *args, **options):
         return self.enter_context(Codex(self.home, *args, clock=lambda: self.now, **options))
+
+    def opencode(self, **options):
+        return self.enter_context(OpenCode(self.home, clock=lambda: self.now, **options))
 
     def tick(self, *commands):
         if outcome := self.monitor.tick(self.now, commands):

@@ -37,7 +37,7 @@ class Thread:
     described: bool = False
     created_at: float = 0.0
     cwd: str = ""
-    version: tuple[int, ...] = ()
+    version: str = ""
     driver: Driver = Driver.PERSON
     client: Client = Client.TERMINAL
     parent: str | None = None
@@ -258,7 +258,8 @@ def judge(evidence: Evidence[Rollout]) -> Session | None:
         return None
     # A thread can pass between `codex exec` and the terminal, so its latest turn knows best.
     driver = thread.driver if thread.driver is Driver.PARENT else turn.driver or thread.driver
-    liveness = evidence.liveness(writes_claims=thread.version >= _FIRST_WITH_LOCKS)
+    release = read.release(thread.version)
+    liveness = evidence.liveness(writes_claims=release >= _FIRST_WITH_LOCKS)
     need = turn.need
     if need:
         need = replace(need, inherited=turn.copied, background=turn.over and bool(turn.shells))
@@ -269,7 +270,7 @@ def judge(evidence: Evidence[Rollout]) -> Session | None:
         state, since = State.WAITING, need.at
     elif not turn.running or abandoned or liveness is Liveness.ENDED:
         state, since = State.IDLE, rollout.active_at
-    elif () < thread.version[:2] <= _LAST_WITHOUT_TURNS:
+    elif () < release[:2] <= _LAST_WITHOUT_TURNS:
         state, since = State.UNKNOWN, rollout.active_at
     else:
         state, since = State.WORKING, turn.at or rollout.active_at
@@ -287,6 +288,7 @@ def judge(evidence: Evidence[Rollout]) -> Session | None:
         parent=thread.parent,
         client=thread.client,
         prompted_at=rollout.prompted_at,
+        version=thread.version,
     )
 
 
@@ -321,4 +323,5 @@ PROVIDER: Provider[Rollout] = Provider(
         app=App("Codex", "com.openai.codex", "codex-desktop"),
         links={Client.DESKTOP: "codex://threads/{id}"},
     ),
+    blind=(),  # Its daemon reports the approvals that a rollout lacks.
 )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, Protocol, TypeVar
+from pathlib import PurePath
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from yourturn.model import Client, Driver, Kind, Liveness, Need, Process, Session, State
 from yourturn.providers.records import Record
@@ -43,6 +44,12 @@ class Entry:
     dialog: Kind | None = None
     prompted_at: float = 0.0
     background: bool = False
+    version: str = ""
+
+
+def boot_domain(boot: str, namespace: int) -> str:
+    """The domain of a process whose agent records Linux's boot id in place of the machine's."""
+    return f"linux:boot-{boot}:pid:[{namespace}]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +61,24 @@ class Claim:
     made_at: float = 0.0
     entry: Entry | None = None
     process: Process | None = None
+
+
+class Typed(NamedTuple):
+    """A line that a person entered."""
+
+    at: float
+    terminal: str
+    leaves: bool  # It closes the session that the terminal shows.
+
+
+class Aside(NamedTuple):
+    """What the sidecars of a transcript say."""
+
+    project: str = ""
+    title: str = ""
+    driver: Driver | None = None
+    typed: tuple[Typed, ...] | None = None  # Oldest first, if the agent keeps such a list.
+    working_since: float = 0.0  # Or 0, unless the agent says that it is at work.
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +93,8 @@ class Evidence(Generic[D]):
     title: str = ""
     parent: Session | None = None
     children: Sequence[D] = ()
+    aside: Aside = field(default_factory=Aside)
+    cut_back: bool = False  # The transcript once went further than it does now.
 
     def liveness(self, *, writes_claims: bool) -> Liveness:
         if self.claim:
@@ -84,9 +111,17 @@ class Evidence(Generic[D]):
         if liveness is Liveness.ENDED:
             # A headless run exits by itself. Anywhere else, the exit is the person's answer.
             return need if driver is not Driver.PERSON and not need.dialog else None
-        if self.claim and need.at < self.claim.made_at - _CLOCK_SLACK:
+        if self.cut_back or (self.claim and need.at < self.claim.made_at - _CLOCK_SLACK):
             return replace(need, inherited=True, dialog=False)
         return need
+
+
+class Sidecar(NamedTuple):
+    """A small file that is rewritten whole. Of a long one, only the end is read."""
+
+    path: str  # Below the transcripts' folder. Fields name groups of their pattern.
+    parse: Callable[[str, str, Aside], Aside]  # From its text, the session's id and what was known.
+    watched: bool = False  # It cannot wait to be asked for. Every session must share its path.
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +131,23 @@ class Transcripts:
     folder: str
     pattern: re.Pattern[str]
     has_header: bool = False  # The first record describes the file, and is always read.
+    identify: Callable[[Record], str] | None = None  # From the header, if no path has the id.
+    subfolders: re.Pattern[str] | None = None  # Those that are worth entering; by default, all.
+    sidecars: tuple[Sidecar, ...] = ()
+    pid_file: re.Pattern[str] | None = None  # A name beside a transcript, with its process's `pid`.
+    variable: str = ""  # It moves the transcripts alone,
+    below_variable: str = ""  # to this folder below its value.
+
+
+class Database(NamedTuple):
+    """A SQLite file with every session in it. A column named `data` holds a JSON object."""
+
+    file: str  # Below the root.
+    variable: str  # It names another file.
+    tables: frozenset[str]  # No other can be read.
+    # The sessions active `:since` a Unix time, newest first: an id, then whatever changes with it.
+    sessions: str
+    records: tuple[str, ...]  # The rows of one `:session`, which are folded in this order.
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +221,7 @@ class Provider(Generic[D]):
     label: str
     root: str  # Below the home folder.
     root_variable: str
-    transcripts: Transcripts
+    transcripts: Transcripts | Database
     begin: Callable[[str, str | None], D]  # From the session's id and its parent's.
     fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
     judge: Callable[[Evidence[D]], Session | None]
@@ -177,3 +229,17 @@ class Provider(Generic[D]):
     claims: Registry | Locks | None = None
     titles: Titles | None = None
     store: Store | None = None
+    below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
+    blind: tuple[tuple[str, str], ...] = ()  # Each need that its files cannot show, and any cure.
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Every environment variable that moves its files."""
+        return tuple(filter(None, (self.root_variable, self.transcripts.variable)))
+
+    def variable_for(self, root: str) -> tuple[tuple[str, str], ...]:
+        """The variable and value that make the agent use `root`, if any can."""
+        if not self.below_variable:
+            return ((self.root_variable, root),)
+        path = PurePath(root)
+        return ((self.root_variable, str(path.parent)),) if path.name == self.below_variable else ()

@@ -4,10 +4,13 @@ An absent or null field reads as empty. A field of another type means that the f
 so the whole record is refused: half-understood, it could raise a false alert.
 """
 
+import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeVar
+
+from yourturn.text import plain
 
 Record = Mapping[str, Any]
 _T = TypeVar("_T")
@@ -55,16 +58,40 @@ def unix_time(record: Record, name: str) -> float | None:
     return value if 0 < (value := number(record, name)) < _LATEST else None
 
 
-def timestamp(record: Record) -> float:
+def timestamp(record: Record, name: str = "timestamp") -> float:
     try:
-        moment = datetime.fromisoformat(string(record, "timestamp"))
+        moment = datetime.fromisoformat(string(record, name))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
-        raise NotUnderstoodError("timestamp is missing or unreadable") from None
+        raise NotUnderstoodError(f"{name} is missing or unreadable") from None
 
 
-def version(record: Record, name: str) -> tuple[int, ...]:
-    return tuple(int(digits) for digits in re.findall(r"\d{1,9}", string(record, name))[:3])
+def version(record: Record, name: str) -> str:
+    return plain(string(record, name), 40)
+
+
+def release(version: str) -> tuple[int, ...]:
+    """A version in a form that can be compared. An unknown one is older than any."""
+    return tuple(int(digits) for digits in re.findall(r"\d{1,9}", version)[:3])
+
+
+def words(record: Record, name: str) -> str:
+    """Text that is kept as a string or as a list of parts, without a model's thoughts."""
+    if isinstance(text := record.get(name), str):
+        return text
+    return " ".join(string(each, "text") for each in parts(record, name) if not each.get("thought"))
+
+
+def questions(arguments: Record) -> str:
+    return " ".join(string(each, "question") for each in parts(arguments, "questions"))
+
+
+def loads(text: str) -> Record:
+    """JSON of any type, as the field `value`."""
+    try:
+        return {"value": json.loads(text)}
+    except (ValueError, RecursionError):
+        raise NotUnderstoodError("malformed JSON") from None
 
 
 def unknown(kind: str) -> NotUnderstoodError:

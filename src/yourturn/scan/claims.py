@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from yourturn import processes
 from yourturn.model import Liveness, Process, State
-from yourturn.providers.contract import Claim, Locks, Registry
+from yourturn.providers.contract import Claim, Locks, Registry, boot_domain
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import LockProbe
@@ -112,6 +113,8 @@ class Claims:
             if stamp[1] and isinstance(fault, NotUnderstoodError):
                 self._skipped.add(fault)
             return False  # Entries are rewritten in place. Until one is whole, the last stands.
+        if entry.process.domain == _this_boot():
+            entry = replace(entry, process=replace(entry.process, domain=""))
         made_at = entry.process.started_by or 0
         self._by_path[path] = Claim(entry.session, Liveness.UNKNOWN, made_at, entry, entry.process)
         return True
@@ -144,6 +147,15 @@ class Claims:
             else:
                 self._ended_at.setdefault(session, now)
         return changed
+
+
+@functools.cache
+def _this_boot() -> str | None:
+    try:
+        with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+            return boot_domain(file.read().strip(), os.stat("/proc/self/ns/pid").st_ino)
+    except OSError:
+        return None
 
 
 def _weight(claim: Claim) -> tuple[bool, bool, bool, bool, float]:

@@ -9,24 +9,35 @@ from typing import Any, NamedTuple
 
 from yourturn.model import Ref, Session
 from yourturn.providers import PROVIDERS
+from yourturn.providers.contract import Database
 from yourturn.scan.events import Folder
 from yourturn.scan.profile import Profile
-from yourturn.scan.tree import SUFFIX
 
 
 class Root(NamedTuple):
     provider: str
     path: str
+    transcripts: str = ""  # Their folder or database, if it is not the usual one below `path`.
 
 
 def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) -> list[Root]:
     """The usual folder stays watched beside an override: other shells may not have it set."""
     roots = []
     for name, provider in PROVIDERS.items():
+        usual = _absolute("~", provider.root)
         override = environ.get(provider.root_variable, "").strip()
-        paths = [os.path.join("~", provider.root), override, *map(str, extra.get(name, ()))]
-        roots += [Root(name, os.path.abspath(os.path.expanduser(path))) for path in paths if path]
+        override = override and _absolute(override, provider.below_variable)
+        paths = [usual, override, *(_absolute(str(path)) for path in extra.get(name, ()))]
+        roots += [Root(name, path) for path in paths if path]
+        root, kept = override or usual, provider.transcripts
+        if moved := os.path.expanduser(environ.get(kept.variable, "").strip()):
+            parts = (root, moved) if isinstance(kept, Database) else (moved, kept.below_variable)
+            roots.append(Root(name, root, _absolute(*parts)))
     return roots
+
+
+def _absolute(*parts: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.path.join(*parts)))
 
 
 class Scanner:
@@ -43,19 +54,26 @@ class Scanner:
         """Returns the new profiles, which are empty until they are rescanned."""
         old, self.profiles, seen = self.profiles, {}, set()
         for root in roots:
-            if (real := (root.provider, os.path.realpath(root.path))) not in seen:
+            profile = old.get(root) or Profile(
+                PROVIDERS[root.provider], root.path, self._enter, now, root.transcripts
+            )
+            real = root.provider, *map(os.path.realpath, (root.path, profile.source.path))
+            if real not in seen:
                 seen.add(real)
-                self.profiles[root] = old.get(root) or Profile(
-                    PROVIDERS[root.provider], root.path, self._enter, now
-                )
+                self.profiles[root] = profile
         self._regrouped = True
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     def folders(self) -> Iterator[Folder]:
+        folders: dict[str, Folder] = {}
         for profile in self.profiles.values():
-            yield Folder(profile.tree.top, SUFFIX, recursive=True)
+            for folder in profile.source.folders:
+                if folder.lags and (other := folders.get(folder.path)):  # Two databases share it.
+                    folder = folder._replace(suffix=(*other.suffix, *folder.suffix))
+                folders[folder.path] = folder
             if profile.claims:
-                yield Folder(profile.claims.folder)
+                folders[profile.claims.folder] = Folder(profile.claims.folder)
+        return iter(folders.values())
 
     @property
     def behind(self) -> bool:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable
 from typing import BinaryIO, Generic
 
-from yourturn.providers.contract import D, Provider
+from yourturn.providers.contract import D
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.scan.lines import Cursor, Skipped
 
@@ -17,11 +16,23 @@ _ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its star
 _HEADER_WINDOW = 2**20
 
 
+def header_of(file: BinaryIO) -> Record:
+    """The first record, or an empty one until there is any."""
+    return next(Cursor(Skipped()).records(file, _HEADER_WINDOW), {})
+
+
 class Tail(Generic[D]):
-    def __init__(self, path: str, provider: Provider[D], blank: D, skipped: Skipped) -> None:
+    def __init__(
+        self, path: str, fold: Callable[[D, Record], D], blank: D, skipped: Skipped, *, header: bool
+    ) -> None:
         self.path, self.digest = path, blank
-        self._provider, self._blank, self._skipped = provider, blank, skipped
+        self._fold_one, self._blank, self._skipped, self._has_header = fold, blank, skipped, header
         self._cursor = Cursor(skipped)
+        self._reached = 0.0
+
+    @property
+    def cut_back(self) -> bool:
+        return self.digest.active_at < self._reached
 
     def read(self) -> None:
         """Catches up with the file. It is never held open, as Windows could not then rename it."""
@@ -33,10 +44,10 @@ class Tail(Generic[D]):
                 self._anchor(file, size)
 
     def _anchor(self, file: BinaryIO, size: int) -> None:
+        self._reached = max(self._reached, self.digest.active_at)
         self.digest = self._blank
-        if self._provider.transcripts.has_header and size > _WINDOWS[0]:
-            header = Cursor(Skipped()).records(file, _HEADER_WINDOW)
-            self._fold(islice(header, 1), Skipped())
+        if self._has_header and size > _WINDOWS[0]:
+            self._fold([header_of(file)], Skipped())
         described = self.digest
         for window in _WINDOWS:
             self.digest, before = described, self._skipped.copy()
@@ -52,7 +63,7 @@ class Tail(Generic[D]):
         for record in records:
             count += 1
             try:
-                self.digest = self._provider.fold(self.digest, record)
+                self.digest = self._fold_one(self.digest, record)
             except NotUnderstoodError as fault:
                 skipped.add(fault)
         return count

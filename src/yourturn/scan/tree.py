@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -28,13 +29,18 @@ class _Listing:
 
 
 class Tree:
-    def __init__(self, top: str, enter: Callable[[str], None]) -> None:
-        self.top, self._enter = top, enter
+    def __init__(
+        self, top: str, enter: Callable[[str], None], subfolders: re.Pattern[str] | None = None
+    ) -> None:
+        self.top, self._enter, self._subfolders = top, enter, subfolders
         self._links: dict[str, str] = {}  # Linked folders and where they lead.
         self.error: OSError | None = None
         self._listings: dict[str, _Listing] = {}
         self._folder_turns: deque[str] = deque()
         self._file_turns: deque[str] = deque()
+
+    def below(self, path: str) -> str:
+        return path[len(self.top) + 1 :].replace(os.sep, "/")
 
     def walk(self) -> Iterator[Change]:
         return self._list(self.top, deep=True)
@@ -129,6 +135,8 @@ class Tree:
         return (Change(path, status.st_mtime if was is None else float("inf")),)
 
     def _is_folder(self, entry: os.DirEntry[str]) -> bool:
+        if self._subfolders and not self._subfolders.fullmatch(self.below(entry.path)):
+            return False
         if not entry.is_symlink():
             return entry.is_dir()
         # Follow a link only to what is not covered already, which also rules out loops.

@@ -18,6 +18,7 @@ from yourturn.providers.contract import (
     Transcripts,
     WayBack,
 )
+from yourturn.providers.records import release
 
 _FIRST_WITH_REGISTRY = (2, 1, 150)
 
@@ -25,7 +26,7 @@ _FIRST_WITH_REGISTRY = (2, 1, 150)
 def judge(evidence: Evidence[Transcript]) -> Session | None:
     transcript = evidence.digest
     entry = evidence.claim.entry if evidence.claim else None
-    liveness = evidence.liveness(writes_claims=transcript.version >= _FIRST_WITH_REGISTRY)
+    liveness = evidence.liveness(writes_claims=release(transcript.version) >= _FIRST_WITH_REGISTRY)
     if transcript.parent:
         liveness, driver = Liveness.UNKNOWN, Driver.PARENT
     else:
@@ -62,6 +63,7 @@ def judge(evidence: Evidence[Transcript]) -> Session | None:
         parent=transcript.parent,
         client=entry.client if entry else registry.client_of(transcript.entrypoint),
         prompted_at=max(transcript.prompted_at, entry.prompted_at if entry else 0),
+        version=(entry and entry.version) or transcript.version,
     )
 
 
@@ -147,4 +149,5 @@ PROVIDER: Provider[Transcript] = Provider(
         app=App("Claude", "com.anthropic.claudefordesktop", "claude-desktop"),
         links={Client.EDITOR: "{editor}://anthropic.claude-code/open?session={id}"},
     ),
+    blind=(),  # Its registry names every dialog.
 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from yourturn.model import Client, Driver, Kind, Process, State
 from yourturn.providers.contract import Entry
-from yourturn.providers.records import NotUnderstoodError, Record, number, string
+from yourturn.providers.records import NotUnderstoodError, Record, number, string, version
 from yourturn.text import plain
 
 # With any other status, or none, the transcript decides.
@@ -52,6 +52,7 @@ def parse(record: Record, previous: Entry | None) -> Entry:
         dialog=_DIALOGS.get(string(record, "waitingFor")) if status == "waiting" else None,
         prompted_at=number(record, "promptedAt") / 1000,
         background=status == "shell",
+        version=version(record, "version"),
     )
     if not stamped and previous and entry.dialog and entry.dialog is previous.dialog:
         # Older versions date every rewrite, and a new title is not a new dialog.

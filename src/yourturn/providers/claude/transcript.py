@@ -39,7 +39,7 @@ class Transcript:
     active_at: float = 0.0
     cwd: str = ""
     entrypoint: str = ""
-    version: tuple[int, ...] = ()
+    version: str = ""
     titles: tuple[str, ...] = ("",) * len(_TITLES)  # Best first.
     prompted_at: float = 0.0
 

@@ -11,8 +11,9 @@ class Folder(NamedTuple):
     """A folder in which changes to files with `suffix` matter."""
 
     path: str
-    suffix: str = ""
+    suffix: str | tuple[str, ...] = ""
     recursive: bool = False
+    lags: bool = False  # A change may become readable only after its last event.
 
 
 class Hint(NamedTuple):

@@ -25,6 +25,8 @@ _NAMES = int(
 _CONTENTS = _NAMES | int(flags.MODIFY)
 # What another machine writes to these raises no event here.
 _SHARED = ("nfs", "cifs", "smb", "9p", "drvfs", "virtiofs", "vboxsf", "fuse.", "ceph", "lustre")
+# Seconds after an event at which a folder that lags is looked at: once soon, and once to be sure.
+_ECHOES = (0.1, 1.0)
 
 
 class InotifyWatcher:
@@ -33,7 +35,8 @@ class InotifyWatcher:
         self._hint = hint
         self._entered: dict[int, str] = {}
         self._fixed: dict[int, set[str]] = {}  # Flat folders, and every folder's ancestors.
-        self._suffixes: dict[str, str] = {}
+        self._flat: dict[str, Folder] = {}
+        self._echoes: dict[tuple[str, float], asyncio.TimerHandle] = {}
         self._landmarks: set[str] = set()
         self._inotify = None
         try:
@@ -48,13 +51,15 @@ class InotifyWatcher:
         return not self.fault
 
     def close(self) -> None:
+        for timer in self._echoes.values():
+            timer.cancel()
         if self._inotify:
             asyncio.get_running_loop().remove_reader(self._inotify)
             self._inotify.close()
 
     def watch(self, folders: Sequence[Folder]) -> None:
         old, self._fixed = self._fixed, {}
-        self._suffixes = {folder.path: folder.suffix for folder in folders if not folder.recursive}
+        self._flat = {folder.path: folder for folder in folders if not folder.recursive}
         self._landmarks = set()
         for folder in folders:
             ancestors = _ancestors(folder.path)
@@ -105,8 +110,23 @@ class InotifyWatcher:
             path = os.path.join(folder, name)
             if path in self._landmarks:
                 self._hint(Hint(path, whole=True))
-            elif folder in self._suffixes and name.endswith(self._suffixes[folder]):
-                self._hint(Hint(path))
+            elif (flat := self._flat.get(folder)) and name.endswith(flat.suffix):
+                if flat.lags:
+                    self._echo(path)
+                else:
+                    self._hint(Hint(path))
+
+    def _echo(self, path: str) -> None:
+        """The first hint serves a whole flurry of events, and the last follows its end."""
+        soon, last = _ECHOES
+        if timer := self._echoes.pop((path, last), None):
+            timer.cancel()
+        for key in {(path, soon), (path, last)} - self._echoes.keys():
+            self._echoes[key] = asyncio.get_running_loop().call_later(key[1], self._resound, key)
+
+    def _resound(self, key: tuple[str, float]) -> None:
+        del self._echoes[key]
+        self._hint(Hint(key[0]))
 
 
 def _ancestors(path: str) -> list[str]:

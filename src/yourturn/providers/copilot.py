@@ -1,0 +1,185 @@
+"""GitHub Copilot CLI. Its events name every dialog, and its "turn" is one call to the model."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from yourturn.model import Kind, Session
+from yourturn.providers import records as read
+from yourturn.providers.contract import Aside, Evidence, Provider, Sidecar, Transcripts, WayBack
+from yourturn.providers.conversation import Conversation, session_of
+from yourturn.providers.records import Record
+from yourturn.text import plain
+
+
+class Round(NamedTuple):
+    """One call to the model, and the tools that it asks for."""
+
+    said: str | None = None
+    calls_tools: bool = False
+    shell_calls: frozenset[str] = frozenset()
+    left_shell: bool = False  # In this round or an earlier one.
+
+    def next(self) -> Round:
+        return Round(left_shell=self.left_shell)
+
+
+Talk = Conversation[Round]
+
+_FIRST_WITH_PID_FILES = (1, 0, 102)
+_DIALOGS = {"ask_user": Kind.QUESTION, "exit_plan_mode": Kind.APPROVAL}
+_SHELLS = ("bash", "powershell")
+_FLAG_SLACK = 2.0  # Seconds by which `working` may be raised before its prompt is recorded.
+_SUBJECTS = ("fullCommandText", "fileName", "path", "url", "toolName", "intention", "kind")
+# Its schema has some eighty kinds of event, and gains more with each release.
+_FAMILIES = {
+    *("assistant", "blob", "external_tool", "hook", "mcp", "permission", "session", "skill"),
+    *("subagent", "system", "tool", "tool_search"),
+}
+
+
+def begin(session: str, parent: str | None) -> Talk:
+    return Conversation(Round())
+
+
+def fold(old: Talk, record: Record) -> Talk:
+    kind, data, at = read.string(record, "type"), read.part(record, "data"), read.timestamp(record)
+    new = _dialog(old, kind, data, at)
+    if agent := read.string(record, "agentId"):
+        return _subagent(new, agent, kind, data, at)
+    match kind:
+        case "session.start":
+            project = read.string(read.part(data, "context"), "cwd")
+            version = read.version(data, "copilotVersion")
+            return replace(old, project=project, version=version, created_at=at)
+        case "session.resume":
+            return old.stopped(at).noting(Round())
+        case "session.context_cleared" | "abort":
+            return old.stopped(at).noting(old.memo.next())
+        case "session.shutdown":
+            return replace(old.stopped(at), closed=True)
+        case "user.message":
+            typed = not read.string(data, "source") and not data.get("isAutopilotContinuation")
+            if typed and read.string(data, "delivery") != "steering":
+                return old.prompted(at, read.string(data, "content")).noting(old.memo.next())
+            return old.working(at)
+        case "assistant.turn_start":
+            return old.working(at).noting(old.memo.next())
+        case "assistant.message":
+            said = plain(read.string(data, "content")) or old.memo.said or ""
+            calls_tools = old.memo.calls_tools or bool(read.parts(data, "toolRequests"))
+            return old.working(at).noting(old.memo._replace(said=said, calls_tools=calls_tools))
+        case "session.task_complete" if read.string(data, "outcome") != "continue":
+            said = plain(read.string(data, "summary"))  # This is how autopilot ends.
+            return old.noting(old.memo._replace(said=said, calls_tools=False))
+        case "tool.execution_start" if read.string(data, "toolName") in _SHELLS:
+            calls = old.memo.shell_calls | {read.string(data, "toolCallId")}
+            return old.noting(old.memo._replace(shell_calls=calls))
+        case "tool.execution_complete" if read.string(data, "toolCallId") in old.memo.shell_calls:
+            exited = "exitCode" in read.part(data, "shellExecution")
+            left = old.memo.left_shell or (read.flag(data, "success") and not exited)
+            return new.noting(old.memo._replace(left_shell=left))
+        case "assistant.turn_end" if old.memo.said is not None and not old.memo.calls_tools:
+            return old.ended(Kind.FINISHED, read.string(record, "id"), at, old.memo.said)
+        case "session.error" if old.running:
+            message = read.string(data, "message")
+            return old.ended(Kind.ERROR, read.string(record, "id"), at, message)
+    if kind != "human_response.recorded" and kind.partition(".")[0] not in _FAMILIES:
+        raise read.unknown(kind)
+    return new
+
+
+def _dialog(old: Talk, kind: str, data: Record, at: float) -> Talk:
+    """Dialogs need the person whichever agent opened them."""
+    match kind:
+        case "permission.requested" if not read.flag(data, "resolvedByHook"):
+            request = read.part(data, "permissionRequest")
+            subject = next(filter(None, (read.string(request, name) for name in _SUBJECTS)), "")
+            return old.asked(Kind.APPROVAL, read.string(data, "requestId"), at, subject)
+        case "permission.completed":
+            return old.answered(read.string(data, "requestId"))
+        case "tool.execution_start" if asks := _DIALOGS.get(read.string(data, "toolName")):
+            arguments = read.part(data, "arguments")
+            texts = (read.string(arguments, name) for name in ("message", "question", "summary"))
+            return old.asked(asks, read.string(data, "toolCallId"), at, " ".join(texts))
+        case "human_response.recorded" | "tool.execution_complete":
+            return old.answered(read.string(data, "toolCallId"))
+    return old
+
+
+def _subagent(old: Talk, agent: str, kind: str, data: Record, at: float) -> Talk:
+    """A subagent shares the file, and has prompts and final answers of its own."""
+    if kind == "subagent.started":
+        return replace(old, active_at=at, awaits=old.awaits | {agent})
+    if agent not in old.awaits:
+        return old
+    # One that can be given more work goes idle after its answer, and does not complete.
+    answered = kind == "assistant.message" and not read.parts(data, "toolRequests")
+    if not answered and kind not in ("subagent.completed", "subagent.failed"):
+        return replace(old, active_at=at)
+    ending = old.ending and replace(old.ending, at=at)  # It was not the person's turn until now.
+    return replace(old, active_at=at, awaits=old.awaits - {agent}, ending=ending)
+
+
+def _workspace(text: str, session: str, known: Aside) -> Aside:
+    project, title = _scalar(text, "cwd"), plain(_scalar(text, "name"))
+    return known._replace(project=project or known.project, title=title or known.title)
+
+
+def _open_sessions(text: str, session: str, known: Aside) -> Aside:
+    state = read.part(read.part(read.loads(text), "value"), session)
+    if not read.flag(state, "working"):
+        return known._replace(working_since=0)
+    return known._replace(working_since=known.working_since or read.timestamp(state, "refreshedAt"))
+
+
+def _scalar(yaml: str, key: str) -> str:
+    """One value of a flat mapping, on one line. A YAML library would cost more than all else."""
+    match = re.search(rf"^{key}: (.*(?:\n+ .*)*)", yaml, re.MULTILINE)
+    value = re.sub(r"\n\s*", " ", re.sub(r"^[|>][-+\d]*\n", "", match[1])).strip() if match else ""
+    if value.startswith('"'):
+        return read.string(read.loads(value), "value")
+    return value[1:-1].replace("''", "'") if value.startswith("'") else value
+
+
+def judge(evidence: Evidence[Talk]) -> Session | None:
+    talk, working_since = evidence.digest, evidence.aside.working_since
+    if working_since and talk.ending and talk.ending.kind is Kind.FINISHED:
+        # The flag outlasts the answer while a hook may send it back to work, but also for as long
+        # as any shell runs.
+        if talk.memo.left_shell:
+            talk = replace(talk, ending=replace(talk.ending, background=True))
+        elif working_since >= talk.prompted_at - _FLAG_SLACK:
+            talk = talk.working(talk.active_at)
+    writes_claims = read.release(talk.version) >= _FIRST_WITH_PID_FILES
+    return session_of(PROVIDER.name, replace(evidence, digest=talk), writes_claims=writes_claims)
+
+
+PROVIDER: Provider[Talk] = Provider(
+    name="copilot",
+    label="Copilot CLI",
+    root=".copilot",
+    root_variable="COPILOT_HOME",
+    transcripts=Transcripts(
+        "session-state",
+        re.compile(r"(?P<session>[^/]+)/events\.jsonl"),
+        has_header=True,
+        subfolders=re.compile(r"[^/]+"),
+        sidecars=(
+            Sidecar("{session}/workspace.yaml", _workspace),
+            Sidecar("../open-sessions-state.json", _open_sessions, watched=True),
+        ),
+        pid_file=re.compile(r"inuse\.(?P<pid>\d{1,10})\.lock"),
+    ),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+    way_back=WayBack(
+        lambda session: ("copilot", f"--resume={session}"),
+        program="copilot",
+        not_terminal=frozenset({"-p", "--prompt", "--acp", "--server", "--headless"}),
+    ),
+    blind=(),
+)

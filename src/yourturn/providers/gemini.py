@@ -1,0 +1,168 @@
+"""Gemini CLI. No record ends a turn: a model message that calls no tool is its end.
+
+Lines are read as events. Applying their edits would make an earlier turn look newest after Esc.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from yourturn.model import Driver, Kind, Session
+from yourturn.providers import records as read
+from yourturn.providers.contract import (
+    Aside,
+    Evidence,
+    Provider,
+    Sidecar,
+    Transcripts,
+    Typed,
+    WayBack,
+)
+from yourturn.providers.conversation import Conversation, session_of
+from yourturn.providers.records import NotUnderstoodError, Record
+
+
+class Memo(NamedTuple):
+    first_prompted_at: float = 0.0
+    cancelled: bool = False  # This turn, by the person.
+
+
+Talk = Conversation[Memo]
+
+_EDITS = ("$set", "$patch", "$rewindTo")
+_CANCELLED = ("Request cancelled", "User cancelled the request")
+_DIALOGS = {"ask_user": Kind.QUESTION, "exit_plan_mode": Kind.APPROVAL}
+_SETTLED = ("success", "error", "cancelled")
+_LEAVING = (["/quit"], ["/exit"], ["/clear"], ["/new"])
+_MOST_LINES = 200
+_TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
+
+
+def begin(session: str, parent: str | None) -> Talk:
+    return Conversation(Memo(), parent)
+
+
+def fold(old: Talk, record: Record) -> Talk:
+    if "sessionId" in record or any(edit in record for edit in _EDITS):
+        return old
+    kind = read.string(record, "type")
+    if kind not in ("user", "gemini", "error", "info", "warning"):
+        raise read.unknown(kind)
+    at, text = read.timestamp(record), read.words(record, "content")
+    if kind == "user":
+        return _input(old, record, text, at)
+    if old.memo.cancelled:
+        return old  # A cancelled tool still reports.
+    if kind == "gemini":
+        return _output(old, record, text, at)
+    if kind == "error" and old.running:  # Between turns it is about a command that was just typed.
+        return old.ended(Kind.ERROR, read.string(record, "id"), at, text)
+    if kind == "info" and text.startswith(_CANCELLED):
+        return old.stopped(at).noting(old.memo._replace(cancelled=True))
+    return old
+
+
+def _input(old: Talk, record: Record, text: str, at: float) -> Talk:
+    content = [] if isinstance(record.get("content"), str) else read.parts(record, "content")
+    if any("functionResponse" in part for part in content):
+        return old if old.memo.cancelled else old.working(at)
+    if text.lstrip().startswith("<session_context>"):
+        return old
+    new = old.prompted(at, read.words(record, "displayContent") or text)
+    return new.noting(Memo(old.memo.first_prompted_at or at))
+
+
+def _output(old: Talk, record: Record, text: str, at: float) -> Talk:
+    if at < old.prompted_at:
+        return old  # An earlier message, restated.
+    if calls := read.parts(record, "toolCalls"):
+        new = old.working(max(at, old.active_at))
+        for call in calls:
+            request, kind = read.string(call, "id"), _DIALOGS.get(read.string(call, "name"))
+            if read.string(call, "status") in _SETTLED:
+                new = new.answered(request)
+            elif kind:
+                new = new.asked(kind, request, at, read.questions(read.part(call, "args")))
+        return new
+    if isinstance(record.get("content"), list) and not record.get("model"):
+        return old  # Gemini's own filler in the history.
+    if not text.strip():
+        return old.working(at)  # It only calls tools, which 0.60 records once they have ended.
+    return old.ended(Kind.FINISHED, read.string(record, "id"), at, text)
+
+
+def _identify(header: Record) -> str:
+    if not (session := read.string(header, "sessionId")):
+        raise NotUnderstoodError("a transcript names no session")
+    return session
+
+
+def _project(text: str, session: str, known: Aside) -> Aside:
+    return known._replace(project=text.strip("\n") or known.project)
+
+
+def _typed(text: str, session: str, known: Aside) -> Aside:
+    """`logs.json` lists all that was typed into the terminal interface in a project."""
+    if not text.startswith("["):
+        text = "[" + text[text.find("\n  {") :]  # Only its end was read.
+    entries = read.parts(read.loads(text), "value")
+    return known._replace(typed=tuple(map(_line, entries[-_MOST_LINES:])))
+
+
+def _line(entry: Record) -> Typed:
+    leaves = read.string(entry, "message").split(maxsplit=1)[:1] in _LEAVING
+    return Typed(read.timestamp(entry), read.string(entry, "sessionId"), leaves)
+
+
+def _terminal(session: str, talk: Talk, typed: Sequence[Typed]) -> str | None:
+    """A terminal goes by the id of its first session, even after `/clear`. Then only times tell."""
+    for moment in (talk.prompted_at, talk.memo.first_prompted_at):
+        if near := [line.terminal for line in typed if 0 <= moment - line.at <= _TYPED_TO_SENT]:
+            return session if session in near else near[-1]
+    return session if any(line.terminal == session for line in typed) else None
+
+
+def judge(evidence: Evidence[Talk]) -> Session | None:
+    talk, typed = evidence.digest, evidence.aside.typed
+    if typed is not None and not talk.parent:
+        if terminal := _terminal(evidence.id, talk, typed):
+            exits = (line for line in typed if line.leaves and line.terminal == terminal)
+            talk = replace(talk, closed=any(line.at >= talk.active_at for line in exits))
+        elif not typed or typed[0].at < talk.prompted_at:
+            talk = replace(talk, driver=Driver.PROGRAM)  # Its prompt would have been listed.
+    return session_of(PROVIDER.name, replace(evidence, digest=talk))
+
+
+PROVIDER: Provider[Talk] = Provider(
+    name="gemini",
+    label="Gemini CLI",
+    root=".gemini",
+    root_variable="GEMINI_CLI_HOME",
+    below_variable=".gemini",
+    transcripts=Transcripts(
+        "tmp",
+        re.compile(r"(?P<folder>[^/]+)/chats/(?:(?P<parent>[^/]+)/|session-)[^/]+\.jsonl"),
+        identify=_identify,
+        subfolders=re.compile(r"[^/]+(?:/chats(?:/[^/]+)?)?"),
+        sidecars=(
+            Sidecar("{folder}/.project_root", _project),
+            Sidecar("{folder}/logs.json", _typed),
+        ),
+    ),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+    way_back=WayBack(
+        lambda session: ("gemini", f"--resume={session}"),
+        program="gemini",
+        not_terminal=frozenset({"-p", "--prompt", "--acp", "--experimental-acp"}),
+    ),
+    blind=(
+        ("approval", "Paste the hook in docs/reporting.md into Gemini's settings."),
+        ("question, in 0.60", "Upgrade to 0.72, which also tells a running tool from an answer."),
+        ("any need in an editor, which looks like a headless run", "Set headless = true."),
+    ),
+)

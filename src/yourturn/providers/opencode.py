@@ -1,0 +1,185 @@
+"""OpenCode. Rows change in place, so a session is its latest prompt and its latest step."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from yourturn.model import Driver, Kind, Session
+from yourturn.providers import records as read
+from yourturn.providers.contract import Database, Evidence, Provider, WayBack
+from yourturn.providers.conversation import Conversation, session_of
+from yourturn.providers.records import Record
+from yourturn.text import plain
+
+
+class Step(NamedTuple):
+    """One assistant message: a call to the model, and the tools that it asks for."""
+
+    prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
+    said: str = ""
+    by_model: bool = False  # Not a `!` command, which is recorded as a step too.
+    calls_tools: bool = False
+    refused: bool = False
+    archived: bool = False
+
+
+Talk = Conversation[Step]
+
+_DIALOGS = {"question": Kind.QUESTION, "plan_exit": Kind.APPROVAL}
+_REFUSALS = ("The user rejected permission to use this specific tool call.", "The user dismissed")
+_PLACEHOLDERS = ("New session - ", "Child session - ")
+
+
+def _latest(role: str) -> str:
+    return f"""(
+        SELECT id FROM message
+        WHERE session_id = :session
+            AND CASE WHEN json_valid(data) THEN json_extract(data, '$.role') = '{role}' ELSE 1 END
+        ORDER BY time_created DESC, id DESC LIMIT 1
+    )"""
+
+
+# A session's own time moves with each prompt and step, but not with each change inside a step.
+_SESSIONS = """
+    SELECT id, title, time_updated, time_archived, (
+        SELECT group_concat(id || time_updated || (
+            SELECT count(*) || ':' || total(time_updated) FROM part WHERE message_id = message.id
+        ))
+        FROM message WHERE id IN (
+            SELECT id FROM message WHERE session_id = session.id
+            ORDER BY time_created DESC, id DESC LIMIT 8
+        )
+    )
+    FROM session WHERE time_updated >= :since * 1000 ORDER BY time_updated DESC
+"""
+_RECORDS = (
+    """SELECT 'session' AS kind, parent_id, directory, title, version, permission, time_created,
+        time_archived
+    FROM session WHERE id = :session""",
+    """SELECT 'opening' AS kind, data FROM part WHERE message_id = (
+        SELECT id FROM message WHERE session_id = :session ORDER BY time_created, id LIMIT 1
+    ) ORDER BY id LIMIT 1""",
+    f"SELECT 'prompt' AS kind, id, time_created FROM message WHERE id = {_latest('user')}",
+    f"""SELECT 'part' AS kind, id, time_updated, data FROM part
+    WHERE message_id = {_latest("assistant")} ORDER BY id""",
+    f"SELECT 'step' AS kind, id, data FROM message WHERE id = {_latest('assistant')}",
+)
+
+
+def begin(session: str, parent: str | None) -> Talk:
+    return Conversation(Step())
+
+
+def fold(old: Talk, row: Record) -> Talk:
+    data = read.part(row, "data")
+    match row["kind"]:
+        case "session":
+            return _described(old, row)
+        case "opening":
+            return replace(old, first_prompt=plain(read.string(data, "text")))
+        case "prompt":
+            memo = old.memo._replace(prompt=read.string(row, "id"))
+            return old.prompted(_time(row, "time_created"), "").noting(memo)
+        case "part":
+            at = _time(row, "time_updated")
+            return _part(old.working(max(at, old.active_at)), read.string(row, "id"), data)
+    return _step(old, read.string(row, "id"), data)
+
+
+def _time(record: Record, name: str) -> float:
+    return read.number(record, name) / 1000
+
+
+def _described(old: Talk, row: Record) -> Talk:
+    title = read.string(row, "title")
+    rules = read.parts(read.loads(read.string(row, "permission") or "[]"), "value")
+    # `opencode run` forbids questions, since nobody is there to answer them.
+    headless = any((r.get("permission"), r.get("action")) == ("question", "deny") for r in rules)
+    return replace(
+        old,
+        memo=Step(archived=bool(row["time_archived"])),
+        parent=read.string(row, "parent_id") or None,
+        driver=Driver.PROGRAM if headless else Driver.PERSON,
+        project=read.string(row, "directory"),
+        title="" if title.startswith(_PLACEHOLDERS) else plain(title),
+        version=read.version(row, "version"),
+        created_at=_time(row, "time_created"),
+    )
+
+
+def _part(old: Talk, name: str, part: Record) -> Talk:
+    match read.string(part, "type"):
+        case "step-start":
+            return old.noting(old.memo._replace(by_model=True))
+        case "text":
+            said = plain(read.string(part, "text")) or old.memo.said
+            return old.noting(old.memo._replace(said=said))
+        case "tool" if not read.part(part, "metadata").get("providerExecuted"):
+            return _tool(old, name, read.string(part, "tool"), read.part(part, "state"))
+    return old
+
+
+def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
+    refused = old.memo.refused or read.string(state, "error").startswith(_REFUSALS)
+    new = old.noting(old.memo._replace(calls_tools=True, refused=refused))
+    if read.string(state, "status") != "running" or not old.memo.by_model:
+        return new
+    arguments, at = read.part(state, "input"), _time(read.part(state, "time"), "start")
+    if tool in _DIALOGS:
+        return new.asked(_DIALOGS[tool], name, at, read.questions(arguments))
+    if tool == "bash" and "metadata" not in state:  # It gains that as soon as it is allowed to run.
+        return new.asked(Kind.APPROVAL, name, at, read.string(arguments, "command"))
+    return new
+
+
+def _step(old: Talk, name: str, message: Record) -> Talk:
+    times, step = read.part(message, "time"), old.memo
+    error, finish = read.part(message, "error"), read.string(message, "finish")
+    if not (at := _time(times, "completed")):
+        return old.working(max(_time(times, "created"), old.active_at))
+    if read.string(error, "name") == "MessageAbortedError" and at >= old.prompted_at:
+        return old.stopped(at)
+    over = replace(old, dialogs=())
+    if read.string(message, "parentID") != step.prompt:
+        return over.working(max(at, old.active_at))  # A later prompt is next.
+    if error:
+        text = read.string(read.part(error, "data"), "message") or read.string(error, "name")
+        return over.ended(Kind.ERROR, name, at, text)
+    if step.refused or not finish or message.get("summary"):  # The last is a compaction.
+        return over.stopped(at)
+    if step.calls_tools or finish in ("tool-calls", "unknown"):
+        return over.working(at)
+    return over.ended(Kind.FINISHED, name, at, step.said)
+
+
+def judge(evidence: Evidence[Talk]) -> Session | None:
+    talk = evidence.digest
+    if talk.memo.archived:
+        talk = talk.stopped(talk.active_at)
+    elif talk.ending and any(
+        child.running and child.prompted_at >= talk.prompted_at for child in evidence.children
+    ):
+        talk = replace(talk, awaits=frozenset({"a background task"}))
+    return session_of(PROVIDER.name, replace(evidence, digest=talk))
+
+
+PROVIDER: Provider[Talk] = Provider(
+    name="opencode",
+    label="OpenCode",
+    root=".local/share/opencode",
+    root_variable="XDG_DATA_HOME",
+    below_variable="opencode",
+    transcripts=Database(
+        "opencode.db", "OPENCODE_DB", frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS
+    ),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+    way_back=WayBack(
+        lambda session: ("opencode", f"--session={session}"),
+        program="opencode",
+        not_terminal=frozenset({"run", "serve", "web", "acp", "github"}),
+    ),
+    blind=(("approval of anything but a shell command", ""),),
+)

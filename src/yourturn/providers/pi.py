@@ -1,0 +1,107 @@
+"""pi. Each model message carries the reason that it stopped."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from yourturn.model import Kind
+from yourturn.providers import records as read
+from yourturn.providers.contract import Provider, Transcripts, WayBack
+from yourturn.providers.conversation import Conversation, is_overflow, is_refusal, session_of
+from yourturn.providers.records import Record
+from yourturn.text import plain
+
+Talk = Conversation[int]  # The memo counts failures in a row.
+
+_RETRIES = 3  # Its default.
+_BOOKKEEPING = {
+    "branch_summary",
+    "compaction",
+    "custom",
+    "custom_message",
+    "label",
+    "model_change",
+    "thinking_level_change",
+    "usage",
+}
+
+
+def begin(session: str, parent: str | None) -> Talk:
+    return Conversation(0)
+
+
+def fold(old: Talk, record: Record) -> Talk:
+    match kind := read.string(record, "type"):
+        case "session":
+            project, at = read.string(record, "cwd"), read.timestamp(record)
+            return replace(old, project=project, created_at=at)
+        case "session_info":
+            return replace(old, title=plain(read.string(record, "name")))
+        case "message":
+            message = read.part(record, "message")
+            return _message(old, read.string(record, "id"), message, read.timestamp(record))
+        case "context_edit":  # A failure is taken out of the context when it is to be retried.
+            failure = old.ending if old.ending and old.ending.kind is Kind.ERROR else None
+            retried = failure and failure.turn == read.string(record, "targetId")
+            return old.working(read.timestamp(record)) if retried else old
+    if kind not in _BOOKKEEPING:
+        raise read.unknown(kind)
+    return old
+
+
+def _message(old: Talk, entry: str, message: Record, at: float) -> Talk:
+    role = read.string(message, "role")
+    if role == "user":
+        return old.prompted(at, read.words(message, "content")).noting(0)
+    if role != "assistant":
+        return old.working(at) if role == "toolResult" else old
+    calls_tools = any(part.get("type") == "toolCall" for part in read.parts(message, "content"))
+    match reason := read.string(message, "stopReason"):
+        case "aborted":
+            return old.stopped(at)
+        case "error":
+            return _failed(old.noting(old.memo + 1), entry, message, at)
+        case "stop" | "length" if not calls_tools:
+            return old.ended(Kind.FINISHED, entry, at, read.words(message, "content")).noting(0)
+        case "stop" | "length" | "toolUse" | "deferred" | "pending":
+            return old.working(at).noting(0)
+    raise read.unknown(f"stopReason {reason}")
+
+
+def _failed(old: Talk, entry: str, message: Record, at: float) -> Talk:
+    text = read.string(message, "errorMessage")
+    if is_overflow(text):
+        final = old.memo > 1  # It compacts and tries once more.
+    elif "durationMs" in message:
+        final = True  # The releases that time their messages also mark their retries.
+    else:
+        status = re.match(r"\D{0,40}(\d{3})\b", text)
+        final = old.memo > _RETRIES or bool(status and is_refusal(int(status[1])))
+    return old.ended(Kind.ERROR, entry, at, text) if final else old.working(at)
+
+
+PROVIDER: Provider[Talk] = Provider(
+    name="pi",
+    label="pi",
+    root=".pi/agent",
+    root_variable="PI_CODING_AGENT_DIR",
+    transcripts=Transcripts(
+        "sessions",
+        re.compile(r"(?:[^/]+/)?[\d-]{10}T[\d-]+Z_(?P<session>[^/]+)\.jsonl"),
+        has_header=True,
+        subfolders=re.compile(r"[^/]+"),
+        variable="PI_CODING_AGENT_SESSION_DIR",
+    ),
+    begin=begin,
+    fold=fold,
+    judge=partial(session_of, "pi"),
+    way_back=WayBack(
+        # It takes the next argument whatever that begins with, and does not know `--session=`.
+        lambda session: ("pi", "--session", session),
+        program="pi",
+        not_terminal=frozenset({"-p", "--print", "--mode", "--export"}),
+    ),
+    blind=(("approval or question in an extension's dialog", ""),),
+)

@@ -1,0 +1,173 @@
+"""Qwen Code. The transcript says whose turn it is; the registry, only that a process runs."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from yourturn.model import Driver, Kind, Process, Session
+from yourturn.providers import records as read
+from yourturn.providers.contract import (
+    Aside,
+    Entry,
+    Evidence,
+    Provider,
+    Registry,
+    Sidecar,
+    Transcripts,
+    WayBack,
+    boot_domain,
+)
+from yourturn.providers.conversation import Conversation, is_overflow, is_refusal, session_of
+from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.text import plain
+
+Talk = Conversation[bool]  # The memo says that the model's latest response arrived whole.
+
+_FIRST_WITH_REGISTRY = (0, 24, 4)
+_DIALOGS = {"ask_user_question": Kind.QUESTION, "exit_plan_mode": Kind.APPROVAL}
+_OWN_PROMPT = "########"  # In the id of a request, unless a subagent or a side job made it.
+
+
+def begin(session: str, parent: str | None) -> Talk:
+    return Conversation(False, parent)
+
+
+def fold(old: Talk, record: Record) -> Talk:
+    kind, at = read.string(record, "type"), read.timestamp(record)
+    project, version = read.string(record, "cwd"), read.version(record, "version")
+    old = replace(old, project=old.project or project, version=version or old.version)
+    match kind:
+        case "user":
+            new = _input(old, record, at).noting(False)
+        case "assistant":
+            new = _output(old, record, at).noting(False)
+        case "tool_result":
+            new = _result(old, read.part(record, "toolCallResult"), at)
+        case "system":
+            new = _system(old, record, at)
+        case _:
+            raise read.unknown(kind)
+    copied = "forkedFrom" in record and new.active_at == at
+    return new.stopped(at) if copied else new
+
+
+def _input(old: Talk, record: Record, at: float) -> Talk:
+    text = read.words(read.part(record, "message"), "parts")
+    if read.string(record, "subtype") == "mid_turn_user_message":
+        return old.working(at)
+    if read.string(record, "provenance") in ("", "real_user"):
+        shown = read.string(read.part(record, "systemPayload"), "displayText")
+        return old.prompted(at, shown or text)
+    # A notification names the call that began its background agent.
+    awaits = frozenset(call for call in old.awaits if f">{call}<" not in text)
+    return replace(old.working(at), awaits=awaits)
+
+
+def _output(old: Talk, record: Record, at: float) -> Talk:
+    message = read.part(record, "message")
+    calls = [read.part(part, "functionCall") for part in read.parts(message, "parts")]
+    if not any(calls):
+        if not old.memo and not read.part(record, "usageMetadata"):
+            return old.stopped(at)  # Cut off by Esc.
+        text = read.words(message, "parts")
+        return old.ended(Kind.FINISHED, read.string(record, "uuid"), at, text)
+    new = old.working(at)
+    for call in calls:
+        if kind := _DIALOGS.get(read.string(call, "name")):
+            arguments = read.part(call, "args")
+            preview = read.questions(arguments) or read.string(arguments, "plan")
+            new = new.asked(kind, read.string(call, "id"), at, preview)
+    return new
+
+
+def _result(old: Talk, result: Record, at: float) -> Talk:
+    if read.string(result, "status") == "cancelled":
+        return old.stopped(at)
+    call, shown = read.string(result, "callId"), result.get("resultDisplay")
+    new = old.answered(call).working(at)
+    detached = isinstance(shown, dict) and shown.get("status") == "background"
+    return replace(new, awaits=new.awaits | {call}) if detached else new
+
+
+def _system(old: Talk, record: Record, at: float) -> Talk:
+    match read.string(record, "subtype"):
+        case "custom_title":
+            title = read.string(read.part(record, "systemPayload"), "customTitle")
+            return replace(old, title=plain(title))
+        case "rewind":
+            return old.stopped(at)
+        case "ui_telemetry":
+            event = read.part(read.part(record, "systemPayload"), "uiEvent")
+            own = _OWN_PROMPT in read.string(event, "prompt_id") and not event.get("subagent_name")
+            return _telemetry(old, read.string(record, "uuid"), event, at) if own else old
+    return old
+
+
+def _telemetry(old: Talk, turn: str, event: Record, at: float) -> Talk:
+    match read.string(event, "event.name"):
+        case "qwen-code.api_response" if old.running:
+            return old.noting(True)
+        case "qwen-code.tool_call":  # It comes at once. The result waits for the other calls.
+            return old.answered(read.string(event, "call_id"))
+        case "qwen-code.api_error" if old.running:
+            # A failure that is retried is recorded just like the last, so its cause must tell.
+            message = read.string(event, "error_message")
+            if is_refusal(read.number(event, "status_code")) and not is_overflow(message):
+                return old.ended(Kind.ERROR, turn, at, message)
+            return old.working(at)
+    return old
+
+
+def _entry(record: Record, previous: Entry | None) -> Entry:
+    """The file also holds a token for the process's socket, which is never taken from it."""
+    session, pid = read.string(record, "sessionId"), int(read.number(record, "pid"))
+    if not session or not pid:
+        raise NotUnderstoodError("a registry entry names no session or no process")
+    boot, _, ticks = read.string(record, "procStart").rpartition(":")
+    domain = boot_domain(boot, int(read.number(record, "pidNs"))) if boot else ""
+    started = read.number(record, "startedAt") / 1000
+    return Entry(session, Process(pid, ticks, domain, started or None), since=started)
+
+
+def _attended(text: str, session: str, known: Aside) -> Aside:
+    return known._replace(driver=Driver.PERSON)
+
+
+def judge(evidence: Evidence[Talk]) -> Session | None:
+    registers = read.release(evidence.digest.version) >= _FIRST_WITH_REGISTRY
+    if registers and not evidence.claim:  # A headless run leaves neither an entry nor a sidecar.
+        evidence = replace(evidence, digest=replace(evidence.digest, driver=Driver.PROGRAM))
+    return session_of(PROVIDER.name, evidence, writes_claims=registers)
+
+
+PROVIDER: Provider[Talk] = Provider(
+    name="qwen",
+    label="Qwen Code",
+    root=".qwen",
+    root_variable="QWEN_HOME",
+    transcripts=Transcripts(
+        "projects",
+        re.compile(
+            r"(?P<folder>[^/]+)/(?:chats/|subagents/(?P<parent>[^/]+)/agent-)"
+            r"(?P<session>[^/.]+)\.jsonl"
+        ),
+        subfolders=re.compile(r"[^/]+(?:/chats|/subagents(?:/[^/]+)?)?"),
+        sidecars=(Sidecar("{folder}/chats/{session}.runtime.json", _attended),),
+        variable="QWEN_RUNTIME_DIR",
+        below_variable="projects",
+    ),
+    claims=Registry("sessions", re.compile(r"\d+(?:-[0-9a-f]{8})?\.json"), _entry),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+    way_back=WayBack(
+        lambda session: ("qwen", f"--resume={session}"),
+        program="qwen",
+        not_terminal=frozenset({"-p", "--prompt", "--acp", "--experimental-acp", "serve"}),
+    ),
+    blind=(
+        ("approval", "Paste the hook in docs/reporting.md into Qwen's settings."),
+        ("error after its retries run out", ""),
+    ),
+)

@@ -1,0 +1,144 @@
+"""A SQLite file as a source. It is opened only when it has changed, and never held open."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Collection, Set
+from math import inf
+from stat import S_ISREG
+from typing import TYPE_CHECKING, Generic
+
+from yourturn.providers.contract import D, Database, Evidence, Provider
+from yourturn.providers.records import NotUnderstoodError
+from yourturn.scan.events import Folder
+from yourturn.scan.lines import Skipped
+from yourturn.scan.source import RECENT, Place
+
+if TYPE_CHECKING:
+    from yourturn.scan.sql import Reader
+
+_MOST_SESSIONS = 500
+# Seconds.
+_COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
+_MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
+
+_Stamp = tuple[int, int, int] | None
+
+
+class DatabaseSource(Generic[D]):
+    def __init__(self, path: str, provider: Provider[D], kept: Database, skipped: Skipped) -> None:
+        self.path = os.path.realpath(path) if os.path.islink(path) else path  # Its log is there.
+        self.top, name = os.path.split(self.path)
+        self.error: OSError | None = None
+        # Not the `-shm` file, which our own reads touch.
+        self.folders = [Folder(self.top, (name, f"{name}-wal"), lags=True)]
+        self.backlog: dict[str, float] = {}
+        self.has_unread = False
+        self._provider, self._kept, self._skipped = provider, kept, skipped
+        self._digests: dict[str, D] = {}
+        self._rows: dict[str, object] = {}  # Each session's row when its records were last read.
+        self._stamps: tuple[_Stamp, _Stamp] = None, None
+        self._changed_at = -inf
+        self._failing_since: float | None = -inf  # A fault at the first look is no migration.
+        self._retry = False
+
+    @property
+    def place(self) -> Place:
+        return self
+
+    @property
+    def followed(self) -> Set[str]:
+        return self._digests.keys()
+
+    def rescan(self, now: float) -> None:
+        self.has_unread = True
+
+    def notice(self, path: str, now: float) -> None:
+        self.has_unread |= path in (self.path, f"{self.path}-wal")
+
+    def poll(self, now: float, *, everywhere: bool = False) -> None:
+        unsure = self._retry or 0 <= now - self._changed_at <= _COMMIT
+        self.has_unread |= unsure or self._stamp() != self._stamps
+
+    def seek(self, session: str) -> None:
+        """Only recent sessions are read."""
+
+    def reread(self, session: str) -> None:
+        self._rows.pop(session, None)
+        self.has_unread = True
+
+    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+        self.has_unread |= self._retry
+        return set()
+
+    def read(self, now: float) -> set[str]:
+        if not self.has_unread:
+            return set()
+        self.has_unread = self._retry = False
+        if (stamps := self._stamp()) != self._stamps:
+            self._stamps, self._changed_at = stamps, now
+        if not stamps[0]:
+            self.error = self._failing_since = None
+            return self._drop_all()
+
+        from yourturn.scan import sql
+
+        try:
+            with sql.reading(self.path, self._kept.tables) as reader:
+                changed = self._catch_up(reader, now)
+        except sql.BusyError:
+            self._retry = True
+            return set()
+        except sql.UnreadableError as fault:
+            if self._failing_since is None:
+                self._failing_since = now
+            if now - self._failing_since >= _MIGRATION:
+                self.error = OSError(errno.EIO, f"{os.path.basename(self.path)}: {fault}")
+            self._retry = not self.error
+            return self._drop_all()  # No card may stay whose end would not be seen.
+        self.error = self._failing_since = None
+        return changed
+
+    def evidence(self, session: str) -> Evidence[D] | None:
+        digest = self._digests.get(session)
+        return None if digest is None else Evidence(session, digest, self.path)
+
+    def forget(self, session: str) -> None:
+        self._digests.pop(session, None)
+
+    def _catch_up(self, reader: Reader, now: float) -> set[str]:
+        found = reader.rows(self._kept.sessions, _MOST_SESSIONS, since=now - RECENT)
+        rows: dict[str, object] = {str(row[0]): tuple(row) for row in found}
+        news = {s: self._digest(reader, s) for s, row in rows.items() if row != self._rows.get(s)}
+        gone = self._digests.keys() - rows.keys()
+        self._digests = {s: d for s, d in (self._digests | news).items() if s not in gone}
+        self._rows = rows
+        return gone | news.keys()
+
+    def _digest(self, reader: Reader, session: str) -> D:
+        digest = blank = self._provider.begin(session, None)
+        try:
+            for query in self._kept.records:
+                for record in reader.records(query, session=session):
+                    digest = self._provider.fold(digest, record)
+        except NotUnderstoodError as fault:
+            self._skipped.add(fault)
+            return blank  # The rows are one state and not a history, so none can be left out.
+        return digest
+
+    def _drop_all(self) -> set[str]:
+        gone, self._digests, self._rows = set(self._digests), {}, {}
+        return gone
+
+    def _stamp(self) -> tuple[_Stamp, _Stamp]:
+        main = _stamp_of(self.path)
+        return main, main and _stamp_of(f"{self.path}-wal")
+
+
+def _stamp_of(path: str) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return (status.st_ino, status.st_mtime_ns, status.st_size) if S_ISREG(status.st_mode) else None

@@ -1,0 +1,134 @@
+"""What Gemini CLI's files mean, beyond what the tapes show."""
+
+import json
+import uuid
+
+import pytest
+
+from tests.support.pretend import Agent, iso
+
+
+class Gemini(Agent):
+    def __init__(self, world, terminal=None, parent=None):
+        super().__init__(world.home, "shop", lambda: world.now, None)
+        self.terminal = terminal or self.id
+        folder = world.home / ".gemini/tmp/shop"
+        name = f"{parent}/{self.id}" if parent else f"session-2027-01-15T08-00-{self.id[:8]}"
+        self.transcript, self.log = folder / f"chats/{name}.jsonl", folder / "logs.json"
+        self.append({"sessionId": self.id, "startTime": iso(world.now)})
+        (folder / ".project_root").write_text(f"\ufeff{self.project}\r\n", "utf-8", newline="")
+
+    def message(self, kind, content, **more):
+        head = {"id": str(uuid.uuid4()), "timestamp": iso(self.clock()), "type": kind}
+        self.append(head | {"content": content} | more)
+
+    def type(self, line):
+        lines = json.loads(self.log.read_text()) if self.log.exists() else []
+        lines.append({"sessionId": self.terminal, "message": line, "timestamp": iso(self.clock())})
+        self.log.write_text(json.dumps(lines, indent=2))
+        self.date(self.log)
+
+    def prompt(self, text="Fix the cart", typed=True):
+        if typed:
+            self.type(text)
+        self.message("user", [{"text": text}])
+
+    def say(self, text="Fixed.", **more):
+        self.message("gemini", text, model="m", **more)
+
+
+@pytest.fixture
+def gemini(world):
+    agent = Gemini(world)
+    agent.prompt()
+    world.wait(1)
+    return agent
+
+
+def test_a_card_has_the_whole_id_the_project_and_the_first_prompt(world, gemini):
+    gemini.say()
+    world.wait()
+    session = world.shown[0].session
+    assert (session.id, session.project) == (gemini.id, gemini.project)
+    assert session.title == "Fix the cart"
+
+
+def test_a_message_with_no_text_is_a_call_that_is_not_recorded_yet(world, gemini):
+    gemini.say("")
+    world.wait(60)
+    assert (world.alerts, world.rows[0]["state"]) == ([], "working")
+
+
+def test_a_mistyped_command_after_a_turn_is_no_error(world, gemini):
+    gemini.say()
+    world.wait()
+    gemini.message("error", "Unknown command: /x")
+    world.wait(10)
+    assert (world.alerts, len(world.shown)) == (["finished"], 1)
+
+
+@pytest.mark.parametrize("command", ["/quit", "/clear"])
+def test_leaving_withdraws_the_card(world, gemini, command):
+    gemini.say()
+    world.wait()
+    gemini.type(command)
+    world.wait()
+    assert (world.alerts, world.shown) == (["finished"], [])
+
+
+def test_a_session_begun_by_clear_alerts_though_its_lines_have_the_old_id(world, gemini):
+    gemini.say()
+    world.wait()
+    gemini.type("/clear")
+    world.wait(20)
+    fresh = Gemini(world, terminal=gemini.id)
+    fresh.prompt()
+    fresh.say()
+    world.wait()
+    assert [member.session.id for member in world.shown] == [fresh.id]
+    fresh.type("/quit")
+    world.wait()
+    assert world.shown == []
+
+
+def test_leaving_one_terminal_keeps_the_card_of_another(world, gemini):
+    gemini.say()
+    Gemini(world).type("/quit")
+    world.wait(10)
+    assert len(world.shown) == 1
+
+
+@pytest.mark.parametrize("headless", [False, True])
+def test_a_prompt_that_nobody_typed_is_a_headless_run(world, gemini, headless):
+    world.start(headless=headless)
+    world.wait(20)
+    run = Gemini(world)
+    run.prompt(typed=False)
+    run.say()
+    world.wait()
+    assert world.alerts == ["finished"] * headless
+
+
+def test_the_end_of_a_long_log_is_enough(world, gemini):
+    gemini.type("x" * 2**19)
+    gemini.prompt()
+    gemini.say()
+    world.wait()
+    gemini.type("/quit")
+    world.wait()
+    assert (world.alerts, world.shown) == (["finished"], [])
+
+
+def test_a_subagents_question_alerts_under_its_parent(world, gemini):
+    child = Gemini(world, parent=gemini.id)
+    child.prompt(typed=False)
+    arguments = {"questions": [{"question": "Which?"}]}
+    child.say("", toolCalls=[{"id": "c", "name": "ask_user", "args": arguments}])
+    world.wait()
+    assert [(m.session.id, m.need.preview) for m in world.shown] == [(gemini.id, "Which?")]
+
+
+def test_a_changed_type_is_counted_and_ends_no_turn(world, gemini):
+    gemini.say("Running it.", toolCalls={"c": {}})
+    world.wait(10)
+    assert (world.alerts, world.skipped) == ([], 1)

@@ -1,0 +1,112 @@
+"""What OpenCode's rows mean, beyond what the tapes show."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def opencode(world):
+    agent = world.opencode()
+    agent.prompt()
+    world.wait(1)
+    return agent
+
+
+def test_a_card_goes_by_the_first_prompt_until_there_is_a_title(world, opencode):
+    opencode.finish("Fixed \ud83d")
+    world.wait()
+    [member] = world.shown
+    assert (member.session.title, member.session.project) == ("Fix the cart", "/code/shop")
+    assert (member.need.preview, member.session.version) == ("Fixed \ufffd", "1.19.5")
+    opencode.database.execute("UPDATE session SET title = 'Cart'")
+    world.wait()
+    assert (world.alerts, world.shown[0].session.title) == (["finished"], "Cart")
+
+
+def test_a_queued_prompt_neither_hides_an_approval_nor_lets_the_turn_end(world, opencode):
+    opencode.step(opencode.command())
+    world.wait()
+    opencode.prompt("And the tests")
+    world.wait()
+    assert [member.need.preview for member in world.shown] == ["make"]
+    opencode.complete()
+    world.wait(10)
+    assert (world.alerts, world.rows[0]["state"]) == (["approval"], "working")
+
+
+def test_a_command_that_the_person_ran_needs_nobody(world, opencode):
+    opencode.step(opencode.command(), by_model=False)
+    world.wait(10)
+    opencode.complete(None)
+    world.wait(10)
+    assert (world.alerts, world.rows[0]["state"]) == ([], "idle")
+
+
+def test_a_stop_that_called_tools_and_a_compaction_are_no_answers(world, opencode):
+    opencode.step(opencode.command("completed"))
+    opencode.complete()
+    world.wait(10)
+    opencode.step()
+    opencode.complete(summary=True)
+    world.wait(10)
+    assert world.alerts == []
+
+
+@pytest.mark.parametrize("subagents", [False, True])
+def test_a_subagents_approval_alerts_once_and_under_its_parent(world, opencode, subagents):
+    world.start(subagents=subagents)
+    child = world.opencode(parent=opencode.id)
+    child.prompt()
+    child.step(child.command())
+    world.wait()
+    assert [member.session.id for member in world.shown] == [opencode.id]
+    child.finish()
+    world.wait(6)
+    assert [member.session.id for member in world.shown] == [child.id] * subagents
+
+
+def test_a_turn_that_a_background_task_will_wake_is_not_finished(world, opencode):
+    world.opencode(parent=opencode.id).prompt()
+    opencode.finish()
+    world.wait(10)
+    assert (world.alerts, world.rows[0]["state"]) == ([], "working")
+
+
+@pytest.mark.parametrize("headless", [False, True])
+def test_a_headless_run_is_opt_in(world, headless):
+    world.start(headless=headless)
+    run = world.opencode(permission=json.dumps([{"permission": "question", "action": "deny"}]))
+    run.prompt()
+    run.finish()
+    world.wait()
+    assert world.alerts == ["finished"] * headless
+
+
+@pytest.mark.parametrize("change", ["UPDATE session SET time_archived = 1", "DELETE FROM session"])
+def test_archiving_or_deleting_withdraws_the_card(world, opencode, change):
+    opencode.finish()
+    world.wait()
+    opencode.database.execute(change)
+    world.wait(1)
+    assert (world.alerts, world.shown) == (["finished"], [])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE part SET data = json_set(data, '$.type', 7)",
+        "UPDATE part SET data = '{'",
+        "UPDATE message SET data = json_set(data, '$.finish', json('{}'))",
+        "UPDATE message SET time_created = 'today'",
+        "UPDATE part SET data = zeroblob(17 * 1024 * 1024)",
+    ],
+)
+def test_a_changed_row_is_counted_and_silences_its_session_alone(world, opencode, change):
+    opencode.finish()
+    opencode.database.execute(change)
+    other = world.opencode()
+    other.prompt()
+    other.finish()
+    world.wait()
+    assert ([member.session.id for member in world.shown], world.skipped) == ([other.id], 1)

@@ -1,0 +1,74 @@
+"""What pi's files mean, beyond what the tapes show."""
+
+import uuid
+
+import pytest
+
+from tests.support.pretend import Agent, iso
+
+
+class Pi(Agent):
+    def __init__(self, world):
+        super().__init__(world.home, "shop", lambda: world.now, None)
+        name = f"--shop--/2027-01-15T08-00-00-000Z_{self.id}.jsonl"
+        self.transcript = world.home / ".pi/agent/sessions" / name
+        self.entry("session", cwd=self.project)
+
+    def entry(self, kind, **fields):
+        head = {"type": kind, "id": uuid.uuid4().hex[:8], "timestamp": iso(self.clock())}
+        self.append(head | fields)
+
+    def stop(self, reason, **fields):
+        self.entry("message", message={"role": "assistant", "stopReason": reason} | fields)
+
+
+@pytest.fixture
+def pi(world):
+    agent = Pi(world)
+    agent.entry("message", message={"role": "user", "content": "Fix the cart"})
+    world.wait(1)
+    return agent
+
+
+def test_what_follows_an_answer_keeps_its_card_and_may_name_it(world, pi):
+    pi.stop("stop", content=[{"type": "thinking", "thinking": "Hm"}, {"text": "Fixed."}])
+    world.wait()
+    pi.entry("compaction")
+    pi.entry("message", message={"role": "bashExecution"})
+    pi.entry("session_info", name="Cart\x1b")
+    world.wait()
+    [member] = world.shown
+    assert (member.session.title, member.session.project) == ("Cart\u241b", pi.project)
+    assert (world.alerts, member.need.preview) == (["finished"], "Fixed.")
+
+
+def test_a_release_that_does_not_mark_retries_is_silent_until_the_last(world, pi):
+    for pause in (3, 5, 9):
+        pi.stop("error", errorMessage="503 overloaded")
+        world.wait(pause)
+    assert world.alerts == []
+    pi.stop("error", errorMessage="503 overloaded")
+    world.wait()
+    assert world.alerts == ["error"]
+
+
+def test_a_full_context_is_an_error_only_if_compacting_does_not_help(world, pi):
+    for alerts in ([], ["error"]):
+        pi.stop("error", errorMessage="400 prompt is too long", durationMs=5)
+        world.wait(30)
+        assert world.alerts == alerts
+
+
+def test_a_fork_does_not_announce_the_turn_that_it_copied(world):
+    fork = Pi(world)
+    fork.clock = lambda: world.now - 1
+    fork.stop("stop")
+    world.wait(10)
+    assert [event["event"] for event in world.events] == ["baselined"]
+
+
+@pytest.mark.parametrize("reason", ["paused", ["stop"]])
+def test_an_unknown_reason_is_counted_and_ends_no_turn(world, pi, reason):
+    pi.stop(reason)
+    world.wait(10)
+    assert (world.alerts, world.skipped) == ([], 1)

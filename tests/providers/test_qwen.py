@@ -1,0 +1,143 @@
+"""What Qwen Code's files mean, beyond what the tapes show."""
+
+import json
+import sys
+import uuid
+
+import pytest
+
+from tests.support.pretend import Agent, by_boot, iso, stand_in
+from yourturn.model import Liveness
+from yourturn.scan.scanner import Root
+
+TOKEN = "5ecre7" * 8
+
+
+class Qwen(Agent):
+    def __init__(self, world, projects=".qwen/projects"):
+        super().__init__(world.home, "shop", lambda: world.now, None)
+        self.transcript = world.home / projects / "-shop/chats" / f"{self.id}.jsonl"
+        self.sessions = world.home / ".qwen/sessions"
+        self.record("user", message={"parts": [{"text": "Fix the cart"}]})
+
+    def register(self, **changes):
+        self.transcript.with_suffix(".runtime.json").write_text("{}")
+        self.process = self.process or stand_in()
+        entry = {"pid": self.process.pid, "sessionId": self.id, "ipcToken": TOKEN}
+        self.sessions.mkdir(parents=True, exist_ok=True)
+        self.claim = self.sessions / f"{self.process.pid}.json"
+        self.claim.write_text(json.dumps(entry | by_boot(self.process.pid) | changes))
+        return self
+
+    def record(self, kind, **fields):
+        head = {"uuid": str(uuid.uuid4()), "timestamp": iso(self.clock()), "type": kind}
+        self.append(head | {"cwd": self.project, "version": "0.24.4"} | fields)
+
+    def say(self, *parts, **more):
+        message = {"parts": parts or [{"text": "Hm", "thought": True}, {"text": "Fixed."}]}
+        self.record("assistant", message=message, usageMetadata={"totalTokenCount": 1}, **more)
+
+    def fail(self, status, message="No", **more):
+        event = {"event.name": "qwen-code.api_error", "prompt_id": f"{self.id}########0"}
+        event |= {"status_code": status, "error_message": message} | more
+        self.record("system", subtype="ui_telemetry", systemPayload={"uiEvent": event})
+
+
+@pytest.fixture
+def qwen(world):
+    agent = world.enter_context(Qwen(world).register())
+    world.wait(1)
+    return agent
+
+
+def test_a_card_has_the_title_version_and_answer_and_goes_with_a_kill(world, qwen):
+    qwen.say()
+    qwen.record("system", subtype="custom_title", systemPayload={"customTitle": "Cart"})
+    world.wait()
+    [member] = world.shown
+    assert (member.session.title, member.session.version) == ("Cart", "0.24.4")
+    assert (member.need.preview, member.session.process.domain) == ("Fixed.", "")
+    qwen.close()
+    world.wait(2)
+    assert world.shown == []
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "more"),
+    [
+        (429, "Slow down", {}),
+        (None, "Connection error", {}),
+        (400, "This model's maximum context length is 8192 tokens", {}),
+        (400, "No", {"subagent_name": "memory"}),
+        (400, "No", {"prompt_id": "side-query:title"}),
+    ],
+)
+def test_a_failure_that_the_turn_may_outlive_is_silent(world, qwen, status, message, more):
+    qwen.fail(status, message, **more)
+    world.wait(60)
+    assert (world.alerts, world.rows[0]["state"]) == ([], "working")
+
+
+def test_a_turn_that_a_background_agent_will_wake_is_not_finished(world, qwen):
+    result = {"callId": "c1", "status": "success", "resultDisplay": {"status": "background"}}
+    qwen.record("tool_result", toolCallResult=result)
+    qwen.say({"text": "Delegated."})
+    world.wait(30)
+    assert world.alerts == []
+    news = {"parts": [{"text": "<tool-use-id>c1</tool-use-id>"}]}
+    qwen.record("user", subtype="notification", provenance="system", message=news)
+    qwen.say()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+def test_a_plan_is_an_approval(world, qwen):
+    qwen.say({"functionCall": {"id": "c", "name": "exit_plan_mode", "args": {"plan": "Round"}}})
+    world.wait()
+    assert (world.alerts, world.shown[0].need.preview) == (["approval"], "Round")
+
+
+def test_a_copied_answer_is_silent(world, qwen):
+    qwen.say(forkedFrom={"sessionId": "other"})
+    world.wait(10)
+    assert (world.alerts, world.rows[0]["state"]) == ([], "idle")
+
+
+@pytest.mark.parametrize("headless", [False, True])
+def test_a_headless_run_is_opt_in(world, headless):
+    world.start(headless=headless)
+    Qwen(world).say()
+    world.wait()
+    assert world.alerts == ["finished"] * headless
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has pid namespaces")
+def test_a_containers_entry_leaves_the_transcript_to_decide(world, qwen):
+    qwen.register(pidNs=1).close()
+    qwen.say()
+    world.wait()
+    assert world.shown[0].session.liveness is Liveness.UNKNOWN
+
+
+def test_moved_transcripts_still_have_their_registry(world):
+    world.roots.append(Root("qwen", str(world.home / ".qwen"), str(world.home / "moved")))
+    world.start()
+    world.enter_context(Qwen(world, "moved").register()).say()
+    world.wait()
+    assert world.shown[0].session.liveness is Liveness.ALIVE
+
+
+def test_the_token_is_kept_nowhere_even_when_its_entry_is_refused(world, qwen):
+    qwen.say()
+    world.wait()
+    qwen.register(sessionId=[TOKEN])
+    world.wait()
+    profile = next(p for p in world.monitor.scanner.profiles.values() if p.skipped)
+    kept = [profile.skipped, profile.sessions, vars(profile.claims), world.events, world.told]
+    assert TOKEN not in repr(kept)
+
+
+def test_a_changed_type_is_counted_and_ends_no_turn(world, qwen):
+    qwen.say({"text": "Running it."}, {"functionCall": "run_shell_command"})
+    world.wait(10)
+    assert (world.alerts, world.skipped) == ([], 1)

@@ -1,0 +1,95 @@
+"""What holds for every provider."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.running import environment
+from tests.support.tapes import TAPES, load
+from yourturn.providers import PROVIDERS
+from yourturn.providers.contract import Evidence
+from yourturn.providers.records import NotUnderstoodError
+from yourturn.scan.scanner import Scanner, find_roots
+
+
+def test_every_provider_has_tapes():
+    assert {tape.parent.name for tape in TAPES} == PROVIDERS.keys()
+
+
+@pytest.mark.parametrize(
+    ("provider", "variables", "found"),
+    [
+        ("copilot", {"COPILOT_HOME": "a"}, "a/session-state"),
+        ("gemini", {"GEMINI_CLI_HOME": "a"}, "a/.gemini/tmp"),
+        ("opencode", {"XDG_DATA_HOME": "a"}, "a/opencode/opencode.db"),
+        ("opencode", {"OPENCODE_DB": "a/b.db"}, "a/b.db"),
+        ("pi", {"PI_CODING_AGENT_DIR": "a"}, "a/sessions"),
+        ("pi", {"PI_CODING_AGENT_SESSION_DIR": "a"}, "a"),
+        ("qwen", {"QWEN_HOME": "a"}, "a/projects"),
+        ("qwen", {"QWEN_RUNTIME_DIR": "a"}, "a/projects"),
+    ],
+)
+def test_a_variable_adds_its_place_to_the_usual_one(tmp_path, provider, variables, found):
+    environ = {name: str(tmp_path / value) for name, value in variables.items()}
+    profiles = Scanner().set_roots(find_roots(environ, {}), 0)
+    usual, moved = (p.source.path for p in profiles if p.provider.name == provider)
+    assert (usual.startswith(os.path.expanduser("~")), moved) == (True, str(tmp_path / found))
+    assert variables.keys() <= set(PROVIDERS[provider].variables)
+
+
+def test_two_databases_in_one_folder_are_both_watched():
+    scanner = Scanner()
+    scanner.set_roots(find_roots({"OPENCODE_DB": "beta.db"}, {}), 0)
+    [folder] = [folder for folder in scanner.folders() if folder.lags]
+    assert {"opencode.db-wal", "beta.db-wal"} <= set(folder.suffix)
+
+
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_the_variable_for_a_root_leads_back_to_it(tmp_path, name):
+    root = str(tmp_path / os.path.basename(PROVIDERS[name].root))
+    assert (name, root, "") in find_roots(dict(PROVIDERS[name].variable_for(root)), {})
+
+
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_an_id_that_looks_like_an_option_is_not_resumed_as_one(name):
+    *_, before, last = PROVIDERS[name].way_back.resume("--yolo")
+    assert last.endswith("=--yolo") or before == ("--session" if name == "pi" else "--")
+
+
+def test_absent_agents_load_no_database_code(home):
+    script = (
+        "import sys; from yourturn.scan.scanner import *; scanner = Scanner();"
+        "scanner.set_roots(find_roots({}, {}), 0); scanner.rescan(0); scanner.settle(0);"
+        "sys.exit('sqlite3' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], env=environment(home)).returncode == 0
+
+
+def with_one_field_changed(value):
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, item in items:
+        others = [other for other in (None, 7, "x", [1], {"a": 1}) if type(other) is not type(item)]
+        nested = with_one_field_changed(item) if isinstance(item, dict | list) else ()
+        for other in (*others, *nested):
+            copy = value.copy()
+            copy[key] = other
+            yield copy
+
+
+@pytest.mark.parametrize("name", ["copilot", "gemini", "pi", "qwen"])
+def test_a_field_of_another_type_is_refused_or_harmless_and_never_a_crash(name):
+    provider, refused = PROVIDERS[name], 0
+    for tape in (tape for tape in TAPES if tape.parent.name == name):
+        texts = [s["text"] for s in load(tape)[1] if s.get("path", "").endswith(".jsonl")]
+        digest = provider.begin("id", None)
+        for record in map(json.loads, filter(None, "".join(texts).split("\n"))):
+            for changed in with_one_field_changed(record):
+                try:
+                    provider.judge(Evidence("id", provider.fold(digest, changed)))
+                except NotUnderstoodError:
+                    refused += 1
+            digest = provider.fold(digest, record)
+    assert refused
