@@ -4,11 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.live import seal
+from tests.live import install, seal
+from tests.live.chat_model import ChatModel
 from tests.live.claude import Claude
 from tests.live.claude_model import ClaudeModel
 from tests.live.codex import Codex
 from tests.live.codex_model import CodexModel
+from tests.live.copilot import Copilot
+from tests.live.gemini import Gemini
+from tests.live.gemini_model import GeminiModel
+from tests.live.opencode import OpenCode
+from tests.live.pi import Pi
+from tests.live.qwen import Qwen
 from tests.live.relay import Relay
 from tests.support.desktop import Desktop
 from tests.support.running import Running, environment
@@ -55,7 +62,7 @@ def monitor(home, desktop):
 
 @pytest.fixture
 def tmux(home):
-    with Tmux(environment(home, SHELL="/bin/bash")) as tmux:
+    with Tmux(environment(home, SHELL="/bin/bash", PATH=install.search_path())) as tmux:
         yield tmux
 
 
@@ -69,3 +76,33 @@ def claude(home, tmux):
 def codex(home, tmux):
     with CodexModel() as model:
         yield Codex(home, tmux, model)
+
+
+@pytest.fixture
+def copilot(home, tmux):
+    with ChatModel() as model:
+        yield Copilot(home, tmux, model)
+
+
+@pytest.fixture
+def gemini(home, tmux):
+    with GeminiModel() as model:
+        yield Gemini(home, tmux, model)
+
+
+@pytest.fixture
+def opencode(home, tmux):
+    with ChatModel() as model:
+        yield OpenCode(home, tmux, model)
+
+
+@pytest.fixture
+def pi(home, tmux):
+    with ChatModel() as model:
+        yield Pi(home, tmux, model)
+
+
+@pytest.fixture
+def qwen(home, tmux):
+    with ChatModel() as model:
+        yield Qwen(home, tmux, model)

@@ -31,6 +31,11 @@ def program(name):
     return folder() / "node_modules" / ".bin" / name
 
 
+def search_path():
+    """Puts the installed Node first. Several agents need a newer one than Debian has."""
+    return f"{program('node').parent}{os.pathsep}{os.environ['PATH']}"
+
+
 def installed():
     """The versions that the last complete installation left, by package."""
     receipt = folder() / "installed.json"
@@ -45,12 +50,13 @@ def is_ready():
 
 def install():
     wanted = PINNED if releases() == "pinned" else dict.fromkeys(PINNED, "latest")
+    wanted = wanted | {"node": PINNED["node"]}  # It is no agent.
     folder().mkdir(parents=True, exist_ok=True)
     receipt = folder() / "installed.json"
     receipt.unlink(missing_ok=True)
     shutil.copyfile(MANIFEST, folder() / "package.json")
     packages = [f"{name}@{version}" for name, version in wanted.items()]
-    options = ["--save-exact", "--no-package-lock", "--no-audit", "--no-fund"]
+    options = ["--save-exact", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
     if code := subprocess.run(["npm", "install", *options, *packages], cwd=folder()).returncode:
         sys.exit(code)
     saved = json.loads((folder() / "package.json").read_text())

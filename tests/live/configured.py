@@ -1,0 +1,85 @@
+"""What the CLIs that are set up by one JSON file and some variables have in common."""
+
+import contextlib
+import json
+import re
+
+import psutil
+
+from tests.live import install
+from tests.live.agent import Agent, Interface
+from tests.support.waiting import until
+
+_START = 90  # Seconds. Some unpack or compile themselves on a first start.
+_ENTERS = 3
+
+
+class Configured(Agent):
+    program = NotImplemented
+    arguments = ()
+    settings_file = NotImplemented  # Below the home folder.
+    interface = NotImplemented
+
+    def settings(self, project):
+        raise NotImplementedError
+
+    def environment(self):
+        raise NotImplementedError
+
+    def open(self, project, *args, settings=None, **environment):
+        """Returns a terminal that runs it. `settings` adds top-level keys, such as `hooks`."""
+        path = self.home / self.settings_file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(self.settings(project) | (settings or {})))
+        command = [install.program(self.program), *self.arguments, *args]
+        return self.tmux.open(command, project, **self.environment() | environment)
+
+    def start(self, project, *args, **options):
+        terminal = self.open(project, *args, **options)
+        until(lambda: terminal.shows(self.interface.ready), terminal.screen, _START)
+        return self.interface(terminal, self.model)
+
+
+class BoxedInterface(Interface):
+    """Its input line is somewhere in a frame."""
+
+    shell_tool = NotImplemented
+    approval = NotImplemented  # A pattern on screen while a command waits for approval.
+
+    def enter(self, text):
+        self.terminal.paste(text)
+        self.terminal.wait_for(re.escape(text))
+        self.terminal.press("Enter")
+
+    def ask(self, prompt):
+        self.enter(prompt)
+        self._insist(lambda: self.model.has_seen(prompt))
+
+    def exit(self):
+        self.enter(self.exit_command)
+        self._insist(lambda: not psutil.pid_exists(self.terminal.pid))
+
+    def _insist(self, taken):
+        """Some take an Enter that closely follows a paste for part of it."""
+        for _ in range(_ENTERS):
+            with contextlib.suppress(AssertionError):
+                return until(taken, timeout=1)
+            self.terminal.press("Enter")
+        return until(taken, self.terminal.screen)
+
+    def ask_to_run(self, prompt, command):
+        """Opens an approval dialog. Returns the cue for what the model says after the command."""
+        self.ask(prompt)
+        cue = self.model.call(prompt, self.shell_tool, command=command, description="Run it")
+        self.terminal.wait_for(self.approval)
+        return cue
+
+    def approve(self):
+        self._close_dialog("Enter")
+
+    def refuse(self):
+        self._close_dialog("Escape")
+
+    def _close_dialog(self, key):
+        self.terminal.press(key)
+        until(lambda: not self.terminal.shows(self.approval), self.terminal.screen)

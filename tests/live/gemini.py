@@ -1,0 +1,37 @@
+"""The real Gemini CLI, with a dummy key."""
+
+import json
+
+from tests.live.configured import BoxedInterface, Configured
+
+
+class GeminiInterface(BoxedInterface):
+    ready = "Type your message"
+    exit_command = "/quit"
+    shell_tool = "run_shell_command"
+    approval = "Allow once"
+
+
+class Gemini(Configured):
+    program = "gemini"
+    arguments = ("--model", "gemini-2.5-pro")  # With none, a model is asked to choose one.
+    settings_file = ".gemini/settings.json"
+    interface = GeminiInterface
+
+    def settings(self, project):
+        return {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
+
+    def environment(self):
+        return {
+            "GEMINI_API_KEY": "not-a-key",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+
+    def sessions(self):
+        chats = sorted(self.home.glob(".gemini/tmp/*/chats/*.jsonl"))
+        return [json.loads(path.read_bytes().splitlines()[0])["sessionId"] for path in chats]

@@ -1,0 +1,34 @@
+"""The real Qwen Code, with a dummy key."""
+
+from tests.live.configured import BoxedInterface, Configured
+
+
+class QwenInterface(BoxedInterface):
+    ready = "Type your message"
+    exit_command = "/quit"
+    shell_tool = "run_shell_command"  # It declines a `sleep` without "# intentional-sleep: why".
+    approval = "(?i)allow once"
+
+
+class Qwen(Configured):
+    program = "qwen"
+    arguments = ("--approval-mode", "default")
+    settings_file = ".qwen/settings.json"
+    interface = QwenInterface
+
+    def settings(self, project):
+        return {
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "openai"}},
+        }
+
+    def environment(self):
+        return {
+            "OPENAI_API_KEY": "not-a-key",
+            "OPENAI_BASE_URL": f"{self.model.url}/v1",
+            "OPENAI_MODEL": "scripted",
+        }
+
+    def sessions(self):
+        return [path.stem for path in self.home.glob(".qwen/projects/*/chats/*.jsonl")]
