@@ -21,7 +21,9 @@ def configure(home):
     def configure(text="", alerts="", surface="notifications"):
         path = paths(home).settings
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"[alerts]\ndelay = 0.2\nsurface = '{surface}'\n{alerts}\n{text}", encoding="utf-8")
+        path.write_text(
+            f"[alerts]\ndelay = 0.2\nsurface = '{surface}'\n{alerts}\n{text}", encoding="utf-8"
+        )
         return path
 
     configure()

@@ -48,8 +48,12 @@ class BoxedInterface(Interface):
 
     def enter(self, text):
         self.terminal.paste(text)
-        self.terminal.wait_for(re.escape(text))
+        self.terminal.wait_for(self.taken_in(text))
         self.terminal.press("Enter")
+
+    def taken_in(self, text):
+        """A pattern on screen once Enter would submit `text`."""
+        return re.escape(text)
 
     def ask(self, prompt):
         self.enter(prompt)

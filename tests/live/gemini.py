@@ -11,6 +11,10 @@ class GeminiInterface(BoxedInterface):
     shell_tool = "run_shell_command"
     approval = "Allow once"
 
+    def taken_in(self, text):
+        # Enter runs the first suggestion, and the list lags behind the input.
+        return rf"▀\n {text[1:]}\s" if text.startswith("/") else super().taken_in(text)
+
 
 class Gemini(Configured):
     program = "gemini"

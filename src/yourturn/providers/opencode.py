@@ -43,12 +43,12 @@ def _latest(role: str) -> str:
 # A session's own time moves with each prompt and step, but not with each change inside a step.
 _SESSIONS = """
     SELECT id, title, time_updated, time_archived, (
-        SELECT group_concat(id || time_updated || (
-            SELECT count(*) || ':' || total(time_updated) FROM part WHERE message_id = message.id
+        SELECT group_concat(m.id || m.time_updated || (
+            SELECT count(*) || ':' || total(p.time_updated) FROM part p WHERE p.message_id = m.id
         ))
-        FROM message WHERE id IN (
-            SELECT id FROM message WHERE session_id = session.id
-            ORDER BY time_created DESC, id DESC LIMIT 8
+        FROM message m WHERE m.id IN (
+            SELECT n.id FROM message n WHERE n.session_id = session.id
+            ORDER BY n.time_created DESC, n.id DESC LIMIT 8
         )
     )
     FROM session WHERE time_updated >= :since * 1000 ORDER BY time_updated DESC
