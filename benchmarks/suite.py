@@ -4,14 +4,23 @@ import sys
 from types import ModuleType
 
 from benchmarks.bench import Effort, prepared
-from benchmarks.measurements import idle, island, latency, memory, reading, startup
+from benchmarks.measurements import (
+    commands,
+    idle,
+    island,
+    latency,
+    memory,
+    reading,
+    returning,
+    startup,
+)
 from benchmarks.results import Result, Row
 from tests.support.running import Running
 
 # These start their own monitors: `measure(bench)` yields rows.
-_ALONE = (startup, island)
+_ALONE = (startup, returning, island)
 # These share one: `measure(bench, monitor)`. Memory is last, so that it shows what the rest left.
-_TOGETHER = (latency, reading, idle, memory)
+_TOGETHER = (latency, reading, commands, idle, memory)
 
 
 def run(size: int, effort: Effort) -> Result:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from yourturn import cli, settings
+from yourturn import settings
+from yourturn.cli.parser import parser
 from yourturn.leases.values import Happened, Reason
 
 CHECKOUT = Path(__file__).parents[1]
@@ -26,7 +27,7 @@ def test_the_settings_page_shows_every_key_with_its_default():
 
 
 def test_every_command_event_and_reason_is_documented():
-    commands = re.findall(r"^    (\w+)", cli._parser().format_help(), re.MULTILINE)
+    commands = re.findall(r"^    (\w+)", parser().format_help(), re.MULTILINE)
     names = [*(f"`yourturn {c}" for c in commands), *(f"`{n}`" for n in (*Happened, *Reason))]
     assert commands
     assert [name for name in names if name not in page("commands.md")] == []

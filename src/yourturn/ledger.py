@@ -10,7 +10,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -134,25 +134,14 @@ class Ledger:
     def _stored_version(self) -> int:
         if not self._path.exists():
             return 0
-        with closing(
-            sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)
-        ) as peek:
-            return int(peek.execute("PRAGMA user_version").fetchone()[0])
+        with closing(_read_only(self._path)) as database:
+            return _version(database)
 
     def _load(self, database: sqlite3.Connection) -> None:
         if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise _DamagedError(verdict.splitlines()[-1])
-        rows = [json.loads(value) for (value,) in database.execute("SELECT value FROM leases")]
-        leases = sorted(msgspec.convert(rows, list[Lease]), key=lambda lease: lease.ended or 0)
-        facts = {name: json.loads(value) for name, value in database.execute("SELECT * FROM facts")}
+        self._saved, facts = _memory_in(database)
         self._saved_facts = facts
-        self._saved = Memory(
-            live={lease.key: lease for lease in leases if lease.ended is None},
-            ended={lease.key: lease for lease in leases if lease.ended is not None},
-            cards=msgspec.convert(facts.get("cards", {}), dict[str, Showing]),
-            pushes=msgspec.convert(facts.get("pushes", {}), dict[str, Showing]),
-            muted_until=msgspec.convert(facts.get("muted_until", 0), float),
-        )
         if not self._loaded:  # Otherwise what we have in memory is the newer.
             self.memory, self._facts, self._loaded = self._saved, dict(facts), True
 
@@ -170,7 +159,10 @@ class Ledger:
             )
             database.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
             if self._journal:
-                entries = [(_encode(event.to_json()),) for event in self._journal]
+                entries = [
+                    (_encode(event.to_json() | {"arose": event.lease.arose}),)
+                    for event in self._journal
+                ]
                 database.executemany("INSERT INTO journal (value) VALUES (?)", entries)
                 database.execute(
                     "DELETE FROM journal WHERE number <= (SELECT max(number) FROM journal) - ?",
@@ -190,6 +182,45 @@ class Ledger:
             self._off_limits = True
             outcome = f"It cannot be moved ({error.strerror}). Carrying on in memory."
         self._notices.post("ledger-damage", f"{self._path} is damaged ({damage}). {outcome}")
+
+
+def read_memory(path: Path) -> Memory:
+    """For other commands. It changes nothing, and finds nothing in a ledger that it cannot read."""
+    with suppress(sqlite3.Error, ValueError, TypeError), closing(_read_only(path)) as database:
+        if _version(database) == VERSION:
+            return _memory_in(database)[0]
+    return Memory()
+
+
+def read_journal(path: Path) -> list[dict[str, Any]]:
+    """Events, oldest first, each with the time at which its need `arose`."""
+    with suppress(sqlite3.Error, ValueError), closing(_read_only(path)) as database:
+        if _version(database) == VERSION:
+            rows = database.execute("SELECT value FROM journal ORDER BY number")
+            return [json.loads(value) for (value,) in rows]
+    return []
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _memory_in(database: sqlite3.Connection) -> tuple[Memory, dict[str, Any]]:
+    rows = [json.loads(value) for (value,) in database.execute("SELECT value FROM leases")]
+    leases = sorted(msgspec.convert(rows, list[Lease]), key=lambda lease: lease.ended or 0)
+    facts = {name: json.loads(value) for name, value in database.execute("SELECT * FROM facts")}
+    memory = Memory(
+        live={lease.key: lease for lease in leases if lease.ended is None},
+        ended={lease.key: lease for lease in leases if lease.ended is not None},
+        cards=msgspec.convert(facts.get("cards", {}), dict[str, Showing]),
+        pushes=msgspec.convert(facts.get("pushes", {}), dict[str, Showing]),
+        muted_until=msgspec.convert(facts.get("muted_until", 0), float),
+    )
+    return memory, facts
 
 
 def _difference(

@@ -65,6 +65,7 @@ def _row(session: Session, way: Target, memory: Memory, alerts: Alerts, now: flo
         agent=session.agent,
         session=session.id,
         project=session.project,
+        place=wording.place(session.project, session.host),
         title=session.title,
         state=state.value,
         need=need.kind.value if need else None,

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import platformdirs
 
+from yourturn.quick import state_folder
+
 
 class Paths(NamedTuple):
     settings: Path
@@ -14,8 +16,8 @@ class Paths(NamedTuple):
 
     @classmethod
     def of_user(cls) -> Paths:
-        folders = platformdirs.PlatformDirs("yourturn", appauthor=False)
-        return cls(folders.user_config_path / "config.toml", folders.user_state_path)
+        settings = platformdirs.user_config_path("yourturn", appauthor=False) / "config.toml"
+        return cls(settings, Path(state_folder()))
 
     @property
     def ledger(self) -> Path:
@@ -28,6 +30,10 @@ class Paths(NamedTuple):
     @property
     def snapshot(self) -> Path:
         return self.state / "status.json"
+
+    @property
+    def reports(self) -> Path:
+        return self.state / "reports"
 
     @property
     def visits(self) -> Path:

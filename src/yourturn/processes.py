@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 from yourturn.model import Liveness, Process
+from yourturn.quick import start_ticks
+
+__all__ = ["liveness", "start_ticks"]
 
 _START_SLACK = 5.0  # Seconds by which the system and the agent may disagree on its start.
 
@@ -37,16 +40,6 @@ def _our_domain() -> tuple[str, str | None]:
         return "", None
     machine = Path("/etc/machine-id")
     return machine.read_text().strip() if machine.exists() else "", os.readlink("/proc/self/ns/pid")
-
-
-def start_ticks(pid: int) -> str:
-    """On Linux, when a running process began: exact, and immune to changes of the clock."""
-    try:
-        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-            fields = file.read(4096).rpartition(b")")[2].split()  # Its name may hold anything.
-    except OSError:
-        return ""
-    return fields[19].decode() if fields and fields[0] not in b"ZX" else ""
 
 
 def _by_start_time(process: Process) -> Liveness:

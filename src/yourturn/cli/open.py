@@ -11,7 +11,8 @@ from argparse import Namespace
 import msgspec
 
 from yourturn import settings
-from yourturn.cli.view import View, describe, pick
+from yourturn.cli.sessions import describe, pick
+from yourturn.cli.view import View
 from yourturn.control import inbox
 from yourturn.control.snapshot import Row
 from yourturn.errors import Refusal

@@ -7,22 +7,26 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
+from yourturn.cli import bars
 from yourturn.cli.view import View
 from yourturn.control.snapshot import Snapshot
 from yourturn.paths import Paths
 
-_PRIVATE = ("agent", "phase", "detail", "target")
+_PRIVATE = ("agent", "place", "phase", "detail", "target")
 _WATCH_INTERVAL = 0.5
 
 
 def status(arguments: Namespace) -> None:
     view = View(Paths.of_user())
-    if arguments.watch and not arguments.json and sys.stdout.isatty():
+    if arguments.watch and not (arguments.json or arguments.format) and sys.stdout.isatty():
         _watch_in_place(view)
         return
     with contextlib.suppress(KeyboardInterrupt):
         for snapshot in _changes(view) if arguments.watch else [view.look()]:
-            (_print_json if arguments.json else _print_table)(snapshot, view)
+            if arguments.format:
+                print(bars.render(snapshot, arguments.format), flush=True)
+            else:
+                (_print_json if arguments.json else _print_table)(snapshot, view)
 
 
 def _changes(view: View) -> Iterator[Snapshot]:

@@ -5,7 +5,8 @@ from argparse import Namespace
 from math import inf
 
 from yourturn import durations, wording
-from yourturn.cli.view import View, describe, pick
+from yourturn.cli.sessions import describe, pick
+from yourturn.cli.view import View
 from yourturn.control import inbox
 from yourturn.control.instance import is_running
 from yourturn.control.snapshot import Row

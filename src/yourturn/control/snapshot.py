@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
+import sys
 from pathlib import Path
 from typing import TypedDict
 
-import psutil
-
 from yourturn.control.files import publish
+from yourturn.quick import start_ticks
 
 _VERSION = 1  # A monitor may outlive an upgrade. What it then writes is ignored, not misread.
 
@@ -20,6 +21,7 @@ class Row(TypedDict):
     agent: str
     session: str
     project: str
+    place: str  # The project's name, and the host's if it is another.
     title: str
     state: str
     need: str | None
@@ -40,9 +42,9 @@ class Snapshot(TypedDict):
 
 
 def write(path: Path, snapshot: Snapshot) -> None:
-    us = psutil.Process()
+    writer = [_VERSION, os.getpid(), _birth(os.getpid())]
     try:
-        publish(path, {"writer": [_VERSION, us.pid, us.create_time()], "snapshot": snapshot})
+        publish(path, {"writer": writer, "snapshot": snapshot})
     except OSError:
         remove(path)  # Readers then look for themselves, rather than trust an old one.
         raise
@@ -55,12 +57,22 @@ def remove(path: Path) -> None:
 
 def read(path: Path) -> Snapshot | None:
     """Returns nothing unless its writer still runs."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, psutil.Error):
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         content = json.loads(path.read_bytes())
-        version, pid, created = content["writer"]
-        writer = psutil.Process(pid)
-        same = abs(writer.create_time() - created) < 2 and writer.status() != psutil.STATUS_ZOMBIE
-        if version == _VERSION and same:
+        version, pid, birth = content["writer"]
+        if version == _VERSION and birth and birth == _birth(pid):
             snapshot: Snapshot = content["snapshot"]
             return snapshot
     return None
+
+
+def _birth(pid: int) -> str:
+    """What tells a running process from a later one with its pid."""
+    if sys.platform == "linux":
+        return start_ticks(pid)
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return str(process.create_time())
+    return ""

@@ -10,11 +10,12 @@ from yourturn.paths import Paths
 from yourturn.sinks import Request, Sink
 from yourturn.sinks.desktop import DesktopSink
 from yourturn.sources import Source
+from yourturn.sources.reports import Reports
 
 
 def local_sources(paths: Paths, notices: Notices, wake: Callable[[], None]) -> list[Source]:
     """What this machine knows of its own sessions. Later ones amend earlier ones."""
-    return []
+    return [Reports(paths.reports)]
 
 
 def sources(

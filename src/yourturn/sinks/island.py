@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
-import os
 import subprocess
 import sys
 import time
@@ -61,9 +60,6 @@ class Island:
         await asyncio.wait([self._task])
 
     async def _run(self, place: Path) -> None:
-        environ = dict(os.environ)
-        if sys.platform not in ("darwin", "win32"):
-            environ["QT_QPA_PLATFORM"] = "xcb"  # Under Wayland too, through XWayland.
         try:
             child = self._child = await asyncio.create_subprocess_exec(
                 # -P, so that nothing in the folder from which we were started is imported.
@@ -71,7 +67,6 @@ class Island:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env=environ,
                 start_new_session=True,  # Ctrl-C is ours to pass on.
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
@@ -142,17 +137,16 @@ class Island:
         self._child.stdin.write(p.encode(new))
         if self._child.stdin.transport.get_write_buffer_size() > _LONGEST_BACKLOG:
             self._child.kill()
-        cards = set() if new.locked else {card.id for card in new.cards}
-        # Only a card that arrives alone must be painted at once; others may queue behind it.
-        self._unpainted = cards if not old.cards else self._unpainted & cards
-        self._unpainted = {new.cards[0].id} if len(self._unpainted) == 1 == len(cards) else set()
+        cards = {card.id for card in new.cards}
+        self._unpainted = (self._unpainted | (cards - {card.id for card in old.cards})) & cards
         self._expect_painting()
 
     def _expect_painting(self) -> None:
         """A frozen island would swallow every alert."""
         if self._timeout and not self._timeout.expired():
+            locked = self._sent and self._sent.locked  # It may then be hidden.
             soon = self._timeout.when() or asyncio.get_running_loop().time() + _PAINTING
-            self._timeout.reschedule(soon if self._unpainted else None)
+            self._timeout.reschedule(soon if self._unpainted and not locked else None)
 
 
 def scene(wanted: Wanted, note: p.Note | None, now: float) -> p.Scene:

@@ -106,7 +106,7 @@ def _cells(row: Row, ids: Sequence[str], now: float, *, live: bool) -> list[Text
     elif row["alive"] is False and not row["need"]:
         label = "closed"
     age = now - row["since"]
-    project = Text(wording.place(row["project"], row["host"]), "bold" if row["need"] else "")
+    project = Text(row["place"], "bold" if row["need"] else "")
     project.truncate(_WIDEST_PROJECT if row["host"] == LOCAL else 60, overflow="ellipsis")
     return [
         Text(f"{mark} {label}", style),

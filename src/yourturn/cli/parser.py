@@ -1,0 +1,86 @@
+"""Every command and flag."""
+
+from __future__ import annotations
+
+import argparse
+
+from yourturn import durations
+
+_SESSION = "a session's id, the start of one, or a project's name"
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="yourturn",
+        description="Says when a coding agent needs you, and takes it back when it no longer does.",
+        epilog="With no command, runs the monitor.",
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="store_true", help="show the version and exit")
+    top.set_defaults(command="run:run", json=False)
+    commands = top.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        child = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        child.set_defaults(command=f"{module}:{name}")
+        return child
+
+    run = command("run", "run", "watch the agents and raise alerts, in the foreground")
+    run.add_argument("--json", action="store_true", help="print events as JSON lines")
+
+    status = command("status", "status", "list live and recent sessions, longest blocked first")
+    form = status.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object")
+    bars = ("tmux", "waybar", "swiftbar", "plain")
+    form.add_argument("--format", choices=bars, type=str.lower, help="print for a status bar")
+    status.add_argument("--watch", action="store_true", help="keep the list up to date")
+
+    back = command("open", "open", "go back to a session; by default, the one that most needs you")
+    back.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    back.add_argument("--dry-run", action="store_true", help="print the plan and do nothing")
+    back.add_argument("--json", action="store_true", help="print one JSON object")
+
+    ack = command("ack", "tell", "dismiss an alert; by default, the most urgent one")
+    which = ack.add_mutually_exclusive_group()
+    which.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    which.add_argument("--all", action="store_true", help="dismiss every alert")
+
+    snooze = command(
+        "snooze", "tell", "hide an alert, and raise it again later if it is still true"
+    )
+    snooze.add_argument("session", metavar="SESSION", help=_SESSION)
+    snooze.add_argument("duration", type=_duration, metavar="DURATION", help="such as 10m")
+
+    mute = command("mute", "tell", "hold every alert back, for a time or until `unmute`")
+    mute.add_argument("duration", type=_duration, nargs="?", metavar="DURATION", help="such as 1h")
+
+    command("unmute", "tell", "end a mute; what still needs you arrives as one card")
+    command("stop", "tell", "end the running monitor")
+
+    explain = command("explain", "explain", "say why a session did or did not alert")
+    explain.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    doctor = command("doctor", "doctor", "say what is watched, unseen or broken, and the cure")
+    for each in (explain, doctor):
+        each.add_argument("--json", action="store_true", help="print one JSON object")
+
+    # Listed for help and completion. It reads its own arguments.
+    report = command("report", "report", "tell of any other agent or a long job")
+    for flag in ("--provider", "--session", "--state", "--project", "--title", "--pid"):
+        report.add_argument(flag)
+
+    completion = command("completion", "completion", "print a script for your shell's Tab key")
+    completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"), type=str.lower)
+
+    autostart = command("autostart", "autostart", "start the monitor at login, or no longer")
+    autostart.add_argument("switch", choices=("on", "off"), type=str.lower)
+
+    command("demo", "demo", "show a card come and go, with a pretend agent")
+    return top
+
+
+def _duration(text: str) -> float:
+    try:
+        return durations.parse(text)
+    except ValueError as allowed:
+        raise argparse.ArgumentTypeError(f"{text!r} is no duration. Allowed: {allowed}") from None

@@ -1,0 +1,94 @@
+"""`yourturn report`. Hooks run it, so it loads little, waits for nothing, and never exits 2."""
+
+import getopt
+import json
+import os
+import time
+import zlib
+
+from yourturn.errors import Refusal
+from yourturn.quick import start_ticks, state_folder
+
+STATES = ("working", "finished", "approval", "question", "error", "closed")
+USAGE = f"""\
+usage: yourturn report --provider NAME --session ID --state STATE
+                       [--project DIR] [--title TITLE] [--pid N]
+
+Tell yourturn about any other agent or a long job. It works with no monitor running.
+
+  --provider NAME  what to call it; a watched agent's name merges with its session
+  --session ID     any id that stays the same for the whole job
+  --state STATE    {", ".join(STATES)}
+  --project DIR    its folder; by default the last one given, or else the current one
+  --title TITLE    what the card calls it
+  --pid N          a process that lives as long as it does, and in whose terminal it is"""
+
+_REQUIRED = ("provider", "session", "state")
+_LONGEST = {"provider": 40, "session": 200, "state": 10, "project": 4096, "title": None, "pid": 10}
+_ECHO = 60.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
+
+
+def report(arguments: list[str]) -> None:
+    if (given := _parse(arguments)) is None:
+        print(USAGE)
+        return
+    identity = json.dumps([given["provider"], given["session"]]).encode()
+    name = "".join(filter(str.isalnum, identity.decode()))[:80] + f"-{zlib.crc32(identity):08x}"
+    folder = os.path.join(state_folder(), "reports")
+    path, draft = os.path.join(folder, f"{name}.json"), os.path.join(folder, f"{os.getpid()}.tmp")
+    try:
+        os.makedirs(state_folder(), 0o700, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with open(draft, "w", encoding="ascii") as file:
+            json.dump(_merged(given, _previous(path), time.time()), file)
+        os.replace(draft, path)
+    except OSError as error:
+        raise Refusal(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def _parse(arguments: list[str]) -> dict[str, str] | None:
+    """Not argparse, which exits 2, and refuses a title that begins with a dash."""
+    try:
+        options, rest = getopt.gnu_getopt(arguments, "h", ["help", *(f"{n}=" for n in _LONGEST)])
+    except getopt.GetoptError as error:
+        raise Refusal(f"{error}. See `yourturn report --help`.") from None
+    given = {flag.lstrip("-"): value for flag, value in options}
+    if "h" in given or "help" in given:
+        return None
+    given |= {name: given.get(name, "").strip() for name in (*_REQUIRED, "pid")}
+    given |= {name: given[name].lower() for name in ("provider", "state")}
+    if rest:
+        raise Refusal(f"unexpected argument {rest[0]!r}; quote values that have spaces.")
+    if absent := [f"--{name}" for name in _REQUIRED if not given[name]]:
+        raise Refusal(f"report needs {', '.join(absent)}. See `yourturn report --help`.")
+    if given["state"] not in STATES:
+        raise Refusal(f"--state cannot be {given['state']!r}. Allowed: {', '.join(STATES)}.")
+    for name, value in given.items():
+        if len(value) > (_LONGEST[name] or len(value)):
+            raise Refusal(f"--{name} is longer than {_LONGEST[name]} characters.")
+    if given["pid"] and not (given["pid"].isdecimal() and int(given["pid"])):
+        raise Refusal(f"--pid cannot be {given['pid']!r}. Allowed: a process id.")
+    return {name: value[:4096] for name, value in given.items() if value}
+
+
+def _previous(path: str) -> dict[str, object]:
+    try:
+        with open(path, "rb") as file:
+            return dict(json.load(file))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _merged(given: dict[str, str], old: dict[str, object], now: float) -> dict[str, object]:
+    new = old | given | {"version": 1, "at": now}
+    if "project" in given or "project" not in old:
+        new["project"] = os.path.abspath(given.get("project", "."))
+    if pid := int(given.get("pid", 0)):
+        new["process"] = {"pid": pid, "start_ticks": start_ticks(pid), "started_by": now}
+    elif isinstance(was := old.get("process"), dict) and (
+        old.get("state") == "closed" or start_ticks(was.get("pid", 0)) != was.get("start_ticks")
+    ):
+        del new["process"]  # It was an earlier run's.
+    since, at = old.get("since"), old.get("at")
+    same = old.get("state") == given["state"] and isinstance(at, float) and 0 <= now - at < _ECHO
+    return new | {"since": since if same and since else now}

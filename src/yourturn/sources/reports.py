@@ -1,0 +1,154 @@
+"""What `yourturn report` has left in the state folder, a file for each session."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from yourturn import processes
+from yourturn.model import LOCAL, Kind, Liveness, Need, Process, Ref, Session, State
+from yourturn.providers import PROVIDERS
+from yourturn.scan.events import Folder
+from yourturn.scan.profile import RECENT
+from yourturn.sources import Source
+from yourturn.text import plain
+
+_SUFFIX = ".json"
+_LONGEST = 2**17  # Bytes.
+_LAG = 0.5  # Seconds after a hook has run in which its agent may still write of the same moment.
+_NEEDS = {kind.value: kind for kind in Kind}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    version: Literal[1]
+    provider: str
+    session: str
+    state: Literal["working", "finished", "approval", "question", "error", "closed"]
+    project: str
+    at: float
+    since: float  # Earlier than `at` if the same state was reported twice.
+    title: str = ""
+    process: Process | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(LOCAL, self.provider, self.session)
+
+
+def as_session(report: Report, liveness: Liveness, watched_since: float) -> Session:
+    liveness = Liveness.ENDED if report.state == "closed" else liveness
+    need, state = None, State.WORKING
+    if liveness is Liveness.ENDED:
+        state = State.IDLE
+    elif kind := _NEEDS.get(report.state):
+        dialog = kind in (Kind.APPROVAL, Kind.QUESTION)
+        need, state = (
+            Need(kind, "report", report.since, str(report.since), dialog=dialog),
+            State.WAITING,
+        )
+    provider = PROVIDERS.get(report.provider)
+    return Session(
+        provider=report.provider,
+        id=report.session,
+        project=report.project,
+        title=plain(report.title),
+        state=state,
+        since=report.since,
+        active_at=report.at,
+        need=need,
+        liveness=liveness,
+        agent=provider.label if provider else plain(report.provider),
+        process=report.process,
+        watched_since=watched_since,
+    )
+
+
+def merged(watched: Session, reported: Session) -> Session:
+    """The newer evidence wins. Where both show one need, it is the files', so it alerts once."""
+    if watched.liveness is Liveness.UNKNOWN and reported.liveness is Liveness.ALIVE:
+        watched = replace(watched, liveness=reported.liveness, process=reported.process)
+    watched = replace(watched, title=watched.title or reported.title)
+    said_at, need = reported.active_at, watched.need
+    if watched.active_at > said_at + _LAG or watched.prompted_at > said_at:
+        return watched
+    if watched.liveness is Liveness.ENDED:
+        return watched
+    if need and reported.need:
+        if need.kind.blocks or not reported.need.kind.blocks or need.at > said_at:
+            return watched
+    elif not reported.need and watched.active_at >= said_at:
+        return watched
+    liveness = Liveness.ENDED if reported.liveness is Liveness.ENDED else watched.liveness
+    return replace(
+        watched, state=reported.state, need=reported.need, since=reported.since, liveness=liveness
+    )
+
+
+class Reports(Source):
+    def __init__(self, folder: Path) -> None:
+        self._folder = str(folder)
+        self._files: dict[str, tuple[tuple[int, int], Report, Liveness]] = {}
+        self._watched_since = float("inf")
+        self._changed = False
+
+    def folders(self) -> Iterable[Folder]:
+        return [Folder(self._folder, _SUFFIX)]
+
+    def notice(self, paths: Collection[str] | None, now: float) -> None:
+        self._watched_since = min(self._watched_since, now)
+        if paths is None:
+            paths = set(self._files)
+            with contextlib.suppress(OSError):
+                paths |= {os.path.join(self._folder, name) for name in os.listdir(self._folder)}
+        for path in paths:
+            if os.path.dirname(path) == self._folder and path.endswith(_SUFFIX):
+                self._read(path, now)
+
+    def pulse(self, refs: Collection[Ref], now: float) -> None:
+        for path in [path for path, (_, report, _) in self._files.items() if report.ref in refs]:
+            self._read(path, now, test=True)
+
+    def recheck(self, refs: Collection[Ref], now: float) -> None:
+        self.pulse(refs, now)
+
+    def settle(self, now: float) -> bool:
+        changed, self._changed = self._changed, False
+        return changed
+
+    def amend(self, sessions: dict[Ref, Session], now: float) -> None:
+        for _, report, liveness in self._files.values():
+            reported, watched = (
+                as_session(report, liveness, self._watched_since),
+                sessions.get(report.ref),
+            )
+            sessions[report.ref] = merged(watched, reported) if watched else reported
+
+    def _read(self, path: str, now: float, *, test: bool = False) -> None:
+        old, new = self._files.pop(path, None), None
+        with contextlib.suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
+            status = os.stat(path)
+            stamp = status.st_ino, status.st_mtime_ns
+            if old and old[0] == stamp:
+                new = (stamp, old[1], _liveness(old[1])) if test else old
+            elif 0 < status.st_size < _LONGEST:
+                report = msgspec.convert(json.loads(Path(path).read_bytes()), Report)
+                new = stamp, report, _liveness(report)
+        if new and new[1].at < now - RECENT and new[2] is not Liveness.ALIVE:
+            new = None
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+        if new:
+            self._files[path] = new
+        self._changed |= new != old
+
+
+def _liveness(report: Report) -> Liveness:
+    return processes.liveness(report.process) if report.process else Liveness.UNKNOWN

@@ -1,0 +1,99 @@
+"""Why a session did or did not alert, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from yourturn import durations
+from yourturn.model import Driver, Liveness, Session, State
+
+Entry = Mapping[str, Any]  # An event from the ledger's journal.
+
+_AROSE = {
+    "finished": "the turn ended",
+    "approval": "it asked for approval",
+    "question": "it asked a question",
+    "error": "it stopped on an error",
+}
+_DECISIONS = {
+    "baselined": "listed, but not announced",
+    "pending": "waiting out the delay",
+    "held": "held back",
+    "delivered": "it still needed you on a fresh read, so the alert was raised",
+    "folded": "it still needed you, and joined another session's card in silence",
+    "restored": "put on a card without a sound",
+    "cancelled": "cancelled",
+    "withdrawn": "the alert was withdrawn",
+    "pushed": "sent to the phone",
+    "reminded": "sent to the phone again",
+}
+_REASONS = {
+    "already_waiting": "it was waiting before watching began",
+    "copied": "that ending was copied from another session, or left by an earlier run",
+    "not_opted_in": "alerts for its kind of session were turned off",
+    "answered": "you replied, or it carried on, {later} later",
+    "closed": "the session closed {later} later",
+    "gone": "its files went away",
+    "expired": "it was older than [alerts] fresh_for",
+    "acknowledged": "you dismissed or opened it",
+    "snoozed": "you snoozed it",
+    "muted": "alerts were muted",
+    "disabled": "alerts were off in the settings",
+    "quiet_hours": "it was within the quiet hours",
+    "do_not_disturb": "the system's do-not-disturb was on",
+    "in_view": "its pane was in view",
+    "seen": "it stayed in view, so you had seen it",
+    "away": "you were away",
+    "restarted": "the monitor restarted",
+}
+_OPT_IN = {
+    Driver.PARENT: ("a subagent", "subagents"),
+    Driver.PROGRAM: ("a headless run", "headless"),
+}
+_LIVENESS = {
+    Liveness.ALIVE: "a process is behind it",
+    Liveness.ENDED: "its process has ended",
+    Liveness.UNKNOWN: "it is not known whether its process runs",
+}
+
+
+def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
+    """A line for each need's arising, and one for each decision about it."""
+    lines: list[tuple[float, str]] = []
+    told = set()
+    for entry in entries:
+        arose = entry.get("arose", entry["time"])
+        if entry["lease"] not in told:
+            told.add(entry["lease"])
+            lines.append((arose, _AROSE[entry["need"]]))
+        gap = entry["time"] - arose
+        later = f"{max(gap, 0):.1f} s" if gap < 60 else durations.brief(gap)
+        reason = _REASONS.get(entry.get("reason", ""), "").format(later=later)
+        lines.append((entry["time"], "; ".join(filter(None, [reason, _DECISIONS[entry["event"]]]))))
+    return lines
+
+
+def standing(session: Session, state: State, *, opted_in: bool, monitored: bool, now: float) -> str:
+    """What the evidence shows now, and anything that will keep it quiet."""
+    what = _AROSE[session.need.kind] if session.need else f"it has been {state}"
+    when = f"{'at' if session.need else 'since'} {clock(session.since, now)}"
+    parts = [f"{what.capitalize()} {when}, and {_LIVENESS[session.liveness]}."]
+    if state is State.STALLED:
+        parts.append("Silence is never taken for a need; `yourturn doctor` lists what is not seen.")
+    if not opted_in:
+        kind, setting = _OPT_IN[session.driver]
+        parts.append(f"It is {kind}, so it alerts only with [alerts] {setting} = true.")
+    if not monitored:
+        parts.append("No monitor is running, so nothing alerts.")
+    return " ".join(parts)
+
+
+def clock(moment: float, now: float) -> str:
+    then = datetime.fromtimestamp(moment)
+    return (
+        f"{then:%H:%M:%S}"
+        if then.date() == datetime.fromtimestamp(now).date()
+        else f"{then:%d %b %H:%M:%S}"
+    )

@@ -1,0 +1,148 @@
+"""The whole product with the island as its surface."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.island import screen as islands
+from tests.support import screen as screens
+from tests.support.programs import require
+from tests.support.running import Running, environment
+from tests.support.waiting import until
+from yourturn.sinks.desktop import island_obstacle
+
+
+@pytest.fixture
+def screen(home, desktop, stack, configure):
+    require(**screens.PROGRAMS, **islands.PROGRAMS)
+    configure(surface="auto")
+    return stack.enter_context(screens.Screen(environment(home, **desktop.env)))
+
+
+@pytest.fixture
+def island(desktop, screen):
+    return islands.Screen(desktop.env)
+
+
+@pytest.fixture
+def monitor(home, desktop, screen, stack):
+    return stack.enter_context(Running(home, **desktop.env))
+
+
+@pytest.fixture
+def seated(home, screen, tmux, claude):
+    """An agent in a pane out of sight, and the terminal in front."""
+    here, there = tmux.open(["cat"], home), tmux.open(["cat"], home)
+    screen.xterm("tmux", "-S", tmux.socket, "attach", "-t", here.pane)
+    until(lambda: tmux.run("list-clients"))
+    agent = claude()
+    agent.adopt(there.pid)
+    agent.prompt()
+    return agent, here, there
+
+
+def child_of(monitor):
+    def find():
+        children = psutil.Process(monitor.pid).children()
+        return [child for child in children if "yourturn.island" in child.cmdline()]
+
+    return until(find, "the island's process")[0]
+
+
+def test_a_card_leaves_the_keyboard_alone_and_a_click_returns_to_the_pane(
+    home, desktop, screen, tmux, island, monitor, seated
+):
+    agent, here, there = seated
+    island.wait_for_pill()
+    agent.ask_approval()
+    screen.run("xdotool", "type", "--delay", 60, "typed while it came")
+    island.wait_for_card()
+    screen.run("xdotool", "type", " and after")
+    here.wait_for("typed while it came and after")
+    island.click_main()
+    assert monitor.wait_for("withdrawn")["reason"] == "acknowledged"
+    assert tmux.run("list-clients", "-F", "#{pane_id}").strip() == there.pane
+    assert (desktop.sent, len((home / "played").read_text().splitlines())) == ([], 1)
+
+
+def test_a_reply_removes_the_card_and_an_exit_the_pill(island, monitor, seated):
+    agent, _, _ = seated
+    agent.finish()
+    island.wait_for_card()
+    agent.prompt()
+    island.wait_for_pill()
+    agent.exit()
+    island.wait_until_gone()
+    process = child_of(monitor)
+    monitor.kill()
+    until(lambda: not process.is_running() or process.status() == "zombie", "the island end")
+
+
+def test_snooze_and_dismiss_reach_the_engine(island, monitor, seated):
+    agent, _, _ = seated
+    for count, click in enumerate((island.click_snooze, island.click_dismiss), 1):
+        agent.finish()
+        click()
+        monitor.wait_for("withdrawn", count)
+        agent.prompt()
+        island.wait_for_pill()
+    assert [event["reason"] for event in monitor.named("withdrawn")] == ["snoozed", "acknowledged"]
+
+
+def test_killing_the_island_loses_no_alert_and_repeats_no_sound(
+    home, desktop, island, monitor, seated
+):
+    agent, _, _ = seated
+    agent.ask_approval()
+    island.wait_for_card()
+    child_of(monitor).kill()
+    (card,) = until(desktop.notifications)
+    assert ("./deploy.sh" in card.body, card.hints["suppress-sound"]) == (True, True)
+    assert len((home / "played").read_text().splitlines()) == 1
+    until(lambda: "The island stopped: it was ended by signal 9" in monitor.stderr)
+    agent.approve()
+    until(lambda: not desktop.notifications())
+
+
+def test_a_frozen_island_is_given_up_on(desktop, island, monitor, seated):
+    island.wait_for_pill()
+    os.kill(child_of(monitor).pid, signal.SIGSTOP)
+    seated[0].finish()
+    until(desktop.notifications)
+    assert "does not answer" in monitor.stderr
+
+
+def test_if_qt_aborts_it_says_why_and_uses_notifications(home, desktop, claude, configure):
+    configure(surface="island")
+    with Running(home, **desktop.env | {"DISPLAY": str(home / "no-display:0")}) as monitor:
+        claude().ask_approval()
+        until(desktop.notifications)
+        assert "could not connect to display" in monitor.stderr
+
+
+def test_changing_the_surface_moves_the_card(desktop, island, monitor, seated, configure):
+    seated[0].finish()
+    island.wait_for_card()
+    configure(surface="notifications")
+    until(desktop.notifications)
+    island.wait_until_gone()
+    configure(surface="island")
+    island.wait_for_card()
+    assert desktop.notifications() == []
+
+
+@pytest.mark.parametrize(
+    ("surface", "platform", "environ", "obstacle"),
+    [
+        ("auto", "linux", {"DISPLAY": ":0"}, None),
+        ("auto", "linux", {"DISPLAY": ":0", "WAYLAND_DISPLAY": "w"}, ""),
+        ("island", "linux", {"DISPLAY": ":0", "WAYLAND_DISPLAY": "w"}, None),
+        ("island", "linux", {}, "there is no X display"),
+        ("auto", "darwin", {}, None),
+        ("notifications", "win32", {}, ""),
+    ],
+)
+def test_where_the_island_is_used(surface, platform, environ, obstacle):
+    assert island_obstacle(surface, platform, environ) == obstacle
