@@ -16,7 +16,7 @@ from yourturn.sinks.desktop import island_obstacle
 
 @pytest.fixture
 def screen(home, desktop, stack, configure):
-    require(**screens.PROGRAMS, **islands.PROGRAMS)
+    require(**screens.PROGRAMS | islands.PROGRAMS)
     configure(surface="auto")
     return stack.enter_context(screens.Screen(environment(home, **desktop.env)))
 

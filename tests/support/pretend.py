@@ -95,8 +95,8 @@ class Agent:
             end(self.process)
 
     def exit(self):
+        self.close()  # First, as Windows deletes no file that is open.
         self.claim.unlink(missing_ok=True)
-        self.close()
 
 
 class Claude(Agent):

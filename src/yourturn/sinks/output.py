@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import queue
@@ -18,6 +19,7 @@ from yourturn.settings import Alerts
 
 _FAREWELL = 2.0  # Seconds allowed for writing what is left.
 _LONGEST_BACKLOG = 100_000  # Writes. A reader that far behind has stopped reading.
+_READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class Output:
@@ -56,11 +58,10 @@ class Output:
         while job := self._jobs.get():
             try:
                 job()
-            except BrokenPipeError:
-                self.broken = True
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            except OSError:
-                pass  # A log on a full disk is no reason to stop alerting.
+            except OSError as error:  # A log on a full disk is no reason to stop alerting.
+                if error.errno in _READER_GONE:
+                    self.broken = True
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class JsonLines(Output):
