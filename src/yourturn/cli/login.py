@@ -18,7 +18,7 @@ def _run_without_console() -> int:
             log = state / "autostart.log"
             sys.stderr = files.enter_context(log.open("w", buffering=1, encoding="utf-8"))
         try:
-            return cli.main(ARGUMENTS)
+            return cli.main(list(ARGUMENTS))
         except Exception:
             sys.excepthook(*sys.exc_info())  # While the log is still open.
             return 1
