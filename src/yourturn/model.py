@@ -77,6 +77,14 @@ class Need:
     resets_at: float | None = None  # When a usage limit ends.
 
 
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool call that has not ended."""
+
+    at: float
+    preview: str = ""  # Empty unless what it will do is certain.
+
+
 class Ref(NamedTuple):
     """Names a session."""
 
@@ -102,6 +110,7 @@ class Session:
     parent: str | None = None
     prompted_at: float = 0.0  # When a person last spoke to it.
     client: Client = Client.TERMINAL
+    calls: tuple[Call, ...] = ()  # For a source that hears of a dialog, but not of its subject.
     # The rest is filled in by the scanner.
     agent: str = ""  # The provider's name as people write it.
     process: Process | None = None

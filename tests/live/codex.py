@@ -1,6 +1,9 @@
 """The real Codex, with no hooks and its own notification settings."""
 
 import json
+import re
+
+import psutil
 
 from tests.live import install
 from tests.live.agent import Agent, Interface
@@ -43,11 +46,26 @@ class Codex(Agent):
         rollouts = sorted(self.home.glob(".codex/sessions/*/*/*/rollout-*.jsonl"))
         return [json.loads(path.read_bytes().splitlines()[0])["payload"]["id"] for path in rollouts]
 
+    def daemon(self):
+        record = json.loads((self.home / ".codex/app-server-daemon/daemon.pid").read_text())
+        return psutil.Process(record["pid"])
+
 
 class CodexInterface(Interface):
     prompt = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
     ready = " · ~/"  # The footer, once it names the model and the folder.
     exit_command = "/quit"
+
+    def wait_for_dialog(self, command):
+        self.terminal.wait_for(rf"^\s*\$ {re.escape(command)}$")
+
+    def approve(self, command):
+        self.wait_for_dialog(command)
+        self.terminal.press("y")
+
+    def deny(self, command):
+        self.wait_for_dialog(command)
+        self.terminal.press("Escape")
 
     def process(self):
         [program] = super().process().children()  # The terminal runs npm's launcher.

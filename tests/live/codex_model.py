@@ -5,6 +5,8 @@ import uuid
 
 from tests.live.model import Model, stream
 
+REVIEW = "an automatic review"
+
 
 class CodexModel(Model):
     title = "Feed dates"
@@ -12,13 +14,34 @@ class CodexModel(Model):
     def say(self, cue, text):
         self.answer(cue, _text(text))
 
+    def ask_to_run(self, cue, command):
+        """Runs `command` outside the sandbox, which takes an approval."""
+        options = {"cmd": command, "sandbox_permissions": "require_escalated"}
+        options["justification"] = "May I?"
+        script = f"text(await tools.exec_command({json.dumps(options)}));"
+        self.answer(cue, _call("custom_tool_call", name="exec", input=script))
+
+    def delegate(self, cue, name, task):
+        arguments = json.dumps({"task_name": name, "message": task})
+        spawn = {"name": "spawn_agent", "namespace": "collaboration", "arguments": arguments}
+        self.answer(cue, _call("function_call", **spawn))
+
+    def wait_for_review(self):
+        self.wait_for(REVIEW)
+
+    def allow(self):
+        """Answers as the automatic reviewer."""
+        verdict = {"risk_level": "low", "user_authorization": "high", "outcome": "allow"}
+        self.say(REVIEW, json.dumps({**verdict, "rationale": "It was asked for."}))
+
     def housekeeping(self, path, request):
-        schema = request.get("text", {}).get("format", {}).get("schema", {})
-        if "title" in schema.get("properties", {}):
+        if "title" in _wanted_fields(request):
             return _text(json.dumps({"title": self.title}))
         return None
 
     def newest_input(self, request):
+        if "risk_level" in _wanted_fields(request):
+            return REVIEW  # It quotes the conversation, with every cue in it.
         newest = []
         for item in request["input"]:
             from_model = item.get("role") == "assistant" or item.get("type", "").endswith("_call")
@@ -26,16 +49,23 @@ class CodexModel(Model):
         return newest
 
 
+def _wanted_fields(request):
+    return request.get("text", {}).get("format", {}).get("schema", {}).get("properties", {})
+
+
 def _text(text):
-    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    content = [{"type": "output_text", "text": text}]
+    message = {"type": "message", "role": "assistant", "phase": "final_answer", "content": content}
+    return _response({"id": _id("msg"), **message})
+
+
+def _call(kind, **fields):
+    return _response({"type": kind, "id": _id("fc"), "call_id": _id("call"), **fields})
+
+
+def _response(item):
+    response = {"id": _id("resp")}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-    item = {
-        "type": "message",
-        "id": f"msg_{uuid.uuid4().hex}",
-        "role": "assistant",
-        "phase": "final_answer",
-        "content": [{"type": "output_text", "text": text}],
-    }
     return stream(
         [
             {"type": "response.created", "response": response},
@@ -43,3 +73,7 @@ def _text(text):
             {"type": "response.completed", "response": {**response, "usage": usage}},
         ]
     )
+
+
+def _id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex}"

@@ -95,6 +95,8 @@ class Loop:
     async def serve(self) -> None:
         monitor = self._monitor
         self._apply_settings()
+        for source in monitor.sources:
+            await source.start()
         self._look_around(time.time())
         self._list(time.time())
         if self._listed and self._listed["muted"]:

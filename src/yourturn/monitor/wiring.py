@@ -10,12 +10,13 @@ from yourturn.paths import Paths
 from yourturn.sinks import Request, Sink
 from yourturn.sinks.desktop import DesktopSink
 from yourturn.sources import Source
+from yourturn.sources.codex_daemon import CodexApprovals
 from yourturn.sources.reports import Reports
 
 
 def local_sources(paths: Paths, notices: Notices, wake: Callable[[], None]) -> list[Source]:
     """What this machine knows of its own sessions. Later ones amend earlier ones."""
-    return [Reports(paths.reports)]
+    return [Reports(paths.reports), CodexApprovals(paths, notices, wake)]
 
 
 def sources(

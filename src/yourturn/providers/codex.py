@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from yourturn.model import Client, Driver, Kind, Liveness, Need, Session, State
+from yourturn.providers import codex_calls
 from yourturn.providers import records as read
 from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, Transcripts, WayBack
 from yourturn.providers.records import Record
@@ -59,6 +60,7 @@ class Turn:
     said: str = ""
     plan: str = ""
     shells: frozenset[str] = frozenset()
+    calls: tuple[codex_calls.OpenCall, ...] = ()
     resets_at: float | None = None
     need: Need | None = None
 
@@ -96,6 +98,8 @@ def fold(old: Rollout, record: Record) -> Rollout:
         return old  # A late record of an earlier turn.
     if kind == "response_item":
         turn = _model_item(old.turn, name, payload, at)
+        if (calls := codex_calls.fold(turn.calls, payload, at)) != turn.calls:
+            turn = replace(turn, calls=calls)
     elif name == "task_started" and turn_id != old.turn.id:
         turn = _started(old.thread, payload, at)
         return replace(old, turn=turn, previous_turn=old.turn.id, anchored=True, active_at=at)
@@ -288,6 +292,7 @@ def judge(evidence: Evidence[Rollout]) -> Session | None:
         parent=thread.parent,
         client=thread.client,
         prompted_at=rollout.prompted_at,
+        calls=tuple(each.call for each in turn.calls),
         version=thread.version,
     )
 

@@ -11,10 +11,13 @@ from yourturn.settings import Settings
 
 
 class Source:
-    """Every method returns at once. One that hears something by itself wakes the monitor."""
+    """Every plain method returns at once. One that hears something by itself wakes the monitor."""
 
     def configure(self, settings: Settings, roots: Collection[Root]) -> None:
         """Called at the start, and whenever the settings change."""
+
+    async def start(self) -> None:
+        """May wait, briefly, for what the first look must not lack. It follows `configure`."""
 
     def folders(self) -> Iterable[Folder]:
         """Where a change should lead to a call of `notice`."""

@@ -1,0 +1,74 @@
+"""Whether a Codex folder's approvals can be seen, and if not, the cause and the cure."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import time
+
+from yourturn import wording
+from yourturn.model import Driver, Liveness, Session
+from yourturn.scan.scanner import Root, Scanner
+from yourturn.sources.codex_daemon import connection
+from yourturn.sources.codex_daemon.connection import UnusableError
+from yourturn.sources.codex_daemon.dialogs import PROVIDER
+from yourturn.sources.codex_daemon.protocol import Threads
+
+_BLIND = "Codex approvals are not visible"
+
+
+def check(root: str) -> tuple[bool, str]:
+    """Blocks for a few seconds at most, and runs an event loop of its own."""
+    if sys.platform == "win32":
+        return False, f"{_BLIND} on Windows. Run Codex and yourturn in WSL to see them."
+    else:  # noqa: RET505 - type checkers skip only a branch.
+        live = _live_sessions(root)  # First, so that one which starts meanwhile is not blamed.
+        try:
+            threads = _ask(root)
+        except UnusableError as error:
+            return False, unusable(str(error))
+        return verdict(threads, live)
+
+
+def verdict(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
+    """`threads` is None if no daemon runs."""
+    if outside := [s for s in live if not threads or s.id not in threads.loaded]:
+        projects = ", ".join(sorted({wording.project(session.project) for session in outside}))
+        return False, (
+            f"{_BLIND} in {projects}, where Codex runs without its daemon: with `--no-daemon`, or "
+            "in an editor or app. Resume it with plain `codex resume`."
+        )
+    if not threads:
+        return False, (
+            f"{_BLIND} now, as its daemon is not running. `codex` starts it, unless it is given "
+            "`--no-daemon` or is too old to have one."
+        )
+    return True, "Codex approvals are visible through its daemon."
+
+
+def unusable(fault: str) -> str:
+    return (
+        f"{_BLIND}, as its daemon cannot be used: {fault}. Finished turns still alert. Update "
+        "yourturn, or run `codex app-server daemon restart` when no turn is running."
+    )
+
+
+def _ask(root: str) -> Threads | None:
+    heard = []
+
+    def hear(threads: Threads) -> bool:
+        heard.append(threads)
+        return False
+
+    if line := connection.dial(root):
+        asyncio.run(connection.listen(line, hear))
+    return heard[0] if heard else None
+
+
+def _live_sessions(root: str) -> list[Session]:
+    scanner, now = Scanner(), time.time()
+    for profile in scanner.set_roots([Root(PROVIDER, root)], now):
+        profile.rescan(now)
+    scanner.settle(now)
+    sessions = scanner.sessions.values()
+    return [s for s in sessions if s.liveness is Liveness.ALIVE and s.driver is Driver.PERSON]

@@ -1,0 +1,97 @@
+"""Gives each wait an identity and a date, and shows it on the session that a person sees.
+
+The daemon says only that a thread waits: not for which request, nor since when. So a dialog is
+named for the moment at which it was first heard of, and remembered under that name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from yourturn.model import LOCAL, Call, Kind, Liveness, Need, Ref, Session, State
+from yourturn.sources.codex_daemon.protocol import Wait
+
+PROVIDER = "codex"
+_RECORDED_WITHIN = 0.25  # Seconds by which a call's record may be dated after its dialog.
+
+Sessions = Mapping[Ref, Session]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    request: str
+    at: float
+    heard_at: float  # Of the wait that it stands for. Each connection hears of it anew.
+
+
+def identified(
+    known: Mapping[str, Dialog], waiting: Mapping[str, Wait], sessions: Sessions
+) -> dict[str, Dialog]:
+    """The dialogs that are open now, by thread."""
+    dialogs = {}
+    for thread, wait in waiting.items():
+        if dialog := _dialog(known.get(thread), wait, sessions.get(_ref(thread))):
+            dialogs[thread] = dialog
+    return dialogs
+
+
+def blocked(
+    dialogs: Mapping[str, Dialog], sessions: Sessions, *, confirmed: bool
+) -> dict[Ref, Session]:
+    """The sessions to replace. Codex shows one dialog at a time, and the oldest first."""
+    amended: dict[Ref, Session] = {}
+    for thread, dialog in sorted(dialogs.items(), key=lambda item: (item[1].at, item[0])):
+        asker = sessions.get(_ref(thread))
+        seen = asker and _topmost(asker, sessions)
+        if not asker or not seen or seen.ref in amended:
+            continue
+        if seen.need and seen.need.dialog and seen.need.at <= dialog.at:
+            continue
+        calls = _calls_before(dialog, asker)
+        preview = calls[0].preview if len(calls) == 1 else ""
+        amended[seen.ref] = replace(
+            seen,
+            # While it is unknown, a lease neither ends nor interrupts.
+            state=State.WAITING if confirmed else State.UNKNOWN,
+            since=dialog.at,
+            need=Need(Kind.APPROVAL, thread, dialog.at, dialog.request, preview, dialog=True),
+            liveness=Liveness.ALIVE,
+        )
+    return amended
+
+
+def _ref(thread: str) -> Ref:
+    return Ref(LOCAL, PROVIDER, thread)
+
+
+def _dialog(known: Dialog | None, wait: Wait, asker: Session | None) -> Dialog | None:
+    if known and known.heard_at == wait.heard_at:
+        return known
+    at = wait.heard_at
+    if wait.found:
+        if not asker:
+            return known  # Until its rollout has been read.
+        if known and _may_be_open(known, asker):
+            return replace(known, heard_at=wait.heard_at)
+        at = min(at, max((call.at for call in asker.calls), default=asker.active_at))
+    return Dialog(f"{wait.heard_at:.3f}", at, wait.heard_at)
+
+
+def _may_be_open(dialog: Dialog, asker: Session) -> bool:
+    """Whether the rollout allows that it lasted through a time when nobody listened."""
+    return bool(_calls_before(dialog, asker)) if asker.calls else asker.prompted_at <= dialog.at
+
+
+def _calls_before(dialog: Dialog, asker: Session) -> list[Call]:
+    return [call for call in asker.calls if call.at <= dialog.at + _RECORDED_WITHIN]
+
+
+def _topmost(session: Session, sessions: Sessions) -> Session | None:
+    for _ in sessions:  # Bounded, in case parents form a circle.
+        if not session.parent:
+            return session
+        if not (parent := sessions.get(_ref(session.parent))):
+            break
+        session = parent
+    return None

@@ -1,0 +1,106 @@
+"""Amends the scanner's sessions with what each Codex folder's daemon reports."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable, Collection, Iterable
+
+from yourturn.model import Ref, Session
+from yourturn.notices import Notices
+from yourturn.paths import Paths
+from yourturn.scan.events import Folder
+from yourturn.scan.scanner import Root
+from yourturn.settings import Settings
+from yourturn.sources import Source
+from yourturn.sources.codex_daemon import connection, diagnosis, dialogs, memory
+from yourturn.sources.codex_daemon.listener import Contact, Listener
+
+_START_PATIENCE = 1.0  # Seconds for which the first look waits for the daemons.
+
+
+class CodexApprovals(Source):
+    def __init__(self, paths: Paths, notices: Notices, wake: Callable[[], None]) -> None:
+        self._file = paths.state / "codex-dialogs.json"
+        self._notices, self._wake = notices, wake
+        self._listeners: dict[str, Listener] = {}
+        self._dialogs = memory.load(self._file)
+        self._changed = bool(self._dialogs)
+
+    def configure(self, settings: Settings, roots: Collection[Root]) -> None:
+        wanted: dict[str, str] = {}  # Under the first of its names, as the scanner has it.
+        for path in (root.path for root in roots if root.provider == dialogs.PROVIDER):
+            wanted.setdefault(os.path.realpath(path), path)
+        old, self._listeners = self._listeners, {}
+        for root in wanted.values():
+            self._listeners[root] = (
+                old.pop(root) if root in old else Listener(root, self._on_change)
+            )
+            self._listeners[root].look()
+        for listener in old.values():
+            self._changed = True
+            self._notices.clear(_topic(listener))
+            if listener.task:
+                listener.task.cancel()
+
+    async def start(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_START_PATIENCE):
+                for listener in self._listeners.values():
+                    await listener.decided.wait()
+
+    def folders(self) -> Iterable[Folder]:
+        return [Folder(*os.path.split(connection.socket_path(root))) for root in self._listeners]
+
+    def notice(self, paths: Collection[str] | None, now: float) -> None:
+        # A new daemon may reuse the old link, whose target is in the busy /tmp. Instead of
+        # watching there, any change in the folder is a hint: a rollout grows before any dialog.
+        for root, listener in self._listeners.items():
+            if paths is None or any(path.startswith(root + os.sep) for path in paths):
+                listener.look()
+
+    def settle(self, now: float) -> bool:
+        changed, self._changed = self._changed, False
+        return changed
+
+    def amend(self, sessions: dict[Ref, Session], now: float) -> None:
+        current: memory.Dialogs = {}
+        for root, listener in self._listeners.items():
+            known = self._dialogs.get(root, {})
+            if confirmed := listener.contact is Contact.LISTENING:
+                known = dialogs.identified(known, listener.waiting, sessions)
+            if known and listener.contact is not Contact.ABSENT:
+                current[root] = known
+                if listener.contact is not Contact.UNUSABLE:
+                    sessions |= dialogs.blocked(known, sessions, confirmed=confirmed)
+        if current != self._dialogs:
+            self._dialogs = current
+            self._save()
+
+    async def close(self) -> None:
+        tasks = [listener.task for listener in self._listeners.values() if listener.task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _on_change(self) -> None:
+        self._changed = True
+        for listener in self._listeners.values():
+            if listener.fault:
+                self._notices.post(_topic(listener), diagnosis.unusable(listener.fault))
+            else:
+                self._notices.clear(_topic(listener))
+        self._wake()
+
+    def _save(self) -> None:
+        try:
+            memory.save(self._file, self._dialogs)
+            self._notices.clear("codex-dialogs")
+        except OSError as error:
+            message = f"Cannot write {self._file} ({error.strerror})."
+            self._notices.post("codex-dialogs", f"{message} A restart may bring back a card.")
+
+
+def _topic(listener: Listener) -> str:
+    return f"codex-daemon {listener.root}"
