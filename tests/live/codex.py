@@ -68,5 +68,6 @@ class CodexInterface(Interface):
         self.terminal.press("Escape")
 
     def process(self):
-        [program] = super().process().children()  # The terminal runs npm's launcher.
+        launcher = super().process()  # Under a newer Node, it becomes the program.
+        [program] = launcher.children() if launcher.name() != "codex" else [launcher]
         return program

@@ -4,8 +4,6 @@ import contextlib
 import json
 import re
 
-import psutil
-
 from tests.live import install
 from tests.live.agent import Agent, Interface
 from tests.support.waiting import until
@@ -60,8 +58,9 @@ class BoxedInterface(Interface):
         self._insist(lambda: self.model.has_seen(prompt))
 
     def exit(self):
+        """Returns once it has said goodbye, which can be well before its process is gone."""
         self.enter(self.exit_command)
-        self._insist(lambda: not psutil.pid_exists(self.terminal.pid))
+        self._insist(lambda: self.terminal.shows("--resume|Pane is dead"))
 
     def _insist(self, taken):
         """Some take an Enter that closely follows a paste for part of it."""

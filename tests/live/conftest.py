@@ -31,6 +31,11 @@ def pytest_pycollect_makeitem():
     return [Relay.replacing(node) if isinstance(node, pytest.Item) else node for node in nodes]
 
 
+@pytest.fixture(autouse=True)
+def _away_from_the_real_home():
+    """The seal has seen to that, and its home must stay in force."""
+
+
 @pytest.fixture
 def home():
     assert seal.is_inside(), "only the seal's home is a scratch one"
