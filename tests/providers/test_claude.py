@@ -97,6 +97,17 @@ def test_a_subagents_approval_alerts_under_its_parent(world, claude):
     assert [(m.session.id, m.need.preview) for m in world.shown] == [(claude.id, "./ship.sh")]
 
 
+def test_a_subagents_running_command_is_not_taken_for_the_one_to_approve(world, claude):
+    subagent(world, claude).call("Bash", command="npm test")
+    world.wait(5)
+    claude.register("waiting", "permission prompt")
+    world.wait()
+    assert world.shown[0].need.preview == ""
+    claude.call("Bash", command="echo a\nrm -rf build")
+    world.wait(1)
+    assert world.shown[0].need.preview == "echo a ⏎ rm -rf build"
+
+
 def test_no_command_is_shown_if_it_could_be_either_of_two(world, claude):
     for command in ("ls", "rm -rf ."):
         subagent(world, claude).call("Bash", command=command)

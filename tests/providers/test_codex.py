@@ -82,6 +82,35 @@ def test_a_killed_process_withdraws_its_card(world, codex):
     assert [event["reason"] for event in world.named("withdrawn")] == ["closed"]
 
 
+def test_a_process_killed_while_the_monitor_was_down_loses_its_card(world, codex):
+    codex.finish()
+    world.wait()
+    world.stop()
+    codex.close()
+    world.start()
+    assert (world.shown, world.named("restored")) == ([], [])
+
+
+def test_a_lock_held_out_of_sight_alerts_again_once_its_thread_goes_on(world, codex):
+    codex.close()
+    world.start()
+    world.wait()
+    codex.prompt()
+    codex.finish()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+@pytest.mark.parametrize("odd", [{"timestamp": 5}, {"cli_version": {}}, {"cwd": 1}])
+@pytest.mark.parametrize("source", ["exec", {"subagent": {"other": "guardian"}}])
+def test_an_odd_header_does_not_make_a_program_pass_for_a_person(world, source, odd):
+    other = world.codex(source=source, **odd)
+    other.prompt()
+    other.finish()
+    world.wait()
+    assert world.alerts == []
+
+
 def test_a_lock_never_seen_held_leaves_the_rollout_to_decide(world):
     codex = world.codex()
     codex.close()

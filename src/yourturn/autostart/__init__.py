@@ -65,4 +65,4 @@ def launch_like_this(environ: Mapping[str, str]) -> Launch:
 
 
 def _folder_variables() -> list[str]:
-    return [provider.root_variable for provider in PROVIDERS.values()]
+    return [name for provider in PROVIDERS.values() for name in provider.variables]

@@ -25,7 +25,7 @@ Tell yourturn about any other agent or a long job. It works with no monitor runn
 
 _REQUIRED = ("provider", "session", "state")
 _LONGEST = {"provider": 40, "session": 200, "state": 10, "project": 4096, "title": None, "pid": 10}
-_ECHO = 60.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
+_ECHO = 10.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
 
 
 def report(arguments: list[str]) -> None:

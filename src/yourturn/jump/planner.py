@@ -131,6 +131,6 @@ def _resumption(
 ) -> tuple[tuple[str, ...], str, programs.Variables]:
     """The command, its folder, and the variable that points it at the session's profile."""
     usual = not target.profile or target.profile == os.path.join(system.home, provider.root)
-    variables = () if usual else ((provider.root_variable, target.profile),)
+    variables = () if usual else provider.variable_for(target.profile)
     folder = target.project if not target.project.startswith("-") else f"./{target.project}"
     return provider.way_back.resume(target.session), folder, variables

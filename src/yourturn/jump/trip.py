@@ -23,7 +23,12 @@ _EARLY_FAILURE = 0.5
 _FOCUS_PATIENCE = 1.0
 _ATTACH_PATIENCE = 8.0
 # A new terminal is not in our pane, is no agent's child, and has the profile that the plan says.
-_NOT_INHERITED = {"TMUX", "TMUX_PANE", "CLAUDECODE", *(p.root_variable for p in PROVIDERS.values())}
+_NOT_INHERITED = {
+    "TMUX",
+    "TMUX_PANE",
+    "CLAUDECODE",
+    *(p.root_variable for p in PROVIDERS.values() if not p.root_variable.startswith("XDG_")),
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,6 +102,10 @@ def fold(old: Rollout, record: Record) -> Rollout:
             turn = replace(turn, calls=calls)
     elif name == "task_started" and turn_id != old.turn.id:
         turn = _started(old.thread, payload, at)
+        if (
+            read.part(payload, "turn_attribution").get("turn_trigger") == "guardian_review"
+        ):  # In case the header was torn.
+            old = replace(old, thread=replace(old.thread, internal=True))
         return replace(old, turn=turn, previous_turn=old.turn.id, anchored=True, active_at=at)
     else:
         turn = _event(old, name, payload, at)
@@ -113,30 +117,35 @@ def fold(old: Rollout, record: Record) -> Rollout:
 
 
 def _described(old: Rollout, meta: Record, at: float) -> Rollout:
+    """Refusing a header for one odd field would make every reviewer and child pass for a person."""
     if old.thread.described or read.string(meta, "id") != old.thread.id:
         return old
     source = meta.get("source")
     child = source.get("subagent") or source.get("internal") if isinstance(source, dict) else None
-    spawn = read.part(child, "thread_spawn") if isinstance(child, dict) else {}
-    parent = read.string(meta, "parent_thread_id") or read.string(spawn, "parent_thread_id")
+    spawn = read.optional(read.part, child, "thread_spawn") if isinstance(child, dict) else {}
+    parent = str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or "")
     if child or parent:
         driver = Driver.PARENT
     else:
         driver = Driver.PROGRAM if source in ("exec", "mcp") else Driver.PERSON
+    try:
+        created_at = read.timestamp(meta)
+    except read.NotUnderstoodError:
+        created_at = at
     thread = Thread(
         id=old.thread.id,
         described=True,
-        created_at=read.timestamp(meta) if "timestamp" in meta else at,
-        cwd=read.string(meta, "cwd"),
-        version=read.version(meta, "cli_version"),
+        created_at=created_at,
+        cwd=read.optional(read.string, meta, "cwd"),
+        version=read.optional(read.version, meta, "cli_version"),
         driver=driver,
-        client=_CLIENTS.get(read.string(meta, "originator"), Client.TERMINAL),
+        client=_CLIENTS.get(str(meta.get("originator")), Client.TERMINAL),
         parent=parent or None,
         internal=bool(child) and not spawn,
         forked=bool(meta.get("forked_from_id")),
-        first_own_record=read.number(meta, "subagent_history_start_ordinal"),
+        first_own_record=read.optional(read.number, meta, "subagent_history_start_ordinal"),
     )
-    name = read.string(meta, "agent_path") or read.string(meta, "agent_nickname")
+    name = str(meta.get("agent_path") or meta.get("agent_nickname") or "")
     return replace(old, thread=thread, active_at=at, first_prompt=plain(name.rpartition("/")[2]))
 
 

@@ -8,7 +8,7 @@ from typing import Generic, Self, TypeVar
 
 from yourturn.model import Driver, Kind, Liveness, Need, Session, State
 from yourturn.providers.contract import Evidence
-from yourturn.text import plain
+from yourturn.text import command, plain
 
 M = TypeVar("M")
 
@@ -64,7 +64,13 @@ class Conversation(Generic[M]):
     def asked(self, kind: Kind, request: str, at: float, preview: str) -> Self:
         if any(dialog.turn == request for dialog in self.dialogs):
             return self
-        need = Need(kind, request, at, preview=plain(preview), dialog=True)
+        need = Need(
+            kind,
+            request,
+            at,
+            preview=command(preview) if kind is Kind.APPROVAL else plain(preview),
+            dialog=True,
+        )
         need = replace(need, inherited=at < self.created_at)
         return replace(self, active_at=max(at, self.active_at), dialogs=(*self.dialogs, need))
 

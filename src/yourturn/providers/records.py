@@ -6,7 +6,7 @@ so the whole record is refused: half-understood, it could raise a false alert.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -92,6 +92,14 @@ def loads(text: str) -> Record:
         return {"value": json.loads(text)}
     except (ValueError, RecursionError):
         raise NotUnderstoodError("malformed JSON") from None
+
+
+def optional(read: Callable[[Record, str], _T], record: Record, name: str) -> _T:
+    """For a field that decides nothing, and is not worth the rest of its record."""
+    try:
+        return read(record, name)
+    except NotUnderstoodError:
+        return read({}, name)
 
 
 def unknown(kind: str) -> NotUnderstoodError:

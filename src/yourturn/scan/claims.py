@@ -24,7 +24,7 @@ class Claims:
 
     def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped) -> None:
         self.folder = os.path.join(root, kind.folder)
-        self.exists = False
+        self.exists = self._listed = False
         self._kind, self._skipped = kind, skipped
         self._probe = LockProbe()
         self._stamps: dict[str, tuple[int, int]] = {}
@@ -61,7 +61,8 @@ class Claims:
             if claim.entry and claim.session in reread:
                 self._stamps.pop(path, None)
         changed = [path for path in paths | self._by_path.keys() if self._may_differ(path, now)]
-        return self.notice(changed, now)
+        sessions, self._listed = self.notice(changed, now), True
+        return sessions
 
     def notice(self, paths: Iterable[str], now: float) -> set[str]:
         present = [path for path in paths if self._read(path)]
@@ -102,7 +103,9 @@ class Claims:
             return False
         self._stamps[path] = stamp
         if isinstance(self._kind, Locks):
-            liveness = old.liveness if old else Liveness.UNKNOWN
+            # A lock found unheld at the start was left by a crash, unless its session goes on.
+            fresh = Liveness.UNKNOWN if self._listed else Liveness.ENDED
+            liveness = old.liveness if old else fresh
             self._by_path[path] = Claim(match["session"], liveness, stamp[0] / 1e9)
             return True
         try:
@@ -131,7 +134,7 @@ class Claims:
                     holder = Process(pid, processes.start_ticks(pid))
                     claim = self._by_path[path] = replace(claim, process=holder)
             else:
-                # A lock never seen held may be held from a container, or not be taken yet.
+                # A new lock never seen held may be held from a container, or not be taken yet.
                 liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness
             if liveness is not claim.liveness:
                 self._by_path[path] = replace(claim, liveness=liveness)

@@ -87,9 +87,11 @@ def merged(watched: Session, reported: Session) -> Session:
     elif not reported.need and watched.active_at >= said_at:
         return watched
     liveness = Liveness.ENDED if reported.liveness is Liveness.ENDED else watched.liveness
-    return replace(
-        watched, state=reported.state, need=reported.need, since=reported.since, liveness=liveness
-    )
+    need, since = reported.need, reported.since
+    if need and watched.active_at > since + _LAG:
+        # The same state twice is two needs if the files moved on in between.
+        need, since = replace(need, at=said_at, request=str(watched.active_at)), said_at
+    return replace(watched, state=reported.state, need=need, since=since, liveness=liveness)
 
 
 class Reports(Source):

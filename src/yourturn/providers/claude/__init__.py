@@ -8,7 +8,7 @@ from pathlib import PurePath, PurePosixPath
 
 from yourturn.model import Client, Driver, Kind, Liveness, Need, Session, State
 from yourturn.providers.claude import desktop, registry
-from yourturn.providers.claude.transcript import Transcript, begin, fold
+from yourturn.providers.claude.transcript import Call, Transcript, begin, fold
 from yourturn.providers.contract import (
     App,
     Entry,
@@ -20,6 +20,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.records import release
 
+_CALL_TO_DIALOG = 1.5  # Seconds.
 _FIRST_WITH_REGISTRY = (2, 1, 150)
 
 
@@ -75,7 +76,7 @@ def _need_by_registry(evidence: Evidence[Transcript], entry: Entry) -> Need | No
             turn=str(entry.process.pid),
             request=str(entry.since),
             at=entry.since,
-            preview=_asked_for(evidence, entry.dialog),
+            preview=_asked_for(evidence, entry),
             dialog=True,
         )
     transcript = evidence.digest
@@ -101,13 +102,21 @@ def _need_by_transcript(transcript: Transcript) -> Need | None:
     return replace(transcript.ending, background=bool(transcript.shells))
 
 
-def _asked_for(evidence: Evidence[Transcript], kind: Kind) -> str:
+def _asked_for(evidence: Evidence[Transcript], entry: Entry) -> str:
     """The call that a dialog is about. Nothing, rather than a command that may be another."""
-    firsts = []
-    for transcript in (evidence.digest, *evidence.children):
-        calls = [c for c in transcript.calls if (c.asks or Kind.APPROVAL) is kind]
-        firsts += [call for call in calls if call.preview][:1]
-    return firsts[0].preview if len(firsts) == 1 else ""
+
+    def fitting(transcript: Transcript) -> list[Call]:
+        return [
+            c for c in transcript.calls if c.preview and (c.asks or Kind.APPROVAL) is entry.dialog
+        ]
+
+    if own := fitting(evidence.digest):
+        return own[0].preview
+    # A subagent does not record that a call has begun, so an older one may simply be running.
+    theirs = [
+        c for t in evidence.children for c in fitting(t) if c.at > entry.since - _CALL_TO_DIALOG
+    ]
+    return theirs[0].preview if len(theirs) == 1 else ""
 
 
 def _project(cwd: str, transcript: str) -> str:

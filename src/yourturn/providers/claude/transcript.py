@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from yourturn.model import Kind, Need
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
-from yourturn.text import plain
+from yourturn.text import command, plain
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "last-prompt": "lastPrompt"}
 _BOOKKEEPING = re.compile(
@@ -234,7 +234,9 @@ def _ending(kind: Kind, record: Record, preview: str) -> Need:
 
 
 def _failure(record: Record, text: str) -> Need:
-    resets_at = read.unix_time(read.part(record, "quotaLimits"), "resetsAt")
+    resets_at = read.optional(
+        read.unix_time, read.optional(read.part, record, "quotaLimits"), "resetsAt"
+    )
     if limit := _OLD_LIMIT.fullmatch(text):
         text, resets_at = limit[1], float(limit[2])
     return replace(_ending(Kind.ERROR, record, text), resets_at=resets_at)
@@ -248,7 +250,7 @@ def _call(block: Record, at: float) -> Call:
     elif tool in _DELEGATING_TOOLS:
         preview = ""  # The call that wants approval is in the subagent's own transcript.
     elif tool in ("Bash", "PowerShell"):
-        preview = subject
+        preview = command(subject)
     else:
         label = "Plan" if tool == "ExitPlanMode" else tool
         preview = f"{label}: {subject}" if subject else label

@@ -1,0 +1,47 @@
+"""The manual's hook snippets, pasted into the real Gemini CLI and Qwen Code."""
+
+import json
+import os
+import re
+import sys
+
+import pytest
+
+from tests.live import cards, install
+from tests.support.waiting import until
+
+COMMAND = "touch begun; until test -e enough; do sleep 0.1; done"
+
+
+def snippet(name):
+    page = (install.CHECKOUT / "docs" / "reporting.md").read_text(encoding="utf-8")
+    return json.loads(re.search(rf"\.{name}/settings\.json.*?```json(.*?)```", page, re.DOTALL)[1])
+
+
+@pytest.mark.parametrize(("name", "sees_the_answer"), [("gemini", False), ("qwen", True)])
+def test_a_hooked_approval_alerts_and_is_withdrawn(
+    request, name, sees_the_answer, project, monitor, desktop
+):
+    agent = request.getfixturevalue(name)
+    path = os.pathsep.join([os.path.dirname(sys.executable), install.search_path()])
+    interface = agent.start(project, settings=snippet(name), PATH=path)
+    cue = interface.ask_to_run("Clear the drafts", COMMAND)
+    card = cards.shown(desktop, "needs approval", "Clear the drafts")
+    assert [monitor.wait_for("delivered", need="approval")["session"]] == agent.sessions()
+
+    interface.approve()
+    until((project / "begun").exists, "the command begin")
+    if not sees_the_answer:
+        (project / "enough").touch()
+    cards.withdrawn(desktop, card)
+    (project / "enough").touch()
+    interface.model.say(cue, "The drafts are gone.")
+    cards.shown(desktop, "The drafts are gone.")
+
+    interface.ask_to_run("And the archive", "touch archive")
+    card = cards.shown(desktop, "needs approval")
+    interface.refuse()
+    cards.withdrawn(desktop, card)
+    monitor.stop()
+    needs = [event["need"] for event in monitor.events if event["event"] in ("delivered", "folded")]
+    assert needs == ["approval", "finished", "approval"]
