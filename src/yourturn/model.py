@@ -63,6 +63,14 @@ class Process:
 
 
 @dataclass(frozen=True, slots=True)
+class Remote:
+    """How a session on another host can be reached."""
+
+    ssh: str = ""  # From our own settings, never from the host.
+    in_tmux: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Need:
     """Why a person is wanted. `kind`, `turn` and `request` never change while it lasts."""
 
@@ -114,6 +122,7 @@ class Session:
     # The rest is filled in by the scanner.
     agent: str = ""  # The provider's name as people write it.
     process: Process | None = None
+    remote: Remote | None = None
     profile: str = ""
     transcript: str = ""
     watched_since: float = 0.0

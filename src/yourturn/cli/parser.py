@@ -75,6 +75,11 @@ def parser() -> argparse.ArgumentParser:
     autostart = command("autostart", "autostart", "start the monitor at login, or no longer")
     autostart.add_argument("switch", choices=("on", "off"), type=str.lower)
 
+    feed = command("feed", "feed", "print this machine's sessions, for a monitor elsewhere")
+    for mode in ("--attach", "--resume"):
+        feed.add_argument(mode, nargs=2, help=argparse.SUPPRESS)
+    feed.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
+
     command("demo", "demo", "show a card come and go, with a pretend agent")
     return top
 

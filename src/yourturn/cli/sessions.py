@@ -15,6 +15,9 @@ _MOST_NAMED = 10
 def pick(rows: Sequence[Row], name: str) -> Row:
     """The session that SESSION means. Among a project's sessions, one that waits wins."""
     wanted = name.strip().casefold()
+    host, _, rest = wanted.partition(":")
+    if rest and (there := [row for row in rows if row["host"].casefold() == host]):
+        rows, wanted = there, rest
     exact = [row for row in rows if row["session"].casefold() == wanted]
     in_project = [
         row

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Literal
 
-from yourturn.model import Client, Liveness, Process, Session
+from yourturn.model import Client, Liveness, Process, Remote, Session
 
 
 class Precision(StrEnum):
@@ -32,11 +32,20 @@ class Target:
     process: Process | None = None
     profile: str = ""
     prompted_at: float = 0.0
+    remote: Remote | None = None
 
     @classmethod
     def of(cls, s: Session) -> Target:
         return cls(
-            *s.ref, s.project, s.title, s.client, s.liveness, s.process, s.profile, s.prompted_at
+            *s.ref,
+            s.project,
+            s.title,
+            s.client,
+            s.liveness,
+            s.process,
+            s.profile,
+            s.prompted_at,
+            s.remote,
         )
 
 

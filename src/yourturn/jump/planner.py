@@ -12,7 +12,7 @@ from yourturn.jump import apps, owner, programs
 from yourturn.jump.plan import Plan, Precision, Target, nothing
 from yourturn.jump.route import Route, route
 from yourturn.jump.system import Seat, System
-from yourturn.model import Client, Liveness
+from yourturn.model import LOCAL, Client, Liveness
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Provider
 
@@ -21,6 +21,10 @@ _LABELS = {Precision.PANE: "Go to pane", Precision.WINDOW: "Show window", Precis
 
 def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     """`terminal` is the person's own command for a new one, if they have set it."""
+    if target.host != LOCAL:
+        from yourturn.jump import remote
+
+        return remote.plan(target, terminal, system)
     if target.process and system.liveness(target.process) is Liveness.ENDED:
         target = replace(target, liveness=Liveness.ENDED)
     known = target.process and target.liveness is Liveness.ALIVE
@@ -57,7 +61,7 @@ def _to_terminal(
         raise Refusal(
             f"{len(seats)} terminals fit ({places}), and {provider.label} does not say which has it"
         )
-    command = programs.by_hand(*_resumption(target, provider, system), system)
+    command = resume_command(target, provider, system)
     if target.liveness is Liveness.ALIVE:
         reason = "it is still loaded, but no terminal that shows it was found"
     else:
@@ -124,6 +128,10 @@ def _resume(
         reason += f", and its pid {target.process.pid} now belongs to another process"
     report = f"Opened a new terminal to resume it, as {reason}."
     return Plan(Precision.RESUME, "Resume in new terminal", (step,), reason, command, report)
+
+
+def resume_command(target: Target, provider: Provider[Any], system: System) -> str:
+    return programs.by_hand(*_resumption(target, provider, system), system)
 
 
 def _resumption(

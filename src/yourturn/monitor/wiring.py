@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from yourturn.ledger import Ledger
 from yourturn.notices import Notices
 from yourturn.paths import Paths
+from yourturn.scan.scanner import Root
+from yourturn.settings import Settings
 from yourturn.sinks import Request, Sink
 from yourturn.sinks.desktop import DesktopSink
 from yourturn.sources import Source
@@ -22,7 +24,26 @@ def local_sources(paths: Paths, notices: Notices, wake: Callable[[], None]) -> l
 def sources(
     paths: Paths, ledger: Ledger, notices: Notices, wake: Callable[[], None]
 ) -> list[Source]:
-    return local_sources(paths, notices, wake)
+    def hosts() -> Source:
+        from yourturn.sources.hosts.source import Hosts
+
+        return Hosts(ledger, notices, wake)
+
+    found = local_sources(paths, notices, wake)
+    found.append(_FirstHost(lambda: found.append(hosts())))
+    return found
+
+
+class _FirstHost(Source):
+    """Adds the hosts' source behind itself once the settings name one, in time to be configured."""
+
+    def __init__(self, add: Callable[[], None]) -> None:
+        self._add: Callable[[], None] | None = add
+
+    def configure(self, settings: Settings, roots: Collection[Root]) -> None:
+        if settings.hosts and (add := self._add):
+            self._add = None
+            add()
 
 
 def sinks(

@@ -1,0 +1,34 @@
+"""`yourturn feed`, and the hidden modes that another machine's `open` runs through ssh."""
+
+import asyncio
+import os
+import sys
+from argparse import Namespace
+from importlib import metadata
+
+from yourturn import listing
+from yourturn.cli.view import View
+from yourturn.errors import Refusal
+from yourturn.jump import hosted
+from yourturn.jump.system import System
+from yourturn.model import LOCAL, Ref
+from yourturn.monitor.feed import serve
+from yourturn.paths import Paths
+
+
+def feed(arguments: Namespace) -> None:
+    paths = Paths.of_user()
+    if not (name := arguments.attach or arguments.resume):
+        version = metadata.version("yourturn")
+        asyncio.run(serve(paths, version, sys.stdin.fileno(), sys.stdout.buffer))
+        return
+    sessions = View(paths).scan()  # Not a monitor's list, which may be a moment old.
+    if not (session := sessions.get(Ref(LOCAL, *name))):
+        raise Refusal("its host no longer has that session")
+    target = listing.target(session, sessions)
+    step = (hosted.attach if arguments.attach else hosted.resume)(target, System())
+    if not arguments.check:
+        try:
+            os.execvpe(step.argv[0], step.argv, os.environ | dict(step.env))
+        except OSError as error:
+            raise Refusal(f"{step.argv[0]} could not be run: {error.strerror}") from None

@@ -1,0 +1,90 @@
+"""The host's half of a return: what the terminal that ssh has opened here should become."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from yourturn.errors import Refusal
+from yourturn.jump import owner, planner
+from yourturn.jump.plan import Step, Target
+from yourturn.jump.system import MissingError, Seat, System
+from yourturn.model import Client, Liveness
+from yourturn.providers import PROVIDERS
+
+_LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.
+_SCRIPT = "YOURTURN_RESUME"  # A variable, since each of them quotes in its own way.
+_ON_FAILURE = "{ printf '\\nPress Enter to close. '; read -r line; }"
+
+
+class Glance(System):
+    """Asks about each process once, for when many sessions are looked for at one moment."""
+
+    def __init__(self) -> None:
+        self._seats: dict[int, Seat | None] = {}
+        self._running: dict[str, list[int]] = {}
+
+    def seat(self, pid: int) -> Seat | None:
+        if pid not in self._seats:
+            self._seats[pid] = super().seat(pid)
+        return self._seats[pid]
+
+    def running(self, program: str) -> Iterator[int]:
+        if program not in self._running:
+            self._running[program] = list(super().running(program))
+        return iter(self._running[program])
+
+
+def in_tmux(target: Target, system: System) -> bool:
+    """Good enough for a label. `attach` asks tmux itself."""
+    seats = _seats(target, system)
+    return len(seats) == 1 and bool(_socket(seats[0]))
+
+
+def attach(target: Target, system: System) -> Step:
+    if target.liveness is Liveness.ENDED:
+        raise Refusal("it has just ended; open it again to resume it")
+    if len(seats := _seats(target, system)) != 1:
+        raise Refusal("no one terminal that shows it was found")
+    tmux, panes = ("tmux", "-S", _socket(seats[0])), ""
+    try:
+        if tmux[-1]:
+            panes = system.ask(*tmux, "list-panes", "-a", "-F", "#{pane_tty} #{pane_id}")
+    except MissingError as error:
+        raise Refusal(error) from None
+    for tty, _, pane in (line.partition(" ") for line in panes.splitlines()):
+        if tty and tty == seats[0].tty:
+            select = ("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";")
+            return Step("launch", (*tmux, *select, "attach-session", "-t", pane))
+    raise Refusal("it is running outside tmux, so nothing can attach to it")
+
+
+def resume(target: Target, system: System) -> Step:
+    if target.liveness is not Liveness.ENDED:
+        raise Refusal("it may be running again, and is never started twice")
+    if not (provider := PROVIDERS.get(target.provider)):
+        raise Refusal("there is no known way to resume it")
+    if not target.project or not system.exists(target.project):
+        raise Refusal("its folder is gone")
+    script = f"{planner.resume_command(target, provider, system)} || {_ON_FAILURE}"
+    shell = system.environ.get("SHELL", "")
+    if os.path.basename(shell) not in _LOGIN_SHELLS:
+        return Step("launch", ("sh", "-c", script))
+    # The agent's PATH and keys are set up by the start-up files of an interactive login.
+    argv = (shell, "-l", "-i", "-c", f'exec sh -c "${_SCRIPT}"')
+    return Step("launch", argv, env=((_SCRIPT, script),))
+
+
+def _seats(target: Target, system: System) -> list[Seat]:
+    if target.liveness is Liveness.ENDED or target.client is not Client.TERMINAL:
+        return []
+    process = target.process if target.liveness is Liveness.ALIVE else None
+    if provider := PROVIDERS.get(target.provider):
+        return owner.seats(replace(target, process=process), provider, system)
+    seat = system.seat(process.pid) if process else None
+    return [seat] if seat else []
+
+
+def _socket(seat: Seat) -> str:
+    return seat.environ.get("TMUX", "").rsplit(",", 2)[0]

@@ -1,0 +1,104 @@
+"""Turns the bytes of one link into batches, and holds them to the limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from yourturn.sources.hosts import troubles, wire
+from yourturn.sources.hosts.troubles import TroubleError
+from yourturn.sources.hosts.wire import Gone, Heartbeat, Hello, Listed, Name
+from yourturn.text import plain
+
+
+class Dated(NamedTuple):
+    listed: Listed
+    at: float  # What its ages count back from, by our clock.
+
+
+class Batch(NamedTuple):
+    changes: Mapping[Name, Dated | None]  # None for one that has gone.
+    whole: bool = False  # The link's first, which names every session there is.
+    answers: int = 0
+    notices: tuple[str, ...] = ()
+
+
+class Reader:
+    """The first batch is held back until a read is answered, which proves the link both ways."""
+
+    def __init__(self) -> None:
+        self.hello: Hello | None = None
+        self.banner = ""  # The first thing said before the hello.
+        self._rest = b""
+        self._skipped = 0
+        self._names: set[Name] = set()
+        self._known: set[Name] | None = None  # As of the last batch.
+        self._changes: dict[Name, Dated | None] = {}
+        self._began: float | None = None
+
+    def take(self, data: bytes, now: float) -> Iterator[Batch]:
+        """Raises TroubleError, after which nothing more can be believed."""
+        *lines, self._rest = (self._rest + data).split(b"\n")
+        for line in lines:
+            self._measure(line)
+            if not self.hello:
+                self._await_hello(line)
+            elif batch := self._take_line(line, now):
+                yield batch
+        self._measure(self._rest)
+
+    def _measure(self, line: bytes) -> None:
+        if len(line) > wire.LONGEST_LINE:
+            raise TroubleError(troubles.invalid("a line is too long"))
+
+    def _await_hello(self, line: bytes) -> None:
+        hello = wire.decode_hello(line)
+        said = line.partition(wire.GREETING)[0] if hello else line
+        self.banner = self.banner or plain(said.decode(errors="replace"), 80)
+        self._skipped += len(said) + 1
+        if hello and hello.format != wire.FORMAT:
+            raise TroubleError(troubles.other_format(hello))
+        if not hello and self._skipped > wire.LONGEST_LINE:
+            raise TroubleError(troubles.no_feed(self.banner))
+        self.hello = hello
+
+    def _take_line(self, text: bytes, now: float) -> Batch | None:
+        try:
+            line = wire.decode(text)
+        except ValueError as error:  # To pass over it could leave a card up that it would end.
+            raise TroubleError(troubles.invalid(str(error))) from None
+        match line:
+            case Listed():
+                self._list(line, now)
+            case Gone(provider, session):
+                self._drop(Name(provider, session))
+            case Heartbeat():
+                return self._close(line)
+        return None
+
+    def _list(self, line: Listed, now: float) -> None:
+        name = Name(line.provider, line.session)
+        self._names.add(name)
+        if len(self._names) > wire.MOST_SESSIONS:
+            raise TroubleError(troubles.invalid(f"it has over {wire.MOST_SESSIONS} sessions"))
+        self._began = self._began or now  # A batch is written at one moment, however it arrives.
+        self._changes[name] = Dated(line, self._began)
+
+    def _drop(self, name: Name) -> None:
+        self._names.discard(name)
+        if name in (self._known or ()):
+            self._changes[name] = None
+        else:
+            self._changes.pop(name, None)
+
+    def _close(self, beat: Heartbeat) -> Batch | None:
+        self._began = None
+        whole = self._known is None
+        if whole and not beat.answers:
+            return None
+        changes, self._changes = self._changes, {}
+        known = self._known or set()
+        for name, dated in changes.items():
+            (known.add if dated else known.discard)(name)
+        self._known = known
+        return Batch(changes, whole, beat.answers, tuple(map(plain, beat.notices)))

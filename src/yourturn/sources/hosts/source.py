@@ -1,0 +1,97 @@
+"""Every host in the settings, as one source of sessions."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Iterable
+
+from yourturn.ledger import Ledger
+from yourturn.model import Ref, Session
+from yourturn.notices import Notices
+from yourturn.scan.scanner import Root
+from yourturn.settings import Host, Settings
+from yourturn.sources import Source
+from yourturn.sources.hosts.follower import Follower
+from yourturn.sources.hosts.link import Patience
+from yourturn.sources.hosts.mirror import Mirror
+
+_GATHER = 0.3  # Seconds that one host's answer waits for the others', so that a burst is one card.
+
+
+class Hosts(Source):
+    def __init__(
+        self,
+        ledger: Ledger,
+        notices: Notices,
+        wake: Callable[[], None],
+        patience: Patience | None = None,
+    ) -> None:
+        self._ledger, self._notices, self._wake = ledger, notices, wake
+        self._patience = patience or Patience()
+        self._followers: dict[str, Follower] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._regrouped = False
+        self._gathering: asyncio.TimerHandle | None = None
+        self._overdue = False
+
+    def configure(self, settings: Settings, roots: Collection[Root]) -> None:
+        old, self._followers = self._followers, {}
+        for host in settings.hosts:
+            self._followers[host.name] = self._follower(host, old.pop(host.name, None))
+        for follower in old.values():
+            follower.stop()
+        self._regrouped = True
+
+    def _follower(self, host: Host, old: Follower | None) -> Follower:
+        if old and old.mirror.host == host:
+            return old
+        if old:  # Another way to the same name is no more than an outage.
+            old.stop()
+            mirror = old.mirror
+            mirror.host = host
+            mirror.lose()
+        else:
+            mirror = Mirror(host, self._ledger.memory.live.values(), time.time())
+        follower = Follower(mirror, self._notices, self._wake, self._patience)
+        self._tasks.add(follower.task)
+        follower.task.add_done_callback(self._tasks.discard)
+        return follower
+
+    def recheck(self, refs: Collection[Ref], now: float) -> None:
+        for name in {ref.host for ref in refs} & self._followers.keys():
+            self._followers[name].recheck(ref for ref in refs if ref.host == name)
+
+    def answered(self) -> Iterable[Ref]:
+        followers = self._followers.values()
+        refs = {ref for follower in followers for ref in follower.answered}
+        if refs and not self._overdue and any(follower.asked for follower in followers):
+            loop = asyncio.get_running_loop()
+            self._gathering = self._gathering or loop.call_later(_GATHER, self._stop_gathering)
+            return ()
+        if self._gathering:
+            self._gathering.cancel()
+        self._gathering, self._overdue = None, False
+        for follower in followers:
+            follower.answered.clear()
+        return refs
+
+    def _stop_gathering(self) -> None:
+        self._overdue = True
+        self._wake()
+
+    def settle(self, now: float) -> bool:
+        changed, self._regrouped = self._regrouped, False
+        for follower in self._followers.values():
+            changed, follower.changed = changed or follower.changed, False
+        return changed
+
+    def amend(self, sessions: dict[Ref, Session], now: float) -> None:
+        for follower in self._followers.values():
+            sessions.update(follower.mirror.sessions)
+
+    async def close(self) -> None:
+        for follower in self._followers.values():
+            follower.stop()
+        if self._tasks:
+            await asyncio.wait(self._tasks)

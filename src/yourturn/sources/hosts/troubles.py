@@ -1,0 +1,125 @@
+"""Why a link failed, and the cure. What a host said is only ever quoted."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from yourturn.settings import Host
+from yourturn.sources.hosts import wire
+from yourturn.text import plain
+
+# Seconds before the next try.
+_FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 30.0
+_LONGEST_LASTING_PAUSE = 300.0  # Servers ban those who keep being refused.
+
+_SSH_FAILED = 255
+_NOT_FOUND = 127
+_UPGRADE = "Install the same release on both machines."
+# What ssh or a shell says, what that means, and the cure. The first that fits is taken.
+_LASTING = (
+    (
+        r"HOST IDENTIFICATION HAS CHANGED|REVOKED HOST KEY",
+        "its host key has changed",
+        "Find out why before you trust it; {login} names the old key.",
+    ),
+    (
+        r"Host key verification failed",
+        "its host key is not known",
+        "Run {login} once, and check the fingerprint before you accept it.",
+    ),
+    (
+        r"Permission denied \(|Too many authentication failures",
+        "it refused the login, and yourturn never asks for a password",
+        "Make {login} work with no prompt: `ssh-copy-id` installs a key and `ssh-add` unlocks it.",
+    ),
+    (r"invalid choice: .?feed", "its yourturn is too old to have a feed", _UPGRADE),
+    (
+        r"input device is not a TTY",
+        "its command wants a terminal",
+        "Take `-t` out of its `command`, and keep `-i`.",
+    ),
+)
+_MISSING = r"yourturn\W*(command )?not found|yourturn\W+(No such file|executable file not found)"
+
+
+class Trouble(NamedTuple):
+    cause: str
+    cure: str
+    lasting: bool = False  # Only a person can put it right.
+
+    def describe(self, host: Host) -> str:
+        return f"Cannot follow {host.name}: {self.cause}. {self.cure}"
+
+    def pause(self, failures: int) -> float:
+        """How long to wait after this many in a row."""
+        growth, longest = (4, _LONGEST_LASTING_PAUSE) if self.lasting else (2, _LONGEST_PAUSE)
+        return min(longest, _FIRST_PAUSE * float(growth ** min(failures - 1, 10)))
+
+
+class TroubleError(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        super().__init__(trouble.cause)
+        self.trouble = trouble
+
+
+LOST = Trouble("the link was lost", "Its sessions are unknown until it is back.")
+SILENT = LOST._replace(cause="it has stopped answering")
+
+
+def invalid(what: str) -> Trouble:
+    return Trouble(f"its feed is not valid ({plain(what, 120)})", _UPGRADE, lasting=True)
+
+
+def other_format(hello: wire.Hello) -> Trouble:
+    cause = (
+        f"its yourturn {plain(hello.version, 20)} has feed format {hello.format}, "
+        f"and this one reads {wire.FORMAT}"
+    )
+    older = "here" if hello.format > wire.FORMAT else "there"
+    return Trouble(cause, f"Upgrade yourturn {older}.", lasting=True)
+
+
+def no_feed(banner: str) -> Trouble:
+    cure = "Check that `yourturn feed` runs there, and that the login waits for nothing first."
+    return Trouble(f'it printed "{banner}" but no feed' if banner else "no feed began", cure)
+
+
+def skipped(banner: str) -> str:
+    return (
+        f'Its login prints "{banner}" before the feed, which is passed over. To be rid of it, '
+        "have the shell's start-up files print only when the shell is interactive."
+    )
+
+
+def not_started(program: str, error: OSError | ValueError) -> Trouble:
+    why = getattr(error, "strerror", None) or error
+    cure = "Install it, or correct the host's entry in the settings."
+    return Trouble(f"{plain(program)} cannot be run here ({why})", cure, lasting=True)
+
+
+def ended(host: Host, code: int | None, errors: str, *, greeted: bool, banner: str) -> Trouble:
+    """For a command that ended before its link was up. `errors` is its standard error."""
+    login = f"`ssh {host.ssh}`" if host.ssh else "its `command`"
+    for pattern, cause, cure in _LASTING:
+        if re.search(pattern, errors):
+            return Trouble(cause, cure.format(login=login), lasting=True)
+    if code == _NOT_FOUND or re.search(_MISSING, errors):
+        cure = (
+            "Install it there, or link it into ~/.local/bin: ssh does not get a terminal's PATH."
+            if host.ssh
+            else "Install it there, or give its whole path in `command`."
+        )
+        return Trouble("yourturn was not found there", cure, lasting=True)
+    last = plain(errors.strip().rpartition("\n")[2]).rstrip(".")
+    if host.ssh and code == _SSH_FAILED:
+        cure = f"Check the address, and that {login} works."
+        return Trouble(f"it cannot be reached ({last or 'ssh gave no reason'})", cure)
+    if greeted and code == 0:
+        cure = "Its input must stay open: `docker exec` and `kubectl exec` need `-i`."
+        return Trouble("its feed ended at once", cure, lasting=True)
+    if not (code or greeted):
+        return no_feed(banner)
+    cure = "Run `yourturn feed` there to see why." if host.ssh else "Check its `command`."
+    return Trouble(f"its feed failed ({last or f'exit code {code}'})", cure)

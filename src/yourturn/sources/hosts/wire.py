@@ -1,0 +1,160 @@
+"""The lines that a feed and a monitor exchange, and the limits on them.
+
+A feed says `Hello`, then sends batches: any number of `Gone` and `Listed`, closed by a `Heartbeat`.
+New fields and types of line may be added freely. Any other change needs a new `FORMAT`.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from yourturn.model import Client, Driver, Kind, Liveness, State
+from yourturn.text import visible
+
+FORMAT = 1
+HEARTBEAT = 5.0  # Seconds.
+GREETING = b'{"type":"hello"'  # How the first line begins, in every format.
+
+LONGEST_LINE = 2**16  # Bytes.
+LONGEST_REQUEST = 2**22
+MOST_SESSIONS = 2000
+MOST_NOTICES = 3
+LONGEST_ID = 200  # Characters.
+LONGEST_TEXT = 400
+LONGEST_PATH = 1024
+OLDEST = 10 * 365 * 86400.0  # Seconds.
+EARLIEST, LATEST = 1e9, 4e9  # The times that every system can print.
+
+Age = Annotated[float, Meta(ge=0, le=OLDEST)]
+Count = Annotated[int, Meta(ge=0, lt=2**53)]
+_T = TypeVar("_T")
+
+
+class Name(NamedTuple):
+    """A session, within one host."""
+
+    provider: str
+    session: str
+
+
+def is_id(text: str) -> bool:
+    """Ids are compared, stored and printed, so they cannot be made safe by changing them."""
+    return len(text) <= LONGEST_ID and visible(text) == text
+
+
+def _require_ids(*texts: str) -> None:
+    if not all(map(is_id, texts)):
+        raise ValueError("an id is too long or not printable")
+
+
+class Hello(Struct, frozen=True, tag="hello"):
+    format: Count
+    version: str = ""
+
+
+class Wanting(Struct, frozen=True, omit_defaults=True):
+    """A need."""
+
+    kind: Kind
+    turn: str
+    age: Age
+    stamp: str  # The same for as long as its time is, and in a copy of it.
+    request: str = ""
+    preview: str = ""
+    dialog: bool = False
+    inherited: bool = False
+    background: bool = False
+    # No age, as it is by the clock of the agent's server rather than the host's.
+    resets_at: Annotated[float, Meta(ge=EARLIEST, le=LATEST)] | None = None
+
+    def __post_init__(self) -> None:
+        _require_ids(self.turn, self.stamp, self.request)
+
+
+class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
+    """A session that is new or has changed. It has no pid, and no path but its project's."""
+
+    provider: str
+    session: str
+    project: str
+    state: State
+    state_age: Age
+    active_age: Age
+    need: Wanting | None = None
+    title: str = ""
+    agent: str = ""
+    liveness: Liveness = Liveness.UNKNOWN
+    driver: Driver = Driver.PERSON
+    parent: str | None = None
+    client: Client = Client.TERMINAL
+    in_tmux: bool = False
+    watched_age: Age | None = None  # Of its folder, if that was added after the feed began.
+
+    def __post_init__(self) -> None:
+        _require_ids(self.provider, self.session, self.parent or "")
+        if not (self.provider and self.session):
+            raise ValueError("a session has no name")
+
+
+class Gone(Struct, frozen=True, tag="gone"):
+    provider: str
+    session: str
+
+
+class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
+    answers: Count = 0  # The number of the `Read` that this batch is the result of.
+    notices: Annotated[tuple[str, ...], Meta(max_length=MOST_NOTICES)] = ()
+
+
+class Read(Struct, frozen=True, tag="read"):
+    """The monitor's only request: read these afresh."""
+
+    number: Count
+    sessions: tuple[Name, ...] = ()
+
+
+Line = Listed | Gone | Heartbeat
+
+
+class _Typed(Struct):
+    type: str
+
+
+_TYPES = ("session", "gone", "heartbeat")
+_LINES: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Line)
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+def encode(*lines: Hello | Line | Read) -> bytes:
+    return msgspec.json.Encoder().encode_lines(lines)
+
+
+def decode(line: bytes) -> Line | None:
+    """Nothing for a line that is not ours. Raises ValueError for one that is, but is wrong."""
+    try:
+        return _LINES.decode(line)
+    except _UNREADABLE as error:
+        typed = _attempt(line, _Typed)
+        if (typed and typed.type in _TYPES) or (not typed and b'{"type":"' in line):
+            raise ValueError(str(error)) from None
+        return None
+
+
+def decode_hello(line: bytes) -> Hello | None:
+    """A login's last words may have no newline of their own."""
+    start = line.find(GREETING)
+    return _attempt(line[start:], Hello) if start >= 0 else None
+
+
+def decode_request(line: bytes) -> Read | None:
+    return _attempt(line, Read)
+
+
+def _attempt(line: bytes, kind: type[_T]) -> _T | None:
+    try:
+        return msgspec.json.decode(line, type=kind)
+    except _UNREADABLE:
+        return None

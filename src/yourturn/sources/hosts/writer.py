@@ -1,0 +1,90 @@
+"""Turns a machine's sessions into the lines of its feed."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from yourturn.model import Driver, Liveness, Need, Session
+from yourturn.sources.hosts import wire
+from yourturn.sources.hosts.wire import Gone, Listed, Name, Wanting
+from yourturn.text import plain, visible
+
+_ACTIVITY_LAG = 30.0  # Seconds. A working agent writes all the time, and that alone is no news.
+
+
+def chosen(sessions: Iterable[Session]) -> dict[Name, Session]:
+    """Those that can be sent. If they are too many, a person's come first."""
+    fit = list(filter(_is_named, sessions))
+    if len(fit) > wire.MOST_SESSIONS:
+        fit.sort(key=_importance, reverse=True)
+    return {Name(s.provider, s.id): s for s in fit[: wire.MOST_SESSIONS]}
+
+
+def _is_named(s: Session) -> bool:
+    return bool(s.provider and s.id) and all(map(wire.is_id, (s.provider, s.id, s.parent or "")))
+
+
+def _importance(s: Session) -> tuple[bool, bool, float]:
+    return s.driver is Driver.PERSON, s.liveness is Liveness.ALIVE, s.active_at
+
+
+def news(
+    sent: Mapping[Name, Session], sessions: Mapping[Name, Session], now: float
+) -> tuple[list[Gone], dict[Name, Session]]:
+    gone = [Gone(*name) for name in sent if name not in sessions]
+    return gone, {name: s for name, s in sessions.items() if _is_news(sent.get(name), s, now)}
+
+
+def _is_news(old: Session | None, new: Session, now: float) -> bool:
+    if old is new or old == new:
+        return False
+    if old is None or replace(old, active_at=new.active_at) != new:
+        return True
+    return abs(now - old.active_at) >= _ACTIVITY_LAG
+
+
+def listed(session: Session, now: float, *, began: float, in_tmux: bool) -> Listed:
+    """`began` is when the feed did."""
+    return Listed(
+        provider=session.provider,
+        session=session.id,
+        project=visible(session.project[: wire.LONGEST_PATH]),
+        state=session.state,
+        state_age=_age(session.since, now),
+        active_age=_age(session.active_at, now),
+        need=_wanting(session.need, now) if session.need else None,
+        title=plain(session.title, wire.LONGEST_TEXT),
+        agent=plain(session.agent, wire.LONGEST_TEXT),
+        liveness=session.liveness,
+        driver=session.driver,
+        parent=session.parent,
+        client=session.client,
+        in_tmux=in_tmux,
+        watched_age=_age(session.watched_since, now) if session.watched_since > began else None,
+    )
+
+
+def _wanting(need: Need, now: float) -> Wanting:
+    resets = need.resets_at and wire.EARLIEST <= need.resets_at <= wire.LATEST
+    return Wanting(
+        kind=need.kind,
+        turn=need.turn if wire.is_id(need.turn) else _digest(need.turn),
+        age=_age(need.at, now),
+        stamp=_digest(need.kind.value, need.turn, need.request, need.at),
+        request=need.request if wire.is_id(need.request) else _digest(need.request),
+        preview=plain(need.preview, wire.LONGEST_TEXT),
+        dialog=need.dialog,
+        inherited=need.inherited,
+        background=need.background,
+        resets_at=need.resets_at if resets else None,
+    )
+
+
+def _age(moment: float, now: float) -> float:
+    return round(max(0.0, min(wire.OLDEST, now - moment)), 3)
+
+
+def _digest(*parts: str | float) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

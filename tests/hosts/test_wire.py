@@ -1,0 +1,204 @@
+"""From one machine's sessions to another's, with no process and on made-up clocks."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from yourturn import listing, wording
+from yourturn.leases.engine import key_of, step
+from yourturn.leases.values import Inputs, Memory
+from yourturn.model import Driver, Kind, Liveness, Need, Ref, Session, State
+from yourturn.settings import Alerts, Host
+from yourturn.sources.hosts import wire, writer
+from yourturn.sources.hosts.mirror import Mirror
+from yourturn.sources.hosts.reader import Reader
+from yourturn.sources.hosts.troubles import TroubleError
+from yourturn.text import visible
+
+HERE, THERE = 1_800_000_000.0, 1_700_000_000.0
+HELLO, ANSWER = wire.encode(wire.Hello(wire.FORMAT)), wire.encode(wire.Heartbeat(1))
+NEED = Need(Kind.APPROVAL, "turn", THERE - 60, "request", "make", dialog=True)
+SESSION = Session("claude", "a", "/code/shop", State.WAITING, THERE - 60, THERE - 60, NEED)
+REF = Ref("build", "claude", "a")
+
+
+def lines(*sessions, now=THERE):
+    return wire.encode(*(writer.listed(s, now, began=THERE, in_tmux=False) for s in sessions))
+
+
+class Far:
+    def __init__(self):
+        self.mirror = Mirror(Host("build", ssh="me@build"), (), HERE - 100)
+        self.connect()
+
+    def connect(self):
+        self.reader = Reader()
+        self.hear(HELLO)
+
+    def hear(self, data, now=HERE):
+        for batch in self.reader.take(data, now):
+            self.mirror.apply(batch, now)
+        return self.mirror.sessions
+
+
+def test_ages_are_counted_back_from_our_own_clock():
+    session = Far().hear(lines(SESSION) + ANSWER)[REF]
+    assert session.need == replace(NEED, at=HERE - 60)
+    assert (session.since, session.watched_since) == (HERE - 60, HERE)
+    assert str(int(THERE))[:6].encode() not in lines(SESSION)
+
+
+def test_a_need_keeps_its_time_across_messages_links_and_copies():
+    far = Far()
+    far.hear(lines(SESSION) + ANSWER)
+    far.mirror.lose()
+    far.connect()
+    sessions = far.hear(
+        lines(SESSION, replace(SESSION, id="b"), now=THERE + 9) + ANSWER, HERE + 9.4
+    )
+    assert [s.need.at for s in sessions.values()] == [HERE - 60] * 2
+    assert (sessions[REF].since, sessions[REF].watched_since) == (HERE - 60, HERE)
+
+
+def test_a_folder_added_to_a_host_later_has_a_baseline_of_its_own():
+    far = Far()
+    far.hear(ANSWER)
+    added = replace(SESSION, watched_since=THERE + 500)
+    assert (
+        far.hear(lines(added, now=THERE + 500) + ANSWER, HERE + 500)[REF].watched_since
+        == HERE + 500
+    )
+
+
+def test_half_a_batch_changes_nothing():
+    far = Far()
+    far.hear(lines(SESSION) + ANSWER)
+    assert REF in far.hear(wire.encode(wire.Gone("claude", "a")))
+    assert far.hear(ANSWER) == {}
+
+
+def test_a_link_that_works_one_way_is_not_believed():
+    assert Far().hear(lines(SESSION) + wire.encode(wire.Heartbeat())) == {}
+
+
+def test_an_outage_keeps_the_need_and_claims_nothing():
+    far = Far()
+    before = far.hear(lines(replace(SESSION, liveness=Liveness.ALIVE)) + ANSWER)[REF]
+    assert far.mirror.lose()
+    after = far.mirror.sessions[REF]
+    assert (after.state, after.liveness) == (State.UNKNOWN, Liveness.UNKNOWN)
+    assert key_of(after, after.need) == key_of(before, before.need)
+    assert not far.mirror.lose()
+
+
+def test_mere_activity_is_sent_now_and_then():
+    old, new = {"a": SESSION}, {"a": replace(SESSION, active_at=THERE - 59)}
+    assert writer.news(old, new, THERE - 59) == ([], {})
+    assert writer.news(old, new, THERE) == ([], new)
+
+
+def test_a_crowd_of_subagents_does_not_push_a_person_out():
+    crowd = [
+        replace(SESSION, id=str(n), driver=Driver.PARENT, active_at=THERE)
+        for n in range(wire.MOST_SESSIONS + 5)
+    ]
+    sessions = Far().hear(lines(*writer.chosen([*crowd, SESSION]).values()) + ANSWER)
+    assert len(sessions) == wire.MOST_SESSIONS
+    assert REF in sessions
+
+
+def test_noise_and_what_a_later_release_adds_are_passed_over():
+    later = json.dumps(json.loads(lines(SESSION)) | {"colour": 1}).encode()
+    noise = b'\n[1] Done\r\n\xff\n{"type":"weather"}\n[]\n'
+    assert REF in Far().hear(noise + later + b"\r\n" + ANSWER)
+
+
+def altered(**fields):
+    return json.dumps(json.loads(lines(SESSION)) | fields).encode() + b"\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        altered(session=""),
+        altered(session="a\x1b[2J"),
+        altered(provider="p" * 201),
+        altered(state_age=-1),
+        altered(state_age=1e300),
+        altered(state="done"),
+        altered(need={"kind": "error", "turn": "", "age": 0, "stamp": "", "resets_at": 1e18}),
+        altered(title="x" * wire.LONGEST_LINE),
+        lines(SESSION)[:40] + b"[1] Done\n",
+        b"x" * (wire.LONGEST_LINE + 1),
+        lines(*(replace(SESSION, id=str(n)) for n in range(wire.MOST_SESSIONS + 1))),
+    ],
+    ids=lambda data: str(len(data)),
+)
+def test_what_breaks_a_limit_ends_the_link(data):
+    with pytest.raises(TroubleError, match="its feed is not valid"):
+        Far().hear(data)
+
+
+TEXTS = st.text(st.characters(), max_size=20) | st.sampled_from(
+    ["\ud800", "\x1b]0;x\x07", "\u202e", "-oProxyCommand=x", "$(x)", "local", "😀" * 3000]
+)
+TIMES = st.floats() | st.floats(THERE - 100, THERE + 100)
+NEEDS = st.builds(Need, turn=TEXTS, at=TIMES, request=TEXTS, preview=TEXTS, resets_at=TIMES)
+SESSIONS = st.builds(
+    Session,
+    **dict.fromkeys(("provider", "id", "project", "title", "agent"), TEXTS),
+    **dict.fromkeys(("since", "active_at", "watched_since"), TIMES),
+    need=st.none() | NEEDS,
+    parent=st.none() | TEXTS,
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXTS,
+    lambda values: st.lists(values, max_size=2) | st.dictionaries(TEXTS, values, max_size=2),
+    max_leaves=3,
+)
+FIELDS = st.sampled_from([*wire.Listed.__struct_fields__, "type", "host", "remote", "process"])
+NEED_FIELDS = st.sampled_from(wire.Wanting.__struct_fields__)
+HOSTILE = st.one_of(
+    st.binary(),
+    st.just(b'{"type":"session","x":' + b"[" * 50_000 + b"\n"),
+    st.dictionaries(FIELDS, VALUES | TEXTS, max_size=2).map(lambda fields: altered(**fields)),
+    st.dictionaries(NEED_FIELDS, VALUES | TEXTS, max_size=2).map(
+        lambda fields: altered(need=json.loads(lines(SESSION))["need"] | fields)
+    ),
+)
+
+
+def assert_harmless(sessions):
+    outcome = step(Memory(), Inputs(Alerts(), sessions), HERE)
+    for row in listing.snapshot(sessions, outcome.memory, Alerts(), HERE)["sessions"]:
+        assert all(visible(text) == text for text in row.values() if isinstance(text, str))
+    for ref, session in sessions.items():
+        assert (ref, ref.host, session.remote.ssh) == (session.ref, "build", "me@build")
+        assert (session.process, session.profile, session.transcript) == (None, "", "")
+        assert HERE - wire.OLDEST <= session.since <= HERE
+        assert not session.need or wording.wants(session.need, HERE)
+
+
+@given(st.lists(SESSIONS, max_size=4), st.integers(1, 500))
+def test_any_session_arrives_however_the_bytes_are_cut(sessions, size):
+    chosen, far = writer.chosen(sessions), Far()
+    data = lines(*chosen.values()) + ANSWER
+    for start in range(0, len(data), size):
+        far.hear(data[start : start + size])
+    assert [ref[1:] for ref in far.mirror.sessions] == list(chosen)
+    assert_harmless(far.mirror.sessions)
+
+
+@given(st.lists(HOSTILE, max_size=3))
+def test_a_hostile_line_ends_the_link_or_does_no_harm(data):
+    far = Far()
+    far.hear(lines(SESSION) + ANSWER)
+    try:
+        far.hear(b"\n".join([*data, ANSWER]))
+    except TroubleError as error:
+        message = error.trouble.describe(far.mirror.host)
+        assert visible(message) == message
+    assert_harmless(far.mirror.sessions)
