@@ -6,6 +6,7 @@ from types import ModuleType
 from benchmarks.bench import Effort, prepared
 from benchmarks.measurements import (
     commands,
+    hosts,
     idle,
     island,
     latency,
@@ -18,7 +19,7 @@ from benchmarks.results import Result, Row
 from tests.support.running import Running
 
 # These start their own monitors: `measure(bench)` yields rows.
-_ALONE = (startup, returning, island)
+_ALONE = (startup, returning, island, hosts)
 # These share one: `measure(bench, monitor)`. Memory is last, so that it shows what the rest left.
 _TOGETHER = (latency, reading, commands, idle, memory)
 

@@ -95,7 +95,7 @@ def test_an_outage_keeps_the_need_and_claims_nothing():
 
 
 def test_mere_activity_is_sent_now_and_then():
-    old, new = {"a": SESSION}, {"a": replace(SESSION, active_at=THERE - 59)}
+    old, new = {"a": SESSION}, {"a": replace(SESSION, active_at=THERE - 59, transcript="moved")}
     assert writer.news(old, new, THERE - 59) == ([], {})
     assert writer.news(old, new, THERE) == ([], new)
 

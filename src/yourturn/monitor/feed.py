@@ -1,4 +1,4 @@
-"""This machine's sessions, for a monitor elsewhere. It decides nothing and keeps nothing."""
+"""This machine's sessions, for a monitor elsewhere. It has no engine, ledger or lock."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class _Watch:
         self._file = SettingsFile(paths.settings, self.notices)
         files = {str(paths.settings), os.path.realpath(paths.settings)}
         self._hints = Hints([Folder(*os.path.split(file)) for file in files], self.notices, wake)
-        sources = wiring.local_sources(paths, self.notices, wake)
+        sources = wiring.local_sources(paths, self.notices, wake, own="feed")
         self.sight = Sight(Scanner(self._hints.watcher.enter), sources)
         self._configure()
         self._has_looked = False
@@ -158,6 +158,8 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
         output.flush()
         requests = _Requests(descriptor, alarm.ring)
         on_signals(requests.close)
+        for source in watch.sight.sources:
+            await source.start()
         now = time.time()
         lines, beat_at = _Lines(output, now), 0.0
         while True:

@@ -16,9 +16,15 @@ from yourturn.sources.codex_daemon import CodexApprovals
 from yourturn.sources.reports import Reports
 
 
-def local_sources(paths: Paths, notices: Notices, wake: Callable[[], None]) -> list[Source]:
-    """What this machine knows of its own sessions. Later ones amend earlier ones."""
-    return [Reports(paths.reports), CodexApprovals(paths, notices, wake)]
+def local_sources(
+    paths: Paths, notices: Notices, wake: Callable[[], None], *, own: str = ""
+) -> list[Source]:
+    """What this machine knows of its own sessions. Later ones amend earlier ones.
+
+    A feed keeps what they remember in a folder of its `own`, apart from the monitor's.
+    """
+    kept = paths._replace(state=paths.state / own)
+    return [Reports(paths.reports), CodexApprovals(kept, notices, wake)]
 
 
 def sources(

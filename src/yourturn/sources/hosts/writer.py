@@ -40,7 +40,12 @@ def news(
 def _is_news(old: Session | None, new: Session, now: float) -> bool:
     if old is new or old == new:
         return False
-    if old is None or replace(old, active_at=new.active_at) != new:
+    if old is None or old.process != new.process:
+        return True
+    before, after = (
+        listed(s, now, began=0, in_tmux=False) for s in (replace(old, active_at=new.active_at), new)
+    )
+    if before != after:
         return True
     return abs(now - old.active_at) >= _ACTIVITY_LAG
 
