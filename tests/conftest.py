@@ -2,6 +2,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.world import World
+from yourturn.providers import PROVIDERS
+
+_DESKTOP = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 settings.register_profile(
     "seeded",
@@ -19,7 +22,10 @@ def _away_from_the_real_home(tmp_path_factory, monkeypatch):
     nowhere = tmp_path_factory.getbasetemp() / "nowhere"
     for name in ("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(nowhere))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"):
+    for name in (
+        *_DESKTOP,
+        *(name for provider in PROVIDERS.values() for name in provider.variables),
+    ):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -93,7 +93,10 @@ def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
     return [line, preview_of(need)] if preview and need.preview else [line]
 
 
+def from_home(text: str) -> str:
+    """Shortens the paths in `text`."""
+    return re.sub(rf"(?<!\S){re.escape(os.path.expanduser('~'))}(?=[/\\])", "~", text)
+
+
 def watching(roots: Sequence[str]) -> str:
-    home = os.path.expanduser("~") + os.sep
-    short = [f"~{os.sep}{root[len(home) :]}" if root.startswith(home) else root for root in roots]
-    return f"Watching {', '.join(map(plain, short)) or 'for a first agent to run'}"
+    return f"Watching {', '.join(plain(from_home(r)) for r in roots) or 'for a first agent to run'}"

@@ -50,7 +50,8 @@ def entry_of_user() -> Entry:
 def launch_like_this(environ: Mapping[str, str]) -> Launch:
     """A login reads no shell profile, so what the person set there is taken along."""
     variables = {
-        name: os.path.abspath(os.path.expanduser(value))
+        # A database may be named relative to its agent's folder.
+        name: value if name.endswith("_DB") else os.path.abspath(os.path.expanduser(value))
         for name in (*_folder_variables(), *_OWN_FOLDERS)
         if (value := environ.get(name, "").strip())
     }

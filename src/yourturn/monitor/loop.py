@@ -73,7 +73,7 @@ class Loop:
         self._monitor = Monitor(scanner, ledger, file.settings.alerts, sources)
         self._sinks = wiring.sinks(paths, ledger, notices, self._obey)
         self._lookout, self._errands = Lookout(wake), Errands(paths, self._report)
-        self._stopping = self._listing = False
+        self._stopping = self._listing = self._cannot_list = False
         self._commands: list[Command] = []
         self._roots: Sequence[Root] = ()
         self._outcome: Outcome | None = None
@@ -232,10 +232,11 @@ class Loop:
         self._output.listed(listed)
         try:
             snapshot.write(self._paths.snapshot, listed)
-            self._notices.clear("snapshot")
         except OSError as error:
-            message = f"Cannot write {self._paths.snapshot} ({error.strerror})."
-            self._notices.post("snapshot", f"{message} `status` will look for itself.")
+            if not self._cannot_list:  # No standing notice, which would be a change to write.
+                self._cannot_list = True
+                message = f"Cannot write {self._paths.snapshot} ({error.strerror})."
+                self._output.tell(f"{message} `status` will look for itself.")
 
 
 def _own_folders(paths: Paths) -> list[Folder]:

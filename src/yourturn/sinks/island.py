@@ -27,6 +27,11 @@ _LONGEST_BACKLOG = 2**22  # Bytes that it has not read.
 _REQUESTS: dict[type[p.Request], Request] = {p.EditSettings: EditSettings(), p.Quit: Stop()}
 
 
+def command(place: str) -> list[str]:
+    # -P, so that nothing in the folder from which we were started is imported.
+    return [sys.executable, "-P", "-m", "yourturn.island", "--place", place]
+
+
 class Island:
     """Calls `failed`, once, if it can no longer be relied on to show a card."""
 
@@ -62,8 +67,7 @@ class Island:
     async def _run(self, place: Path) -> None:
         try:
             child = self._child = await asyncio.create_subprocess_exec(
-                # -P, so that nothing in the folder from which we were started is imported.
-                *(sys.executable, "-P", "-m", "yourturn.island", "--place", str(place)),
+                *command(str(place)),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

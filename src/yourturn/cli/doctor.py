@@ -1,0 +1,87 @@
+"""`yourturn doctor`."""
+
+from __future__ import annotations
+
+import json
+import sys
+import textwrap
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from rich.text import Text
+
+from yourturn import wording
+from yourturn.cli.view import View
+from yourturn.control.snapshot import Snapshot
+from yourturn.doctor import Finding, Level, agents, desktop
+from yourturn.errors import Refusal
+from yourturn.paths import Paths
+from yourturn.settings import Settings
+from yourturn.sinks import table
+from yourturn.text import plain
+
+_MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
+_MARGIN = 17
+# The monitor's notices on these topics are found afresh here.
+_EXAMINED = ("events", "notifications", "native", "settings", "host ")
+
+
+def doctor(arguments: Namespace) -> None:
+    findings = list(_findings(Paths.of_user()))
+    healthy = all(finding.level is not Level.PROBLEM for finding in findings)
+    if arguments.json:
+        plain_values = [{k: v for k, v in asdict(f).items() if v != {}} for f in findings]
+        print(json.dumps({"ok": healthy, "findings": plain_values}))
+    else:
+        _print(findings)
+    sys.exit(0 if healthy else 1)
+
+
+def _findings(paths: Paths) -> Iterator[Finding]:
+    view = View(paths)
+    try:
+        settings = view.settings
+        message = f"{paths.settings}" + ("." if paths.settings.exists() else " does not exist yet.")
+        yield Finding("settings", Level.OK, message)
+    except Refusal as refusal:
+        settings = view.settings = Settings()
+        yield Finding("settings", Level.PROBLEM, str(refusal), "Mend it; no monitor starts so.")
+    snapshot = view.look()
+    yield from _monitor(snapshot, running=view.monitored)
+    if view.monitored:
+        view.scan()
+    scanner = view.sight.scanner
+    yield from agents.examine(scanner)
+    fault = snapshot["notices"].get("events", "")
+    yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
+    yield from desktop.examine(settings)
+
+
+def _monitor(snapshot: Snapshot, *, running: bool) -> Iterator[Finding]:
+    if running:
+        yield Finding("monitor", Level.OK, "It is running.")
+    else:
+        cure = "`yourturn` starts one, and `yourturn autostart on` does so at every login."
+        yield Finding("monitor", Level.NOTE, "None is running, so nothing alerts.", cure)
+    if not snapshot["enabled"]:
+        yield Finding("alerts", Level.NOTE, "They are off.", "Set [alerts] enabled = true.")
+    if snapshot["muted"]:
+        yield Finding("alerts", Level.NOTE, "They are muted.", "`yourturn unmute` ends that.")
+    for topic, message in snapshot["notices"].items():
+        if not topic.startswith(_EXAMINED):
+            yield Finding("monitor", Level.PROBLEM, message, "Mend that, then start it again.")
+
+
+def _print(findings: list[Finding]) -> None:
+    console, previous = table.console(), ""
+    room = max(30, min(console.width, 120) - _MARGIN)
+    for finding in findings:
+        mark, style = _MARKS[finding.level]
+        topic, previous = "" if finding.topic == previous else finding.topic, finding.topic
+        lead = Text.assemble((mark, style), " ", (f"{plain(topic):<{_MARGIN - 3}} ", "bold"))
+        for text, look in ((finding.message, ""), (finding.cure, "cyan")):
+            text = wording.from_home(plain(text, 1000))
+            for line in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
+                console.print(lead + Text(line, look), soft_wrap=True)
+                lead = Text(" " * _MARGIN)

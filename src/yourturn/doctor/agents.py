@@ -1,0 +1,74 @@
+"""Each agent's folders: what is in them, what is not understood, and what they cannot show."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from yourturn.doctor import Finding, Level
+from yourturn.providers import PROVIDERS
+from yourturn.scan.events import system_watcher
+from yourturn.scan.profile import Profile
+from yourturn.scan.scanner import Scanner
+from yourturn.sources import codex_daemon
+from yourturn.text import plain
+
+
+def examine(scanner: Scanner) -> Iterator[Finding]:
+    for name, provider in PROVIDERS.items():
+        profiles = [p for p in scanner.profiles.values() if p.provider is provider]
+        present = [p for p in profiles if os.path.lexists(p.root) or os.path.lexists(p.source.path)]
+        if not present:
+            where = ", ".join(dict.fromkeys(profile.root for profile in profiles))
+            cure = f"If you use it elsewhere, add that folder as [folders] {name}."
+            yield Finding(name, Level.NOTE, f"{provider.label} has no folder at {where}.", cure)
+            continue
+        for profile in present:
+            yield from _profile(profile)
+        for need, cure in provider.blind:
+            yield Finding(name, Level.NOTE, f"Not in its files: {need}.", cure)
+
+
+def _profile(profile: Profile[Any]) -> Iterator[Finding]:
+    name, path = profile.provider.name, profile.source.path
+    versions = sorted({plain(s.version, 40) for s in profile.sessions.values() if s.version})
+    count, skipped = len(profile.sessions), dict(profile.skipped.most_common())
+    facts = {"path": path, "sessions": count, "versions": versions, "skipped": skipped}
+    if error := profile.tree.error:
+        message = f"Cannot read {path}: {error.strerror or error}."
+        yield Finding(name, Level.PROBLEM, message, "Check that it is there, and yours.", facts)
+    else:
+        seen = f", from version {', '.join(versions)}" if versions else ""
+        message = f"{path}: {count} live or recent session{'s' * (count != 1)}{seen}."
+        yield Finding(name, Level.OK, message, facts=facts)
+    if skipped:
+        kinds = "; ".join(f"{kind} ({number})" for kind, number in skipped.items())
+        cure = "They raise no alert. If one is missed, the agent's format has changed: upgrade."
+        yield Finding(name, Level.NOTE, f"Records not understood: {kinds}.", cure)
+    if name == "codex":
+        visible, message = codex_daemon.check(profile.root)
+        yield Finding(name, Level.OK if visible else Level.NOTE, message)
+
+
+def watching(scanner: Scanner, *, asked_to_poll: bool, running_fault: str) -> Finding:
+    async def try_watching() -> str:
+        watcher = system_watcher(lambda hint: None)
+        try:
+            watcher.watch(list(scanner.folders()))
+            return watcher.fault
+        finally:
+            watcher.close()
+
+    if fault := running_fault or asyncio.run(try_watching()):
+        cure = (
+            "Alerts still come, up to half a second later. If inotify is short of watches or "
+            "instances, raise fs.inotify.max_user_watches or max_user_instances with sysctl."
+        )
+        return Finding("watching", Level.NOTE, f"Polling. {fault}", cure)
+    if asked_to_poll or sys.platform != "linux":
+        why = "the settings ask" if asked_to_poll else "this system needs"
+        return Finding("watching", Level.OK, f"File events, and polling as {why}.")
+    return Finding("watching", Level.OK, "File events, with no polling.")

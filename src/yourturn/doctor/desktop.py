@@ -1,0 +1,148 @@
+"""Where alerts would appear on this desktop, and how near a return would get."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from yourturn.desk import presence, quiet, session_bus
+from yourturn.doctor import Finding, Level
+from yourturn.errors import Refusal
+from yourturn.island import protocol
+from yourturn.jump import planner, programs
+from yourturn.jump.route import route
+from yourturn.jump.system import System
+from yourturn.settings import Settings
+from yourturn.sinks import chime
+from yourturn.sinks.desktop import island_obstacle
+from yourturn.sinks.island import command as island_command
+from yourturn.text import plain
+
+_PATIENCE = 20.0  # Seconds.
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    island = _island(settings.alerts.surface)
+    yield island
+    yield _notifications(needed=island.level is not Level.OK)
+    yield from _sound(settings)
+    if settings.alerts.do_not_disturb and quiet.do_not_disturb():
+        cure = "Turn it off, or set [alerts] do_not_disturb = false."
+        yield Finding("alerts", Level.NOTE, "Do-not-disturb is on, and holds cards back.", cure)
+    yield from _returning(settings)
+    yield _presence(settings)
+
+
+def _island(surface: str) -> Finding:
+    obstacle = island_obstacle(surface, sys.platform, os.environ)
+    if obstacle == "":
+        cure = 'For it, install the [island] extra; on Wayland, also set surface = "island".'
+        return Finding("island", Level.NOTE, "Not used.", cure * (surface == "auto"))
+    if obstacle:
+        cure = 'Mend that, or set [alerts] surface = "notifications".'
+        return Finding("island", Level.PROBLEM, f"Cannot be used: {obstacle}.", cure)
+    with tempfile.TemporaryDirectory() as folder:
+        try:  # With no scene it shows nothing, and with no input it ends.
+            done = subprocess.run(
+                island_command(os.path.join(folder, "place")),
+                input=b"",
+                capture_output=True,
+                timeout=_PATIENCE,
+            )
+        except subprocess.TimeoutExpired:
+            said = "it does not answer"
+        else:
+            if protocol.encode(protocol.Ready()).strip() in done.stdout:
+                return Finding("island", Level.OK, "It starts, and shows the cards.")
+            said = plain(done.stderr.decode(errors="replace"), 300)
+    cure = "Install the libraries that Qt needs; docs/island.md lists them."
+    return Finding("island", Level.PROBLEM, f"It does not start: {said}", cure)
+
+
+def _notifications(*, needed: bool) -> Finding:
+    def absent(why: str, cure: str) -> Finding:
+        level = Level.PROBLEM if needed else Level.NOTE
+        return Finding("notifications", level, f"No desktop notifications: {why}.", cure)
+
+    if sys.platform == "darwin":
+        if not shutil.which("terminal-notifier"):
+            return absent("terminal-notifier is missing", "brew install terminal-notifier")
+        return Finding("notifications", Level.OK, "Through terminal-notifier.")
+    elif sys.platform == "win32":  # noqa: RET505 - type checkers skip only a branch.
+        if not importlib.util.find_spec("windows_toasts"):
+            return absent("the library is missing", "Install yourturn with its [toasts] extra.")
+        return Finding("notifications", Level.OK, "As toasts.")
+    else:
+        from yourturn.sinks.bus import BusError, Connection
+
+        async def ask(address: str) -> frozenset[str]:
+            connection = Connection(lambda *_: None, lambda *_: None, lambda: None)
+            try:
+                return (await asyncio.wait_for(connection.find_server(address), 5)).capabilities
+            finally:
+                connection.disconnect()
+
+        if not (address := session_bus.address()):
+            cure = "Run it in your desktop session, or watch this machine from there as a host."
+            return absent("no session bus was found", cure)
+        try:
+            abilities = asyncio.run(ask(address))
+        except (BusError, TimeoutError) as error:
+            return absent(str(error) or "no answer", "Start one, such as dunst or mako.")
+        clicks = (
+            "takes clicks" if "actions" in abilities else "takes no clicks; use `yourturn open`"
+        )
+        return Finding("notifications", Level.OK, f"A server answers, and {clicks}.")
+
+
+def _sound(settings: Settings) -> Iterator[Finding]:
+    names = [player.command[0] for player in chime.players(sys.platform)]
+    if not settings.alerts.sound:
+        yield Finding("sound", Level.NOTE, "Off in the settings.")
+    elif found := next(filter(shutil.which, names), None):
+        yield Finding("sound", Level.OK, f"Played by {os.path.basename(found)}.")
+    else:
+        yield Finding("sound", Level.NOTE, "No player.", f"Install {' or '.join(names)}.")
+    for own in (settings.sounds.finished, settings.sounds.blocked):
+        if own and not own.is_file():
+            yield Finding("sound", Level.PROBLEM, f"{own} is no file.", "Mend it under [sounds].")
+
+
+def _returning(settings: Settings) -> Iterator[Finding]:
+    system = System()
+    seat = system.seat(os.getpid())
+    way = route(seat, os.getcwd(), system) if seat and (seat.tty or os.name == "nt") else None
+    if way and way.places:
+        gap = planner.shortfall(way)
+        through = " in ".join(place.name for place in way.places)
+        message = (
+            f"An agent in this terminal is reached to its {way.places[0].precision} ({through})"
+        )
+        cure = "docs/returning.md says what each terminal needs." * bool(gap)
+        yield Finding("return", Level.OK, f"{message}, but {gap}." if gap else f"{message}.", cure)
+    else:
+        why = "; ".join(way.missing if way else ()) or "no window was found for it"
+        message = f"An agent in this terminal cannot be reached (precision none): {why}."
+        cure = "Run agents in tmux, or see what docs/returning.md says your terminal needs."
+        yield Finding("return", Level.NOTE, message, cure)
+    try:
+        programs.new_terminal([sys.executable], system.home, (), settings.open.terminal, system)
+    except Refusal as refusal:
+        level = Level.PROBLEM if settings.open.terminal else Level.NOTE
+        cure = "Run it on a desktop, and name a terminal as [open] terminal."
+        yield Finding("return", level, f"An ended session cannot be resumed: {refusal}.", cure)
+
+
+def _presence(settings: Settings) -> Finding:
+    if not settings.alerts.presence:
+        return Finding("presence", Level.NOTE, "Off in the settings.")
+    if presence.look().idle is None:
+        message = "Idle time cannot be read here, so what is in view alerts too."
+        return Finding("presence", Level.NOTE, message, "On X11, install libXss.")
+    return Finding("presence", Level.OK, "Idle time can be read, so what is in view is held.")

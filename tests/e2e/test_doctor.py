@@ -1,0 +1,73 @@
+"""`yourturn doctor` says what is watched, unseen or broken, and the cure."""
+
+import json
+import sys
+
+from tests.support import screen as screens
+from tests.support.programs import require
+from tests.support.running import COMMAND, Running, environment, yourturn
+from tests.support.waiting import until
+
+
+def doctor(home, **env):
+    result = yourturn(home, "doctor", "--json", **env)
+    report = json.loads(result.stdout)
+    assert result.returncode == (0 if report["ok"] else 1)
+    assert all(f["cure"] for f in report["findings"] if f["level"] == "problem")
+    return report
+
+
+def about(report, topic):
+    return [finding for finding in report["findings"] if finding["topic"] == topic]
+
+
+def test_it_names_folders_versions_strange_records_and_what_cannot_be_seen(home, claude, codex):
+    agent = claude()
+    agent.prompt("A secret")
+    agent.append({"type": "hologram"}, agent.record("user", message=7))
+    codex().prompt()
+    (home / ".gemini").mkdir()
+    report = doctor(home)
+    assert about(report, "claude")[0]["facts"] == {
+        "path": str(home / ".claude" / "projects"),
+        "sessions": 1,
+        "versions": ["2.1.358"],
+        "skipped": {"unknown record 'hologram'": 1, "message is of an unexpected type": 1},
+    }
+    assert "not visible" in about(report, "codex")[1]["message"]
+    assert "reporting.md" in about(report, "gemini")[1]["cure"]
+    assert "has no folder" in about(report, "pi")[0]["message"]
+    assert about(report, "watching")[0]["message"] == "File events, with no polling."
+    assert "secret" not in json.dumps(report)
+
+
+def test_with_no_desktop_that_is_the_problem_and_nothing_is_left_behind(home):
+    report = doctor(home)
+    assert [f["topic"] for f in report["findings"] if f["level"] == "problem"] == ["notifications"]
+    assert [path.name for path in home.iterdir()] == [".config"]
+
+
+def test_a_wrong_setting_is_a_finding_and_not_the_end(home, configure):
+    configure(alerts="sound = 3")
+    result = yourturn(home, "doctor")
+    assert "▲ settings" in result.stdout
+    assert ("sound cannot be 3" in result.stdout, "watching" in result.stdout) == (True, True)
+
+
+def test_on_a_desktop_it_is_healthy_and_raises_nothing(home, desktop, configure):
+    configure(surface="auto")
+    with Running(home, **desktop.env):
+        report = doctor(home, **desktop.env)
+    levels = [about(report, topic)[0]["level"] for topic in ("monitor", "island", "notifications")]
+    assert (report["ok"], levels, desktop.sent) == (True, ["ok"] * 3, [])
+
+
+def test_it_says_how_near_a_return_gets_in_this_terminal(home, desktop, tmux):
+    require(**screens.PROGRAMS)
+    wait = [sys.executable, "-c", "import os, sys; input(); os.execv(sys.argv[1], sys.argv[1:])"]
+    terminal = tmux.open([*wait, *COMMAND, "doctor"], home, **desktop.env)
+    with screens.Screen(environment(home, **desktop.env)) as screen:
+        screen.xterm("tmux", "-S", tmux.socket, "attach", "-t", terminal.pane)
+        until(lambda: tmux.run("list-clients"))
+        terminal.press("Enter")
+        terminal.wait_for(r"its pane \(tmux\s+in\s+xterm\)\.")
