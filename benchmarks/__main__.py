@@ -1,4 +1,4 @@
-"""Measures the monitor over synthetic histories in a scratch home. Takes about three minutes."""
+"""Measures the monitor over synthetic histories in a scratch home. Takes about seven minutes."""
 
 import argparse
 import signal

@@ -40,15 +40,19 @@ class Bench:
         return self.desktop.env if self.desktop else {}
 
 
+def configure(home: Path) -> None:
+    settings = home / ".config" / "yourturn" / "config.toml"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(f'[alerts]\ndelay = {DELAY}\nsurface = "notifications"\n')
+
+
 @contextlib.contextmanager
 def prepared(size: int, effort: Effort) -> Iterator[Bench]:
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
         scratch = Path(enter(tempfile.TemporaryDirectory(prefix="yourturn-benchmark-")))
         home = scratch / "home"
-        settings = home / ".config" / "yourturn" / "config.toml"
-        settings.parent.mkdir(parents=True)
-        settings.write_text(f'[alerts]\ndelay = {DELAY}\nsurface = "notifications"\n')
+        configure(home)
         history.build(home, size)
         huge = enter(live.huge(home))
         agents = [huge, *enter(live.ordinary(home))]

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.pretend import Claude, Codex
 
 _EACH = 5
-_HOLE = 8 * 2**30  # Bytes.
+_HOLE = 100 * 10**9  # Bytes.
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import sys
 from types import ModuleType
 
-from benchmarks.bench import Effort, prepared
+from benchmarks.bench import REFERENCE_SIZE, Effort, prepared
 from benchmarks.measurements import (
     commands,
     hosts,
@@ -12,6 +12,7 @@ from benchmarks.measurements import (
     latency,
     memory,
     reading,
+    resting,
     returning,
     startup,
 )
@@ -19,15 +20,19 @@ from benchmarks.results import Result, Row
 from tests.support.running import Running
 
 # These start their own monitors: `measure(bench)` yields rows.
-_ALONE = (startup, returning, island, hosts)
+_ALONE = (startup, resting, returning, island, hosts)
 # These share one: `measure(bench, monitor)`. Memory is last, so that it shows what the rest left.
 _TOGETHER = (latency, reading, commands, idle, memory)
+# The history's size is nothing to these, so they are taken at the reference size only.
+_ONCE = (resting, returning, island, hosts, commands)
 
 
 def run(size: int, effort: Effort) -> Result:
     rows: list[Row] = []
 
     def take(measurement: ModuleType, *given: object) -> None:
+        if measurement in _ONCE and size != REFERENCE_SIZE:
+            return
         _progress(size, measurement.__name__.rpartition(".")[2])
         rows.extend(measurement.measure(*given))
 

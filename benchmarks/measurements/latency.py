@@ -11,7 +11,7 @@ from benchmarks.cards import Cards
 from benchmarks.results import Row, Target
 from tests.support.running import Running
 
-_TARGET = Target(50)  # For the 99th percentile.
+_ALERT, _WITHDRAWAL = Target(50), Target(20)  # For the 99th percentile.
 _READING_TIME = 0.06  # Seconds. Nobody replies while the card is still being drawn.
 
 
@@ -26,8 +26,11 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
         replied = time.time()
         withdrawals.append(cards.withdrawn_after(agent.prompt) - replied)
     assert min(alerts) >= 0, "a card appeared before its delay was over"
-    for name, samples in (("Alert beyond its delay", alerts), ("Withdrawal", withdrawals)):
-        for rank, target in ((50, None), (99, _TARGET)):
+    for name, samples, bound in (
+        ("Alert beyond its delay", alerts, _ALERT),
+        ("Withdrawal", withdrawals, _WITHDRAWAL),
+    ):
+        for rank, target in ((50, None), (99, bound)):
             figure, floor = (_percentile(each, rank) * 1000 for each in (samples, floors))
             yield Row(f"{name}, p{rank}", "ms", figure, floor, observer.NAME, target)
 

@@ -13,7 +13,7 @@ from benchmarks.results import Row, Target
 from tests.support.running import PATIENCE, Running, environment
 from tests.support.waiting import until
 
-_TARGET = Target(6, of_ratio=True)
+_TARGET = Target(4, of_ratio=True)
 _QUIET = 0.2  # Seconds in which a monitor that has settled uses under a millisecond of CPU.
 
 

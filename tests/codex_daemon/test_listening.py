@@ -20,7 +20,8 @@ from tests.codex_daemon.messages import (
 from tests.support.pretend import Codex
 from tests.support.running import Running, paths, yourturn
 from tests.support.waiting import until
-from yourturn.sources.codex_daemon import check, connection
+from yourturn.sources.codex_daemon import connection
+from yourturn.sources.codex_daemon.diagnosis import check
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs unix sockets")
 

@@ -37,5 +37,7 @@ def _dispatch(argv: list[str]) -> None:
 
     arguments = parser().parse_args(argv)
     command = "about:version" if arguments.version else arguments.command
+    if command in ("run:run", "feed:feed"):
+        importlib.import_module(f"{__name__}.lean")
     module, _, function = command.partition(":")
     getattr(importlib.import_module(f"{__name__}.{module}"), function)(arguments)

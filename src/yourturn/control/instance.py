@@ -1,9 +1,12 @@
-"""One monitor for each state folder. The system frees the lock however its holder ends."""
+"""One monitor for each state folder.
 
+The lock is SQLite's, on an empty database: it is the same on every system, needs no room on the
+disk, and is freed however its holder ends.
+"""
+
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
+from contextlib import ExitStack, closing, contextmanager
 
 from yourturn.control.files import make_private
 from yourturn.errors import Refusal
@@ -15,35 +18,41 @@ _PROBE = 0.05  # Seconds; long enough to outlast another command's probe.
 
 @contextmanager
 def sole_monitor(paths: Paths, notices: Notices) -> Iterator[None]:
-    lock = FileLock(paths.lock)
-    try:
-        make_private(paths.state)
-        lock.acquire(timeout=4 * _PROBE, poll_interval=_PROBE / 5)
-        make_private(paths.inbox)
-    except Timeout:
-        raise Refusal(
-            "a monitor is already running. `yourturn status` shows what it sees, and "
-            "`yourturn stop` ends it."
-        ) from None
-    except OSError as error:
-        notices.post(
-            "state",
-            f"Cannot use {paths.state} ({error.strerror}). Alerts work, but `ack`, `snooze`, "
-            "`mute` and `stop` cannot reach this monitor.",
-        )
-    try:
+    with ExitStack() as stack:
+        try:
+            make_private(paths.state)
+            if not stack.enter_context(_locking(paths, 4 * _PROBE)):
+                raise Refusal(
+                    "a monitor is already running. `yourturn status` shows what it sees, and "
+                    "`yourturn stop` ends it."
+                )
+            make_private(paths.inbox)
+        except (OSError, sqlite3.Error) as error:
+            notices.post(
+                "state",
+                f"Cannot use {paths.state} ({getattr(error, 'strerror', error)}). Alerts work, but "
+                "`ack`, `snooze`, `mute` and `stop` cannot reach this monitor.",
+            )
         yield
-    finally:
-        lock.release()
 
 
 def is_running(paths: Paths) -> bool:
     if not paths.state.is_dir():
         return False
     try:
-        with FileLock(paths.lock).acquire(timeout=_PROBE, poll_interval=_PROBE / 5):
-            return False
-    except Timeout:
-        return True
-    except OSError as error:
-        raise Refusal(f"cannot use {paths.lock}: {error.strerror}") from None
+        with _locking(paths, _PROBE) as locked:
+            return not locked
+    except sqlite3.Error as error:
+        raise Refusal(f"cannot use {paths.lock}: {error}") from None
+
+
+@contextmanager
+def _locking(paths: Paths, patience: float) -> Iterator[bool]:
+    with closing(sqlite3.connect(paths.lock, timeout=patience, isolation_level=None)) as database:
+        try:
+            database.execute("PRAGMA journal_mode = OFF")
+            database.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+        yield database.in_transaction

@@ -13,7 +13,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.scan.events import system_watcher
 from yourturn.scan.profile import Profile
 from yourturn.scan.scanner import Scanner
-from yourturn.sources import codex_daemon
+from yourturn.sources.codex_daemon import diagnosis
 from yourturn.text import plain
 
 
@@ -23,13 +23,15 @@ def examine(scanner: Scanner) -> Iterator[Finding]:
         present = [p for p in profiles if os.path.lexists(p.root) or os.path.lexists(p.source.path)]
         if not present:
             where = ", ".join(dict.fromkeys(profile.root for profile in profiles))
-            cure = f"If you use it elsewhere, add that folder as [folders] {name}."
-            yield Finding(name, Level.NOTE, f"{provider.label} has no folder at {where}.", cure)
+            yield Finding(name, Level.NOTE, f"{provider.label} has no folder at {where}.")
             continue
         for profile in present:
             yield from _profile(profile)
         for need, cure in provider.blind:
             yield Finding(name, Level.NOTE, f"Not in its files: {need}.", cure)
+    if not any(profile.sessions for profile in scanner.profiles.values()):
+        cure = "If an agent keeps its files elsewhere, add that folder under [folders]."
+        yield Finding("agents", Level.NOTE, "No session was active in the last 12 hours.", cure)
 
 
 def _profile(profile: Profile[Any]) -> Iterator[Finding]:
@@ -49,7 +51,7 @@ def _profile(profile: Profile[Any]) -> Iterator[Finding]:
         cure = "They raise no alert. If one is missed, the agent's format has changed: upgrade."
         yield Finding(name, Level.NOTE, f"Records not understood: {kinds}.", cure)
     if name == "codex":
-        visible, message = codex_daemon.check(profile.root)
+        visible, message = diagnosis.check(profile.root)
         yield Finding(name, Level.OK if visible else Level.NOTE, message)
 
 

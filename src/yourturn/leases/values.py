@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
+from _blake2 import blake2b  # As in hashlib, which would also load all of OpenSSL.
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -28,7 +28,7 @@ class Key(NamedTuple):
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(json.dumps(self).encode()).hexdigest()[:16]
+        return blake2b(json.dumps(self).encode(), digest_size=8).hexdigest()
 
 
 class Phase(StrEnum):

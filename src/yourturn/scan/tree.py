@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from stat import S_ISREG
 from typing import NamedTuple
 
@@ -21,11 +21,22 @@ class Change(NamedTuple):
     modified_at: float  # Infinite for a known file that changed: its own time can stand still.
 
 
-@dataclass(slots=True)
 class _Listing:
-    stamp: int
-    sizes: dict[str, int] = field(default_factory=dict)
-    folders: tuple[str, ...] = ()
+    """Most folders never change again, so their sizes stay packed, in a quarter of the memory."""
+
+    __slots__ = ("_sizes", "folders", "stamp")
+
+    def __init__(self, stamp: int, sizes: dict[str, int], folders: tuple[str, ...]) -> None:
+        self.stamp, self.folders = stamp, folders
+        self._sizes: bytes | dict[str, int] = marshal.dumps(sizes)
+
+    def peek(self) -> dict[str, int]:
+        return marshal.loads(self._sizes) if isinstance(self._sizes, bytes) else self._sizes
+
+    def unpack(self) -> dict[str, int]:
+        """For changing in place."""
+        self._sizes = self.peek()
+        return self._sizes
 
 
 class Tree:
@@ -49,7 +60,7 @@ class Tree:
         """Looks at a file or folder that an event named."""
         folder, name = os.path.split(path)
         if name.endswith(SUFFIX) and (listing := self._listings.get(folder)):
-            yield from self._measure(listing.sizes, listing.sizes, name, path)
+            yield from self._measure(sizes := listing.unpack(), sizes, name, path)
         elif path in self._listings and os.path.isdir(path):
             yield from self._list(path, deep=True)
         else:
@@ -68,7 +79,7 @@ class Tree:
         budget = _FILES_PER_POLL
         while budget > 0 and self._file_turns:
             if listing := self._listings.get(folder := self._file_turns.popleft()):
-                budget -= 1 + len(listing.sizes)
+                budget -= 1 + len(listing.peek())
                 yield from self._list(folder)
 
     def check(self, folders: set[str] | None = None) -> Iterator[Change]:
@@ -84,15 +95,15 @@ class Tree:
 
     def named(self, fragment: str) -> Iterator[str]:
         for folder, listing in self._listings.items():
-            for name in listing.sizes:
+            for name in listing.peek():
                 if fragment in name:
                     yield os.path.join(folder, name)
 
     def _list(self, folder: str, *, deep: bool = False) -> Iterator[Change]:
-        old = self._listings.get(folder) or _Listing(0)
+        old = self._listings.get(folder)
         self._enter(folder)
         try:
-            new = _Listing(os.stat(folder).st_mtime_ns)
+            stamp = os.stat(folder).st_mtime_ns
             with os.scandir(folder) as scan:
                 entries = list(scan)
         except OSError as error:
@@ -102,17 +113,18 @@ class Tree:
             return
         if folder == self.top:
             self.error = None
+        was = old.peek() if old else {}
+        sizes: dict[str, int] = {}
         folders = []
         for entry in entries:
             if entry.name.endswith(SUFFIX):
-                yield from self._measure(old.sizes, new.sizes, entry.name, entry.path)
+                yield from self._measure(was, sizes, entry.name, entry.path)
             elif self._is_folder(entry):
                 folders.append(entry.path)
-        new.folders = tuple(folders)
-        self._listings[folder] = new
-        for name in old.sizes.keys() - new.sizes.keys():
+        self._listings[folder] = _Listing(stamp, sizes, tuple(folders))
+        for name in was.keys() - sizes.keys():
             yield Change(os.path.join(folder, name), 0)
-        for gone in set(old.folders).difference(folders):
+        for gone in set(old.folders if old else ()).difference(folders):
             yield from self._forget(gone)
         for child in folders:
             if deep or child not in self._listings:
@@ -152,7 +164,7 @@ class Tree:
     def _forget(self, folder: str) -> Iterator[Change]:
         self._links.pop(folder, None)
         if listing := self._listings.pop(folder, None):
-            for name in listing.sizes:
+            for name in listing.peek():
                 yield Change(os.path.join(folder, name), 0)
             for child in listing.folders:
                 yield from self._forget(child)

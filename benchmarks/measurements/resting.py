@@ -1,0 +1,27 @@
+"""Whether anything wakes the monitor in a minute in which no agent is live."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import counters, history, observer
+from benchmarks.bench import Bench, configure
+from benchmarks.results import Row, Target
+from tests.support.running import Running
+
+_SETTLING = 2.0  # Seconds.
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
+        home, seconds = Path(folder), 2 * bench.effort.idle
+        configure(home)
+        history.build(home, bench.size)
+        with Running(home, **bench.env) as monitor:
+            time.sleep(_SETTLING)
+            pids = (monitor.pid, bench.observer.pid)
+            before = list(map(counters.wakeups, pids))
+            time.sleep(seconds)
+            woken, floor = (counters.wakeups(pid) - n for pid, n in zip(pids, before, strict=True))
+    yield Row(f"Wake-ups in {seconds} s, no agent live", "", woken, floor, observer.NAME, Target(0))
