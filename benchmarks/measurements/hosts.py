@@ -45,9 +45,9 @@ def measure(bench: Bench) -> Iterator[Row]:
         network.configure(home, f"delay = {DELAY}")
         monitor = stack.enter_context(Running(home, **bench.env, **network.env))
         until(lambda: _alive(home) == len(agents), monitor.report, timeout=120)
+        yield from _quiet(bench, monitor, machines[0])
         floor = stack.enter_context(_tailing(network, machines[0]))
         yield from _withdrawals(bench, Cards(monitor, bench.desktop), agents, floor)
-        yield from _quiet(bench, monitor, machines[0])
         assert _alive(home) == len(agents), f"a link was lost:\n{monitor.stderr}"
 
 
@@ -118,7 +118,6 @@ def _quiet(bench: Bench, monitor: Running, machine: Machine) -> Iterator[Row]:
     def used() -> list[float]:
         return [sum(map(counters.scheduled_seconds, pids)) for pids in groups]
 
-    time.sleep(1)  # For the work of the last withdrawal to end.
     began, before = time.monotonic(), used()
     time.sleep(min(bench.effort.idle, _LONGEST_IDLE))
     after, elapsed = used(), time.monotonic() - began

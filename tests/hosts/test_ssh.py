@@ -6,8 +6,11 @@ import time
 import psutil
 import pytest
 
+from tests.codex_daemon.daemon import Daemon
+from tests.codex_daemon.messages import WAITING, WORKING
+from tests.support.pretend import Codex
 from tests.support.programs import require
-from tests.support.running import paths, yourturn
+from tests.support.running import Running, paths, yourturn
 from tests.support.waiting import until
 
 
@@ -65,6 +68,26 @@ def test_an_outage_repeats_nothing_and_loses_nothing(build, working, start, list
     listed(kept, state="waiting")
     assert story(monitor, kept) in (["pending", "delivered"], ["pending", "folded"])
     assert "Cannot follow" not in yourturn(home, "status").stdout
+
+
+def test_a_codex_approval_is_one_lease_across_links(build, start, listed, stack):
+    daemon, codex = map(stack.enter_context, (Daemon(build.home / ".codex"), Codex(build.home)))
+    daemon.start()
+    codex.prompt()
+    monitor = start(codex)
+    call = {"type": "function_call", "name": "exec_command", "call_id": "a", "arguments": "{}"}
+    codex.append(codex.record("response_item", call))
+    daemon.set(codex.id, WAITING)
+    lease = monitor.wait_for("delivered", need="approval")["lease"]
+    build.stop()
+    listed(codex, state="unknown")
+    with Running(build.home) as own:  # It has a name of its own for that dialog.
+        own.wait_for("restored")
+        build.start()
+        assert listed(codex, state="waiting")["lease"] == lease
+    daemon.set(codex.id, WORKING)
+    monitor.wait_for("withdrawn", lease=lease, reason="answered")
+    assert story(monitor, codex) == ["pending", "delivered", "withdrawn"]
 
 
 def test_nothing_is_shown_while_its_fresh_read_goes_unanswered(
