@@ -5,9 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
-from yourturn.quick import state_folder
+from yourturn.quick import settings_folder, state_folder
 
 
 class Paths(NamedTuple):
@@ -16,8 +14,7 @@ class Paths(NamedTuple):
 
     @classmethod
     def of_user(cls) -> Paths:
-        settings = platformdirs.user_config_path("yourturn", appauthor=False) / "config.toml"
-        return cls(settings, Path(state_folder()))
+        return cls(Path(settings_folder(), "config.toml"), Path(state_folder()))
 
     @property
     def ledger(self) -> Path:

@@ -1,17 +1,25 @@
-"""The two facts about this machine that hooks and status bars need, with next to no imports."""
+"""The few facts about this machine that hooks and status bars need, with next to no imports."""
 
 import os
 import sys
 
 
 def state_folder() -> str:
+    return _folder("XDG_STATE_HOME", "~/.local/state")
+
+
+def settings_folder() -> str:
+    return _folder("XDG_CONFIG_HOME", "~/.config")
+
+
+def _folder(variable: str, usual: str) -> str:
     """As platformdirs has it, which takes longer to load than `report` may take to run."""
     if sys.platform == "win32":
         import platformdirs
 
-        return platformdirs.user_state_dir("yourturn", appauthor=False)
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    chosen = os.environ.get("XDG_STATE_HOME", "").strip()
+        return platformdirs.user_config_dir("yourturn", appauthor=False)
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else usual
+    chosen = os.environ.get(variable, "").strip()
     return os.path.join(chosen if os.path.isabs(chosen) else os.path.expanduser(usual), "yourturn")
 
 

@@ -10,8 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import platformdirs
-
 from yourturn.desk import session_bus
 
 _PATIENCE = 2.0  # Seconds.
@@ -115,6 +113,8 @@ def _ask_gnome() -> bool | None:
     """GNOME has it in dconf, which cannot be read over the bus."""
     if "GNOME" not in os.environ.get("XDG_CURRENT_DESKTOP", "").upper().split(":"):
         return None
+    import platformdirs
+
     database = platformdirs.user_config_path("dconf") / "user"
     stat = database.stat() if database.exists() else None
     return _banners_hidden(database, stat and (stat.st_ino, stat.st_mtime_ns))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 import tomllib
 from collections.abc import Callable, Collection
@@ -128,5 +127,7 @@ def normal(name: str) -> str:
 
 
 def _unknown(what: str, name: str, known: Collection[str]) -> Refusal:
+    import difflib
+
     guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
     return Refusal(f"{what} is not a setting.{guess} Allowed: {', '.join(known)}.")

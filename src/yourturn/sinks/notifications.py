@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from yourturn import wording
+from yourturn import lean, wording
 from yourturn.desk import session_bus
 from yourturn.leases.values import Acknowledge, Snooze
 from yourturn.ledger import Ledger
@@ -63,6 +63,7 @@ class NotificationSink:
         self._note = ""
         self._task = None
         if address := session_bus.address():
+            lean.load("dbus_fast.aio")
             self._task = asyncio.create_task(self._run(address))
         else:
             self._say_unavailable("no session bus was found")
