@@ -308,20 +308,31 @@ class _Step:
     def climb(self) -> None:
         if not (ladder := self.inputs.ladder) or self.presence.quiet:
             return
+        away = self.presence.away
         for card, showing in self.cards.items():
-            members = list(filter(self.is_reachable, self.members(card)))
-            fresh, away = list(filter(self.is_fresh, members)), self.presence.away
-            rung = phone.next_rung(
-                showing, members, fresh, self.pushes.get(card), ladder, away=away
-            )
-            if rung and rung.due > self.now:
-                self.moments.append(rung.due)
-            elif rung and (leases := self.just_read(rung.leases)):
-                push = self.pushes[card] = phone.climbed(self.pushes, card, rung, self.now)
-                self.moments.append(push.latest + ladder.remind_every)
-                for lease in leases:
-                    self.live[lease.key] = replace(lease, push=card)
-                    self.emit(rung.name, lease, Reason.AWAY if away else None)
+            members = self.members(card)
+            unpushed = [lease for lease in members if not lease.push and self.is_reachable(lease)]
+            if waiting := list(filter(self.is_fresh, unpushed)):
+                self.take(
+                    phone.first_rung(showing, members, waiting, self.pushes, ladder, away=away)
+                )
+        shown = [lease for lease in self.live.values() if lease.card and self.is_reachable(lease)]
+        for rung in list(phone.reminders(shown, self.pushes, ladder)):
+            self.take(rung)
+        self.moments += [rung.due for rung in phone.reminders(shown, self.pushes, ladder)]
+
+    def take(self, rung: phone.Rung) -> None:
+        if rung.due > self.now:
+            self.moments.append(rung.due)
+        elif leases := self.just_read(rung.leases):
+            if rung.absorbs and not any(lease.key.need.blocks for lease in leases):
+                rung = rung._replace(push=rung.absorbs[0].push, absorbs=())  # Its host is slower.
+            name, push = phone.climbed(self.pushes, rung, leases[0], self.now)
+            self.pushes[name] = push
+            for lease in (*leases, *rung.absorbs):
+                self.live[lease.key] = replace(lease, push=name)
+            for lease in leases:
+                self.emit(rung.name, lease, Reason.AWAY if self.presence.away else None)
 
     def members(self, card: str) -> list[Lease]:
         on_it = (lease for lease in self.live.values() if lease.card == card)

@@ -3,11 +3,14 @@
 A card becomes a push once it has gone unanswered for `after`, or at once if the person is known to
 be away. A lease leaves its push when it is answered, acknowledged or snoozed, but not when it
 expires: the phone is where it waits for someone who is out for the afternoon.
+
+A push has its own name, since it outlasts its card through a mute. It rings once, and after that
+only as a reminder.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -18,30 +21,47 @@ class Rung(NamedTuple):
     due: float
     name: Happened
     leases: Sequence[Lease]
-    interrupts: bool
+    push: str | None = None  # None for a new one.
+    absorbs: Sequence[Lease] = ()  # The members of the push that it replaces.
 
 
-def next_rung(
+def first_rung(
     card: Showing,
     members: Sequence[Lease],
-    fresh: Sequence[Lease],
-    push: Showing | None,
+    waiting: Sequence[Lease],
+    pushes: Mapping[str, Showing],
     ladder: Ladder,
     *,
     away: bool,
-) -> Rung | None:
-    """`members` are on the card, and `fresh` are those of them that may still interrupt."""
-    if waiting := [lease for lease in fresh if not lease.push]:
-        due = -inf if away or push else card.arrived + ladder.after
-        had_block = any(lease.push and lease.key.need.blocks for lease in members)
-        has_block = any(lease.key.need.blocks for lease in waiting)
-        return Rung(due, Happened.PUSHED, waiting, not push or (has_block and not had_block))
-    blocked = [lease for lease in members if lease.push and lease.key.need.blocks]
-    if push and blocked and push.interruptions <= ladder.reminders:
-        return Rung(push.latest + ladder.remind_every, Happened.REMINDED, blocked, True)
-    return None
+) -> Rung:
+    """`members` are on the card, and `waiting` are those of them that are still to be pushed."""
+    # What was pushed from an earlier card is no part of this burst.
+    own = {name for name, push in pushes.items() if push.arrived >= card.arrived}
+    pushed = [lease for lease in members if lease.push in own]
+    if not pushed:
+        return Rung(-inf if away else card.arrived + ladder.after, Happened.PUSHED, waiting)
+    if _blocked(waiting) and not _blocked(pushed):
+        return Rung(-inf, Happened.PUSHED, waiting, absorbs=pushed)
+    return Rung(-inf, Happened.PUSHED, waiting, pushed[0].push)
 
 
-def climbed(pushes: Mapping[str, Showing], card: str, rung: Rung, now: float) -> Showing:
-    push = pushes.get(card, Showing(now))
-    return push.interrupted(now) if rung.interrupts else push
+def reminders(
+    shown: Sequence[Lease], pushes: Mapping[str, Showing], ladder: Ladder
+) -> Iterator[Rung]:
+    for name, push in pushes.items():
+        blocked = _blocked([lease for lease in shown if lease.push == name])
+        if blocked and push.interruptions <= ladder.reminders:
+            yield Rung(push.latest + ladder.remind_every, Happened.REMINDED, blocked, name)
+
+
+def climbed(
+    pushes: Mapping[str, Showing], rung: Rung, leader: Lease, now: float
+) -> tuple[str, Showing]:
+    if not rung.push:
+        return f"{leader.key.id[:8]}-{int(now * 1000):x}", Showing(now).interrupted(now)
+    push = pushes[rung.push]
+    return rung.push, push.interrupted(now) if rung.name is Happened.REMINDED else push
+
+
+def _blocked(leases: Sequence[Lease]) -> list[Lease]:
+    return [lease for lease in leases if lease.key.need.blocks]
