@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,27 +18,43 @@ from yourturn.errors import Refusal
 def put(path: Path, table: str, key: str, value: bool | str) -> None:
     settings.load(path)  # A file that is wrong is the person's to mend.
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
-    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
-        old = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-        document = tomlkit.parse(old)
-        section = document.setdefault(_as_written(table, document), tomlkit.table())
-        section[_as_written(key, section)] = value
-        crlf = path.exists() and b"\r\n" in path.read_bytes()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(0o600)  # It may hold a topic or a token.
-        draft.write_text(
-            tomlkit.dumps(document), encoding="utf-8", newline="\r\n" if crlf else "\n"
-        )
-        settings.load(draft)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        old = path.read_bytes() if path.exists() else b""
+        text = _changed(old.decode("utf-8-sig").replace("\r\n", "\n"), table, key, value)
+        phone = settings.parse(text).phone
+        new = text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
+        mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
+        _replace(path, mark + new, private=phone.is_set_up or bool(phone.token))
     except OSError as error:
         raise Refusal(f"{path}: {error.strerror}") from None
+    except Refusal as refusal:
+        raise Refusal(f"{path} is left as it was: {refusal}") from None
+
+
+def _changed(text: str, table: str, key: str, value: bool | str) -> str:
+    document = tomlkit.parse(text)
+    # A table may be there in several spellings, and the key in any one of them.
+    names = [name for name in document if settings.normal(name) == table] or [table]
+    sections = [document.setdefault(name, tomlkit.table()) for name in names]
+    section = next((each for each in sections if _as_written(key, each) in each), sections[0])
+    section[_as_written(key, section)] = value
+    return tomlkit.dumps(document)
+
+
+def _replace(path: Path, content: bytes, *, private: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(".tmp", f"{path.name}.", path.parent)  # Mode 0600.
+    draft = Path(name)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists() and not private:
+            shutil.copymode(path, draft)
+        draft.replace(path)
     finally:
-        if draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)
 
 
 def _as_written(name: str, names: Iterable[str]) -> str:
