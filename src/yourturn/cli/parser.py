@@ -80,6 +80,20 @@ def parser() -> argparse.ArgumentParser:
         feed.add_argument(mode, nargs=2, help=argparse.SUPPRESS)
     feed.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
 
+    phone = command("phone", "phone", "send alerts that go unanswered to your phone")
+    steps = phone.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in [
+        ("setup", "make a random ntfy topic, show it as a QR code and send a test"),
+        ("test", "send a test through every channel, and delete it again"),
+    ]:
+        step = steps.add_parser(name, help=summary, allow_abbrev=False)
+        step.set_defaults(command=f"phone:{name}")
+        kept = "how long the test stays; by default 10s"
+        step.add_argument("--keep", type=_duration, default=10.0, metavar="DURATION", help=kept)
+    setup = steps.choices["setup"]
+    setup.add_argument("--server", metavar="URL", help="by default the present one, or ntfy.sh")
+    setup.add_argument("--new-topic", action="store_true", help="replace the present topic")
+
     command("demo", "demo", "show a card come and go, with a pretend agent")
     return top
 

@@ -11,6 +11,7 @@ from yourturn.scan.scanner import Root
 from yourturn.settings import Settings
 from yourturn.sinks import Request, Sink
 from yourturn.sinks.desktop import DesktopSink
+from yourturn.sinks.phone import PhoneSink
 from yourturn.sources import Source
 from yourturn.sources.codex_daemon import CodexApprovals
 from yourturn.sources.reports import Reports
@@ -55,4 +56,4 @@ class _FirstHost(Source):
 def sinks(
     paths: Paths, ledger: Ledger, notices: Notices, obey: Callable[[Request], None]
 ) -> list[Sink]:
-    return [DesktopSink(paths, ledger, notices, obey)]
+    return [DesktopSink(paths, ledger, notices, obey), PhoneSink(ledger, notices)]

@@ -1,0 +1,140 @@
+"""`yourturn phone`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import secrets
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from yourturn import settings
+from yourturn.errors import Refusal
+from yourturn.paths import Paths
+from yourturn.settings import Phone, edit, kinds
+from yourturn.sinks.phone import channels
+from yourturn.sinks.phone.channel import Channel, TooOld, Trouble, contained
+from yourturn.sinks.phone.message import Message
+from yourturn.sinks.phone.ntfy import Denied, Ntfy
+
+DEFAULT_SERVER = "https://ntfy.sh"
+_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # It may be typed on a phone: no 0, o, 1, i or l.
+_TOPIC_LENGTH = 20  # 99 bits. On a public server the topic is the only password.
+# segno's blocks are the light parts. Backgrounds suit any theme, and hide most gaps between lines.
+_ON_LIGHT, _ON_DARK = "#000000 on #ffffff", "#ffffff on #000000"
+_CELLS = {"█": (" ", _ON_LIGHT), "▀": ("▄", _ON_LIGHT), "▄": ("▄", _ON_DARK), " ": (" ", _ON_DARK)}
+_TEST = Message("yourturn: a test", "Pushes arrive like this. No agent needs you.")
+
+
+def setup(arguments: Namespace) -> None:
+    path = Paths.of_user().settings
+    phone = settings.load(path).phone
+    ntfy = Ntfy(choose_url(phone, arguments.server, new_topic=arguments.new_topic), phone.token)
+    denied = None
+    try:
+        with contained(ntfy):
+            ntfy.check()
+    except Denied as trouble:
+        denied = trouble
+    except TooOld:
+        pass  # It takes pushes, and the test will say the rest.
+    except Trouble as trouble:
+        raise Refusal(f"{trouble} Nothing was changed.") from None
+    edit.put(path, "phone", "url", ntfy.url)
+    print(f"{'Kept the topic' if ntfy.url == phone.url else 'Wrote the topic'} in {path}.\n")
+    _show_code(ntfy.url)
+    print(f"Scan this for the web app, or subscribe in the ntfy app:\n\n  Server  {ntfy.server}")
+    print(f"  Topic   {ntfy.topic}\n\nKeep the topic secret: it may be all that a reader needs.")
+    if denied:
+        raise Refusal(f"{denied} Then run `yourturn phone test`.")
+    if sys.stdin and sys.stdin.isatty():
+        with contextlib.suppress(EOFError):
+            input("Press Enter once you have subscribed, and a test is sent. ")
+    _try_out([ntfy], arguments.keep)
+
+
+def test(arguments: Namespace) -> None:
+    phone = settings.load(Paths.of_user().settings).phone
+    if not phone.is_set_up:
+        raise Refusal("no phone is set up. Run `yourturn phone setup`.")
+    _try_out(channels(phone), arguments.keep)
+
+
+def choose_url(phone: Phone, server: str | None, *, new_topic: bool) -> str:
+    old = Ntfy(phone.url)
+    server = (old.server or DEFAULT_SERVER) if server is None else server.strip()
+    server = (server if "://" in server else f"https://{server}").rstrip("/")
+    fresh = "yourturn-" + "".join(secrets.choice(_LETTERS) for _ in range(_TOPIC_LENGTH))
+    try:
+        url = kinds.topic_url(f"{server}/{fresh if new_topic or not old.topic else old.topic}")
+    except ValueError:
+        url = ""
+    if not url or "://" not in server:
+        raise Refusal(f"--server takes a server's address alone, such as {DEFAULT_SERVER}.")
+    if phone.url and phone.token and urlsplit(url).hostname != urlsplit(phone.url).hostname:
+        raise Refusal(
+            f"[phone] token is for {old.name}, and must not go to another server. "
+            "Remove it, run this again, and then add the new server's token."
+        )
+    return url
+
+
+def _show_code(url: str) -> None:
+    import segno
+    from rich.console import Console
+    from rich.text import Text
+
+    code = io.StringIO()
+    segno.make_qr(url).terminal(code, compact=True)
+    try:
+        code.getvalue().encode(sys.stdout.encoding)
+    except UnicodeEncodeError:
+        print("This terminal cannot draw a QR code.")
+        return
+    console = Console()
+    if not console.color_system or console.no_color:
+        print(code.getvalue())
+        return
+    # The last line is only half a margin.
+    for line in code.getvalue().splitlines()[:-1]:
+        console.print(Text.assemble(*(_CELLS[block] for block in line)), soft_wrap=True)
+    print()
+
+
+def _try_out(each: list[Channel], keep: float) -> None:
+    sequence, troubles = f"test-{secrets.token_hex(6)}", list[Trouble]()
+    sent: list[Channel] = []
+
+    @contextlib.contextmanager
+    def noting(channel: Channel) -> Iterator[None]:
+        try:
+            with contained(channel):
+                yield
+        except Trouble as trouble:
+            troubles.append(trouble)
+            if not trouble.doubt and channel in sent:
+                sent.remove(channel)
+
+    try:
+        for channel in each:
+            sent += [channel] if channel.withdraws else []
+            with noting(channel):
+                if channel.publish(sequence, _TEST):
+                    print(f"Sent a test through {channel.name}. It goes in {keep:g} s.", flush=True)
+                elif channel.withdraws:
+                    print(f"Sent a test through {channel.name}.")
+                    raise TooOld(channel.name)
+                else:
+                    print(f"Sent a test through {channel.name}, which cannot withdraw it.")
+        if sent:
+            time.sleep(keep)
+    finally:  # Also on Ctrl-C.
+        for channel in list(sent):
+            with noting(channel):
+                if channel.delete(sequence):
+                    print("Deleted it. If it stays on the phone, that app ignores deletions.")
+    if troubles:
+        raise Refusal("\n".join(dict.fromkeys(map(str, troubles))))

@@ -1,0 +1,85 @@
+"""Keeps the wanted pushes on the phone, through every channel that the settings name."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+
+from yourturn.ledger import Ledger
+from yourturn.model import State
+from yourturn.notices import Notices
+from yourturn.settings import Phone
+from yourturn.sinks import Sink, Wanted
+from yourturn.sinks.phone.channel import Channel, Trouble, contained
+from yourturn.sinks.phone.courier import Courier
+from yourturn.sinks.phone.moves import Handle, Wish, leases_of
+from yourturn.sinks.phone.ntfy import Ntfy
+from yourturn.sinks.phone.services import Service
+
+__all__ = ["PhoneSink", "channels", "check"]
+
+_FACT = "phone"
+
+
+def channels(phone: Phone) -> list[Channel]:
+    ntfy: list[Channel] = [Ntfy(phone.url, phone.token)] if phone.url else []
+    return ntfy + [Service(u, phone.apprise.index(u) + 1) for u in dict.fromkeys(phone.apprise)]
+
+
+def check(phone: Phone) -> list[tuple[bool, str]]:
+    """For each channel, whether it is well and what to say of it. It blocks, and sends no push."""
+    results = []
+    for channel in channels(phone):
+        try:
+            with contained(channel):
+                results.append((True, channel.check()))
+        except Trouble as trouble:
+            results.append((False, str(trouble)))
+    return results
+
+
+class PhoneSink(Sink):
+    """Closing leaves the pushes: they are still true, and the person is not here to see it stop."""
+
+    def __init__(self, ledger: Ledger, notices: Notices) -> None:
+        self._ledger, self._notices = ledger, notices
+        self._handles = ledger.recall(_FACT, dict[str, dict[str, Handle]]) or {}  # By channel.
+        self._couriers: dict[str, Courier] = {}
+        self._wishes: dict[str, Wish] = {}
+
+    def show(self, wanted: Wanted) -> None:
+        named = {channel.key: channel for channel in channels(wanted.settings.phone)}
+        self._wishes = self._wished(wanted, time.time()) if named else {}
+        self._couriers = {key: c for key, c in self._couriers.items() if not c.is_done}
+        for key in self._couriers.keys() - named.keys():
+            self._couriers[key].retire()
+        for key, channel in named.items():
+            if key not in self._couriers:
+                handles = self._handles.setdefault(key, {})
+                self._couriers[key] = Courier(channel, handles, self._record, self._notices)
+            self._couriers[key].want(channel, self._wishes, wanted.settings)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(courier.close() for courier in self._couriers.values()))
+
+    def _wished(self, wanted: Wanted, now: float) -> dict[str, Wish]:
+        clock = time.localtime(now)
+        minute = 60 * clock.tm_hour + clock.tm_min
+        quiet = any(hours.holds(minute) for hours in wanted.settings.alerts.quiet_hours)
+        shown = {
+            member.lease
+            for card in wanted.cards
+            for member in card.members
+            if member.session.state is not State.UNKNOWN
+        }
+        wishes = {}
+        for push in wanted.pushes:
+            old, leases = self._wishes.get(push.id), leases_of(push)
+            changed_at = min(old.changed_at, now) if old and leases_of(old.push) == leases else now
+            wishes[push.id] = Wish(push, changed_at, may_ring=bool(leases & shown) and not quiet)
+        return wishes
+
+    def _record(self) -> None:
+        # An address that changed while the monitor was down is lost, and its handles with it.
+        kept = {key: self._handles[key] for key in self._couriers if self._handles[key]}
+        self._ledger.store(_FACT, kept)

@@ -1,0 +1,192 @@
+"""Makes one channel's moves, one at a time and off the loop, and retries those that fail."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple, TypeVar
+
+from yourturn.notices import Notices
+from yourturn.settings import Settings
+from yourturn.sinks.phone.channel import Channel, TooOld, Trouble, contained
+from yourturn.sinks.phone.message import compose
+from yourturn.sinks.phone.moves import Fate, Handle, Move, Verb, Wish, leases_of, plan
+
+# Seconds.
+RETRIES = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0)  # The last repeats.
+GIVE_UP = 12 * 3600.0  # On a deletion. By then ntfy has forgotten the push.
+_FAREWELL = 2.0  # For deletions on the way out.
+_T = TypeVar("_T")
+
+
+class _Failures(NamedTuple):
+    times: int
+    first: float
+    retry_at: float
+
+
+class Courier:
+    """Its waits are on the monotonic clock, so that setting the time neither stalls nor rushes."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        handles: dict[str, Handle],
+        record: Callable[[], None],
+        notices: Notices,
+    ) -> None:
+        self._channel, self._handles = channel, handles
+        self._record, self._notices, self._topic = record, notices, f"phone-{channel.key}"
+        self._wishes: Mapping[str, Wish] = {}
+        self._settings = Settings()
+        self._failures: dict[tuple[Verb, str], _Failures] = {}
+        self._paused_until = -inf
+        self._retired = self._closing = False
+        self._changed = asyncio.Event()
+        self._task = asyncio.create_task(self._run())
+
+    @property
+    def is_done(self) -> bool:
+        return self._task.done()
+
+    def want(self, channel: Channel, wishes: Mapping[str, Wish], settings: Settings) -> None:
+        if channel != self._channel:  # A new token deserves a try at once.
+            self._failures.clear()
+            self._report(None)
+        wanted = channel, wishes, settings, False
+        if wanted != (self._channel, self._wishes, self._settings, self._retired):
+            self._channel, self._wishes, self._settings, self._retired = wanted
+            self._changed.set()
+
+    def retire(self) -> None:
+        """It deletes what it sent, and ends."""
+        if not self._retired:
+            self._wishes, self._retired = {}, True
+            self._changed.set()
+
+    async def close(self) -> None:
+        self._closing = True
+        self._changed.set()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._task, _FAREWELL)
+
+    async def _run(self) -> None:
+        try:
+            await _in_thread(self._channel, self._channel.prepare)
+        except Trouble as trouble:
+            self._report(trouble)
+        while True:
+            self._changed.clear()
+            wait, move = self._next()
+            if move and wait <= 0:
+                await self._attempt(move)
+                continue
+            if self._retired and not move:
+                self._report(None)
+                return
+            if self._closing:
+                return
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait if move else None):
+                    await self._changed.wait()
+
+    def _next(self) -> tuple[float, Move | None]:
+        """The most urgent move, and the seconds until it may be made."""
+        now, clock, withdraws = time.time(), time.monotonic(), self._channel.withdraws
+        moves = plan(self._wishes, self._handles, self._settings.alerts, now, withdraws=withdraws)
+        waits, old, self._failures = [], self._failures, {}
+        for move in moves:
+            ready = -inf if move.verb is Verb.FORGET else self._paused_until
+            if failures := old.get(name := (move.verb, move.handle.sequence)):
+                self._failures[name], ready = failures, max(ready, failures.retry_at)
+                if move.verb is Verb.DELETE and clock >= failures.first + GIVE_UP:
+                    move, ready = Move(Verb.FORGET, move.handle), -inf
+            if not self._closing or move.verb is Verb.DELETE:
+                waits.append((max(0.0, move.due - now, ready - clock), move))
+        # A ring in doubt is asked about and made again, which must not start its retries afresh.
+        rings = {(Verb.RING, wish.handle.sequence) for wish in self._wishes.values()}
+        self._failures |= {name: old[name] for name in rings & old.keys()}
+        return min(waits, key=lambda each: (each[0], each[1].verb), default=(inf, None))
+
+    async def _attempt(self, move: Move) -> None:
+        try:
+            await self._make(move)
+        except Trouble as trouble:
+            clock, name = time.monotonic(), (move.verb, move.handle.sequence)
+            times, first, _ = self._failures.get(name, _Failures(0, clock, clock))
+            wait = RETRIES[min(times, len(RETRIES) - 1) if trouble.passing else -1]
+            self._failures[name] = _Failures(times + 1, first, clock + wait)
+            self._paused_until = clock + trouble.pause
+            self._report(trouble)
+
+    async def _make(self, move: Move) -> None:
+        channel, handle, sequence = self._channel, move.handle, move.handle.sequence
+        match move.verb:
+            case Verb.FORGET:
+                self._keep(sequence, None)
+            case Verb.DELETE:
+                deleted = await _in_thread(channel, lambda: channel.delete(sequence))
+                self._keep(sequence, None)
+                self._went_through(in_full=deleted)
+            case Verb.ASK:
+                arrived = await _in_thread(channel, lambda: channel.has(sequence))
+                self._keep(sequence, replace(handle, fate=Fate.ARRIVED if arrived else Fate.ABSENT))
+                if arrived:
+                    self._went_through(in_full=True)
+            case Verb.RING | Verb.UPDATE:
+                await self._publish(handle, rings=move.verb is Verb.RING)
+
+    async def _publish(self, handle: Handle, *, rings: bool) -> None:
+        channel, sequence, push = self._channel, handle.sequence, self._wishes[handle.push].push
+        message = compose(push, self._settings, time.time(), rings=rings)
+        before, handle = self._handles.get(sequence), replace(handle, leases=leases_of(push))
+        self._keep(sequence, handle)  # First, so that a crash cannot make it ring twice.
+        try:
+            amendable = await _in_thread(channel, lambda: channel.publish(sequence, message))
+        except Trouble as trouble:
+            if not trouble.doubt:
+                self._keep(sequence, before)
+            raise
+        self._keep(sequence, replace(handle, fate=Fate.ARRIVED if amendable else Fate.FINAL))
+        self._went_through(in_full=amendable or not channel.withdraws)
+
+    def _keep(self, sequence: str, handle: Handle | None) -> None:
+        if handle:
+            self._handles[sequence] = handle
+        else:
+            del self._handles[sequence]
+        self._record()
+
+    def _went_through(self, *, in_full: bool) -> None:
+        if in_full:
+            self._notices.clear(self._topic, f"{self._channel.name} works again.")
+        else:
+            self._report(TooOld(self._channel.name))
+
+    def _report(self, trouble: Trouble | None) -> None:
+        if trouble:
+            self._notices.post(self._topic, str(trouble))
+        else:
+            self._notices.clear(self._topic)
+
+
+async def _in_thread(channel: Channel, call: Callable[[], _T]) -> _T:
+    """Not `asyncio.to_thread`, whose threads would hold up the exit while a server hangs."""
+    future: Future[_T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                with contained(channel):
+                    future.set_result(call())
+            except Trouble as trouble:
+                future.set_exception(trouble)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

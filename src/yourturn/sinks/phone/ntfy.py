@@ -1,0 +1,205 @@
+"""An ntfy topic: https://docs.ntfy.sh/publish/#updating-deleting-notifications"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
+
+from yourturn.sinks.phone.channel import TooOld, Trouble, fingerprint, silence
+from yourturn.sinks.phone.message import Message
+
+if TYPE_CHECKING:
+    import ssl
+
+TIMEOUT = 10.0  # Seconds.
+_LONGEST_REPLY = 2**21
+_SILENT, _NORMAL, _HIGH = 2, 3, 4  # Priorities. At 1, Android would hide a push that is still true.
+# Seconds to wait after a 429. ntfy sends no Retry-After, but a proxy may.
+_PAUSE = 5.0  # The pace at which ntfy allows requests again.
+_QUOTA_PAUSE = 600.0
+_LONGEST_PAUSE = 86_400.0
+# ntfy's own error codes.
+_BAD_PRIORITY, _BAD_SEQUENCE, _BAD_TOPIC, _NO_ROUTE, _QUOTA = 40007, 40049, 40010, 40401, 42908
+
+
+class Denied(Trouble):
+    """The address is right, and the token is not."""
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    whole: bool
+    retry_after: str
+
+    def get(self, name: str) -> Any:
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(self.body), dict):
+                return value.get(name)
+        return None
+
+
+@dataclass(frozen=True)
+class Ntfy:
+    url: str = field(repr=False)
+    token: str = field(default="", repr=False)
+    withdraws = True
+
+    @property
+    def server(self) -> str:
+        return self.url.rpartition("/")[0]
+
+    @property
+    def topic(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.url)
+
+    @property
+    def name(self) -> str:
+        return f"ntfy at {urlsplit(self.url).netloc}"
+
+    def prepare(self) -> None:
+        """The settings have checked the address already."""
+
+    def check(self) -> str:
+        # Every version refuses this priority, and only after it has checked the right to publish.
+        reply = self._request("POST", "", topic=self.topic, priority=9, sequence_id="not:valid")
+        if reply.get("code") not in (_BAD_SEQUENCE, _BAD_PRIORITY):
+            raise self._trouble(reply)
+        if reply.get("code") != _BAD_SEQUENCE and not self.delete("yourturn-check"):
+            raise TooOld(self.name)
+        return f"{self.name} takes pushes, and can delete them."
+
+    def publish(self, sequence: str, message: Message) -> bool:
+        reply = self._request(
+            "POST",
+            "",
+            topic=self.topic,
+            sequence_id=sequence,
+            title=message.title,
+            message=message.body,
+            priority=(_HIGH if message.blocked else _NORMAL) if message.rings else _SILENT,
+        )
+        if reply.status != 200 or reply.get("event") != "message":
+            raise self._trouble(reply)
+        return bool(reply.get("sequence_id") == sequence)  # An old server ignores it.
+
+    def has(self, sequence: str) -> bool:
+        reply = self._request("GET", f"{self.topic}/json?poll=1")
+        if reply.status == 403:  # The token may only write.
+            return True
+        if reply.status != 200:
+            raise self._trouble(reply)
+        # An old server keeps no sequence ids, so there any message might be this one.
+        unnamed = any(b'"sequence_id"' not in line for line in reply.body.splitlines())
+        return unnamed or not reply.whole or f'"{sequence}"'.encode() in reply.body
+
+    def delete(self, sequence: str) -> bool:
+        reply = self._request("DELETE", f"{self.topic}/{sequence}")
+        if reply.get("code") == _NO_ROUTE:  # Any other 404 may be a proxy's, in an outage.
+            return False
+        if reply.status != 200 or reply.get("event") != "message_delete":
+            raise self._trouble(reply)
+        return True
+
+    def _request(self, method: str, path: str, **fields: object) -> _Reply:
+        import httpx
+
+        silence("httpx", "httpcore")
+        headers = {"User-Agent": "yourturn", "Accept-Encoding": "identity"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        try:
+            client = httpx.Client(verify=_trust(), timeout=TIMEOUT, follow_redirects=False)
+        except (ImportError, OSError, ValueError, httpx.InvalidURL):
+            raise Trouble(
+                f"Cannot set up a connection to {self.name}. Check SSL_CERT_FILE, and that "
+                "HTTPS_PROXY and ALL_PROXY name an HTTP proxy or none."
+            ) from None
+        url, body, give_up = f"{self.server}/{path}", bytearray(), time.monotonic() + TIMEOUT
+        try:
+            with client, client.stream(method, url, json=fields or None, headers=headers) as reply:
+                for chunk in reply.iter_raw():
+                    body += chunk
+                    if len(body) > _LONGEST_REPLY or time.monotonic() > give_up + TIMEOUT:
+                        break
+                whole, retry_after = reply.is_closed, reply.headers.get("Retry-After", "")
+                return _Reply(reply.status_code, bytes(body), whole, retry_after)
+        except (httpx.InvalidURL, UnicodeError):
+            raise Trouble(f"{self.name} is no valid address. Correct [phone] url.") from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise self._unreachable(str(error)) from None
+        except httpx.HTTPError:
+            text = f"{self.name} did not answer. Check the network, and that the server runs."
+            raise Trouble(text, passing=True, doubt=True) from None
+
+    def _unreachable(self, error: str) -> Trouble:
+        if "CERTIFICATE_VERIFY_FAILED" in error:
+            cure = "Check [phone] url, or add its authority to the system or to SSL_CERT_FILE."
+            text = f"The certificate of {self.name} is not trusted. {cure}"
+        elif "[SSL" in error:
+            text = f"{self.name} does not speak TLS. Check https and the port in [phone] url."
+        else:
+            text = f"Cannot reach {self.name}. Check the network, and the address in [phone] url."
+        return Trouble(text, passing=True)  # A hotel's network can look like any of them.
+
+    def _trouble(self, reply: _Reply) -> Trouble:
+        name, status, code = self.name, reply.status, reply.get("code")
+        if status in (401, 403) and not self.token:
+            return Denied(f"{name} wants a token for this topic. Put one in [phone] token.")
+        if status == 401:
+            return Denied(f"{name} refused the token. Put a valid one in [phone] token.")
+        if status == 403:
+            return Denied(f"{name} does not let this token write to the topic. Grant it access.")
+        if status == 429:
+            asked = retry_after(reply.retry_after, time.time())
+            return Trouble(
+                f"{name} says that its {'daily' if code == _QUOTA else 'rate'} limit is reached, "
+                "so pushes wait. If that recurs, raise [phone] after or the server's limit.",
+                passing=True,
+                pause=asked or (_QUOTA_PAUSE if code == _QUOTA else _PAUSE),
+            )
+        if status >= 500:
+            return Trouble(
+                f"{name} is failing (HTTP {status}). Check the server.",
+                passing=True,
+                doubt=status != 503,
+                pause=retry_after(reply.retry_after, time.time()),
+            )
+        if 300 <= status < 400:
+            return Trouble(f"{name} redirects. Put the address that it leads to in [phone] url.")
+        if code == _BAD_TOPIC:
+            return Trouble(f"{name} reserves that topic. Run `yourturn phone setup --new-topic`.")
+        return Trouble(
+            f"{name} does not answer as ntfy does (HTTP {status}). Check that [phone] url is a "
+            "server and a topic, and that any proxy passes POST and DELETE."
+        )
+
+
+def retry_after(header: str, now: float) -> float:
+    """The seconds that the header asks for, as a number or a date; 0 if it makes no sense."""
+    from email.utils import parsedate_to_datetime
+
+    try:
+        is_number = header.strip().isdecimal()
+        seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - now
+    except (ValueError, OverflowError):
+        return 0.0
+    return min(max(seconds, 0.0), _LONGEST_PAUSE)
+
+
+@functools.cache
+def _trust() -> ssl.SSLContext:
+    import httpx
+
+    context = httpx.create_ssl_context()
+    context.load_default_certs()  # A server of one's own often has an authority of one's own.
+    return context

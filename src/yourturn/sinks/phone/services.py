@@ -1,0 +1,95 @@
+"""Slack, Telegram, Discord and the rest, through Apprise, which can only send."""
+
+from __future__ import annotations
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from yourturn.sinks.phone.channel import Trouble, fingerprint, silence
+from yourturn.sinks.phone.message import Message
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+LABEL = "This message cannot be withdrawn."
+_LOADING = threading.Lock()  # Apprise finds its plugins on first use.
+
+
+@dataclass(frozen=True)
+class Service:
+    url: str = field(repr=False)
+    number: int  # Its place in the settings, from 1.
+    withdraws = False
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.url)
+
+    @property
+    def name(self) -> str:
+        return f"Apprise URL {self.number}"
+
+    def prepare(self) -> None:
+        self._plugin()
+
+    def check(self) -> str:
+        return f"{self.name} is valid, for {self._plugin().service_name}. It cannot withdraw."
+
+    def publish(self, sequence: str, message: Message) -> bool:
+        plugin, began = self._plugin(), time.monotonic()
+        import apprise
+
+        title, body = _unmentioning(message.title), _unmentioning(f"{message.body}\n{LABEL}")
+        sender = apprise.Apprise(plugin, asset=plugin.asset)
+        if sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+            return False
+        # Apprise does not say why. A slow failure, or one of several targets, may have arrived.
+        slow = time.monotonic() - began >= plugin.socket_read_timeout
+        raise Trouble(
+            f"{self.name} ({plugin.service_name}) did not take a push. Check the network; "
+            "`apprise -vv -b test URL` shows the cause.",
+            passing=True,
+            doubt=slow or len(plugin) > 1,
+        )
+
+    def has(self, sequence: str) -> bool:
+        return True
+
+    def delete(self, sequence: str) -> bool:
+        return False
+
+    def _plugin(self) -> NotifyBase:
+        silence("apprise", "urllib3")
+        with _LOADING:
+            try:
+                import apprise
+            except ImportError:
+                cure = "Install yourturn with its [apprise] extra."
+                raise Trouble(f"{self.name} needs Apprise, which is missing. {cure}") from None
+            asset = apprise.AppriseAsset(
+                app_id="yourturn",
+                app_desc="yourturn",
+                app_url="",
+                image_url_mask="",  # Its icons are hosted, and would be fetched for each push.
+                image_url_logo="",
+                image_path_mask=False,
+                http_redirects=False,
+                service_timeout=0,  # Otherwise it uses threads that hold up our exit.
+            )
+            try:
+                plugin = apprise.Apprise.instantiate(self.url, asset=asset)
+            except Exception:  # Each of its plugins has a parser of its own.
+                plugin = None
+        if plugin is None:
+            raise Trouble(
+                f"Apprise rejects URL {self.number} of [phone] apprise. Correct it; "
+                "`apprise -vv --dry-run URL` shows the cause."
+            )
+        return plugin
+
+
+def _unmentioning(text: str) -> str:
+    """An agent's "@everyone" must not call a whole channel."""
+    return text.replace("@", "@\N{ZERO WIDTH SPACE}")

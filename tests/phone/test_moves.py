@@ -1,0 +1,58 @@
+"""What a channel is asked to do, on a made-up clock."""
+
+from math import inf
+
+import pytest
+
+from tests.phone.pushes import push
+from yourturn.leases.values import Rules
+from yourturn.sinks.phone.moves import Fate, Handle, Wish, plan
+
+
+def sent(fate, leases="a", ring=1):
+    return Handle("p", ring, frozenset(leases), fate)
+
+
+def moves(card, *handles, now=10, may_ring=True, withdraws=True):
+    wishes = {card.id: Wish(card, changed_at=8, may_ring=may_ring)} if card else {}
+    planned = plan(wishes, {h.sequence: h for h in handles}, Rules(), now, withdraws=withdraws)
+    return [(move.verb.name, move.handle.sequence, move.due) for move in planned]
+
+
+def test_a_push_rings_only_while_it_is_fresh_and_on_a_card():
+    assert moves(push("a"), now=1199) == [("RING", "p-1", -inf)]
+    assert moves(push("a"), now=1200) == moves(push("a"), may_ring=False) == []
+
+
+@pytest.mark.parametrize(
+    ("fate", "wanted", "unwanted"),
+    [
+        (Fate.TRIED, ["ASK"], "DELETE"),
+        (Fate.ABSENT, ["RING"], "DELETE"),
+        (Fate.ARRIVED, [], "DELETE"),
+        (Fate.FINAL, [], "FORGET"),
+    ],
+)
+def test_whatever_may_have_arrived_does_not_ring_again_and_is_deleted(fate, wanted, unwanted):
+    assert moves(push("a"), sent(fate)) == [(verb, "p-1", -inf) for verb in wanted]
+    assert moves(None, sent(fate)) == [(unwanted, "p-1", -inf)]
+
+
+def test_an_update_waits_for_the_members_to_settle():
+    assert moves(push("a"), sent(Fate.ARRIVED, "ab")) == [("UPDATE", "p-1", 38)]
+    assert moves(push("a", "b"), sent(Fate.ARRIVED)) == [("UPDATE", "p-1", 13)]
+    assert moves(push("a", title="Renamed"), sent(Fate.ARRIVED)) == []
+    assert moves(push("a"), sent(Fate.FINAL, "ab")) == []
+
+
+def test_a_push_stays_until_its_reminder_has_arrived():
+    reminder, first = push("a", rings=2), sent(Fate.ARRIVED)
+    assert moves(reminder, first) == [("RING", "p-2", -inf)]
+    assert moves(reminder, first, sent(Fate.TRIED, ring=2), now=5000) == []
+    assert moves(reminder, first, sent(Fate.ARRIVED, ring=2)) == [("DELETE", "p-1", -inf)]
+
+
+def test_what_cannot_withdraw_waits_for_its_burst_and_never_tries_a_doubt_again():
+    assert moves(push("a"), withdraws=False) == [("RING", "p-1", 5)]
+    assert moves(push("a"), sent(Fate.TRIED), withdraws=False) == []
+    assert moves(None, sent(Fate.TRIED), withdraws=False) == [("FORGET", "p-1", -inf)]

@@ -1,0 +1,157 @@
+"""The sink alone, with short waits, against servers that misbehave."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import pytest
+
+from tests.phone.pushes import push
+from tests.phone.servers import TOPIC, relay
+from tests.support.waiting import until
+from yourturn.ledger import Ledger
+from yourturn.model import State
+from yourturn.notices import Notices
+from yourturn.settings import Alerts, Phone, Settings
+from yourturn.settings.kinds import Hours
+from yourturn.sinks import Wanted
+from yourturn.sinks.phone import PhoneSink, courier, moves, ntfy
+
+
+class Bench:
+    """Its loop runs only within `until`."""
+
+    def __init__(self, path, runner):
+        self.told, self._runner = [], runner
+        self.notices = Notices(self.told.append)
+        self.ledger = Ledger(path, self.notices)
+        self.sink = PhoneSink(self.ledger, self.notices)
+
+    def show(self, phone, *pushes, cards=None, **alerts):
+        pushes = [replace(each, interrupted_at=time.time()) for each in pushes]
+        settings = Settings(alerts=Alerts(**{"burst_window": 0, **alerts}), phone=phone)
+
+        async def show():
+            self.sink.show(
+                Wanted(settings, pushes if cards is None else cards, pushes, None, {}, False)
+            )
+
+        self._runner.run(show())
+
+    def until(self, condition):
+        return self._runner.run(asyncio.to_thread(until, condition))
+
+    def settled(self, *fates):
+        def recorded():
+            channels = self.ledger.recall("phone", dict) or {}
+            return tuple(h["fate"] for each in channels.values() for h in each.values())
+
+        self.until(lambda: recorded() == fates)
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(courier, "RETRIES", (0.05,))
+    with asyncio.Runner() as runner:
+        yield (bench := Bench(tmp_path / "ledger.sqlite", runner))
+        runner.run(bench.sink.close())
+        bench.ledger.close()
+
+
+def test_a_changed_burst_is_updated_in_place_and_without_a_sound(bench, serve, monkeypatch):
+    monkeypatch.setattr(moves, "SETTLE", 0.1)
+    phone = Phone(url=(server := serve()).url)
+    for count, projects in enumerate(["a", "ab", "b"], 1):
+        bench.show(phone, push(*projects))
+        bench.until(lambda count=count: len(server.events()) == count)
+    assert [event["priority"] for event in server.events()] == [3, 2, 2]
+    assert [event["title"] for event in server.phone()] == ["Your turn: b"]
+
+
+def test_a_request_that_timed_out_but_arrived_is_not_repeated_and_is_deleted(
+    bench, serve, scripted, monkeypatch
+):
+    monkeypatch.setattr(ntfy, "TIMEOUT", 1.0)
+    server = serve()
+
+    def answer(request):
+        reply = relay(server, request)
+        return front.over.wait() and None if request.method == "POST" else reply
+
+    front = scripted(answer)
+    bench.show(Phone(url=front.url), push("a"))
+    bench.settled("arrived")
+    bench.show(Phone(url=front.url))
+    bench.settled()
+    assert server.kinds()[:2] == ["message", "message_delete"]
+    assert "did not answer" in bench.told[0]
+
+
+@pytest.mark.parametrize("failure", [None, (502, b""), (404, b"no such service")])
+def test_a_request_that_was_lost_is_made_again(bench, serve, scripted, failure):
+    server = serve()
+    front = scripted(lambda r: failure if len(front.requests) == 1 else relay(server, r))
+    bench.show(Phone(url=front.url), push("a"))
+    bench.settled("arrived")
+    assert (server.kinds(), bench.notices.current) == (["message"], {})
+
+
+def test_a_token_that_cannot_ask_takes_a_doubt_for_an_arrival(bench, serve, scripted):
+    server = serve(auth_default_access="deny-all")
+    front = scripted(lambda r: None if r.method == "POST" else relay(server, r))
+    bench.show(Phone(url=front.url, token=server.grant("write-only")), push("a"))
+    bench.settled("arrived")
+    assert front.methods == ["POST", "GET"]
+
+
+def test_retry_after_holds_every_request(bench, serve, scripted):
+    server, limited = serve(), (429, b"", {"Retry-After": 1})
+    front = scripted(lambda r: limited if len(front.requests) == 1 else relay(server, r))
+    bench.show(Phone(url=front.url), push("a"), push("b", name="q"))
+    bench.settled("arrived", "arrived")
+    assert front.requests[1].at - front.requests[0].at >= 1
+
+
+def test_a_deletion_that_keeps_failing_holds_up_no_push_and_is_given_up(
+    bench, serve, scripted, monkeypatch
+):
+    server = serve()
+    front = scripted(lambda r: (405, b"") if r.method == "DELETE" else relay(server, r))
+    bench.show(phone := Phone(url=front.url), push("a"))
+    bench.settled("arrived")
+    bench.show(phone)
+    bench.until(lambda: front.methods.count("DELETE") > 1)
+    bench.show(phone, push("b", name="q"))
+    bench.settled("arrived", "arrived")
+    monkeypatch.setattr(courier, "GIVE_UP", 0)
+    bench.settled("arrived")
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"cards": []},
+        {"cards": [push("a", state=State.UNKNOWN)]},
+        {"quiet_hours": (Hours(0, 24 * 60),)},
+    ],
+    ids=["muted", "out of reach", "quiet hours"],
+)
+def test_a_delayed_push_waits_for_what_would_have_held_it(bench, serve, held):
+    phone = Phone(url=(server := serve()).url)
+    bench.show(phone, push("z", name="q"))
+    bench.settled("arrived")
+    bench.show(phone, push("a"), **held)
+    bench.settled()  # A ring would have come before this deletion.
+    assert server.kinds() == ["message", "message_delete"]
+    bench.show(phone, push("a"))
+    bench.until(server.phone)
+
+
+def test_a_service_that_refused_is_tried_again_and_logs_nothing(bench, scripted, caplog):
+    caplog.set_level(1)
+    receiver = scripted(lambda _: (500 if len(receiver.requests) == 1 else 200, b""))
+    bench.show(Phone(apprise=(f"json://{receiver.address}/{TOPIC}",)), push("a"))
+    bench.settled("final")
+    assert receiver.methods == ["POST", "POST"]
+    assert "Apprise URL 1 (JSON) did not take a push" in bench.told[0]
+    assert TOPIC not in caplog.text + "".join(bench.told)
