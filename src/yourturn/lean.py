@@ -7,15 +7,13 @@ work without. Whatever does need it, such as the phone, still imports it for its
 import importlib
 import sys
 
-_OPENSSL = ("ssl", "_hashlib")
 
-
-def load(name: str) -> None:
-    if any(module in sys.modules for module in _OPENSSL):
+def load(name: str, *, without: str) -> None:
+    if without in sys.modules:
         return
-    sys.modules.update(dict.fromkeys(_OPENSSL))  # type: ignore[arg-type]
+    sys.modules[without] = None  # type: ignore[assignment]
     try:
         importlib.import_module(name)
     finally:
-        for module in (*_OPENSSL, "hashlib"):  # The next hashlib must be a whole one.
-            sys.modules.pop(module, None)
+        del sys.modules[without]
+        sys.modules.pop("hashlib", None)  # The next one must be whole.

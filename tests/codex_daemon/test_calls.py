@@ -5,7 +5,7 @@ import json
 import pytest
 
 from yourturn.model import Call
-from yourturn.providers.codex_calls import fold
+from yourturn.providers.codex.calls import fold
 
 
 def script(source):

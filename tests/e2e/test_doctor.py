@@ -1,6 +1,7 @@
 """`yourturn doctor` says what is watched, unseen or broken, and the cure."""
 
 import json
+import socket
 import sys
 
 from tests.support import screen as screens
@@ -71,3 +72,16 @@ def test_it_says_how_near_a_return_gets_in_this_terminal(home, desktop, tmux):
         until(lambda: tmux.run("list-clients"))
         terminal.press("Enter")
         terminal.wait_for(r"its pane \(tmux\s+in\s+xterm\)\.")
+
+
+def test_a_phone_or_a_host_that_cannot_be_reached_has_its_cure(home, configure):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/secret-topic"
+        hosts = {"here": [*COMMAND, "feed"], "lost": ["no-such-program"]}
+        entries = [f"[[hosts]]\nname = '{n}'\ncommand = {json.dumps(c)}" for n, c in hosts.items()]
+        configure("\n".join([f"[phone]\nurl = '{url}'", *entries]))
+        report = doctor(home)
+    levels = [finding["level"] for finding in about(report, "phone") + about(report, "hosts")]
+    assert levels == ["problem", "ok", "problem"]
+    assert "secret-topic" not in json.dumps(report)

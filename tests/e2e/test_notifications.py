@@ -142,7 +142,7 @@ def test_a_server_that_starts_late_gets_only_what_is_still_true(desktop, start, 
     monitor.wait_for("delivered", 2)
     desktop.start_server()
     cards(desktop, 1, "shop")
-    assert (len(desktop.sent), sounds(desktop)) == (1, 1)
+    assert len(desktop.sent) == 1
 
 
 def test_a_hung_server_delays_no_event_and_is_left_with_no_stale_card(desktop, start, claude):

@@ -254,7 +254,6 @@ def test_a_mute_holds_pushes_back_and_repeats_none_afterwards():
     assert t.at(1000).rings == [(122, ["a"]), (460, ["b"])]
 
 
-@pytest.mark.xfail(strict=True, reason="a lease that ends forgets that it was pushed")
 def test_files_that_vanish_and_come_back_do_not_ring_again():
     t = pushed()
     session = t.sessions.pop(ref("a"))

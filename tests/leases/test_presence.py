@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.timeline import Timeline
 from yourturn.leases.values import Presence, Reason
+from yourturn.model import Liveness, State
 from yourturn.settings.kinds import Hours, hours
 
 MINUTE, HOUR = 60, 3600
@@ -65,6 +66,17 @@ def test_a_card_waits_for_a_person_who_is_away(t):
     assert t.at(HOUR).cards == [["a"]]
     sense(t)
     assert t.at(2 * HOUR).when("withdrawn") == [(HOUR + 2 * MINUTE, "a")]
+
+
+def test_an_old_dialog_goes_in_an_outage_and_returns_with_its_host_in_silence(t):
+    t.block("a")
+    ((ref, session),) = t.at(HOUR).sessions.items()
+    t.sessions[ref] = replace(session, state=State.UNKNOWN, liveness=Liveness.UNKNOWN)
+    t.step()
+    assert t.at(2 * HOUR).cards == []
+    t.sessions[ref] = session
+    t.step()
+    assert t.log[2:] == [(HOUR, "withdrawn", "a"), (2 * HOUR, "restored", "a")]
 
 
 def test_a_quiet_time_holds_new_cards_and_repeats_no_old_one(t):

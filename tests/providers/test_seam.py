@@ -35,7 +35,7 @@ def test_every_provider_has_tapes():
 def test_a_variable_adds_its_place_to_the_usual_one(tmp_path, provider, variables, found):
     environ = {name: str(tmp_path / value) for name, value in variables.items()}
     profiles = Scanner().set_roots(find_roots(environ, {}), 0)
-    usual, moved = (p.source.path for p in profiles if p.provider.name == provider)
+    usual, moved = (p.storage.path for p in profiles if p.provider.name == provider)
     assert (usual.startswith(os.path.expanduser("~")), moved) == (True, str(tmp_path / found))
     assert variables.keys() <= set(PROVIDERS[provider].variables)
 

@@ -41,6 +41,6 @@ def _dispatch(argv: list[str]) -> None:
     command = "about:version" if arguments.version else arguments.command
     if command in ("run:run", "feed:feed"):
         gc.set_threshold(20_000)  # Starting makes many objects, and next to no garbage.
-        lean.load("asyncio")
+        lean.load("asyncio", without="ssl")
     module, _, function = command.partition(":")
     getattr(importlib.import_module(f"{__name__}.{module}"), function)(arguments)

@@ -35,7 +35,7 @@ async def _play(home: Path, narrator: _Narrator) -> None:
     # The person is at this very terminal, which would hold a real card back.
     (home / "config.toml").write_text("[alerts]\npresence = false\ndo_not_disturb = false\n")
     paths = Paths(home / "config.toml", home / "state")
-    async with running(paths, lambda _: [Root("claude", str(agent.root))], narrator) as loop:
+    async with running(paths, narrator, lambda _: [Root("claude", str(agent.root))]) as loop:
         script = asyncio.create_task(_act(agent, narrator))
         script.add_done_callback(lambda _: loop.stop())
         await loop.serve()

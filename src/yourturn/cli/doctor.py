@@ -14,7 +14,7 @@ from rich.text import Text
 from yourturn import wording
 from yourturn.cli.view import View
 from yourturn.control.snapshot import Snapshot
-from yourturn.doctor import Finding, Level, agents, desktop
+from yourturn.doctor import Finding, Level, agents, away, desktop
 from yourturn.errors import Refusal
 from yourturn.paths import Paths
 from yourturn.settings import Settings
@@ -24,7 +24,7 @@ from yourturn.text import plain
 _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
 _MARGIN = 17
 # The monitor's notices on these topics are found afresh here.
-_EXAMINED = ("events", "notifications", "native", "settings", "host ")
+_EXAMINED = ("events", "notifications", "native", "settings", "host ", "phone")
 
 
 def doctor(arguments: Namespace) -> None:
@@ -56,6 +56,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     fault = snapshot["notices"].get("events", "")
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
     yield from desktop.examine(settings)
+    yield from away.examine(settings)
 
 
 def _monitor(snapshot: Snapshot, *, running: bool) -> Iterator[Finding]:

@@ -8,7 +8,6 @@ from contextlib import closing
 
 from yourturn.monitor.loop import running
 from yourturn.paths import Paths
-from yourturn.scan.scanner import find_roots
 from yourturn.sinks.output import JsonLines, Log, Output
 
 
@@ -18,9 +17,7 @@ def run(arguments: Namespace) -> None:
 
 
 async def _serve(output: Output) -> None:
-    async with running(
-        Paths.of_user(), lambda s: find_roots(os.environ, s.folders), output
-    ) as loop:
+    async with running(Paths.of_user(), output) as loop:
         await loop.serve()
 
 

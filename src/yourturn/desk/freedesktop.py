@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 import ctypes
 import functools
 import os
-from typing import Any
 
-from dbus_fast import BusType, Message, MessageFlag, MessageType
-from dbus_fast.aio import MessageBus
+from yourturn.desk import session_bus
 
-from yourturn.desk.session_bus import address
-
-_PATIENCE = 1.0
+_LOGIND = "org.freedesktop.login1"
 _MUTTER = "org.gnome.Mutter.IdleMonitor"
 _SAVERS = ("org.gnome.ScreenSaver", "org.freedesktop.ScreenSaver", "org.cinnamon.ScreenSaver")
 _SAVER_ON = 1
 
 
 def look() -> tuple[float | None, bool | None]:
-    idle, locked = asyncio.run(_from_buses())
+    idle, locked = _from_buses()
     # XWayland sees only the input that goes to its own windows.
     if (
         os.environ.get("DISPLAY")
@@ -32,46 +26,21 @@ def look() -> tuple[float | None, bool | None]:
     return idle, locked
 
 
-async def _from_buses() -> tuple[float | None, bool | None]:
-    idle, answers = None, []
-    if session := address():
-        calls = [Message(name, _path(name), name, "GetActive") for name in _SAVERS]
-        calls.append(Message(_MUTTER, _path(_MUTTER) + "/Core", _MUTTER, "GetIdletime"))
-        *answers, idle = await _ask(calls, bus_address=session)
+def _from_buses() -> tuple[float | None, bool | None]:
+    savers = [(name, _path(name), name, "GetActive") for name in _SAVERS]
+    *answers, idle = session_bus.ask(
+        [*savers, (_MUTTER, f"{_path(_MUTTER)}/Core", _MUTTER, "GetIdletime")]
+    )
     if os.environ.get("XDG_SESSION_ID"):
-        call = Message(
-            "org.freedesktop.login1",
-            "/org/freedesktop/login1/session/auto",
-            "org.freedesktop.DBus.Properties",
-            "Get",
-            signature="ss",
-            body=["org.freedesktop.login1.Session", "LockedHint"],
-        )
-        answers += [hint and hint.value for hint in await _ask([call], bus_type=BusType.SYSTEM)]
+        session = (_LOGIND, f"{_path(_LOGIND)}/session/auto")
+        question = (*session, *session_bus.GET, f"{_LOGIND}.Session", "LockedHint")
+        answers += session_bus.ask([question], system=True)
     known = [answer for answer in answers if answer is not None]
     return None if idle is None else idle / 1000, any(known) if known else None
 
 
 def _path(name: str) -> str:
     return "/" + name.replace(".", "/")
-
-
-async def _ask(calls: list[Message], **bus: Any) -> list[Any]:
-    """Each call's first value, or None. No service is started to answer."""
-    answers: list[Any] = [None] * len(calls)
-    with contextlib.suppress(Exception):  # dbus-fast raises a dozen unrelated kinds.
-        async with asyncio.timeout(_PATIENCE):
-            connection = await MessageBus(**bus).connect()
-            try:
-                for index, call in enumerate(calls):
-                    call.flags = MessageFlag.NO_AUTOSTART
-                    reply = await connection.call(call)
-                    if reply.message_type is MessageType.METHOD_RETURN:
-                        answers[index] = reply.body[0]
-            finally:
-                connection.disconnect()
-                await connection.wait_for_disconnect()  # type: ignore[no-untyped-call]
-    return answers
 
 
 class _SaverInfo(ctypes.Structure):

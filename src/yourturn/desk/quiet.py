@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import functools
 import json
 import os
@@ -14,12 +13,11 @@ from yourturn.desk import session_bus
 
 _PATIENCE = 2.0  # Seconds.
 _SERVER = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
-_GET = ("org.freedesktop.DBus.Properties", "Get")
 _SWAYNC = "org.erikreider.swaync.cc"
-# A name, path, interface, method and arguments each. The specification has no common way to ask.
+# The specification has no common way to ask.
 _QUESTIONS = (
-    (*_SERVER, *_GET, "org.dunstproject.cmd0", "paused"),
-    (*_SERVER, *_GET, "org.freedesktop.Notifications", "Inhibited"),  # KDE Plasma.
+    (*_SERVER, *session_bus.GET, "org.dunstproject.cmd0", "paused"),
+    (*_SERVER, *session_bus.GET, "org.freedesktop.Notifications", "Inhibited"),  # KDE Plasma.
     (_SWAYNC, "/org/erikreider/swaync/cc", _SWAYNC, "GetDnd"),
 )
 
@@ -79,34 +77,7 @@ if sys.platform == "win32":
 
 
 def _ask_server() -> bool | None:
-    address = session_bus.address()
-    return asyncio.run(asyncio.wait_for(_ask_bus(address), _PATIENCE)) if address else None
-
-
-async def _ask_bus(address: str) -> bool | None:
-    from dbus_fast import Message, MessageFlag, MessageType, Variant
-    from dbus_fast.aio import MessageBus
-
-    bus = MessageBus(address)
-    try:
-        await bus.connect()
-        for name, path, interface, method, *arguments in _QUESTIONS:
-            question = Message(
-                name,
-                path,
-                interface,
-                method,
-                flags=MessageFlag.NO_AUTOSTART,
-                signature="s" * len(arguments),
-                body=arguments,
-            )
-            reply = await bus.call(question)
-            if reply.message_type is MessageType.METHOD_RETURN:
-                (answer,) = reply.body
-                return (answer.value if isinstance(answer, Variant) else answer) is True
-        return None
-    finally:
-        bus.disconnect()
+    return next((a is True for a in session_bus.ask(_QUESTIONS) if a is not None), None)
 
 
 def _ask_gnome() -> bool | None:

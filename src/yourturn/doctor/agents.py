@@ -20,7 +20,9 @@ from yourturn.text import plain
 def examine(scanner: Scanner) -> Iterator[Finding]:
     for name, provider in PROVIDERS.items():
         profiles = [p for p in scanner.profiles.values() if p.provider is provider]
-        present = [p for p in profiles if os.path.lexists(p.root) or os.path.lexists(p.source.path)]
+        present = [
+            p for p in profiles if os.path.lexists(p.root) or os.path.lexists(p.storage.path)
+        ]
         if not present:
             where = ", ".join(dict.fromkeys(profile.root for profile in profiles))
             yield Finding(name, Level.NOTE, f"{provider.label} has no folder at {where}.")
@@ -35,7 +37,7 @@ def examine(scanner: Scanner) -> Iterator[Finding]:
 
 
 def _profile(profile: Profile[Any]) -> Iterator[Finding]:
-    name, path = profile.provider.name, profile.source.path
+    name, path = profile.provider.name, profile.storage.path
     versions = sorted({plain(s.version, 40) for s in profile.sessions.values() if s.version})
     count, skipped = len(profile.sessions), dict(profile.skipped.most_common())
     facts = {"path": path, "sessions": count, "versions": versions, "skipped": skipped}

@@ -101,7 +101,8 @@ class _Step:
             phase = lease.phase
             if phase is Phase.SHOWN:  # Files that vanish may only be passing through a sync tool.
                 phase = Phase.HELD if reason is Reason.GONE else Phase.QUIET
-            over[key] = replace(lease, phase=phase, card=None, push=None, ended=self.now)
+            push = lease.push if reason is Reason.GONE else None
+            over[key] = replace(lease, phase=phase, card=None, push=push, ended=self.now)
         if over:
             self.ended = {**self.ended, **over}
 
@@ -180,7 +181,9 @@ class _Step:
             elif lease.viewed_since and self.now >= lease.viewed_since + SEEN_AFTER:
                 self.put_away(replace(lease, push=None), Phase.QUIET, Reason.SEEN)
             elif self.has_expired(lease):
-                self.put_away(lease, Phase.QUIET, Reason.EXPIRED)
+                # A dialog on a host that is out of reach may yet prove to be open.
+                open_yet = self.needs[key][1].dialog and not self.is_reachable(lease)
+                self.put_away(lease, Phase.HELD if open_yet else Phase.QUIET, Reason.EXPIRED)
             elif lease.phase is Phase.SHOWN:
                 self.keep_or_hide(lease)
             else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -15,70 +14,15 @@ from yourturn.jump.plan import Target
 from yourturn.jump.system import System
 from yourturn.model import LOCAL, Driver, Liveness, Ref, Session
 from yourturn.monitor import wiring
-from yourturn.monitor.hints import Hints
 from yourturn.monitor.reload import SettingsFile
 from yourturn.monitor.sight import Sight
 from yourturn.monitor.waking import Alarm, on_signals
+from yourturn.monitor.watch import Watch
 from yourturn.notices import Notices
 from yourturn.paths import Paths
-from yourturn.scan.events import Folder
-from yourturn.scan.scanner import Scanner, find_roots
 from yourturn.sources.hosts import wire, writer
 from yourturn.sources.hosts.wire import Name
 from yourturn.text import plain
-
-
-class _Watch:
-    """A sight of this machine alone, which follows its settings and its files."""
-
-    def __init__(self, paths: Paths, wake: Callable[[], None]) -> None:
-        self.notices = Notices(lambda message: None)  # Heartbeats carry them.
-        self._file = SettingsFile(paths.settings, self.notices)
-        files = {str(paths.settings), os.path.realpath(paths.settings)}
-        self._hints = Hints([Folder(*os.path.split(file)) for file in files], self.notices, wake)
-        sources = wiring.local_sources(paths, self.notices, wake, own="feed")
-        self.sight = Sight(Scanner(self._hints.watcher.enter), sources)
-        self._configure()
-        self._has_looked = False
-
-    def _configure(self) -> None:
-        self._roots = find_roots(os.environ, self._file.settings.folders)
-        for source in self.sight.sources:
-            source.configure(self._file.settings, self._roots)
-
-    def _deliver(self, now: float) -> None:
-        self._hints.deliver(self.sight, self._roots, now, poll=self._file.settings.watch.poll)
-
-    def look(self, now: float) -> bool:
-        sight, first = self.sight, not self._has_looked
-        self._has_looked = True
-        if first or self._hints.waiting or sight.polling or now >= self._file.deadline:
-            self._deliver(now)  # First, as the settings' folder may be new and not yet watched.
-            if self._file.reload(now):
-                self._configure()
-                self._deliver(now)
-        changed = sight.look(now)
-        while first and sight.scanner.behind:  # What the first list lacks is taken to be gone.
-            sight.settle(now)
-        return changed or first
-
-    def attend(self, now: float) -> None:
-        """Any need that is fresh or blocks may be on a card at the other end."""
-        stale = now - self._file.settings.alerts.fresh_for
-        urgent = [
-            ref
-            for ref, s in self.sight.sessions.items()
-            if s.need and s.liveness is not Liveness.ENDED and (s.need.dialog or s.need.at > stale)
-        ]
-        self.sight.attend(urgent, now)
-
-    def next_look(self, now: float, at_latest: float) -> float:
-        return self.sight.next_look(now, min(at_latest, self._file.deadline))
-
-    async def close(self) -> None:
-        self._hints.watcher.close()
-        for source in self.sight.sources:
-            await source.close()
 
 
 class _Lines:
@@ -151,33 +95,47 @@ class _Requests:
 
 async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -> None:
     """Returns when the input at `descriptor` closes."""
-    alarm = Alarm()
-    watch = _Watch(paths, alarm.ring)
+    alarm, notices = Alarm(), Notices(lambda message: None)  # Heartbeats carry them.
+    watch = Watch(SettingsFile(paths.settings, notices), notices, alarm.ring)
+    sight = Sight(watch.scanner, wiring.local_sources(paths, notices, alarm.ring, own="feed"))
+    output.write(wire.encode(wire.Hello(wire.FORMAT, version)))
+    output.flush()
+    requests = _Requests(descriptor, alarm.ring)
+    on_signals(requests.close)
+    await watch.start(sight)
     try:
-        output.write(wire.encode(wire.Hello(wire.FORMAT, version)))
-        output.flush()
-        requests = _Requests(descriptor, alarm.ring)
-        on_signals(requests.close)
-        for source in watch.sight.sources:
-            await source.start()
         now = time.time()
+        watch.update(now)
+        while sight.scanner.behind:  # What the first list lacks is taken to be gone.
+            sight.settle(now)
         lines, beat_at = _Lines(output, now), 0.0
         while True:
-            changed = watch.look(now)
+            changed = sight.look(now)
             if request := requests.take():
-                watch.sight.recheck([Ref(LOCAL, *name) for name in request.sessions], now)
+                sight.recheck([Ref(LOCAL, *name) for name in request.sessions], now)
             due = bool(request) or time.monotonic() >= beat_at
             if changed or due:
-                watch.attend(now)
-                beat = _heartbeat(request, watch.notices)
-                if lines.send(watch.sight.sessions, beat, always=due):
+                stale = now - watch.file.settings.alerts.fresh_for
+                sight.attend(_perhaps_on_a_card(sight.sessions, stale), now)
+                if lines.send(sight.sessions, _heartbeat(request, notices), always=due):
                     beat_at = time.monotonic() + wire.HEARTBEAT
             if requests.closed:
                 return
-            await alarm.sleep_until(watch.next_look(now, time.time() + beat_at - time.monotonic()))
+            at_latest = min(time.time() + beat_at - time.monotonic(), watch.file.deadline)
+            await alarm.sleep_until(sight.next_look(now, at_latest))
             now = time.time()
+            if watch.is_stirred(now):
+                watch.update(now)
     finally:
         await watch.close()
+
+
+def _perhaps_on_a_card(sessions: Mapping[Ref, Session], stale: float) -> list[Ref]:
+    return [
+        ref
+        for ref, s in sessions.items()
+        if s.need and s.liveness is not Liveness.ENDED and (s.need.dialog or s.need.at > stale)
+    ]
 
 
 def _heartbeat(request: wire.Read | None, notices: Notices) -> wire.Heartbeat:

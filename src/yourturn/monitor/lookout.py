@@ -19,7 +19,7 @@ from yourturn.desk.presence import Desk
 from yourturn.jump.plan import Target
 from yourturn.leases.values import Key, Presence, Reason
 from yourturn.model import Ref
-from yourturn.settings import Settings
+from yourturn.monitor.brief import Brief
 
 # Seconds without input.
 ACTIVE_WITHIN = 30.0
@@ -29,21 +29,6 @@ _DECIDING = 0.5  # An alert hangs on the answer.
 _WATCHING = 3.0  # The person might come to a pane, lock the screen, or leave for the phone to ring.
 _RESTING = 30.0
 _TRUSTED_FOR = 5.0  # A look that takes longer has hung, and what it last saw is unknown again.
-
-
-@dataclass(frozen=True, slots=True)
-class Watched:
-    target: Target
-    shown: bool
-    alone: bool  # No other session could be the one that its terminal shows.
-
-
-@dataclass(frozen=True, slots=True)
-class Brief:
-    settings: Settings = field(default_factory=Settings)
-    leases: Mapping[Key, Watched] = field(default_factory=dict)
-    listed: Mapping[Ref, Target] = field(default_factory=dict)  # These need only a label.
-    minds_lock: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,41 +6,35 @@ import contextlib
 import gc
 import os
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
-from math import inf
 
 from yourturn import listing
 from yourturn.control import inbox, snapshot
 from yourturn.control.instance import sole_monitor
 from yourturn.leases.engine import key_of
-from yourturn.leases.values import Acknowledge, Command, Outcome, Phase
+from yourturn.leases.values import Acknowledge, Command, Outcome
 from yourturn.ledger import Ledger
-from yourturn.model import Liveness, Ref
-from yourturn.monitor import wiring
+from yourturn.model import Card, Ref
+from yourturn.monitor import brief, wiring
+from yourturn.monitor.bulletin import Bulletin
 from yourturn.monitor.core import Monitor
 from yourturn.monitor.errands import Errands, Report
-from yourturn.monitor.hints import Hints
-from yourturn.monitor.lookout import Brief, Findings, Lookout, Watched
+from yourturn.monitor.lookout import Findings, Lookout
 from yourturn.monitor.reload import SettingsFile
 from yourturn.monitor.waking import Alarm, on_signals
+from yourturn.monitor.watch import FindRoots, Watch, roots_of_user
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.scan.events import Folder
-from yourturn.scan.scanner import Root, Scanner
-from yourturn.settings import Settings
 from yourturn.sinks import EditSettings, Listing, Open, Request, Stop, Toggle, Wanted
 from yourturn.sinks.output import Output
 
-_LISTING_LAG = 0.05  # Seconds. The listing is written after the cards, and once for a flurry.
-_MOST_LABELLED = 30
-
-FindRoots = Callable[[Settings], Sequence[Root]]
-
 
 @contextlib.asynccontextmanager
-async def running(paths: Paths, find_roots: FindRoots, output: Output) -> AsyncIterator[Loop]:
+async def running(
+    paths: Paths, output: Output, find_roots: FindRoots = roots_of_user
+) -> AsyncIterator[Loop]:
     notices = Notices(output.tell)
     file = SettingsFile(paths.settings, notices)
     async with contextlib.AsyncExitStack() as stack:
@@ -48,7 +42,6 @@ async def running(paths: Paths, find_roots: FindRoots, output: Output) -> AsyncI
         stack.callback(snapshot.remove, paths.snapshot)
         ledger = stack.enter_context(contextlib.closing(Ledger(paths.ledger, notices)))
         loop = Loop(paths, find_roots, output, notices, file, ledger)
-        stack.push_async_callback(loop.close)
         on_signals(loop.stop)
         yield loop
 
@@ -63,71 +56,56 @@ class Loop:
         file: SettingsFile,
         ledger: Ledger,
     ) -> None:
-        self._paths, self._find_roots, self._output = paths, find_roots, output
-        self._notices, self._file = notices, file
+        self._paths, self._output, self._file = paths, output, file
         self._alarm = Alarm()
         wake = notices.changed = self._alarm.ring
-        self._hints = Hints(_own_folders(paths), notices, wake)
+        own = [Folder(str(paths.inbox), inbox.SUFFIX)]
+        self._watch = Watch(file, notices, wake, find_roots, own)
         sources = wiring.sources(paths, ledger, notices, wake)
-        scanner = Scanner(self._hints.watcher.enter)
-        self._monitor = Monitor(scanner, ledger, file.settings.alerts, sources)
+        self._monitor = Monitor(self._watch.scanner, ledger, file.settings.alerts, sources)
+        self._bulletin = Bulletin(paths.snapshot, notices, output)
         self._sinks = wiring.sinks(paths, ledger, notices, self._obey)
         self._lookout, self._errands = Lookout(wake), Errands(paths, self._report)
-        self._stopping = self._listing = self._cannot_list = False
+        self._stopping = self._listing = False
         self._commands: list[Command] = []
-        self._roots: Sequence[Root] = ()
         self._outcome: Outcome | None = None
         self._findings = Findings()
-        self._listed: snapshot.Snapshot | None = None
-        self._list_at = inf
 
     def stop(self) -> None:
         self._stopping = True
         self._alarm.ring()
 
-    async def close(self) -> None:
-        self._hints.watcher.close()
-        for sink in self._sinks:
-            await sink.close()
-        for source in self._monitor.sources:
-            await source.close()
-
     async def serve(self) -> None:
-        monitor = self._monitor
-        self._apply_settings()
-        for source in monitor.sources:
-            await source.start()
+        monitor, bulletin = self._monitor, self._bulletin
+        await self._watch.start(monitor)
+        try:
+            self._begin()
+            while not self._stopping and not self._output.broken:
+                deadline = min(monitor.deadline, self._file.deadline, bulletin.deadline)
+                await self._alarm.sleep_until(deadline)
+                now = time.time()
+                (self._look_around if self._watch.is_stirred(now) else self._tick)(now)
+                if bulletin.is_due(now):
+                    self._list(now)
+        finally:
+            for sink in self._sinks:
+                await sink.close()
+            await self._watch.close()
+
+    def _begin(self) -> None:
         self._look_around(time.time())
         self._list(time.time())
-        if self._listed and self._listed["muted"]:
+        if self._bulletin.latest and self._bulletin.latest["muted"]:
             self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
-        self._output.ready([r.path for r in monitor.scanner.profiles if os.path.isdir(r.path)])
+        self._output.ready([r.path for r in self._watch.scanner.profiles if os.path.isdir(r.path)])
         gc.freeze()  # What is loaded by now stays, and need not be searched for garbage again.
-        while not self._stopping and not self._output.broken:
-            await self._alarm.sleep_until(min(monitor.deadline, self._file.deadline, self._list_at))
-            now = time.time()
-            if self._hints.waiting or monitor.polling or now >= self._file.deadline:
-                self._look_around(now)
-            else:
-                self._tick(now)
-            if now >= self._list_at or (
-                self._listed and self._listed["notices"] != self._notices.current
-            ):
-                self._list(now)
 
-    def _apply_settings(self) -> None:
+    def _look_around(self, now: float) -> None:
+        if self._watch.update(now):
+            self._bulletin.outdate(now)
         settings = self._file.settings
         self._monitor.alerts = settings.alerts
         self._monitor.ladder = settings.phone if settings.phone.is_set_up else None
-        self._roots = self._find_roots(settings)
-        for source in self._monitor.sources:
-            source.configure(settings, self._roots)
-        self._list_at = 0
-
-    def _look_around(self, now: float) -> None:
-        if self._file.reload(now):
-            self._apply_settings()
-        self._hints.deliver(self._monitor, self._roots, now, poll=self._file.settings.watch.poll)
         with inbox.receive(self._paths.inbox, now) as received:
             for request in received:
                 self._obey(request)
@@ -145,46 +123,22 @@ class Loop:
             self._show()
         if outcome:
             self._output.happened(outcome, self._monitor.alerts)
-            self._list_at = min(self._list_at, now + _LISTING_LAG)
+            self._bulletin.outdate(now)
 
     def _show(self) -> None:
         if not (outcome := self._outcome):
             return
-        labels, settings = self._findings.labels, self._file.settings
-        cards = tuple(
-            replace(
-                card,
-                members=tuple(
-                    replace(m, action=labels.get(m.session.ref, "")) for m in card.members
-                ),
-            )
-            for card in outcome.cards
-        )
-        wanted = Wanted(
-            settings, cards, outcome.pushes, self._listed, labels, self._findings.locked
-        )
+        labels, listed = self._findings.labels, self._bulletin.latest
+        cards = [_labelled(card, labels) for card in outcome.cards]
+        settings, sessions = self._file.settings, self._monitor.sessions
+        wanted = Wanted(settings, cards, outcome.pushes, listed, labels, self._findings.locked)
         for sink in self._sinks:
             sink.show(wanted)
-        self._lookout.brief(self._brief(outcome))
-
-    def _brief(self, outcome: Outcome) -> Brief:
-        sessions = self._monitor.sessions
-        # With two live sessions in a folder, a terminal found by its folder could show either.
-        crowds = Counter(
-            (s.provider, s.project, s.process)
-            for s in (sessions.values() if outcome.probe else ())
-            if s.liveness is not Liveness.ENDED and not s.parent
-        )
-        leases = {}
-        for key in outcome.probe:
-            target = listing.target(sessions[key.ref], sessions)
-            alone = crowds[target.provider, target.project, target.process] <= 1
-            leases[key] = Watched(target, outcome.memory.live[key].phase is Phase.SHOWN, alone)
-        rows = self._listed["sessions"][:_MOST_LABELLED] if self._listed and self._listing else ()
-        refs = [Ref(row["host"], row["provider"], row["session"]) for row in rows]
-        listed = {ref: listing.target(sessions[ref], sessions) for ref in refs if ref in sessions}
+        unfolded = brief.listed(listed["sessions"] if listed and self._listing else (), sessions)
         minds_lock = any(sink.minds_lock for sink in self._sinks)
-        return Brief(self._file.settings, leases, listed, minds_lock)
+        self._lookout.brief(
+            brief.Brief(settings, brief.watched(outcome, sessions), unfolded, minds_lock)
+        )
 
     def _obey(self, request: Request) -> None:
         match request:
@@ -222,27 +176,10 @@ class Loop:
                 sink.note(report.message)
 
     def _list(self, now: float) -> None:
-        self._list_at = inf
-        listed, old = self._monitor.snapshot(now), self._listed
-        listed["notices"] = dict(self._notices.current)
-        self._listed = listed
+        self._bulletin.publish(self._monitor.snapshot(now))
         self._show()
-        if listed == old:
-            return
-        self._output.listed(listed)
-        try:
-            snapshot.write(self._paths.snapshot, listed)
-        except OSError as error:
-            if not self._cannot_list:  # No standing notice, which would be a change to write.
-                self._cannot_list = True
-                message = f"Cannot write {self._paths.snapshot} ({error.strerror})."
-                self._output.tell(f"{message} `status` will look for itself.")
 
 
-def _own_folders(paths: Paths) -> list[Folder]:
-    # The settings may be a link into a dotfiles repository.
-    files = {str(paths.settings), os.path.realpath(paths.settings)}
-    return [
-        *(Folder(*os.path.split(file)) for file in files),
-        Folder(str(paths.inbox), inbox.SUFFIX),
-    ]
+def _labelled(card: Card, labels: Mapping[Ref, str]) -> Card:
+    members = (replace(each, action=labels.get(each.session.ref, "")) for each in card.members)
+    return replace(card, members=tuple(members))

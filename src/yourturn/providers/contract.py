@@ -186,7 +186,7 @@ class Filed:
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
+class Catalog:
     """A desktop app's JSON files, one a session, as globs below the home folder by system."""
 
     patterns: Mapping[str, tuple[str, ...]]
@@ -228,7 +228,7 @@ class Provider(Generic[D]):
     way_back: WayBack
     claims: Registry | Locks | None = None
     titles: Titles | None = None
-    store: Store | None = None
+    catalog: Catalog | None = None
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
     blind: tuple[tuple[str, str], ...] = ()  # Each need that its files cannot show, and any cure.
 

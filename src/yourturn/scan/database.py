@@ -1,4 +1,4 @@
-"""A SQLite file as a source. It is opened only when it has changed, and never held open."""
+"""A SQLite file as storage. It is opened only when it has changed, and never held open."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from yourturn.providers.contract import D, Database, Evidence, Provider
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.events import Folder
 from yourturn.scan.lines import Skipped
-from yourturn.scan.source import RECENT, Place
+from yourturn.scan.storage import RECENT, Location
 
 if TYPE_CHECKING:
     from yourturn.scan.sql import Reader
@@ -26,7 +26,7 @@ _MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
 _Stamp = tuple[int, int, int] | None
 
 
-class DatabaseSource(Generic[D]):
+class DatabaseStorage(Generic[D]):
     def __init__(self, path: str, provider: Provider[D], kept: Database, skipped: Skipped) -> None:
         self.path = os.path.realpath(path) if os.path.islink(path) else path  # Its log is there.
         self.top, name = os.path.split(self.path)
@@ -44,7 +44,7 @@ class DatabaseSource(Generic[D]):
         self._retry = False
 
     @property
-    def place(self) -> Place:
+    def location(self) -> Location:
         return self
 
     @property

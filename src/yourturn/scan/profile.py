@@ -10,13 +10,13 @@ from typing import Generic
 
 from yourturn.model import Client, Liveness, Session, State
 from yourturn.providers.contract import D, Database, Evidence, Provider
+from yourturn.scan.catalog import CatalogIndex
 from yourturn.scan.claims import Claims
-from yourturn.scan.database import DatabaseSource
+from yourturn.scan.database import DatabaseStorage
 from yourturn.scan.lines import Skipped
-from yourturn.scan.source import RECENT, Place, Source
-from yourturn.scan.store import StoreIndex
+from yourturn.scan.storage import RECENT, Location, Storage
 from yourturn.scan.titles import TitleIndex
-from yourturn.scan.transcripts import TranscriptSource
+from yourturn.scan.transcripts import TranscriptStorage
 
 __all__ = ["RECENT", "Profile"]
 
@@ -35,38 +35,40 @@ class Profile(Generic[D]):
         self.provider, self.root, self.watched_since = provider, root, now
         self.sessions: dict[str, Session] = {}
         self.skipped = Skipped()
-        self.source: Source[D]
+        self.storage: Storage[D]
         if isinstance(kept := provider.transcripts, Database):
             path = transcripts or os.path.join(root, kept.file)
-            self.source = DatabaseSource(path, provider, kept, self.skipped)
+            self.storage = DatabaseStorage(path, provider, kept, self.skipped)
         else:
             path = transcripts or os.path.join(root, kept.folder)
-            self.source = TranscriptSource(path, provider, kept, self.skipped, enter, self.sessions)
+            self.storage = TranscriptStorage(
+                path, provider, kept, self.skipped, enter, self.sessions
+            )
         self.claims = provider.claims and Claims(root, provider.claims, self.skipped)
         self._titles = provider.titles and TitleIndex(root, provider.titles, self.skipped)
-        self._store = provider.store and StoreIndex(provider.store)
+        self._catalog = provider.catalog and CatalogIndex(provider.catalog)
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._sought: set[str] = set()
         self._stale: set[str] = set()
 
     @property
-    def tree(self) -> Place:
-        return self.source.place
+    def tree(self) -> Location:
+        return self.storage.location
 
     @property
     def backlog(self) -> Mapping[str, float]:
-        return self.source.backlog
+        return self.storage.backlog
 
     def rescan(self, now: float) -> None:
         self.watched_since = min(self.watched_since, now)  # The clock may have been set back.
-        self.source.rescan(now)
-        self.recheck({*self.source.followed, *self.sessions}, now)
+        self.storage.rescan(now)
+        self.recheck({*self.storage.followed, *self.sessions}, now)
 
     def notice(self, path: str, now: float) -> None:
         if self.claims and os.path.dirname(path) == self.claims.folder:
             self._stale |= self.claims.notice([path], now)
         else:
-            self.source.notice(path, now)
+            self.storage.notice(path, now)
 
     def poll(self, now: float) -> None:
         """Stands in for file events."""
@@ -74,8 +76,8 @@ class Profile(Generic[D]):
         if self.claims:
             changed = self.claims.list(now)
             self._stale |= changed
-            arrived = changed & self.claims.alive() - self.source.followed
-        self.source.poll(now, everywhere=bool(arrived))  # Its transcript may be new, and anywhere.
+            arrived = changed & self.claims.alive() - self.storage.followed
+        self.storage.poll(now, everywhere=bool(arrived))  # Its transcript may be new, and anywhere.
 
     def recheck(self, sessions: Collection[str], now: float) -> None:
         """Reads everything about `sessions` afresh, whatever events did or did not say."""
@@ -83,29 +85,29 @@ class Profile(Generic[D]):
             self._stale |= self.claims.list(now, reread=sessions)
             self._stale |= self.claims.pulse(self.claims.alive().intersection(sessions), now)
         self._stale.update(sessions)
-        self._read_store(sessions)
+        self._read_catalog(sessions)
         for session in sessions:
             for member in (session, *self._children.get(session, ())):
-                self.source.reread(member)
+                self.storage.reread(member)
 
     def pulse(self, sessions: Collection[str], now: float) -> None:
         if self.claims:
             self._stale |= self.claims.pulse(sessions, now)
-        self._stale |= self.source.pulse(sessions, now)
+        self._stale |= self.storage.pulse(sessions, now)
 
     def tidy(self, now: float) -> None:
         """Finds what no event announces: killed processes, new titles, and old age."""
         self.pulse([s.id for s in self.sessions.values() if s.liveness is not Liveness.ENDED], now)
         self._stale |= {s.id for s in self.sessions.values() if _is_past(s, now)}
         self._read_titles()
-        self._read_store(self.source.followed)
+        self._read_catalog(self.storage.followed)
 
     def settle(self, now: float) -> bool:
         """Returns whether any session changed."""
-        if not (self._stale or self.source.has_unread):
+        if not (self._stale or self.storage.has_unread):
             return False
         self._seek_live_transcripts()
-        self._stale |= self.source.read(now)
+        self._stale |= self.storage.read(now)
         self._read_titles()
         changed = False
         while self._stale:
@@ -115,31 +117,31 @@ class Profile(Generic[D]):
     def _seek_live_transcripts(self) -> None:
         """However old its file, a session with a process is followed."""
         alive = self.claims.alive() if self.claims else set()
-        for session in alive - self._sought - self.source.followed:
-            self.source.seek(session)
+        for session in alive - self._sought - self.storage.followed:
+            self.storage.seek(session)
         self._sought = alive
 
     def _read_titles(self) -> None:
-        if self._titles and self.source.followed:
-            self._stale |= self._titles.read() & self.source.followed
+        if self._titles and self.storage.followed:
+            self._stale |= self._titles.read() & self.storage.followed
 
-    def _read_store(self, sessions: Iterable[str]) -> None:
-        if self._store and any(
-            name in self._store.filed
+    def _read_catalog(self, sessions: Iterable[str]) -> None:
+        if self._catalog and any(
+            name in self._catalog.filed
             or ((s := self.sessions.get(name)) and s.client is Client.DESKTOP)
             for name in sessions
         ):
-            self._stale |= self._store.read() & self.source.followed
+            self._stale |= self._catalog.read() & self.storage.followed
 
     def _evidence(self, session: str, parent: str | None) -> Evidence[D]:
-        read = self.source.evidence(session)
+        read = self.storage.evidence(session)
         evidence = read or Evidence(session, self.provider.begin(session, None))
         if self.claims:
             claim = self.claims.of(session, evidence.digest.active_at)
             evidence = replace(evidence, claim=claim, unclaimed=self.claims.exists and not claim)
-        filed = self._store.filed.get(session) if self._store else None
+        filed = self._catalog.filed.get(session) if self._catalog else None
         indexed = self._titles.titles.get(session, "") if self._titles else ""
-        children = map(self.source.evidence, self._children.get(session, ()))
+        children = map(self.storage.evidence, self._children.get(session, ()))
         return replace(
             evidence,
             title=filed.title if filed else indexed,
@@ -153,8 +155,8 @@ class Profile(Generic[D]):
         new = self.provider.judge(evidence)
         if new and new.parent and not old:
             new = self.provider.judge(self._evidence(name, new.parent))
-        if new and not old and new.client is Client.DESKTOP and self._store:
-            self._stale |= self._store.read() & self.source.followed
+        if new and not old and new.client is Client.DESKTOP and self._catalog:
+            self._stale |= self._catalog.read() & self.storage.followed
         if new and not _is_past(new, now):
             new = self.sessions[name] = self._completed(new, evidence)
         else:
@@ -170,7 +172,7 @@ class Profile(Generic[D]):
         return True
 
     def _completed(self, session: Session, evidence: Evidence[D]) -> Session:
-        if self._store and (filed := self._store.filed.get(session.id)) and filed.archived:
+        if self._catalog and (filed := self._catalog.filed.get(session.id)) and filed.archived:
             session = replace(session, state=State.IDLE, need=None)  # The person is done with it.
         return replace(
             session,
@@ -187,7 +189,7 @@ class Profile(Generic[D]):
             self._children[old.parent].discard(name)
             if not self._children[old.parent]:
                 del self._children[old.parent]
-        self.source.forget(name)
+        self.storage.forget(name)
         if self.claims:
             self.claims.forget(name)
 

@@ -57,7 +57,7 @@ class Scanner:
             profile = old.get(root) or Profile(
                 PROVIDERS[root.provider], root.path, self._enter, now, root.transcripts
             )
-            real = root.provider, *map(os.path.realpath, (root.path, profile.source.path))
+            real = root.provider, *map(os.path.realpath, (root.path, profile.storage.path))
             if real not in seen:
                 seen.add(real)
                 self.profiles[root] = profile
@@ -67,7 +67,7 @@ class Scanner:
     def folders(self) -> Iterator[Folder]:
         folders: dict[str, Folder] = {}
         for profile in self.profiles.values():
-            for folder in profile.source.folders:
+            for folder in profile.storage.folders:
                 if folder.lags and (other := folders.get(folder.path)):  # Two databases share it.
                     folder = folder._replace(suffix=(*other.suffix, *folder.suffix))
                 folders[folder.path] = folder

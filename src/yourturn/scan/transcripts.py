@@ -1,4 +1,4 @@
-"""A tree of transcripts as a source: which files to follow, and whose they are."""
+"""A tree of transcripts as storage: which files to follow, and whose they are."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from yourturn.scan.events import Folder
 from yourturn.scan.lines import Skipped
 from yourturn.scan.pid_files import PidFiles
 from yourturn.scan.sidecars import Sidecars
-from yourturn.scan.source import RECENT
+from yourturn.scan.storage import RECENT
 from yourturn.scan.tail import Tail, header_of
 from yourturn.scan.tree import SUFFIX, Change, Tree
 
@@ -26,7 +26,7 @@ class _File(NamedTuple, Generic[D]):
     pid_files: PidFiles | None
 
 
-class TranscriptSource(Generic[D]):
+class TranscriptStorage(Generic[D]):
     def __init__(
         self,
         top: str,
@@ -41,7 +41,7 @@ class TranscriptSource(Generic[D]):
         self._watched = [self._beside(each.path) for each in kept.sidecars if each.watched]
         self.folders = [Folder(top, SUFFIX, recursive=True)]
         self.folders += [Folder(*os.path.split(path)) for path in self._watched]
-        self.place = Tree(top, enter, kept.subfolders)
+        self.location = Tree(top, enter, kept.subfolders)
         self.backlog: dict[str, float] = {}
         self._provider, self._kept, self._skipped, self._listed = provider, kept, skipped, listed
         self._files: dict[str, dict[str, _File[D]]] = {}  # By session, then path.
@@ -58,28 +58,28 @@ class TranscriptSource(Generic[D]):
         return bool(self._unread or self.backlog or self._changed)
 
     def rescan(self, now: float) -> None:
-        self._note(self.place.walk(), now)
+        self._note(self.location.walk(), now)
 
     def notice(self, path: str, now: float) -> None:
         if path in self._watched:
             self._changed |= self._look_beside(self._files)
         elif path.startswith(self.path + os.sep):
-            self._note(self.place.notice(path), now)
+            self._note(self.location.notice(path), now)
         if path in self._owners:
             self._unread.add(path)  # It may have been rewritten at the same size.
 
     def poll(self, now: float, *, everywhere: bool) -> None:
         if everywhere:
-            self._note(self.place.check(), now)
+            self._note(self.location.check(), now)
         if self._watched:
             self._changed |= self._look_beside(self._files)
         paths = list(self._owners)
         for path in paths:
-            self._note(self.place.notice(path), now)
-        self._note(self.place.poll(set(map(os.path.dirname, paths))), now)
+            self._note(self.location.notice(path), now)
+        self._note(self.location.poll(set(map(os.path.dirname, paths))), now)
 
     def seek(self, session: str) -> None:
-        for path in self.place.named(session):
+        for path in self.location.named(session):
             self._follow(path)
 
     def reread(self, session: str) -> None:
@@ -125,7 +125,7 @@ class TranscriptSource(Generic[D]):
             del self._owners[path]
 
     def _names(self, path: str) -> dict[str, str] | None:
-        match = self._kept.pattern.fullmatch(self.place.below(path))
+        match = self._kept.pattern.fullmatch(self.location.below(path))
         return match.groupdict("") if match else None
 
     def _note(self, changes: Iterable[Change], now: float) -> None:

@@ -63,7 +63,7 @@ class NotificationSink:
         self._note = ""
         self._task = None
         if address := session_bus.address():
-            lean.load("dbus_fast.aio")
+            lean.load("dbus_fast.aio", without="_hashlib")
             self._task = asyncio.create_task(self._run(address))
         else:
             self._say_unavailable("no session bus was found")

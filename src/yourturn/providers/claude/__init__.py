@@ -151,7 +151,7 @@ PROVIDER: Provider[Transcript] = Provider(
     begin=begin,
     fold=fold,
     judge=judge,
-    store=desktop.STORE,
+    catalog=desktop.CATALOG,
     way_back=WayBack(
         _resume,
         # It has no documented link to a conversation. `claude://resume` would import a copy.

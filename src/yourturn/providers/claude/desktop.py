@@ -1,6 +1,6 @@
-"""Claude Desktop's store of sessions, which has the titles that its search knows."""
+"""Claude Desktop's catalog of sessions, which has the titles that its search knows."""
 
-from yourturn.providers.contract import Filed, Store
+from yourturn.providers.contract import Catalog, Filed
 from yourturn.providers.records import Record, flag, number, string
 from yourturn.text import plain
 
@@ -16,7 +16,7 @@ def _parse(record: Record) -> Filed:
     )
 
 
-STORE = Store(
+CATALOG = Catalog(
     patterns={
         "darwin": (f"Library/Application Support/{_RECORDS}",),
         "linux": (f".config/{_RECORDS}",),

@@ -8,7 +8,7 @@ import heapq
 import os
 import sys
 
-from yourturn.providers.contract import Filed, Store
+from yourturn.providers.contract import Catalog, Filed
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.lines import decode
 
@@ -16,12 +16,12 @@ _NEWEST = 200  # Files. A session that can alert is among the latest that the ap
 _LONGEST = 2**22  # Bytes.
 
 
-class StoreIndex:
+class CatalogIndex:
     """Read on demand, and only while one of the app's sessions is listed."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self.filed: dict[str, Filed] = {}
-        self._store = store
+        self._catalog = catalog
         self._files: dict[tuple[int, int, str], Filed | None] = {}
 
     def read(self) -> set[str]:
@@ -35,7 +35,7 @@ class StoreIndex:
 
     def _stamps(self) -> list[tuple[int, int, str]]:
         stamps = []
-        for pattern in self._store.patterns.get(sys.platform, ()):
+        for pattern in self._catalog.patterns.get(sys.platform, ()):
             for path in glob.glob(os.path.join(glob.escape(os.path.expanduser("~")), pattern)):
                 with contextlib.suppress(OSError):
                     status = os.stat(path)
@@ -45,5 +45,5 @@ class StoreIndex:
 
     def _parse(self, path: str) -> Filed | None:
         with contextlib.suppress(OSError, NotUnderstoodError), open(path, "rb") as file:
-            return self._store.parse(decode(file.read()))
+            return self._catalog.parse(decode(file.read()))
         return None

@@ -11,19 +11,19 @@ from yourturn.scan.events import Folder
 RECENT = 12 * 3600  # Seconds for which a session that is not live stays listed.
 
 
-class Place(Protocol):
+class Location(Protocol):
     top: str  # A folder.
     error: OSError | None  # Why it cannot be read. Being absent is no error.
 
 
-class Source(Protocol[D]):
+class Storage(Protocol[D]):
     """Methods note what may have changed; `read` then reads it."""
 
     path: str
     folders: list[Folder]  # What to watch.
 
     @property
-    def place(self) -> Place: ...
+    def location(self) -> Location: ...
 
     @property
     def backlog(self) -> Mapping[str, float]:

@@ -1,0 +1,93 @@
+"""Codex. A rollout marks each turn's start and end; a lock says that its thread is loaded."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from yourturn.model import Client, Driver, Liveness, Session, State
+from yourturn.providers import records as read
+from yourturn.providers.codex.rollout import Rollout, begin, fold
+from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, Transcripts, WayBack
+from yourturn.providers.records import Record
+from yourturn.text import plain
+
+_FIRST_WITH_LOCKS = (0, 177)
+_LAST_WITHOUT_TURNS = (0, 90)
+
+
+def judge(evidence: Evidence[Rollout]) -> Session | None:
+    rollout = evidence.digest
+    thread, turn = rollout.thread, rollout.turn
+    if thread.internal or not rollout.active_at:
+        return None
+    # A thread can pass between `codex exec` and the terminal, so its latest turn knows best.
+    driver = thread.driver if thread.driver is Driver.PARENT else turn.driver or thread.driver
+    release = read.release(thread.version)
+    liveness = evidence.liveness(writes_claims=release >= _FIRST_WITH_LOCKS)
+    need = turn.need
+    if need:
+        need = replace(need, inherited=turn.copied, background=turn.over and bool(turn.shells))
+    need = evidence.outstanding(need, driver, liveness)
+    # A crash leaves a turn open for good, and resuming does not close it.
+    abandoned = evidence.claim and evidence.claim.made_at > rollout.active_at + 2
+    if need:
+        state, since = State.WAITING, need.at
+    elif not turn.running or abandoned or liveness is Liveness.ENDED:
+        state, since = State.IDLE, rollout.active_at
+    elif () < release[:2] <= _LAST_WITHOUT_TURNS:
+        state, since = State.UNKNOWN, rollout.active_at
+    else:
+        state, since = State.WORKING, turn.at or rollout.active_at
+    return Session(
+        provider=PROVIDER.name,
+        id=evidence.id,
+        project=thread.cwd,
+        title=evidence.title or rollout.first_prompt,
+        state=state,
+        since=since,
+        active_at=rollout.active_at,
+        need=need,
+        liveness=liveness,
+        driver=driver,
+        parent=thread.parent,
+        client=thread.client,
+        prompted_at=rollout.prompted_at,
+        calls=tuple(each.call for each in turn.calls),
+        version=thread.version,
+    )
+
+
+def _title(record: Record) -> tuple[str, str]:
+    return read.string(record, "id"), plain(read.string(record, "thread_name"))
+
+
+def _resume(session: str) -> tuple[str, ...]:
+    return "codex", "resume", *(["--"] if session.startswith("-") else []), session
+
+
+PROVIDER: Provider[Rollout] = Provider(
+    name="codex",
+    label="Codex",
+    root=".codex",
+    root_variable="CODEX_HOME",
+    transcripts=Transcripts(
+        "sessions",
+        # A rewind goes on in a second file, whose name adds "_" and another id.
+        re.compile(r"(?:.+/)?rollout-[\d-]{10}T[\d-]{8}-(?P<session>[^/_.]+)(?:_[^/.]+)?\.jsonl"),
+        has_header=True,
+    ),
+    claims=Locks("thread-writer-locks", re.compile(r"(?P<session>[^.]+)\.lock")),
+    titles=Titles("session_index.jsonl", _title),
+    begin=begin,
+    fold=fold,
+    judge=judge,
+    way_back=WayBack(
+        _resume,
+        program="codex",
+        not_terminal=frozenset({"app-server", "exec", "e", "mcp-server", "sandbox", "login"}),
+        app=App("Codex", "com.openai.codex", "codex-desktop"),
+        links={Client.DESKTOP: "codex://threads/{id}"},
+    ),
+    blind=(),  # Its daemon reports the approvals that a rollout lacks.
+)
