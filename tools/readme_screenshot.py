@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.support import desktop as desktops
 from tests.support.pretend import Claude, Codex
-from tests.support.running import COMMAND, environment, yourturn
+from tests.support.running import COMMAND, environment, paths, yourturn
 from tests.support.waiting import until
 
 PICTURE = Path(__file__).parents[1] / "docs/images/monitor.png"
@@ -41,6 +41,8 @@ def main() -> None:
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         desktop = stack.enter_context(desktops.Desktop(home / "desktop"))
+        (settings := paths(home).settings).parent.mkdir(parents=True)
+        settings.write_text("[alerts]\nsurface = 'notifications'\n")
         env = environment(home, **desktop.env)
         subprocess.run(["xsetroot", "-solid", "#39415a"], env=env, check=True)
 

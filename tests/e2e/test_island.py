@@ -2,11 +2,13 @@
 
 import os
 import signal
+import sys
 
 import psutil
 import pytest
 
 from tests.island import screen as islands
+from tests.support import running
 from tests.support import screen as screens
 from tests.support.programs import require
 from tests.support.running import Running, environment
@@ -131,6 +133,39 @@ def test_changing_the_surface_moves_the_card(desktop, island, monitor, seated, c
     configure(surface="island")
     island.wait_for_card()
     assert desktop.notifications() == []
+
+
+def test_the_menus_requests_change_the_settings_mute_and_quit(
+    home, claude, configure, monkeypatch, tmp_path
+):
+    """The window's own tests show that its menu sends these."""
+    (child := tmp_path / "child.py").write_text(
+        "import sys\n"
+        "from yourturn.island import protocol as p\n"
+        "def say(request): sys.stdout.buffer.write(p.encode(request)); sys.stdout.flush()\n"
+        "scenes = map(p.decode_scene, sys.stdin.buffer)\n"
+        "for request, has_worked in [\n"
+        "    (p.Ready(), lambda s: s.sessions),\n"
+        "    (p.Listing(True), lambda s: s.sessions[0].action == 'Copy resume command'),\n"
+        "    (p.Toggle('sound', False), lambda s: not s.sound),\n"
+        "    (p.Mute(3600), lambda s: s.muted),\n"
+        "    (p.Quit(), lambda s: False),\n"
+        "]: say(request); any(map(has_worked, scenes))\n"
+    )
+    swap = (
+        "import sys; from yourturn.sinks import island; from yourturn.cli import main;"
+        f"island.command = lambda place: [sys.executable, {str(child)!r}]; main()"
+    )
+    monkeypatch.setattr(running, "COMMAND", [sys.executable, "-c", swap])
+    require(xclip="xclip")
+    settings = configure("# Mine.", surface="island")
+    claude(registry=False).prompt()
+    with Running(home, DISPLAY=str(home / "no-display:0")) as monitor:
+        until(lambda: psutil.Process(monitor.pid).status() == "zombie", monitor.report)
+    assert ("sound = false" in settings.read_text(), "# Mine." in settings.read_text()) == (
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize(
