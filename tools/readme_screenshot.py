@@ -18,6 +18,7 @@ PICTURE = Path(__file__).parents[1] / "docs/images/monitor.png"
 DUNST = """\
 [global]
 scale = 1
+show_indicators = no
 font = Inter 11
 markup = full
 width = 440

@@ -84,7 +84,7 @@ def _entries(rows: Sequence[Row], now: float, width: int, *, live: bool) -> list
         grid = [cells[:3] + cells[4:] for cells in grid]
         del widths[3]
     beside = width - used >= _LEAST_TITLE
-    indent = " " * (widths[0] + widths[1] + 2 * len(_GAP) if beside else 4)
+    indent = " " * (used if width - used >= 2 * _LEAST_TITLE else 4)
     entries = []
     for cells, row in zip(grid, (None, *rows), strict=True):
         for cell, cell_width in zip(cells, widths, strict=True):
