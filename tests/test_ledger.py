@@ -95,6 +95,7 @@ def test_a_newer_ledger_is_left_untouched(world):
 
 def test_a_full_disk_is_survived_and_caught_up_with_afterwards(world):
     database = world.ledger._database
+    database.execute("VACUUM")  # The reserve is used up.
     database.execute("PRAGMA max_page_count = 1")  # SQLite then fails as on a full disk.
     for _ in range(12):
         alert(world)

@@ -7,6 +7,7 @@ it can.
 from __future__ import annotations
 
 import json
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from yourturn.notices import Notices
 
 VERSION = 1
 JOURNAL_LENGTH = 2000
+RESERVE = 2**20  # Bytes kept free inside the file, and as many in its log, for a full disk.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE leases (id TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -83,7 +85,7 @@ class Ledger:
                 with self._classifying():
                     self._database = self._database or self._open()
                     if self._database:
-                        self._commit(self._database)
+                        self._commit_somehow(self._database)
                         self._notices.clear("ledger", "The ledger is being written again.")
                 return
             except _DamagedError as damage:
@@ -126,6 +128,7 @@ class Ledger:
             if version == 0:
                 database.executescript(_SCHEMA)
             self._load(database)
+            self._reserve(database, log_too=True)
         except BaseException:
             database.close()
             raise
@@ -144,6 +147,28 @@ class Ledger:
         self._saved_facts = facts
         if not self._loaded:  # Otherwise what we have in memory is the newer.
             self.memory, self._facts, self._loaded = self._saved, dict(facts), True
+
+    def _commit_somehow(self, database: sqlite3.Connection) -> None:
+        try:
+            self._commit(database)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+                raise
+            database.execute("PRAGMA wal_checkpoint(RESTART)")  # The log then reuses its room.
+            self._commit(database)
+        self._reserve(database)
+
+    def _reserve(self, database: sqlite3.Connection, *, log_too: bool = False) -> None:
+        """Takes room while there is some. Otherwise a crash on a full disk would forget cards."""
+        pages, size = (_pragma(database, name) for name in ("freelist_count", "page_size"))
+        if pages * size >= RESERVE * 3 // 4 and not log_too:
+            return
+        with suppress(sqlite3.OperationalError, OSError):
+            if shutil.disk_usage(self._path.parent).free > 4 * RESERVE:
+                database.executescript(
+                    f"CREATE TABLE IF NOT EXISTS spare AS SELECT zeroblob({RESERVE});"
+                    "DROP TABLE spare; PRAGMA wal_checkpoint;"
+                )
 
     def _commit(self, database: sqlite3.Connection) -> None:
         old, new = self._saved, self.memory
@@ -206,7 +231,11 @@ def _read_only(path: Path) -> sqlite3.Connection:
 
 
 def _version(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+    return _pragma(database, "user_version")
+
+
+def _pragma(database: sqlite3.Connection, name: str) -> int:
+    return int(database.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def _memory_in(database: sqlite3.Connection) -> tuple[Memory, dict[str, Any]]:

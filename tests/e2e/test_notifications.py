@@ -164,6 +164,26 @@ def test_a_hung_server_delays_no_event_and_is_left_with_no_stale_card(desktop, s
     assert desktop.notifications() == []
 
 
+def test_a_card_whose_id_a_crash_lost_is_still_withdrawn(home, desktop, start, claude):
+    monitor = start()
+    agent = turn(claude())
+    cards(desktop, 1)
+    agent.prompt()
+    cards(desktop, 0)
+    (dunst,) = (child for child in psutil.Process().children() if child.name() == "dunst")
+    os.kill(dunst.pid, signal.SIGSTOP)
+    try:
+        agent.finish()
+        until(desktop.unanswered, "a call of Notify")
+        monitor.kill()
+    finally:
+        os.kill(dunst.pid, signal.SIGCONT)
+    until(lambda: desktop.displayed() == 1)
+    agent.prompt()
+    start()
+    until(lambda: desktop.displayed() == 0, "the orphan go")
+
+
 def test_dismissing_acknowledges_and_the_session_still_waits(home, desktop, start, claude):
     monitor = start()
     claude().ask_approval()

@@ -129,6 +129,25 @@ def test_a_really_full_disk_is_survived(home, claude, monkeypatch):
         until(lambda: "Carrying on in memory" in monitor.stderr)
 
 
+def test_a_crash_on_a_full_disk_forgets_no_card(home, claude, monkeypatch):
+    (state := home / "state").mkdir()
+    in_namespace(monkeypatch, f"mount -t tmpfs -o size=8m tmpfs '{state}'")
+    with Running(home, XDG_STATE_HOME=state) as monitor:
+        inside = Path(f"/proc/{monitor.pid}/root{state}")
+        with pytest.raises(OSError, match="No space"):
+            (inside / "filler").write_bytes(bytes(2**23))
+        agent = claude()
+        for _ in range(15):  # Enough to come to the end of the ledger's log.
+            assert alerts(monitor, agent)
+        agent.finish()
+        lease = monitor.wait_for("delivered", 16)["lease"]
+        os.kill(monitor.pid, signal.SIGSTOP)  # Its death would take the small disk with it.
+        shutil.copytree(inside / "yourturn", home / "left/yourturn")
+        monitor.kill()
+    with Running(home, XDG_STATE_HOME=home / "left") as monitor:
+        assert [event["lease"] for event in monitor.named("restored")] == [lease]
+
+
 def test_the_watcher_of_macos_and_windows_works(home, claude, codex, monkeypatch):
     swap = (
         "from yourturn.scan.events import portable; from yourturn.monitor import hints;"

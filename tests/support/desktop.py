@@ -111,6 +111,10 @@ class Desktop:
         """What is on screen now, oldest first, each in its latest wording."""
         return list(self._traffic.visible.copy().values())
 
+    def unanswered(self):
+        """How many calls of Notify the server has yet to answer."""
+        return len(self._traffic.unanswered)
+
     def displayed(self):
         """dunst's own count of what is on screen."""
         properties = "org.freedesktop.DBus.Properties"
@@ -234,7 +238,7 @@ class _Traffic:
         self.closed = []
         self.visible = {}
         self.server = ""
-        self._unanswered = {}
+        self.unanswered = {}
 
     def server_changed(self, name):
         self.visible.clear()
@@ -244,9 +248,9 @@ class _Traffic:
         kind, topic = message.message_type, (message.interface, message.member)
         if kind is MessageType.METHOD_CALL:
             if topic == (SERVER, "Notify"):
-                self._unanswered[message.sender, message.serial] = message.body, time.time()
+                self.unanswered[message.sender, message.serial] = message.body, time.time()
             return True  # Or dbus-fast answers the call, and the bus drops a monitor that speaks.
-        if call := self._unanswered.pop((message.destination, message.reply_serial), None):
+        if call := self.unanswered.pop((message.destination, message.reply_serial), None):
             if kind is MessageType.METHOD_RETURN:
                 self._accepted(message.body[0], *call)
         elif topic == (SERVER, "NotificationClosed"):

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from yourturn.sinks.bus import Connection, Server
 
 _TOPIC = "notifications"
+_TAG = "x-dunst-stack-tag"  # A hint, and the capability: a notification replaces its namesake.
 _DISMISSED = 2  # The reason given when the person closed it.
 _RETRIES = (0.2, 0.5, 1.0, 2.0, 5.0)  # Seconds. The last repeats while a card is wanted.
 _SNOOZE_SECONDS = 600.0
 _NOTE_SECONDS = 8.0
+_BLINK = 1.0  # Seconds. It then goes by itself, should we crash again.
 _FAREWELL = 2.0  # Seconds allowed for closing our cards on the way out.
 
 
@@ -36,7 +38,7 @@ class _Handles:
     """What must survive a crash, for our cards to be replaced or closed afterwards."""
 
     server: tuple[str, str] = ("", "")
-    numbers: dict[str, int] = field(default_factory=dict)
+    numbers: dict[str, int] = field(default_factory=dict)  # 0 until the server has answered.
 
 
 @dataclass(slots=True)
@@ -116,7 +118,13 @@ class NotificationSink:
         if self._handles.server != (server.bus, server.owner):
             self._handles, self._sent = _Handles((server.bus, server.owner)), {}
         for name in self._handles.numbers.keys() - self._wanted.keys():
-            await connection.close_notification(server, self._handles.numbers[name])
+            number = self._handles.numbers[name]
+            if not number and _TAG in server.capabilities:
+                # A crash lost its id. One that takes its place has an id by which to close it.
+                hints = {**_tagged(name), "transient": True, "suppress-sound": True}
+                number = await connection.notify(server, 0, "yourturn", "", {}, hints, _BLINK)
+            if number:
+                await connection.close_notification(server, number)
             del self._handles.numbers[name]
             self._sent.pop(name, None)
             self._ledger.store(_TOPIC, self._handles)
@@ -150,13 +158,13 @@ class NotificationSink:
             sent = None  # The click was for one member. The others still wait.
         if sent and not interrupts and leases <= sent.leases and (sent.closed or same):
             return
-        # The tag makes up for an id that a crash lost.
-        hints: dict[str, object] = {"x-dunst-stack-tag": f"yourturn-{card.id}"}
+        hints = _tagged(card.id)
         if interrupts and self._alerts.sound:
             hints["sound-name"] = "message-new-instant"
         else:
             hints["suppress-sound"] = True
-        old = self._handles.numbers.get(card.id, 0)
+        if not (old := self._handles.numbers.setdefault(card.id, 0)):
+            self._ledger.store(_TOPIC, self._handles)  # Before it is shown.
         number = await connection.notify(server, old, *text, actions, hints)
         self._interruptions[card.id] = card.interruptions
         self._sent[card.id] = _Sent(text, leases, actions, leader.session.ref)
@@ -187,6 +195,11 @@ class NotificationSink:
 
     def _say_unavailable(self, why: str) -> None:
         self._notices.post(_TOPIC, f"No desktop notifications: {why}. Alerts appear here only.")
+
+
+def _tagged(card: str) -> dict[str, object]:
+    """The tag makes up for an id that a crash lost."""
+    return {_TAG: f"yourturn-{card}"}
 
 
 def _escape(text: str) -> str:
