@@ -125,6 +125,7 @@ class Session:
     remote: Remote | None = None
     profile: str = ""
     transcript: str = ""
+    partial: bool = False  # Its transcript is absent, empty, or shorter than it was.
     watched_since: float = 0.0
     host: str = LOCAL
     version: str = ""  # The agent's, if it records one.

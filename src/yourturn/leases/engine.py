@@ -80,7 +80,11 @@ class _Step:
         self.live, self.ended = dict(memory.live), memory.ended
         self.cards, self.muted_until = dict(memory.cards), memory.muted_until
         self.pushes, self.presence = dict(memory.pushes), inputs.presence
-        self.needs = {key_of(s, s.need): (s, s.need) for s in inputs.sessions.values() if s.need}
+        self.needs = {
+            key_of(s, s.need): (s, s.need)
+            for s in inputs.sessions.values()
+            if s.need and not (s.partial and s.need.inherited)  # The rest may yet be written.
+        }
         self.events: list[Event] = []
         self.found: list[Key] = []  # Already blocked when watching began.
         self.recheck: set[Ref] = set()
@@ -92,10 +96,10 @@ class _Step:
         over = {}
         for key in [key for key in self.live if key not in self.needs]:
             lease, session = self.live[key], self.inputs.sessions.get(key.ref)
-            if session is None:
-                reason = Reason.GONE
+            if session and session.liveness is Liveness.ENDED:
+                reason = Reason.CLOSED
             else:
-                reason = Reason.CLOSED if session.liveness is Liveness.ENDED else Reason.ANSWERED
+                reason = Reason.ANSWERED if session and not session.partial else Reason.GONE
             self.put_away(lease, Phase.QUIET, reason)
             del self.live[key]
             phase = lease.phase
@@ -175,7 +179,7 @@ class _Step:
 
     def apply_time_and_settings(self) -> None:
         for key in [key for key, lease in self.live.items() if lease.phase is not Phase.QUIET]:
-            lease = self.live[key] = self.with_presence(self.live[key])
+            lease = self.live[key] = self.with_presence(self.with_clock(self.live[key]))
             if not is_opted_in(self.needs[key][0], self.rules):
                 self.put_away(replace(lease, push=None), Phase.QUIET, Reason.NOT_OPTED_IN)
             elif lease.viewed_since and self.now >= lease.viewed_since + SEEN_AFTER:
@@ -188,6 +192,12 @@ class _Step:
                 self.keep_or_hide(lease)
             else:
                 self.hold_or_release(lease)
+
+    def with_clock(self, lease: Lease) -> Lease:
+        """A clock that is set back must not keep a lease fresh for that much longer."""
+        if lease.fresh_from <= self.now or lease.phase is Phase.SNOOZED:
+            return lease
+        return replace(lease, fresh_from=self.now)
 
     def with_presence(self, lease: Lease) -> Lease:
         viewed_since, kept_until = None, lease.kept_until

@@ -38,7 +38,7 @@ class Monitor(Sight):
         changed, answered, outcome = self.look(now), self.answered(), None
         applied = self.alerts, self.presence, self.ladder
         if changed or answered or commands or now >= self._step_at or applied != self._applied:
-            outcome = self._decide(now, commands, answered)
+            outcome, now = self._decide(now, commands, answered)
             self._applied, self._step_at = applied, outcome.deadline or inf
             leases = [x for x in outcome.memory.live.values() if x.phase is not Phase.QUIET]
             urgent = {x.key.ref for x in leases if x.phase in (Phase.PENDING, Phase.SHOWN)}
@@ -54,12 +54,16 @@ class Monitor(Sight):
     def snapshot(self, now: float) -> Snapshot:
         return listing.snapshot(self.sessions, self._ledger.memory, self.alerts, now)
 
-    def _decide(self, now: float, commands: Sequence[Command], fresh: set[Ref]) -> Outcome:
+    def _decide(
+        self, now: float, commands: Sequence[Command], fresh: set[Ref]
+    ) -> tuple[Outcome, float]:
+        """Returns the time of the decision too."""
         memory, starting = self._ledger.memory, self._applied is None
         # A lease must not be ended just because its file is still waiting to be read.
         leased = {k.ref for k, x in memory.live.items() if x.card or x.push} if starting else set()
         while self.scanner.behind and any(r.host == LOCAL for r in leased - self.sessions.keys()):
             self.settle(now)
+        now = now if starting else self.confirm(now)  # A start may be slow, and is all history.
         presence = self._with_quiet_hours(now)
         inputs = Inputs(
             self.alerts, self.sessions, commands, fresh, starting, presence, self.ladder
@@ -69,11 +73,12 @@ class Monitor(Sight):
         while more := outcome.recheck - asked:
             asked |= more
             fresh |= self.recheck(more, now)
+            now = self.confirm(now)
             inputs = replace(inputs, sessions=self.sessions, commands=(), starting=False)
             outcome = step(outcome.memory, replace(inputs, rechecked=fresh), now)
             events += outcome.events
         self._ledger.save(outcome.memory, events)  # Before anything is shown.
-        return replace(outcome, events=events)
+        return replace(outcome, events=events), now
 
     def _with_quiet_hours(self, now: float) -> Presence:
         clock = time.localtime(now)

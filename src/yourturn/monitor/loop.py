@@ -63,6 +63,7 @@ class Loop:
         self._watch = Watch(file, notices, wake, find_roots, own)
         sources = wiring.sources(paths, ledger, notices, wake)
         self._monitor = Monitor(self._watch.scanner, ledger, file.settings.alerts, sources)
+        self._monitor.clock = time.time
         self._bulletin = Bulletin(paths.snapshot, notices, output)
         self._sinks = wiring.sinks(paths, ledger, notices, self._obey)
         self._lookout, self._errands = Lookout(wake), Errands(paths, self._report)

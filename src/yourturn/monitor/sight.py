@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from math import inf
 
 from yourturn import listing
@@ -16,6 +16,7 @@ POLL = 0.5  # At files, where events cannot be trusted.
 PULSE = 1.25  # At the processes behind a card.
 TIDY = 10.0  # At everything else that is live.
 _OVERSLEPT = 5.0
+_UNNOTICED = 60.0  # For which agents may have been writing by a clock that was set back.
 
 
 class Sight:
@@ -23,6 +24,7 @@ class Sight:
         self.scanner, self.sources = scanner, sources
         self.sessions: Mapping[Ref, Session] = {}
         self.polling = False
+        self.clock: Callable[[], float] | None = None  # For `confirm`.
         self._urgent: Collection[Ref] = ()
         self._looked_at: float | None = None
         self._expected_at = self._tidy_at = inf
@@ -33,9 +35,7 @@ class Sight:
         if self._looked_at is None:
             self._polled_at = self._pulsed_at = self._tidied_at = now
         elif not self._looked_at - _OVERSLEPT <= now <= self._expected_at + _OVERSLEPT:
-            # We slept, or the clock was set. No deadline may fire on what we knew before.
-            self.scanner.rescan(now)
-            self._polled_at = self._pulsed_at = self._tidy_at = now
+            self._wake_up(now)
         self._looked_at = now
         if self.polling and now >= self._polled_at + POLL:
             self._polled_at = now
@@ -49,6 +49,14 @@ class Sight:
             for source in self.sources:
                 source.pulse(self.sessions, now)
         return self.settle(now) or tidying
+
+    def confirm(self, now: float) -> float:
+        """`now`, unless the clock has leapt since. What was just read may be dated by either."""
+        if not self.clock or abs((later := self.clock()) - now) <= _OVERSLEPT:
+            return now
+        self._wake_up(later)
+        self.look(later)
+        return later
 
     def recheck(self, refs: Collection[Ref], now: float) -> set[Ref]:
         """Reads `refs` afresh, and returns those for which that is done. Hosts answer later."""
@@ -94,6 +102,14 @@ class Sight:
             self._tidy_at,
         )
         return self._expected_at
+
+    def _wake_up(self, now: float) -> None:
+        """We slept, or the clock was set. No deadline may fire on what we knew before."""
+        if self._looked_at and now < self._looked_at:
+            self.scanner.backdate(now - _UNNOTICED)
+        self.scanner.rescan(now)
+        self._looked_at = self._expected_at = now
+        self._polled_at = self._pulsed_at = self._tidy_at = now
 
     def _pulse(self, refs: Collection[Ref], now: float) -> None:
         if refs:

@@ -31,11 +31,17 @@ class Claims:
         self._by_path: dict[str, Claim] = {}
         self._by_session: dict[str, Claim] = {}
         self._ended_at: dict[str, float] = {}
+        self._just_ended: set[str] = set()
+        self._postdated: dict[str, float] = {}  # By path: a `made_at` that once lay in the future.
 
     def of(self, session: str, active_at: float) -> Claim | None:
         claim = self._by_session.get(session)
         if session not in self._ended_at:
             return claim
+        if active_at and session in self._just_ended:
+            # What was written before we saw it end is its own, even if the clock was set back.
+            self._just_ended.remove(session)
+            self._ended_at[session] = max(self._ended_at[session], active_at)
         if active_at > self._ended_at[session] + _LAST_WORDS:
             # It goes on, under a process that we cannot see. If that version writes claims, its
             # absence speaks for itself.
@@ -48,6 +54,7 @@ class Claims:
     def forget(self, session: str) -> None:
         if session not in self._by_session:
             self._ended_at.pop(session, None)
+            self._just_ended.discard(session)
 
     def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
         """Looks at every file. Those of the sessions in `reread` are read whatever their stamp."""
@@ -100,6 +107,7 @@ class Claims:
         if not stamp or not match:
             self._by_path.pop(path, None)
             self._stamps.pop(path, None)
+            self._postdated.pop(path, None)
             return False
         self._stamps[path] = stamp
         if isinstance(self._kind, Locks):
@@ -125,7 +133,7 @@ class Claims:
     def _test(self, paths: Collection[str], now: float) -> set[str]:
         held = self._probe.held(paths) if isinstance(self._kind, Locks) else {}
         for path in paths:
-            claim = self._by_path[path]
+            claim = self._by_path[path] = self._dated(path, now)
             if claim.entry:
                 liveness = processes.liveness(claim.entry.process)
             elif path in held:
@@ -140,6 +148,13 @@ class Claims:
                 self._by_path[path] = replace(claim, liveness=liveness)
         return self._index(now)
 
+    def _dated(self, path: str, now: float) -> Claim:
+        """Once the clock is set back past a claim, its process's own records seem to predate it."""
+        claim = self._by_path[path]
+        if claim.made_at > now + _COARSE_TIME:
+            self._postdated[path] = claim.made_at
+        return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
+
     def _index(self, now: float) -> set[str]:
         old = self._by_session
         new = self._by_session = {c.session: c for c in sorted(self._by_path.values(), key=_weight)}
@@ -147,8 +162,9 @@ class Claims:
         for session in changed:
             if session in new and new[session].liveness is not Liveness.ENDED:
                 self._ended_at.pop(session, None)
-            else:
-                self._ended_at.setdefault(session, now)
+            elif session not in self._ended_at:
+                self._ended_at[session] = now
+                self._just_ended.add(session)
         return changed
 
 

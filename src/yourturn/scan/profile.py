@@ -50,6 +50,7 @@ class Profile(Generic[D]):
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._sought: set[str] = set()
         self._stale: set[str] = set()
+        self._hinted: set[str] = set()  # Claims' files.
 
     @property
     def tree(self) -> Location:
@@ -60,13 +61,12 @@ class Profile(Generic[D]):
         return self.storage.backlog
 
     def rescan(self, now: float) -> None:
-        self.watched_since = min(self.watched_since, now)  # The clock may have been set back.
         self.storage.rescan(now)
         self.recheck({*self.storage.followed, *self.sessions}, now)
 
     def notice(self, path: str, now: float) -> None:
         if self.claims and os.path.dirname(path) == self.claims.folder:
-            self._stale |= self.claims.notice([path], now)
+            self._hinted.add(path)  # They are read together, as each reading ranks them all.
         else:
             self.storage.notice(path, now)
 
@@ -83,7 +83,7 @@ class Profile(Generic[D]):
         """Reads everything about `sessions` afresh, whatever events did or did not say."""
         if self.claims:
             self._stale |= self.claims.list(now, reread=sessions)
-            self._stale |= self.claims.pulse(self.claims.alive().intersection(sessions), now)
+            self._stale |= self.claims.pulse(sessions, now)
         self._stale.update(sessions)
         self._read_catalog(sessions)
         for session in sessions:
@@ -104,6 +104,9 @@ class Profile(Generic[D]):
 
     def settle(self, now: float) -> bool:
         """Returns whether any session changed."""
+        if self.claims and self._hinted:
+            self._stale |= self.claims.notice(self._hinted, now)
+            self._hinted = set()
         if not (self._stale or self.storage.has_unread):
             return False
         self._seek_live_transcripts()
@@ -180,6 +183,7 @@ class Profile(Generic[D]):
             process=evidence.claim.process if evidence.claim else None,
             profile=self.root,
             transcript=evidence.transcript,
+            partial=evidence.cut_back or not evidence.digest.active_at,
             watched_since=self.watched_since,
         )
 

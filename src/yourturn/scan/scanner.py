@@ -94,6 +94,11 @@ class Scanner:
         for profile in self.profiles.values():
             profile.rescan(now)
 
+    def backdate(self, moment: float) -> None:
+        """Watching began no later than `moment`, by a clock that has been set back."""
+        for profile in self.profiles.values():
+            profile.watched_since = min(profile.watched_since, moment)
+
     def poll(self, now: float) -> None:
         for profile in self.profiles.values():
             profile.poll(now)

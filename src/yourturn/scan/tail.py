@@ -28,20 +28,25 @@ class Tail(Generic[D]):
         self.path, self.digest = path, blank
         self._fold_one, self._blank, self._skipped, self._has_header = fold, blank, skipped, header
         self._cursor = Cursor(skipped)
-        self._reached = 0.0
+        self._longest = 0
+        self._reached = 0.0  # How far it once went, until it gets there again.
 
     @property
     def cut_back(self) -> bool:
         return self.digest.active_at < self._reached
 
-    def read(self) -> None:
+    def read(self, now: float) -> None:
         """Catches up with the file. It is never held open, as Windows could not then rename it."""
         with open(self.path, "rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             if 0 <= size - self._cursor.searched <= _WINDOWS[-2] and self._cursor.fits(file):
-                self._fold(self._cursor.records(file, size), self._skipped)
+                grew = self._fold(self._cursor.records(file, size), self._skipped)
             else:
+                grew = 0
                 self._anchor(file, size)
+        # With the clock set back, new records never get there, and growth must do as proof.
+        if not self.cut_back or (self._reached > now and (size >= self._longest or grew)):
+            self._reached, self._longest = 0.0, size
 
     def _anchor(self, file: BinaryIO, size: int) -> None:
         self._reached = max(self._reached, self.digest.active_at)

@@ -95,7 +95,7 @@ class TranscriptStorage(Generic[D]):
         owners = {path: self._owners[path] for path in paths if path in self._owners}
         for path, session in owners.items():
             try:
-                self._files[session][path].tail.read()
+                self._files[session][path].tail.read(now)
             except (FileNotFoundError, NotADirectoryError):
                 del self._files[session][path], self._owners[path]
             except OSError as error:  # Often brief on Windows. The next look tries again.

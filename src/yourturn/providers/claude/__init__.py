@@ -81,8 +81,10 @@ def _need_by_registry(evidence: Evidence[Transcript], entry: Entry) -> Need | No
         )
     transcript = evidence.digest
     ending = transcript.ending
-    if entry.state is State.WORKING or not ending or entry.prompted_at > ending.at:
+    if entry.state is State.WORKING or not ending:
         return None
+    if ending.at < entry.prompted_at <= (entry.since or entry.prompted_at):
+        return None  # Unless it went idle before its prompt, as when the clock is set back.
     if transcript.awaits_counted:
         return None  # It reads idle for an instant before a subagent wakes it.
     at = ending.at

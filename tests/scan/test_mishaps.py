@@ -1,0 +1,124 @@
+"""What the soak has found: a clock that is set, and files that are rewritten."""
+
+import pytest
+
+HOUR = 3600
+
+
+@pytest.fixture(params=["claude", "codex"])
+def agent(request, world):
+    agent = getattr(world, request.param)()
+    agent.prompt()
+    world.wait()
+    return agent
+
+
+def set_back(world):
+    world.now -= HOUR
+    world.tick()
+
+
+def replace(path):
+    copy = path.with_suffix(".copy")
+    copy.write_bytes(path.read_bytes())
+    copy.replace(path)
+
+
+def test_a_turn_during_which_the_clock_is_set_back_alerts(world, agent):
+    set_back(world)
+    agent.finish()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+def test_a_turn_that_ends_before_the_change_of_clock_is_noticed_alerts(world, agent):
+    world.now -= HOUR
+    agent.finish()
+    world.now += 10
+    world.tick()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+@pytest.mark.parametrize("leap", [-HOUR, HOUR])
+def test_a_turn_alerts_though_the_clock_leaps_in_the_middle_of_a_look(world, agent, leap):
+    began, world.monitor.clock = world.now + 1, lambda: world.now
+    world.now += leap
+    agent.finish()
+    world.monitor.tick(began)
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+@pytest.mark.parametrize("first", ["replaced", "set back", "cut back"])
+def test_a_rewritten_file_alerts_again_by_a_clock_that_was_set_back(world, agent, first):
+    earlier = agent.transcript.read_bytes()
+    agent.prompt()
+    world.wait()
+    if first == "set back":
+        set_back(world)
+    if first == "cut back":
+        agent.transcript.write_bytes(earlier)
+    replace(agent.transcript)
+    world.hint(agent.transcript)
+    if first != "set back":
+        set_back(world)
+    agent.prompt()
+    agent.finish()
+    world.wait()
+    assert world.alerts == ["finished"]
+
+
+def test_a_kill_after_the_clock_was_set_back_withdraws_the_card(world, agent):
+    agent.finish()
+    world.wait()
+    set_back(world)
+    assert world.shown
+    agent.close()
+    world.wait()
+    assert [event["reason"] for event in world.named("withdrawn")] == ["closed"]
+
+
+def test_a_card_expires_on_time_though_the_clock_was_set_back(world, agent):
+    agent.finish()
+    world.wait()
+    set_back(world)
+    world.wait(20 * 60 + 1)
+    assert [event["reason"] for event in world.named("withdrawn")] == ["expired"]
+
+
+@pytest.mark.parametrize("left", ["nothing", "an earlier turn", "no file"])
+def test_a_card_returns_in_silence_once_its_file_is_whole_again(world, agent, left):
+    agent.finish()
+    earlier = agent.transcript.read_bytes()
+    world.now += 1
+    agent.prompt()
+    agent.finish()
+    world.wait(10)
+    whole, (member,) = agent.transcript.read_bytes(), world.shown
+    if left == "no file":
+        agent.transcript.unlink()
+    else:
+        agent.transcript.write_bytes(b"" if left == "nothing" else earlier)
+    world.wait()
+    assert not world.shown
+    agent.transcript.write_bytes(whole)
+    agent.date(agent.transcript)
+    world.wait()
+    assert ([each.lease for each in world.shown], world.alerts) == ([member.lease], ["finished"])
+
+
+def test_a_lock_that_is_taken_late_is_seen_held_before_its_card_shows(world):
+    world.polling = False
+    world.start()
+    agent = world.codex()
+    agent.close()
+    world.hint(agent.claim)
+    agent.load()
+    agent.prompt()
+    agent.finish()
+    world.hint(agent.transcript)
+    world.monitor.scanner.recheck(world.monitor.sessions, world.now)
+    agent.close()
+    world.wait(10)
+    assert not world.shown
