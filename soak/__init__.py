@@ -1,0 +1,1 @@
+"""The real monitor under load and faults, judged against known answers."""

@@ -1,0 +1,150 @@
+"""What is done to the monitor and its machine, one mishap at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import errno
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from pathlib import Path
+from random import Random
+
+import psutil
+
+from soak.record import FRESH_FOR, Outage
+from soak.rig import Rig
+from tests.support.waiting import until
+
+Mishap = Callable[[], Awaitable[None]]
+_JUMPS = (90, 3600)  # Seconds. One leaves a lease fresh, and one does not.
+
+
+class Mishaps:
+    def __init__(self, rig: Rig, random: Random) -> None:
+        self._rig, self._random = rig, random
+
+    def deck(self, *, kills: bool) -> list[tuple[str, Mishap]]:
+        """Each kind once, shuffled."""
+        deck: dict[str, Mishap] = {
+            "suspensions": self._suspend,
+            "restarts of dunst": self._restart_dunst,
+            "overflows of the inotify queue": self._overflow,
+            "full disks": self._fill_disk,
+            "clocks set forward": lambda: self._jump(+1),
+            "clocks set back": lambda: self._jump(-1),
+        }
+        if kills:
+            deck["kills of the monitor"] = self._kill
+            deck["kills on a full disk"] = self._kill_on_a_full_disk
+            deck["kills while dunst hangs"] = self._kill_while_dunst_hangs
+        return self._random.sample(list(deck.items()), len(deck))
+
+    async def _kill(self) -> None:
+        with self._outage():
+            self._rig.kill()
+            await self._pause()
+            await self._rig.start()
+
+    async def _kill_on_a_full_disk(self) -> None:
+        async with self._full_disk():
+            await self._kill()
+
+    async def _kill_while_dunst_hangs(self) -> None:
+        """It then shows what the monitor asked for, and nobody learns the id."""
+        (dunst,) = (child for child in psutil.Process().children() if child.name() == "dunst")
+        with self._outage():
+            with _suspended(dunst.pid):
+                await self._pause()
+                self._rig.kill()
+            await self._pause()
+            await self._rig.start()
+
+    async def _suspend(self) -> None:
+        with self._outage(), _suspended(self._rig.monitor.pid):
+            await self._pause(6.0 if self._random.random() < 0.2 else 1.0)
+
+    async def _restart_dunst(self) -> None:
+        with self._outage():
+            await asyncio.to_thread(self._rig.desktop.stop_server)
+            self._rig.wipes.append(time.time())
+            await self._pause()
+            await asyncio.to_thread(self._rig.desktop.start_server)
+
+    async def _overflow(self) -> None:
+        monitor = self._rig.monitor
+        with self._outage(), _suspended(monitor.pid):
+            await asyncio.to_thread(_flood, self._rig.home / ".codex/sessions")
+            await self._pause()  # What the agents write now raises no event.
+        await asyncio.to_thread(until, lambda: "overflowed" in monitor.stderr, "an overflow")
+
+    async def _fill_disk(self) -> None:
+        async with self._full_disk():
+            await self._pause()
+
+    async def _jump(self, direction: int) -> None:
+        seconds = direction * self._random.choice(_JUMPS)
+        with contextlib.ExitStack() as stack:
+            if self._random.random() < 0.5:  # As when a machine wakes.
+                stack.enter_context(self._outage())
+                stack.enter_context(_suspended(self._rig.monitor.pid))
+            if seconds > FRESH_FOR:
+                self._rig.record.leaps.append(time.time())
+            self._rig.clock.jump(seconds)
+            await self._pause()
+
+    @contextlib.asynccontextmanager
+    async def _full_disk(self) -> AsyncIterator[None]:
+        filler = self._rig.paths.state.with_name("filler")
+
+        async def keep_full() -> None:
+            while True:  # Room that the monitor frees is taken too.
+                _fill(filler)
+                await asyncio.sleep(0.05)
+
+        task = asyncio.create_task(keep_full())
+        try:
+            await asyncio.sleep(1)
+            yield
+        finally:
+            task.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await task
+            filler.unlink()
+
+    @contextlib.contextmanager
+    def _outage(self) -> Iterator[None]:
+        self._rig.record.outages.append(outage := Outage(time.time()))
+        yield
+        outage.end = time.time()
+
+    async def _pause(self, longest: float = 1.0) -> None:
+        await asyncio.sleep(self._random.uniform(0.1, longest))
+
+
+@contextlib.contextmanager
+def _suspended(pid: int) -> Iterator[None]:
+    (process := psutil.Process(pid)).suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def _flood(folder: Path) -> None:
+    limit = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    # Two files, as the kernel merges like events that follow each other.
+    with (folder / "a").open("wb", buffering=0) as a, (folder / "b").open("wb", buffering=0) as b:
+        for _ in range(limit // 2 + 50):
+            a.write(b".")
+            b.write(b".")
+
+
+def _fill(path: Path) -> None:
+    try:
+        with path.open("ab", buffering=0) as file:
+            while True:
+                file.write(bytes(2**18))
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise

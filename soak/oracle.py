@@ -1,0 +1,211 @@
+"""Judges a record. It goes by order wherever it can, since load changes times and not order."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from itertools import accumulate
+from math import inf
+from typing import NamedTuple
+
+from soak.record import ALERTS, DELAY, FRESH_FOR, ON_CARD, PATIENCE, Event, Found, Need, Record
+
+# Seconds.
+_ROUNDING = 0.002  # Of an event's time.
+_KILL_NOTICED = 2.0  # A kill raises no file event, and is found by asking.
+
+
+class Verdict(StrEnum):
+    FALSE = "false"
+    REPEATED = "repeated"
+    STALE = "stale"
+    MISSED = "missed"
+    # The misses that are allowed.
+    DOWN = "arose while the monitor was down"
+    OUTLIVED = "outlived its freshness"
+    CUT_SHORT = "cut short by a crash"
+
+
+FAULTS = (Verdict.FALSE, Verdict.REPEATED, Verdict.STALE, Verdict.MISSED)
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    subject: str  # A lease or a card.
+    why: str = ""
+    on_screen: bool = False  # Otherwise the events show it.
+
+
+def judge(record: Record) -> list[Finding]:
+    oracle = _Oracle(record)
+    checks = (
+        oracle.false_events(),
+        oracle.repeated_events(),
+        oracle.stale_events(),
+        oracle.misses(),
+        oracle.spells(),
+        oracle.sounds(),
+    )
+    return [finding for check in checks for finding in check]
+
+
+class _Witnesses:
+    """Pairs of a cause and its effect. An effect proves that the monitor had got past its cause."""
+
+    def __init__(self, pairs: Iterable[tuple[float, float]]) -> None:
+        ordered = sorted(pairs)
+        self._causes = [cause for cause, _ in ordered]
+        self._earliest = [*accumulate((e for _, e in reversed(ordered)), min, initial=inf)][::-1]
+
+    def past(self, moment: float) -> float:
+        """The first effect of anything caused after `moment`."""
+        return self._earliest[bisect_right(self._causes, moment)]
+
+
+class _Oracle:
+    def __init__(self, record: Record) -> None:
+        self.record, self.needs = record, record.needs
+        self.stories: defaultdict[str, list[Event]] = defaultdict(list)
+        last_words = [life.ready for life in record.lives]
+        for event in record.events:
+            self.stories[event.lease].append(event)
+            last_words[event.life] = event.decided - _ROUNDING
+        # A killed monitor may have acted on events that it had not yet printed.
+        self.unheard = list(zip(last_words, (x.ready for x in record.lives[1:]), strict=False))
+        self.alerts = _Witnesses(
+            (self.needs[event.lease].arose, event.decided)
+            for event in record.events
+            if event.name in ALERTS and event.lease in self.needs
+        )
+
+    def false_events(self) -> Iterator[Finding]:
+        for lease, story in self.stories.items():
+            need, armed = self.needs.get(lease), -inf
+            for event in story:
+                if event.name == "pending":
+                    armed = event.wall_time
+                if event.name not in ON_CARD:
+                    continue
+                if not need:
+                    why = "no agent had this need"
+                elif event.decided > need.ended + _ROUNDING:
+                    why = "it had been answered"
+                elif event.name in ALERTS and 0 <= event.wall_time - armed < DELAY - _ROUNDING:
+                    why = "its delay was not over"
+                elif event.name == "delivered" and event.wall_time > need.wall_time + FRESH_FOR + 1:
+                    why = "it was no longer fresh"
+                else:
+                    continue
+                yield Finding(Verdict.FALSE, lease, f"{event.name}, but {why}")
+
+    def repeated_events(self) -> Iterator[Finding]:
+        for lease, story in self.stories.items():
+            if "delivered" in [event.name for event in story if event.name in ON_CARD][1:]:
+                yield Finding(Verdict.REPEATED, lease, "it interrupted after it had been shown")
+
+    def stale_events(self) -> Iterator[Finding]:
+        for lease, need in self.needs.items():
+            story = self.stories[lease]
+            proof = self.alerts.past(need.ended + _KILL_NOTICED * need.killed)
+            for shown, after in zip(story, [*story[1:], None], strict=False):
+                if shown.name not in ON_CARD:
+                    continue
+                same_life = after and after.life == shown.life
+                end = after.decided if after and same_life else self.record.lives[shown.life].killed
+                if end > proof + _ROUNDING:
+                    yield Finding(Verdict.STALE, lease, "a later need was announced before it went")
+                elif self.record.uptime(need.ended, end) > PATIENCE:
+                    yield Finding(Verdict.STALE, lease, "it was not withdrawn in time")
+
+    def misses(self) -> Iterator[Finding]:
+        for lease, need in self.needs.items():
+            story = self.stories[lease]
+            if any(_is_premature(event, need, self.record) for event in story):
+                yield Finding(Verdict.MISSED, lease, "it was dropped while it was true")
+            elif need.found is Found.NOWHERE:
+                shown = any(event.name in ON_CARD for event in story)
+                yield Finding(Verdict.MISSED, lease, "the person waited in vain", on_screen=shown)
+            elif need.found is Found.IN_STATUS or (
+                need.found and not any(event.name in ALERTS for event in story)
+            ):
+                excuse = self.excuse(need, story)
+                yield Finding(
+                    excuse or Verdict.MISSED, lease, "" if excuse else "nothing excuses it"
+                )
+
+    def excuse(self, need: Need, story: list[Event]) -> Verdict | None:
+        on_screen = need.found is Found.ON_SCREEN
+        if self.record.has_outlived(need) and (on_screen or not need.blocks):
+            return Verdict.OUTLIVED
+        quiet = next((e for e in story if e.name in ("baselined", "restored")), None)
+        if not quiet or need.arose > self.record.lives[quiet.life].ready:
+            return None
+        if quiet.name == "restored" and not on_screen:
+            return None
+        if quiet.name == "restored" and (quiet is not story[0] or not need.blocks):
+            return Verdict.CUT_SHORT
+        killed = self.record.lives[quiet.life - 1].killed if quiet.life else -inf
+        overlooked = quiet is not story[0] or self.alerts.past(need.arose) < killed
+        return None if overlooked or (need.blocks and not on_screen) else Verdict.DOWN
+
+    def spells(self) -> Iterator[Finding]:
+        members: dict[tuple[str, str], Event] = {}  # The last word on a project on a card.
+        born: dict[str, float] = {}
+        for event in self.record.events:
+            if event.card and event.lease in self.needs:
+                members[event.card, self.needs[event.lease].project] = event
+                born.setdefault(event.card, event.decided - _ROUNDING)
+        cards = _Witnesses((born[s.card], s.start) for s in self.record.spells if s.card in born)
+        for spell in self.record.spells:
+            last, what = members.get((spell.card, spell.project)), f"it named {spell.project}"
+            if not last and not self.is_unheard(spell.start):
+                yield Finding(Verdict.FALSE, spell.card, f"{what}, which was not on it", True)
+                continue
+            over = self.needs[last.lease].ended if last else spell.start
+            proof = inf
+            if (
+                last
+                and last.name == "withdrawn"
+                and spell.end < self.record.lives[last.life].killed
+            ):
+                # One new card may overtake a withdrawal on the way to dunst, but not the next.
+                proof = cards.past(cards.past(last.decided))
+            if spell.end > proof or self.record.uptime(over, spell.end) > PATIENCE:
+                yield Finding(Verdict.STALE, spell.card, f"{what} for too long", True)
+        if count := self.record.left_on_screen:
+            yield Finding(Verdict.STALE, "dunst", f"it displays {count} at the end", True)
+
+    def sounds(self) -> Iterator[Finding]:
+        due = Counter(event.card for event in self.record.events if event.name == "delivered")
+        due.update(
+            {card for card, moment in self.record.sounds if self.is_unheard(moment)} - {*due}
+        )
+        joined_unheard = {
+            card
+            for card, moment in self.record.sounds
+            if self.is_unheard(moment) and self.has_unannounced_blocker(card)
+        }
+        due.update(joined_unheard)
+        for card in Counter(card for card, _ in self.record.sounds) - due:
+            yield Finding(Verdict.REPEATED, card, "it sounded more often than it interrupted", True)
+
+    def has_unannounced_blocker(self, card: str) -> bool:
+        """Only a blocking need makes a card sound again, and a crash may have hidden its event."""
+        return any(
+            need.blocks
+            and any(event.card == card for event in self.stories[lease])
+            and not any(event.name in ALERTS for event in self.stories[lease])
+            for lease, need in self.needs.items()
+        )
+
+    def is_unheard(self, moment: float) -> bool:
+        return any(start <= moment <= end for start, end in self.unheard)
+
+
+def _is_premature(event: Event, need: Need, record: Record) -> bool:
+    """A need whose file has gone for a moment may leave its card, if it comes back."""
+    if event.name != "withdrawn" or event.heard >= need.answered or event.reason == "gone":
+        return False
+    return not (event.reason == "expired" and record.has_outlived(need) and not need.blocks)

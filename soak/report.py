@@ -1,0 +1,70 @@
+"""A run as a table, and whether it passed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from soak import growth
+from soak.oracle import FAULTS, Finding, Verdict
+from soak.record import ALERTS
+from soak.run import Plan, Result
+
+_MOST_TOLD = 8  # Faults of each kind.
+
+
+def has_passed(plan: Plan, result: Result, findings: Sequence[Finding]) -> bool:
+    return (
+        result.turns >= plan.turns
+        and len(result.samples) >= growth.FEWEST_SAMPLES
+        and all(each.is_flat for each in growth.compare(result.samples))
+        and not any(finding.verdict in FAULTS for finding in findings)
+    )
+
+
+def table(plan: Plan, result: Result, findings: Sequence[Finding]) -> Iterator[str]:
+    record = result.record
+    size = f"{result.turns} turns, {plan.sessions} sessions"
+    yield f"{size}, seed {plan.seed}, {result.seconds:.0f} s"
+    yield ""
+    yield from (_row(name, count) for name, count in sorted(result.tally.items()))
+    yield ""
+    yield _row("", "events", "screen")
+    yield _row("alerts", sum(event.name in ALERTS for event in record.events), len(record.spells))
+    interruptions = sum(event.name == "delivered" for event in record.events)
+    yield _row("interruptions", interruptions, len(record.sounds))
+    counts = Counter((finding.verdict, finding.on_screen) for finding in findings)
+    yield from (_row(fault, counts[fault, False], counts[fault, True]) for fault in FAULTS)
+    yield ""
+    yield "allowed misses, each seen in status or on a soundless card"
+    yield from (_row(each, counts[each, False]) for each in Verdict if each not in FAULTS)
+    if len(result.samples) >= growth.FEWEST_SAMPLES:
+        leases = result.samples[-1].leases - result.samples[0].leases
+        yield ""
+        yield _row(f"{leases} leases without a kill", "middle", "end", "may add")
+        for each in growth.compare(result.samples):
+            yield _row(*each) + ("" if each.is_flat else "  grows")
+
+
+def faults(result: Result, findings: Sequence[Finding]) -> Iterator[str]:
+    """The first few, each with its story. Times count from the start."""
+    record = result.record
+    start = record.lives[0].ready
+    for fault in FAULTS:
+        for finding in [each for each in findings if each.verdict is fault][:_MOST_TOLD]:
+            yield f"{fault}: {finding.subject}: {finding.why}"
+            if need := record.needs.get(finding.subject):
+                ending = "killed" if need.killed else "answered"
+                yield (
+                    f"  {need.project} {'blocked' if need.blocks else 'finished'} at "
+                    f"{need.arose - start:.3f}, {ending} at {need.ended - start:.3f}"
+                )
+            for event in [e for e in record.events if finding.subject in (e.lease, e.card)][:12]:
+                yield (
+                    f"  {event.decided - start:.3f} (clock {event.wall_time - event.decided:+.0f}, "
+                    f"life {event.life}) {event.lease} {event.name} {event.reason}"
+                )
+
+
+def _row(name: str, *cells: object) -> str:
+    return f"{name:<36}" + "".join(f"{cell:>9}" for cell in cells)

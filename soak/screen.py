@@ -1,0 +1,46 @@
+"""Reads what dunst showed from the bus's traffic."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from soak.record import Spell
+from tests.support.desktop import Closed, Notification
+
+
+def project_name(number: int) -> str:
+    return f"p{number:03}"
+
+
+def projects(notification: Notification) -> set[str]:
+    return set(re.findall(r"\bp\d{3,}\b", f"{notification.summary}\n{notification.body}"))
+
+
+def spells(
+    sent: Sequence[Notification], closed: Sequence[Closed], wipes: Sequence[float]
+) -> list[Spell]:
+    """`wipes` are the times at which dunst had ended, and all its notifications with it."""
+    changes: list[tuple[float, int | None, set[tuple[str, str]]]] = [
+        *((n.time, n.id, {(_card(n), project) for project in projects(n)}) for n in sent),
+        *((c.time, c.id, set()) for c in closed),
+        *((moment, None, set()) for moment in wipes),
+    ]
+    over: list[Spell] = []
+    current: dict[int, dict[tuple[str, str], Spell]] = {}
+    for moment, number, named in sorted(changes, key=lambda change: change[0]):
+        for each in list(current) if number is None else [number]:
+            old = current.pop(each, {})
+            over += [replace(spell, end=moment) for key, spell in old.items() if key not in named]
+            if named:
+                current[each] = {key: old.get(key) or Spell(*key, moment) for key in named}
+    return over + [spell for shown in current.values() for spell in shown.values()]
+
+
+def sounds(sent: Sequence[Notification]) -> list[tuple[str, float]]:
+    return [(_card(n), n.time) for n in sent if "sound-name" in n.hints]
+
+
+def _card(notification: Notification) -> str:
+    return str(notification.hints.get("x-dunst-stack-tag", "")).removeprefix("yourturn-")

@@ -1,0 +1,270 @@
+"""A short soak, and proof that its oracle catches each kind of fault."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+
+import pytest
+
+from soak import growth, screen
+from soak.__main__ import obstacle
+from soak.clock import Clock
+from soak.oracle import Verdict, judge
+from soak.record import Event, Found, Life, Need, Outage, Record, Spell
+from tests.support.desktop import Closed, Notification
+from tests.support.programs import missing
+from tests.support.running import environment
+
+EVENTS, SCREEN = False, True
+
+
+def test_a_short_soak_passes(home):
+    if why := obstacle():
+        missing(why)
+    done = subprocess.run(
+        [sys.executable, "-m", "soak", "--turns=500", "--sessions=40", "--seed=1"],
+        cwd=Path(__file__).parents[1],
+        env=environment(home),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "kills on a full disk" in done.stdout
+
+
+class Story:
+    """A record in which a need arises at 10 s, is shown at 11 s, and is answered at 20 s."""
+
+    def __init__(self):
+        self.record = Record(lives=[Life(ready=0)])
+        self.need = self.turn("a", 10, 20)
+
+    def turn(self, name, start, end):
+        need = Need(name, name, False, start, start, end, end, found=Found.ON_SCREEN)
+        self.record.needs[name] = need
+        self.say("pending", start, name)
+        self.say("delivered", start + 1, name)
+        self.say("withdrawn", end + 0.1, name)
+        self.record.spells.append(Spell(f"card-{name}", name, start + 1.1, end + 0.2))
+        self.record.sounds.append((f"card-{name}", start + 1.1))
+        return need
+
+    def say(self, name, time, lease="a", reason=""):
+        card = "" if name in ("pending", "baselined") else f"card-{lease}"
+        self.record.events.append(Event(name, lease, 0, time, time, time, card, reason))
+
+    def unsay(self, *names):
+        events = self.record.events
+        events[:] = [e for e in events if e.lease != "a" or e.name not in names]
+
+    def withdraw_at(self, time, reason="answered"):
+        self.unsay("withdrawn")
+        self.say("withdrawn", time, reason=reason)
+
+    def leave_on_screen(self, end):
+        self.record.spells[0] = replace(self.record.spells[0], end=end)
+
+    def never_show(self, found):
+        self.unsay("pending", "delivered", "withdrawn")
+        del self.record.spells[0], self.record.sounds[0]
+        self.need.found = found
+
+    def crash(self, start, end):
+        self.record.lives[-1].killed = start
+        self.record.lives.append(Life(ready=end))
+        self.record.outages.append(Outage(start, end))
+
+    @property
+    def verdicts(self):
+        self.record.events = [
+            replace(e, life=sum(life.killed < e.decided for life in self.record.lives))
+            for e in sorted(self.record.events, key=lambda event: event.decided)
+        ]
+        return {(finding.verdict, finding.on_screen) for finding in judge(self.record)}
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+def test_a_slow_machine_is_no_fault(story):
+    story.withdraw_at(45)
+    story.leave_on_screen(49)
+    assert story.verdicts == set()
+
+
+class TestFalse:
+    def test_an_alert_for_no_need(self, story):
+        story.say("delivered", 12, "unknown")
+        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+
+    def test_an_alert_just_after_the_answer(self, story):
+        story.need.answered = story.need.ended = 10.99
+        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+
+    def test_an_alert_inside_its_delay(self, story):
+        story.say("pending", 10.9)
+        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+
+    def test_an_alert_past_its_freshness(self, story):
+        story.need.wall_time -= 3600
+        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+
+    def test_a_name_that_no_event_put_on_the_card(self, story):
+        story.record.spells.append(Spell("card-a", "other", 12, 13))
+        assert story.verdicts == {(Verdict.FALSE, SCREEN)}
+
+
+class TestRepeated:
+    @pytest.mark.parametrize(("name", "verdicts"), [("delivered", 1), ("restored", 0)])
+    def test_a_second_interruption_after_a_crash(self, story, name, verdicts):
+        story.crash(12, 14)
+        story.say(name, 15)
+        assert list(story.verdicts) == [(Verdict.REPEATED, EVENTS)] * verdicts
+
+    def test_a_second_sound(self, story):
+        story.crash(12, 14)
+        story.record.sounds.append(("card-a", 15))
+        assert story.verdicts == {(Verdict.REPEATED, SCREEN)}
+
+
+class TestStale:
+    def test_a_lease_that_is_never_withdrawn(self, story):
+        story.unsay("withdrawn")
+        assert story.verdicts == {(Verdict.STALE, EVENTS)}
+
+    def test_a_lease_that_outlasts_a_later_alert_however_briefly(self, story):
+        story.turn("b", 20.1, 30)
+        story.withdraw_at(21.2)
+        assert story.verdicts == {(Verdict.STALE, EVENTS)}
+
+    def test_time_counts_except_during_an_outage(self, story):
+        story.withdraw_at(60)
+        assert story.verdicts == {(Verdict.STALE, EVENTS)}
+        story.record.outages.append(Outage(19, 50))
+        assert story.verdicts == set()
+
+    def test_a_notification_that_outlasts_two_later_ones(self, story):
+        story.turn("b", 21, 30)
+        story.turn("c", 23, 30)
+        story.leave_on_screen(24)
+        assert story.verdicts == set()
+        story.leave_on_screen(25)
+        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+
+    def test_an_orphan_that_a_crash_left_without_an_event(self, story):
+        story.crash(22, 24)
+        story.record.spells.append(Spell("lost", "b", 21, inf))
+        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+
+    def test_anything_that_dunst_displays_at_the_end(self, story):
+        story.record.left_on_screen = 1
+        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+
+
+class TestMissed:
+    def test_a_need_that_is_never_announced(self, story):
+        story.never_show(Found.NOWHERE)
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+
+    def test_an_alert_that_never_reaches_the_screen(self, story):
+        story.need.found = Found.NOWHERE
+        assert story.verdicts == {(Verdict.MISSED, SCREEN)}
+
+    def test_a_card_that_goes_before_the_answer(self, story):
+        story.withdraw_at(15)
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+
+    def test_a_new_turn_that_is_taken_for_history(self, story):
+        story.never_show(Found.IN_STATUS)
+        story.say("baselined", 11)
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+
+    def test_a_card_that_a_crash_forgets(self, story):
+        story.crash(12, 14)
+        story.unsay("withdrawn")
+        story.say("baselined", 13)
+        story.need.found = Found.IN_STATUS
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+
+    @pytest.mark.parametrize(
+        ("found", "blocks", "verdict"),
+        [
+            (Found.IN_STATUS, False, Verdict.DOWN),
+            (Found.NOWHERE, False, Verdict.MISSED),
+            (Found.IN_STATUS, True, Verdict.MISSED),
+        ],
+    )
+    def test_a_turn_during_a_crash_must_be_listed_and_a_dialog_shown(
+        self, story, found, blocks, verdict
+    ):
+        story.crash(9, 14)
+        story.never_show(found)
+        story.need.blocks = blocks
+        story.say("baselined", 13)
+        assert story.verdicts == {(verdict, EVENTS)}
+
+    def test_a_crash_does_not_excuse_what_was_overlooked_before_it(self, story):
+        story.turn("b", 11, 12.5)
+        story.crash(13, 15)
+        story.never_show(Found.IN_STATUS)
+        story.say("baselined", 14)
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+
+    def test_an_attempt_cut_short_may_come_back_in_silence(self, story):
+        story.crash(11, 14)
+        story.unsay("delivered")
+        story.say("restored", 13)
+        assert story.verdicts == {(Verdict.CUT_SHORT, EVENTS)}
+
+    def test_only_a_leap_of_the_clock_excuses_an_expiry(self, story):
+        story.withdraw_at(15, "expired")
+        story.need.found = Found.IN_STATUS
+        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        story.record.leaps.append(14)
+        assert story.verdicts == {(Verdict.OUTLIVED, EVENTS)}
+
+
+@pytest.mark.parametrize(
+    ("leak", "grows"),
+    [
+        ({}, []),
+        ({"memory": 100}, ["memory, KiB"]),
+        ({"files": 1}, ["open files"]),
+        ({"threads": 1}, ["threads"]),
+        ({"ledger": 30}, ["ledger, KiB"]),
+    ],
+)
+def test_a_leak_is_caught(leak, grows):
+    flat = {"memory": 40_000, "files": 12, "threads": 3, "ledger": 8000}
+    samples = [
+        growth.Sample(8000 + 100 * n, **{k: v + n * leak.get(k, 0) for k, v in flat.items()})
+        for n in range(90)
+    ]
+    assert [each.what for each in growth.compare(samples) if not each.is_flat] == grows
+
+
+def test_the_screen_is_read_through_updates_closings_and_restarts():
+    def sent(number, body, time):
+        hints = {"x-dunst-stack-tag": f"yourturn-c{number}"}
+        return Notification(number, "yourturn", 0, "", "Your turn", body, {}, hints, 0, time)
+
+    traffic = [sent(1, "p001, p002", 1), sent(1, "p002", 2), sent(2, "p003", 4), sent(3, "p004", 6)]
+    assert screen.spells(traffic, [Closed(1, 3, 3)], wipes=[5]) == [
+        Spell("c1", "p001", 1, 2),
+        Spell("c1", "p002", 1, 3),
+        Spell("c2", "p003", 4, 5),
+        Spell("c3", "p004", 6, inf),
+    ]
+
+
+def test_a_wall_time_is_traced_to_the_real_one_across_a_jump(tmp_path):
+    clock = Clock(tmp_path / "clock")
+    real = clock()
+    clock.jump(-3600)
+    later = clock()
+    assert clock.real(real, by=real + 60) == real
+    assert clock.real(later, by=real + 60) == pytest.approx(later + 3600, abs=0.001)
