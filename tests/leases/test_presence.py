@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.timeline import Timeline
-from yourturn.leases.values import Presence, Reason
+from yourturn.leases.values import Mute, Presence, Reason
 from yourturn.model import Liveness, State
 from yourturn.settings.kinds import Hours, hours
 
@@ -58,6 +58,24 @@ def test_a_probe_that_hangs_delays_an_alert_by_a_second_at_most(t):
     sense(t, looked=frozenset())
     t.finish("a")
     assert t.at(10).when("delivered") == [(3, "a")]
+
+
+def test_what_a_mute_held_also_waits_to_learn_whether_it_is_in_view(t):
+    sense(t, looked=frozenset())
+    t.step(Mute(100))
+    t.finish("a")
+    assert t.at(200).when("delivered") == [(101, "a")]
+
+
+def test_only_what_could_be_on_screen_is_probed(t):
+    t.finish("history", ago=HOUR)
+    t.finish("shown")
+    t.at(10).block("held")
+    sense(t, "held")
+    t.at(20).finish("pending")
+    assert {key.session for key in t.outcome.probe} == {"shown", "held", "pending"}
+    t.step(Mute(100))
+    assert t.outcome.probe == set()
 
 
 def test_a_card_waits_for_a_person_who_is_away(t):

@@ -35,6 +35,11 @@ class TestDetectionIsNotPermission:
         assert t.at(10).log == [(0, "pending", "a"), (2, "delivered", "a")]
         assert t.outcome.cards[0].members[0].session.title == "Renamed"
 
+    def test_two_requests_of_one_turn_are_two_leases(self, t):
+        first = t.block("a")
+        t.at(10).put("a", replace(first, request="second"))
+        assert t.at(20).when("delivered") == [(2, "a"), (12, "a")]
+
     def test_no_delay_delivers_at_once(self):
         t = Timeline(delay=0)
         t.finish("a")
@@ -48,7 +53,7 @@ class TestHistoryIsQuiet:
         t.start()
         assert t.at(10).log == [(0, "baselined", "a")]
 
-    @pytest.mark.parametrize(("ago", "event"), [(12.1, "baselined"), (11.9, "pending")])
+    @pytest.mark.parametrize(("ago", "event"), [(12.1, "baselined"), (12, "pending")])
     def test_an_ending_found_later_is_history_if_dated_over_2_s_before_watching(
         self, t, ago, event
     ):
@@ -64,6 +69,17 @@ class TestHistoryIsQuiet:
         t.at(1).reply("a")
         t.at(5).put("fork", need)
         assert t.at(10).when("baselined", "delivered") == [(5, "fork")]
+
+    def test_a_copy_is_history_while_its_original_still_waits(self, t):
+        need = t.finish("a")
+        t.at(10).put("fork", need)
+        assert t.at(20).cards == [["a"]]
+
+    def test_a_copy_is_known_by_the_latest_date_of_its_original(self, t):
+        need = t.finish("a")
+        need = t.at(1).put("a", replace(need, at=t.now))
+        t.at(10).put("fork", need)
+        assert t.at(20).cards == [["a"]]
 
     def test_live_agents_found_blocked_share_one_soundless_card(self):
         t = Timeline(running=False)
@@ -93,6 +109,17 @@ class TestCheckAgain:
         t.at(1).step(Acknowledge(t.lease("a")))
         assert t.at(10).log == [(0, "pending", "a"), (1, "cancelled", "a")]
 
+    def test_a_mute_does_not_swallow_the_command_after_it(self, t):
+        t.finish("a")
+        t.at(5).step(Mute(10), Acknowledge(t.lease("a")))
+        assert t.at(30).cards == []
+
+    def test_a_card_hidden_by_turning_alerts_off_returns_in_silence(self, t):
+        t.finish("a")
+        t.at(3).set(enabled=False)
+        t.at(10).set(enabled=True)
+        assert (t.cards, t.when("delivered")) == ([["a"]], [(2, "a")])
+
     def test_turning_alerts_off_hides_cards_and_on_again_repeats_none(self, t):
         t.finish("seen")
         t.at(3).set(enabled=False)
@@ -115,6 +142,23 @@ class TestOneInterruption:
         t.put("a", need)
         assert t.at(20).when("delivered") == [(2, "a")]
 
+    def test_a_need_that_flickers_does_not_rejoin_its_card(self, t):
+        need = t.finish("a")
+        t.finish("b")
+        t.at(3).reply("a")
+        t.put("a", need)
+        assert t.at(20).cards == [["b"]]
+
+    def test_a_flicker_does_not_undo_an_early_acknowledgement(self, t):
+        need = t.finish("a")
+        t.step(Acknowledge(t.lease("a")))
+        t.reply("a")
+        t.put("a", need)
+        assert t.at(20).cards == []
+        assert [lease.ended for lease in t.memory.live.values()] == [
+            None
+        ]  # The ledger sorts by it.
+
     def test_a_need_that_flickers_before_delivery_is_not_lost(self, t):
         need = t.finish("a")
         t.at(1).reply("a")
@@ -134,6 +178,13 @@ class TestOneInterruption:
         t.at(2 * HOUR)
         assert t.when("delivered") == [(2, "a"), (HOUR + 10, "a")]
         assert t.when("withdrawn") == [(10, "a"), (HOUR + 10 + 20 * MINUTE, "a")]
+
+    def test_a_card_that_returns_from_a_snooze_is_not_taken_for_the_old_one(self, t):
+        t.finish("a")
+        (old,) = t.at(3).outcome.cards
+        t.step(Snooze(t.lease("a"), 1))
+        (new,) = t.at(5).outcome.cards
+        assert new.id != old.id
 
     def test_a_snooze_survives_a_restart_and_ends_with_its_need(self, t):
         t.finish("a")
@@ -166,7 +217,13 @@ class TestOneInterruption:
         t.at(6).start()
         assert t.at(50).cards == []
         t.step(Mute(0))
-        assert t.cards == [["a"]]
+        assert (t.cards, t.when("delivered")) == ([["a"]], [(2, "a"), (50, "a")])
+
+    def test_a_clock_set_back_does_not_revive_a_mute(self, t):
+        t.step(Mute(inf))
+        t.at(50).step(Mute(0))
+        t.sleep_until(10).finish("a")
+        assert t.at(20).cards == [["a"]]
 
 
 class TestWithdrawal:
@@ -259,6 +316,10 @@ class TestBoundedMemory:
         assert [key.turn for key in t.memory.ended] == ["t8", "t9", "t10"]
         assert t.cards == [["live"]]
 
+    def test_with_nothing_to_wait_for_there_is_no_deadline(self, t):
+        t.block("a")
+        assert t.at(HOUR).outcome.deadline is None
+
     def test_a_short_memory_still_outlasts_freshness(self):
         t = Timeline(remember_for=0)
         need = t.finish("a")
@@ -279,6 +340,24 @@ class TestBursts:
             t.at(0.9 * index).finish(f"s{index}")
         assert t.at(10).when("delivered") == [(3.8, "s2")]
         assert len(t.cards[0]) == 6
+
+    def test_a_turn_that_ends_just_as_another_is_due_is_waited_for(self, t):
+        t.finish("a")
+        t.sleep_until(2).finish("b")
+        assert t.at(10).when("delivered") == [(4, "b")]
+
+    @pytest.mark.parametrize(("gap", "cards"), [(0, 1), (4.9, 1), (5, 2), (-1, 2)])
+    def test_a_card_can_be_joined_from_its_arrival_until_its_window_ends(self, gap, cards):
+        t = Timeline(delay=0)
+        t.at(10).finish("a")
+        t.sleep_until(10 + gap).finish("b")
+        assert len(t.when("delivered")) == len(t.cards) == cards
+
+    def test_nothing_joins_a_card_that_the_fresh_read_finds_answered(self, t):
+        t.finish("a")
+        t.at(2.5).finish("b")
+        t.before_recheck = lambda: t.sessions.pop(("local", "claude", "a"))
+        assert t.at(10).when("delivered") == [(2, "a"), (4.5, "b")]
 
     def test_the_wait_ends_when_the_other_is_answered(self, t):
         t.finish("a")
@@ -334,3 +413,5 @@ class TestOnlyAPersonsWork:
             (12, "delivered", "after"),
             (20, "withdrawn", "after"),
         ]
+        t.set(**{setting: True})
+        assert t.at(30).cards == []

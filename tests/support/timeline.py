@@ -12,6 +12,8 @@ EPOCH = 1_000_000.0
 class Timeline:
     """Times count from the first start. `log` holds (time, event, session)."""
 
+    ladder = None
+
     def __init__(self, *, running=True, **rules):
         self.rules, self.memory = Rules(**rules), Memory()
         self.sessions, self.log, self.events, self.outcome = {}, [], [], None
@@ -36,7 +38,9 @@ class Timeline:
                 ref: replace(session, watched_since=self.watched_since)
                 for ref, session in self.sessions.items()
             }
-            inputs = Inputs(self.rules, sessions, commands, rechecked, starting, self.presence)
+            inputs = Inputs(
+                self.rules, sessions, commands, rechecked, starting, self.presence, self.ladder
+            )
             self.outcome = step(self.memory, inputs, self.now)
             self.memory = self.outcome.memory
             self.events += self.outcome.events

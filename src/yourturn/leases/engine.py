@@ -139,7 +139,7 @@ class _Step:
         elif (
             need.kind.blocks and session.liveness is Liveness.ALIVE and not self.has_expired(lease)
         ):
-            self.live[key] = replace(lease, phase=Phase.PENDING, due=self.now)
+            self.live[key] = replace(lease, phase=Phase.PENDING)
             self.found.append(key)
         else:
             self.emit(Happened.BASELINED, lease, Reason.ALREADY_WAITING if old else Reason.EXPIRED)
@@ -339,7 +339,7 @@ class _Step:
             self.moments.append(rung.due)
         elif leases := self.just_read(rung.leases):
             if rung.absorbs and not any(lease.key.need.blocks for lease in leases):
-                rung = rung._replace(push=rung.absorbs[0].push, absorbs=())  # Its host is slower.
+                rung = rung._replace(push=rung.absorbs[0].push)  # Its host is slower.
             name, push = phone.climbed(self.pushes, rung, leases[0], self.now)
             self.pushes[name] = push
             for lease in (*leases, *rung.absorbs):

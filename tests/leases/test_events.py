@@ -1,0 +1,132 @@
+"""What the engine says of each decision. `run --json`, `explain` and the sinks rest on it."""
+
+import pytest
+
+from tests.support.timeline import EPOCH, Timeline
+from yourturn.leases.engine import step
+from yourturn.leases.values import Acknowledge, Inputs, Ladder, Mute, Presence, Snooze
+from yourturn.model import Driver
+
+HOUR = 3600
+
+
+@pytest.fixture
+def t():
+    return Timeline()
+
+
+def said(t):
+    """Since the last call."""
+    events, t.events = t.events, []
+    return [f"{event.name}: {event.reason}" for event in events]
+
+
+def test_an_event_has_its_public_names_and_no_empty_ones(t):
+    t.at(0.1234).finish("a")
+    (card,) = t.at(5).outcome.cards
+    t.reply("a")
+    lease = {
+        "lease": card.members[0].lease,
+        "host": "local",
+        "provider": "claude",
+        "session": "a",
+        "project": "/a",
+        "need": "finished",
+    }
+    assert [event.to_json() for event in t.events] == [
+        {"event": "pending", "time": EPOCH + 0.123, **lease},
+        {"event": "delivered", "time": EPOCH + 2.123, **lease, "card": card.id},
+        {"event": "withdrawn", "time": EPOCH + 5, **lease, "card": card.id, "reason": "answered"},
+    ]
+    assert {event.lease.arose for event in t.events} == {EPOCH + 0.1234}
+
+
+def test_a_card_says_when_it_last_interrupted(t):
+    t.finish("a")
+    t.at(3).block("b")
+    assert [card.interrupted_at for card in t.at(10).outcome.cards] == [EPOCH + 5]
+
+
+def test_history_says_why_it_is_history(t):
+    t.at(HOUR).finish("before watching", ago=2 * HOUR)
+    t.finish("fork", inherited=True)
+    t.finish("stale", ago=HOUR / 2)
+    assert said(t) == ["baselined: already_waiting", "baselined: copied", "baselined: expired"]
+
+
+def test_answering_history_cancels_nothing(t):
+    t.finish("a", ago=HOUR)
+    t.reply("a")
+    assert said(t) == ["baselined: already_waiting"]
+
+
+def look(t):
+    t.presence = Presence(frozenset(t.memory.live))
+    t.step()
+    t.at(10)
+
+
+@pytest.mark.parametrize(
+    ("act", "events"),
+    [
+        (lambda t: t.step(Acknowledge(t.lease("a"))), ["withdrawn: acknowledged"]),
+        (lambda t: t.step(Snooze(t.lease("a"), 60)), ["withdrawn: snoozed"]),
+        (lambda t: t.step(Mute(60)), ["withdrawn: muted", "held: muted"]),
+        (lambda t: t.set(enabled=False), ["withdrawn: disabled", "held: disabled"]),
+        (lambda t: t.set(headless=False), ["withdrawn: not_opted_in"]),
+        (lambda t: t.at(HOUR), ["withdrawn: expired"]),
+        (lambda t: t.start(), ["restored: restarted"]),
+        (look, ["withdrawn: seen"]),
+    ],
+)
+def test_what_befalls_a_card_is_said_once_with_its_reason(act, events):
+    t = Timeline(headless=True)
+    t.finish("a", driver=Driver.PROGRAM)
+    said(t.at(5))
+    act(t)
+    t.step()
+    assert said(t) == events
+
+
+def test_a_lease_is_cancelled_by_its_end_and_not_by_a_restart_or_a_snooze(t):
+    t.finish("a")
+    t.start()
+    t.step(Snooze(t.lease("a"), 60))
+    assert said(t) == ["pending: None", "pending: restarted"]
+    t.reply("a")
+    assert said(t) == ["cancelled: answered"]
+
+
+def test_every_fresh_read_that_a_step_needs_is_asked_for_at_once(t):
+    t.finish("on a card")
+    t.at(200).finish("pending")
+    inputs = Inputs(t.rules, t.sessions, ladder=Ladder())
+    assert step(t.memory, inputs, t.now + 2).recheck == set(t.sessions)
+
+
+def test_opting_out_takes_a_push_back():
+    t = Timeline(headless=True)
+    t.ladder = Ladder()
+    t.finish("a", driver=Driver.PROGRAM)
+    assert len(t.at(200).outcome.pushes) == 1
+    t.set(headless=False)
+    assert t.outcome.pushes == ()
+
+
+def test_each_member_of_a_push_is_said_to_be_pushed_the_leader_first(t):
+    t.ladder = Ladder(after=0)
+    t.finish("a")
+    t.at(1).finish("b")
+    t.at(4.1).finish("latecomer")
+    t.at(4.5).block("blocked")
+    assert t.at(10).when("pushed") == [(3, "b"), (3, "a"), (6.1, "latecomer"), (6.5, "blocked")]
+    assert {event.reason for event in t.events} == {None}  # Nobody was known to be away.
+
+
+def test_a_push_that_returns_from_a_snooze_is_not_taken_for_the_old_one(t):
+    t.ladder = Ladder(after=0)
+    t.finish("a")
+    (old,) = t.at(3).outcome.pushes
+    t.step(Snooze(t.lease("a"), 1))
+    (new,) = t.at(5).outcome.pushes
+    assert new.id != old.id
