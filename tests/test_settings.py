@@ -4,7 +4,7 @@ import pytest
 
 from yourturn import durations, settings
 from yourturn.errors import Refusal
-from yourturn.settings import Alerts, Settings
+from yourturn.settings import Alerts, Settings, kinds
 
 CLEAN = '[alerts]\ndelay = "1.5s"\nsurface = "notifications"\nfresh_for = 60\npreview = false\n'
 
@@ -44,6 +44,23 @@ def test_folders_take_one_path_or_a_list(load, tmp_path):
     assert folders["claude"][0].is_absolute()
 
 
+def test_a_folder_may_have_any_name(load):
+    (folder,) = load("[folders]\nclaude = '~/Мой проект #1 (日本語) 🛒'").folders["claude"]
+    assert folder.name == "Мой проект #1 (日本語) 🛒"
+
+
+@pytest.mark.parametrize(
+    ("line", "windows", "program"),
+    [
+        (r'"C:\Program Files\wt.exe" -e', True, r"C:\Program Files\wt.exe"),
+        (r"C:\Users\O'Brien\wt.exe -e", True, r"C:\Users\O'Brien\wt.exe"),
+        (r"'/opt/my apps'/c#\ term -e", False, "/opt/my apps/c# term"),
+    ],
+)
+def test_a_command_is_split_as_its_system_would(line, windows, program):
+    assert kinds.words_of(line, windows=windows) == [program, "-e"]
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -64,6 +81,15 @@ def test_folders_take_one_path_or_a_list(load, tmp_path):
         ('[folders]\nclaude = ["relative"]', ["[folders] claude", "absolute"]),
         ('[folders]\ncursor = ["/x"]', ["cursor", "claude, codex"]),
         (CLEAN.encode("utf-16"), ["UTF-8"]),
+        (f"# Zoë's\n{CLEAN}".encode("cp1252"), ["UTF-8"]),
+        ("[alerts]\ndelay\u00a0= 2\n", ["line 2", "no-break"]),
+        ('[alerts]\nsurface = "\u0130SLAND"', ["surface", '"island"']),
+        ('[folders]\nclaude = "~/work\\new"', ["[folders] claude", "single quotes"]),
+        ('[open]\nterminal = "C:\\tools\\foot.exe"', ["[open] terminal", "single quotes"]),
+        ('[open]\nterminal = ["C:\\tools\\foot.exe"]', ["[open] terminal", "single quotes"]),
+        ('["at line 99"]\n["at line 99"]\n', ["line 2"]),
+        pytest.param("[alerts]\ndelay = 0x" + "f" * 5000, ["delay", "large"], id="endless"),
+        pytest.param("[alerts]\ndelay" + ".a" * 1500 + " = 1", ["delay cannot be"], id="deep"),
         pytest.param("#" * (2**20 + 1), ["1 MiB"], id="huge"),
     ],
 )

@@ -20,6 +20,11 @@ __all__ = ["Alerts", "Host", "Phone", "Settings", "load", "normal", "parse"]
 
 LONGEST_FILE = 2**20
 MOST_HOSTS = 100
+_USUAL_SLIPS = (
+    'Text takes straight quotes ("20m"), true and false are lower case, and a path with '
+    "backslashes takes single quotes."
+)
+_ODD_SPACE = "The line has a no-break or invisible space, as pasted text may. Type it afresh."
 
 
 class _Key(NamedTuple):
@@ -94,15 +99,12 @@ def _toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (RecursionError, ValueError) as error:
-        place = re.search(r"at line (\d+)", str(error))
+        place = re.search(r"at line (\d+), column \d+\)$", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        cure = _ODD_SPACE if re.search(r"[^\S -~\t\r]|\u200b", line) else _USUAL_SLIPS
         if re.search(r"(?i)url|token|apprise|://|tk_", line):
             line = "a line that may hold a secret"
-        raise Refusal(
-            f"{plain(str(error))}, in: {plain(line, 80)}\n"
-            'Text takes straight quotes ("20m"), true and false are lower case, and a path with '
-            "backslashes takes single quotes."
-        ) from None
+        raise Refusal(f"{plain(str(error))}, in: {plain(line, 80)}\n{cure}") from None
 
 
 def _fill(values: dict[str, Any], name: str, table: dict[str, object]) -> dict[str, Any]:
@@ -116,10 +118,16 @@ def _fill(values: dict[str, Any], name: str, table: dict[str, object]) -> dict[s
         try:
             values[key] = kind(value)
         except ValueError as allowed:
-            shown = str(value).lower() if isinstance(value, bool) else plain(repr(value), 60)
-            wrong = "is not valid" if secret else f"cannot be {shown}"
+            wrong = "is not valid" if secret else f"cannot be {_shown(value)}"
             raise Refusal(f"[{name}] {key} {wrong}. Allowed: {allowed}.") from None
     return values
+
+
+def _shown(value: object) -> str:
+    try:
+        return str(value).lower() if isinstance(value, bool) else plain(repr(value), 60)
+    except (ValueError, RecursionError):  # Python prints no endless number or nesting.
+        return "that large"
 
 
 def normal(name: str) -> str:

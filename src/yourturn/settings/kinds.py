@@ -15,6 +15,9 @@ from yourturn.model import LOCAL
 
 _CLOCK = r"([01]?\d|2[0-3]|24(?=[:.]00))[:.]([0-5]\d)"
 _MOST = 100
+# In double quotes, TOML reads "C:\tools\new" as having a tab and a line break.
+_LOST_BACKSLASH = re.compile(r"\S[\b\t\n\f\r]\S")
+_QUOTES = "; backslashes take single quotes"
 
 
 class Hours(NamedTuple):
@@ -55,7 +58,7 @@ def count(value: object) -> int:
 
 def one_of(*choices: str) -> Callable[[object], str]:
     allowed = " or ".join(f'"{choice}"' for choice in choices)
-    return lambda value: _matching(value, f"(?i){'|'.join(choices)}", allowed).lower()
+    return lambda value: _matching(value, f"(?ai){'|'.join(choices)}", allowed).lower()
 
 
 def hours(value: object) -> tuple[Hours, ...]:
@@ -73,30 +76,43 @@ def hours(value: object) -> tuple[Hours, ...]:
 def folders(value: object) -> tuple[Path, ...]:
     with contextlib.suppress(ValueError):
         return tuple(map(_path, _texts(value)))
-    raise ValueError('a list of folders, each absolute or below "~", such as ["~/.claude-work"]')
+    raise ValueError(
+        f'a list of folders, each absolute or below "~", such as ["~/.claude-work"]{_QUOTES}'
+    )
 
 
 def file(value: object) -> Path | None:
     with contextlib.suppress(ValueError):
         if isinstance(value, str):
             return _path(value.strip()) if value.strip() else None
-    raise ValueError('a path that is absolute or below "~"')
+    raise ValueError(f'a path that is absolute or below "~"{_QUOTES}')
 
 
 def _path(text: str) -> Path:
-    if b"\0" in os.fsencode(text) or not os.path.isabs(text := os.path.expanduser(text)):
+    garbled = b"\0" in os.fsencode(text) or _LOST_BACKSLASH.search(text)
+    if garbled or not os.path.isabs(text := os.path.expanduser(text)):
         raise ValueError(text)
     return Path(text)
 
 
 def command(value: object) -> tuple[str, ...]:
     with contextlib.suppress(ValueError):
-        words = shlex.split(value, posix=os.name != "nt") if isinstance(value, str) else value
+        words = words_of(value, windows=os.name == "nt") if isinstance(value, str) else value
         if isinstance(words, list) and all(isinstance(w, str) and "\0" not in w for w in words):
-            return (*map(os.path.expanduser, words[:1]), *words[1:])
+            program = value if isinstance(value, str) else "".join(words[:1])
+            if not _LOST_BACKSLASH.search(program):
+                return (*map(os.path.expanduser, words[:1]), *words[1:])
     raise ValueError(
-        'a program and its arguments, as a list such as ["kitty", "--single-instance"]'
+        f'a program and its arguments, as a list such as ["kitty", "--single-instance"]{_QUOTES}'
     )
+
+
+def words_of(line: str, *, windows: bool) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if windows:  # There, backslashes and apostrophes are parts of paths.
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)
 
 
 def topic_url(value: object) -> str:
