@@ -25,6 +25,7 @@ Tell yourturn about any other agent or a long job. It works with no monitor runn
 
 _REQUIRED = ("provider", "session", "state")
 _LONGEST = {"provider": 40, "session": 200, "state": 10, "project": 4096, "title": None, "pid": 10}
+_KEPT = {"state": str, "project": str, "title": str, "at": float, "since": float, "process": dict}
 _ECHO = 10.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
 
 
@@ -72,9 +73,10 @@ def _parse(arguments: list[str]) -> dict[str, str] | None:
 
 
 def _previous(path: str) -> dict[str, object]:
+    """Only what is sound, or one damaged field would spoil every later report."""
     try:
         with open(path, "rb") as file:
-            return dict(json.load(file))
+            return {k: v for k, v in dict(json.load(file)).items() if type(v) is _KEPT.get(k)}
     except (OSError, ValueError, TypeError):
         return {}
 
@@ -91,4 +93,4 @@ def _merged(given: dict[str, str], old: dict[str, object], now: float) -> dict[s
         del new["process"]  # It was an earlier run's.
     since, at = old.get("since"), old.get("at")
     same = old.get("state") == given["state"] and isinstance(at, float) and 0 <= now - at < _ECHO
-    return new | {"since": since if same and since else now}
+    return new | {"since": since if same and isinstance(since, float) and 0 < since <= now else now}

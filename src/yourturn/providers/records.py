@@ -7,6 +7,7 @@ so the whole record is refused: half-understood, it could raise a false alert.
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from yourturn.text import plain
 
 Record = Mapping[str, Any]
 _T = TypeVar("_T")
-_LATEST = 2**35  # Seconds; far off, yet within what every platform's calendar can format.
+LATEST = 2**34  # Seconds; far off, yet within what every platform's calendar can format.
 
 
 class NotUnderstoodError(ValueError):
@@ -49,21 +50,21 @@ def parts(record: Record, name: str) -> list[Record]:
 
 def number(record: Record, name: str) -> float:
     value = record.get(name) or 0
-    if not isinstance(value, int | float) or not 0 <= value < 1000 * _LATEST:
+    if not isinstance(value, int | float) or not 0 <= value < 1000 * LATEST:
         raise NotUnderstoodError(f"{name} is not a usable number")
     return value
 
 
 def unix_time(record: Record, name: str) -> float | None:
-    return value if 0 < (value := number(record, name)) < _LATEST else None
+    return value if 0 < (value := number(record, name)) < LATEST else None
 
 
 def timestamp(record: Record, name: str = "timestamp") -> float:
-    try:
+    with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(string(record, name))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        raise NotUnderstoodError(f"{name} is missing or unreadable") from None
+        if 0 <= (seconds := moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) < LATEST:
+            return seconds
+    raise NotUnderstoodError(f"{name} is missing or unreadable")
 
 
 def version(record: Record, name: str) -> str:

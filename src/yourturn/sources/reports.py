@@ -8,13 +8,14 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from yourturn import processes
 from yourturn.model import LOCAL, Kind, Liveness, Need, Process, Ref, Session, State
 from yourturn.providers import PROVIDERS
+from yourturn.providers.records import LATEST
 from yourturn.scan.events import Folder
 from yourturn.scan.profile import RECENT
 from yourturn.sources import Source
@@ -24,6 +25,7 @@ _SUFFIX = ".json"
 _LONGEST = 2**17  # Bytes.
 _LAG = 0.5  # Seconds after a hook has run in which its agent may still write of the same moment.
 _NEEDS = {kind.value: kind for kind in Kind}
+_Time = Annotated[float, msgspec.Meta(ge=0, lt=LATEST)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +35,8 @@ class Report:
     session: str
     state: Literal["working", "finished", "approval", "question", "error", "closed"]
     project: str
-    at: float
-    since: float  # Earlier than `at` if the same state was reported twice.
+    at: _Time
+    since: _Time  # Earlier than `at` if the same state was reported twice.
     title: str = ""
     process: Process | None = None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePath
 
 from yourturn.model import Client, Driver, Kind, Liveness, Need, Session, State
 from yourturn.providers.claude import desktop, registry
@@ -123,10 +123,11 @@ def _asked_for(evidence: Evidence[Transcript], entry: Entry) -> str:
 
 def _project(cwd: str, transcript: str) -> str:
     """Records follow the agent's `cd`; the transcript's folder is named after where it began."""
-    names = PurePath(transcript).parts
-    path = PurePosixPath(cwd) if cwd.startswith("/") else PurePath(cwd)
-    for folder in map(str, (path, *path.parents)):
-        if re.sub(r"[^A-Za-z0-9]", "-", folder) in names:
+    dashed = re.sub(r"[^A-Za-z0-9]", "-", cwd)
+    for name in sorted(filter(dashed.startswith, PurePath(transcript).parts), key=len)[::-1]:
+        folder, below = cwd[: len(name)], cwd[len(name) :]
+        # Either separator, as WSL can watch Windows's agents.
+        if not below or {folder[-1], below[0]} & {"/", "\\"}:
             return folder
     return cwd
 
