@@ -1,0 +1,66 @@
+"""Everything that a session must get through once it has been read."""
+
+import io
+import json
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from rich.console import Console
+
+from yourturn import listing, wording
+from yourturn.control import snapshot
+from yourturn.island import protocol
+from yourturn.leases.engine import key_of, step
+from yourturn.leases.values import Inputs, Memory, Snooze
+from yourturn.ledger import Ledger, read_memory
+from yourturn.notices import Notices
+from yourturn.settings import Alerts, Settings
+from yourturn.sinks import Wanted, island, table
+
+_ALERTS = Alerts(subagents=True, headless=True)
+_NOW = 1_800_000_000.0
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]")
+
+
+def survive(sessions):
+    """Puts each need on a card, then words, draws, sends and stores the lot."""
+    # Each under a host of its own, as several may be moments of one session.
+    placed = [replace(each, host=f"{each.host}{n or ''}") for n, each in enumerate(sessions)]
+    by_ref = {session.ref: session for session in placed}
+    leases = tuple(key_of(each, each.need).id for each in placed if each.need)
+    # A snooze brings up even what is history.
+    outcome = step(Memory(), Inputs(_ALERTS, by_ref, [Snooze(leases, 0)], by_ref), _NOW)
+    listed = listing.snapshot(by_ref, outcome.memory, _ALERTS, _NOW)
+    assert len(listed["sessions"]) == len(placed)
+
+    assert not _UNSAFE.search(_words(placed, outcome.cards, listed))
+    scene = island.scene(Wanted(Settings(), outcome.cards, (), listed, {}, False), None, _NOW)
+    assert protocol.decode_scene(protocol.encode(scene)) == scene
+    json.dumps([listed, *(event.to_json() for event in outcome.events)], allow_nan=False)
+    with tempfile.TemporaryDirectory() as folder:
+        snapshot.write(Path(folder, "status.json"), listed)
+        assert json.dumps(snapshot.read(Path(folder, "status.json"))) == json.dumps(listed)
+        if outcome.memory.live:
+            _remember(Path(folder, "ledger.sqlite"), outcome)
+
+
+def _words(sessions, cards, listed):
+    console = Console(file=io.StringIO(), width=80, color_system=None)
+    console.print(table.draw(listed, _NOW, 80))
+    lines = [console.file.getvalue()]
+    for card in cards:
+        lines += [wording.heading(card), *wording.lines(card, _NOW, preview=True)]
+    for session in sessions:
+        moments = [session.since, session.active_at, *([session.need.at] if session.need else [])]
+        lines += [wording.moment(moment, _NOW) for moment in moments]
+    return "\n".join(lines)
+
+
+def _remember(path, outcome):
+    troubles = []
+    ledger = Ledger(path, Notices(troubles.append))
+    ledger.save(outcome.memory, outcome.events)
+    ledger.close()
+    assert (troubles, read_memory(path)) == ([], outcome.memory)

@@ -1,0 +1,139 @@
+"""Whatever an agent writes is passed over, or gives a session that can be shown."""
+
+import contextlib
+import functools
+import json
+import re
+import sqlite3
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fuzz.damage import damages, fields_in, garbled
+from tests.fuzz.downstream import survive
+from tests.fuzz.effort import examples, quickly
+from tests.support.tapes import TAPES, Actor, load
+from tests.support.world import World
+from yourturn import providers
+from yourturn.providers import PROVIDERS
+from yourturn.providers.contract import Evidence
+from yourturn.providers.records import NotUnderstoodError
+from yourturn.scan.sql import Reader
+
+each_provider = pytest.mark.parametrize("name", PROVIDERS)
+# Most fields of a record are never read, and damage to those would be wasted.
+_READ = {
+    word
+    for source in Path(providers.__file__).parent.rglob("*.py")
+    for word in re.findall(r'"([\w.$]+)"', source.read_text(encoding="utf-8"))
+}
+
+
+def tapes_of(name):
+    return [tape for tape in TAPES if tape.parent.name == name]
+
+
+def fields_read(records):
+    return [(name, value) for name, value in fields_in(records) if name in _READ]
+
+
+def records_in(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+@functools.cache
+def histories(tape):
+    """Each as the session, its parent, and the records that the scanner would fold."""
+    provider, (_, steps) = PROVIDERS[tape.parent.name], load(tape)
+    if queries := [step for step in steps if step["op"] == "sql"]:
+        return list(_states_of_database(provider.transcripts, queries))
+    texts, top = defaultdict(str), f"{provider.root}/{provider.transcripts.folder}/"
+    for step in steps:
+        if match := provider.transcripts.pattern.fullmatch(step.get("path", "").removeprefix(top)):
+            names = match.groupdict()
+            texts[names.get("session", match[0]), names.get("parent")] += step.get("text", "")
+    return [(*names, records_in(text)) for names, text in texts.items() if text]
+
+
+def _states_of_database(kept, steps):
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory, reader = sqlite3.Row, Reader(database)
+        for step in steps:
+            database.execute(step["statement"], step["params"])
+            with contextlib.suppress(sqlite3.OperationalError):  # Until every table is made.
+                for session, *_ in reader.rows(kept.sessions, 1, since=0):
+                    rows = [r for q in kept.records for r in reader.records(q, session=session)]
+                    yield session, None, rows
+
+
+@each_provider
+@examples(25)
+@given(data=st.data())
+def test_damaged_and_disordered_records(name, data):
+    provider, tape = PROVIDERS[name], data.draw(st.sampled_from(tapes_of(name)))
+    found = histories(tape)
+    session, parent, records = found[data.draw(st.integers(0, len(found) - 1))]
+    places = st.integers(0, len(records) - 1)
+    for damage, start in data.draw(
+        st.lists(st.tuples(damages(fields_read(records)), places), min_size=1, max_size=3)
+    ):
+        records = records[:start] + damage.done_to(records[start:])
+    for source, target in data.draw(st.lists(st.tuples(places, places), max_size=2)):
+        records.insert(target, records.pop(source))
+
+    digest, seen = provider.begin(session, parent), {}
+    with quickly():
+        for record in records:
+            with contextlib.suppress(NotUnderstoodError):
+                digest = provider.fold(digest, record)
+            if judged := provider.judge(Evidence(session, digest)):
+                assert bool(judged.need) == (judged.state == "waiting")
+                seen[judged.state, judged.need and judged.need.kind] = judged
+        survive(seen.values())
+
+
+@each_provider
+@examples(3)
+@given(data=st.data())
+def test_damage_to_any_of_its_files(tmp_path_factory, name, data):
+    """This reaches registries, sidecars, titles and rows too, through the real scanner."""
+    header, steps = load(data.draw(st.sampled_from(tapes_of(name))))
+    home, seen = tmp_path_factory.mktemp("home"), {}
+    with World(home, now=header["epoch"], polling=False) as world:
+        actor = world.enter_context(contextlib.closing(Actor(home)))
+        chosen = data.draw(st.sets(st.integers(0, len(steps) - 1), min_size=6, max_size=12))
+        for number, step in enumerate(steps):
+            world.run_until(header["epoch"] + step["t"])
+            if step["op"] == "sql" and number in chosen:
+                step = step | {"params": [_spoilt_cell(data, cell) for cell in step["params"]]}
+            if path := actor.act(step, world.now):
+                if step.get("text") and number in chosen:
+                    _spoil_end_of(path, data, step)
+                with quickly():
+                    world.hint(path)
+            seen |= {(s.id, s.state): s for s in world.monitor.sessions.values()}
+        assert world.told == []
+    survive(seen.values())
+
+
+def _spoil_end_of(path, data, step):
+    content = path.read_bytes()
+    start = len(content) - len(step["text"].encode()) if step["op"] == "append" else 0
+    path.write_bytes(content[:start] + _spoilt(data, content[start:], path.suffix == ".jsonl"))
+
+
+def _spoilt_cell(data, cell):
+    is_json = isinstance(cell, str) and cell.startswith("{")
+    return _spoilt(data, cell.encode(), False).decode(errors="replace") if is_json else cell
+
+
+def _spoilt(data, content, by_line):
+    with contextlib.suppress(ValueError):  # Not every file is JSON.
+        records = records_in(content.decode()) if by_line else [json.loads(content)]
+        if (fields := fields_read(records)) and data.draw(st.integers(0, 4)) < 4:
+            records = data.draw(damages(fields)).done_to(records)
+            return "".join(json.dumps(record) + "\n" for record in records).encode()
+    return data.draw(garbled(content))

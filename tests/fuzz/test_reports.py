@@ -1,0 +1,48 @@
+"""A damaged report is ignored or shown, and never stands in the way of the next."""
+
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fuzz.damage import damages, fields_in, garbled
+from tests.fuzz.downstream import survive
+from tests.fuzz.effort import examples, quickly
+from yourturn.cli import report
+from yourturn.sources.reports import Reports
+
+JOB = ["--provider=make", "--session=1", "--title=Build", f"--pid={os.getpid()}"]
+
+
+def sessions_in(folder):
+    source, sessions = Reports(folder), {}
+    source.notice(None, time.time())
+    source.amend(sessions, time.time())
+    source.pulse(sessions, time.time())
+    return list(sessions.values())
+
+
+@examples(80)
+@given(st.data(), st.sampled_from(report.STATES))
+def test_a_damaged_report(data, state):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(report, "state_folder", return_value=folder),
+    ):
+        report.report([*JOB, f"--state={state}"])
+        (path,) = Path(folder, "reports").iterdir()
+        content = json.loads(path.read_bytes())
+        for damage in data.draw(st.lists(damages(fields_in(content)), min_size=1, max_size=2)):
+            content = damage.done_to(content)
+        content = json.dumps(content).encode()
+        path.write_bytes(data.draw(garbled(content)) if data.draw(st.booleans()) else content)
+        with quickly():
+            survive(sessions_in(path.parent))
+
+        report.report([*JOB, "--state=question"])
+        assert [session.need.kind for session in sessions_in(path.parent)] == ["question"]
