@@ -120,6 +120,10 @@ def altered(**fields):
     return json.dumps(json.loads(lines(SESSION)) | fields).encode() + b"\n"
 
 
+def test_a_session_said_to_wait_for_nothing_is_unknown():
+    assert Far().hear(altered(need=None) + ANSWER)[REF].state is State.UNKNOWN
+
+
 @pytest.mark.parametrize(
     "data",
     [

@@ -65,7 +65,7 @@ class Mirror:
             provider=line.provider,
             id=line.session,
             project=plain(line.project, wire.LONGEST_PATH),
-            state=line.state,
+            state=State.UNKNOWN if line.state is State.WAITING and not line.need else line.state,
             since=old.since if old and abs(old.since - since) < _JITTER else since,
             active_at=at - line.active_age,
             need=self._need(line.need, at) if line.need else None,
