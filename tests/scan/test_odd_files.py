@@ -51,7 +51,9 @@ def test_a_record_from_a_time_that_cannot_be_shown_is_passed_over(world, date):
     assert (world.skipped, [row["state"] for row in world.rows]) == (2, ["working"])
 
 
-@pytest.mark.parametrize("damage", [{"since": float("inf")}, {"at": float("nan")}, {"title": 1}])
+@pytest.mark.parametrize(
+    "damage", [{"since": float("inf")}, {"at": float("nan")}, {"title": 1}, {"title": "x" * 2**17}]
+)
 def test_a_damaged_report_is_ignored_and_the_next_replaces_it(tmp_path, monkeypatch, damage):
     def sessions_after(change):
         report.report(["--provider=make", "--session=1", "--state=finished"])

@@ -25,6 +25,7 @@ Tell yourturn about any other agent or a long job. It works with no monitor runn
 
 _REQUIRED = ("provider", "session", "state")
 _LONGEST = {"provider": 40, "session": 200, "state": 10, "project": 4096, "title": None, "pid": 10}
+_VALUE = 4096  # Characters, at most.
 _KEPT = {"state": str, "project": str, "title": str, "at": float, "since": float, "process": dict}
 _ECHO = 10.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
 
@@ -69,14 +70,15 @@ def _parse(arguments: list[str]) -> dict[str, str] | None:
             raise Refusal(f"--{name} is longer than {_LONGEST[name]} characters.")
     if given["pid"] and not (given["pid"].isdecimal() and int(given["pid"])):
         raise Refusal(f"--pid cannot be {given['pid']!r}. Allowed: a process id.")
-    return {name: value[:4096] for name, value in given.items() if value}
+    return {name: value[:_VALUE] for name, value in given.items() if value}
 
 
 def _previous(path: str) -> dict[str, object]:
     """Only what is sound, or one damaged field would spoil every later report."""
     try:
         with open(path, "rb") as file:
-            return {k: v for k, v in dict(json.load(file)).items() if type(v) is _KEPT.get(k)}
+            old = dict(json.load(file))
+        return {k: v for k, v in old.items() if type(v) is _KEPT.get(k) and len(str(v)) <= _VALUE}
     except (OSError, ValueError, TypeError):
         return {}
 
