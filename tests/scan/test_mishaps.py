@@ -122,3 +122,15 @@ def test_a_lock_that_is_taken_late_is_seen_held_before_its_card_shows(world):
     agent.close()
     world.wait(10)
     assert not world.shown
+
+
+def test_a_session_whose_file_is_empty_when_the_clock_is_set_back_alerts(world, agent):
+    whole = agent.transcript.read_bytes()
+    agent.transcript.write_bytes(b"")
+    world.hint(agent.transcript)
+    set_back(world)
+    agent.write(whole)
+    agent.finish()
+    world.hint(agent.transcript)
+    world.wait()
+    assert world.alerts == ["finished"]

@@ -133,7 +133,7 @@ class Claims:
     def _test(self, paths: Collection[str], now: float) -> set[str]:
         held = self._probe.held(paths) if isinstance(self._kind, Locks) else {}
         for path in paths:
-            claim = self._by_path[path] = self._dated(path, now)
+            claim = self._by_path[path]
             if claim.entry:
                 liveness = processes.liveness(claim.entry.process)
             elif path in held:
@@ -156,6 +156,7 @@ class Claims:
         return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
 
     def _index(self, now: float) -> set[str]:
+        self._by_path = {path: self._dated(path, now) for path in self._by_path}
         old = self._by_session
         new = self._by_session = {c.session: c for c in sorted(self._by_path.values(), key=_weight)}
         changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
