@@ -104,7 +104,9 @@ class Rig:
             with contextlib.suppress(psutil.NoSuchProcess):
                 if psutil.Process(self.monitor.pid).status() != psutil.STATUS_ZOMBIE:
                     return
-            raise AssertionError(f"the monitor ended by itself:\n{said}")
+            raise AssertionError(
+                f"the monitor ended by itself, with {self.monitor.kill()}:\n{said}"
+            )
 
     def _take_events(self) -> None:
         lines = self.monitor.events[self._heard :]
