@@ -10,6 +10,7 @@ import msgspec
 from yourturn import wording
 from yourturn.control.snapshot import Row, Snapshot
 from yourturn.jump.plan import Target
+from yourturn.jump.targets import Targets
 from yourturn.leases.engine import is_opted_in, key_of
 from yourturn.leases.values import Memory
 from yourturn.model import Liveness, Ref, Session, State
@@ -25,20 +26,15 @@ def state_of(session: Session, now: float) -> State:
     return State.STALLED if session.state is State.WORKING and silent else session.state
 
 
-def target(session: Session, sessions: Mapping[Ref, Session]) -> Target:
-    """A subagent is seen through its parent."""
-    parent = sessions.get(session.ref._replace(session=session.parent or ""))
-    return Target.of(parent or session)
-
-
 def snapshot(
     sessions: Mapping[Ref, Session], memory: Memory, alerts: Alerts, now: float
 ) -> Snapshot:
     listed = [session for session in sessions.values() if is_opted_in(session, alerts)]
     listed.sort(key=lambda session: _urgency(session, now))
+    targets = Targets(sessions)
     muted = memory.muted_until > now
     return Snapshot(
-        sessions=[_row(each, target(each, sessions), memory, alerts, now) for each in listed],
+        sessions=[_row(each, targets.of(each), memory, alerts, now) for each in listed],
         enabled=alerts.enabled,
         muted=muted,
         muted_until=memory.muted_until if muted and memory.muted_until < inf else None,

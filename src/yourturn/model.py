@@ -83,6 +83,12 @@ class Need:
     inherited: bool = False  # Copied from another session, or left by an earlier process.
     background: bool = False  # A command that the turn started is still running.
     resets_at: float | None = None  # When a usage limit ends.
+    answer_unseen: bool = False  # Nothing will say that it was answered until some time after.
+
+    @property
+    def ends_when_seen(self) -> bool:
+        """Looking at a dialog does not answer it, unless looking is all that we can know of."""
+        return not self.kind.blocks or self.answer_unseen
 
 
 @dataclass(frozen=True, slots=True)

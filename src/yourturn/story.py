@@ -90,6 +90,13 @@ def standing(session: Session, state: State, *, opted_in: bool, monitored: bool,
     return " ".join(parts)
 
 
+def listed(state: str, need: str | None, since: float, now: float) -> str:
+    """For what the files here do not show."""
+    if not need:
+        return f"Its state is {state}."
+    return f"{_AROSE[need].capitalize()} at {clock(since, now)}, as its daemon or its host reports."
+
+
 def clock(moment: float, now: float) -> str:
     then = datetime.fromtimestamp(moment)
     return (

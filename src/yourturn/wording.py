@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 
 from yourturn.model import LOCAL, Card, Driver, Kind, Member, Need, Session
@@ -96,7 +95,3 @@ def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
 def from_home(text: str) -> str:
     """Shortens the paths in `text`."""
     return re.sub(rf"(?<!\S){re.escape(os.path.expanduser('~'))}(?=[/\\])", "~", text)
-
-
-def watching(roots: Sequence[str]) -> str:
-    return f"Watching {', '.join(plain(from_home(r)) for r in roots) or 'for a first agent to run'}"

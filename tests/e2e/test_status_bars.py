@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.programs import require
-from tests.support.running import environment, yourturn
+from tests.support.running import Running, environment, yourturn
 
 HOSTILE = "#[bg=red]#(touch x)#H<b>&|bash=y"
 
@@ -22,14 +22,16 @@ def bar(home, claude):
     return lambda name: yourturn(home, "status", "--format", name).stdout
 
 
-def test_plain(bar):
-    assert bar("plain") == "1 waiting, 1 working\n"
+def test_plain_says_when_nothing_would_alert(home, bar):
+    assert bar("plain") == "1 waiting, 1 working, no monitor\n"
+    with Running(home):
+        assert bar("plain") == "1 waiting, 1 working\n"
 
 
 def test_waybar(bar):
     shown = json.loads(bar("waybar"))
     assert shown["class"] == "blocked"
-    assert shown["text"] == "◆ #[bg=red]#(touch x)#H&lt;b&gt;&amp;|bash=y ◌ 1"
+    assert shown["text"] == "◆ #[bg=red]#(touch x)#H&lt;b&gt;&amp;|bash=y ◌ 1 no monitor"
     assert "<" not in shown["tooltip"]
 
 

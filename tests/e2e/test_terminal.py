@@ -34,7 +34,7 @@ def test_many_sessions_fit_a_small_terminal(home, tmux, claude):
     terminal = tmux.open(["sh", "-c", 'read _; exec "$@"', "-", *COMMAND], home)
     tmux.run("resize-window", "-t", terminal.pane, "-x", 80, "-y", 24)
     terminal.press("Enter")
-    terminal.wait_for(r"STATE(.*\n)+ +and \d+ more(.*\n)+Watching ~/.claude")
+    terminal.wait_for(r"STATE(.*\n)+ +and \d+ more(.*\n)+Watching")
     assert terminal.shows("your turn .* project-0 .* A rather")
 
 

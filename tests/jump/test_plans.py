@@ -221,7 +221,7 @@ class TestWindowsAndTabs:
         there = seat((4, "xterm"))
         system = self.x11(there, (1, 4), active="2")
         arrival = trip.judge(route(there, "", system), plan(system))
-        assert (arrival.reached, arrival.served) == ("none", False)
+        assert arrival.reached == "none"
 
     def test_focus_that_cannot_be_read_is_only_asked_for(self):
         there = seat((4, "xterm"))
@@ -260,6 +260,21 @@ class TestNeverTwice:
     def test_a_thread_that_the_daemon_still_holds_is_only_offered(self):
         made = plan(self.linux(Seat(7, argv=("codex", "app-server"))), "codex")
         assert (made.precision, made.command) == ("none", "cd /code/shop && codex resume abc")
+
+    def test_an_ended_session_that_a_terminal_has_taken_up_is_not_resumed_again(self):
+        again = Seat(9, "b", argv=("gemini", "--resume=abc"), started_at=20)
+        system = self.linux(again, programs=["gemini", "xterm"])
+        made = plan(system, "gemini", liveness=Liveness.ENDED, process=None, prompted_at=10)
+        assert "it is running (pid 9 on b)" in made.reason
+
+    @pytest.mark.parametrize(
+        ("rival_at", "label"), [(5, "Show window"), (15, "Try likely window"), (25, "No way back")]
+    )
+    def test_one_terminal_is_not_simply_claimed_for_one_of_two_threads(self, rival_at, label):
+        only = Seat(8, "a", {}, (Ancestor(4, "xterm"),), ("codex",), "/code/shop", started_at=10)
+        system = self.linux(Seat(7, argv=("codex", "app-server")), only)
+        system.answers = {"wmctrl": "0x00000001  0 4 box shop\n"}
+        assert plan(system, "codex", prompted_at=20, rival_at=rival_at).label == label
 
     def test_a_terminal_that_names_the_thread_beats_one_that_shares_its_folder(self):
         daemon, other = (

@@ -97,6 +97,13 @@ def test_an_old_dialog_goes_in_an_outage_and_returns_with_its_host_in_silence(t)
     assert t.log[2:] == [(HOUR, "withdrawn", "a"), (2 * HOUR, "restored", "a")]
 
 
+def test_a_dialog_whose_answer_cannot_be_seen_is_not_raised_after_it_was_looked_at(t):
+    t.put("a", replace(t.block("a"), answer_unseen=True))
+    sense(t, "a")
+    sense(t.at(10))
+    assert t.at(60).log[1:] == [(2, "held", "a"), (5, "cancelled", "a")]
+
+
 def test_a_quiet_time_holds_new_cards_and_repeats_no_old_one(t):
     t.finish("before")
     sense(t.at(10), quiet=Reason.DO_NOT_DISTURB)

@@ -16,13 +16,14 @@ _MOST_LISTED = 20
 
 
 class _Summary:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, monitored: bool) -> None:
         rows = snapshot["sessions"]
         self.waiting = [row for row in rows if row["need"]]
         self.working = [row for row in rows if row["state"] in ("working", "stalled")]
         self.listed = [*self.waiting, *self.working][:_MOST_LISTED]
         self.blocked = any(row["need"] != "finished" for row in self.waiting)
-        self.muted = snapshot["muted"] or not snapshot["enabled"]
+        muted = snapshot["muted"] or not snapshot["enabled"]
+        self.silence = ["muted"] * muted if monitored else ["no monitor"]
 
     @property
     def wanted(self) -> str:
@@ -33,7 +34,7 @@ class _Summary:
 
     @property
     def rest(self) -> list[str]:
-        return [f"◌ {len(self.working)}"] * bool(self.working) + ["muted"] * self.muted
+        return [f"◌ {len(self.working)}"] * bool(self.working) + self.silence
 
     @property
     def line(self) -> str:
@@ -49,7 +50,7 @@ def _entry(row: Row) -> str:
 def _plain(summary: _Summary) -> str:
     counts = {"waiting": summary.waiting, "working": summary.working}
     parts = [f"{len(rows)} {state}" for state, rows in counts.items() if rows]
-    return ", ".join(parts + ["muted"] * summary.muted)
+    return ", ".join(parts + summary.silence)
 
 
 def _tmux(summary: _Summary) -> str:
@@ -100,5 +101,5 @@ FORMATS: dict[str, Callable[[_Summary], str]] = {
 }
 
 
-def render(snapshot: Snapshot, name: str) -> str:
-    return FORMATS[name](_Summary(snapshot))
+def render(snapshot: Snapshot, name: str, *, monitored: bool) -> str:
+    return FORMATS[name](_Summary(snapshot, monitored))

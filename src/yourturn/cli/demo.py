@@ -9,7 +9,6 @@ import tempfile
 import time
 import uuid
 from argparse import Namespace
-from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -63,7 +62,7 @@ class _Narrator(Log):
         super().__init__()
         self.watching, self.shown, self.clear = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
-    def ready(self, roots: Sequence[str]) -> None:
+    def ready(self) -> None:
         self.watching.set()
 
     def happened(self, outcome: Outcome, alerts: Alerts) -> None:

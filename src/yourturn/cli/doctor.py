@@ -24,7 +24,7 @@ from yourturn.text import plain
 _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
 _MARGIN = 17
 # The monitor's notices on these topics are found afresh here.
-_EXAMINED = ("events", "notifications", "native", "settings", "host ", "phone")
+_EXAMINED = ("events", "notifications", "native", "settings", "sound", "host ", "phone")
 
 
 def doctor(arguments: Namespace) -> None:
@@ -55,7 +55,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     yield from agents.examine(scanner)
     fault = snapshot["notices"].get("events", "")
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
-    yield from desktop.examine(settings)
+    yield from desktop.examine(settings, sound_fault=snapshot["notices"].get("sound", ""))
     yield from away.examine(settings)
 
 

@@ -42,11 +42,14 @@ def explain(arguments: Namespace) -> None:
     for row in chosen:
         entries = [entry for entry in journal if _ref(entry) == _ref(row)][-_MOST_EVENTS:]
         told: dict[str, Any] = dict(_ref(row)._asdict(), project=row["project"], state=row["state"])
-        told |= {"summary": f"It is {row['state']}.", "transcript": None}
+        told |= {
+            "summary": story.listed(row["state"], row["need"], row["since"], now),
+            "transcript": None,
+        }
         if session := found.get(_ref(row)):
             state, opted_in = listing.state_of(session, now), is_opted_in(session, alerts)
-            told["transcript"] = session.transcript or None
             if state == row["state"]:  # Otherwise the monitor knows more than the files say.
+                told["transcript"] = session.transcript or None
                 told["summary"] = story.standing(
                     session, state, opted_in=opted_in, monitored=view.monitored, now=now
                 )

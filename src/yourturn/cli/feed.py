@@ -6,11 +6,11 @@ import sys
 from argparse import Namespace
 from importlib import metadata
 
-from yourturn import listing
 from yourturn.cli.view import View
 from yourturn.errors import Refusal
 from yourturn.jump import hosted
 from yourturn.jump.system import System
+from yourturn.jump.targets import Targets
 from yourturn.model import LOCAL, Ref
 from yourturn.monitor.feed import serve
 from yourturn.paths import Paths
@@ -25,7 +25,7 @@ def feed(arguments: Namespace) -> None:
     sessions = View(paths).scan()  # Not a monitor's list, which may be a moment old.
     if not (session := sessions.get(Ref(LOCAL, *name))):
         raise Refusal("its host no longer has that session")
-    target = listing.target(session, sessions)
+    target = Targets(sessions).of(session)
     step = (hosted.attach if arguments.attach else hosted.resume)(target, System())
     if not arguments.check:
         try:

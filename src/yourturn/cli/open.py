@@ -30,7 +30,7 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
     try:
         view = View(paths)
         rows = view.look()["sessions"]
-        visits = Visits(paths.visits, settings.load(paths.settings).open.terminal)
+        visits = Visits(paths.visits, _terminal(paths))
         row = _next(rows, visits) if arguments.session is None else pick(rows, arguments.session)
     except Refusal as refusal:
         if arguments.json:
@@ -45,7 +45,7 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
         sys.exit(1 if plan.precision is Precision.NONE else 0)
 
     plan, arrival = visits.go(target, row["lease"])
-    if view.monitored and row["lease"] and arrival.served:
+    if view.monitored and row["lease"] and arrival.reached is not Precision.NONE:
         with contextlib.suppress(Refusal):
             inbox.send(paths.inbox, Acknowledge((row["lease"],)))
     if arguments.json:
@@ -55,6 +55,15 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
         raise Refusal(f"{describe(row)}: {arrival.describe()}")
     if not arguments.json:
         print(f"{describe(row)}: {arrival.describe()}")
+
+
+def _terminal(paths: Paths) -> tuple[str, ...]:
+    """A running monitor survives a mistake in the settings, and so must its key binding."""
+    try:
+        return settings.load(paths.settings).open.terminal
+    except Refusal as refusal:
+        print(f"yourturn: {refusal}", file=sys.stderr)
+        return ()
 
 
 def _next(rows: list[Row], visits: Visits) -> Row:

@@ -73,7 +73,7 @@ def parser() -> argparse.ArgumentParser:
     completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"), type=str.lower)
 
     autostart = command("autostart", "autostart", "start the monitor at login, or no longer")
-    autostart.add_argument("switch", choices=("on", "off"), type=str.lower)
+    autostart.add_argument("switch", choices=("on", "off"), metavar="on|off", type=str.lower)
 
     feed = command("feed", "feed", "print this machine's sessions, for a monitor elsewhere")
     for mode in ("--attach", "--resume"):
@@ -86,7 +86,12 @@ def parser() -> argparse.ArgumentParser:
         ("setup", "make a random ntfy topic, show it as a QR code and send a test"),
         ("test", "send a test through every channel, and delete it again"),
     ]:
-        step = steps.add_parser(name, help=summary, allow_abbrev=False)
+        step = steps.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            allow_abbrev=False,
+        )
         step.set_defaults(command=f"phone:{name}")
         kept = "how long the test stays; by default 10s"
         step.add_argument("--keep", type=_duration, default=10.0, metavar="DURATION", help=kept)

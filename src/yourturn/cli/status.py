@@ -24,7 +24,7 @@ def status(arguments: Namespace) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         for snapshot in _changes(view) if arguments.watch else [view.look()]:
             if arguments.format:
-                print(bars.render(snapshot, arguments.format), flush=True)
+                print(bars.render(snapshot, arguments.format, monitored=view.monitored), flush=True)
             else:
                 (_print_json if arguments.json else _print_table)(snapshot, view)
 

@@ -27,11 +27,11 @@ from yourturn.text import plain
 _PATIENCE = 20.0  # Seconds.
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, *, sound_fault: str) -> Iterator[Finding]:
     island = _island(settings.alerts.surface)
     yield island
     yield _notifications(needed=island.level is not Level.OK)
-    yield from _sound(settings)
+    yield from _sound(settings, sound_fault)
     if settings.alerts.do_not_disturb and quiet.do_not_disturb():
         cure = "Turn it off, or set [alerts] do_not_disturb = false."
         yield Finding("alerts", Level.NOTE, "Do-not-disturb is on, and holds cards back.", cure)
@@ -101,10 +101,13 @@ def _notifications(*, needed: bool) -> Finding:
         return Finding("notifications", Level.OK, f"A server answers, and {clicks}.")
 
 
-def _sound(settings: Settings) -> Iterator[Finding]:
+def _sound(settings: Settings, fault: str) -> Iterator[Finding]:
     names = [player.command[0] for player in chime.players(sys.platform)]
     if not settings.alerts.sound:
         yield Finding("sound", Level.NOTE, "Off in the settings.")
+    elif fault:
+        cure = "Check the audio device, or set [alerts] sound = false."
+        yield Finding("sound", Level.PROBLEM, fault, cure)
     elif found := next(filter(shutil.which, names), None):
         yield Finding("sound", Level.OK, f"Played by {os.path.basename(found)}.")
     else:

@@ -21,18 +21,31 @@ def seats(target: Target, provider: Provider[Any], system: System) -> list[Seat]
     seat = system.seat(target.process.pid) if target.process else None
     if seat and (not way.program or (seat.tty and way.not_terminal.isdisjoint(seat.argv[1:3]))):
         return [seat]
-    if not way.program:
-        return []
+    found = _terminals(provider, system)
+    named = [seat for seat in found if names(seat, target)]
+    return named or [seat for seat in found if _could_show(seat, target, system)]
+
+
+def resumers(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
+    """Terminals that have taken up an ended session, which may not show until it is prompted."""
+    found = _terminals(provider, system)
+    return [s for s in found if names(s, target) and s.started_at > target.prompted_at]
+
+
+def names(seat: Seat, target: Target) -> bool:
+    return any(argument.endswith(target.session) for argument in seat.argv[1:])
+
+
+def _terminals(provider: Provider[Any], system: System) -> list[Seat]:
+    way = provider.way_back
     found = [
         seat
-        for seat in map(system.seat, system.running(way.program))
+        for seat in map(system.seat, system.running(way.program) if way.program else ())
         if seat
         and (seat.tty or system.platform == "win32")
         and way.not_terminal.isdisjoint(seat.argv[1:3])
     ]
-    found = _one_each(found)
-    named = [seat for seat in found if any(a.endswith(target.session) for a in seat.argv[1:])]
-    return named or [seat for seat in found if _could_show(seat, target, provider, system)]
+    return _one_each(found)
 
 
 def _one_each(found: Sequence[Seat]) -> list[Seat]:
@@ -46,7 +59,7 @@ def _one_each(found: Sequence[Seat]) -> list[Seat]:
     return [seat for seat in found if seat.pid not in launchers]
 
 
-def _could_show(seat: Seat, target: Target, provider: Provider[Any], system: System) -> bool:
+def _could_show(seat: Seat, target: Target, system: System) -> bool:
     moves = [folder for flag, folder in pairwise(seat.argv) if flag in _CHANGE_FOLDER]
     if not any(system.same_place(os.path.join(seat.cwd, f), target.project) for f in (".", *moves)):
         return False

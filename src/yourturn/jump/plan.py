@@ -33,6 +33,7 @@ class Target:
     profile: str = ""
     prompted_at: float = 0.0
     remote: Remote | None = None
+    rival_at: float | None = None  # When another session that its terminal could show was prompted.
 
     @classmethod
     def of(cls, s: Session) -> Target:
@@ -73,6 +74,7 @@ class Plan:
     reason: str = ""  # Why it can do no better.
     command: str = ""  # What to run by hand.
     report: str = ""  # What may be said afterwards, where there is no focus to read back.
+    doubt: str = ""  # Why even a focused terminal may be showing something else.
     seat: int | None = None  # The process whose focus tells whether it worked.
     exact: bool = False  # That focus can also tell whether the person is looking at it.
 

@@ -51,11 +51,18 @@ def _to_terminal(
     target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
 ) -> Plan:
     if target.liveness is Liveness.ENDED:
+        if resumed := owner.resumers(target, provider, system):
+            return _to_seat(resumed[0], target, terminal, system)
         return _resume(target, provider, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
     seats = owner.seats(claimed, provider, system)
     if len(seats) == 1:
-        return _to_seat(seats[0], target, terminal, system)
+        rival_at = 0 if owner.names(seats[0], target) else target.rival_at or 0
+        if rival_at <= seats[0].started_at:  # That terminal cannot have had any other session.
+            return _to_seat(seats[0], target, terminal, system)
+        if rival_at < target.prompted_at:
+            return _in_doubt(_to_seat(seats[0], target, terminal, system))
+        raise Refusal("the one terminal in its folder has since been used for another session")
     if seats:
         places = " and ".join(f"pid {seat.pid} on {seat.tty or 'its console'}" for seat in seats)
         raise Refusal(
@@ -93,6 +100,14 @@ def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System
     return Plan(
         precision, _LABELS[precision], steps, shortfall(way), seat=seat.pid, exact=way.is_exact
     )
+
+
+def _in_doubt(plan: Plan) -> Plan:
+    if not plan.steps:
+        return plan
+    doubt = "another session in its folder may be the one that is shown there"
+    label = f"Try likely {plan.precision}"
+    return replace(plan, label=label, reason=plan.reason or doubt, doubt=doubt, exact=False)
 
 
 def is_in_view(pid: int, project: str, system: System) -> bool:

@@ -37,7 +37,6 @@ class Arrival:
     message: str
     command: str = ""  # To run by hand, if nothing was reached.
     evident: bool = False  # The screen says it all.
-    served: bool = True  # The label's promise was kept, so the alert has done its job.
 
     def describe(self) -> str:
         return f"{self.message} By hand: {visible(self.command)}" if self.command else self.message
@@ -77,16 +76,18 @@ def judge(way: Route, plan: Plan) -> Arrival:
     checked = all(place.focused for place in way.places)
     verb = "Raised" if inner.precision is Precision.APP else "Reached"
     message = f"{verb} {what}" if checked else f"Asked for {what}; the focus cannot be read here"
-    if gap := shortfall(way):
+    if gap := plan.doubt or shortfall(way):
         message += f", but {gap}" if checked else f", and {gap}"
-    evident = checked and (way.is_exact or way.places[-1].precision is Precision.WINDOW)
+    evident = (
+        checked
+        and not plan.doubt
+        and (way.is_exact or way.places[-1].precision is Precision.WINDOW)
+    )
     return Arrival(inner.precision, plain(message + ".", 400), evident=evident)
 
 
 def _failure(reason: str, plan: Plan) -> Arrival:
-    return Arrival(
-        Precision.NONE, plain(f"Could not go back: {reason}.", 400), plan.command, served=False
-    )
+    return Arrival(Precision.NONE, plain(f"Could not go back: {reason}.", 400), plan.command)
 
 
 def take(step: Step, system: System) -> None:

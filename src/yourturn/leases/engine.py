@@ -201,8 +201,8 @@ class _Step:
 
     def with_presence(self, lease: Lease) -> Lease:
         viewed_since, kept_until = None, lease.kept_until
-        # Looking at a dialog does not answer it, so only a finished turn can be seen.
-        if lease.key in self.presence.in_view and not lease.key.need.blocks and self.is_due(lease):
+        in_view = lease.key in self.presence.in_view and self.is_due(lease)
+        if in_view and self.needs[lease.key][1].ends_when_seen:
             viewed_since = min(lease.viewed_since or inf, self.now)
         if self.presence.away and lease.phase is Phase.SHOWN:
             kept_until = inf

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from yourturn import wording
 from yourturn.errors import Refusal
-from yourturn.jump.plan import Target
+from yourturn.jump.plan import Precision, Target
 from yourturn.paths import Paths
 from yourturn.settings import Settings
 
@@ -32,7 +33,10 @@ class Errands:
             from yourturn.jump.visits import Visits
 
             _, arrival = Visits(self._paths.visits, settings.open.terminal).go(target, lease)
-            return Report(arrival.describe(), arrival.evident, lease if arrival.served else None)
+            message = f"{wording.place(target.project, target.host)}: {arrival.describe()}"
+            return Report(
+                message, arrival.evident, lease if arrival.reached is not Precision.NONE else None
+            )
 
         self._start(go)
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from yourturn.desk.presence import Desk
-from yourturn.jump.plan import Target
+from yourturn.jump.plan import Plan, Target
 from yourturn.leases.values import Key, Presence, Reason
 from yourturn.model import Ref
 from yourturn.monitor.brief import Brief
@@ -38,6 +38,18 @@ class Findings:
     locked: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class _Planned:
+    target: Target
+    plan: Plan
+    at: float
+
+    def is_outdated(self, is_running: Callable[[int], bool]) -> bool:
+        """Terminals come and go with no sign in any session."""
+        gone = self.plan.seat and not is_running(self.plan.seat)
+        return bool(gone) or time.monotonic() > self.at + _RESTING
+
+
 class Lookout:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._loop, self._wake = asyncio.get_running_loop(), wake
@@ -45,7 +57,7 @@ class Lookout:
         self._briefed = threading.Event()
         self._thread: threading.Thread | None = None
         self._began = inf
-        self._plans: dict[Key | Ref, tuple[Target, str, int | None]] = {}
+        self._plans: dict[Key | Ref, _Planned] = {}
 
     @property
     def findings(self) -> Findings:
@@ -84,15 +96,12 @@ class Lookout:
         targets: dict[Key | Ref, Target] = {key: w.target for key, w in brief.leases.items()}
         old, self._plans = self._plans, {}
         for name, target in (*targets.items(), *brief.listed.items()):
-            if name not in old or old[name][0] != target:
+            known = old.get(name)
+            if not known or known.target != target or known.is_outdated(system.is_running):
                 plan = planner.plan(target, brief.settings.open.terminal, system)
-                old[name] = (
-                    target,
-                    plan.label if plan.steps else "",
-                    plan.seat if plan.exact else None,
-                )
-            self._plans[name] = old[name]
-        labels = {Ref(*name[:3]): label for name, (_, label, _) in self._plans.items()}
+                known = _Planned(target, plan, time.monotonic())
+            self._plans[name] = known
+        labels = {Ref(*n[:3]): p.plan.label if p.plan.steps else "" for n, p in self._plans.items()}
         if not brief.leases:
             return Findings(labels=labels), None
 
@@ -102,8 +111,8 @@ class Lookout:
         seats = {
             key: seat
             for key, watched in brief.leases.items()
-            if idle is not None and watched.alone and (seat := self._plans[key][2])
-            if not (watched.shown and key.need.blocks)
+            if idle is not None and (watched.ends_when_seen or not watched.shown)
+            if self._plans[key].plan.exact and (seat := self._plans[key].plan.seat)
         }
         in_view = frozenset(
             key

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import os
 import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 
-from yourturn import listing
 from yourturn.control import inbox, snapshot
 from yourturn.control.instance import sole_monitor
+from yourturn.jump.targets import Targets
 from yourturn.leases.engine import key_of
 from yourturn.leases.values import Acknowledge, Command, Outcome
 from yourturn.ledger import Ledger
@@ -98,7 +97,7 @@ class Loop:
         self._list(time.time())
         if self._bulletin.latest and self._bulletin.latest["muted"]:
             self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
-        self._output.ready([r.path for r in self._watch.scanner.profiles if os.path.isdir(r.path)])
+        self._output.ready()
         gc.freeze()  # What is loaded by now stays, and need not be searched for garbage again.
 
     def _look_around(self, now: float) -> None:
@@ -165,7 +164,7 @@ class Loop:
         sessions = self._monitor.sessions
         if session := sessions.get(ref):
             lease = key_of(session, session.need).id if session.need else None
-            self._errands.open(listing.target(session, sessions), lease, self._file.settings)
+            self._errands.open(Targets(sessions).of(session), lease, self._file.settings)
 
     def _report(self, report: Report) -> None:
         if report.lease:

@@ -230,6 +230,7 @@ class Provider(Generic[D]):
     titles: Titles | None = None
     catalog: Catalog | None = None
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
+    hooks_miss_answers: bool = False  # A hook can report a dialog, but none its answer.
     blind: tuple[tuple[str, str], ...] = ()  # Each need that its files cannot show, and any cure.
 
     @property

@@ -160,8 +160,13 @@ PROVIDER: Provider[Talk] = Provider(
         program="gemini",
         not_terminal=frozenset({"-p", "--prompt", "--acp", "--experimental-acp"}),
     ),
+    hooks_miss_answers=True,
     blind=(
-        ("approval", "Paste the hook in docs/reporting.md into Gemini's settings."),
+        (
+            "approval",
+            "Add a Notification hook that runs `yourturn report --provider gemini --session "
+            "$GEMINI_SESSION_ID --pid $PPID --state approval`, as in docs/reporting.md.",
+        ),
         ("question, in 0.60", "Upgrade to 0.72, which also tells a running tool from an answer."),
         ("any need in an editor, which looks like a headless run", "Set headless = true."),
     ),

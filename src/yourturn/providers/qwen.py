@@ -167,7 +167,11 @@ PROVIDER: Provider[Talk] = Provider(
         not_terminal=frozenset({"-p", "--prompt", "--acp", "--experimental-acp", "serve"}),
     ),
     blind=(
-        ("approval", "Paste the hook in docs/reporting.md into Qwen's settings."),
+        (
+            "approval",
+            "Add a PermissionRequest hook that runs `yourturn report --provider qwen --session "
+            "$QWEN_CODE_SESSION_ID --state approval`, as in docs/reporting.md.",
+        ),
         ("error after its retries run out", ""),
     ),
 )

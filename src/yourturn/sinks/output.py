@@ -9,7 +9,7 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TextIO
 
 from yourturn import wording
@@ -31,7 +31,7 @@ class Output:
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def ready(self, roots: Sequence[str]) -> None:
+    def ready(self) -> None:
         """Watching has begun."""
 
     def happened(self, outcome: Outcome, alerts: Alerts) -> None:
@@ -65,7 +65,7 @@ class Output:
 
 
 class JsonLines(Output):
-    def ready(self, roots: Sequence[str]) -> None:
+    def ready(self) -> None:
         self._print(json.dumps({"event": "ready", "time": round(time.time(), 3)}), sys.stdout)
 
     def happened(self, outcome: Outcome, alerts: Alerts) -> None:
@@ -76,8 +76,8 @@ class JsonLines(Output):
 class Log(Output):
     """A line for each card that comes or goes, for where a table cannot be redrawn."""
 
-    def ready(self, roots: Sequence[str]) -> None:
-        self.say(wording.watching(roots))
+    def ready(self) -> None:
+        self.say("Watching your agents.")
 
     def happened(self, outcome: Outcome, alerts: Alerts) -> None:
         members = {member.lease: member for card in outcome.cards for member in card.members}

@@ -14,12 +14,13 @@ from yourturn.control.snapshot import Row, Snapshot
 from yourturn.model import LOCAL
 from yourturn.text import plain
 
-# By need or state. The marks differ in shape too, for terminals and eyes without colour.
+# By need or state, in colours that show on light and dark.
+# The marks differ in shape too, for terminals and eyes without colour.
 _LOOKS = {
-    "approval": ("◆", "needs approval", "bold yellow"),
-    "question": ("◆", "has a question", "bold yellow"),
+    "approval": ("◆", "needs approval", "bold color(172)"),
+    "question": ("◆", "has a question", "bold color(172)"),
     "error": ("▲", "error", "bold red"),
-    "finished": ("●", "your turn", "bold cyan"),
+    "finished": ("●", "your turn", "bold color(32)"),
     "working": ("◌", "working", ""),
     "stalled": ("◌", "stalled", "magenta"),
     "unknown": ("?", "unknown", "dim"),
@@ -49,7 +50,7 @@ def draw(
     footer: str = "",
 ) -> RenderableType:
     """`height` makes it a live view: it fits the screen, and counts no seconds."""
-    below = [Text(plain(note, 400), "yellow") for note in (*_silence(snapshot, now), *notes)]
+    below = [Text(plain(note, 400), "color(172)") for note in (*_silence(snapshot, now), *notes)]
     below = [Text(), *below, Text(footer, "dim")] if footer else below
     heading, *entries = _entries(snapshot["sessions"], now, width, live=bool(height))
     lines = heading if entries else [Text("No sessions in the last 12 hours.")]

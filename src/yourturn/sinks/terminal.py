@@ -6,15 +6,14 @@ import asyncio
 import signal
 import sys
 import time
-from collections.abc import Sequence
 
 from rich.live import Live
 
-from yourturn import wording
 from yourturn.control.snapshot import Snapshot
 from yourturn.sinks import table
 from yourturn.sinks.output import Output
 
+_LINGER = 15.0  # Seconds for which a passing message stays.
 _AGEING = 30.0  # Seconds between redraws that only move the ages on.
 
 
@@ -28,8 +27,8 @@ class LiveTable(Output):
         self._said = ""  # The latest message that is no standing notice.
         self._timer: asyncio.TimerHandle | None = None
 
-    def ready(self, roots: Sequence[str]) -> None:
-        self._footer = f"{wording.watching(roots)} · Ctrl-C stops"
+    def ready(self) -> None:
+        self._footer = "Watching your agents. `yourturn doctor` says where; Ctrl-C stops."
         self._later(self._live.start)
         if sys.platform != "win32":
             asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._redraw)
@@ -45,11 +44,17 @@ class LiveTable(Output):
         if not (self._footer and sys.stderr.isatty()):
             super().tell(message)
         self._said = message
+        asyncio.get_running_loop().call_later(_LINGER, self._unsay, message)
         self._redraw()
 
     def close(self) -> None:
         self._later(self._live.stop)
         super().close()
+
+    def _unsay(self, message: str) -> None:
+        if self._said is message:
+            self._said = ""
+            self._redraw()
 
     def _redraw(self) -> None:
         if self._timer:

@@ -57,6 +57,8 @@ def as_session(report: Report, liveness: Liveness, watched_since: float) -> Sess
             State.WAITING,
         )
     provider = PROVIDERS.get(report.provider)
+    if need and provider and provider.hooks_miss_answers:
+        need = replace(need, answer_unseen=need.dialog)
     return Session(
         provider=report.provider,
         id=report.session,
