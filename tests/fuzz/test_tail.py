@@ -13,6 +13,8 @@ from yourturn.scan import lines, tail
 from yourturn.scan.lines import Skipped
 from yourturn.scan.tail import Tail
 
+NOW = 1_800_000_000.0
+
 
 class Turn(NamedTuple):
     """Every record since the last prompt, so that none can be lost or doubled unseen."""
@@ -63,8 +65,8 @@ def test_a_tail_agrees_with_a_fresh_read(tmp_path_factory, changes):
     def check(written):
         path.write_bytes(written)
         fresh = Tail(str(path), fold, Turn(), Skipped(), header=False)
-        followed.read()
-        fresh.read()
+        followed.read(NOW)
+        fresh.read(NOW)
         assert followed.digest == fresh.digest == by_definition(written)
 
     def line(prompt, length, ending):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.engine import step
 from yourturn.leases.values import Acknowledge, Inputs, Ladder, Mute, Presence, Snooze
-from yourturn.model import Driver
+from yourturn.model import Driver, Liveness
 
 HOUR = 3600
 
@@ -130,3 +130,19 @@ def test_a_push_that_returns_from_a_snooze_is_not_taken_for_the_old_one(t):
     t.step(Snooze(t.lease("a"), 1))
     (new,) = t.at(5).outcome.pushes
     assert new.id != old.id
+
+
+def test_answering_a_dialog_that_has_expired_cancels_nothing(t):
+    t.block("a", liveness=Liveness.UNKNOWN)
+    said(t.at(HOUR))
+    t.reply("a")
+    assert said(t) == []
+
+
+def test_a_need_that_flickers_does_not_rejoin_its_push(t):
+    t.ladder = Ladder(after=0)
+    need = t.finish("a")
+    t.finish("b")
+    t.at(3).reply("a")
+    t.put("a", need)
+    assert [member.session.id for member in t.outcome.pushes[0].members] == ["b"]
