@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 
 from yourturn.errors import Refusal
@@ -16,24 +15,6 @@ from yourturn.providers import PROVIDERS
 _LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.
 _SCRIPT = "YOURTURN_RESUME"  # A variable, since each of them quotes in its own way.
 _ON_FAILURE = "{ printf '\\nPress Enter to close. '; read -r line; }"
-
-
-class Glance(System):
-    """Asks about each process once, for when many sessions are looked for at one moment."""
-
-    def __init__(self) -> None:
-        self._seats: dict[int, Seat | None] = {}
-        self._running: dict[str, list[int]] = {}
-
-    def seat(self, pid: int) -> Seat | None:
-        if pid not in self._seats:
-            self._seats[pid] = super().seat(pid)
-        return self._seats[pid]
-
-    def running(self, program: str) -> Iterator[int]:
-        if program not in self._running:
-            self._running[program] = list(super().running(program))
-        return iter(self._running[program])
 
 
 def in_tmux(target: Target, system: System) -> bool:

@@ -132,3 +132,21 @@ class System:
                     names += process.cmdline()[:3]
                 if program.casefold() in (Path(name).stem.casefold() for name in names):
                     yield pid
+
+
+class Glance(System):
+    """Asks about each process once, for when many sessions are looked for at one moment."""
+
+    def __init__(self) -> None:
+        self._seats: dict[int, Seat | None] = {}
+        self._running: dict[str, list[int]] = {}
+
+    def seat(self, pid: int) -> Seat | None:
+        if pid not in self._seats:
+            self._seats[pid] = super().seat(pid)
+        return self._seats[pid]
+
+    def running(self, program: str) -> Iterator[int]:
+        if program not in self._running:
+            self._running[program] = list(super().running(program))
+        return iter(self._running[program])

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from yourturn.jump import hosted
 from yourturn.jump.plan import Target
-from yourturn.jump.system import System
+from yourturn.jump.system import Glance, System
 from yourturn.model import LOCAL, Driver, Liveness, Ref, Session
 from yourturn.monitor import wiring
 from yourturn.monitor.reload import SettingsFile
@@ -37,7 +37,7 @@ class _Lines:
         gone, changed = writer.news(self._sent, writer.chosen(sessions.values()), time.time())
         if not (gone or changed or always):
             return False
-        system = hosted.Glance()
+        system = Glance()
         for name, session in changed.items():
             self._locate(name, session, system)
         now = time.time()

@@ -90,9 +90,9 @@ class Lookout:
 
     def _look(self, brief: Brief) -> tuple[Findings, float | None]:
         from yourturn.jump import planner
-        from yourturn.jump.system import System
+        from yourturn.jump.system import Glance
 
-        alerts, system = brief.settings.alerts, System()
+        alerts, system = brief.settings.alerts, Glance()
         targets: dict[Key | Ref, Target] = {key: w.target for key, w in brief.leases.items()}
         old, self._plans = self._plans, {}
         for name, target in (*targets.items(), *brief.listed.items()):
