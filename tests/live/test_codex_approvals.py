@@ -6,7 +6,7 @@ import subprocess
 from tests.live import cards, install
 from tests.support.running import Running, environment
 from tests.support.waiting import until
-from yourturn.sources.codex_daemon import check
+from yourturn.sources.codex_daemon.diagnosis import check
 
 PROMPT = "Migrate the database"
 # It runs until the test lets it end. Its output is not in its text, so that it can be a cue.
