@@ -89,7 +89,8 @@ def test_a_command_is_split_as_its_system_would(line, windows, program):
         ('[open]\nterminal = ["C:\\tools\\foot.exe"]', ["[open] terminal", "single quotes"]),
         ('["at line 99"]\n["at line 99"]\n', ["line 2"]),
         pytest.param("[alerts]\ndelay = 0x" + "f" * 5000, ["delay", "large"], id="endless"),
-        pytest.param("[alerts]\ndelay" + ".a" * 1500 + " = 1", ["delay cannot be"], id="deep"),
+        # Newer Pythons refuse this key as they parse it, and older ones leave that to us.
+        pytest.param("[alerts]\ndelay" + ".a" * 1500 + " = 1", ["delay"], id="deep"),
         pytest.param("#" * (2**20 + 1), ["1 MiB"], id="huge"),
     ],
 )

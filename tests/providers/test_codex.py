@@ -1,6 +1,7 @@
 """What Codex's files mean, beyond what the tapes show."""
 
 import json
+import sys
 
 import pytest
 
@@ -82,6 +83,7 @@ def test_a_killed_process_withdraws_its_card(world, codex):
     assert [event["reason"] for event in world.named("withdrawn")] == ["closed"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a lock must first be seen held")
 def test_a_process_killed_while_the_monitor_was_down_loses_its_card(world, codex):
     codex.finish()
     world.wait()

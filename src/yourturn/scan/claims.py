@@ -12,7 +12,7 @@ from yourturn.model import Liveness, Process, State
 from yourturn.providers.contract import Claim, Locks, Registry, boot_domain
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.lines import Skipped, decode
-from yourturn.scan.locks import LockProbe
+from yourturn.scan.locks import IS_PROVEN, LockProbe
 
 _LONGEST_ENTRY = 2**16
 _COARSE_TIME = 2.0  # Seconds: the coarsest that file systems keep.
@@ -112,7 +112,7 @@ class Claims:
         self._stamps[path] = stamp
         if isinstance(self._kind, Locks):
             # A lock found unheld at the start was left by a crash, unless its session goes on.
-            fresh = Liveness.UNKNOWN if self._listed else Liveness.ENDED
+            fresh = Liveness.ENDED if IS_PROVEN and not self._listed else Liveness.UNKNOWN
             liveness = old.liveness if old else fresh
             self._by_path[path] = Claim(match["session"], liveness, stamp[0] / 1e9)
             return True

@@ -8,6 +8,9 @@ import re
 import sys
 from collections.abc import Collection
 
+# Only a probe known to see a real agent's lock may say that one it never saw held is free.
+IS_PROVEN = sys.platform == "linux"
+
 if sys.platform == "linux":
     _FLOCK = re.compile(r"^\d+: FLOCK +\w+ +\w+ +(\d+) +\w+:\w+:(\d+) ", re.MULTILINE)
 
