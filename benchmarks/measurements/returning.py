@@ -16,6 +16,7 @@ from tests.support.waiting import until
 
 _TARGET = Target(150)
 _CLICKS = 15
+_STAY = 0.3  # Seconds. Leaving before the focus is read back would delay the next return.
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -56,6 +57,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             clicks.append(arrival(began))
             assert tmux.run("list-clients", "-F", "#{pane_id}").strip() == there.pane
             until(lambda: not desktop.notifications())
+            time.sleep(_STAY)
             leave()
             began = time.time()
             tmux.run("switch-client", "-c", client, "-t", there.pane)

@@ -125,6 +125,7 @@ class Ledger:
         database = sqlite3.connect(self._path, timeout=0.2)
         try:
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA cache_size = -128")  # KiB. It is read once, at the start.
             if version == 0:
                 database.executescript(_SCHEMA)
             self._load(database)

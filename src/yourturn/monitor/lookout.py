@@ -27,7 +27,7 @@ AWAY_AFTER = 180.0
 # Seconds between looks.
 _DECIDING = 0.5  # An alert hangs on the answer.
 _WATCHING = 3.0  # The person might come to a pane, lock the screen, or leave for the phone to ring.
-_RESTING = 30.0
+_RESTING = 60.0
 _TRUSTED_FOR = 5.0  # A look that takes longer has hung, and what it last saw is unknown again.
 
 

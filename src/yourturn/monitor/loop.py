@@ -29,6 +29,8 @@ from yourturn.scan.events import Folder
 from yourturn.sinks import EditSettings, Listing, Open, Request, Stop, Toggle, Wanted
 from yourturn.sinks.output import Output
 
+_GARBAGE = 700  # Objects. Each look at the desk leaves cycles, which the start's threshold hoards.
+
 
 @contextlib.asynccontextmanager
 async def running(
@@ -99,6 +101,7 @@ class Loop:
             self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
         self._output.ready()
         gc.freeze()  # What is loaded by now stays, and need not be searched for garbage again.
+        gc.set_threshold(_GARBAGE)
 
     def _look_around(self, now: float) -> None:
         if self._watch.update(now):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import math
-import struct
 import wave
+from array import array
 from typing import NamedTuple
 
 RATE = 22_050  # Samples a second: ample for these pitches, and quick to work out.
@@ -31,12 +31,13 @@ BLOCKING = Tune(
 
 def render(tune: Tune) -> bytes:
     """A mono, 16-bit PCM WAV file, which every player knows."""
-    levels = [_level(tune, number / RATE - _LEAD) for number in range(round(tune.length * RATE))]
+    times = (number / RATE - _LEAD for number in range(round(tune.length * RATE)))
+    levels = array("d", (_level(tune, time) for time in times))
     gain = tune.peak * (2**15 - 1) / max(map(abs, levels))
     file = io.BytesIO()
     with wave.open(file, "wb") as sound:
         sound.setparams((1, 2, RATE, len(levels), "NONE", ""))
-        sound.writeframes(struct.pack(f"{len(levels)}h", *(round(x * gain) for x in levels)))
+        sound.writeframes(array("h", (round(x * gain) for x in levels)))
     return file.getvalue()
 
 
