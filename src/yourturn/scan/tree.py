@@ -33,6 +33,13 @@ class _Listing:
     def peek(self) -> dict[str, int]:
         return marshal.loads(self._sizes) if isinstance(self._sizes, bytes) else self._sizes
 
+    def named(self, fragment: str) -> list[str]:
+        """Packed names are UTF-8, so most listings are ruled out as they are."""
+        packed = self._sizes
+        if isinstance(packed, bytes) and fragment.encode(errors="surrogatepass") not in packed:
+            return []
+        return [name for name in self.peek() if fragment in name]
+
     def unpack(self) -> dict[str, int]:
         """For changing in place."""
         self._sizes = self.peek()
@@ -95,9 +102,8 @@ class Tree:
 
     def named(self, fragment: str) -> Iterator[str]:
         for folder, listing in self._listings.items():
-            for name in listing.peek():
-                if fragment in name:
-                    yield os.path.join(folder, name)
+            for name in listing.named(fragment):
+                yield os.path.join(folder, name)
 
     def _list(self, folder: str, *, deep: bool = False) -> Iterator[Change]:
         old = self._listings.get(folder)
