@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,3 +47,14 @@ def test_a_damaged_report(data, state):
 
         report.report([*JOB, "--state=question"])
         assert [session.need.kind for session in sessions_in(path.parent)] == ["question"]
+
+
+@pytest.mark.parametrize(("started_by", "listed"), [("1", 1), ("NaN", 0), ("1e999", 0)])
+def test_a_process_with_an_impossible_start_is_ignored(tmp_path, started_by, listed):
+    with mock.patch.object(report, "state_folder", return_value=str(tmp_path)):
+        report.report([*JOB, "--state=working"])
+    (path,) = (tmp_path / "reports").iterdir()
+    content = json.loads(path.read_bytes())
+    content["process"]["started_by"] = "@"
+    path.write_text(json.dumps(content).replace('"@"', started_by))
+    assert len(sessions_in(path.parent)) == listed

@@ -40,6 +40,10 @@ class Report:
     title: str = ""
     process: Process | None = None
 
+    def __post_init__(self) -> None:
+        if self.process and not 0 <= (self.process.started_by or 0) < LATEST:
+            raise ValueError("its process has an impossible start")
+
     @property
     def ref(self) -> Ref:
         return Ref(LOCAL, self.provider, self.session)
