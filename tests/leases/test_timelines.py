@@ -294,6 +294,11 @@ class TestExpiry:
         t.sleep_until(-HOUR).step()
         assert t.at(-HOUR + 5).when("delivered") == [(-HOUR + 2, "a")]
 
+    def test_a_clock_set_back_does_not_keep_a_card_fresh_for_longer(self, t):
+        t.finish("a")
+        t.at(5).sleep_until(-HOUR).step()
+        assert t.at(HOUR).when("withdrawn") == [(-HOUR + 20 * MINUTE, "a")]
+
     def test_an_ending_dated_in_the_future_still_expires(self, t):
         t.finish("a", ago=-10 * HOUR)
         assert t.at(HOUR).when("withdrawn") == [(20 * MINUTE, "a")]
