@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 
 import pytest
 
@@ -15,6 +14,7 @@ from yourturn.settings import Settings
 from yourturn.sinks import Sink, Sinks, Wanted
 from yourturn.sources import Source
 from yourturn.state import listing
+from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
 SECRET = "the words of a conversation"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.world import stored
 from yourturn.leases.values import Acknowledge, Mute
 from yourturn.notices import Notices
 from yourturn.state import ledger
@@ -34,7 +35,7 @@ def test_memory_comes_back_whole(world):
     alert(world, "blog")
     before = world.ledger.memory
     world.start()
-    assert world.ledger.memory == before.restarted()
+    assert stored(world.ledger.memory) == stored(before.restarted())
     assert (len(before.live), len(before.ended), len(before.cards)) == (2, 1, 1)
 
 

@@ -5,6 +5,8 @@ import pytest
 from yourturn import durations, settings
 from yourturn.errors import Refusal
 from yourturn.settings import Alerts, Settings, kinds
+from yourturn.sinks.phone.ntfy import Ntfy
+from yourturn.sinks.phone.services import Service
 
 CLEAN = '[alerts]\ndelay = "1.5s"\nsurface = "notifications"\nfresh_for = 60\npreview = false\n'
 
@@ -17,6 +19,16 @@ def load(tmp_path):
         return settings.load(path)
 
     return load
+
+
+def test_a_secret_is_in_no_repr(load):
+    read = load(
+        "[phone]\nurl = 'https://ntfy.example/hush'\ntoken = 'tk_hush'\nreminders = 3\n"
+        "apprise = ['json://hush.example']\n[[scripts]]\nrun = ['lamp', '--key=hush']"
+    )
+    channels = Ntfy(read.phone.url, read.phone.token), Service(read.phone.apprise[0], 1)
+    assert "reminders=3" in repr(read)
+    assert "hush" not in repr([read, channels])
 
 
 def test_no_file_means_the_defaults(tmp_path):

@@ -1,13 +1,13 @@
 """A new file, and what is left of a wrong one."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
 from yourturn import settings
 from yourturn.errors import Refusal
 from yourturn.settings import Settings, edit, template
+from yourturn.structs import replace
 
 GOOD = """
 [[hosts]]

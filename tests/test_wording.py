@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 
 from yourturn import wording
 from yourturn.model import Card, Member, Need, Session
+from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 from yourturn.text import abridged, plain
 

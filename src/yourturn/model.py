@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from math import inf
+
+from msgspec import Struct
 
 from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State
 
@@ -16,8 +17,7 @@ RESET = "reset"  # The request of the need that a usage limit leaves once its re
 MOST_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
 
 
-@dataclass(frozen=True, slots=True)
-class Process:
+class Process(Struct, frozen=True):
     """A pid, with what tells it from a later process or another machine's."""
 
     pid: int
@@ -26,8 +26,7 @@ class Process:
     started_by: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Ancestor:
+class Ancestor(Struct, frozen=True):
     """A process on the way from an agent's own up to the first."""
 
     name: str
@@ -35,16 +34,14 @@ class Ancestor:
     terminal: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Remote:
+class Remote(Struct, frozen=True):
     """How a session on another host can be reached."""
 
     ssh: str = ""  # From our own settings, never from the host.
     in_tmux: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
+class Need(Struct, frozen=True):
     """Why a person is wanted. `kind`, `turn` and `request` never change while it lasts."""
 
     kind: NeedKind
@@ -79,8 +76,7 @@ class Need:
         return not self.kind.blocks or self.answer_unseen
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """A tool call that has not ended."""
 
     at: float
@@ -88,15 +84,13 @@ class Call:
     runs: bool = False  # It is known not to be waiting on a dialog that cannot be seen.
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(Struct, frozen=True):
     length: int  # Seconds.
     used: float  # Percent.
     resets_at: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """How much of an allowance was used, as an agent was last told."""
 
     at: float
@@ -104,8 +98,7 @@ class Reading:
     allowance: str = ""  # Empty for the usual one.
 
 
-@dataclass(frozen=True, slots=True)
-class Blind:
+class Blind(Struct, frozen=True):
     """Something that a session's files cannot show."""
 
     what: str
@@ -113,8 +106,7 @@ class Blind:
     hook: str = ""  # The agent's settings file, below its root, if a hook there is the cure.
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
+class Session(Struct, frozen=True):
     """One conversation, as the latest evidence shows it. It is `waiting` if it has a need."""
 
     provider: str
@@ -166,8 +158,7 @@ class Session:
         return State.STALLED if now >= self.stalls_at else self.state
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(Struct, frozen=True):
     """What the tracker knows at one moment, and what is new since its last look."""
 
     time: float
@@ -177,8 +168,7 @@ class Look:
     awaited: Set[str] = frozenset()  # Hosts whose sessions are not all known yet.
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(Struct, frozen=True):
     """One lease on a card."""
 
     lease: str
@@ -189,8 +179,7 @@ class Member:
     sound: bool | str = True  # Or the person's own file.
 
 
-@dataclass(frozen=True, slots=True)
-class Card:
+class Card(Struct, frozen=True):
     """What a person should see. The first member leads."""
 
     id: str
@@ -198,8 +187,7 @@ class Card:
     interruptions: int  # Since the monitor started. For a push, since it was made.
 
 
-@dataclass(frozen=True, slots=True)
-class Push:
+class Push(Struct, frozen=True):
     """A card on the phone."""
 
     card: Card

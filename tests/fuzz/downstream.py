@@ -4,12 +4,11 @@ import io
 import json
 import re
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
-from tests.support.world import snapshot_of
+from tests.support.world import snapshot_of, stored
 from yourturn import wording
 from yourturn.island import protocol
 from yourturn.leases.engine import step
@@ -24,6 +23,7 @@ from yourturn.sinks.terminal import table
 from yourturn.state import snapshot
 from yourturn.state.ledger import Ledger, read_memory
 from yourturn.state.listing import origin_of
+from yourturn.structs import replace
 
 _SETTINGS = Settings(Alerts(subagents=True, headless=True))
 _NOW = 1_800_000_000.0
@@ -70,4 +70,4 @@ def _remember(path, outcome):
     ledger = Ledger(path, Notices(troubles.append))
     ledger.save(outcome)
     ledger.close()
-    assert (troubles, read_memory(path)) == ([], outcome.memory)
+    assert (troubles, stored(read_memory(path))) == ([], stored(outcome.memory))

@@ -1,7 +1,6 @@
 """A feed damaged anywhere, from its hello on, ends its link or gives sessions that can be shown."""
 
 import json
-from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +12,7 @@ from tests.hosts.test_wire import ANSWER, HELLO, NEED, SESSION, THERE, Far, line
 from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.reader import FeedReader
 from yourturn.sources.hosts.troubles import LinkError
+from yourturn.structs import replace
 from yourturn.text import visible
 
 _LIMITED = replace(NEED, resets_at=THERE + 60, background=True)

@@ -1,7 +1,6 @@
 """From one machine's sessions to another's, with no process and on made-up clocks."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -18,6 +17,7 @@ from yourturn.sources.hosts import wire, writer
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import FeedReader
 from yourturn.sources.hosts.troubles import LinkError
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, SessionRef, State
 from yourturn.text import visible
 

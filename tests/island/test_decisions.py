@@ -1,6 +1,5 @@
 """What is shown and where, decided without Qt."""
 
-import dataclasses
 import re
 import time
 from functools import reduce
@@ -8,7 +7,6 @@ from functools import reduce
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from tests.island.scenes import apart, burst, card, member, session, working
 from yourturn.island import labels, layout, native, place, protocol, view
@@ -28,6 +26,7 @@ from yourturn.island.protocol import (
     SceneNotice,
 )
 from yourturn.island.view import Fold, Front, Hide, IslandView, Scroll, Step
+from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
 AREA = Rect(100, 30, 1000, 700)
@@ -53,7 +52,7 @@ def after(*steps):
 
     def take(state, step):
         if isinstance(step, dict):
-            return view.arranged(dataclasses.replace(state, **step))
+            return view.arranged(replace(state, **step))
         return view.receive(state, step) if isinstance(step, Scene) else view.change(state, step)
 
     return reduce(take, steps, IslandView())

@@ -3,7 +3,7 @@
 import json
 import plistlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 
@@ -12,6 +12,7 @@ from yourturn.jump import automation, execute, planner
 from yourturn.jump.plan import Target
 from yourturn.jump.system import Ancestor, Glance, Seat, System
 from yourturn.jump.terminals.macos import GHOSTTY, ITERM, SCRIPTS, TERMINAL
+from yourturn.structs import replace
 from yourturn.system import bundles, programs
 from yourturn.system.bundles import Bundle
 from yourturn.system.programs import Ending

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +14,7 @@ from yourturn.jump.plan import Plan, Precision, Step, Target
 from yourturn.jump.route import is_asked_within, route
 from yourturn.jump.system import Ancestor, ObstacleError, Seat, System
 from yourturn.jump.terminals import errand, linux
+from yourturn.structs import replace
 
 KDE = {"XDG_CURRENT_DESKTOP": "KDE", "WAYLAND_DISPLAY": "w"}
 GNOME = {"XDG_CURRENT_DESKTOP": "ubuntu:GNOME", "WAYLAND_DISPLAY": "w"}

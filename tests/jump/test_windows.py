@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 
@@ -13,6 +13,7 @@ from yourturn.jump import execute, planner, steps, win32
 from yourturn.jump.plan import Target
 from yourturn.jump.system import Ancestor, Seat, System, is_called
 from yourturn.jump.terminals.windows import SELECT_TAB
+from yourturn.structs import replace
 from yourturn.system import programs
 from yourturn.system.programs import Ending
 from yourturn.terms import Client, Liveness

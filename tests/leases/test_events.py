@@ -1,13 +1,12 @@
 """What the engine says of each decision. `run --json`, `explain` and the sinks rest on it."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.engine import decide, step
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_at
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
 
 HOUR = 3600

@@ -1,7 +1,6 @@
 """When a card follows the person to their phone. Cards appear at 2 s, and are pushed at 122 s."""
 
 from collections import Counter
-from dataclasses import replace
 from math import inf
 
 import pytest
@@ -12,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge, Mute, Reason, Snooze, key_of
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Hours, NeedKind, SessionRef, State
 
 

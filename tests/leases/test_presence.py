@@ -1,7 +1,6 @@
 """What is in view, being away, and quiet times."""
 
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from tests.support.timeline import Timeline
 from yourturn.leases.rules import ACTIVE_WITHIN
 from yourturn.leases.values import Mute
 from yourturn.settings.kinds import hours
+from yourturn.structs import replace
 from yourturn.terms import Hours, Liveness, State
 
 MINUTE, HOUR = 60, 3600

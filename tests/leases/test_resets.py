@@ -1,13 +1,12 @@
 """A usage limit, and the one new alert when its reset is due."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge, Mute
 from yourturn.model import Need
+from yourturn.structs import replace
 from yourturn.terms import Liveness, NeedKind
 
 LIMIT = Need(NeedKind.ERROR, "t", EPOCH, preview="Upgrade", is_limit=True, resets_at=EPOCH + 600)

@@ -1,6 +1,5 @@
 """Each promise about alerts, as a story. The delay is 2 s and a burst's window 5 s."""
 
-from dataclasses import replace
 from math import inf
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from tests.support.timeline import Timeline
 from yourturn.leases import engine
 from yourturn.leases.values import Acknowledge, Mute, Snooze
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind
 
 MINUTE, HOUR = 60, 3600

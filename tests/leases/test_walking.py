@@ -1,12 +1,11 @@
 """A start during which the sessions come to be known one by one."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.support.timeline import Timeline
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge
+from yourturn.structs import replace
 from yourturn.terms import Liveness
 
 HOUR = 3600

@@ -1,13 +1,12 @@
 """Needs that no person's turn raised: a program's dialogs, and a timer's turns."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.support.timeline import Timeline
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge
 from yourturn.model import Need
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 
 MINUTE = 60

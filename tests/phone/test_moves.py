@@ -1,6 +1,5 @@
 """What a channel is asked to do, on a made-up clock."""
 
-from dataclasses import replace
 from math import inf
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from tests.phone.pushes import push
 from yourturn.model import Push
 from yourturn.sinks.phone.moves import Fate, Handle, Wish, deleted, plan, rewound
+from yourturn.structs import replace
 
 
 def sent(fate, leases="a", ring=1):

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import subprocess
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from yourturn.structs import replace
 
 pytest.importorskip("dbus_fast")
 

@@ -1,11 +1,12 @@
 """The lease engine alone, driven as a story: this happens now, that is expected then."""
 
-from dataclasses import fields, replace
+from msgspec.structs import fields
 
 from yourturn.leases.engine import decide
 from yourturn.leases.rules import AWAY_AFTER, Policy, Presence, Rule, Rules
 from yourturn.leases.values import Inputs, Memory, key_of
 from yourturn.model import Look, Need, Session
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
 
 EPOCH = 1_000_000.0

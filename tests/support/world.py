@@ -16,6 +16,7 @@ from yourturn.sources.reports import Reports
 from yourturn.sources.tracker import Tracker
 from yourturn.state.ledger import Ledger
 from yourturn.state.listing import Listing
+from yourturn.structs import replace
 
 
 def snapshot_of(sessions, now, memory=None, settings=None):
@@ -25,6 +26,11 @@ def snapshot_of(sessions, now, memory=None, settings=None):
     listing.update(by_ref, memory or Memory(), settings or Settings(), now)
     assert not listing.snapshot.notices
     return listing.snapshot
+
+
+def stored(memory):
+    """As much of the engine's memory as a ledger keeps."""
+    return replace(memory, astir=frozenset(), unheard=frozenset(), resets={})
 
 
 def scanner():

@@ -8,8 +8,8 @@ import textwrap
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict
 
+from msgspec.structs import asdict
 from rich.text import Text
 
 from yourturn import wording

@@ -7,7 +7,6 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from yourturn import wording
@@ -21,6 +20,7 @@ from yourturn.paths import Paths
 from yourturn.state import ledger
 from yourturn.state.listing import origin_of, view_of
 from yourturn.state.snapshot import SessionView
+from yourturn.structs import replace
 from yourturn.terms import SessionRef, State
 from yourturn.text import plain
 from yourturn.wording import story

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from yourturn.jump.execute import Arrival
 from yourturn.jump.plan import Precision
@@ -31,8 +32,7 @@ class Step(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Return:
+class Return(Struct, frozen=True):
     """The focus is that of the pretend agent's terminal, or None where it cannot be read."""
 
     arrival: Arrival | None  # None if another process made it, or it never ended.

@@ -1,7 +1,6 @@
 """The window as a picture: it shows a panel, and flows from each one to the next."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from PySide6.QtCore import QEasingCurve, QPointF, QRect, QTimer, QVariantAnimation, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion
 from PySide6.QtWidgets import QWidget
@@ -19,8 +18,7 @@ _SPIN_MS = 160  # Each step is a wake-up, and these are all that working agents 
 _SEED = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
 
 
-@dataclass
-class _Layer:
+class _Layer(Struct):
     panel: Panel
     frame: Rect  # On the screen.
     spinners: list[Icon]

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from yourturn.island import labels
 from yourturn.island.geometry import Rect
@@ -18,8 +19,7 @@ LINE = 18  # Pixels from one line of text to the next.
 _LEAST_BRANCH = 10  # Characters. Cut any shorter, it could not be recognised.
 
 
-@dataclass(frozen=True, slots=True)
-class ShowMenu:
+class ShowMenu(Struct, frozen=True):
     """The menu for one project, if one is named."""
 
     folder: str = ""
@@ -29,8 +29,7 @@ class ShowMenu:
 Command = Request | Change | ShowMenu
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Struct, frozen=True):
     rect: Rect
     text: str
     font: Font
@@ -38,23 +37,20 @@ class Text:
     right_to_left: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Icon:
+class Icon(Struct, frozen=True):
     rect: Rect
     mark: Mark
     ink: Ink
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(Struct, frozen=True):
     rect: Rect
     ink: Ink
     radius: float = 0
     opacity: float = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Button:
+class Button(Struct, frozen=True):
     rect: Rect
     name: str  # For screen readers.
     command: Command
@@ -63,8 +59,7 @@ class Button:
     lights: bool = True  # Under the pointer.
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
+class Label(Struct, frozen=True):
     """What a screen reader says of a part that cannot be clicked."""
 
     rect: Rect
@@ -74,8 +69,7 @@ class Label:
 Item = Text | Icon | Box | Button | Label
 
 
-@dataclass(frozen=True, slots=True)
-class Panel:
+class Panel(Struct, frozen=True):
     width: int
     height: int
     items: tuple[Item, ...]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec import Struct
 
 from yourturn.island.geometry import Rect
 from yourturn.system import files
@@ -14,7 +15,7 @@ _SNAP = 20  # Pixels. Dropped this near the middle or the top, it goes there.
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
-class Placement(msgspec.Struct, frozen=True):
+class Placement(Struct, frozen=True):
     """The middle of the island's top edge, in shares of the area: resolutions change."""
 
     screen: str = ""  # Empty for the primary one.

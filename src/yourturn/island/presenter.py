@@ -6,7 +6,6 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,6 +39,7 @@ from yourturn.island.theme import THEMES, Theme
 from yourturn.island.tray import Tray
 from yourturn.island.view import Change, Fold, IslandView, Scroll, Step
 from yourturn.island.window import Window
+from yourturn.structs import replace
 
 _NOTE_MS = 4000
 _LINGER_MS = 5000  # The list folds this long after the pointer left: no click elsewhere reaches us.

@@ -9,7 +9,9 @@ from __future__ import annotations
 from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
+from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
 SNOOZE_SECONDS = 600.0
@@ -17,7 +19,7 @@ SNOOZE_SECONDS = 600.0
 Setting = Literal["enabled", "subagents", "sound"]
 
 
-class Subject(msgspec.Struct, frozen=True, kw_only=True):
+class Subject(Struct, frozen=True, kw_only=True):
     """What is said of a session, in the list or on a card."""
 
     key: str  # Opaque. It comes back in `OpenClicked`.
@@ -49,7 +51,7 @@ class SceneSession(Subject, frozen=True, kw_only=True):
         return self.unread and not self.blocked
 
 
-class SceneActivity(msgspec.Struct, frozen=True):
+class SceneActivity(Struct, frozen=True):
     text: str
     since: float | None  # If it is known to be running.
 
@@ -64,7 +66,7 @@ class SceneMember(Subject, frozen=True, kw_only=True):
     no_way: str = ""  # A sentence on why it has no action.
 
 
-class SceneCard(msgspec.Struct, frozen=True, kw_only=True):
+class SceneCard(Struct, frozen=True, kw_only=True):
     id: str
     interruptions: int
     members: tuple[SceneMember, ...]  # The first one leads.
@@ -74,21 +76,21 @@ class SceneCard(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("a card needs a member")
 
 
-class SceneNote(msgspec.Struct, frozen=True):
+class SceneNote(Struct, frozen=True):
     """A short message, shown for a few seconds, once for each id."""
 
     id: str
     text: str
 
 
-class SceneNotice(msgspec.Struct, frozen=True):
+class SceneNotice(Struct, frozen=True):
     """Something that is wrong, for as long as it is."""
 
     text: str
     in_settings: bool = False  # That is where it is mended.
 
 
-class SceneMute(msgspec.Struct, frozen=True):
+class SceneMute(Struct, frozen=True):
     """A muted project."""
 
     folder: str  # Opaque. It comes back in `MuteClicked`.
@@ -96,7 +98,7 @@ class SceneMute(msgspec.Struct, frozen=True):
     until: float | None = None
 
 
-class Scene(msgspec.Struct, frozen=True, kw_only=True):
+class Scene(Struct, frozen=True, kw_only=True):
     sessions: tuple[SceneSession, ...] = ()  # The most urgent first.
     activities: dict[str, SceneActivity] = {}  # By key, and apart because they change so often.
     cards: tuple[SceneCard, ...] = ()  # The most urgent first.
@@ -116,10 +118,10 @@ class Scene(msgspec.Struct, frozen=True, kw_only=True):
     note: SceneNote | None = None
 
     def is_same_but_for_activity(self, other: Scene) -> bool:
-        return msgspec.structs.replace(self, activities=other.activities) == other
+        return replace(self, activities=other.activities) == other
 
 
-class _Request(msgspec.Struct, frozen=True, tag=str.lower):
+class _Request(Struct, frozen=True, tag=str.lower):
     pass
 
 

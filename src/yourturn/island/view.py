@@ -5,9 +5,8 @@ place: what is new goes below, and what is over leaves a gap until the hand has 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 
-from msgspec import structs
+from msgspec import Struct, field
 
 from yourturn.island.protocol import (
     Scene,
@@ -17,13 +16,13 @@ from yourturn.island.protocol import (
     SceneNotice,
     SceneSession,
 )
+from yourturn.structs import replace
 from yourturn.terms import State
 
 Members = tuple[SceneMember, ...]  # Of one card. The first leads.
 
 
-@dataclass(frozen=True, slots=True)
-class IslandView:
+class IslandView(Struct, frozen=True):
     scene: Scene = field(default_factory=Scene)
     # What is shown.
     cards: tuple[Members, ...] = ()  # The open ones, the one in front first.
@@ -61,30 +60,25 @@ class IslandView:
         return self.pointed or self.cursor is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Fold:
+class Fold(Struct, frozen=True):
     """Folds or unfolds the list."""
 
 
-@dataclass(frozen=True, slots=True)
-class Front:
+class Front(Struct, frozen=True):
     lease: str
 
 
-@dataclass(frozen=True, slots=True)
-class Scroll:
+class Scroll(Struct, frozen=True):
     to: int
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """Moves the keyboard's cursor."""
 
     rows: int
 
 
-@dataclass(frozen=True, slots=True)
-class Hide:
+class Hide(Struct, frozen=True):
     notice: SceneNotice
 
 
@@ -196,9 +190,9 @@ def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Membe
 
 def _steady(shown: SceneMember, latest: SceneMember) -> SceneMember:
     """A late title or a long label would move the buttons. But a label that is shown stays true."""
-    return structs.replace(shown, action=shown.action and latest.action, no_way=latest.no_way)
+    return replace(shown, action=shown.action and latest.action, no_way=latest.no_way)
 
 
 def _closed(row: SceneSession) -> SceneSession:
-    over = {"need": None, "blocked": False, "unread": False, "action": "", "preview": ""}
-    return structs.replace(row, state=State.IDLE, label="closed", options="", **over)
+    over = replace(row, need=None, blocked=False, unread=False, action="", preview="", options="")
+    return replace(over, state=State.IDLE, label="closed")

@@ -2,8 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
 
+from msgspec import Struct
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QCursor, QEnterEvent, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QWidget
@@ -19,8 +19,7 @@ from yourturn.island.theme import Theme
 _WHEEL_NOTCH = 120  # Qt's units.
 
 
-@dataclass
-class _Press:
+class _Press(Struct):
     at: QPointF
     frame: Rect
     button: Button | None

@@ -7,8 +7,9 @@ import re
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from yourturn.errors import Refusal
 from yourturn.jump import planner
@@ -42,8 +43,7 @@ _NOT_INHERITED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class Arrival(Struct, frozen=True):
     reached: Precision
     message: str
     command: str = ""  # To run by hand, if nothing was reached.

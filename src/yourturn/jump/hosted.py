@@ -1,7 +1,6 @@
 """The host's half of a return: what the terminal that ssh has opened here should become."""
 
 import os
-from dataclasses import replace
 
 from yourturn.errors import Refusal
 from yourturn.jump import owner, planner
@@ -9,6 +8,7 @@ from yourturn.jump.plan import Step, Target
 from yourturn.jump.system import ObstacleError, Seat, System
 from yourturn.jump.terminals.tmux import socket_of
 from yourturn.providers import PROVIDERS
+from yourturn.structs import replace
 from yourturn.terms import Client, Liveness
 
 _LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.

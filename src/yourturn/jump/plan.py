@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from yourturn.model import Process, Remote, Session
 from yourturn.terms import Client, Driver, Liveness, SessionRef
@@ -21,8 +23,7 @@ class Precision(StrEnum):
     NONE = "none"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     """As much of a session as a return needs."""
 
     host: str
@@ -93,8 +94,7 @@ def _likeness(session: Session) -> object:
     return session.host, session.provider, session.project, session.process
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """`run` waits for a program, `launch` leaves it running, and `script` adds a file that holds
     `input` to its arguments."""
 
@@ -109,8 +109,7 @@ def run(*argv: str) -> Step:
     return Step("run", argv)
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     precision: Precision
     label: str
     steps: tuple[Step, ...] = ()

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from yourturn.errors import Refusal
@@ -13,6 +12,7 @@ from yourturn.jump.route import Route, route
 from yourturn.jump.system import Seat, System
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Provider
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Liveness
 
 _LABELS = {Precision.PANE: "Go to pane", Precision.WINDOW: "Show window", Precision.APP: "Show app"}

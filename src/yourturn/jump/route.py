@@ -1,7 +1,8 @@
 """The layers between a process and the person's eyes, from the inside out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step
 from yourturn.jump.system import ObstacleError, Seat, System
@@ -21,6 +22,7 @@ from yourturn.jump.terminals import (
     windows,
     zellij,
 )
+from yourturn.structs import replace
 
 _PANES: tuple[Finder, ...] = (
     *(tmux.find, screen.find, zellij.find),
@@ -36,8 +38,7 @@ _MULTIPLEXERS = {"tmux": "TMUX", "screen": "STY", "zellij": "ZELLIJ_SESSION_NAME
 _DEEPEST = 3  # Multiplexers within multiplexers.
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     places: tuple[Place, ...] = ()
     missing: tuple[str, ...] = ()  # What stood in the way of finding more.
     on_desktop: bool = True  # Not on a bare console or at the far end of ssh.

@@ -8,11 +8,11 @@ import re
 import shutil
 import sys
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import psutil
+from msgspec import Struct, field
 
 from yourturn.model import Process
 from yourturn.system import bundles, bus, darwin, files, kwin, pids, processes, programs
@@ -40,8 +40,7 @@ class Ancestor(NamedTuple):
     exe: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Seat:
+class Seat(Struct, frozen=True):
     """A process, and the clues to where a person sees it."""
 
     pid: int

@@ -8,7 +8,6 @@ the leases that are astir, so quiet leases cost nothing however many there are.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import replace
 from itertools import chain, islice, takewhile
 from math import inf
 
@@ -31,6 +30,7 @@ from yourturn.leases.values import (
     key_of,
 )
 from yourturn.model import HISTORY_SLACK, RESET, Card, Look, Member, Need, Push, Session
+from yourturn.structs import replace
 from yourturn.terms import Liveness, Phase, SessionRef, State
 
 # Seconds.

@@ -1,9 +1,9 @@
 """When a usage limit's reset is due and the session still waits, it has a new need."""
 
-from dataclasses import replace
 from math import inf
 
 from yourturn.model import RESET, Need, Session
+from yourturn.structs import replace
 
 RESUMES_WITHIN = 180.0  # Seconds after the reset, for an agent that goes on by itself.
 

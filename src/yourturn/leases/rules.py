@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import accumulate
 from math import inf
 from typing import Any
 
+from msgspec import Struct, field
+
 from yourturn.model import Session
+from yourturn.structs import replace
 from yourturn.terms import Driver, Hours, Liveness, SessionRef
 
 # Without input.
@@ -18,8 +21,7 @@ AWAY_AFTER = 180.0
 _DAY = 86_400
 
 
-@dataclass(frozen=True, slots=True)
-class Rules:
+class Rules(Struct, frozen=True):
     """What applies to one session."""
 
     enabled: bool = True
@@ -40,8 +42,7 @@ class Rules:
         return replace(session, need=need, activity=activity)
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """It `sets` fields of `Rules` for the sessions that it matches. No patterns match all."""
 
     number: int  # Its place in the settings, from 1.
@@ -75,8 +76,7 @@ def _fits(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)  # A real name may have brackets.
 
 
-@dataclass(frozen=True, slots=True)
-class Ladder:
+class Ladder(Struct, frozen=True):
     """When a card follows the person to their phone."""
 
     after: float = 2 * 60.0
@@ -84,8 +84,7 @@ class Ladder:
     remind_every: float = 10 * 60.0
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(Struct, frozen=True, dict=True):
     """What applies to every session alike, and where each one's rules are looked up."""
 
     rules: Rules = field(default_factory=Rules)
@@ -97,7 +96,10 @@ class Policy:
     quiet_hours: tuple[Hours, ...] = ()
     minds_presence: bool = True
     ladder: Ladder | None = None  # None with no phone.
-    _found: dict[object, Rules] = field(default_factory=dict, init=False, compare=False)
+
+    @cached_property
+    def _found(self) -> dict[object, Rules]:
+        return {}
 
     def rules_for(self, session: Session) -> Rules:
         need = session.need and session.need.kind
@@ -151,8 +153,7 @@ class Policy:
         return min(filter(None, waits), default=inf)
 
 
-@dataclass(frozen=True, slots=True)
-class Presence:
+class Presence(Struct, frozen=True):
     """What the desk last said of the person. Whatever is not known counts as "alert here"."""
 
     idle: float | None = None

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from hashlib import blake2b
 from typing import NamedTuple
 
+from msgspec import Struct, field
+
 from yourturn.leases.rules import Policy, Presence
 from yourturn.model import Card, Need, Push, Session
+from yourturn.structs import replace
 from yourturn.terms import NeedKind, Phase, SessionRef, State
 
 
@@ -63,8 +65,7 @@ class Reason(StrEnum):
     RESTARTED = "restarted"
 
 
-@dataclass(frozen=True, slots=True)
-class Lease:
+class Lease(Struct, frozen=True):
     key: LeaseKey
     project: str
     phase: Phase
@@ -99,8 +100,7 @@ class Lease:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Showing:
+class Showing(Struct, frozen=True):
     """A card's or a push's own history. Its members are the leases that name it."""
 
     arrived: float
@@ -111,8 +111,7 @@ class Showing:
         return Showing(self.arrived, self.interruptions + 1, now)
 
 
-@dataclass(frozen=True, slots=True)
-class Memory:
+class Memory(Struct, frozen=True):
     """All that the engine knows between steps. A session has one need, so one live lease."""
 
     live: Mapping[SessionRef, Lease] = field(default_factory=dict)
@@ -122,9 +121,9 @@ class Memory:
     muted_until: float = 0.0
     muted_projects: Mapping[str, float] = field(default_factory=dict)  # Until when.
     # These are not stored.
-    astir: frozenset[SessionRef] = field(default=frozenset(), compare=False)
-    unheard: frozenset[SessionRef] = field(default=frozenset(), compare=False)  # Since a restart.
-    resets: Mapping[SessionRef, float] = field(default_factory=dict, compare=False)  # When due.
+    astir: frozenset[SessionRef] = frozenset()
+    unheard: frozenset[SessionRef] = frozenset()  # Since a restart.
+    resets: Mapping[SessionRef, float] = field(default_factory=dict)  # When due.
 
     def restarted(self) -> Memory:
         """An interruption recorded before a restart counts as made, whether or not it was."""
@@ -133,19 +132,16 @@ class Memory:
         return replace(self, cards=cards, astir=astir, unheard=frozenset(self.live))
 
 
-@dataclass(frozen=True, slots=True)
-class Acknowledge:
+class Acknowledge(Struct, frozen=True):
     leases: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Snooze:
+class Snooze(Struct, frozen=True):
     leases: tuple[str, ...]
     duration: float
 
 
-@dataclass(frozen=True, slots=True)
-class Mute:
+class Mute(Struct, frozen=True):
     duration: float  # 0 ends a mute; infinity lasts until then.
     project: str = ""  # As a rule would name it. By default, all.
 
@@ -153,8 +149,7 @@ class Mute:
 Command = Acknowledge | Snooze | Mute
 
 
-@dataclass(frozen=True, slots=True)
-class Inputs:
+class Inputs(Struct, frozen=True):
     policy: Policy
     commands: Sequence[Command] = ()
     presence: Presence = field(default_factory=Presence)
@@ -174,8 +169,7 @@ class Happened(StrEnum):
     REMINDED = "reminded"
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(Struct, frozen=True):
     name: Happened
     time: float
     lease: Lease
@@ -203,8 +197,7 @@ def ready_at(time: float) -> dict[str, object]:
     return {"event": "ready", "time": round(time, 3)}
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     memory: Memory
     cards: tuple[Card, ...]  # The most urgent first.
     undecided: frozenset[str]  # Cards from before a restart, to be left as they are for now.

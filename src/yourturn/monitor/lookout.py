@@ -11,15 +11,17 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from math import inf
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from yourturn.jump.plan import Plan, Target
 from yourturn.leases.rules import Presence
 from yourturn.monitor.focus import Focus
 from yourturn.notices import Notices
 from yourturn.settings import Settings
+from yourturn.structs import replace
 from yourturn.system.desk import Desk, do_not_disturb, look, prepare
 from yourturn.system.threads import in_thread
 from yourturn.terms import SessionRef
@@ -48,8 +50,7 @@ class Findings(NamedTuple):
     no_ways: Mapping[SessionRef, str] = {}  # Why a label is empty.
 
 
-@dataclass(frozen=True, slots=True)
-class _Planned:
+class _Planned(Struct, frozen=True):
     target: Target
     plan: Plan
     at: float

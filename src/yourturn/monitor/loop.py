@@ -7,7 +7,6 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
@@ -42,6 +41,7 @@ from yourturn.sources.hosts.source import Hosts
 from yourturn.sources.registry import local_sources
 from yourturn.sources.tracker import FindRoots, Tracker, roots_of_user
 from yourturn.state import inbox
+from yourturn.structs import replace
 from yourturn.system.waking import Alarm, on_signals
 from yourturn.terms import Phase, SessionRef, State
 

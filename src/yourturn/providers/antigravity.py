@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.records import NotUnderstoodError, Record, Written
+from yourturn.structs import replace
 from yourturn.terms import Client, NeedKind
 from yourturn.text import plain
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from yourturn.providers import records as read
 from yourturn.providers.contract import Documents, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

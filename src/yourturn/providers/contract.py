@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct, field
 
 from yourturn.model import Process, Session
 from yourturn.providers.judge import judge
@@ -29,8 +30,7 @@ class Digest(Protocol):
 D = TypeVar("D", bound=Digest)
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """What a running agent says of itself in its registry."""
 
     session: str
@@ -55,8 +55,7 @@ def boot_domain(boot: str, namespace: int) -> str:
     return f"linux:boot-{boot}:pid:[{namespace}]"
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """A process's hold on a session: a registry entry or a lock."""
 
     session: str
@@ -109,8 +108,7 @@ class Team(NamedTuple):
         return {name for name, at_work in self.at_work.items() if at_work is not False}
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence(Generic[D]):
+class Evidence(Struct, Generic[D], frozen=True):
     """Everything on disk about one session."""
 
     id: str
@@ -145,8 +143,7 @@ class Sidecar(NamedTuple):
     watched: bool = False  # It cannot wait to be asked for. Every session must share its path.
 
 
-@dataclass(frozen=True, slots=True)
-class Transcripts:
+class Transcripts(Struct, frozen=True):
     """`pattern` matches a path below `folder`, and names its `session` and perhaps `parent`.
 
     It may also name a `slug`: the project's path, with dashes for all but letters and digits.
@@ -173,8 +170,7 @@ class Transcripts:
     suffix: str | tuple[str, ...] = ".jsonl"  # No file with another ending is so much as measured.
 
 
-@dataclass(frozen=True, slots=True)
-class Documents(Transcripts):
+class Documents(Transcripts, frozen=True):
     """Each `.json` file is one object that is rewritten whole. It is its own header."""
 
     suffix: str | tuple[str, ...] = ".json"
@@ -194,8 +190,7 @@ class Database(NamedTuple):
     records: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Registry:
+class Registry(Struct, frozen=True):
     """Small JSON files, one a process. No file is opened unless `pattern` matches its name.
 
     The groups of `pattern` are added to the record.
@@ -213,16 +208,14 @@ class Roster(NamedTuple):
     parse: Callable[[Record], Entry]
 
 
-@dataclass(frozen=True, slots=True)
-class Locks:
+class Locks(Struct, frozen=True):
     """Empty files, locked while a session is loaded. `pattern` names the `session`."""
 
     folder: str
     pattern: re.Pattern[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Teams:
+class Teams(Struct, frozen=True):
     """A folder for each team, with a JSON file that describes it."""
 
     folder: str
@@ -237,16 +230,14 @@ class Terminals(NamedTuple):
     parse: Callable[[str], str]  # From its text, the session's id or nothing.
 
 
-@dataclass(frozen=True, slots=True)
-class Titles:
+class Titles(Struct, frozen=True):
     """One growing file whose records give a session's id and its title."""
 
     file: str
     parse: Callable[[Record], tuple[str, str]]
 
 
-@dataclass(frozen=True, slots=True)
-class Filed:
+class Filed(Struct, frozen=True):
     """What a desktop app has on file about a session."""
 
     session: str
@@ -256,16 +247,14 @@ class Filed:
     app_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Catalog:
+class Catalog(Struct, frozen=True):
     """A desktop app's JSON files, one a session, as globs below the home folder by system."""
 
     patterns: Mapping[str, tuple[str, ...]]
     parse: Callable[[Record], Filed]
 
 
-@dataclass(frozen=True, slots=True)
-class App:
+class App(Struct, frozen=True):
     """An agent's own desktop app."""
 
     name: str
@@ -275,8 +264,7 @@ class App:
     link: str = ""  # An undocumented one, with its own {id} for a session. It may only raise it.
 
 
-@dataclass(frozen=True, slots=True)
-class WayBack:
+class WayBack(Struct, frozen=True):
     """How a person returns to a session."""
 
     resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
@@ -290,8 +278,7 @@ class WayBack:
     links: Mapping[Client, str] = field(default_factory=dict)  # Documented ones: {id}, {editor}.
 
 
-@dataclass(frozen=True, slots=True)
-class Provider(Generic[D]):
+class Provider(Struct, Generic[D], frozen=True):
     name: str
     label: str
     root: str  # Below the home folder.

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
+
+from msgspec import Struct
 
 from yourturn.model import Blind, Call, Need, Session
 from yourturn.providers import failures, tools
 from yourturn.providers.contract import Evidence, Left
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, State
 from yourturn.text import command, plain
 
@@ -20,8 +22,7 @@ LONGEST_WAIT = 15 * 60.0
 _MOST_CALLS = 16
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation(Generic[M]):
+class Conversation(Struct, Generic[M], frozen=True):
     memo: M  # Whatever else the provider must carry from one record to the next.
     parent: str | None = None
     driver: Driver = Driver.PERSON

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Session
@@ -13,6 +12,7 @@ from yourturn.providers.contract import Aside, Evidence, Provider, Sidecar, Tran
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 

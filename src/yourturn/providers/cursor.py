@@ -4,7 +4,6 @@ import hashlib
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import PurePath
@@ -18,6 +17,7 @@ from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.failures import is_passing
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record, Written
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
@@ -24,6 +23,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 
 

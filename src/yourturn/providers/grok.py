@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from yourturn.model import Need, Session
 from yourturn.providers.markdown import prose
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, Liveness, State
 from yourturn.text import plain
 

@@ -1,9 +1,9 @@
 """Kilo CLI, which keeps its sessions as OpenCode does. Only the file's place tells them apart."""
 
-from dataclasses import replace
 from functools import partial
 
 from yourturn.providers import opencode
+from yourturn.structs import replace
 
 PROVIDER = replace(
     opencode.PROVIDER,

@@ -1,7 +1,6 @@
 """Kimi Code. Each agent of a session has a log of its own, which marks turns and dialogs."""
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
@@ -19,6 +18,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

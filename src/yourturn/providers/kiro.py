@@ -5,7 +5,6 @@ Either way, a document beside the transcript describes the session.
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Blind, Process, Session
@@ -23,6 +22,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 

@@ -1,7 +1,6 @@
 """oh-my-pi. Its transcript is pi's, with titles, questions, subagents and an exit added."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
@@ -12,6 +11,7 @@ from yourturn.providers.contract import Provider, Terminals, Transcripts, WayBac
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.pi import Talk
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

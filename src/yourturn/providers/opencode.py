@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from yourturn.providers.contract import Database, Evidence, Left, Provider, WayB
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from functools import partial
 
 from yourturn.model import Blind
@@ -12,6 +11,7 @@ from yourturn.providers.contract import Left, Provider, Transcripts, WayBack
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.failures import is_overflow, is_passing
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 

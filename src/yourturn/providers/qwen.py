@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Blind, Process, Session
@@ -25,6 +24,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.failures import is_overflow, is_passing
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 

@@ -1,12 +1,12 @@
 """`logs.json`, in which Gemini CLI and Qwen Code list all that was typed in a project."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from yourturn.providers import records as read
 from yourturn.providers.contract import Aside, Typed
 from yourturn.providers.conversation import Conversation, M
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 
 _LEAVING = (["/quit"], ["/exit"], ["/clear"], ["/new"])
 _MOST_LINES = 200

@@ -1,10 +1,10 @@
 """Tells a turn that is happening from one that was copied, where only the file has a time."""
 
-from dataclasses import replace
 from math import inf, nextafter
 
 from yourturn.providers.conversation import Conversation, M
 from yourturn.providers.records import Written
+from yourturn.structs import replace
 
 _LONGEST_UNWRITTEN = 3600.0  # Seconds for which a prompt might wait to be written with its answer.
 

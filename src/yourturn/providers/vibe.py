@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind
 from yourturn.text import plain
 

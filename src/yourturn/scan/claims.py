@@ -6,7 +6,6 @@ import functools
 import os
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from math import inf
 from stat import S_ISREG
 
@@ -16,6 +15,7 @@ from yourturn.providers.records import NotUnderstoodError, loads, parts
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import IS_PROVEN, LockProbe
 from yourturn.scan.storage import own_fault, status_of, why_unreadable
+from yourturn.structs import replace
 from yourturn.system import files, processes
 from yourturn.terms import Liveness, State
 

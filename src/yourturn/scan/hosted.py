@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from yourturn.model import Process, Session
 from yourturn.providers import PROVIDERS, editors
 from yourturn.providers.contract import Claim, D, Evidence, Provider
+from yourturn.structs import replace
 from yourturn.system import processes
 from yourturn.terms import Client, Driver, Liveness
 

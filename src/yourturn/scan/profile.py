@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from math import inf
 from typing import Generic, NamedTuple
 
@@ -23,6 +22,7 @@ from yourturn.scan.titles import CatalogIndex, TitleIndex
 from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
 from yourturn.scan.walker import Walker
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, Liveness, State
 
 

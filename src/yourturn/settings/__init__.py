@@ -7,7 +7,6 @@ import io
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +24,11 @@ from yourturn.settings.values import (
     Script,
     Settings,
     Sounds,
+    Table,
     Watching,
+    keys_of,
 )
+from yourturn.structs import replace
 from yourturn.system import files
 from yourturn.text import plain
 
@@ -42,11 +44,7 @@ _ODD_SPACE = "The line has a no-break or invisible space, as pasted text may. Ty
 _Apart = Callable[[], contextlib.AbstractContextManager[None]]
 
 
-def _keys(table: type) -> dict[str, Key]:
-    return {each.name: each.metadata["key"] for each in fields(table) if each.metadata}
-
-
-_CLASSES = {
+_CLASSES: dict[str, type[Table]] = {
     "alerts": Alerts,
     "island": Island,
     "sounds": Sounds,
@@ -62,18 +60,18 @@ _MATCHES = {
 }
 _SETS = {
     **{
-        name: _keys(Alerts)[name]
+        name: keys_of(Alerts)[name]
         for name in ("enabled", "min_turn", "subagents", "headless", "preview")
     },
     "phone": Key(kinds.switch, True, "false keeps its cards on the desktop"),
     "sound": Key(kinds.sound, True, "or false, or a file of your own"),
 }
 TABLES = {
-    **{name: _keys(table) for name, table in _CLASSES.items()},
+    **{name: keys_of(table) for name, table in _CLASSES.items()},
     "folders": dict.fromkeys(PROVIDERS, Key(kinds.folders, [], "more folders of this agent's")),
-    "hosts": _keys(Host),
+    "hosts": keys_of(Host),
     "rules": _MATCHES | _SETS,
-    "scripts": _keys(Script),
+    "scripts": keys_of(Script),
 }
 
 

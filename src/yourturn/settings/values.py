@@ -1,12 +1,12 @@
 """Every setting, with its default and the kind of value that it takes."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import fields
 
 from yourturn import durations
 from yourturn.leases.rules import Ladder, Policy, Rule, Rules
@@ -24,6 +24,16 @@ class Key(NamedTuple):
     secret: bool = False
 
 
+class _Default(Struct, Generic[_T], frozen=True):
+    """It carries the key, for which a struct's field has no other room."""
+
+    value: _T
+    key: Key
+
+    def __call__(self) -> _T:
+        return self.value
+
+
 def _setting(
     default: _T,
     kind: Callable[[object], _T],
@@ -32,12 +42,21 @@ def _setting(
     secret: bool = False,
     example: object = None,
 ) -> _T:
-    key = Key(kind, example or default, about, secret)
-    return field(default=default, repr=not secret, metadata={"key": key})
+    return field(default_factory=_Default(default, Key(kind, example or default, about, secret)))
 
 
-@dataclass(frozen=True, slots=True)
-class Alerts:
+class Table(Struct, frozen=True):
+    def __repr__(self) -> str:
+        told = (name for name, key in keys_of(type(self)).items() if not key.secret)
+        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in told)})"
+
+
+def keys_of(table: type[Table]) -> dict[str, Key]:
+    defaults = {each.name: each.default_factory for each in fields(table)}
+    return {name: each.key for name, each in defaults.items() if isinstance(each, _Default)}
+
+
+class Alerts(Table, frozen=True):
     enabled: bool = _setting(
         _RULES.enabled, kinds.switch, "false hides every card and holds new ones"
     )
@@ -80,34 +99,29 @@ class Alerts:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Island:
+class Island(Table, frozen=True):
     peek: float = _setting(
         8.0, durations.parse, "until finished turns fold away; 0 keeps them open"
     )
     theme: str = _setting("auto", kinds.one_of("auto", "dark", "light"), 'or "dark", or "light"')
 
 
-@dataclass(frozen=True, slots=True)
-class Sounds:
+class Sounds(Table, frozen=True):
     finished: Path | None = _setting(None, kinds.file, "a file of your own, for a finished turn")
     blocked: Path | None = _setting(None, kinds.file, "a file of your own, for a blocked agent")
 
 
-@dataclass(frozen=True, slots=True)
-class Opening:
+class Opening(Table, frozen=True):
     terminal: tuple[str, ...] = _setting(
         (), kinds.command, 'for resuming, such as ["alacritty", "-e"]'
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Watching:
+class Watching(Table, frozen=True):
     poll: bool = _setting(False, kinds.switch, "poll as well as listening for file events")
 
 
-@dataclass(frozen=True, slots=True)
-class Phone:
+class Phone(Table, frozen=True):
     after: float = _setting(
         _LADDER.after, durations.parse, "how long a card goes unanswered before it is pushed"
     )
@@ -131,8 +145,7 @@ class Phone:
         return bool(self.url or self.apprise)
 
 
-@dataclass(frozen=True, slots=True)
-class Host:
+class Host(Table, frozen=True):
     name: str = _setting("", kinds.host_name, "what to call another machine", example="build")
     ssh: str = _setting("", kinds.destination, "where ssh finds it", example="me@build.example")
     command: tuple[str, ...] = _setting(
@@ -140,8 +153,7 @@ class Host:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(Table, frozen=True):
     number: int  # Its place in the file, from 1.
     on: tuple[str, ...] = _setting(
         (), kinds.events, "without this, every event", example=["delivered", "withdrawn"]
@@ -151,8 +163,7 @@ class Script:
     )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True, dict=True):
     alerts: Alerts = field(default_factory=Alerts)
     island: Island = field(default_factory=Island)
     sounds: Sounds = field(default_factory=Sounds)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from yourturn.island.protocol import Diagnose, EditSettings, Toggle, Unfolded
 from yourturn.leases.rules import Presence
@@ -13,6 +14,7 @@ from yourturn.notices import Notices, log
 from yourturn.settings import Settings
 from yourturn.state.inbox import Stop, Summon
 from yourturn.state.snapshot import Snapshot
+from yourturn.structs import replace
 from yourturn.terms import SessionRef
 
 __all__ = [
@@ -30,8 +32,7 @@ __all__ = [
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     settings: Settings
     cards: Sequence[Card] = ()
     undecided: frozenset[str] = frozenset()  # Cards from before a restart, to be left as they are.
@@ -66,8 +67,7 @@ class Wanted:
         return cls(settings, cards, outcome.undecided, outcome.pushes, snapshot, labels, *desk)
 
 
-@dataclass(frozen=True, slots=True)
-class Open:
+class Open(Struct, frozen=True):
     ref: SessionRef
     token: str = ""  # The desktop's leave to take the focus, if the click brought it.
 

@@ -6,11 +6,11 @@ import contextlib
 import json
 import os
 from collections.abc import Collection, Iterable, Set
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec import Struct
 
 from yourturn.model import Need, Process, Session
 from yourturn.providers import PROVIDERS
@@ -18,6 +18,7 @@ from yourturn.providers.records import LATEST
 from yourturn.scan.events import Watch
 from yourturn.scan.storage import RECENT
 from yourturn.sources import Sessions, Source
+from yourturn.structs import replace
 from yourturn.system import files, processes
 from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
 from yourturn.text import plain
@@ -29,8 +30,7 @@ _NEEDS = {kind.value: kind for kind in NeedKind}
 _Time = Annotated[float, msgspec.Meta(ge=0, lt=LATEST)]
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(Struct, frozen=True):
     version: Literal[1]
     provider: str
     session: str

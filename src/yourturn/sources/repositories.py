@@ -6,10 +6,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Set
-from dataclasses import dataclass, field, replace
 from math import inf
 
+from msgspec import Struct, field
+
 from yourturn.sources import Sessions, Source
+from yourturn.structs import replace
 from yourturn.system.git import Checkout, checkout_of
 from yourturn.terms import Liveness, SessionRef
 
@@ -19,8 +21,7 @@ _BUSY, _QUIET = 1.0, 5.0
 _GLANCE, _PATIENCE = 0.02, 1.0
 
 
-@dataclass(slots=True)
-class _Folder:
+class _Folder(Struct):
     path: str
     checkout: Checkout = field(default_factory=Checkout)
     refs: set[SessionRef] = field(default_factory=set)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Collection, Iterable, Set
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from yourturn.model import Reading, Window
 from yourturn.providers.records import LATEST
 from yourturn.scan.events import Watch
 from yourturn.sources import Sessions, Source
+from yourturn.structs import replace
 from yourturn.system import files
 from yourturn.terms import LOCAL, SessionRef
 
@@ -22,8 +23,7 @@ _KEPT_FOR = 7 * 86_400.0  # Seconds: the longest window.
 _LONGEST = 2**12  # Bytes.
 
 
-@dataclass(frozen=True, slots=True)
-class _Note:
+class _Note(Struct, frozen=True):
     context: float | None = None
     windows: tuple[Window, ...] = ()
     at: float = 0.0

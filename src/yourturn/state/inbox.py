@@ -7,10 +7,11 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import fields
 
 from yourturn.errors import Refusal
 from yourturn.leases.values import Acknowledge, Command, Mute, Snooze
@@ -24,13 +25,11 @@ _PATIENCE = 10.0  # Seconds for which a sender waits, and so for which a command
 _ENVELOPE = {"kind", "sent", "answer"}
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Summon:
+class Summon(Struct, frozen=True):
     """Opens the island's list for the keyboard."""
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from math import inf
 from operator import attrgetter
 
@@ -20,6 +19,7 @@ from yourturn.notices import Notices
 from yourturn.settings import Settings
 from yourturn.state.limits import Limits
 from yourturn.state.snapshot import SessionView, Snapshot
+from yourturn.structs import replace
 from yourturn.terms import Liveness, SessionRef, State
 
 _ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}

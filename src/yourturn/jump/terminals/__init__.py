@@ -3,11 +3,13 @@
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Protocol
+
+from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step, run
 from yourturn.jump.system import Ancestor, ObstacleError, Seat, System
+from yourturn.structs import replace
 
 # These give a program a terminal of its own inside the person's.
 _WRAPPERS = ("sudo", "su", "doas", "script", "nvim", "vim", "bwrap", "flatpak-session")
@@ -19,8 +21,7 @@ _WITH_TABS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """One layer of where a process is seen: a pane, or the window or app around it."""
 
     name: str
@@ -51,8 +52,7 @@ class Finder(Protocol):
         """
 
 
-@dataclass(frozen=True, slots=True)
-class ListedWindow:
+class ListedWindow(Struct, frozen=True):
     id: str
     pid: int
     focused: bool | None

@@ -1,11 +1,11 @@
 """kitty: the exact pane, if it has `allow_remote_control` and `listen_on` set."""
 
 import json
-from dataclasses import replace
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals import Place, host_of, stale
+from yourturn.structs import replace
 
 
 def find(seat: Seat, project: str, system: System) -> list[Place]:

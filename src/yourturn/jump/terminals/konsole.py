@@ -1,11 +1,11 @@
 """Konsole: the exact tab or split, over D-Bus. Its window is raised by the desktop."""
 
 import re
-from dataclasses import replace
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals import Place, errand, host_of, stale
+from yourturn.structs import replace
 from yourturn.system.bus import Method
 
 _SESSION, _WINDOW = "org.kde.konsole.Session", "org.kde.konsole.Window"

@@ -1,12 +1,12 @@
 """macOS: the exact pane of iTerm2, Terminal and Ghostty, and of any other terminal the app."""
 
 import re
-from dataclasses import replace
 
 from yourturn.jump import automation
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ObstacleError, Seat, System
 from yourturn.jump.terminals import Place
+from yourturn.structs import replace
 from yourturn.system.bundles import Bundle
 
 ITERM = Bundle("com.googlecode.iterm2", "iTerm2")

@@ -2,11 +2,11 @@
 
 import json
 import os
-from dataclasses import replace
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import Ancestor, Seat, System
 from yourturn.jump.terminals import Place, command_of, host_of, stale
+from yourturn.structs import replace
 
 _SOCKET = "WEZTERM_UNIX_SOCKET"
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 
 LEAD = "team-lead"
 _TASK = re.compile(r"<(?:task|agent|shell)-id>([^<]+)</")
@@ -32,8 +34,7 @@ class Task(NamedTuple):
     teammate: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Background:
+class Background(Struct, frozen=True):
     tasks: tuple[Task, ...] = ()
     shells: frozenset[str] = frozenset()  # Commands and monitors, which may never end.
     queued: frozenset[str] = frozenset()  # Those whose report is still to be delivered.

@@ -1,12 +1,13 @@
 """A tool call in a Claude Code transcript, which a dialog may be about."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from yourturn.model import Need
 from yourturn.providers import records as read
 from yourturn.providers import tools
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 
 _ASKING_TOOLS = {"AskUserQuestion": NeedKind.QUESTION, "ExitPlanMode": NeedKind.APPROVAL}
@@ -14,8 +15,7 @@ _DELEGATING_TOOLS = ("Agent", "Task")
 _STOPPING_TOOLS = ("TaskStop", "KillShell", "KillBash")
 
 
-@dataclass(frozen=True, slots=True)
-class ToolUse:
+class ToolUse(Struct, frozen=True):
     """A tool call that has not ended, as far as the transcript shows."""
 
     id: str

@@ -1,10 +1,9 @@
 """Claude Code's `sessions/<pid>.json`: the live status of one process."""
 
-from dataclasses import replace
-
 from yourturn.model import Process
 from yourturn.providers.contract import Entry
 from yourturn.providers.records import NotUnderstoodError, Record, number, string, version
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, NeedKind, State
 from yourturn.text import plain
 

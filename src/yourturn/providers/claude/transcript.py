@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+
+from msgspec import Struct, field
 
 from yourturn.model import Need
 from yourturn.providers import records as read
@@ -14,6 +15,7 @@ from yourturn.providers.claude.calls import ToolUse, tool_use
 from yourturn.providers.conversation import recurrence
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 
@@ -56,8 +58,7 @@ class Cause(Enum):
     PEER = auto()  # Another session.
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(Struct, frozen=True):
     id: str = ""
     parent: str | None = None
     active_at: float = 0.0

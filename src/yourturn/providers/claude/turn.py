@@ -7,7 +7,6 @@ what it leaves open is settled by silence.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from yourturn.model import Need
@@ -15,6 +14,7 @@ from yourturn.providers.claude.transcript import FIRST_WITH_CLOSINGS, Transcript
 from yourturn.providers.contract import Entry, Evidence, Team
 from yourturn.providers.conversation import LONGEST_WAIT
 from yourturn.providers.records import release
+from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
 _NEXT_RECORD = 60.0  # Seconds for which a record that is due at any moment is awaited.

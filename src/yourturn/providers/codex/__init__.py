@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from yourturn.model import Blind, Call, Session
 from yourturn.providers import records as read
 from yourturn.providers.codex.rollout import Rollout, begin, fold
 from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, Transcripts, WayBack
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, State
 from yourturn.text import plain
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from yourturn.model import Call
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.text import command, plain
 
 _MOST_OPEN = 16
@@ -22,8 +24,7 @@ _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+
 _LONGEST_READ = 200_000  # Characters.
 
 
-@dataclass(frozen=True, slots=True)
-class OpenCall:
+class OpenCall(Struct, frozen=True):
     call: Call
     awaited: str  # The id that its next output will carry.
     cell: str = ""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from yourturn.model import Call, Need, Reading
 from yourturn.providers import records as read
@@ -14,6 +15,7 @@ from yourturn.providers.codex import kinds, limits
 from yourturn.providers.conversation import recurrence
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, NeedKind
 from yourturn.text import plain
 
@@ -28,8 +30,7 @@ _GOAL_GOES_ON = 2.0  # Seconds after one of its turns in which a goal begins the
 _STILL_RUNNING = re.compile(r'\{"chunk_id":[^{]{0,120}"session_id":(\d+)')
 
 
-@dataclass(frozen=True, slots=True)
-class Thread:
+class Thread(Struct, frozen=True):
     """From the rollout's own `session_meta`. Later ones are copies of its ancestors'."""
 
     id: str
@@ -47,8 +48,7 @@ class Thread:
     never_asks: bool = False  # For approval, by its latest turn's policy.
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     id: str = ""
     at: float = 0.0
     began_at: float = 0.0  # The first of a goal's turns, or as much of one as was read.
@@ -71,8 +71,7 @@ class Turn:
     earlier: Need | None = None  # The need before it, until anything shows that a person came.
 
 
-@dataclass(frozen=True, slots=True)
-class Rollout:
+class Rollout(Struct, frozen=True):
     thread: Thread
     turn: Turn = Turn()
     previous_turn: str = ""

@@ -8,7 +8,6 @@ import os
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -21,6 +20,7 @@ from yourturn.sinks import Request, Sink, Wanted
 from yourturn.sinks.desktop import refusal
 from yourturn.sinks.desktop.notifications import NotificationSink
 from yourturn.state.ledger import Ledger
+from yourturn.structs import replace
 from yourturn.system import bus
 from yourturn.system.desk import desktop_is
 

@@ -4,18 +4,19 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from typing import Protocol
+
+from msgspec import Struct
 
 from yourturn import wording
 from yourturn.model import Card, Member
 from yourturn.settings import Settings
+from yourturn.structs import replace
 
 _LONGEST_BODY = 1800  # Bytes. Discord takes 2,000 characters, and ntfy 4,095 bytes.
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True):
     """What a push says. It passes other people's servers, so by default it says little."""
 
     title: str

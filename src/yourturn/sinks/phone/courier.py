@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -22,6 +21,7 @@ from yourturn.sinks.phone.channel import (
     contained,
 )
 from yourturn.sinks.phone.moves import Fate, Handle, Move, Verb, Wish, leases_of
+from yourturn.structs import replace
 from yourturn.system.threads import in_thread
 
 # Seconds.

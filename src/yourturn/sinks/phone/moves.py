@@ -13,12 +13,14 @@ published under its sequence id, its absence proves nothing, and its handle is k
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from math import inf
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from yourturn.model import Card, Push
+from yourturn.structs import replace
 
 SETTLE = 30.0  # Seconds for which a push must stop shrinking before it is updated.
 LANDING = 60.0  # Seconds after we gave up on a request in which it may land: a proxy's usual limit.
@@ -32,8 +34,7 @@ class Fate(StrEnum):
     FINAL = "final"  # It arrived where it can be neither updated nor deleted.
 
 
-@dataclass(frozen=True, slots=True)
-class Handle:
+class Handle(Struct, frozen=True):
     """One ring of one push, as the ledger keeps it."""
 
     push: str
@@ -48,8 +49,7 @@ class Handle:
         return f"{self.push}-{self.ring}"
 
 
-@dataclass(frozen=True, slots=True)
-class Wish:
+class Wish(Struct, frozen=True):
     push: Push
     changed_at: float  # When its members last did.
 

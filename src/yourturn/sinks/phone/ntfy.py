@@ -6,9 +6,10 @@ import contextlib
 import functools
 import json
 import time
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from yourturn.sinks.phone.channel import (
     ChannelError,
@@ -50,11 +51,13 @@ class _Reply(NamedTuple):
         return None
 
 
-@dataclass(frozen=True)
-class Ntfy:
-    url: str = field(repr=False)
-    token: str = field(default="", repr=False)
+class Ntfy(Struct, frozen=True):
+    url: str
+    token: str = ""
     withdraws = True
+
+    def __repr__(self) -> str:
+        return "Ntfy()"  # Both fields are secrets.
 
     @property
     def server(self) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 import time
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from yourturn.sinks.phone.channel import ChannelError, Message, fingerprint, silence
 
@@ -16,11 +17,13 @@ LABEL = "This message cannot be withdrawn."
 _LOADING = threading.Lock()  # Apprise finds its plugins on first use.
 
 
-@dataclass(frozen=True)
-class Service:
-    url: str = field(repr=False)
+class Service(Struct, frozen=True):
+    url: str
     number: int  # Its place in the settings, from 1.
     withdraws = False
+
+    def __repr__(self) -> str:
+        return f"Service({self.number})"  # Its URL is a secret.
 
     @property
     def key(self) -> str:

@@ -7,11 +7,13 @@ named for the moment at which it was first heard of, and remembered under that n
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from yourturn.model import Call, Need, Session
 from yourturn.sources import Sessions
 from yourturn.sources.codex_daemon.protocol import Wait
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
 
 PROVIDER = "codex"
@@ -19,8 +21,7 @@ _RECORDED_WITHIN = 0.25  # Seconds by which a call's record may be dated after i
 _DEEPEST = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Dialog:
+class Dialog(Struct, frozen=True):
     request: str
     at: float
     heard_at: float  # Of the wait that it stands for. Each connection hears of it anew.

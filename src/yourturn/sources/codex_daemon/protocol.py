@@ -7,11 +7,13 @@ answer from any client would settle the person's dialog.
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from yourturn.providers import records as read
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.structs import replace
 
 # The daemon puts a client's name in the User-Agent of every session's model requests, and makes
 # the first client their originator. It exempts this name, which its own status probe uses.
@@ -30,8 +32,7 @@ class Wait(NamedTuple):
     found: bool = False  # It had begun before this connection.
 
 
-@dataclass(frozen=True, slots=True)
-class Threads:
+class Threads(Struct, frozen=True):
     """What one connection has learnt."""
 
     loaded: frozenset[str] = frozenset()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from yourturn.model import (
     HISTORY_SLACK,
@@ -22,6 +21,7 @@ from yourturn.providers.markdown import excerpt, prose
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.reader import Batch, Dated
+from yourturn.structs import replace
 from yourturn.terms import Liveness, NeedKind, SessionRef, State
 from yourturn.text import plain, visible
 

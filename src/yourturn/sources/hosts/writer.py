@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from yourturn.model import MOST_OPTIONS, OPTION_LENGTH, Call, Need, Reading, Session
 from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.wire import Doing, Gone, Listed, Metered, Name, Used, Wanting
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
 from yourturn.text import gist, plain, visible
 

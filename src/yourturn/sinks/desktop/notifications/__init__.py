@@ -7,7 +7,6 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Sequence, Set
-from dataclasses import replace
 
 from yourturn import wording
 from yourturn.model import Card
@@ -26,6 +25,7 @@ from yourturn.sinks.desktop.notifications.notifier import (
 )
 from yourturn.sinks.desktop.notifications.windows import Toasts
 from yourturn.state.ledger import Ledger
+from yourturn.structs import replace
 from yourturn.text import plain
 
 _RETRIES = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)  # Seconds. The last repeats while there is work to do.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import html
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct, field
 
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.sinks import Open, Request
@@ -52,16 +53,14 @@ class Server(NamedTuple):
     gone: asyncio.Future[Any]
 
 
-@dataclass(slots=True)
-class _Handles:
+class _Handles(Struct):
     """What must survive a crash, for our cards to be replaced or closed afterwards."""
 
     server: tuple[str, str] = ("", "")
     numbers: dict[str, int] = field(default_factory=dict)  # 0 until the server has answered.
 
 
-@dataclass(slots=True)
-class _Notification:
+class _Notification(Struct):
     banner: Banner
     token: str = ""  # It comes just before the action that it is for.
     clicked: str = ""  # The action of a moment ago. The closing that follows is no dismissal.
