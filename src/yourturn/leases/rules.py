@@ -66,10 +66,17 @@ class Rule(Struct, frozen=True):
 def covers(pattern: str, project: str, repo: str = "") -> bool:
     """Whether `pattern` is the name or the path of that folder, of one above, or of its `repo`."""
     pattern, project = (text.casefold().replace("\\", "/") for text in (pattern, project))
-    names = project.split("/")
-    if "/" not in pattern.rstrip("/") and not pattern.startswith("/"):
-        return any(_fits(name, pattern.rstrip("/")) for name in (*names, repo.casefold()) if name)
-    return any(_fits(path, pattern.rstrip("/")) for path in accumulate(names, "{}/{}".format))
+    bare, names, repo = pattern.rstrip("/"), project.split("/"), repo.casefold()
+    if not all(part in project or part in repo for part in _plain_parts(bare)):
+        return False  # Most end here, and so are never compiled.
+    if "/" not in bare and not pattern.startswith("/"):
+        return any(_fits(name, bare) for name in (*names, repo) if name)
+    return any(_fits(path, bare) for path in accumulate(names, "{}/{}".format))
+
+
+def _plain_parts(pattern: str) -> list[str]:
+    """Text that is in every name that fits."""
+    return pattern.partition("[")[0].replace("?", "*").split("*")
 
 
 def _fits(name: str, pattern: str) -> bool:

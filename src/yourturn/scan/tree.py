@@ -10,7 +10,7 @@ from math import inf
 from stat import S_ISREG
 from typing import NamedTuple
 
-from yourturn.providers.contract import Transcripts
+from yourturn.providers.contract import Documents, Transcripts
 from yourturn.scan.events import Watcher
 from yourturn.scan.readers import is_document
 from yourturn.scan.storage import RECENT, why_unreadable
@@ -22,6 +22,7 @@ _FOLDERS_PER_POLL = 500
 _FILES_PER_POLL = 250
 _FILES_PER_STEP = 8
 _UNMEASURED = -1
+_ONE_UNMEASURED = array("q", [_UNMEASURED])
 
 
 class Change(NamedTuple):
@@ -35,8 +36,8 @@ class _Listing:
 
     __slots__ = ("folders", "names", "sizes", "stamp")
 
-    def __init__(self, sizes: dict[str, int], folders: tuple[str, ...]) -> None:
-        self.names, self.sizes = "/".join(("", *sizes, "")), array("q", sizes.values())
+    def __init__(self, names: Collection[str], folders: tuple[str, ...]) -> None:
+        self.names, self.sizes = "/".join(["", *names, ""]), _ONE_UNMEASURED * len(names)
         self.folders = folders
         self.stamp: int | None = None  # Only polling needs it.
 
@@ -64,6 +65,7 @@ class Tree:
         self.faults: dict[str, str] = {}  # Why a path cannot be read. Being absent is no fault.
         self.is_walked = False  # At least once.
         self._kept, self._walker, self._watcher = kept, walker, watcher
+        self._has_documents = isinstance(kept, Documents)
         self._sought: set[str] | None = set()  # Put off until every name is known, and then None.
         self._since = inf  # A file that is met for the first time is news only if it is newer.
         self._listings: dict[str, _Listing] = {}
@@ -120,7 +122,9 @@ class Tree:
         while waiting:
             listing = self._list(folder := waiting.pop())
             listing.stamp, stamp = stamp, None
-            waiting += [each for each in listing.folders if deep or each not in self._listings]
+            for each in listing.folders:
+                if deep or each not in self._listings:
+                    waiting.append(each)
             if listing.sizes:
                 listed.append(folder)
             yield
@@ -214,25 +218,26 @@ class Tree:
                             self._report(os.path.join(folder, name), inf)
 
     def _list(self, folder: str) -> _Listing:
-        sizes, folders = {}, []
+        names: dict[str, None] = {}  # A rename meanwhile can make one come twice.
+        folders, suffix = [], self._kept.suffix
         for entry in self._entries(folder):
-            if entry.name.endswith(self._kept.suffix):
-                sizes[entry.name] = _UNMEASURED
+            if (name := entry.name).endswith(suffix):
+                names[name] = None
             elif self._may_enter(entry):
                 folders.append(entry.path)
             else:
                 continue
             if entry.is_symlink():
                 self._watcher.trace(entry.path)
+        listing = _Listing(names, tuple(folders))
         if old := self._listings.get(folder):
-            for name, size in zip(old.each(), old.sizes, strict=True):
-                if name in sizes:
-                    sizes[name] = size
-                else:
-                    self._lose(os.path.join(folder, name))
+            sizes = dict(zip(old.each(), old.sizes, strict=True))
+            listing.sizes = array("q", [sizes.pop(name, _UNMEASURED) for name in names])
+            for name in sizes:
+                self._lose(os.path.join(folder, name))
             for gone in set(old.folders).difference(folders):
                 self._forget(gone)
-        listing = self._listings[folder] = _Listing(sizes, tuple(folders))
+        self._listings[folder] = listing
         return listing
 
     def _may_enter(self, entry: os.DirEntry[str]) -> bool:
@@ -255,7 +260,8 @@ class Tree:
         except OSError as error:
             self._note(folder, why_unreadable(error))
             return []
-        self._note(folder, "")
+        if self.faults:
+            self._note(folder, "")
         return entries
 
     def _leads_elsewhere(self, link: str) -> bool:
@@ -293,8 +299,8 @@ class Tree:
         else:
             if S_ISREG(status.st_mode):
                 size, fault = status.st_size, ""
-                if is_document(self._kept, path):  # Perhaps at the same size.
-                    size ^= abs(status.st_mtime_ns)
+                if self._has_documents and is_document(self._kept, path):
+                    size ^= abs(status.st_mtime_ns)  # It may be rewritten at the same size.
         listing.sizes[place] = size
         if fault or self.faults:
             self._note(path, fault)
