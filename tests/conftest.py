@@ -82,6 +82,12 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def world(home):
-    with World(home) as world:
+def agents():
+    """Those that the `world` watches."""
+    return ["claude", "codex", "opencode"]
+
+
+@pytest.fixture
+def world(home, agents):
+    with World(home, agents) as world:
         yield world

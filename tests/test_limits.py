@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tapes import Actor, load
+from tests.support.tapes import Actor, agents_in, load
 from tests.support.world import World
 from yourturn import wording
 from yourturn.cli import main
@@ -28,7 +28,8 @@ ARMED = "Usage limit reached · continuing automatically at 3pm · esc or type t
 def played(home):
     def play(tape, until):
         header, steps = load(Path(__file__).parent / "tapes" / f"{tape}.jsonl")
-        world = stack.enter_context(World(home, now=header["epoch"], polling=False))
+        world = World(home, agents_in(steps), now=header["epoch"], polling=False)
+        stack.enter_context(world)
         actor = stack.enter_context(closing(Actor(home)))
         for step in (step for step in steps if step["t"] <= until):
             world.run_until(header["epoch"] + step["t"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tapes import Actor, load
+from tests.support.tapes import Actor, agents_in, load
 from tests.support.world import World
 from yourturn.cli.report import report
 from yourturn.sources.reports import Reports
@@ -22,7 +22,8 @@ def rows_at(tape, home, *moments):
     """The first row at each of the tape's `moments`, with its times counted from the start."""
     header, steps = load(Path(__file__).parent / "tapes" / f"{tape}.jsonl")
     epoch, rows = header["epoch"], []
-    with World(home, now=epoch, polling=False) as world, closing(Actor(home)) as actor:
+    world = World(home, agents_in(steps), now=epoch, polling=False)
+    with world, closing(Actor(home)) as actor:
         for moment in moments:
             while steps and steps[0]["t"] <= moment:
                 world.run_until(epoch + steps[0]["t"])

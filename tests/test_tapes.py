@@ -8,15 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.tapes import TAPES, Actor, faults, load
+from tests.support.tapes import TAPES, Actor, agents_in, faults, load
 from tests.support.world import World
+from yourturn.providers import PROVIDERS
 
 each_tape = pytest.mark.parametrize("tape", TAPES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
-def play(tape, home, *, polling=False, meddle=lambda world, step: [step]):
+def play(tape, home, *, agents=(), polling=False, meddle=lambda world, step: [step]):
     header, steps = load(tape)
-    with World(home, now=header["epoch"], polling=polling) as world, closing(Actor(home)) as actor:
+    world = World(home, agents or agents_in(steps), now=header["epoch"], polling=polling)
+    with world, closing(Actor(home)) as actor:
         world.enter_context(actor.clock_of_processes())
         for recorded in steps:
             world.run_until(header["epoch"] + recorded["t"])
@@ -29,7 +31,7 @@ def play(tape, home, *, polling=False, meddle=lambda world, step: [step]):
 
 @each_tape
 def test_with_file_events_every_alert_is_right_and_every_record_understood(tape, home):
-    assert play(tape, home) == ([], 0)
+    assert play(tape, home, agents=PROVIDERS) == ([], 0)
 
 
 @each_tape

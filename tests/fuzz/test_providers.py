@@ -109,7 +109,7 @@ def test_damage_to_any_of_its_files(tmp_path_factory, name, data):
     """This reaches registries, sidecars, titles and rows too, through the real scanner."""
     header, steps = load(data.draw(st.sampled_from(tapes_of(name))))
     home, seen = tmp_path_factory.mktemp("home"), {}
-    with World(home, now=header["epoch"], polling=False) as world:
+    with World(home, [name], now=header["epoch"], polling=False) as world:
         actor = world.enter_context(contextlib.closing(Actor(home)))
         least = min(6, len(steps))
         chosen = data.draw(st.sets(st.integers(0, len(steps) - 1), min_size=least, max_size=12))

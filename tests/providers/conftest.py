@@ -4,8 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.tapes import TAPES, Actor, load
+from tests.support.tapes import TAPES, Actor, agents_in, load
 from tests.support.world import World
+from yourturn.providers import PROVIDERS
 
 
 class Player:
@@ -36,17 +37,25 @@ class Player:
 
 
 @pytest.fixture
+def agents(agents, request):
+    """A file that is named after an agent is about that one."""
+    name = request.path.stem.split("_")[1]
+    return [name] if name in PROVIDERS else agents
+
+
+@pytest.fixture
 def player(home):
     worlds = []
 
     def make(name, **alerts):
-        epoch = load(next(t for t in TAPES if t.match(f"{name}.jsonl")))[0]["epoch"]
-        worlds.append(world := World(home, now=epoch, polling=False))
+        header, steps = load(next(t for t in TAPES if t.match(f"{name}.jsonl")))
+        world = World(home, agents_in(steps), now=header["epoch"], polling=False)
+        worlds.append(world)
         world.start(**alerts)
         actor = world.enter_context(closing(Actor(home)))
         world.enter_context(actor.clock_of_processes())
         return Player(world, actor, name)
 
     yield make
-    for world in worlds:
+    for world in reversed(worlds):
         world.close()

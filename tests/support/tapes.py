@@ -10,6 +10,7 @@ from unittest import mock
 import psutil
 
 from tests.support.pretend import by_boot, end, open_database, stand_in, start_ticks
+from yourturn.providers import PROVIDERS
 
 TAPES = sorted((Path(__file__).parents[1] / "tapes").glob("*/*.jsonl"))
 DELAY = 2.0
@@ -20,6 +21,16 @@ _PID = re.compile(r'("(?:pid|process_id)": ?)(\d{1,9})')
 def load(path):
     header, *steps = map(json.loads, path.read_text(encoding="utf-8").split("\n")[:-1])
     return header, steps
+
+
+def agents_in(steps):
+    """Those whose folders are written to."""
+    paths = {step.get("path", "") for step in steps}
+    return [
+        name
+        for name, provider in PROVIDERS.items()
+        if any(path.startswith((provider.root, *provider.other_roots)) for path in paths)
+    ]
 
 
 class Actor:

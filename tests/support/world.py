@@ -1,6 +1,8 @@
 """The monitor with real files, processes and ledger, but on a made-up clock and with no sinks."""
 
 import contextlib
+from pathlib import Path
+from unittest import mock
 
 from tests.support.pretend import Claude, Codex, OpenCode
 from yourturn.leases.rules import Presence
@@ -46,18 +48,27 @@ def reported(folder, now):
     return list(source.sessions.values())
 
 
+def _roots(home, agents):
+    return [
+        Root(name, str(home / root))
+        for name in agents
+        for root in (PROVIDERS[name].root, *PROVIDERS[name].other_roots)
+    ]
+
+
 class World(contextlib.ExitStack):
-    def __init__(self, home, *, now=1_800_000_000.0, polling=True):
+    """It watches only the folders of `agents`, as each adds to every one of thousands of ticks."""
+
+    def __init__(self, home, agents=PROVIDERS, *, now=1_800_000_000.0, polling=True):
         super().__init__()
         self.home, self.now, self.polling = home, now, polling
-        self.roots = [
-            Root(name, str(home / root))
-            for name, each in PROVIDERS.items()
-            for root in (each.root, *each.other_roots)
-        ]
+        self.roots = _roots(home, agents)
+        self.callback(self._check_that_all_was_watched)
         self.events, self.cards, self.told = [], (), []
         self.monitor = self.ledger = None
         self.sources = list
+        # Or each start would write megabytes to the disk.
+        self.enter_context(mock.patch("yourturn.state.ledger.RESERVE", 0))
         self.callback(self.stop)
         self.start()
 
@@ -79,6 +90,12 @@ class World(contextlib.ExitStack):
         if self.ledger:
             self.ledger.close()
         self.monitor = self.ledger = None
+
+    def _check_that_all_was_watched(self):
+        """Or a test that expects silence would pass for the wrong reason."""
+        for root in _roots(self.home, PROVIDERS.keys() - {root.provider for root in self.roots}):
+            if not any(Path(each.path).is_relative_to(root.path) for each in self.roots):
+                assert not Path(root.path).exists(), f"{root.provider} is not among the `agents`"
 
     def claude(self, *args, **options):
         return self.enter_context(Claude(self.home, *args, clock=lambda: self.now, **options))

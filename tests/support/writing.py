@@ -10,8 +10,8 @@ from tests.support.world import World
 
 
 @pytest.fixture(name="world", params=["events", "polling"])
-def either_world(request, home):
-    with World(home, polling=request.param == "polling") as world:
+def either_world(request, home, agents):
+    with World(home, agents, polling=request.param == "polling") as world:
         yield world
 
 
