@@ -66,12 +66,11 @@ class Profile(Generic[D]):
         self._stale: set[str] = set()
         self._hinted: set[str] = set()  # Claims' files.
         self._broken: dict[str, str] = {}  # Sessions over which our own code failed, and how.
-
-    @property
-    def watches(self) -> list[Watch]:
-        claims = [Watch(self.claims.folder)] if self.claims else []
-        indexes = [index.watch for index in (self._teams, self._terminals) if index]
-        return [*self.storage.watches, *claims, *indexes]
+        self.watches = [
+            *self.storage.watches,
+            *([Watch(self.claims.folder)] if self.claims else []),
+            *(index.watch for index in (self._teams, self._terminals) if index),
+        ]
 
     @property
     def faults(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from yourturn.model import Session
 from yourturn.notices import Notices
@@ -17,6 +17,8 @@ from yourturn.scan.profile import Profile, Root
 from yourturn.scan.walker import Walker
 from yourturn.terms import LOCAL, SessionRef
 from yourturn.text import plain
+
+_Ts = TypeVarTuple("_Ts")
 
 
 def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) -> list[Root]:
@@ -52,6 +54,8 @@ class Scanner:
         self.watches: list[Watch] = []
         self.walker = Walker()
         self._notices, self._watcher = notices, watcher
+        self._tops: dict[Root, tuple[str, ...]] = {}  # The paths of each profile's watches.
+        self._unsettled: set[Root] = set()  # Most profiles are of agents that are not even there.
         self._changed: set[SessionRef] = set()
         self._faults: dict[Root, dict[str, str]] = {}  # As last told.
 
@@ -69,6 +73,8 @@ class Scanner:
         for root in old.keys() - self.profiles.keys():
             self._changed.update(session.ref for session in old[root].sessions.values())
             self._report(old[root], root, {})
+        self._tops = {root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()}
+        self._unsettled = set(self.profiles)
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     @property
@@ -77,35 +83,43 @@ class Scanner:
 
     @property
     def deadline(self) -> float:
-        return min((profile.deadline for profile in self.profiles.values()), default=inf)
+        if self.walker.has_news:
+            return -inf
+        return min((self.profiles[root].deadline for root in self._unsettled), default=inf)
 
     def each(self, act: Callable[[Profile[Any]], object]) -> None:
-        for profile in self.profiles.values():
-            try:
-                act(profile)
-            except Exception as error:
-                self._notices.failed(f"Reading {profile.storage.path}", error)
+        for root in self.profiles:
+            self._act(root, act)
 
     def among(
         self, refs: Collection[SessionRef], act: Callable[[Profile[Any], set[str]], None]
     ) -> None:
         """Acts on each profile that has some of `refs`."""
+        for root, profile in self.profiles.items():
+            if profile.sessions:
+                ours = {ref.session for ref in refs if ref[:2] == (LOCAL, root.provider)}
+                if sessions := ours & profile.sessions.keys():
+                    self._act(root, act, sessions)
 
-        def on_its_own(profile: Profile[Any]) -> None:
-            ours = (ref.session for ref in refs if ref[:2] == (LOCAL, profile.provider.name))
-            if sessions := {name for name in ours if name in profile.sessions}:
-                act(profile, sessions)
-
-        self.each(on_its_own)
+    def hint(self, paths: Iterable[str], now: float) -> None:
+        for path in paths:
+            for root, tops in self._tops.items():
+                if path.startswith(tops):
+                    self._act(root, Profile.hint, path, now)
 
     def settle(self, now: float) -> set[SessionRef]:
         """Returns the sessions that changed."""
         self.walker.finish()
+        if self.walker.has_news:
+            self.walker.has_news = False
+            self._unsettled.update(self.profiles)
         while self.walker.errors:
             self._notices.failed("Walking the agents' folders", self.walker.errors.popleft())
-        self.each(lambda profile: self._settle(profile, now))
-        for root, profile in self.profiles.items():
-            self._report(profile, root, profile.faults)
+        for root in [root for root in self.profiles if root in self._unsettled]:
+            self._act(root, self._settle, now)
+            self._report(profile := self.profiles[root], root, profile.faults)
+            if profile.deadline == inf:
+                self._unsettled.remove(root)
         changed, self._changed = self._changed, set()
         for ref in changed:
             # A sync tool's copy in another profile is the same session.
@@ -116,6 +130,15 @@ class Scanner:
             else:
                 self.sessions.pop(ref, None)
         return changed
+
+    def _act(
+        self, root: Root, act: Callable[[Profile[Any], *_Ts], object], *arguments: *_Ts
+    ) -> None:
+        self._unsettled.add(root)
+        try:
+            act(self.profiles[root], *arguments)
+        except Exception as error:
+            self._notices.failed(f"Reading {self.profiles[root].storage.path}", error)
 
     def _settle(self, profile: Profile[Any], now: float) -> None:
         if profile.deadline <= now and (names := profile.settle(now)):

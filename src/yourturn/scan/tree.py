@@ -111,7 +111,7 @@ class Tree:
         finally:
             self._seek_the_put_off()
             self.is_walked = True
-            self._walker.wake()
+            self._walker.tell()
 
     def _walk(self, start: str, *, deep: bool, stamp: int | None = None) -> Iterator[None]:
         """Names come before sizes, so that every folder is watched early in a slow walk.
@@ -326,7 +326,7 @@ class Tree:
 
     def _report(self, path: str, modified_at: float, had: int = 0) -> None:
         self.changes.append(Change(path, modified_at, had))
-        self._walker.wake()
+        self._walker.tell()
 
     def _note(self, path: str, fault: str) -> None:
         if fault != self.faults.get(path, ""):
@@ -334,4 +334,4 @@ class Tree:
                 self.faults[path] = fault
             else:
                 del self.faults[path]
-            self._walker.wake()
+            self._walker.tell()

@@ -23,8 +23,9 @@ class Walker:
     """
 
     def __init__(self) -> None:
-        self.wake: Callable[[], object] = lambda: None  # For a job that has news.
+        self.has_news = False  # Whoever takes them clears this first.
         self.errors: deque[Exception] = deque()
+        self._wake: Callable[[], object] = lambda: None
         self._jobs: OrderedDict[Hashable, _Job] = OrderedDict()
         self._repeats: dict[Hashable, _Job] = {}
         self._changed = threading.Condition()
@@ -37,8 +38,13 @@ class Walker:
             queue[name] = _Job(steps, _URGENT_STEPS if urgent else 1)
             self._changed.notify()
 
+    def tell(self) -> None:
+        """For a job that has left news."""
+        self.has_news = True
+        self._wake()
+
     def start(self, wake: Callable[[], object]) -> None:
-        self.wake, self._started = wake, True
+        self._wake, self._started = wake, True
         threading.Thread(target=self._work, name="walker", daemon=True).start()
 
     def finish(self) -> None:
@@ -63,7 +69,7 @@ class Walker:
                 return
         except Exception as error:
             self.errors.append(error)
-            self.wake()
+            self.tell()
         with self._changed:
             del self._jobs[name]
             if repeat := self._repeats.pop(name, None):

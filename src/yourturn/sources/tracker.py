@@ -7,12 +7,12 @@ import time
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence, Set
 from math import inf
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from yourturn.model import Look, Session
 from yourturn.notices import Notices
 from yourturn.scan.events import Watch, Watcher, system_watcher
-from yourturn.scan.profile import Profile, Root
+from yourturn.scan.profile import Root
 from yourturn.scan.scanner import Scanner, find_roots
 from yourturn.scan.storage import RECENT
 from yourturn.settings import Settings
@@ -196,14 +196,10 @@ class Tracker:
             self._tidy(now)
 
     def _take_hints(self, now: float) -> None:
-        def hint(profile: Profile[Any]) -> None:
-            for path in paths:
-                profile.hint(path, now)
-
         paths, self._hints = self._hints, set()
         if any(watch.path in paths for watch in self.scanner.watches):
             self._set_roots(now)  # A new link may have made two roots one, or one two.
-        self.scanner.each(hint)
+        self.scanner.hint(paths, now)
         self._each(lambda source: source.hint(paths, now))
 
     def _check_events(self) -> None:
