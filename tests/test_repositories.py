@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -157,3 +158,16 @@ def test_a_folder_is_read_once_and_one_that_hangs_holds_up_no_other(tmp_path, mo
     mounted.set()
     until(lambda: woken.is_set() and "hung" in repos())
     assert asked.count(hung) == 1
+
+
+def test_a_change_too_soon_after_a_reading_is_read_with_the_next_folder(tmp_path):
+    below = sessions_in(shop := made(tmp_path / "shop"), made(tmp_path / "blog"))
+    (first, second), source = below, Repositories()
+    for now, ref in ((0.0, second), (0.6, first)):
+        source.hint((), now)
+        source.update(below, {ref})
+    (Path(shop) / ".git/HEAD").write_text("ref: refs/heads/cart\n")
+    for now, ref, is_seen in ((0.8, first, False), (1.1, second, True)):
+        source.hint((), now)
+        source.update(below, {ref})
+        assert (source.sessions[first].branch == "cart") is is_seen

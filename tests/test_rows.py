@@ -29,6 +29,7 @@ def rows_at(tape, home, *moments):
                 world.run_until(epoch + steps[0]["t"])
                 if path := actor.act(steps.pop(0), world.now):
                     world.hint(path)
+            world.run_until(epoch + moment)
             row = world.snapshot.sessions[0]
             began = row.activity_since and row.activity_since - epoch
             rows.append(row._replace(since=row.since - epoch, activity_since=began))

@@ -37,6 +37,9 @@ def t():
         ("/", "/code/shop", True),
         ("c:\\code", "C:/Code/shop", True),
         ("/code/[id]", "/code/[id]", True),
+        ("sh[aeiou]p-[0-9]", "/code/shop-1", True),
+        ("s??p", "/code/shop", True),
+        ("my shop*", "/code/my shop 2", True),
     ],
 )
 def test_what_a_project_pattern_covers(pattern, project, covered):

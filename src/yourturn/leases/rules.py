@@ -118,7 +118,7 @@ class Policy(Struct, frozen=True, dict=True):
             self._found[alike] = replace(self.rules, deciders=deciders, **values)
         return self._found[alike]
 
-    @property
+    @cached_property
     def is_enabled(self) -> bool:
         """Whether any session could alert. A rule with nothing to match silences them all."""
         enabled = self.rules.enabled

@@ -17,7 +17,9 @@ from yourturn.sources.tracker import Tracker
 from yourturn.state.ledger import Ledger
 from yourturn.state.listing import Listing
 from yourturn.state.snapshot import SessionView, Snapshot
-from yourturn.terms import LOCAL, Phase, SessionRef
+from yourturn.terms import LOCAL, Phase, SessionRef, State
+
+PACE = 0.5  # Seconds between ticks while agents only get on with their work. No need waits for it.
 
 
 class Tick(NamedTuple):
@@ -35,7 +37,7 @@ class Monitor:
         self._changed: set[SessionRef] = set()  # Kept until a tick has gone through.
         self._settings: Settings | None = None
         self._context: object = None
-        self._deadline = inf
+        self._deadline, self._paced_at = inf, -inf
 
     @property
     def deadline(self) -> float:
@@ -49,14 +51,20 @@ class Monitor:
         commands: Sequence[Command] = (),
         afresh: Set[SessionRef] = frozenset(),
     ) -> Tick | None:
-        """Returns nothing if all is as it was. Sessions that are named are read `afresh`."""
+        """Returns nothing if there is no news, or it can wait. Those named are read `afresh`."""
         look = self._tracker.look()
         self._changed |= look.changed | (self._recheck(afresh).changed if afresh else set())
         context = presence, look.awaited, time.localtime(look.time).tm_gmtoff
-        is_news = self._changed or look.fresh or commands or look.time >= self.deadline
+        is_due = look.fresh or commands or afresh or look.time >= self.deadline
         is_told = self._notices.current == self._listing.snapshot.notices
-        if not is_news and is_told and (settings, context) == (self._settings, self._context):
-            return None
+        if not is_due and is_told and (settings, context) == (self._settings, self._context):
+            if not self._changed:
+                return None
+            if self._can_wait(look.time):
+                self._deadline = min(self._deadline, self._paced_at + PACE)
+                return None
+        if self._changed and all(map(self._works_on, self._changed)):
+            self._paced_at = look.time
 
         look = Look(look.time, look.sessions, frozenset(self._changed), look.fresh, look.awaited)
         inputs = Inputs(settings.policy, commands, presence, context[-1])
@@ -73,6 +81,16 @@ class Monitor:
         views = self._listing.update(relisted, outcome.memory, settings, look.time)
         self._settings, self._context, self._deadline = settings, context, outcome.deadline
         return Tick(outcome, self._listing.snapshot, changed, views, LOCAL not in look.awaited)
+
+    def _can_wait(self, now: float) -> bool:
+        return 0 <= now - self._paced_at < PACE and all(map(self._works_on, self._changed))
+
+    def _works_on(self, ref: SessionRef) -> bool:
+        """It was listed as working and still is, so no alert can come or go."""
+        before, session = self._listing.views.get(ref), self._tracker.sessions.get(ref)
+        if not before or not session or session.need or ref in self._ledger.memory.live:
+            return False
+        return before.state is session.state is State.WORKING
 
     def _recheck(self, refs: Set[SessionRef]) -> Look:
         look = self._tracker.recheck(refs)

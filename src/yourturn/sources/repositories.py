@@ -40,6 +40,7 @@ class Repositories(Source):
         self._folders: dict[str, _Folder] = {}
         self._homes: dict[SessionRef, _Folder] = {}
         self._open: set[SessionRef] = set()  # Only their folders are read again.
+        self._stirred: set[SessionRef] = set()  # Changed too soon after a reading to get one.
         self._news: deque[_Folder] = deque()
 
     def hint(self, paths: Collection[str] | None, now: float) -> None:
@@ -56,7 +57,11 @@ class Repositories(Source):
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         for ref in changed:
             self._file(ref, below)
-        self._refresh(filter(self._homes.get, changed), _BUSY)
+        self._stirred.update(changed)
+        if any(self._is_due(self._homes[ref], _BUSY) for ref in changed if ref in self._homes):
+            # One thread serves them all, and from then on they fall due together.
+            stirred, self._stirred = self._stirred, set()
+            self._refresh(filter(self._homes.get, stirred), 0)
         refs = set(changed)
         while self._news:
             refs |= self._news.popleft().refs
@@ -79,10 +84,13 @@ class Repositories(Source):
         if old and not old.refs:
             del self._folders[old.path]
 
+    def _is_due(self, folder: _Folder, older_than: float) -> bool:
+        return abs(self._now - folder.asked_at) >= older_than and not folder.is_being_read
+
     def _refresh(self, refs: Iterable[SessionRef], older_than: float) -> None:
         due, is_awaited = deque[_Folder](), not self._wake
-        for folder in (self._homes[ref] for ref in refs):
-            if abs(self._now - folder.asked_at) >= older_than and not folder.is_being_read:
+        for folder in (self._folders[path] for path in {self._homes[ref].path for ref in refs}):
+            if self._is_due(folder, older_than):
                 is_awaited |= folder.asked_at == -inf
                 folder.asked_at = self._now
                 due.append(folder)

@@ -136,8 +136,7 @@ class Tracker:
             -inf if self._hints or self._told_walking != self.is_walking else at_latest,
             self.scanner.deadline,
             self._polled_at + POLL if self._is_polling else inf,
-            self._pulsed_at + PULSE if self._urgent else inf,
-            self._tidy_at,
+            self._pulsed_at + PULSE if self._urgent else self._tidy_at,  # One wake-up serves both.
         )
         self._expected_at = max(deadline, self._clock())
         return deadline

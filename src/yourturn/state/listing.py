@@ -80,7 +80,7 @@ class Listing:
         self.deadline = inf  # When a session may next stall.
         self._notices, self._sessions = notices, sessions
         self._limits = Limits(sessions)
-        self._views: dict[SessionRef, SessionView] = {}
+        self.views: dict[SessionRef, SessionView] = {}
         self._order: list[SessionView] = []
         self._ids: list[str] = []
         self._stalls: dict[SessionRef, float] = {}
@@ -95,7 +95,7 @@ class Listing:
             refs.update(ref for ref, at in self._stalls.items() if at <= now)
             self.deadline = min((at for at in self._stalls.values() if at > now), default=inf)
         for ref in refs:
-            if (view := self._view(ref, memory, settings, now)) != self._views.get(ref):
+            if (view := self._view(ref, memory, settings, now)) != self.views.get(ref):
                 changes[ref] = view
                 self._put(ref, view)
         self.deadline = self.deadline if self._stalls else inf
@@ -127,10 +127,10 @@ class Listing:
             return None
 
     def _put(self, ref: SessionRef, view: SessionView | None) -> None:
-        if old := self._views.pop(ref, None):
+        if old := self.views.pop(ref, None):
             del self._order[bisect_left(self._order, old.urgency, key=_URGENCY)]
             del self._ids[bisect_left(self._ids, ref.session)]
         if view:
-            self._views[ref] = view
+            self.views[ref] = view
             insort(self._order, view, key=_URGENCY)
             insort(self._ids, ref.session)

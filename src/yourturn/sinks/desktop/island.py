@@ -34,7 +34,6 @@ _RECEIVING = 4.0
 _PAINTING = 10.0
 _BEAT = 0.5  # They are counted in beats, so that time for which we were suspended is not.
 _BUSY_PACE = 0.25  # How much of a beat counts while it works, or waits for a core or the disk.
-_PACE = 0.5  # Seconds between scenes while only activity changes. No card waits for it.
 _MOST_STARTS = 2  # After faults of our own. Then notifications are the safer way.
 _MOST_LISTED = 200
 _LONGEST_PREVIEW = 240  # Characters: more than a card has room for.
@@ -63,14 +62,11 @@ class Island(Child[str]):
         self.on_screen: set[str] = set()  # Cards.
         self._note: p.SceneNote | None = None
         self._starts = self._summons = 0
-        self._is_pacing = False
         self._task = asyncio.create_task(notices.supervise("The island", self._run))
 
     def show(self, wanted: Wanted) -> None:
-        before, self._wanted = self._wanted, wanted
-        can_wait = before and (before.cards, before.locked) == (wanted.cards, wanted.locked)
-        if not (self._is_pacing and can_wait):
-            self._send()
+        self._wanted = wanted
+        self._send()
 
     def note(self, message: str) -> None:
         self._note = p.SceneNote(str(time.time_ns()), plain(message, 400))
@@ -92,7 +88,7 @@ class Island(Child[str]):
         self._unfinished = {STDOUT: b"", STDERR: b""}
         self._last_words = ""
         self._owed: dict[p.Request, float] = {p.Ready(): _STARTING}  # With the seconds left.
-        self._beating, self._is_pacing, self._summons = False, False, 0
+        self._beating, self._summons = False, 0
         self._starts += 1
         why = "it keeps failing, and `yourturn logs` has the details"
         if self._starts <= _MOST_STARTS:
@@ -132,8 +128,6 @@ class Island(Child[str]):
             self._last_words = plain(line.decode(errors="replace"))
 
     def _receive(self, request: p.Request) -> None:
-        if request != p.Received():
-            self._is_pacing = False  # A click is answered at once.
         match request:
             case p.Ready() | p.Received() | p.Painted():
                 if request == p.Ready():
@@ -171,19 +165,12 @@ class Island(Child[str]):
             old = self._sent or p.Scene()
             if new != self._sent:
                 self.write(p.encode(new))
-                if new.is_same_but_for_activity(old):
-                    self._is_pacing = True
-                    self.after("pace", _PACE, self._catch_up)
                 self._sent, self._owed[p.Received()] = new, _RECEIVING
                 before, after = ({p.Painted(card.id) for card in s.cards} for s in (old, new))
                 self._owed.update(dict.fromkeys(after - before, _PAINTING))
                 for gone in before - after:
                     self._owed.pop(gone, None)
         self._keep_time()
-
-    def _catch_up(self) -> None:
-        self._is_pacing = False
-        self._send()
 
     def _keep_time(self) -> None:
         """A frozen island would swallow every alert, and keep answered cards up."""
