@@ -36,6 +36,7 @@ class Finding(NamedTuple):
     subject: str  # A lease or a card.
     why: str = ""
     on_screen: bool = False  # Otherwise the events show it.
+    witness: str = ""  # Another lease, whose alert is the proof.
 
 
 def judge(record: Record) -> list[Finding]:
@@ -115,9 +116,15 @@ class _Oracle:
                 same_life = after and after.life == shown.life
                 end = after.decided if after and same_life else self.record.lives[shown.life].killed
                 if end > proof + _ROUNDING:
-                    yield Finding(Verdict.STALE, lease, "a later need was announced before it went")
+                    why = "a later need was announced before it went"
+                    yield Finding(Verdict.STALE, lease, why, witness=self.announced(proof))
                 elif self.record.uptime(need.ended, end) > PATIENCE:
                     yield Finding(Verdict.STALE, lease, "it was not withdrawn in time")
+
+    def announced(self, moment: float) -> str:
+        """The lease that alerted then, and arose last."""
+        alerts = {e.lease for e in self.record.events if e.name in ALERTS and e.decided == moment}
+        return max(alerts & self.needs.keys(), key=lambda lease: self.needs[lease].arose)
 
     def misses(self) -> Iterator[Finding]:
         for lease, need in self.needs.items():

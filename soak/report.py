@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from soak import growth
 from soak.oracle import FAULTS, Finding, Verdict
-from soak.record import ALERTS
+from soak.record import ALERTS, Record
 from soak.run import Plan, Result
 
 _MOST_TOLD = 8  # Faults of each kind.
@@ -48,26 +48,32 @@ def table(plan: Plan, result: Result, findings: Sequence[Finding]) -> Iterator[s
 
 
 def faults(result: Result, findings: Sequence[Finding]) -> Iterator[str]:
-    """The first few, each with its story. Times count from the start."""
-    record = result.record
-    start = record.lives[0].ready
+    """The first few, each with its story."""
     for fault in FAULTS:
         for finding in [each for each in findings if each.verdict is fault][:_MOST_TOLD]:
             yield f"{fault}: {finding.subject}: {finding.why}"
-            if need := record.needs.get(finding.subject):
-                ending = "killed" if need.killed else "answered"
-                yield (
-                    f"  {need.project} {'blocked' if need.blocks else 'finished'} at "
-                    f"{need.arose - start:.3f}, {ending} at {need.ended - start:.3f}"
-                )
-                for name, began, ended in record.mishaps:
-                    if need.arose - _NEAR < ended and began < need.ended + _NEAR:
-                        yield f"  {began - start:.3f} to {ended - start:.3f}: {name}"
-            for event in [e for e in record.events if finding.subject in (e.lease, e.card)][:12]:
-                yield (
-                    f"  {event.decided - start:.3f} (clock {event.wall_time - event.decided:+.0f}, "
-                    f"life {event.life}) {event.lease} {event.name} {event.reason}"
-                )
+            for subject in filter(None, (finding.subject, finding.witness)):
+                yield from _story(result.record, subject)
+
+
+def _story(record: Record, subject: str) -> Iterator[str]:
+    """Times count from the start."""
+    start = record.lives[0].ready
+    if need := record.needs.get(subject):
+        ending = "killed" if need.killed else "answered"
+        yield (
+            f"  {need.project} {'blocked' if need.blocks else 'finished'} at "
+            f"{need.arose - start:.3f}, {ending} at {need.ended - start:.3f}"
+        )
+        for name, began, ended in record.mishaps:
+            if need.arose - _NEAR < ended and began < need.ended + _NEAR:
+                yield f"  {began - start:.3f} to {ended - start:.3f}: {name}"
+    for event in [e for e in record.events if subject in (e.lease, e.card)][:12]:
+        yield (
+            f"  {event.decided - start:.3f} (heard {event.heard - start:.3f}, "
+            f"clock {event.wall_time - event.decided:+.0f}, life {event.life}) "
+            f"{event.lease} {event.name} {event.reason}"
+        )
 
 
 def _row(name: str, *cells: object) -> str:

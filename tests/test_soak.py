@@ -141,6 +141,7 @@ class TestStale:
         story.turn("b", 20.1, 30)
         story.withdraw_at(21.2)
         assert story.verdicts == {(Verdict.STALE, EVENTS)}
+        assert [finding.witness for finding in judge(story.record)] == ["b"]
 
     def test_time_counts_except_during_an_outage(self, story):
         story.withdraw_at(60)
