@@ -209,3 +209,33 @@ def test_a_file_that_is_rewritten_at_the_size_last_measured_is_followed_again(ho
             agent.date(agent.transcript)
             world.hint(agent.transcript)
             assert [each.lease for each in world.shown] == shown
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_an_answer_in_a_file_that_has_just_moved_counts_though_the_clock_was_set_back(home, kind):
+    with World(home, polling=False) as world:
+        agent = getattr(world, kind)(**{"registry" if kind == "claude" else "lock": False})
+        agent.prompt()
+        agent.finish()
+        world.hint(old := agent.transcript)
+        world.wait()
+        assert world.shown
+        set_back(world)
+        (folder := old.parent.with_name("moved")).mkdir()
+        agent.transcript = old.rename(folder / old.name)
+        agent.prompt()
+        for path in (old, folder):
+            world.hint(path)
+        assert world.shown == []
+
+
+def test_a_card_is_not_restored_for_an_agent_killed_while_the_monitor_starts(
+    world, agent, monkeypatch
+):
+    agent.finish()
+    world.wait()
+    assert world.shown
+    configure = Tracker.configure
+    monkeypatch.setattr(Tracker, "configure", lambda *both: (configure(*both), agent.close()))
+    world.start()
+    assert (world.named("restored"), world.shown) == ([], [])

@@ -124,6 +124,7 @@ class TranscriptStorage(Generic[D]):
         reader, sidecars, pid_files = max(
             files.values(),
             key=lambda file: (
+                not self._has_moved(file, files.values()),
                 file.reader.digest.active_at,
                 file.reader.path not in self._doubted,
                 file.reader.path,
@@ -153,6 +154,14 @@ class TranscriptStorage(Generic[D]):
             del self._owners[path]
             self._unread.discard(path)
             self._doubted.pop(path, None)
+
+    def _has_moved(self, file: _File[D], others: Iterable[_File[D]]) -> bool:
+        """It fails, and a namesake is longer. Their dates say nothing if the clock was set back."""
+        path, size = file.reader.path, file.reader.size or inf
+        return path in self._doubted and any(
+            os.path.basename(other.path) == os.path.basename(path) and (other.size or 0) > size
+            for other, _, _ in others
+        )
 
     def _joined(self, files: Mapping[str, _File[D]]) -> D | None:
         digests = [files[path].reader.digest for path in sorted(files)]

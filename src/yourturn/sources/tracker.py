@@ -221,8 +221,8 @@ class Tracker:
 
     def _settled(self, fresh: Set[SessionRef]) -> Look:
         changed = self._settle(began := self._looked_at)
-        if self.is_walking and (blocked := list(filter(self._has_dialog, changed))):
-            self._reread(blocked, began)  # They get a card at once, with no delay to be read in.
+        if self.is_walking and (waiting := list(filter(self._may_have_card, changed))):
+            self._reread(waiting, began)  # They get theirs at once, with no delay to be read in.
             changed |= self._settle(began)
         if abs(self._present() - began) > _OVERSLEPT:  # What was read may be dated by either.
             changed |= self._settle(began := self._looked_at)
@@ -233,9 +233,11 @@ class Tracker:
         self.is_walking = self.is_walking and self.scanner.is_behind
         return Look(began, self.sessions, changed, fresh, awaited)
 
-    def _has_dialog(self, ref: SessionRef) -> bool:
-        session = self.sessions.get(ref)
-        return bool(ref.host == LOCAL and session and session.need and session.need.dialog)
+    def _may_have_card(self, ref: SessionRef) -> bool:
+        """For an open dialog, or from before a restart."""
+        if ref.host != LOCAL or not (session := self.sessions.get(ref)) or not session.need:
+            return False
+        return bool(session.need.dialog) or session.liveness is Liveness.ALIVE
 
     def _settle(self, now: float) -> set[SessionRef]:
         changed, layers = self.scanner.settle(now), ChainMap(self.scanner.sessions)
