@@ -57,13 +57,14 @@ class Monitor:
         context = presence, look.awaited, time.localtime(look.time).tm_gmtoff
         is_due = look.fresh or commands or afresh or look.time >= self.deadline
         is_told = self._notices.current == self._listing.snapshot.notices
+        is_mere_work = all(map(self._works_on, self._changed))
         if not is_due and is_told and (settings, context) == (self._settings, self._context):
             if not self._changed:
                 return None
-            if self._can_wait(look.time):
+            if is_mere_work and 0 <= look.time - self._paced_at < PACE:
                 self._deadline = min(self._deadline, self._paced_at + PACE)
                 return None
-        if self._changed and all(map(self._works_on, self._changed)):
+        if self._changed and is_mere_work:
             self._paced_at = look.time
 
         look = Look(look.time, look.sessions, frozenset(self._changed), look.fresh, look.awaited)
@@ -81,9 +82,6 @@ class Monitor:
         views = self._listing.update(relisted, outcome.memory, settings, look.time)
         self._settings, self._context, self._deadline = settings, context, outcome.deadline
         return Tick(outcome, self._listing.snapshot, changed, views, LOCAL not in look.awaited)
-
-    def _can_wait(self, now: float) -> bool:
-        return 0 <= now - self._paced_at < PACE and all(map(self._works_on, self._changed))
 
     def _works_on(self, ref: SessionRef) -> bool:
         """It was listed as working and still is, so no alert can come or go."""
