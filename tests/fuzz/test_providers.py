@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tests.fuzz.damage import damages, fields_in, garbled
 from tests.fuzz.downstream import survive
 from tests.fuzz.effort import examples, quickly
-from tests.support.tapes import TAPES, Actor, load
+from tests.support.tapes import TAPES, Actor, agents_in, load
 from tests.support.world import World
 from yourturn import providers
 from yourturn.providers import PROVIDERS
@@ -109,7 +109,7 @@ def test_damage_to_any_of_its_files(tmp_path_factory, name, data):
     """This reaches registries, sidecars, titles and rows too, through the real scanner."""
     header, steps = load(data.draw(st.sampled_from(tapes_of(name))))
     home, seen = tmp_path_factory.mktemp("home"), {}
-    with World(home, [name], now=header["epoch"], polling=False) as world:
+    with World(home, agents_in(steps), now=header["epoch"], polling=False) as world:
         actor = world.enter_context(contextlib.closing(Actor(home)))
         least = min(6, len(steps))
         chosen = data.draw(st.sets(st.integers(0, len(steps) - 1), min_size=least, max_size=12))

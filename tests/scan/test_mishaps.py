@@ -195,38 +195,40 @@ def test_a_dialog_that_is_answered_while_the_monitor_starts_gets_no_card(world, 
     assert world.named("restored") == []
 
 
-@pytest.mark.parametrize("kind", ["claude", "codex"])
-def test_a_file_that_is_rewritten_at_the_size_last_measured_is_followed_again(home, kind):
+@pytest.fixture(params=["claude", "codex"])
+def announced(request, home):
+    """A world that only hears events, and an agent with a card, known by its transcript alone."""
+    kind = request.param
     with World(home, polling=False) as world:
         agent = getattr(world, kind)(**{"registry" if kind == "claude" else "lock": False})
         agent.prompt()
         agent.finish()
         world.hint(agent.transcript)
         world.wait()
-        whole, (member,) = agent.transcript.read_bytes(), world.shown
-        for content, shown in ((b"", []), (whole, [member.lease])):
-            agent.transcript.write_bytes(content)
-            agent.date(agent.transcript)
-            world.hint(agent.transcript)
-            assert [each.lease for each in world.shown] == shown
+        yield world, agent
 
 
-@pytest.mark.parametrize("kind", ["claude", "codex"])
-def test_an_answer_in_a_file_that_has_just_moved_counts_though_the_clock_was_set_back(home, kind):
-    with World(home, polling=False) as world:
-        agent = getattr(world, kind)(**{"registry" if kind == "claude" else "lock": False})
-        agent.prompt()
-        agent.finish()
-        world.hint(old := agent.transcript)
-        world.wait()
-        assert world.shown
-        set_back(world)
-        (folder := old.parent.with_name("moved")).mkdir()
-        agent.transcript = old.rename(folder / old.name)
-        agent.prompt()
-        for path in (old, folder):
-            world.hint(path)
-        assert world.shown == []
+def test_a_file_that_is_rewritten_at_the_size_last_measured_is_followed_again(announced):
+    world, agent = announced
+    whole, (member,) = agent.transcript.read_bytes(), world.shown
+    for content, shown in ((b"", []), (whole, [member.lease])):
+        agent.transcript.write_bytes(content)
+        agent.date(agent.transcript)
+        world.hint(agent.transcript)
+        assert [each.lease for each in world.shown] == shown
+
+
+def test_an_answer_in_a_file_that_has_just_moved_counts_though_the_clock_was_set_back(announced):
+    world, agent = announced
+    assert world.shown
+    set_back(world)
+    old = agent.transcript
+    (folder := old.parent.with_name("moved")).mkdir()
+    agent.transcript = old.rename(folder / old.name)
+    agent.prompt()
+    for path in (old, folder):
+        world.hint(path)
+    assert world.shown == []
 
 
 def test_a_card_is_not_restored_for_an_agent_killed_while_the_monitor_starts(
