@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from tests.island.child import require_qt
 from tests.island.scenes import burst, card, member, session, working
 from tests.support.waiting import until
+from yourturn.island import layout, view
+from yourturn.island.geometry import Rect
 from yourturn.island.panel import ARMING, Text
 from yourturn.island.protocol import (
     DismissClicked,
@@ -25,8 +27,8 @@ from yourturn.island.protocol import (
     Unfolded,
 )
 from yourturn.island.theme import BODY, THEMES, Ink
-from yourturn.island.view import Fold
-from yourturn.terms import NeedKind
+from yourturn.island.view import Fold, IslandView
+from yourturn.terms import NeedKind, State
 
 
 @pytest.fixture(scope="session")
@@ -124,6 +126,54 @@ def test_a_change_of_activity_is_drawn_at_the_next_tick_and_not_at_once(applicat
     presenter.receive(replace(scene, activities={"p0": SceneActivity("make test", time.time())}))
     assert presenter.window.panel is panel
     until(lambda: application.processEvents() or "make test" in repr(presenter.window.panel))
+
+
+def test_new_words_reach_the_screen(application, presenter, monkeypatch):
+    def on_screen():
+        application.processEvents()
+        return presenter.window.screen().grabWindow(presenter.window.winId()).toImage()
+
+    monkeypatch.setattr(presenter._system, "animates", lambda: False)
+    window, theme = presenter.window, THEMES["dark"]
+    frame, pictures = Rect(0, 0, listed("").width, listed("ls").height), []
+    for text in ("make test", "ls", "make test"):
+        window.present(listed(text), frame, theme)
+        pictures.append(on_screen())
+    assert pictures[0] == pictures[2] != pictures[1]
+
+
+def listed(*activities, need=State.WORKING):
+    """The panel of an open list, with a row for each activity."""
+    from yourturn.island.fonts import FontRuler
+
+    rows = tuple(replace(session(f"p{n}", need), since=0) for n in range(len(activities)))
+    doing = {row.key: SceneActivity(text, 1) for row, text in zip(rows, activities, strict=True)}
+    opened = view.change(view.receive(IslandView(), Scene(sessions=rows, activities=doing)), Fold())
+    return layout.lay_out(opened, FontRuler(), 60, 600)
+
+
+@pytest.mark.parametrize("density", [1, 1.25, 1.5, 2])
+@pytest.mark.parametrize("text", ["ls", "a longer command " * 9, "שלום", "e" + "\u0301" * 30])
+def test_drawing_only_the_changed_words_gives_the_same_picture(application, density, text):
+    from yourturn.island import drawing
+
+    before, after = listed("make test", "make docs"), listed(text, "make docs")
+    theme, places = THEMES["dark"], after.reworded(before)
+    assert len({rect.y for rect in places}) == 1
+    # The pointer lights the row, so that there is something behind the words.
+    picture, whole = (
+        drawing.content(panel, theme, density, panel.buttons[-2], False)
+        for panel in (before, after)
+    )
+    assert picture.toImage() != whole.toImage()
+    drawing.redraw(picture, drawing.region_of(places), after, theme, after.buttons[-2], False)
+    assert picture.toImage() == whole.toImage()
+
+
+def test_a_list_in_which_more_than_words_changed_is_drawn_anew(application):
+    assert listed("ls").reworded(listed("ls")) == []
+    assert listed("ls").reworded(listed("ls", "ls")) is None
+    assert listed("ls", need=NeedKind.ERROR).reworded(listed("ls", need=NeedKind.FINISHED)) is None
 
 
 def test_a_screen_reader_is_told_of_a_new_card(application, presenter, monkeypatch):

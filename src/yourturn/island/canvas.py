@@ -1,7 +1,7 @@
 """The window as a picture: it shows a panel, and flows from each one to the next."""
 
 from msgspec import Struct
-from PySide6.QtCore import QEasingCurve, QPointF, QRect, QTimer, QVariantAnimation, Signal
+from PySide6.QtCore import QEasingCurve, QPointF, QTimer, QVariantAnimation, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion
 from PySide6.QtWidgets import QWidget
 
@@ -71,9 +71,12 @@ class Canvas(QWidget):
         before = self._layer
         if before and (before.panel, before.frame, self._theme) == (panel, frame, theme):
             return
+        setting = frame, theme, self._system.blends()
+        if before and (before.frame, self._theme, self._blends) == setting and self._reword(panel):
+            return
         self._layer = _Layer(panel, frame, drawing.spinners(panel))
-        self._theme, self._unpainted = theme, True
-        self._blends = self._system.blends()
+        _, self._theme, self._blends = setting
+        self._unpainted = True
         if not self.isVisible():
             self._body = _seed(frame)
         if not before or frame != before.frame:
@@ -106,6 +109,17 @@ class Canvas(QWidget):
             self.update()
         self._lit = (button, down)
 
+    def _reword(self, panel: Panel) -> bool:
+        """An open list changes a few words each second, and only those are drawn again."""
+        if not (layer := self._layer) or layer.content is None or self.moving:
+            return False
+        if (places := panel.reworded(layer.panel)) is None:
+            return False
+        layer.panel, region = panel, drawing.region_of(places)
+        drawing.redraw(layer.content, region, panel, self._theme, *self._lit)
+        self.update(region)
+        return True
+
     def _flow(self, before: _Layer | None, frame: Rect, animated: bool) -> None:
         self._motion.stop()
         self._start, self._end, self._leaving = self._body, frame, before
@@ -136,9 +150,7 @@ class Canvas(QWidget):
             return
         self._bound(self._end)
         self._advance(1.0)
-        self._spinning = QRegion()
-        for icon in self._layer.spinners:
-            self._spinning += QRect(*map(round, icon.rect.inset(-1)))
+        self._spinning = drawing.region_of(icon.rect for icon in self._layer.spinners)
         if not self._layer.spinners or not self._system.animates():
             self._spin.stop()
         elif not self._spin.isActive():

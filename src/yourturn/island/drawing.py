@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterable
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPixmap, QRadialGradient, QRegion
@@ -35,22 +36,42 @@ def make_floating(window: QWidget, *, bypasses: bool) -> None:
 def content(panel: Panel, theme: Theme, density: float, lit: Button | None, down: bool) -> QPixmap:
     """All of a panel but its surface, which changes shape, and its spinners, which turn."""
     pixmap = _blank(panel.width, panel.height, density)
+    redraw(pixmap, QRegion(0, 0, panel.width + 1, panel.height + 1), panel, theme, lit, down)
+    return pixmap
+
+
+def redraw(
+    pixmap: QPixmap, region: QRegion, panel: Panel, theme: Theme, lit: Button | None, down: bool
+) -> None:
+    """Brings that part of a panel's `content` up to date."""
     with QPainter(pixmap) as painter:
+        painter.setClipRegion(region)
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Clear)
+        painter.fillRect(region.boundingRect(), Qt.GlobalColor.transparent)
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if panel.glow:
             strength = QColor(theme[Ink.GLOW]).alphaF()
             _glow(painter, panel, faded(QColor(theme[panel.glow]), strength))
-        for item in panel.items:
+        for item in (item for item in panel.items if region.intersects(_reach(item.rect))):
             match item:
                 case Text():
-                    _text(painter, item, QColor(theme[item.ink]), density)
+                    _text(painter, item, QColor(theme[item.ink]), pixmap.devicePixelRatio())
                 case Icon(rect, mark, ink) if mark is not Mark.WORKING:
                     marks.draw(painter, mark, rect, QColor(theme[ink]))
                 case Box(rect, ink, radius, opacity):
                     painter.fillPath(_rounded(rect, radius), faded(QColor(theme[ink]), opacity))
                 case Button():
                     _button(painter, item, theme, (2 if down else 1) * (item == lit))
-    return pixmap
+
+
+def region_of(rects: Iterable[Rect]) -> QRegion:
+    """Every pixel that items in those places can touch."""
+    return functools.reduce(QRegion.united, map(_reach, rects), QRegion())
+
+
+def _reach(rect: Rect) -> QRect:
+    return QRect(*map(round, rect.inset(-2)))
 
 
 def rehearse(density: float) -> None:
@@ -119,7 +140,8 @@ def _glow(painter: QPainter, panel: Panel, colour: QColor) -> None:
 def _text(painter: QPainter, item: Text, colour: QColor, density: float) -> None:
     baseline = item.rect.centre[1] + fonts.metrics(item.font).capHeight() / 2
     painter.save()
-    painter.setClipRect(QRectF(*item.rect.inset(-1)))  # Stacked accents can climb without end.
+    # Stacked accents can climb without end.
+    painter.setClipRect(QRectF(*item.rect.inset(-1)), Qt.ClipOperation.IntersectClip)
     painter.setFont(fonts.face(item.font))
     painter.setPen(colour)
     direction = "\u200f" if item.right_to_left else "\u200e"

@@ -58,6 +58,7 @@ class FontRuler:
         return [*lines, self.elide(text, font, width)] if text else lines
 
 
+@functools.lru_cache(maxsize=64)
 def _first_line(text: str, font: Font, width: float) -> str:
     option = QTextOption()
     option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)

@@ -84,6 +84,18 @@ class Panel(Struct, frozen=True):
     def button_at(self, x: float, y: float) -> Button | None:
         return next((b for b in reversed(self.buttons) if b.rect.contains(x, y)), None)
 
+    def reworded(self, before: "Panel") -> list[Rect] | None:
+        """Where its text differs from that of `before`. None if anything else looks different."""
+        if self._shapes() != before._shapes():
+            return None
+        old, new = ({item for item in p.items if isinstance(item, Text)} for p in (before, self))
+        return [text.rect for text in old ^ new]
+
+    def _shapes(self) -> object:
+        drawn = [item for item in self.items if isinstance(item, Icon | Box)]
+        buttons = [(b.rect, b.radius, b.fill) for b in self.buttons]
+        return self.width, self.height, self.glow, drawn, buttons
+
 
 class Ruler(Protocol):
     """Measures text, which only the toolkit can do."""

@@ -151,6 +151,7 @@ class _StandIn(QAbstractButton):
     def __init__(self, window: Window, command: Command) -> None:
         super().__init__(window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setUpdatesEnabled(False)  # Or it would be asked to paint at each step of a spinner.
         self.clicked.connect(lambda: window.commanded.emit(command))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
