@@ -91,7 +91,8 @@ class Claims:
     def read(self, paths: Iterable[str], now: float) -> set[str]:
         present = [path for path in paths if self._read(path)]
         self.exists = self.exists or bool(present)
-        return self._test(present, now)
+        self._test(present)
+        return self._index(now)
 
     def pulse(self, sessions: Collection[str], now: float) -> set[str]:
         """A killed process leaves its files as they were, so only asking finds it out."""
@@ -101,7 +102,7 @@ class Claims:
             if claim.session in sessions
             and (claim.liveness is not Liveness.ENDED or not claim.entry)
         ]
-        changed = self._test(paths, now) if paths else set()
+        changed = self._index(now) if paths and self._test(paths) else set()
         return changed | self.list(now) if self.faults else changed
 
     def _may_differ(self, path: str, now: float) -> bool:
@@ -154,12 +155,14 @@ class Claims:
         self._by_path[path] = _claim_of(entry)
         return True
 
-    def _test(self, paths: Collection[str], now: float) -> set[str]:
+    def _test(self, paths: Collection[str]) -> bool:
+        """Asks after their processes, and returns whether that brought any news."""
+        before = dict(self._by_path)
         try:
             held = self._probe.held(paths) if isinstance(self._kind, Locks) else {}
         except OSError as error:
             self.faults |= dict.fromkeys(paths, why_unreadable(error))
-            return self._index(now)
+            return True
         for path in paths:
             claim = self._by_path[path]
             if claim.entry:
@@ -174,7 +177,7 @@ class Claims:
                 liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness
             if liveness is not claim.liveness:
                 self._by_path[path] = replace(claim, liveness=liveness)
-        return self._index(now)
+        return self._by_path != before
 
     def _dated(self, path: str, now: float) -> Claim:
         """Once the clock is set back past a claim, its process's own records seem to predate it."""
@@ -235,7 +238,8 @@ class RosterClaims(Claims):
             return set()  # Until it is whole again, what it last said stands.
         self.exists = True
         self._by_path = {f"{e.session} {e.process.pid}": _claim_of(e) for e in entries}
-        return self._test(tuple(self._by_path), now)
+        self._test(tuple(self._by_path))
+        return self._index(now)
 
 
 def claims_of(root: str, kind: Registry | Roster | Locks, skipped: Skipped) -> Claims:

@@ -115,7 +115,7 @@ class Scanner:
             self._unsettled.update(self.profiles)
         while self.walker.errors:
             self._notices.failed("Walking the agents' folders", self.walker.errors.popleft())
-        for root in [root for root in self.profiles if root in self._unsettled]:
+        for root in sorted(self._unsettled):
             self._act(root, self._settle, now)
             self._report(profile := self.profiles[root], root, profile.faults)
             if profile.deadline == inf:

@@ -16,7 +16,7 @@ from yourturn.system.git import Checkout, checkout_of
 from yourturn.terms import Liveness, SessionRef
 
 # Seconds for which a reading stands: when its session changes, and when it does not.
-_BUSY, _QUIET = 1.0, 5.0
+_BUSY, _QUIET = 1.0, 9.0
 # Seconds to wait for a folder's first reading, which the rules need. The monitor waits least.
 _GLANCE, _PATIENCE = 0.02, 1.0
 
@@ -40,7 +40,8 @@ class Repositories(Source):
         self._folders: dict[str, _Folder] = {}
         self._homes: dict[SessionRef, _Folder] = {}
         self._open: set[SessionRef] = set()  # Only their folders are read again.
-        self._stirred: set[SessionRef] = set()  # Changed too soon after a reading to get one.
+        self._swept_at = -inf
+        self._put_off: set[SessionRef] = set()  # Changed too soon after a reading to get one.
         self._news: deque[_Folder] = deque()
 
     def hint(self, paths: Collection[str] | None, now: float) -> None:
@@ -48,7 +49,9 @@ class Repositories(Source):
 
     def pulse(self, refs: Collection[SessionRef], now: float) -> None:
         self._now = now
-        self._refresh(self._open.intersection(refs), _QUIET)
+        if abs(now - self._swept_at) >= _QUIET:  # All together, so that one thread serves them.
+            self._swept_at = now
+            self._refresh(self._open, _BUSY)
 
     def recheck(self, refs: Collection[SessionRef], now: float) -> None:
         self._now = now
@@ -57,11 +60,11 @@ class Repositories(Source):
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         for ref in changed:
             self._file(ref, below)
-        self._stirred.update(changed)
+        self._put_off.update(changed)
         if any(self._is_due(self._homes[ref], _BUSY) for ref in changed if ref in self._homes):
             # One thread serves them all, and from then on they fall due together.
-            stirred, self._stirred = self._stirred, set()
-            self._refresh(filter(self._homes.get, stirred), 0)
+            put_off, self._put_off = self._put_off, set()
+            self._refresh(filter(self._homes.get, put_off), 0)
         refs = set(changed)
         while self._news:
             refs |= self._news.popleft().refs
