@@ -22,11 +22,6 @@ def await_rest(pid: int) -> None:
     until(is_quiet, "the monitor settle", timeout=120)
 
 
-def scheduled_seconds(pid: int) -> float:
-    """Time on a core of the present threads. Clock ticks are too coarse for an idle process."""
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in _threads(pid)) / 1e9
-
-
 def wakeups(pid: int) -> int:
     """Each time that a thread went to sleep, it had woken."""
     return sum(_field(task / "status", "voluntary_ctxt_switches") for task in _threads(pid))

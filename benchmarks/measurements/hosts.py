@@ -116,7 +116,7 @@ def _quiet(bench: Bench, monitor: Running, machine: Machine) -> Iterator[Row]:
     groups = [monitor.pid], clients, [feed], [bench.observer.pid]
 
     def used() -> list[float]:
-        return [sum(map(counters.scheduled_seconds, pids)) for pids in groups]
+        return [sum(map(counters.cpu_seconds, pids)) for pids in groups]
 
     began, before = time.monotonic(), used()
     time.sleep(min(bench.effort.idle, _LONGEST_IDLE))

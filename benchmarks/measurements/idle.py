@@ -29,4 +29,4 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
 
 
 def _counts(pids: tuple[int, int]) -> list[float]:
-    return [*map(counters.scheduled_seconds, pids), *map(counters.wakeups, pids)]
+    return [*map(counters.cpu_seconds, pids), *map(counters.wakeups, pids)]

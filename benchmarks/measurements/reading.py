@@ -36,8 +36,8 @@ def _cost(agent: Claude, pid: int) -> tuple[int, float]:
     block = {"type": "text", "text": ""}
     record = agent.message("tool_use", block)
     block["text"] = "x" * (_APPEND - len(json.dumps(record) + "\n"))
-    read, cpu = counters.bytes_read(pid), counters.scheduled_seconds(pid)
+    read, cpu = counters.bytes_read(pid), counters.cpu_seconds(pid)
     agent.append(record)
     until(lambda: counters.bytes_read(pid) - read >= _APPEND, "the append read")
     time.sleep(_AFTERMATH)
-    return counters.bytes_read(pid) - read, (counters.scheduled_seconds(pid) - cpu) * 1000
+    return counters.bytes_read(pid) - read, (counters.cpu_seconds(pid) - cpu) * 1000
