@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from rich.console import Console
 
@@ -65,6 +66,7 @@ def _words(sessions, cards, listed):
     return "\n".join(lines)
 
 
+@mock.patch("yourturn.state.ledger.RESERVE", 0)  # Or each example would write megabytes.
 def _remember(path, outcome):
     troubles = []
     ledger = Ledger(path, Notices(troubles.append))

@@ -27,10 +27,13 @@ sys.stdin.read()
 
 def stand_in(*lock):
     command = [sys.executable, "-S", "-I", "-c", _STAND_IN, *map(str, lock)]
+    if not lock and sys.platform == "linux":
+        command = ["cat"]  # Thousands are started, and this takes a tenth of the time.
     process = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     )
-    process.stdout.readline()
+    if lock:
+        process.stdout.readline()
     return process
 
 
