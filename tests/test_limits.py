@@ -4,14 +4,12 @@ import io
 import json
 import os
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
-from tests.support.tapes import Actor, agents_in, load
-from tests.support.world import World
+from tests.support.player import Player
 from yourturn import wording
 from yourturn.cli import main
 from yourturn.providers.reset_time import told_in
@@ -27,16 +25,10 @@ ARMED = "Usage limit reached · continuing automatically at 3pm · esc or type t
 @pytest.fixture
 def played(home):
     def play(tape, until):
-        header, steps = load(Path(__file__).parent / "tapes" / f"{tape}.jsonl")
-        world = World(home, agents_in(steps), now=header["epoch"], polling=False)
-        stack.enter_context(world)
-        actor = stack.enter_context(closing(Actor(home)))
-        for step in (step for step in steps if step["t"] <= until):
-            world.run_until(header["epoch"] + step["t"])
-            if path := actor.act(step, world.now):
-                world.hint(path)
-        world.wait()
-        return world
+        player = stack.enter_context(Player(home, tape))
+        player.act(until)
+        player.world.wait()
+        return player.world
 
     with ExitStack() as stack:
         yield play

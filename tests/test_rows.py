@@ -1,13 +1,10 @@
 """What a row says of a session: what it runs, how long it took, and what it asks."""
 
 import json
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from tests.support.tapes import Actor, agents_in, load
-from tests.support.world import World
+from tests.support.player import Player
 from yourturn.cli.report import report
 from yourturn.sources.reports import Reports
 
@@ -20,19 +17,14 @@ SUMMARY = (
 
 def rows_at(tape, home, *moments):
     """The first row at each of the tape's `moments`, with its times counted from the start."""
-    header, steps = load(Path(__file__).parent / "tapes" / f"{tape}.jsonl")
-    epoch, rows = header["epoch"], []
-    world = World(home, agents_in(steps), now=epoch, polling=False)
-    with world, closing(Actor(home)) as actor:
+    rows = []
+    with Player(home, tape) as player:
         for moment in moments:
-            while steps and steps[0]["t"] <= moment:
-                world.run_until(epoch + steps[0]["t"])
-                if path := actor.act(steps.pop(0), world.now):
-                    world.hint(path)
-            world.run_until(epoch + moment)
-            row = world.snapshot.sessions[0]
-            began = row.activity_since and row.activity_since - epoch
-            rows.append(row._replace(since=row.since - epoch, activity_since=began))
+            player.act(moment)
+            player.world.run_until(player.epoch + moment)
+            row = player.world.snapshot.sessions[0]
+            began = row.activity_since and row.activity_since - player.epoch
+            rows.append(row._replace(since=row.since - player.epoch, activity_since=began))
     return rows
 
 

@@ -1,32 +1,25 @@
 """Recordings of the real agents raise the alerts that they should, and no others."""
 
 import random
-from contextlib import closing
+from functools import partial
 from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.tapes import TAPES, Actor, agents_in, faults, load
-from tests.support.world import World
+from tests.support.player import Player
+from tests.support.tapes import TAPES, faults
 from yourturn.providers import PROVIDERS
 
 each_tape = pytest.mark.parametrize("tape", TAPES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
-def play(tape, home, *, agents=(), polling=False, meddle=lambda world, step: [step]):
-    header, steps = load(tape)
-    world = World(home, agents or agents_in(steps), now=header["epoch"], polling=polling)
-    with world, closing(Actor(home)) as actor:
-        world.enter_context(actor.clock_of_processes())
-        for recorded in steps:
-            world.run_until(header["epoch"] + recorded["t"])
-            for step in meddle(world, recorded):
-                if (path := actor.act(step, world.now)) and not polling:
-                    world.hint(path)
-        world.wait(6)
-        return faults(header, world.events), world.skipped
+def play(tape, home, *, meddle=lambda world, step: [step], **options):
+    with Player(home, tape, **options) as player:
+        player.meddle = partial(meddle, world := player.world)
+        player.until()
+        return faults(player.header, world.events), world.skipped
 
 
 @each_tape

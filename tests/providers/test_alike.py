@@ -119,7 +119,7 @@ def test_rewritten_unknown_and_oversized_files_raise_nothing_and_stop_nothing(pl
     replace_all(lambda path, data: data)
     assert world.alerts == ["finished"]
 
-    tape.header["epoch"] += 15  # The time that all this took.
+    tape.epoch += 15  # The time that all this took.
     tape.during("finished", 1)
     assert world.alerts[-1] == "finished"
     assert len(world.alerts) > 1
