@@ -330,3 +330,16 @@ def test_two_sessions_of_one_project_are_told_apart_on_a_card():
     scene = Scene(sessions=both, cards=(card(*map(member, both)),))
     assert {"One", "Two"} <= set(texts(panel(scene)))
     assert not {"One", "Two"} & set(texts(panel(replace(scene, locked=True))))
+
+
+@pytest.mark.parametrize(("pointer", "is_shown"), [(LEAVE, True), (POINT, False)])
+def test_a_list_with_the_keyboard_gains_a_line_unless_it_is_pointed_at(pointer, is_shown):
+    scene = working(2, summons=1)
+    asking = session("p1", NeedKind.APPROVAL, preview="./deploy.sh")
+    later = replace(
+        scene, sessions=(asking, scene.sessions[0]), activities={"p0": SceneActivity("make", 0)}
+    )
+    steps = working(2), scene, pointer, later
+    texts = {item.text for item in panel(*steps).items if isinstance(item, Text)}
+    assert ("make" in texts, "./deploy.sh" in texts) == (is_shown, is_shown)
+    assert ([row.key for row in after(*steps).rows], after(*steps).cursor) == (["p0", "p1"], 0)

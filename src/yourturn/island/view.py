@@ -135,16 +135,17 @@ def arranged(view: IslandView) -> IslandView:
         return replace(view, cards=cards, rows=(), notices=notices, listing=False, cursor=None)
     listed = frozenset(session.lease for session in scene.sessions)
     unread = tuple(session.lease for session in scene.sessions if session.counts_as_unread)
+    if not view.pointed:  # A row that grows moves those below it, but not the keyboard's cursor.
+        previewed = (s for s in scene.sessions if s.preview and (s.blocked or s.unread))
+        tall = {**dict.fromkeys(scene.activities, 1), **view.tall}
+        view = replace(view, tall=tall | {s.key: 2 if s.options else 1 for s in previewed})
     if view.is_held:
         seen = tuple(lease for lease in unread if lease in view.unread)
         now = {session.key: session for session in scene.sessions}
         kept = [now.pop(row.key) if row.key in now else _closed(row) for row in view.rows]
         return replace(view, rows=(*kept, *now.values()), unread=seen, listed=listed)
-    previewed = (s for s in scene.sessions if s.preview and (s.blocked or s.unread))
-    tall = {**dict.fromkeys(scene.activities, 1), **view.tall}
-    tall |= {session.key: 2 if session.options else 1 for session in previewed}
     view = replace(view, rows=scene.sessions, unread=unread, notices=notices, mutes=scene.mutes)
-    return replace(view, tall=tall, listed=listed)
+    return replace(view, listed=listed)
 
 
 def _afresh(view: IslandView) -> IslandView:
