@@ -31,6 +31,30 @@ def test_a_secret_is_in_no_repr(load):
     assert "hush" not in repr([read, channels])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[phone]\ntopic = hush",
+        "[Phone]\nname = “hush”",
+        "[phone]\nafter = 1\nhush\n",
+        "[phone]\napprise = [\n  hush,\n]",
+        "[[scripts]]\nrun = ['lamp' '--key=hush']",
+        "token = hush",
+    ],
+)
+def test_a_broken_line_that_may_hold_a_secret_is_not_quoted(load, text):
+    with pytest.raises(Refusal, match=r"line \d") as refusal:
+        load(text)
+    assert "hush" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("line", ["after = 2m", "[alerts", "[alerts]\nsound = no"])
+def test_any_other_broken_line_is_quoted(load, line):
+    with pytest.raises(Refusal) as refusal:
+        load(f"[phone]\n{line}\n")
+    assert f"`{line.splitlines()[-1]}`" in str(refusal.value)
+
+
 def test_no_file_means_the_defaults(tmp_path):
     assert settings.load(tmp_path / "absent" / "config.toml") == Settings()
 

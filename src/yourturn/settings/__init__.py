@@ -66,6 +66,7 @@ _SETS = {
     "phone": Key(kinds.switch, True, "false keeps its cards on the desktop"),
     "sound": Key(kinds.sound, True, "or false, or a file of your own"),
 }
+_HEADING = re.compile(r"\s*\[+\s*(\w+)")
 TABLES = {
     **{name: keys_of(table) for name, table in _CLASSES.items()},
     "folders": dict.fromkeys(PROVIDERS, Key(kinds.folders, [], "more folders of this agent's")),
@@ -189,11 +190,21 @@ def _toml(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (RecursionError, ValueError) as error:
         place = re.search(r"at line (\d+), column \d+\)$", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        *above, line = text.split("\n")[: int(place[1])] if place else text.rstrip().split("\n")
         cure = _ODD_SPACE if re.search(r"[^\S -~\t\r]|\u200b", line) else _USUAL_SLIPS
-        is_secret = re.search(r"(?i)url|token|apprise|://|tk_", line)
+        is_secret = _may_hold_a_secret(line, above)
         shown = "a line that may hold a secret" if is_secret else f"`{plain(line, 80)}`"
         raise Refusal(f"{plain(str(error))}, in {shown}.\n{cure}") from None
+
+
+def _may_hold_a_secret(line: str, above: list[str]) -> bool:
+    """In a table that has secrets, any line does but a heading or one with a harmless key."""
+    if re.search(r"(?i)url|token|topic|apprise|://|tk_", line):
+        return True
+    headings = [found[1] for each in (*above, line) if (found := _HEADING.match(each))]
+    keys = TABLES.get(normal(headings[-1]), {}) if headings and not _HEADING.match(line) else {}
+    key = keys.get(normal(line.partition("=")[0]))
+    return key.secret if key else any(each.secret for each in keys.values())
 
 
 def _fill(
