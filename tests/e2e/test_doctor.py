@@ -176,6 +176,16 @@ def test_a_wrong_setting_is_a_finding_and_not_the_end(home, configure):
     assert ("sound cannot be 3" in result.stdout, "watching" in result.stdout) == (True, True)
 
 
+def test_it_says_that_a_running_monitor_does_not_go_by_broken_settings(home, configure):
+    def said():
+        return " ".join(finding["message"] for finding in about(doctor(home), "monitor"))
+
+    with Running(home) as monitor:
+        configure(alerts="sound = 3")
+        until(lambda: "last good settings" in monitor.stderr, monitor.report)
+        until(lambda: "settings that were good" in said(), said)
+
+
 def test_on_a_desktop_it_is_healthy_and_raises_nothing(home, desktop, configure):
     configure(surface="auto")
     with Running(home, **desktop.env):

@@ -74,6 +74,9 @@ def _monitor(snapshot: Snapshot, running: Running, paths: Paths) -> Iterator[Fin
     else:
         cure = "`yourturn start` starts one, and `yourturn autostart on` does so at every login."
         yield Finding("monitor", Level.NOTE, "None is running, so nothing alerts.", cure)
+    if running is Running.YES and "settings" in snapshot.notices:
+        message = "It goes on with settings that were good, which may not be those examined below."
+        yield Finding("monitor", Level.NOTE, message)
     if not snapshot.enabled:
         cure = "Take `enabled = false` out of [alerts], and out of any rule with nothing to match."
         yield Finding("alerts", Level.NOTE, "They are off.", cure)
