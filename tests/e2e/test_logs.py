@@ -48,11 +48,16 @@ def test_the_log_holds_troubles_and_no_conversation_topic_or_token(
 
 def test_the_log_outlasts_a_crash_and_a_restart(home, claude, configure):
     with Running(home) as monitor:
-        assert alerts(monitor, claude())
+        assert alerts(monitor, agent := claude())
+        assert yourturn(home, "unmute").returncode == 0
         configure(alerts="enabled = 'maybe'")
         until(lambda: "last good settings" in logs(home))
         monitor.kill()
     first = logs(home)
+    assert (f"claude session {agent.id}: delivered" in first, "Asked: Unmute" in first) == (
+        True,
+        True,
+    )
     configure()
     with Running(home):
         pass

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from yourturn.jump.plan import Targets
 from yourturn.leases import resets
-from yourturn.leases.values import Acknowledge, Command, key_of
+from yourturn.leases.values import Acknowledge, Command, Mute, key_of
 from yourturn.monitor.actions import Actions, Result
 from yourturn.monitor.folder import StateFolder
 from yourturn.monitor.lookout import Brief, Lookout
@@ -202,7 +202,8 @@ class _Loop:
         )
 
     def _obey(self, request: Request) -> None:
-        log.info("Asked: %s.", type(request).__name__)
+        unmutes = isinstance(request, Mute) and not request.duration
+        log.info("Asked: %s.", "Unmute" if unmutes else type(request).__name__)
         match request:
             case Stop():
                 self._is_stopping = True

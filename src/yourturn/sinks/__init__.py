@@ -16,6 +16,7 @@ from yourturn.state.inbox import Stop, Summon
 from yourturn.state.snapshot import Snapshot
 from yourturn.structs import replace
 from yourturn.terms import SessionRef
+from yourturn.text import plain
 
 __all__ = [
     "Diagnose",
@@ -130,7 +131,8 @@ class Sinks:
                         sink.happened(events, wanted)
         for event in (event for event in events if event.name is not Happened.BASELINED):
             key, why = event.lease.key, f" ({event.reason})" if event.reason else ""
-            log.info("%s %s of %s: %s%s.", key.need, key.id, key.provider, event.name, why)
+            whose = plain(f"{key.provider} session {key.session}")
+            log.info("%s %s of %s: %s%s.", key.need, key.id, whose, event.name, why)
         # Whoever started it at login reads no terminal. Once a run, so that it never nags.
         if topics := sorted(self._notices.grave - self._said):
             self._said.update(topics)
