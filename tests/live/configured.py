@@ -68,7 +68,7 @@ class BoxedInterface(Interface):
     def exit(self):
         """Returns once it has said goodbye, which can be well before its process is gone."""
         self.enter(self.exit_command)
-        self._insist(lambda: self.terminal.shows("--resume|Pane is dead"))
+        self._insist(lambda: self.terminal.shows("--resume|cline --id|Pane is dead"))
 
     def _insist(self, taken):
         """Some take an Enter that closely follows a paste for part of it."""
