@@ -343,3 +343,11 @@ def test_a_list_with_the_keyboard_gains_a_line_unless_it_is_pointed_at(pointer, 
     texts = {item.text for item in panel(*steps).items if isinstance(item, Text)}
     assert ("make" in texts, "./deploy.sh" in texts) == (is_shown, is_shown)
     assert ([row.key for row in after(*steps).rows], after(*steps).cursor) == (["p0", "p1"], 0)
+
+
+def test_an_agent_between_two_commands_has_its_line_when_the_list_opens():
+    running = working(2, activities={"p0": SceneActivity("make", 0)})
+    between = replace(running, activities={})
+    assert after(running, between, Fold()).tall == {"p0": 1}
+    idle = Scene(sessions=(session("p0", State.IDLE),))
+    assert after(running, idle, between, Fold()).tall == {}

@@ -98,7 +98,7 @@ class Presenter(QObject):
 
     def receive(self, scene: Scene) -> None:
         if scene.is_same_but_for_activity(self._view.scene):
-            self._view = replace(self._view, scene=scene)  # The list's next tick shows it.
+            self._view = view.noted(self._view, scene)  # The list's next tick shows it.
             return
         new = {card.id for card in view.interrupting(self._view.scene, scene)}
         self._unpainted = (self._unpainted | new) & {card.id for card in scene.cards}

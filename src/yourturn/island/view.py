@@ -28,6 +28,7 @@ class IslandView(Struct, frozen=True):
     cards: tuple[Members, ...] = ()  # The open ones, the one in front first.
     rows: tuple[SceneSession, ...] = ()  # While listing.
     tall: Mapping[str, int] = field(default_factory=dict)  # Extra lines, kept so that none flaps.
+    busy: frozenset[str] = frozenset()  # They have run something in this turn, and will again.
     unread: tuple[str, ...] = ()  # The leases that "Mark all read" would clear.
     notices: tuple[SceneNotice, ...] = ()
     mutes: tuple[SceneMute, ...] = ()  # While listing.
@@ -90,8 +91,14 @@ def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
     return [card for card in after.cards if card.interruptions > known.get(card.id, -1)]
 
 
+def noted(view: IslandView, scene: Scene) -> IslandView:
+    """Takes a scene in, and leaves what is shown as it is."""
+    working = {session.key for session in scene.sessions if session.state is State.WORKING}
+    return replace(view, scene=scene, busy=(view.busy & working).union(scene.activities))
+
+
 def receive(view: IslandView, scene: Scene) -> IslandView:
-    before, view = view.scene, replace(view, scene=scene)
+    before, view = view.scene, noted(view, scene)
     new = {member.lease for card in interrupting(before, scene) for member in card.members}
     view = replace(
         view,
@@ -137,7 +144,7 @@ def arranged(view: IslandView) -> IslandView:
     unread = tuple(session.lease for session in scene.sessions if session.counts_as_unread)
     if not view.pointed:  # A row that grows moves those below it, but not the keyboard's cursor.
         previewed = (s for s in scene.sessions if s.preview and (s.blocked or s.unread))
-        tall = {**dict.fromkeys(scene.activities, 1), **view.tall}
+        tall = {**dict.fromkeys(view.busy, 1), **view.tall}
         view = replace(view, tall=tall | {s.key: 2 if s.options else 1 for s in previewed})
     if view.is_held:
         seen = tuple(lease for lease in unread if lease in view.unread)
