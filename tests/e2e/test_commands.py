@@ -117,6 +117,15 @@ def test_an_unknown_or_ambiguous_session_is_refused(home, monitor, waiting, code
     assert waiting.id in ambiguous.stderr
     assert other.id in ambiguous.stderr
     assert 'no session matches "zzz"' in unknown.stderr
+    assert "duration" not in unknown.stderr
+    assert monitor.named("withdrawn") == []
+
+
+def test_a_mistyped_time_for_snooze_is_answered_with_what_is_allowed(home, monitor, waiting):
+    result = yourturn(home, "snooze", "10x")
+    assert result.returncode == 1
+    assert 'no session matches "10x"' in result.stderr
+    assert 'A duration is seconds, or text such as "90s"' in result.stderr
     assert monitor.named("withdrawn") == []
 
 

@@ -42,7 +42,8 @@ def snooze(arguments: Namespace) -> None:
         with contextlib.suppress(ValueError):
             name, duration = None, durations.parse(name)
     if name is not None:
-        row = pick(rows, name)
+        may_be_a_time = duration is None and name[:1].isdigit()
+        row = pick(rows, name, f" A duration is {durations.ALLOWED}." if may_be_a_time else "")
     elif alerts := _alerts([row for row in rows if row.phase != Phase.SNOOZED]):
         row = alerts[0]
     else:

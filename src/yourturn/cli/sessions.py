@@ -107,7 +107,7 @@ def of_running_monitor() -> Paths:
     return paths
 
 
-def named(rows: Sequence[SessionView], name: str) -> list[SessionView]:
+def named(rows: Sequence[SessionView], name: str, advice: str = "") -> list[SessionView]:
     """The sessions that SESSION may mean. Among a project's sessions, those that wait win."""
     wanted = (os.path.abspath(name) if name in (".", "..") else name).strip().casefold()
     host, _, rest = wanted.partition(":")
@@ -129,12 +129,12 @@ def named(rows: Sequence[SessionView], name: str) -> list[SessionView]:
     found = [row for row in found if folder in _folder(row)] or found
     found = [row for row in found if row.need or row.alive] or found or by_id
     if not found:
-        raise Refusal(f'no session matches "{plain(name)}". `yourturn status` lists them.')
+        raise Refusal(f'no session matches "{plain(name)}". `yourturn status` lists them.{advice}')
     return found
 
 
-def pick(rows: Sequence[SessionView], name: str) -> SessionView:
-    if len(matches := named(rows, name)) > 1:
+def pick(rows: Sequence[SessionView], name: str, advice: str = "") -> SessionView:
+    if len(matches := named(rows, name, advice)) > 1:
         lines = [f"  {plain(row.session)}  {describe(row)}" for row in matches[:_MOST_NAMED]]
         heading = f'"{plain(name)}" is ambiguous: it fits {len(matches)} sessions. Give an id:'
         raise Refusal("\n".join([heading, *lines]))
