@@ -230,3 +230,27 @@ class TestAFreshReadThatTakesTime:
         t.before_recheck = lambda: t.sleep_until(102)
         t.sleep_until(101).step(fresh=[ref for ref in t.sessions if ref.session == "pushed"])
         assert t.when("pushed") == [(102, "pushed")]
+
+    @pytest.mark.parametrize("is_answered", [True, False])
+    def test_does_not_vouch_for_a_later_need_that_comes_due_meanwhile(self, is_answered):
+        t = Timeline(ladder=Ladder(after=100))
+        t.finish("pushed")
+        t.at(99).finish("a")
+        t.sleep_until(101)
+        asked = []
+
+        def recheck(refs):
+            asked.append({ref.session for ref in refs})
+            t.running = False  # So that only this look tells of it.
+            if len(asked) == 1:
+                t.sleep_until(102).finish("a")
+            elif len(asked) == 2:
+                t.sleep_until(105)
+            elif is_answered:
+                t.reply("a")
+            return t.look(refs)
+
+        t.recheck = recheck
+        t.step()
+        assert asked == [{"a"}, {"pushed"}, {"a"}]
+        assert t.when("delivered")[1:] == ([] if is_answered else [(105, "a")])

@@ -49,9 +49,12 @@ def decide(
     """Steps, and has whatever is about to be shown read afresh, until nothing more is."""
     outcome, asked = step(memory, inputs, look), set(look.fresh)
     while more := outcome.recheck - asked:
-        asked |= more
+        # A reading that led to no card must not vouch for a need that comes due after it.
+        live = outcome.memory.live
+        unused = {ref for ref in look.fresh if not (ref in live and live[ref].card)}
+        asked = (asked - unused) | more
         again = recheck(more)
-        look = replace(again, fresh=look.fresh | again.fresh)
+        look = replace(again, fresh=(look.fresh - unused) | again.fresh)
         later = step(outcome.memory, replace(inputs, commands=()), look)
         events, touched = outcome.events + later.events, outcome.touched | later.touched
         outcome = replace(later, events=events, touched=touched)
