@@ -223,12 +223,19 @@ class TestAFreshReadThatTakesTime:
         outcome = decide(t.memory, Inputs(t.policy), look, lambda refs: answers.pop())
         assert (answers, outcome.events) == ([], ())
 
-    def test_does_not_make_stale_what_was_read_just_before_it(self):
+    def test_does_not_vouch_for_a_push_that_comes_due_after_it(self):
         t = Timeline(ladder=Ladder(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
-        t.before_recheck = lambda: t.sleep_until(102)
+        asked = []
+
+        def recheck(refs):
+            asked.append({ref.session for ref in refs})
+            return t.sleep_until(102).look(refs)
+
+        t.recheck = recheck
         t.sleep_until(101).step(fresh=[ref for ref in t.sessions if ref.session == "pushed"])
+        assert asked == [{"a"}, {"pushed"}]
         assert t.when("pushed") == [(102, "pushed")]
 
     @pytest.mark.parametrize("is_answered", [True, False])

@@ -46,15 +46,15 @@ _SET_BY = {Reason.SILENCED: "enabled", Reason.SHORT_TURN: "min_turn"}
 def decide(
     memory: Memory, inputs: Inputs, look: Look, recheck: Callable[[Set[SessionRef]], Look]
 ) -> Outcome:
-    """Steps, and has whatever is about to be shown read afresh, until nothing more is."""
-    outcome, asked = step(memory, inputs, look), set(look.fresh)
-    while more := outcome.recheck - asked:
-        # A reading that led to no card must not vouch for a need that comes due after it.
-        live = outcome.memory.live
-        unused = {ref for ref in look.fresh if not (ref in live and live[ref].card)}
-        asked = (asked - unused) | more
-        again = recheck(more)
-        look = replace(again, fresh=(look.fresh - unused) | again.fresh)
+    """Steps, and has whatever is about to be shown read afresh, until nothing more is.
+
+    A reading serves one step only. It must not vouch for what comes due after it.
+    """
+    outcome = step(memory, inputs, look)
+    unanswered: set[SessionRef] = set()
+    while more := outcome.recheck - unanswered:
+        look = recheck(more)
+        unanswered |= more - look.fresh
         later = step(outcome.memory, replace(inputs, commands=()), look)
         events, touched = outcome.events + later.events, outcome.touched | later.touched
         outcome = replace(later, events=events, touched=touched)
