@@ -191,6 +191,18 @@ class TestWhatTheLedgerIsToldToWrite:
         assert {ref.session for ref in t.memory.astir} == {"a"}
 
 
+def answering_at(t, moment):
+    """Returns the list of what is asked for."""
+    asked = []
+
+    def recheck(refs):
+        asked.append({ref.session for ref in refs})
+        return t.sleep_until(moment).look(refs)
+
+    t.recheck = recheck
+    return asked
+
+
 class TestAFreshReadThatTakesTime:
     def test_obeys_no_command_twice(self, t):
         t.finish("a")
@@ -203,13 +215,7 @@ class TestAFreshReadThatTakesTime:
         t.finish("pushed")
         t.at(99).finish("a")
         t.sleep_until(101)
-        asked = []
-
-        def recheck(refs):
-            asked.append({ref.session for ref in refs})
-            return t.sleep_until(102).look(refs)
-
-        t.recheck = recheck
+        asked = answering_at(t, 102)
         t.step()
         assert asked == [{"a"}, {"pushed"}]
         assert t.log[-2:] == [(102, "delivered", "a"), (102, "pushed", "pushed")]
@@ -227,13 +233,7 @@ class TestAFreshReadThatTakesTime:
         t = Timeline(ladder=Ladder(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
-        asked = []
-
-        def recheck(refs):
-            asked.append({ref.session for ref in refs})
-            return t.sleep_until(102).look(refs)
-
-        t.recheck = recheck
+        asked = answering_at(t, 102)
         t.sleep_until(101).step(fresh=[ref for ref in t.sessions if ref.session == "pushed"])
         assert asked == [{"a"}, {"pushed"}]
         assert t.when("pushed") == [(102, "pushed")]
