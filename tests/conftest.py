@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import running
 from tests.support.world import World
 from yourturn.providers import PROVIDERS
 
@@ -17,6 +18,18 @@ _FIXTURES_WITH_PROGRAMS = {
     "speaker",
     "tmux",
     "unreadable",
+}
+# Starting Python is nearly all that these cost, and the tests use them by the hundred.
+_BRIEF_COMMANDS = {
+    "ack",
+    "doctor",
+    "explain",
+    "history",
+    "logs",
+    "mute",
+    "snooze",
+    "status",
+    "unmute",
 }
 _LIVE = Path(__file__).with_name("live")
 
@@ -38,12 +51,18 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure(config):
+    if config.getoption("quick"):
+        running.IN_PROCESS.update(_BRIEF_COMMANDS)
+
+
 @pytest.hookimpl(tryfirst=True)  # So that `-m` sees the marks.
 def pytest_collection_modifyitems(config, items):
     for item in items:
         fixtures = getattr(item, "fixturenames", ())
         if _LIVE in item.path.parents or _FIXTURES_WITH_PROGRAMS.intersection(fixtures):
             item.add_marker("programs")
+    items.sort(key=lambda item: not item.get_closest_marker("sleeps"))
     if config.getoption("quick"):
         config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
         items[:] = filter(_is_quick, items)

@@ -9,6 +9,8 @@ from tests.support.running import Starting, suspended, yourturn
 from tests.support.slow import SlowHistory
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.sleeps
+
 
 @pytest.fixture(params=["events", "polling"])
 def polling(request, configure):

@@ -5,6 +5,8 @@ import time
 from contextlib import closing
 from datetime import datetime
 
+import pytest
+
 from tests.support.pretend import iso
 from tests.support.running import Running, paths
 from tests.support.tapes import TAPES, Actor, faults, load
@@ -22,6 +24,7 @@ def redated(step, shift):
     return step | {"text": MOMENT.sub(later, step.get("text", ""))}
 
 
+@pytest.mark.sleeps
 def test_a_tape_raises_and_withdraws_its_alerts(home):
     # The tape's windows allow for the usual delay.
     paths(home).settings.write_text("[alerts]\nsurface = 'notifications'\nsound = false")

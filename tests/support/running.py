@@ -1,6 +1,7 @@
 """The real command, in a child process that sees only a scratch home."""
 
 import contextlib
+import io
 import json
 import os
 import subprocess
@@ -8,13 +9,16 @@ import sys
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 from tests.support.waiting import until
+from yourturn import cli
 from yourturn.paths import Paths
 
 COMMAND = [sys.executable, "-m", "yourturn"]
+IN_PROCESS = set()  # The commands that `--quick` calls instead of starting them.
 PATIENCE = 60  # seconds
 # Options for `setpriv`, under which root cannot read what a file's mode forbids.
 NO_OVERRIDE = [f"--{caps}=-dac_override,-dac_read_search" for caps in ("bounding-set", "inh-caps")]
@@ -45,14 +49,30 @@ def paths(home):
 
 def yourturn(home, *args, **extra_env):
     """Runs a command to completion, whatever its exit code."""
+    args = list(map(str, args))
+    if IN_PROCESS.intersection(args[:1]) and not extra_env:
+        return _call(args, environment(home))
     return subprocess.run(
-        [*COMMAND, *map(str, args)],
+        [*COMMAND, *args],
         env=environment(home, **extra_env),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
         timeout=PATIENCE,
     )
+
+
+def _call(args, env):
+    with (
+        mock.patch.dict(os.environ, env, clear=True),
+        contextlib.redirect_stdout(io.StringIO()) as stdout,
+        contextlib.redirect_stderr(io.StringIO()) as stderr,
+    ):
+        try:
+            code = cli.main(args)
+        except SystemExit as ended:
+            code = ended.code
+    return subprocess.CompletedProcess(args, code, stdout.getvalue(), stderr.getvalue())
 
 
 class Running:
