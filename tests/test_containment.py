@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from pathlib import Path
 
 import pytest
 
@@ -10,9 +11,12 @@ from yourturn import notices
 from yourturn.model import Need, Session
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
+from yourturn.scan.profile import Profile
 from yourturn.settings import Settings
 from yourturn.sinks import Sink, Sinks, Wanted
 from yourturn.sources import Source
+from yourturn.sources.repositories import Repositories
+from yourturn.sources.tracker import POLL
 from yourturn.state import listing
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
@@ -77,6 +81,35 @@ def test_a_provider_that_fails_costs_one_session_until_it_recovers(
     assert (len(world.shown), world.snapshot.notices) == (2, {})
 
 
+@pytest.mark.parametrize("part", ["recheck", "settle"])
+def test_a_last_reading_that_fails_shows_nothing_and_is_tried_again(
+    world, monkeypatch, logged, part
+):
+    sound = getattr(Profile, part)
+
+    def failing(profile, *arguments):
+        if profile.provider.name == "claude":
+            raise ZeroDivisionError(SECRET)
+        return sound(profile, *arguments)
+
+    unlucky, neighbour = world.claude(), world.codex("blog")
+    for agent in (unlucky, neighbour):
+        agent.prompt()
+        agent.finish()
+    world.wait(POLL)
+    assert (len(world.named("pending")), world.shown) == (2, [])
+    with monkeypatch.context() as patch:
+        patch.setattr(Profile, part, failing)
+        world.wait(10)
+    assert [member.session.id for member in world.shown] == [neighbour.id]
+    assert_told(world.snapshot.notices, logged)
+    world.wait()
+    assert len(world.shown) == 2
+    unlucky.prompt()
+    world.wait()
+    assert world.snapshot.notices == {}
+
+
 class Fickle(Source):
     task = "Listening"
 
@@ -113,6 +146,33 @@ def test_a_source_that_fails_loses_its_cards_and_gets_them_back_in_silence(world
     world.wait()
     assert (len(world.shown), world.alerts) == (2, ["approval", "finished"])
     assert world.snapshot.notices == {}
+
+
+def test_a_source_that_fails_to_read_again_shows_nothing_until_it_can(world, monkeypatch, logged):
+    source = Fickle(world.now + 1)
+    world.sources = lambda: [source]
+    with monkeypatch.context() as patch:
+        patch.setattr(source, "recheck", lambda refs, now: 1 / 0)
+        world.start()
+        world.wait(10)
+    assert world.shown == []
+    assert_told(world.snapshot.notices, logged)
+    world.wait()
+    assert (world.alerts, world.snapshot.notices) == (["approval"], {})
+
+
+def test_a_source_that_only_adds_a_branch_holds_no_alert_back_by_failing(world, monkeypatch):
+    source = Repositories()
+    monkeypatch.setattr(source, "recheck", lambda refs, now: 1 / 0)
+    world.sources = lambda: [source]
+    world.start()
+    agent = world.claude()
+    (git := Path(agent.project, ".git")).mkdir(parents=True)
+    (git / "HEAD").write_text("ref: refs/heads/main\n")
+    agent.prompt()
+    agent.finish()
+    world.wait()
+    assert (world.alerts, len(source.sessions), len(world.snapshot.notices)) == (["finished"], 1, 1)
 
 
 def test_a_session_that_cannot_be_listed_still_alerts_and_hides_no_other(

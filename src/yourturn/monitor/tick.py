@@ -81,6 +81,8 @@ class Monitor:
         relisted.update(() if settings is self._settings else look.sessions)
         views = self._listing.update(relisted, outcome.memory, settings, look.time)
         self._settings, self._context, self._deadline = settings, context, outcome.deadline
+        if any(ref.host == LOCAL for ref in outcome.recheck):  # Its reading failed.
+            self._deadline = min(self._deadline, look.time + PACE)
         return Tick(outcome, self._listing.snapshot, changed, views, LOCAL not in look.awaited)
 
     def _works_on(self, ref: SessionRef) -> bool:

@@ -18,6 +18,7 @@ from yourturn.scan.walker import Walker
 from yourturn.terms import LOCAL, SessionRef
 from yourturn.text import plain
 
+_RETRY = 0.5  # Seconds before a profile that failed is tried again, unless something else wakes us.
 _Ts = TypeVarTuple("_Ts")
 
 
@@ -56,6 +57,7 @@ class Scanner:
         self._notices, self._watcher = notices, watcher
         self._tops: dict[Root, tuple[str, ...]] = {}  # The paths of each profile's watches.
         self._unsettled: set[Root] = set()  # Most profiles are of agents that are not even there.
+        self._retries: dict[Root, float] = {}  # When, for each that failed to settle.
         self._changed: set[SessionRef] = set()
         self._faults: dict[Root, dict[str, str]] = {}  # As last told.
 
@@ -74,18 +76,24 @@ class Scanner:
             self._changed.update(session.ref for session in old[root].sessions.values())
             self._report(old[root], root, {})
         self._tops = {root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()}
-        self._unsettled = set(self.profiles)
+        self._unsettled, self._retries = set(self.profiles), {}
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     @property
     def is_behind(self) -> bool:
-        return any(profile.storage.is_behind for profile in self.profiles.values())
+        return any(p.storage.is_behind for r, p in self.profiles.items() if r not in self._retries)
+
+    @property
+    def unread(self) -> set[SessionRef]:
+        """The sessions of every profile that failed to settle."""
+        return {s.ref for root in self._retries for s in self.profiles[root].sessions.values()}
 
     @property
     def deadline(self) -> float:
         if self.walker.has_news:
             return -inf
-        return min((self.profiles[root].deadline for root in self._unsettled), default=inf)
+        deadlines = (self._retries.get(r) or self.profiles[r].deadline for r in self._unsettled)
+        return min(deadlines, default=inf)
 
     def each(self, act: Callable[[Profile[Any]], object]) -> None:
         for root in self.profiles:
@@ -93,13 +101,15 @@ class Scanner:
 
     def among(
         self, refs: Collection[SessionRef], act: Callable[[Profile[Any], set[str]], None]
-    ) -> None:
-        """Acts on each profile that has some of `refs`."""
+    ) -> set[SessionRef]:
+        """Acts on each profile that has some of `refs`. Returns those for which it failed."""
+        failed: set[SessionRef] = set()
         for root, profile in self.profiles.items():
             if profile.sessions:
                 ours = {ref.session for ref in refs if ref[:2] == (LOCAL, root.provider)}
-                if sessions := ours & profile.sessions.keys():
-                    self._act(root, act, sessions)
+                if (names := ours & profile.sessions.keys()) and not self._act(root, act, names):
+                    failed.update(profile.sessions[name].ref for name in names)
+        return failed
 
     def hint(self, paths: Iterable[str], now: float) -> None:
         for path in paths:
@@ -115,8 +125,10 @@ class Scanner:
             self._unsettled.update(self.profiles)
         while self.walker.errors:
             self._notices.failed("Walking the agents' folders", self.walker.errors.popleft())
+        self._retries = {}
         for root in sorted(self._unsettled):
-            self._act(root, self._settle, now)
+            if not self._act(root, self._settle, now):
+                self._retries[root] = now + _RETRY
             self._report(profile := self.profiles[root], root, profile.faults)
             if profile.deadline == inf:
                 self._unsettled.remove(root)
@@ -133,12 +145,15 @@ class Scanner:
 
     def _act(
         self, root: Root, act: Callable[[Profile[Any], *_Ts], object], *arguments: *_Ts
-    ) -> None:
+    ) -> bool:
+        """Returns whether it worked."""
         self._unsettled.add(root)
         try:
             act(self.profiles[root], *arguments)
         except Exception as error:
             self._notices.failed(f"Reading {self.profiles[root].storage.path}", error)
+            return False
+        return True
 
     def _settle(self, profile: Profile[Any], now: float) -> None:
         if profile.deadline <= now and (names := profile.settle(now)):

@@ -107,13 +107,16 @@ class Tracker:
         return self._settled(set().union(*self._each(lambda source: source.answered())))
 
     def recheck(self, refs: Set[SessionRef]) -> Look:
-        """Reads `refs` afresh. Those on other hosts are `fresh` in a later look."""
+        """Reads `refs` afresh. Those on other hosts are `fresh` in a later look.
+
+        One whose reading fails is not `fresh`.
+        """
         now = self._present()
         # The tick may have been long, and the card may name others that have ended meanwhile.
         self.watcher.catch_up()
         self._keep_up(now)
-        self._reread(refs, now)
-        return self._settled({ref for ref in refs if ref.host == LOCAL})
+        read = {ref for ref in refs if ref.host == LOCAL} - self._reread(refs, now)
+        return self._settled(read)
 
     def survey(self) -> Sessions:
         """Everything as it is now, for a command that has no loop to wait in."""
@@ -213,9 +216,19 @@ class Tracker:
         self.scanner.each(lambda profile: profile.poll(now))
         self._each(lambda source: source.hint(None, now))
 
-    def _reread(self, refs: Collection[SessionRef], now: float) -> None:
-        self.scanner.among(refs, lambda profile, ids: profile.recheck(ids, now))
-        self._each(lambda source: source.recheck(refs, now))
+    def _reread(self, refs: Collection[SessionRef], now: float) -> set[SessionRef]:
+        """Returns those whose need comes from a profile or a source that failed."""
+        failed = self.scanner.among(refs, lambda profile, ids: profile.recheck(ids, now))
+        below = ChainMap(self.scanner.sessions)
+        for source in self._sources:
+            with self._notices.guard(task := f"{source.task} before an alert"):
+                source.recheck(refs, now)
+            if task in self._notices.current:
+                for ref, session in source.sessions.items():
+                    if ref not in below or session.need != below[ref].need:
+                        failed.add(ref)
+            below = below.new_child(source.sessions)
+        return failed
 
     # What was found.
 
@@ -231,7 +244,7 @@ class Tracker:
         awaited |= {LOCAL} if self.is_walking else set()
         self._told_walking = self.is_walking
         self.is_walking = self.is_walking and self.scanner.is_behind
-        return Look(began, self.sessions, changed, fresh, awaited)
+        return Look(began, self.sessions, changed, fresh - self.scanner.unread, awaited)
 
     def _may_have_card(self, ref: SessionRef) -> bool:
         """For an open dialog, or from before a restart."""
