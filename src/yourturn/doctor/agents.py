@@ -48,7 +48,8 @@ def examine(scanner: Scanner, reporting: Collection[str]) -> Iterator[Finding]:
         yield Finding("agents", Level.NOTE, message, facts={"absent": absent})
     if not any(profile.sessions for profile in scanner.profiles.values()):
         cure = "If an agent keeps its files elsewhere, add that folder under [folders]."
-        yield Finding("agents", Level.NOTE, "No session was active in the last 12 hours.", cure)
+        message = "No agent's folder has a session from the last 12 hours."
+        yield Finding("agents", Level.NOTE, message, cure)
 
 
 def _profile(profile: Profile[Any]) -> Iterator[Finding]:

@@ -114,7 +114,7 @@ def listed(state: State, need: NeedKind | None, since: float, now: float) -> str
     if not need:
         return f"Its state is {state}."
     what = NEEDS[need].arose.capitalize()
-    return f"{what} at {clock(since, now)}, as its daemon or its host reports."
+    return f"{what} at {clock(since, now)}, as the monitor last heard."
 
 
 def clock(moment: float, now: float) -> str:
