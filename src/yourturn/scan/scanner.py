@@ -84,7 +84,7 @@ class Scanner:
         return any(p.storage.is_behind for r, p in self.profiles.items() if r not in self._retries)
 
     @property
-    def unread(self) -> set[SessionRef]:
+    def failing(self) -> set[SessionRef]:
         """The sessions of every profile that failed to settle."""
         return {s.ref for root in self._retries for s in self.profiles[root].sessions.values()}
 

@@ -244,7 +244,7 @@ class Tracker:
         awaited |= {LOCAL} if self.is_walking else set()
         self._told_walking = self.is_walking
         self.is_walking = self.is_walking and self.scanner.is_behind
-        return Look(began, self.sessions, changed, fresh - self.scanner.unread, awaited)
+        return Look(began, self.sessions, changed, fresh - self.scanner.failing, awaited)
 
     def _may_have_card(self, ref: SessionRef) -> bool:
         """For an open dialog, or from before a restart."""
