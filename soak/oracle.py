@@ -86,16 +86,16 @@ class _Oracle:
             need, armed = self.needs.get(lease), -inf
             for event in story:
                 if event.name == "pending":
-                    armed = event.wall_time
+                    armed = event.decided
                 if event.name not in ON_CARD:
                     continue
                 if not need:
                     why = "no agent had this need"
                 elif event.decided > need.ended + _ROUNDING:
                     why = "it had been answered"
-                elif event.name in ALERTS and 0 <= event.wall_time - armed < DELAY - _ROUNDING:
+                elif event.name in ALERTS and event.decided - armed < DELAY - _ROUNDING:
                     why = "its delay was not over"
-                elif event.name == "delivered" and event.wall_time > need.wall_time + FRESH_FOR + 1:
+                elif event.name == "delivered" and event.decided > need.arose + FRESH_FOR + 1:
                     why = "it was no longer fresh"
                 else:
                     continue

@@ -38,11 +38,10 @@ def logged():
 
 
 def assert_told(standing, logged):
-    assert any(
-        "ZeroDivisionError" in each and "yourturn logs" in each for each in standing.values()
-    )
+    messages = [notice.message for notice in standing]
+    assert any("ZeroDivisionError" in each and "yourturn logs" in each for each in messages)
     assert any("test_containment.py" in line for line in logged)
-    assert not any(SECRET in text for text in (*standing.values(), *logged))
+    assert not any(SECRET in text for text in (*messages, *logged))
 
 
 @pytest.mark.parametrize("part", ["fold", "read"])
@@ -78,7 +77,7 @@ def test_a_provider_that_fails_costs_one_session_until_it_recovers(
     unlucky.prompt()
     unlucky.finish()
     world.wait()
-    assert (len(world.shown), world.snapshot.notices) == (2, {})
+    assert (len(world.shown), world.snapshot.notices) == (2, ())
 
 
 @pytest.mark.parametrize("part", ["recheck", "settle"])
@@ -107,7 +106,7 @@ def test_a_last_reading_that_fails_shows_nothing_and_is_tried_again(
     assert len(world.shown) == 2
     unlucky.prompt()
     world.wait()
-    assert world.snapshot.notices == {}
+    assert world.snapshot.notices == ()
 
 
 class Fickle(Source):
@@ -145,7 +144,7 @@ def test_a_source_that_fails_loses_its_cards_and_gets_them_back_in_silence(world
     source.fails = False
     world.wait()
     assert (len(world.shown), world.alerts) == (2, ["approval", "finished"])
-    assert world.snapshot.notices == {}
+    assert world.snapshot.notices == ()
 
 
 def test_a_source_that_fails_to_read_again_shows_nothing_until_it_can(world, monkeypatch, logged):
@@ -158,7 +157,7 @@ def test_a_source_that_fails_to_read_again_shows_nothing_until_it_can(world, mon
     assert world.shown == []
     assert_told(world.snapshot.notices, logged)
     world.wait()
-    assert (world.alerts, world.snapshot.notices) == (["approval"], {})
+    assert (world.alerts, world.snapshot.notices) == (["approval"], ())
 
 
 def test_a_source_that_only_adds_a_branch_holds_no_alert_back_by_failing(world, monkeypatch):
@@ -216,17 +215,19 @@ class Recorder(Sink):
         self._hear("close")
 
 
-def test_a_sink_that_fails_stops_no_other_and_is_named_once_on_the_rest(logged):
+def test_a_sink_that_fails_stops_no_other_and_is_announced_once(logged):
     (t := Timeline()).finish("a")
     told, broken, sound = Notices(), Recorder("Lighting the lamp", fails=True), Recorder("Showing")
     sinks = Sinks([broken, sound], told)
     for _ in range(2):
-        sinks.show(Wanted(Settings()), t.events)
+        sinks.show(Wanted(Settings()))
+        told.update()
     assert_told(told.current, logged)
-    asyncio.run(sinks.close(but=None))
-    show, pending, note, *rest = sound.heard
-    assert (show, pending, rest) == ("show", "pending", ["show", "pending", "close"])
-    assert note.startswith("Lighting the lamp failed")
+    assert (list(told.announced), told.announced[1].subject) == ([1], "Lighting the lamp")
     broken.fails = False
     sinks.show(Wanted(Settings()))
-    assert told.current == {}
+    assert told.current == ()
+    broken.fails = True
+    sinks.happened(t.events, Wanted(Settings()))
+    asyncio.run(sinks.close(but=None))
+    assert sound.heard == ["show", "show", "show", "pending", "close"]

@@ -13,7 +13,6 @@ from tests.support.player import Player
 from yourturn import wording
 from yourturn.cli import main
 from yourturn.providers.reset_time import told_in
-from yourturn.settings import Settings
 from yourturn.sinks.phone.channel import compose
 from yourturn.sources.statuslines import StatusLines
 from yourturn.wording import limits, story
@@ -176,7 +175,7 @@ def test_a_limit_is_urgent_on_the_phone_unless_the_agent_will_resume(world, noti
     claude.fail("You've hit your session limit", quotaLimits=quota)
     claude.append(*(claude.record("system", subtype="informational", content=n) for n in notices))
     world.wait()
-    message = compose(world.cards[0], Settings(), world.now, rings=True)
+    message = compose(world.cards[0], world.now, rings=True, details=False)
     assert message.body.startswith("Claude Code · Limit reached, resets ")
     assert (message.blocked, "resume by itself" in message.body) == (is_urgent, not is_urgent)
 
@@ -252,7 +251,7 @@ class TestStatusLine:
     def test_a_fault_of_ours_does_not_cost_the_person_their_line(self, home, line):
         (home / "statuslines").touch()
         given = b'{"session_id": "a"}'
-        assert line(given) == line(given, "--wrong") == (1, given)
+        assert (line(given), line(given, "--wrong")) == ((0, given), (1, given))
 
 
 def test_a_reset_that_falls_due_is_not_explained_as_another_error():

@@ -30,7 +30,10 @@ def session(name, what=State.WORKING, liveness=Liveness.ALIVE, now=0):
 @given(st.lists(_change, max_size=25))
 def test_a_list_that_follows_changes_is_the_list_made_afresh(tmp_path_factory, changes):
     path, sessions, now = tmp_path_factory.getbasetemp() / "status.json", {}, 0
-    followed, publisher = listing.Listing(Notices(), sessions), snapshot.Publisher(path)
+    followed, publisher = (
+        listing.Listing(Notices(), sessions),
+        snapshot.Publisher(path, "0.2.0", ()),
+    )
     for name, what, liveness, wait in changes:
         now, ref = now + wait, SessionRef("local", "claude", name)
         sessions.pop(ref, None)
@@ -45,7 +48,7 @@ def test_one_change_among_many_sessions_costs_one_view_and_one_line(tmp_path, mo
     sessions = {each.ref: each for each in map(session, map(str, range(500)))}
     followed, path = listing.Listing(Notices(), sessions), tmp_path / "status.json"
     followed.update(sessions, Memory(), Settings(), 0)
-    (publisher := snapshot.Publisher(path)).publish(followed.snapshot, {})
+    (publisher := snapshot.Publisher(path, "0.2.0", ())).publish(followed.snapshot, {})
     whole, made, view_of = path.stat().st_size, [], listing.view_of
     monkeypatch.setattr(listing, "view_of", lambda *given: made.append(1) or view_of(*given))
     sizes = []
@@ -61,7 +64,7 @@ def test_one_change_among_many_sessions_costs_one_view_and_one_line(tmp_path, mo
 @pytest.mark.parametrize("torn", [b"[[[", b"\0\0"])
 def test_a_line_that_is_being_written_is_not_read(tmp_path, torn):
     listed, path = snapshot_of([session("a")], 0), tmp_path / "status.json"
-    snapshot.Publisher(path).publish(listed, {})
+    snapshot.Publisher(path, "0.2.0", ()).publish(listed, {})
     path.write_bytes(path.read_bytes() + torn)
     assert snapshot.read(path).snapshot == listed
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from yourturn.cli.sessions import named
+from yourturn.cli.sessions import named, pick
 from yourturn.errors import Refusal
 from yourturn.state.snapshot import SessionView
 from yourturn.terms import NeedKind, State
@@ -46,3 +46,18 @@ def test_a_name_means(name, sessions):
 def test_what_begins_no_name_is_refused(name):
     with pytest.raises(Refusal, match="no session matches"):
         named(ROWS, name)
+
+
+def test_a_session_that_has_been_read_gives_way_to_one_that_is_blocked():
+    read = row("01", "/code/shop", NeedKind.FINISHED)
+    blocked = row("02", "/code/shop", NeedKind.APPROVAL, blocked=True)
+    assert (pick([read, blocked], "shop"), named([read, blocked], "shop")) == (
+        blocked,
+        [read, blocked],
+    )
+
+
+@pytest.mark.parametrize("name", ["shop/rounding on box", "box:shop", "box:~/code/shop", "box:07"])
+def test_a_worktree_on_a_host_has_every_name_that_is_shown(name):
+    far = row("07", "/trees/rounding", repo="shop", main_path="/home/me/code/shop", home="/home/me")
+    assert named([*ROWS, far := far._replace(host="box")], name) == [far]

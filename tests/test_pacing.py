@@ -67,7 +67,7 @@ def test_a_command_does_not_wait(world, agent):
 
 
 def test_a_clock_that_is_set_back_holds_nothing_up(world, agent):
-    world.now -= 3
+    world.set_clock(-3)
     world.tick()
     assert world.rows[0]["activity"] == "make two"
 

@@ -14,7 +14,7 @@ from yourturn.model import Session
 from yourturn.sources import repositories
 from yourturn.sources.repositories import Repositories
 from yourturn.system.git import checkout_of
-from yourturn.terms import State
+from yourturn.terms import Instant, State
 
 
 def git(folder, *arguments):
@@ -41,28 +41,28 @@ class TestRealRepositories:
         (shop.parent / "link").symlink_to(shop / "api")
         git(shop, "worktree", "add", "-b", "fix/cart", "../cart")
         for folder in (shop, shop / "api/v1", shop.parent / "link", shop / ".git"):
-            assert checkout_of(str(folder)) == ("shop", "main")
-        assert checkout_of(str(shop.parent / "cart")) == ("shop", "fix/cart")
+            assert checkout_of(str(folder))[:2] == ("shop", "main")
+        assert checkout_of(str(shop.parent / "cart"))[:2] == ("shop", "fix/cart")
 
     def test_a_submodule_is_a_repository_of_its_own(self, shop):
         git(shop.parent, "init", "-b", "trunk", "outer")
         git(shop.parent / "outer", "submodule", "add", str(shop), "vendor/lib")
-        assert checkout_of(str(shop.parent / "outer/vendor/lib")) == ("lib", "main")
+        assert checkout_of(str(shop.parent / "outer/vendor/lib"))[:2] == ("lib", "main")
 
     def test_a_detached_head_shows_its_commit_and_a_rebase_its_branch(self, shop):
         with pytest.raises(subprocess.CalledProcessError):
             git(shop, "rebase", "--root", "--exec", "false")
-        assert checkout_of(str(shop)) == ("shop", "main")
+        assert checkout_of(str(shop))[:2] == ("shop", "main")
         git(shop, "rebase", "--abort")
         git(shop, "switch", "--detach")
-        assert checkout_of(str(shop)) == ("shop", git(shop, "rev-parse", "HEAD")[:7])
+        assert checkout_of(str(shop))[:2] == ("shop", git(shop, "rev-parse", "HEAD")[:7])
 
     @pytest.mark.parametrize("bare", ["store.git", "store/.bare"])
     def test_a_bare_repository_and_its_worktree(self, shop, bare):
         git(shop.parent, "clone", "--bare", "shop", bare)
         git(shop.parent / bare, "worktree", "add", "-b", "next", str(shop.parent / "next"))
-        assert checkout_of(str(shop.parent / bare)) == ("store", "main")
-        assert checkout_of(str(shop.parent / "next")) == ("store", "next")
+        assert checkout_of(str(shop.parent / bare))[:2] == ("store", "main")
+        assert checkout_of(str(shop.parent / "next"))[:2] == ("store", "next")
 
     def test_a_switch_shows_and_a_removed_worktree_keeps_its_names(self, shop):
         git(shop, "worktree", "add", "-b", "cart", "inner")
@@ -96,7 +96,7 @@ def made(folder, head=b"ref: refs/heads/main\n"):
     ],
 )
 def test_odd_heads(tmp_path, head, branch):
-    assert checkout_of(made(tmp_path / "shop", head)) == ("shop", branch)
+    assert checkout_of(made(tmp_path / "shop", head))[:2] == ("shop", branch)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It has no such files.")
@@ -114,19 +114,19 @@ def test_odd_heads(tmp_path, head, branch):
 def test_what_is_no_file_of_gits_is_no_repository(tmp_path, name, make):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     make(tmp_path / name)
-    assert checkout_of(str(tmp_path)) == ("", "")
+    assert checkout_of(str(tmp_path))[:2] == ("", "")
 
 
 @pytest.mark.parametrize("target", [".git", ".", "gone", "a\0b"])
 def test_a_link_that_leads_nowhere(tmp_path, target):
     (tmp_path / ".git").write_text(f"gitdir: {target}\r\n")
-    assert checkout_of(str(tmp_path)) == ("", "")
+    assert checkout_of(str(tmp_path))[:2] == ("", "")
 
 
 def test_dotfiles_in_the_home_folder_do_not_name_every_project(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", made(tmp_path))
     (tmp_path / "notes").mkdir()
-    assert checkout_of(str(tmp_path / "notes")) == ("", "")
+    assert checkout_of(str(tmp_path / "notes"))[:2] == ("", "")
 
 
 def sessions_in(*folders):
@@ -151,9 +151,9 @@ def test_a_folder_is_read_once_and_one_that_hangs_holds_up_no_other(tmp_path, mo
     monkeypatch.setattr(repositories, "checkout_of", slowly)
     source, below = Repositories(woken.set), sessions_in(hung, *others * 100)
     source.update(below, below.keys())
-    until(lambda: repos() == set("abcdef"))
+    until(lambda: repos() - {""} == set("abcdef"))
     assert sorted(asked) == sorted([hung, *others])
-    source.pulse([next(iter(below))], 60)
+    source.pulse([next(iter(below))], Instant(60))
     woken.clear()
     mounted.set()
     until(lambda: woken.is_set() and "hung" in repos())
@@ -164,10 +164,18 @@ def test_a_change_too_soon_after_a_reading_is_read_with_the_next_folder(tmp_path
     below = sessions_in(shop := made(tmp_path / "shop"), made(tmp_path / "blog"))
     (first, second), source = below, Repositories()
     for now, ref in ((0.0, second), (0.6, first)):
-        source.hint((), now)
+        source.hint((), Instant(now))
         source.update(below, {ref})
     (Path(shop) / ".git/HEAD").write_text("ref: refs/heads/cart\n")
     for now, ref, is_seen in ((0.8, first, False), (1.1, second, True)):
-        source.hint((), now)
+        source.hint((), Instant(now))
         source.update(below, {ref})
         assert (source.sessions[first].branch == "cart") is is_seen
+
+
+@pytest.mark.programs
+def test_a_worktrees_folder_is_also_known_by_its_place_in_the_main_checkout(shop):
+    git(shop, "worktree", "add", "-b", "rounding", tree := shop.parent / "trees/rounding")
+    (tree / "api").mkdir()
+    found = [checkout_of(str(folder)).main_path for folder in (shop, tree, tree / "api")]
+    assert found == ["", str(shop), str(shop / "api")]

@@ -18,6 +18,7 @@ from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.follower import Follower
 from yourturn.sources.hosts.link import Patience
 from yourturn.sources.hosts.mirror import Mirror
+from yourturn.terms import Instant
 
 
 def failing_once(function):
@@ -51,7 +52,7 @@ def notices(told):
 
 def test_a_host_is_followed_again(notices, told):
     feed = wire.encode(wire.Hello(wire.FORMAT), wire.Heartbeat(1)).decode()
-    mirror, batches = Mirror(Host("box", command=saying(feed)), (), 0), []
+    mirror, batches = Mirror(Host("box", command=saying(feed)), (), Instant(0)), []
     mirror.apply = failing_once(lambda batch, now: batches.append(batch))
 
     async def follow():
@@ -62,7 +63,7 @@ def test_a_host_is_followed_again(notices, told):
 
     asyncio.run(follow())
     assert told[0].startswith("Following box failed (KeyError in ")
-    assert ("secret" in told[0], batches[0].whole, notices.current) == (False, True, {})
+    assert ("secret" in told[0], batches[0].whole, notices.current) == (False, True, ())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs unix sockets")

@@ -5,21 +5,22 @@ from functools import partial
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support.player import Player
 from tests.support.tapes import TAPES, faults
+from yourturn.leases.rules import Rules
 from yourturn.providers import PROVIDERS
 
+# The titles that a model or the person gave. Every other title on the tapes is a prompt.
+NAMES = {"", "Shop checkout work", "Shop maintenance", "Greeting the shop", "cart-fix"}
 each_tape = pytest.mark.parametrize("tape", TAPES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
-def play(tape, home, *, meddle=lambda world, step: [step], **options):
+def play(tape, home, *, meddle=lambda world, step: [step], restarts=(), **options):
     with Player(home, tape, **options) as player:
         player.meddle = partial(meddle, world := player.world)
         player.until()
-        return faults(player.header, world.events), world.skipped
+        return faults(player.header, world.events, restarts), world.skipped
 
 
 @each_tape
@@ -32,10 +33,9 @@ def test_polling_alone_raises_the_same_alerts(tape, home):
     assert play(tape, home, polling=True) == ([], 0)
 
 
-@settings(max_examples=60)
-@given(st.sampled_from(TAPES), st.integers())
-def test_writes_may_be_cut_anywhere_and_events_repeated(tmp_path_factory, tape, seed):
-    chance = random.Random(seed)
+@each_tape
+def test_writes_may_be_cut_anywhere_and_events_repeated(tape, home):
+    chance = random.Random(tape.name)
 
     def cut(world, step):
         if not step.get("text") or not step["path"].endswith(".jsonl"):
@@ -46,21 +46,27 @@ def test_writes_may_be_cut_anywhere_and_events_repeated(tmp_path_factory, tape, 
         ops = [step["op"], "append", "append", "append"]
         return [step | {"op": op, "text": piece} for op, piece in zip(ops, pieces, strict=True)]
 
-    assert play(tape, tmp_path_factory.mktemp("home"), meddle=cut)[0] == []
+    assert play(tape, home, meddle=cut)[0] == []
 
 
-@settings(max_examples=60)
-@given(st.sampled_from(TAPES), st.integers())
-def test_restarts_at_any_moment_cause_no_false_repeated_or_stale_alert(
-    tmp_path_factory, tape, seed
-):
-    chance = random.Random(seed)
+@each_tape
+def test_restarts_at_any_moment_cost_no_alert_and_cause_none(tape, home):
+    chance, restarts = random.Random(tape.name), []
 
     def restart(world, step):
-        if chance.random() < 0.15:
+        if chance.random() < 0.15 or not restarts:
+            restarts.append(world.now)
             world.start()
         return [step]
 
-    found, _ = play(tape, tmp_path_factory.mktemp("home"), meddle=restart)
-    # Each restart begins a pending lease's delay again.
-    assert [fault for fault in found if not fault.startswith(("late", "missed"))] == []
+    assert play(tape, home, meddle=restart, restarts=restarts)[0] == []
+
+
+@each_tape
+def test_a_hidden_preview_leaves_no_prompt_as_a_title(tape, home):
+    titles = set()
+    with Player(home, tape) as player:
+        while player.steps:
+            player.act(player.steps[0]["t"])
+            titles |= {Rules(preview=False).shown(s).title for s in player.sessions if not s.parent}
+    assert titles <= NAMES

@@ -13,13 +13,14 @@ from yourturn.scan.events import Watch
 from yourturn.scan.profile import Root
 from yourturn.settings import Settings
 from yourturn.sources.tracker import PULSE, Tracker
-from yourturn.terms import LOCAL, Liveness, SessionRef
+from yourturn.system import clock
+from yourturn.terms import LOCAL, Instant, Liveness, SessionRef
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere files are polled")
 
 
 @contextlib.asynccontextmanager
-async def tracking(home, *own, clock=time.time):
+async def tracking(home, *own, clock=clock.now):
     roots = [Root(name, str(home / f".{name}")) for name in ("claude", "codex")]
     tracker = Tracker(Notices(), wake=lambda: None, own=own, find=lambda _: roots, clock=clock)
     tracker.configure(Settings())
@@ -50,7 +51,7 @@ def test_the_read_before_an_alert_takes_in_a_reply_to_another_agent(home):
 def test_that_read_finds_a_process_that_was_killed_during_the_tick(home):
     async def check(killed):
         now = time.time()
-        async with tracking(home, clock=lambda: now) as tracker:
+        async with tracking(home, clock=lambda: Instant(now)) as tracker:
             tracker.attend([ref := SessionRef(LOCAL, "codex", killed.id)])
             assert tracker.sessions[ref].liveness is Liveness.ALIVE
             killed.close()

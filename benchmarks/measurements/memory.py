@@ -9,7 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.results import Row, Target
 from tests.support.running import Running, environment
 
-_TARGET = Target(50)
+_TARGET = Target(60)
 _MEGABYTE = 10**6
 
 

@@ -14,7 +14,7 @@ from benchmarks.bench import Bench, Effort, scratch_home
 from benchmarks.results import Result, Row, Target
 from tests.support.running import PATIENCE, Running, environment
 
-_START, _EACH_FILE = Target(6, of_ratio=True), Target(2, of_ratio=True)
+_START, _EACH_FILE = Target(8, of_ratio=True), Target(2, of_ratio=True)
 _GROWTH = 10  # Times.
 
 

@@ -7,6 +7,8 @@ from math import inf
 
 from msgspec import Struct
 
+from yourturn.projects import Project
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State
 
 HISTORY_SLACK = 2.0  # Seconds before watching began in which an ending still counts as new.
@@ -117,6 +119,7 @@ class Session(Struct, frozen=True):
     active_at: float
     need: Need | None = None
     title: str = ""
+    is_named: bool = False  # Its title is known to be a name, and not one of its prompts.
     liveness: Liveness = Liveness.UNKNOWN
     driver: Driver = Driver.PERSON
     parent: str | None = None
@@ -141,10 +144,16 @@ class Session(Struct, frozen=True):
     version: str = ""  # The agent's, if it records one.
     repo: str = ""  # The main checkout's name, also from a worktree.
     branch: str = ""
+    main_path: str = ""  # Its folder in the main checkout, if that is elsewhere.
+    home: str = ""  # The person's home folder on its host.
 
     @property
     def ref(self) -> SessionRef:
         return SessionRef(self.host, self.provider, self.id)
+
+    @property
+    def location(self) -> Project:
+        return Project(self.project, self.host, self.repo, self.main_path, self.home)
 
     @property
     def stalls_at(self) -> float:
@@ -166,6 +175,7 @@ class Look(Struct, frozen=True):
     changed: Set[SessionRef] = frozenset()  # New, different or gone.
     fresh: Set[SessionRef] = frozenset()  # Read afresh on request.
     awaited: Set[str] = frozenset()  # Hosts whose sessions are not all known yet.
+    adjustment: float = 0.0  # How far the wall clock has been set. See `Instant`.
 
 
 class Member(Struct, frozen=True):
@@ -177,6 +187,12 @@ class Member(Struct, frozen=True):
     action: str = ""  # The label of its return, where there is one.
     no_way: str = ""  # Or else why there is none, once that is known.
     sound: bool | str = True  # Or the person's own file.
+
+    def bare(self) -> Member:
+        """With nothing that tells of the work, for a locked screen or another's server."""
+        need = replace(self.need, preview="", options=(), took=None)
+        session = replace(self.session, title="", branch="", need=need, activity=None)
+        return replace(self, session=session, need=need, no_way="")
 
 
 class Card(Struct, frozen=True):
@@ -191,6 +207,6 @@ class Push(Struct, frozen=True):
     """A card on the phone."""
 
     card: Card
-    rang_at: float
     gathers_for: float  # Seconds in which more of its burst may join it.
     may_ring: bool  # If it has not reached the phone yet.
+    private: bool = False  # An update of it must have no title or preview.

@@ -1,60 +1,125 @@
-"""What is wrong right now, told once each, and the guard that keeps a failure to itself."""
+"""What is wrong right now, when to announce it, and the guards that keep a failure to itself."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import logging
 import os
+import time
 import traceback
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
+from math import inf
+from typing import NamedTuple
+
+from yourturn.terms import Notice, Severity, Topic
 
 log = logging.getLogger("yourturn")
 log.propagate = False
 log.addHandler(logging.NullHandler())
 
-_RESTARTS = (0.1, 1.0, 5.0, 30.0)  # Seconds before a task that failed begins again.
+# Seconds.
+_RESTARTS = (0.1, 1.0, 5.0, 30.0)  # Before a task that failed begins again.
+_DELAYS = {Severity.INFO: inf, Severity.WARNING: 20.0, Severity.ERROR: 0.0}  # Of an announcement.
+ONE_OFF = 60.0  # For which a fault is shown if no later success would clear it.
+# A fault that has come and gone this often within an hour must last before it is announced again.
+_FLAPS, _FLAP_WINDOW, _FLAPPING_DELAY = 3, 3600.0, 40.0
+_MOST_REMEMBERED = 100
+
+
+class _Posted(NamedTuple):
+    notice: Notice
+    since: float
+    expires_at: float
+    announcement: int = 0  # Its number, once it has been announced.
 
 
 class Notices:
-    """`tell` is given each message as it arises. A notice then stands until it is cleared."""
+    """`tell` is given each message as it arises, for the terminal.
+
+    Whoever started the monitor at login reads no terminal. So a notice that may cost an alert is
+    also *announced*: the desktop shows it for as long as it stands, and again if it returns.
+    """
 
     def __init__(
         self,
         tell: Callable[[str], None] = lambda message: None,
         changed: Callable[[], None] = lambda: None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._tell, self._changed = tell, changed
-        self.current: dict[str, str] = {}
-        self.grave: set[str] = set()  # The topics on which an alert may be missed.
+        self._tell, self._changed, self._clock = tell, changed, clock
+        self._posted: dict[tuple[Topic, str], _Posted] = {}
+        self._numbers = itertools.count(1)
+        self._history: deque[tuple[float, Notice]] = deque(maxlen=_MOST_REMEMBERED)
+
+    @property
+    def current(self) -> tuple[Notice, ...]:
+        return tuple(each.notice for each in self._posted.values())
+
+    @property
+    def announced(self) -> dict[int, Notice]:
+        """Each is under a number that no other announcement has had."""
+        return {p.announcement: p.notice for p in self._posted.values() if p.announcement}
 
     def say(self, message: str) -> None:
-        """For what is over already."""
+        """Tells of something that is over already."""
         log.info(message)
         self._tell(message)
 
-    def post(self, topic: str, message: str, *, grave: bool = False) -> None:
-        if self.current.get(topic) != message:
-            self.current[topic] = message
-            (self.grave.add if grave else self.grave.discard)(topic)
-            log.warning(message)
-            self._tell(message)
+    def post(self, notice: Notice) -> None:
+        """It takes the place of the notice with the same topic and subject."""
+        now, old = self._clock(), self._posted.get(key := (notice.topic, notice.subject))
+        posted = _Posted(notice, now, now + (notice.expires_after or inf))
+        if old and Severity.INFO not in (old.notice.severity, notice.severity):
+            # It is the same trouble in other words, so it is not announced a second time.
+            posted = old._replace(notice=notice, expires_at=posted.expires_at)
+        self._posted[key] = posted
+        if not old or old.notice != notice:
+            log.warning(notice.message)
+            self._tell(notice.message)
             self._changed()
 
-    def clear(self, topic: str, message: str = "") -> None:
-        """Tells `message` only if there was something to clear."""
-        if old := self.current.pop(topic, None):
-            self.grave.discard(topic)
-            log.info("No longer so: %s", old)
+    def clear(self, topic: Topic, subject: str = "", *, say: str = "") -> None:
+        """Tells `say` only if there was something to clear."""
+        if old := self._posted.pop((topic, subject), None):
+            log.info("No longer so: %s", old.notice.cause)
             self._changed()
-            if message:
-                self._tell(message)
+            if say:
+                self._tell(say)
 
-    def failed(self, what: str, error: BaseException) -> None:
-        """For a fault of our own. `what` begins a sentence, and is the notice's topic."""
-        message = f"{what} failed ({described(error)}). `yourturn logs` has the details."
-        if self.current.get(what) != message:
+    def update(self) -> float:
+        """Expires and announces what is due. Returns the seconds until it must be called again."""
+        now, deadline = self._clock(), inf
+        for key, posted in list(self._posted.items()):
+            announce_at = inf if posted.announcement else posted.since + self._delay(posted)
+            if posted.expires_at <= now:
+                self.clear(*key)
+            elif announce_at <= now:
+                self._posted[key] = posted._replace(announcement=next(self._numbers))
+                self._history.append((now, posted.notice))
+                self._changed()
+            deadline = min(deadline, *(t for t in (posted.expires_at, announce_at, inf) if t > now))
+        return deadline - now
+
+    def _delay(self, posted: _Posted) -> float:
+        recent = (notice for at, notice in self._history if at > posted.since - _FLAP_WINDOW)
+        is_flapping = sum(notice == posted.notice for notice in recent) >= _FLAPS
+        return _FLAPPING_DELAY if is_flapping else _DELAYS[posted.notice.severity]
+
+    def failed(self, what: str, error: BaseException, *, lasts: float | None = ONE_OFF) -> None:
+        """Reports an exception in our own code. `what` begins a sentence.
+
+        If `lasts` is None, the caller calls `recovered` after its next success.
+        """
+        cause, cure = f"{what} failed ({described(error)}).", "`yourturn logs` has the details."
+        notice = Notice(Topic.BUG, Severity.ERROR, cause, cure, what, lasts)
+        if notice not in self.current:
             log_failure(what, error)
-            self.post(what, message, grave=True)
+        self.post(notice)
+
+    def recovered(self, what: str) -> None:
+        self.clear(Topic.BUG, what)
 
     @contextlib.contextmanager
     def guard(self, what: str) -> Iterator[None]:
@@ -62,9 +127,9 @@ class Notices:
         try:
             yield
         except Exception as error:
-            self.failed(what, error)
+            self.failed(what, error, lasts=None)
         else:
-            self.clear(what)
+            self.recovered(what)
 
     async def supervise(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """Does `work` until it returns, and again after each failure."""
@@ -73,18 +138,18 @@ class Notices:
         loop, failures = asyncio.get_running_loop(), 0
         try:
             while True:
-                recovery = loop.call_later(_RESTARTS[-1], self.clear, what) if failures else None
+                recovery = failures and loop.call_later(_RESTARTS[-1], self.recovered, what)
                 try:
                     return await work()
                 except Exception as error:
-                    self.failed(what, error)
+                    self.failed(what, error, lasts=None)
                 finally:
                     if recovery:
                         recovery.cancel()
                 await asyncio.sleep(_RESTARTS[min(failures, len(_RESTARTS) - 1)])
                 failures += 1
         finally:
-            self.clear(what)  # Work that is over, or no longer wanted, is not failing.
+            self.recovered(what)  # Work that is over, or no longer wanted, is not failing.
 
 
 def described(error: BaseException) -> str:

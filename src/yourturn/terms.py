@@ -63,6 +63,27 @@ class Running(StrEnum):
     YES = "running"
     SUSPENDED = "suspended"
     NO = "no monitor"
+    NO_DESKTOP = "no desktop"  # It runs, but the desktop that it was started on has ended.
+    OUTDATED = "old monitor"  # It runs, but is of an earlier release.
+
+
+class Instant(NamedTuple):
+    """One reading of both clocks, in seconds since the epoch.
+
+    Dates, such as those of an agent's records, go by the wall clock, which can be set. Durations go
+    by the steady clock, which cannot. The two agree until the wall clock is set.
+    """
+
+    wall: float
+    adjustment: float = 0.0  # How far the wall clock has been set since this process began.
+
+    @property
+    def steady(self) -> float:
+        return self.wall - self.adjustment
+
+    def earliest_date_since(self, start: "Instant") -> float:
+        """The earliest date that a record written between `start` and now can bear."""
+        return start.wall + min(0.0, self.adjustment - start.adjustment)
 
 
 class SessionRef(NamedTuple):
@@ -101,3 +122,43 @@ class Hours(NamedTuple):
 
     def __str__(self) -> str:
         return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in self)
+
+
+class Severity(StrEnum):
+    INFO = "info"  # It costs no alert, so it is only listed.
+    WARNING = "warning"  # It may cost an alert. It often passes, so it is announced if it lasts.
+    ERROR = "error"  # It may cost an alert, and is announced at once.
+
+
+class Topic(StrEnum):
+    """The part of the product that a notice is about."""
+
+    SETTINGS = "settings"
+    INSTALLATION = "installation"
+    AGENT_FILES = "agent_files"
+    FILE_EVENTS = "file_events"
+    CODEX_DAEMON = "codex_daemon"
+    HOST = "host"
+    NOTIFICATIONS = "notifications"
+    ISLAND = "island"
+    SOUND = "sound"
+    PHONE = "phone"
+    SCRIPT = "script"
+    LEDGER = "ledger"
+    STATE_FOLDER = "state_folder"
+    BUG = "bug"  # An exception in our own code.
+
+
+class Notice(NamedTuple):
+    """Something that is wrong. It ends when whoever posted it clears it, or when it expires."""
+
+    topic: Topic
+    severity: Severity
+    cause: str
+    cure: str
+    subject: str = ""  # Which host, folder or script it is about, where a topic has several.
+    expires_after: float | None = None  # Seconds, for a fault whose end nothing would report.
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.cure}".strip()

@@ -65,6 +65,12 @@ def abridged(name: str, limit: int, others: Iterable[str] = ()) -> str:
     return plain("…" * bool(start) + name[start:], limit)
 
 
+def is_name(title: str, prompt: str) -> bool:
+    """Whether there is a title, and it is more than that prompt or the start of it."""
+    start = title.rstrip(" .…")
+    return bool(start) and not prompt.startswith(start)
+
+
 def _picture(match: re.Match[str]) -> str:
     code = ord(match[0])
     return chr(_CONTROL_PICTURES + code) if code < 0x20 else "\ufffd"

@@ -106,7 +106,7 @@ def test_a_card_stays_through_a_crash_even_if_the_daemon_is_slow(home, codex, da
         monitor.wait_for("restored", lease=lease)
         daemon.answering.set()
         until(lambda: states(home) == ["waiting"])
-    assert names(monitor) == ["restored"]
+    assert [e.get("reason") for e in monitor.events if "lease" in e] == ["restarted", "stopped"]
 
     daemon.set(codex.id, WORKING)
     with Running(home) as monitor:

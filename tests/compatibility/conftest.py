@@ -1,4 +1,4 @@
-"""The last release and this checkout, side by side. Each is a set of variables for the command."""
+"""Each earlier release beside this checkout. A release is a set of variables for the command."""
 
 import subprocess
 import sys
@@ -12,22 +12,26 @@ from tests.support.running import environment
 
 __all__ = ["claude", "codex", "configure", "desktop", "stack"]
 
-RELEASE = "8c7ffccf464320b40c8d1e76b5c0aacb09d6b6f7"
+RELEASES = {
+    "first": "8c7ffccf464320b40c8d1e76b5c0aacb09d6b6f7",
+    "second": "f204b42146ac77eb5cb54a239675dd12d5fd0d5c",
+}
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request, tmp_path_factory):
+    commit = RELEASES[request.param]
     require(git="git", tar="tar")
     folder = tmp_path_factory.mktemp("release")
     archive = subprocess.run(
-        ["git", "-c", f"safe.directory={CHECKOUT}", "-C", CHECKOUT, "archive", RELEASE, "src"],
+        ["git", "-c", f"safe.directory={CHECKOUT}", "-C", CHECKOUT, "archive", commit, "src"],
         env=environment(folder),
         capture_output=True,
     )
     if archive.returncode:
         missing(
-            f"needs the release's commit, {RELEASE[:7]}, which a shallow clone or a copy without "
+            f"needs the release's commit, {commit[:7]}, which a shallow clone or a copy without "
             f"`.git` lacks: git fetch --unshallow\n{archive.stderr.decode()}"
         )
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
@@ -36,6 +40,12 @@ def release(tmp_path_factory):
     assert _source(folder, **variables) == folder / "src"
     assert _source(folder) == CHECKOUT / "src"
     return variables
+
+
+@pytest.fixture
+def is_first(request, release):
+    """The first release had no rules, no mutes of one project and no `history`."""
+    return request.node.callspec.params["release"] == "first"
 
 
 @pytest.fixture(params=["an old monitor", "a new monitor"])

@@ -14,8 +14,8 @@ from tests.support.waiting import until
 
 _WRITE_LAUNCH_AGENT = """
 import os, pathlib
-from yourturn.autostart import launch_like_this, launchd
-launchd.entry(pathlib.Path.home()).add(launch_like_this(os.environ))
+from yourturn.autostart import launch_like_this
+{}(pathlib.Path.home()).add(launch_like_this(os.environ))
 """
 
 
@@ -50,9 +50,11 @@ def test_the_desktop_entry(home, release, log_in):
     assert not entry.parent.exists()
 
 
-def test_the_launch_agents_command(home, release, log_in):
+def test_the_launch_agents_command(home, release, is_first, log_in):
+    module, entry = ("launchd", "entry") if is_first else ("files", "launchd_entry")
+    code = _WRITE_LAUNCH_AGENT.format(f"from yourturn.autostart.{module} import {entry}\n{entry}")
     env = environment(home, CLAUDE_CONFIG_DIR=home / "saved", **release)
-    subprocess.run([sys.executable, "-c", _WRITE_LAUNCH_AGENT], env=env, check=True)
+    subprocess.run([sys.executable, "-c", code], env=env, check=True)
     job = plistlib.loads((home / "Library/LaunchAgents/yourturn.monitor.plist").read_bytes())
     assert "PYTHONPATH" not in job["EnvironmentVariables"]
     log_in(job["ProgramArguments"], **job["EnvironmentVariables"])

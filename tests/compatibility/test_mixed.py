@@ -1,8 +1,6 @@
-"""The two versions at once: a monitor that outlived an upgrade, or a host that has not had it."""
+"""The two versions at once: a host that has not been upgraded, or a monitor that has not."""
 
 import json
-
-import psutil
 
 from tests.support.pretend import Claude
 from tests.support.running import COMMAND, Running, yourturn
@@ -30,42 +28,26 @@ def test_each_follows_the_others_feed(home, tmp_path, versions, configure, stack
         assert "box" not in monitor.stderr
 
 
-def test_each_obeys_the_others_commands(home, versions, claude):
-    ours, theirs = versions
-
-    def run(*arguments):
-        done = yourturn(home, *arguments, **theirs)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout
-
-    def status():
-        return json.loads(run("status", "--json"))
-
-    def alert():
-        count = len(monitor.named("delivered"))
-        agent.prompt()
+def test_an_earlier_monitor_is_given_no_command_but_stop(home, release, claude):
+    (agent := claude()).prompt()
+    with Running(home, **release) as monitor:
+        until(lambda: "old monitor" in yourturn(home, "status", "--format", "plain").stdout)
+        refused = yourturn(home, "mute", "shop")
+        assert (refused.returncode, "`yourturn start` replaces it" in refused.stderr) == (1, True)
+        assert "from an earlier release" in yourturn(home, "doctor", "--json").stdout
         agent.finish()
-        lease = monitor.wait_for("delivered", count + 1)["lease"]
-        until(lambda: [row["lease"] for row in status()["sessions"]] == [lease], status)
-        return lease
+        monitor.wait_for("delivered")
+        assert yourturn(home, "stop").stdout == "Stopped.\n"
 
-    agent = claude()
-    with Running(home, **ours) as monitor:
-        for command, reason in (
-            (["ack"], "acknowledged"),
-            (["snooze", "shop", "1h"], "snoozed"),
-            (["mute"], "muted"),
-        ):
-            lease = alert()
-            run(*command)
-            assert monitor.wait_for("withdrawn", lease=lease)["reason"] == reason
-        until(lambda: status()["muted"], status)
-        run("unmute")
-        until(lambda: not status()["muted"], status)
 
-        second = yourturn(home, "run", "--json", **theirs)
-        assert (second.returncode, "already running" in second.stderr) == (1, True)
-
-        assert run("stop") == "Stopped.\n"
-        until(lambda: psutil.Process(monitor.pid).status() == psutil.STATUS_ZOMBIE, "its end")
-        assert monitor.stop() == 0
+def test_start_replaces_an_earlier_monitor_with_its_cards(home, release, desktop, claude, stack):
+    stack.callback(yourturn, home, "stop")
+    old = stack.enter_context(Running(home, **desktop.env, **release, PATH=home))
+    (agent := claude()).ask_approval()
+    until(desktop.notifications)
+    started = yourturn(home, "start", **desktop.env, PATH=home)
+    assert (started.stdout.startswith("Took over"), old.has_ended) == (True, True)
+    until(lambda: desktop.displayed() == 1)
+    assert sum("sound-name" in each.hints for each in desktop.sent) == 1
+    agent.approve()
+    until(lambda: desktop.displayed() == 0)

@@ -131,3 +131,34 @@ def test_a_mute_holds_until_it_is_lifted(ending, release, desktop, start, leave,
     run("unmute")
     wanted = {lease, *leases.values()} - {leases["wiki"]}
     until(lambda: leases_of(new, *on_cards) == wanted, new.report)
+
+
+def test_the_history_and_the_settings_open_whole(
+    ending, release, is_first, start, leave, run, configure, claude
+):
+    text = "[folders]\nclaude = ['~/work']\n[open]\nterminal = 'xterm'\n"
+    if not is_first:
+        text += "[[rules]]\nproject = ['code/scratch', '~/tmp/*']\nenabled = false\n"
+        text += "[[rules]]\nprovider = 'make'\nsound = true\n"
+    configure(text, alerts="burst_window = 0")
+    agents, leases = leave(old := start(**release))
+    agents["blog"].prompt()
+    old.wait_for("withdrawn", lease=leases["blog"])
+    if not is_first:
+        run("mute", "1h", "--project", "shop", **release)
+        run("mute", "--project", "/elsewhere", **release)
+    getattr(old, ending)()
+    needs = json.loads(run("history", "--json"))["needs"]
+    assert [need["outcome"] for need in needs] == [None, "answered", None, "snoozed"]
+
+    new = start()
+    assert new.stderr == ""
+    claude("kept", root="work").ask_approval()
+    new.wait_for("delivered")
+    if not is_first:
+        claude("scratch").ask_approval()
+        new.wait_for("held", reason="silenced")
+        status = json.loads(run("status", "--json"))
+        mutes = {each["project"]: each["until"] for each in status["muted_projects"]}
+        assert mutes == {"shop": pytest.approx(time.time() + 3600, abs=300), "/elsewhere": None}
+        assert [row["lease"] for row in status["sessions"] if row["muted"]] == [leases["shop"]]

@@ -47,6 +47,7 @@ def test_events_carry_the_documented_fields(monitor, waiting):
         "project": waiting.project,
         "need": "finished",
         "reason": "answered",
+        "cards": 0,
     }
 
 
@@ -205,7 +206,7 @@ def test_a_wrong_setting_on_reload_leaves_the_last_good_ones(home, monitor, clau
     configure(alerts="enabled = false")
     until(lambda: "Alerts are off" in yourturn(home, "status").stdout)
     configure(alerts="enabled = 'maybe'")
-    until(lambda: "Keeping the last good settings" in monitor.stderr)
+    until(lambda: "The last good settings stay in force" in monitor.stderr)
     claude().ask_approval()
     assert monitor.wait_for("held")["reason"] == "disabled"
     configure()

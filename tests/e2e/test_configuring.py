@@ -21,8 +21,9 @@ def python(code, *arguments):
     return json.dumps([sys.executable, "-c", code, *map(str, arguments)])
 
 
-def notices(home):
-    return snapshot.read(paths(home).snapshot).snapshot.notices
+def notices(home, topic):
+    standing = snapshot.read(paths(home).snapshot).snapshot.notices
+    return "\n".join(notice.cause for notice in standing if notice.topic == topic)
 
 
 def decided(home, event):
@@ -82,11 +83,11 @@ def test_a_script_hears_its_events_in_order_whatever_the_others_do(
         agent.approve()
         wanted = [monitor.wait_for(name).copy() for name in ("delivered", "withdrawn")]
         until(lambda: heard.exists() and heard.read_text().count("\n") == 2)
-        until(lambda: {"script 2", "script 4"} <= notices(home).keys())
+        until(lambda: all(f"entry {n}" in notices(home, "script") for n in (2, 4)))
         assert "[[scripts]] entry 4 (no-such-lamp) could not be started" in monitor.stderr
-        assert notices(home)["script 2"].endswith("failed with exit code 3.")
+        assert "failed with exit code 3." in notices(home, "script")
         configure()
-        until(lambda: not any(topic.startswith("script") for topic in notices(home)))
+        until(lambda: not notices(home, "script"))
     for event in wanted:
         del event["seen"]
     assert list(map(json.loads, heard.read_text().splitlines())) == wanted
@@ -119,11 +120,11 @@ def test_start_leaves_out_only_what_is_wrong_and_shows_it_until_it_is_mended(
     assert until(lambda: decided(home, "delivered")) == [shop.project]
     assert yourturn(home, "explain", "scratch").stdout.count("Rule:") == 1
     configure(WRONG)
-    until(lambda: "[[rules]] entry 1: neeed" in notices(home)["settings"])
+    until(lambda: "[[rules]] entry 1: neeed" in notices(home, "settings"))
     until(lambda: any("entry 1" in n.body for n in desktop.notifications()), desktop.notifications)
     assert desktop.displayed() == 2
     configure()
-    until(lambda: "settings" not in notices(home))
+    until(lambda: not notices(home, "settings"))
     shop.approve()
     scratch.approve()
     until(lambda: desktop.displayed() == 0)
@@ -136,7 +137,7 @@ def test_at_login_a_file_that_is_not_toml_gives_the_defaults(home, stack, claude
     stack.enter_context(login)
     stack.callback(login.kill)
     assert json.loads(login.stdout.readline())["event"] == "ready"
-    assert "The defaults apply" in until(lambda: notices(home).get("settings"))
+    assert "The defaults apply" in until(lambda: notices(home, "settings"))
     claude().ask_approval()
     assert "delivered" in (json.loads(line)["event"] for line in login.stdout)
 
@@ -164,3 +165,17 @@ def test_a_refusal_is_on_the_desktop_once_and_only_until_a_monitor_runs(home, co
     configure(alerts="sound = false")
     with Running(home, **desktop.env):
         until(lambda: desktop.displayed() == 0, "the refusal go")
+
+
+def test_a_lamp_is_told_when_no_card_is_left_also_by_a_stop(home, tmp_path, configure, claude):
+    heard = tmp_path / "heard"
+    configure(f"[[scripts]]\non = ['delivered', 'withdrawn']\nrun = {python(APPEND, heard)}")
+    with Running(home) as monitor:
+        claude().ask_approval()
+        monitor.wait_for("delivered")
+    events = list(map(json.loads, heard.read_text().splitlines()))
+    assert [(event.get("reason"), event["cards"]) for event in events] == [
+        (None, 1),
+        ("stopped", 0),
+    ]
+    assert monitor.named("withdrawn", reason="stopped", cards=0)

@@ -147,18 +147,23 @@ def test_it_names_rules_and_scripts_that_can_do_nothing(home, configure):
     configure("""
         [[rules]]
         provider = ["Claude", "co*", "claud"]
+        sound = false
+        [[rules]]
         host = ["local", "biuld"]
+        sound = false
+        [[rules]]
+        provider = "make"
         sound = false
         [[scripts]]
         run = ["no-such-lamp"]
     """)
-    assert [(f["message"], f["cure"]) for f in about(doctor(home), "settings")[1:]] == [
-        ('[[rules]] entry 1: no provider is called "claud".', "Did you mean claude?"),
-        ('[[rules]] entry 1: no host is called "biuld".', "There are: local."),
-        (
-            "[[scripts]] entry 1 (no-such-lamp) cannot be started: it is not on the PATH.",
-            "`yourturn config` opens it.",
-        ),
+    found = about(doctor(home), "settings")
+    assert {f["level"] for f in found} == {"problem"}
+    assert [f["message"].rpartition(".toml: ")[2].partition(" There are: a")[0] for f in found] == [
+        '[[rules]] entry 1: no provider is called "claud". Did you mean claude?',
+        '[[rules]] entry 2: no host is called "biuld". There are: local.',
+        '[[rules]] entry 3: no provider is called "make", and none has been reported by that name.',
+        "[[scripts]] entry 1 (no-such-lamp) cannot be started: it is not on the PATH.",
     ]
 
 

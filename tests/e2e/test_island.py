@@ -145,7 +145,7 @@ def test_trouble_has_a_sign_that_opens_doctors_report_and_goes_with_its_cause(
         agent.exit()
         island.click(*island.wait_for_pill().centre)
         window = island.wait_for_list()
-        island.press(window.x + 90, window.y + 96)  # Show what to do.
+        island.press(window.x + 90, window.y + 113)  # Show what to do.
         until(lambda: (home / "opened").exists() and "no player" in (home / "opened").read_text())
         island.click(window.right - 25, window.y + 20)
         configure(alerts="sound = false", surface="auto")
@@ -159,19 +159,19 @@ def test_killing_the_island_loses_no_alert_and_repeats_no_sound(
     agent.ask_approval()
     island.wait_for_card()
     child_of(monitor).kill()
-    (card,) = until(desktop.notifications)
+    card = until(lambda: desktop.sent)[0]
     assert ("./deploy.sh" in card.body, card.hints["suppress-sound"]) == (True, True)
-    assert len((home / "played").read_text().splitlines()) == 1
     until(lambda: "The island stopped: it was ended by signal 9" in monitor.stderr)
-    agent.approve()
+    island.wait_for_card()  # It is started again, and takes the card back.
     until(lambda: not desktop.notifications())
+    assert len((home / "played").read_text().splitlines()) == 1
 
 
 def test_a_frozen_island_is_given_up_on(desktop, island, monitor, seated):
     island.wait_for_pill()
     os.kill(child_of(monitor).pid, signal.SIGSTOP)
     seated[0].finish()
-    until(desktop.notifications)
+    until(lambda: desktop.sent)
     assert "does not answer" in monitor.stderr
 
 
@@ -185,8 +185,7 @@ def test_a_card_that_is_answered_goes_though_the_island_is_frozen(desktop, islan
     until(lambda: not process.is_running(), "the island end")
     until(lambda: "The island stopped: it does not answer. Using notifications." in monitor.stderr)
     agent.ask_approval()
-    (card,) = until(desktop.notifications)
-    assert "./deploy.sh" in card.body
+    island.wait_for_card()
 
 
 def test_if_qt_aborts_it_says_why_and_uses_notifications(home, desktop, claude, configure):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -320,6 +321,63 @@ class TestResuming:
         )
         assert (home / "started").read_text() == 2 * expected
         assert list(home.rglob("owned")) == []
+
+    @pytest.mark.parametrize("shell", ["bash", "fish"])
+    def test_it_gets_what_the_persons_shell_exports_but_its_own_folder_and_profile(
+        self, home, screen, claude, go, path, shell
+    ):
+        require(**{shell: shell})
+        (home / ".config/fish").mkdir()
+        for start_up in (".bashrc", ".config/fish/config.fish"):
+            (home / start_up).write_text("export KEY=secret CLAUDE_CONFIG_DIR=/other\ncd /\n")
+        (home / "bin/claude").write_text(
+            f'#!/bin/sh\necho "$KEY,$CLAUDE_CONFIG_DIR,$PWD" >{home}/started'
+        )
+        Path((agent := claude()).project).mkdir(parents=True)
+        agent.prompt()
+        agent.exit()
+        assert go("shop", PATH=path, SHELL=shutil.which(shell))["reached"] == "resume"
+        started = until(lambda: (home / "started").exists() and (home / "started").read_text())
+        assert started == f"secret,,{agent.project}\n"
+
+    def test_it_opens_in_the_terminal_that_is_in_use(
+        self, home, screen, claude, go, path, configure
+    ):
+        configure()
+        (home / "bin/gnome-terminal").symlink_to(shutil.which("false"))
+        screen.xterm("cat")
+        Path((agent := claude()).project).mkdir(parents=True)
+        agent.prompt()
+        agent.exit()
+        assert go("--dry-run", "shop", PATH=path)["steps"][0]["argv"][0] == "xterm"
+
+    def test_the_tmux_key_gives_a_short_message_and_leaves_the_clipboard(
+        self, home, desktop, screen, tmux, claude, path
+    ):
+        require(xclip="xclip")
+        (agent := claude(registry=False)).prompt()
+        agent.finish()
+        page = (Path(__file__).parents[2] / "docs/desktop.md").read_text(encoding="utf-8")
+        (home / "tmux.conf").write_text(re.search(r"(?m)^bind-key y .*", page)[0])
+        inner = ["tmux", "-u", "-S", tmux.socket + "2", "-f", home / "tmux.conf"]
+        env = desktop.env | {"PATH": f"{Path(sys.executable).parent}:{path}", "TMUX": ""}
+        outer = tmux.open([*inner, "new-session", "cat"], home, **env)
+        try:
+            outer.wait_for(r"^\[0\] ")
+            outer.press("C-b", "y")
+            outer.wait_for(
+                r"^yourturn: shop: Could not go back: it is not known whether it still runs"
+            )
+            outer.wait_for(r"^\[0\] ")
+            assert not outer.shows("returned")
+        finally:
+            subprocess.run([*inner, "kill-server"], env=environment(home), check=True)
+        copied = subprocess.run(
+            ["xclip", "-o", "-selection", "clipboard"],
+            env=environment(home, **desktop.env),
+            capture_output=True,
+        )
+        assert copied.stdout == b""
 
     def test_a_folder_that_is_gone_is_named(self, claude, go, path):
         agent = claude()

@@ -1,10 +1,15 @@
 """Rules, mutes of one project and the unread count, through the real commands."""
 
 import json
+import struct
+import subprocess
+import time
 
 import pytest
 
-from tests.support.running import Running, yourturn
+from tests.support.programs import require
+from tests.support.running import Running, environment, yourturn
+from tests.support.waiting import until
 
 
 def listed(home):
@@ -128,3 +133,99 @@ def test_a_mute_of_a_project_that_is_not_listed_says_so(home, claude):
 def test_a_wrong_setting_does_not_keep_a_bar_from_saying_that_no_monitor_runs(home, configure):
     configure("[[rules]]\nprojet = 'shop'")
     assert bar(home) == "no monitor"
+
+
+def test_a_project_named_like_the_home_folder_is_muted_alone(home, claude):
+    at_home, others = claude(), [claude(name) for name in (home.name, "shop")]
+    at_home.project = str(home)
+    at_home.register("idle", cwd=at_home.project)
+    with Running(home) as monitor:
+        assert yourturn(home, "unmute").stdout == "Nothing was muted.\n"
+        for agent in (at_home, *others):
+            monitor.wait_for("pending", session=finish(agent).id)
+
+        def muted():
+            found = json.loads(yourturn(home, "status", "--json").stdout)
+            names = [each["project"] for each in found["muted_projects"]]
+            return names, [row["project"] for row in found["sessions"] if row["muted"]]
+
+        yourturn(home, "mute", home.name)
+        assert muted() == ([home.name], [others[0].project])
+        assert yourturn(home, "unmute", others[0].project).stdout == f"Unmuted {home.name}.\n"
+        assert yourturn(home, "mute", "~").stdout.startswith("Muted ~ itself until")
+        assert muted() == ([f"{home}/."], [str(home)])
+        assert "your turn (muted)" in yourturn(home, "status").stdout
+        yourturn(home, "unmute", "~")
+        assert muted() == ([], [])
+
+
+@pytest.mark.programs
+def test_a_worktree_is_covered_by_its_shown_name_and_by_its_main_checkout(home, claude, configure):
+    require(git="git")
+    git = ["git", "-C", home / "code/shop", "-c", "user.name=test", "-c", "user.email=t@localhost"]
+    (home / "code/shop").mkdir(parents=True)
+    for step in (
+        ["init"],
+        ["commit", "--allow-empty", "-m", "All"],
+        ["worktree", "add", "../rounding"],
+    ):
+        subprocess.run([*git, *step], env=environment(home), check=True, capture_output=True)
+    agent = claude("rounding")
+    with Running(home) as monitor:
+        monitor.wait_for("delivered", session=finish(agent).id)
+        for count, name in enumerate(("shop/rounding", "local:shop", "~/code/shop"), 1):
+            assert yourturn(home, "mute", name).stdout == f"Muted {name} until `yourturn unmute`.\n"
+            monitor.wait_for("withdrawn", count, reason="muted")
+            assert yourturn(home, "unmute", "rounding").stdout == f"Unmuted {name}.\n"
+            monitor.wait_for("delivered", count + 1)
+        configure("[[rules]]\nproject = '~/code/shop'\nenabled = false")
+        monitor.wait_for("withdrawn", reason="silenced")
+
+
+def test_status_shows_which_rows_have_been_read(home, claude):
+    with Running(home) as monitor:
+        for name in ("shop", "blog"):
+            finish(claude(name))
+        until(lambda: len(monitor.named("delivered") + monitor.named("folded")) == 2)
+        yourturn(home, "ack", "shop")
+        rows = [
+            line for line in yourturn(home, "status").stdout.splitlines() if "your turn" in line
+        ]
+    assert [row.split("  ")[0] for row in rows] == ["● your turn", "○ your turn (read)"]
+
+
+@pytest.mark.programs
+def test_status_and_the_bar_say_that_do_not_disturb_holds_an_alert(home, claude, desktop):
+    require(dunstctl="dunst")
+    subprocess.run(
+        ["dunstctl", "set-paused", "true"], env=environment(home, **desktop.env), check=True
+    )
+    with Running(home, **desktop.env) as monitor:
+        finish(claude())
+        monitor.wait_for("held", reason="do_not_disturb")
+        assert "Do-not-disturb is on" in yourturn(home, "status").stdout
+        assert bar(home) == "1 waiting, muted"
+
+
+@pytest.mark.parametrize("how", ["TZ", "/etc/localtime"])
+def test_quiet_hours_follow_a_change_of_time_zone(home, claude, configure, in_namespace, how):
+    def set_zone(name):
+        """A zone's file that holds only its rule, which is the same all year."""
+        header = b"TZif2" + bytes(31) + struct.pack(">2i", 1, 4)
+        part = (
+            header
+            + struct.pack(">ibb", {"UTC": 0, "FAR": 6 * 3600}[name], 0, 0)
+            + b"%b\0" % name.encode()
+        )
+        zone.write_bytes(part * 2 + b"\n\n")
+
+    zone, hour = home / "zone", time.gmtime().tm_hour
+    set_zone("UTC")
+    configure(alerts=f"quiet_hours = '{(hour - 1) % 24}:00-{(hour + 2) % 24}:00'")
+    if how != "TZ":
+        in_namespace(f"mount --bind {zone} /etc/localtime")
+    with Running(home, **({"TZ": f":{zone}"} if how == "TZ" else {})) as monitor:
+        finish(claude())
+        monitor.wait_for("held", reason="quiet_hours")
+        set_zone("FAR")
+        monitor.wait_for("delivered")

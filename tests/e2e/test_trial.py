@@ -88,7 +88,12 @@ def test_it_works_through_notifications_and_leaves_a_running_monitor_alone(
         assert (len(desktop.sent) >= 2, desktop.notifications()) == (True, [])
         claude().finish()
         monitor.wait_for("delivered")
-    assert [event["event"] for event in monitor.events] == ["ready", "pending", "delivered"]
+    assert [event["event"] for event in monitor.events] == [
+        "ready",
+        "pending",
+        "delivered",
+        "withdrawn",
+    ]
     assert not paths(home).visits.exists()
 
 

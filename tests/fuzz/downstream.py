@@ -48,7 +48,7 @@ def survive(sessions):
     assert protocol.decode_scene(protocol.encode(scene)) == scene
     json.dumps([listed, *(event.to_json() for event in outcome.events)], allow_nan=False)
     with tempfile.TemporaryDirectory() as folder:
-        snapshot.Publisher(path := Path(folder, "status.json")).publish(listed, {})
+        snapshot.Publisher(path := Path(folder, "status.json"), "0.2.0", ()).publish(listed, {})
         assert json.dumps(snapshot.read(path).snapshot) == json.dumps(listed)
         if outcome.memory.live:
             _remember(Path(folder, "ledger.sqlite"), outcome)

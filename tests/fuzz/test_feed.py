@@ -44,5 +44,5 @@ def heard(feed, size):
             for start in range(0, len(feed), size):
                 far.hear(feed[start : start + size])
         except LinkError as error:
-            message = error.describe(far.mirror.host)
+            message = error.notice(far.mirror.host).message
     return far.mirror.sessions, message

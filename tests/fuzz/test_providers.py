@@ -71,7 +71,7 @@ def _states_of_database(kept, steps):
         for step in steps:
             database.execute(step["statement"], step["params"])
             with contextlib.suppress(sqlite3.OperationalError):  # Until every table is made.
-                for session, *_ in reader.rows(kept.sessions, since=0):
+                for session, *_ in reader.rows(kept.sessions, since=0, kept=""):
                     rows = [r for q in kept.records for r in reader.records(q, session=session)]
                     yield session, None, rows
 

@@ -9,6 +9,7 @@ from tests.fuzz.damage import garbled, texts
 from tests.fuzz.effort import examples, quickly
 from yourturn import settings
 from yourturn.errors import Refusal
+from yourturn.settings.salvage import salvage
 from yourturn.text import visible
 
 SOUND = b"""[alerts]
@@ -58,8 +59,8 @@ def test_a_file_is_taken_or_refused(tmp_path_factory, content):
             alerts, message = settings.load(path).alerts, ""
         except Refusal as refusal:
             alerts, message = None, str(refusal).replace("\n", " ")
-    salvaged, mistake = settings.salvage(path)
-    assert (bool(mistake), salvaged.alerts.delay < salvaged.alerts.fresh_for) == (not alerts, True)
+    salvaged, mistakes, _ = salvage(path)
+    assert (bool(mistakes), salvaged.alerts.delay < salvaged.alerts.fresh_for) == (not alerts, True)
     if alerts:
         assert 0 <= alerts.delay < alerts.fresh_for
         assert alerts.surface in ("auto", "notifications", "island")

@@ -4,7 +4,6 @@ import asyncio
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -12,6 +11,8 @@ from tests.support.running import COMMAND, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.settings import Host
 from yourturn.sources.hosts import link, troubles, wire
+from yourturn.system import clock
+from yourturn.terms import Instant
 
 HELLO = wire.encode(wire.Hello(wire.FORMAT), wire.Heartbeat(1)).decode()
 
@@ -93,11 +94,11 @@ def test_noise_is_no_heartbeat():
 
 
 def test_what_was_sent_while_we_slept_is_not_believed(monkeypatch):
-    batches, later = [], time.time() + 3600
+    batches, later = [], Instant(clock.steady() + 3600)
 
     def receive(batch):
         batches.append(batch)
-        monkeypatch.setattr(time, "time", lambda: later)
+        monkeypatch.setattr(clock, "now", lambda: later)
 
     program = """input(); print('{"type":"heartbeat"}'); input()"""
     assert run_link(program, link.Patience(heartbeat=300), receive) == troubles.LOST

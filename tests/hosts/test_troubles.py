@@ -18,24 +18,21 @@ BUILD = Host("build", ssh="build")
 
 
 def refusal(host=BUILD, **options):
-    works, message = asyncio.run(check(host, **options))
-    assert not works
+    message = asyncio.run(check(host, **options)).message
     assert message.startswith(f"Cannot follow {host.name}: ")
     return message
 
 
 def test_a_working_host_is_described(build, working):
     working(build.home)
-    works, message = asyncio.run(check(BUILD))
-    assert works
+    message = asyncio.run(check(BUILD))
     assert message.endswith("and has 1 session.")
     until(lambda: not build.processes())
 
 
 def test_a_banner_is_no_failure_but_has_a_cure(build):
     build.program.write_text(build.program.read_text().replace("exec", "echo Welcome; exec"))
-    works, message = asyncio.run(check(BUILD))
-    assert works
+    message = asyncio.run(check(BUILD))
     assert "only when the shell is interactive" in message
 
 
@@ -92,11 +89,11 @@ def test_another_version(build, does, message):
     assert message in refusal()
 
 
-def test_a_host_with_wrong_settings_says_so(build):
+def test_a_host_with_wrong_settings_says_so_and_is_followed_all_the_same(build):
     settings = paths(build.home).settings
     settings.parent.mkdir(parents=True)
     settings.write_text("[alerts]\ndelay = true")
-    assert "delay cannot be true" in refusal()
+    assert "delay cannot be true" in asyncio.run(check(BUILD)).partition("0 sessions.")[2]
 
 
 def python(program):

@@ -18,7 +18,7 @@ from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import FeedReader
 from yourturn.sources.hosts.troubles import LinkError
 from yourturn.structs import replace
-from yourturn.terms import Driver, Liveness, NeedKind, SessionRef, State
+from yourturn.terms import Driver, Instant, Liveness, NeedKind, SessionRef, State
 from yourturn.text import visible
 
 HERE, THERE = 1_800_000_000.0, 1_700_000_000.0
@@ -34,7 +34,7 @@ def lines(*sessions, now=THERE):
 
 class Far:
     def __init__(self):
-        self.mirror = Mirror(Host("build", ssh="me@build"), (), HERE - 100)
+        self.mirror = Mirror(Host("build", ssh="me@build"), (), Instant(HERE - 100))
         self.connect()
 
     def connect(self):
@@ -43,7 +43,7 @@ class Far:
 
     def hear(self, data, now=HERE):
         for batch in self.reader.take(data, now):
-            self.mirror.apply(batch, now)
+            self.mirror.apply(batch, Instant(now))
         return self.mirror.sessions
 
 
@@ -76,11 +76,6 @@ def test_limits_arrive_with_their_age():
     assert [(limit.host, limit.used) for limit in snapshot_of([got], HERE).limits] == [
         ("build", 12.5)
     ]
-
-
-def test_an_older_feeds_markdown_becomes_prose():
-    need = {"kind": "finished", "turn": "t", "age": 0, "stamp": "s", "preview": "**Fixed** `it`"}
-    assert Far().hear(altered(need=need) + b"\n" + ANSWER)[REF].need.preview == "Fixed it"
 
 
 def test_a_need_keeps_its_time_across_messages_links_and_copies():
@@ -262,6 +257,6 @@ def test_a_hostile_line_ends_the_link_or_does_no_harm(data):
     try:
         far.hear(b"\n".join([*data, ANSWER]))
     except LinkError as error:
-        message = error.describe(far.mirror.host)
+        message = error.notice(far.mirror.host).message
         assert visible(message) == message
     assert_harmless(far.mirror.sessions)

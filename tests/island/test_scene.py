@@ -1,28 +1,33 @@
 """From the monitor's own values to the words on the island."""
 
 import time
+from math import inf
 
 import pytest
 from msgspec.structs import replace
 
 from tests.island.test_decisions import panel, texts
+from yourturn.island import labels
 from yourturn.island.panel import Text
 from yourturn.island.theme import CODE
 from yourturn.island.view import Fold
+from yourturn.leases.values import Memory
 from yourturn.model import Call, Card, Member, Need, Session
 from yourturn.settings import Settings
 from yourturn.sinks import Wanted
 from yourturn.sinks.desktop import island
 from yourturn.state.listing import view_of
 from yourturn.state.snapshot import Snapshot
-from yourturn.terms import Liveness, NeedKind, State
+from yourturn.terms import Hours, Liveness, NeedKind, State
 
 
 def scene(need=None, state=State.WAITING, folder="/code/fix", muted=(), **fields):
     now, settings = time.time(), Settings()
     fields = {"liveness": Liveness.ALIVE, "agent": "Codex", **fields}
     session = Session("codex", "id", folder, state, now, now, need, **fields)
-    views = [view_of(session, None, now, settings.policy)]
+    views = [
+        view_of(session, Memory(muted_projects=dict.fromkeys(muted, inf)), now, settings.policy)
+    ]
     cards = [Card("card", (Member("lease", session, need),), 1)] if need else []
     snapshot = Snapshot(views, muted_projects=dict.fromkeys(muted))
     return island.scene(Wanted(settings, cards, snapshot=snapshot), None, 0, now)
@@ -62,10 +67,12 @@ def test_a_session_is_muted_by_any_name_that_covers_it(name, covers):
     assert row.muted is covers
 
 
-def test_the_card_of_an_agent_started_at_home_says_how_much_it_would_mute(monkeypatch):
+def test_the_card_of_an_agent_started_at_home_mutes_that_folder_alone(monkeypatch):
     monkeypatch.setattr("os.path.expanduser", lambda _: "/home/dev")
-    shown = panel(scene(Need(NeedKind.FINISHED, "1", 0), folder="/home/dev"))
-    assert "Mute everything in dev" in [button.name for button in shown.buttons]
+    shown = scene(Need(NeedKind.FINISHED, "1", 0), folder="/home/dev", muted=["/home/dev"])
+    assert "Mute ~" in [button.name for button in panel(shown).buttons]
+    assert shown.cards[0].members[0].folder == "/home/dev/."
+    assert [mute.name for mute in shown.mutes] == ["everything in ~"]
 
 
 @pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
@@ -75,3 +82,15 @@ def test_a_limit_says_when_it_resets(steps):
     shown = scene(need)
     shown = replace(shown, sessions=(replace(shown.sessions[0], unread=True),))
     assert "Limit reached, resets " in "".join(texts(panel(shown, *steps)))
+
+
+@pytest.mark.parametrize(
+    ("snapshot", "said"),
+    [
+        (Snapshot(quiet_hours=[Hours(0, 24 * 60)]), "Nothing needs you, quiet hours"),
+        (Snapshot(do_not_disturb=True), "Nothing needs you, do not disturb"),
+        (Snapshot(), "Nothing needs you"),
+    ],
+)
+def test_the_island_says_what_holds_cards_back(snapshot, said):
+    assert labels.summary(island.scene(Wanted(Settings(), snapshot=snapshot), None, 0, 0)) == said

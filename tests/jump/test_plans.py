@@ -17,7 +17,7 @@ TTY = "/dev/ttys003"
 
 
 class Described(System):
-    home = "/home/dev"
+    home, shell, open_programs = "/home/dev", "", ()
 
     def __init__(self, platform, *seats, programs=(), answers=None, files=None, **environ):
         self.platform, self.environ = platform, environ
@@ -26,6 +26,9 @@ class Described(System):
 
     def which(self, program):
         return f"/bin/{program}" if program in self.programs else None
+
+    def process_names(self):
+        return self.open_programs
 
     def exists(self, path):
         return "gone" not in path and not path.endswith((".git", ".vscode"))
@@ -308,3 +311,39 @@ class TestNeverTwice:
         made = plan(self.linux(programs=programs), terminal=terminal)
         assert cause in made.reason
         assert made.command == "cd /code/shop && claude --resume abc"
+
+
+@pytest.mark.parametrize(
+    ("running", "variables", "terminal"),
+    [
+        (["bash", "kitty", "xterm"], {}, "kitty"),
+        (["gnome-terminal-server"], {"XTERM_VERSION": "379"}, "gnome-terminal"),
+        (["bash"], {"XTERM_VERSION": "379"}, "xterm"),
+        (["kitty"], {"TERMINAL": "xterm"}, "xterm"),
+        (["foot"], {}, "gnome-terminal"),
+    ],
+)
+def test_a_session_is_resumed_in_a_terminal_that_the_person_uses(running, variables, terminal):
+    installed = ("claude", "gnome-terminal", "kitty", "xterm")
+    system = Described("linux", programs=installed, DISPLAY=":0", **variables)
+    system.open_programs = running
+    assert plan(system).steps[0].argv[0] == terminal
+
+
+@pytest.mark.parametrize(
+    ("shell", "before"),
+    [
+        (
+            "/bin/zsh",
+            ("/bin/zsh", "-i", "-c", 'cd -- "$1" && shift && exec "$@"', "zsh", HOSTILE[1:]),
+        ),
+        ("/bin/fish", ("/bin/fish", "-i", "-c", "cd $argv[1]; and exec $argv[2..-1]", HOSTILE[1:])),
+        ("/bin/nu", ()),
+    ],
+)
+def test_it_is_resumed_through_the_persons_shell_with_its_folder_as_an_argument(shell, before):
+    system = Described("linux", programs=("claude", "xterm"), DISPLAY=":0")
+    system.shell = shell
+    (step,) = plan(system, project=HOSTILE[1:]).steps
+    profile = ("env", "-u", "CLAUDE_CONFIG_DIR") if before else ()
+    assert step.argv == ("xterm", "-e", *before, *profile, "/bin/claude", "--resume", "abc")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.engine import decide, step
+from yourturn.leases.engine import decide, step, stopped
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_at
 from yourturn.structs import replace
@@ -36,9 +36,16 @@ def test_an_event_has_its_public_names_and_no_empty_ones(t):
         "need": "finished",
     }
     assert [event.to_json() for event in t.events] == [
-        {"event": "pending", "time": EPOCH + 0.123, **lease},
-        {"event": "delivered", "time": EPOCH + 2.123, **lease, "card": card.id},
-        {"event": "withdrawn", "time": EPOCH + 5, **lease, "card": card.id, "reason": "answered"},
+        {"event": "pending", "time": EPOCH + 0.123, **lease, "cards": 0},
+        {"event": "delivered", "time": EPOCH + 2.123, **lease, "card": card.id, "cards": 1},
+        {
+            "event": "withdrawn",
+            "time": EPOCH + 5,
+            **lease,
+            "card": card.id,
+            "reason": "answered",
+            "cards": 0,
+        },
     ]
     assert {event.lease.arose for event in t.events} == {EPOCH + 0.1234}
 
@@ -261,3 +268,46 @@ class TestAFreshReadThatTakesTime:
         t.step()
         assert asked == [{"a"}, {"pushed"}, {"a"}]
         assert t.when("delivered")[1:] == ([] if is_answered else [(105, "a")])
+
+
+def counts(events):
+    return [(event.name, event.lease.key.session, event.cards) for event in events]
+
+
+def test_each_event_says_how_many_cards_are_up_after_it(t):
+    t.finish("a")
+    t.finish("b")
+    t.at(20).block("c")
+    t.at(30)
+    for name in "bac":
+        t.reply(name)
+    assert counts(event for event in t.events if event.name != "pending") == [
+        ("delivered", "b", 1),
+        ("folded", "a", 1),
+        ("delivered", "c", 2),
+        ("withdrawn", "b", 2),
+        ("withdrawn", "a", 1),
+        ("withdrawn", "c", 0),
+    ]
+
+
+def test_a_stop_withdraws_each_lease_on_a_card_and_the_next_monitor_restores_it(t):
+    t.finish("a")
+    t.finish("b")
+    t.at(20).block("c")
+    t.at(30).finish("pending")
+    events = stopped(t.memory, t.now)
+    assert counts(events) == [("withdrawn", "a", 2), ("withdrawn", "b", 1), ("withdrawn", "c", 0)]
+    assert {(event.reason, event.time) for event in events} == {("stopped", t.now)}
+    t.start()
+    assert t.when("restored") == [(30, "a"), (30, "b"), (30, "c")]
+
+
+def test_a_card_whose_session_is_not_read_yet_is_neither_counted_nor_withdrawn(t):
+    t.finish("a")
+    t.at(10).stop()
+    t.sessions.clear()
+    t.start(walking=True)
+    assert stopped(t.memory, t.now) == []
+    t.at(11).finish("b")
+    assert counts(t.at(14).events[-1:]) == [("delivered", "b", 1)]

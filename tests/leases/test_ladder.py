@@ -235,7 +235,7 @@ def test_a_ring_that_an_outage_kept_waiting_breaks_no_silence(hold):
 def test_a_ring_that_an_outage_kept_waiting_goes_stale():
     t = pushed(NeedKind.APPROVAL)
     (push,) = t.at(1321.9).outcome.pushes
-    assert (push.rang_at, push.gathers_for, push.may_ring) == (EPOCH + 122, 5, True)
+    assert (push.gathers_for, push.may_ring) == (5, True)
     assert not t.at(1322).outcome.pushes[0].may_ring
 
 

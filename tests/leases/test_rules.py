@@ -6,7 +6,7 @@ from math import inf
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.rules import Ladder, covers
+from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.model import Call
 from yourturn.terms import Driver, Hours, Liveness, NeedKind
@@ -17,33 +17,6 @@ MINUTE, HOUR = 60, 3600
 @pytest.fixture
 def t():
     return Timeline()
-
-
-@pytest.mark.parametrize(
-    ("pattern", "project", "covered"),
-    [
-        ("shop", "/code/shop", True),
-        ("shop/", "/code/shop/api", True),
-        ("SHOP", "C:\\Code\\Shop", True),
-        ("shop", "/code/shopping", False),
-        ("sh?p*", "/code/shopping", True),
-        ("code*shop", "/code/shop", False),
-        ("*", "", False),
-        ("/code/scratch-*", "/code/scratch-1/deep", True),
-        ("/code/shop/", "/code/shop", True),
-        ("/code/shop", "/code/shopping", False),
-        ("/code/shop", "/code", False),
-        ("/shop", "/code/shop", False),
-        ("/", "/code/shop", True),
-        ("c:\\code", "C:/Code/shop", True),
-        ("/code/[id]", "/code/[id]", True),
-        ("sh[aeiou]p-[0-9]", "/code/shop-1", True),
-        ("s??p", "/code/shop", True),
-        ("my shop*", "/code/my shop 2", True),
-    ],
-)
-def test_what_a_project_pattern_covers(pattern, project, covered):
-    assert covers(pattern, project) is covered
 
 
 @pytest.mark.parametrize(
@@ -181,8 +154,8 @@ class TestMutingAProject:
         assert t.at(200).when("delivered") == [(2, "b"), (100, "a")]
         assert t.memory.muted_projects == {}
 
-    @pytest.mark.parametrize(("muted", "unmuted"), [("/x/a", "a"), ("a", "/x/a"), ("a", "")])
-    def test_it_ends_by_any_of_its_names(self, t, muted, unmuted):
+    @pytest.mark.parametrize(("muted", "unmuted"), [("/x/a", "/X/A"), ("a", "")])
+    def test_it_ends_by_its_name_or_with_all(self, t, muted, unmuted):
         t.step(Mute(inf, muted))
         t.finish("a", project="/x/a")
         t.at(10).step(Mute(0, unmuted))

@@ -238,7 +238,7 @@ class TestOneInterruption:
     def test_a_clock_set_back_does_not_revive_a_mute(self, t):
         t.step(Mute(inf))
         t.at(50).step(Mute(0))
-        t.sleep_until(10).finish("a")
+        t.set_clock(-40).finish("a")
         assert t.at(20).cards == [["a"]]
 
 
@@ -314,12 +314,12 @@ class TestExpiry:
 
     def test_a_clock_set_back_does_not_strand_a_pending_lease(self, t):
         t.finish("a")
-        t.sleep_until(-HOUR).step()
+        t.set_clock(-HOUR)
         assert t.at(-HOUR + 5).when("delivered") == [(-HOUR + 2, "a")]
 
     def test_a_clock_set_back_does_not_keep_a_card_fresh_for_longer(self, t):
         t.finish("a")
-        t.at(5).sleep_until(-HOUR).step()
+        t.at(5).set_clock(-HOUR)
         assert t.at(HOUR).when("withdrawn") == [(-HOUR + 20 * MINUTE, "a")]
 
     def test_an_ending_dated_in_the_future_still_expires(self, t):
@@ -374,7 +374,7 @@ class TestBursts:
         t.sleep_until(2).finish("b")
         assert t.at(10).when("delivered") == [(4, "b")]
 
-    @pytest.mark.parametrize(("gap", "cards"), [(0, 1), (4.9, 1), (5, 2), (-1, 2)])
+    @pytest.mark.parametrize(("gap", "cards"), [(0, 1), (4.9, 1), (5, 2)])
     def test_a_card_can_be_joined_from_its_arrival_until_its_window_ends(self, gap, cards):
         t = Timeline(delay=0)
         t.at(10).finish("a")

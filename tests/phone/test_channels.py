@@ -18,8 +18,9 @@ from yourturn.terms import NeedKind
 
 
 def fault(**phone):
-    ((well, text),) = check(Phone(**phone))
-    assert not well
+    (notice,) = check(Phone(**phone))
+    assert notice.cure
+    text = notice.message
     assert TOPIC not in text
     assert "tk_" not in text
     return text
@@ -37,15 +38,15 @@ def test_conversation_is_sent_only_on_request(details, preview, body):
     settings = Settings(alerts=Alerts(preview=preview), phone=Phone(details=details))
     t = Timeline(preview=settings.policy.rules.preview, ladder=Ladder(after=0))
     need = Need(NeedKind.FINISHED, "turn", t.now, preview="An answer.", took=250)
-    t.put("shop", need, host="build", agent="Codex", title="A title", branch="fix")
-    message = compose(t.at(5).outcome.pushes[0].card, settings, t.now, rings=True)
+    t.put("shop", need, host="build", agent="Codex", title="A title", is_named=True, branch="fix")
+    message = compose(t.at(5).outcome.pushes[0].card, t.now, rings=True, details=details)
     assert message == Message("Your turn: shop on build", body)
 
 
 def test_any_text_and_any_burst_arrive_as_text(ntfy):
     odd = "=?UTF-8?B?aGk=?= {{.x}} 店\r\nX: \udc80"
     card = push(odd, *(f'{n}"\N{ROCKET}' * 10 for n in range(300)))
-    message = compose(card, Settings(), 0, rings=True)
+    message = compose(card, 0, rings=True, details=False)
     assert Ntfy(ntfy.url).publish("p-1", message)
     (event,) = ntfy.events()
     assert (event["title"], event["message"]) == (message.title, message.body)
@@ -60,8 +61,8 @@ def test_a_check_sends_nothing_and_logs_nothing(serve, scripted, caplog):
         url=ntfy.url, token=ntfy.grant("write-only"), apprise=(f"json://{receiver.address}",)
     )
     assert check(phone) == [
-        (True, f"ntfy at 127.0.0.1:{ntfy.port} takes pushes, and can delete them."),
-        (True, "Apprise URL 1 is valid, for JSON. It cannot withdraw."),
+        f"ntfy at 127.0.0.1:{ntfy.port} takes pushes, and can delete them.",
+        "Apprise URL 1 is valid, for JSON. It cannot withdraw.",
     ]
     ntfy.token = ""
     assert (ntfy.events(), receiver.requests, check(Phone())) == ([], [], [])

@@ -6,7 +6,7 @@ import pytest
 
 from tests.phone.pushes import push
 from yourturn.model import Push
-from yourturn.sinks.phone.moves import Fate, Handle, Wish, deleted, plan, rewound
+from yourturn.sinks.phone.moves import Fate, Handle, Wish, deleted, plan, restored
 from yourturn.structs import replace
 
 
@@ -15,7 +15,7 @@ def sent(fate, leases="a", ring=1):
 
 
 def moves(card, *handles, now=10, may_ring=True, withdraws=True):
-    wishes = {card.id: Wish(Push(card, 0, 5, may_ring), changed_at=8)} if card else {}
+    wishes = {card.id: Wish(Push(card, 5, may_ring), changed_at=8, rang_at=0)} if card else {}
     planned = plan(wishes, {h.sequence: h for h in handles}, now, withdraws=withdraws)
     return [(move.verb.name, move.handle.sequence, move.due) for move in planned]
 
@@ -54,10 +54,10 @@ def test_an_update_cannot_be_overtaken_by_the_one_before():
     ]
 
 
-def test_a_clock_set_back_does_not_lengthen_the_doubt():
+def test_a_clock_set_back_between_two_runs_does_not_lengthen_the_doubt():
     doubted = replace(sent(Fate.ABSENT), lands_by=3660, absent_at=3605)
-    assert rewound(doubted, 3610) == doubted
-    assert rewound(doubted, 10) == replace(doubted, lands_by=70, absent_at=0)
+    assert restored(doubted, 3610) == doubted
+    assert restored(doubted, 10) == replace(doubted, lands_by=70, absent_at=0)
 
 
 def test_an_update_waits_for_the_members_to_settle():

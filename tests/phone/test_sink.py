@@ -1,7 +1,6 @@
 """The sink alone, with short waits, against servers that misbehave."""
 
 import asyncio
-import time
 
 import pytest
 
@@ -26,7 +25,7 @@ class Bench:
         self.sink = PhoneSink(self.ledger, self.notices)
 
     def show(self, phone, *cards, may_ring=True, burst_window=0):
-        pushes = [Push(card, time.time(), burst_window, may_ring) for card in cards]
+        pushes = [Push(card, burst_window, may_ring) for card in cards]
 
         async def show():
             self.sink.show(Wanted(Settings(phone=phone), pushes=pushes))
@@ -102,7 +101,7 @@ def test_a_request_that_was_lost_is_made_again(bench, serve, scripted, failure, 
     front = scripted(lambda r: failure if len(front.requests) == 1 else relay(server, r))
     bench.show(Phone(url=front.url), push("a"))
     bench.settled("arrived")
-    assert (server.kinds(), bench.notices.current) == (["message"], {})
+    assert (server.kinds(), bench.notices.current) == (["message"], ())
 
 
 @pytest.fixture
@@ -189,7 +188,7 @@ def test_no_push_is_sent_that_the_daily_limit_would_leave_undeleted(bench, serve
     bench.show(phone)
     bench.settled()
     assert (server.phone(), len(server.events())) == ([], 2 * len(sent))
-    assert bench.told == [*bench.notices.current.values()]
+    assert bench.told == [notice.message for notice in bench.notices.current]
     assert "too near its daily limit" in bench.told[0]
 
 
@@ -214,7 +213,7 @@ def test_pushes_go_on_when_the_limit_allows_them_again(bench, serve):
     server.stop()
     server.start()  # It counts from nothing, as on a new day.
     bench.settled("arrived")
-    assert bench.notices.current == {}
+    assert bench.notices.current == ()
 
 
 def test_a_deletion_that_keeps_failing_holds_up_no_push_and_is_given_up(

@@ -73,3 +73,12 @@ def test_the_parser_is_loaded_only_for_markdown():
         "for text in ('Fixed it.', '*Fixed*'): prose(text); print('markdown_it' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
+
+
+@pytest.mark.parametrize("padding", range(0, 60, 7))
+@pytest.mark.parametrize("gap", ["\n", " "])
+def test_no_cut_falls_inside_a_link(gap, padding):
+    links = (f"- See [file{n}.py](/home/dev/code/shop/src/file{n}.py)" for n in range(40))
+    kept = excerpt("x" * padding + gap + gap.join(links) + "?" * padding)
+    assert kept.count("[") == kept.count("](") == kept.count(")") < 40
+    assert not {"[", "/"} & set(prose(kept))

@@ -11,6 +11,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Evidence
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.scanner import find_roots
+from yourturn.terms import Instant
 
 
 def test_every_provider_has_tapes():
@@ -45,14 +46,14 @@ def test_every_provider_has_tapes():
 )
 def test_a_variable_adds_its_place_to_the_usual_one(tmp_path, provider, variables, found):
     environ = {name: str(tmp_path / value) for name, value in variables.items()}
-    profiles = scanner().set_roots(find_roots(environ, {}), 0)
+    profiles = scanner().set_roots(find_roots(environ, {}), Instant(0))
     usual, moved = (p.storage.path for p in profiles if p.provider.name == provider)
     assert (usual.startswith(os.path.expanduser("~")), moved) == (True, str(tmp_path / found))
     assert variables.keys() <= set(PROVIDERS[provider].variables)
 
 
 def test_two_databases_in_one_folder_are_both_watched():
-    (found := scanner()).set_roots(find_roots({"OPENCODE_DB": "beta.db"}, {}), 0)
+    (found := scanner()).set_roots(find_roots({"OPENCODE_DB": "beta.db"}, {}), Instant(0))
     names = {name for watch in found.watches if watch.lags for name in watch.suffix}
     assert {"opencode.db-wal", "beta.db-wal"} <= names
 

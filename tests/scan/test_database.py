@@ -14,6 +14,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.scan import sql
 from yourturn.scan.events import system_watcher
 from yourturn.scan.profile import Root
+from yourturn.terms import Instant
 
 TABLES = PROVIDERS["opencode"].transcripts.tables
 
@@ -126,15 +127,17 @@ def test_a_flurry_of_writes_brings_two_hints_and_our_reads_bring_none(home):
         heard, scanner, sentinel = asyncio.Queue(), world_scanner(), agent.path.parent / "last.db"
         watcher = system_watcher(heard.put_nowait, Notices())
         root = str(agent.path.parent)
-        scanner.set_roots([Root("opencode", root), Root("opencode", root, str(sentinel))], 0)
+        scanner.set_roots(
+            [Root("opencode", root), Root("opencode", root, str(sentinel))], Instant(0)
+        )
         watcher.watch(scanner.watches)
         agent.prompt()
         agent.finish()
         paths = []
         while len(paths) < 4:
             paths.append(await heard.get())
-            scanner.each(lambda profile: profile.hint(paths[-1], agent.clock()))
-            scanner.settle(agent.clock())
+            scanner.each(lambda profile: profile.hint(paths[-1], Instant(agent.clock())))
+            scanner.settle(Instant(agent.clock()))
             if len(paths) == 2:
                 sentinel.touch()  # Any hint that a read caused would come before this one's last.
         watcher.close()

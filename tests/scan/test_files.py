@@ -234,7 +234,7 @@ def test_after_sleep_everything_is_read_before_any_deadline_fires(world, agent):
 
 
 def test_a_turn_after_the_clock_was_set_back_is_not_taken_for_history(world):
-    world.now -= 3600
+    world.set_clock(-3600)
     world.tick()
     agent = world.codex()
     agent.prompt()

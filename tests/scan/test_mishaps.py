@@ -21,7 +21,7 @@ def agent(request, world):
 
 
 def set_back(world):
-    world.now -= HOUR
+    world.set_clock(-HOUR)
     world.tick()
 
 
@@ -39,7 +39,7 @@ def test_a_turn_during_which_the_clock_is_set_back_alerts(world, agent):
 
 
 def test_a_turn_that_ends_before_the_change_of_clock_is_noticed_alerts(world, agent):
-    world.now -= HOUR
+    world.set_clock(-HOUR)
     agent.finish()
     world.now += 10
     world.tick()
@@ -53,7 +53,7 @@ def test_a_turn_alerts_though_the_clock_leaps_in_the_middle_of_a_look(world, age
 
     def leap_and_settle(now):
         del world.tracker.scanner.settle
-        world.now += leap
+        world.set_clock(leap)
         agent.finish()
         return settle(now)
 

@@ -124,7 +124,8 @@ def test_while_no_player_works_it_says_no_and_keeps_trying(speaker):
     (speaker.folder / "aplay").unlink()
     speaker.install("paplay", "echo Connection refused >&2; exit 1")
     assert [speaker.play(), speaker.play()] == [True, False]
-    assert speaker.told == ["Cannot play a sound: no player works (Connection refused)."]
+    (told,) = speaker.told
+    assert told.startswith("Cannot play a sound: no player works (Connection refused). Check")
     speaker.install("paplay", "exit 0")
     assert [speaker.play(), speaker.play()] == [False, True]
 

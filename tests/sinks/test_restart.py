@@ -1,4 +1,4 @@
-"""On macOS and Windows an island that stops is started again, and notifications fill the gap."""
+"""An island that stops is started again, and notifications fill the gap."""
 
 import asyncio
 import contextlib
@@ -14,6 +14,7 @@ from yourturn.notices import Notices
 from yourturn.settings import Alerts, Settings
 from yourturn.sinks import Wanted, desktop
 from yourturn.state.ledger import Ledger
+from yourturn.system.desk import ScreenLock
 
 # Its first starts fail, and each is counted.
 ISLAND = """
@@ -34,21 +35,21 @@ def test_cards_stay_in_notifications_until_a_new_island_is_ready(home, monkeypat
     starts, shown, notices = home / "starts", [], Notices()
     notifications = SimpleNamespace(
         show=lambda cards, *_: shown.append(len(cards)),
-        stand=lambda message: None,
+        stand=lambda *messages, is_new: None,
         close=lambda: asyncio.sleep(0),
     )
     command = [sys.executable, "-c", ISLAND, str(starts), str(failures)]
     monkeypatch.setattr(island, "command", lambda place: command)
     monkeypatch.setattr(desktop, "_RESTARTS", (0, 0.01))
     monkeypatch.setattr(desktop, "island_obstacle", lambda *_, **__: None)
-    monkeypatch.setattr(desktop, "NotificationSink", lambda *_: notifications)
+    monkeypatch.setattr(desktop, "NotificationSink", lambda *_, **__: notifications)
 
     async def run(ledger):
-        sink = desktop.DesktopSink(paths(home), ledger, notices, print)
+        sink = desktop.DesktopSink(paths(home), ledger, notices, print, ScreenLock())
         settings = Settings(alerts=Alerts(sound=False))
         sink.show(Wanted(settings, [card("a", "shop", interruptions=0)]))
         await asyncio.to_thread(until, lambda: 0 in shown)
-        assert (sink.has_island, notices.current) == (True, {})
+        assert (sink.has_island, notices.current) == (True, ())
         await sink.close()
 
     with contextlib.closing(Ledger(home / "ledger", notices)) as ledger:

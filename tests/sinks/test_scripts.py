@@ -51,7 +51,7 @@ def test_one_that_floods_for_ever_is_stopped(tmp_path, monkeypatch):
     before = set(psutil.Process().children())
     (notice,) = told_of("while True: print('x' * 9999)", tmp_path)
     assert notice.startswith("[[scripts]] entry 7 (python")
-    assert notice.endswith("was stopped after 0.3 s.")
+    assert ") was stopped after 0.3 s. " in notice
     assert set(psutil.Process().children()) <= before
 
 
@@ -84,3 +84,25 @@ def test_one_that_cannot_start_is_told_of_with_the_cause(tmp_path, text, mode, w
     (tmp_path / "lamp").chmod(mode)
     (notice,) = notices_of((f"{tmp_path}/{written}",))
     assert (cause in notice, "tk_secret" in notice) == (True, False)
+
+
+def test_a_script_that_is_added_above_another_does_not_end_its_run(tmp_path):
+    started, allowed, ended = (tmp_path / name for name in ("started", "allowed", "ended"))
+    code = (
+        "import os, sys, time\nopen(sys.argv[1], 'w')\n"
+        "while not os.path.exists(sys.argv[2]): time.sleep(0.01)\nopen(sys.argv[3], 'w')"
+    )
+    lamp = (sys.executable, "-c", code, *map(str, (started, allowed, ended)))
+
+    async def run():
+        sink = scripts.ScriptSink(Notices())
+        sink.show(Wanted(Settings(scripts=(Script(1, run=lamp),))))
+        sink.ready()
+        await asyncio.to_thread(until, started.exists)
+        sink.show(Wanted(Settings(scripts=(Script(1, run=("other",)), Script(2, run=lamp)))))
+        await asyncio.sleep(0)
+        allowed.touch()
+        await asyncio.to_thread(until, ended.exists)
+        await sink.close()
+
+    asyncio.run(run())

@@ -163,10 +163,19 @@ class Desktop:
         if had_server:
             self.start_server()
 
-    def _start_display(self):
+    def restart_display(self):
+        """Starts a new X server at the same address, as a new login does. The bus stays."""
+        self.stop_server()
+        self._end("Xvfb")
+        self._start_display(self.env["DISPLAY"])
+        self.start_server()
+
+    def _start_display(self, *address):
         # Without -noreset, the display drops new clients for a moment after its last one leaves.
         options = ["-screen", "0", self._size, "-nolisten", "tcp", "-noreset"]
-        self.env["DISPLAY"] = ":" + self._start_and_read("Xvfb", "-displayfd", "1", *options)
+        self.env["DISPLAY"] = ":" + self._start_and_read(
+            "Xvfb", *address, "-displayfd", "1", *options
+        )
 
     def _start_bus(self):
         address = self.env["DBUS_SESSION_BUS_ADDRESS"]

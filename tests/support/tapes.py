@@ -123,8 +123,22 @@ class Actor:
         )
 
 
-def faults(header, events):
-    """What a person would have held against us."""
+def faults(header, events, restarts=()):
+    """What a person would have held against us. Each restart begins a pending delay again."""
+    restarts = sorted(moment - header["epoch"] for moment in restarts)
+
+    def armed_at(window):
+        """The last start of its delay."""
+        start = window["from"]
+        for moment in restarts:
+            start = moment if start <= moment <= start + DELAY + SKEW else start
+        return start
+
+    def had_time(window):
+        return armed_at(window) == window["from"] or armed_at(window) + DELAY < (
+            window["until"] or inf
+        )
+
     timed = [(event["time"] - header["epoch"], event) for event in events]
     found, served = [], set()
     for t, alert in timed:
@@ -139,12 +153,14 @@ def faults(header, events):
         withdrawal = {"event": "withdrawn", "lease": alert["lease"]}.items()
         gone = min((at for at, event in timed if withdrawal <= event.items()), default=inf)
         checks = {
-            "late": t > window["from"] + 2 * DELAY + 1,
+            "late": t > armed_at(window) + 2 * DELAY + 1,
             "dropped": gone < (window["until"] or inf) - SKEW,
             "stale": gone > (window["by"] or inf) + 2,
         }
         found += [f"{name} {alert['need']} of {t:.1f}" for name, failed in checks.items() if failed]
-    unserved = [w for w in header["expect"] if w["required"] and id(w) not in served]
+    unserved = [
+        w for w in header["expect"] if w["required"] and had_time(w) and id(w) not in served
+    ]
     return found + [f"missed {w['needs']} of {w['from']:.1f}" for w in unserved]
 
 

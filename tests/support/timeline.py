@@ -22,6 +22,7 @@ class Timeline:
         self.now = self.watched_since = EPOCH
         self.running, self.turns, self.presence = False, 0, Presence()
         self.awaited, self.utc_offset, self._seen = frozenset(), 0.0, {}
+        self.adjustment = 0.0
         self.set(**settings)
         if running:
             self.start()
@@ -29,7 +30,7 @@ class Timeline:
     def start(self, *, walking=False):
         """While it is `walking`, not every session is known yet."""
         self.running, self.watched_since, self._seen = True, self.now, {}
-        stored = replace(self.memory, astir=frozenset(), resets={})
+        stored, self.adjustment = replace(self.memory, astir=frozenset()), 0.0
         self.memory, self.awaited = stored.restarted(), self.awaited | {LOCAL}
         self.step()
         if not walking:
@@ -61,7 +62,7 @@ class Timeline:
             },
         )
         changed = {ref for ref in {*old, *self._seen} if old.get(ref) != self._seen.get(ref)}
-        return Look(self.now, self._seen, changed, frozenset(fresh), self.awaited)
+        return Look(self.now, self._seen, changed, frozenset(fresh), self.awaited, self.adjustment)
 
     def recheck(self, refs):
         self.before_recheck()
@@ -79,6 +80,14 @@ class Timeline:
 
     def sleep_until(self, t):
         self.now = EPOCH + t
+        return self
+
+    def set_clock(self, by):
+        """Later times are by the new clock."""
+        self.now += by
+        self.adjustment += by
+        self.watched_since = min(self.watched_since, self.now)
+        self.step()
         return self
 
     def put(self, name, need, **fields):

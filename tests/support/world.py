@@ -19,6 +19,7 @@ from yourturn.sources.tracker import Tracker
 from yourturn.state.ledger import Ledger
 from yourturn.state.listing import Listing
 from yourturn.structs import replace
+from yourturn.terms import Instant
 
 
 def snapshot_of(sessions, now, memory=None, settings=None):
@@ -32,7 +33,7 @@ def snapshot_of(sessions, now, memory=None, settings=None):
 
 def stored(memory):
     """As much of the engine's memory as a ledger keeps."""
-    return replace(memory, astir=frozenset(), unheard=frozenset(), resets={})
+    return replace(memory, astir=frozenset(), unheard=frozenset(), time=0.0, adjustment=None)
 
 
 def scanner():
@@ -41,7 +42,8 @@ def scanner():
 
 def reported(folder, now):
     """The sessions that the reports in `folder` tell of."""
-    source = Reports(folder)
+    source, now = Reports(folder), Instant(now)
+    source.keep(set(), now)
     source.hint(None, now)
     source.pulse(source.update({}, set()), now)
     source.update({}, set())
@@ -76,15 +78,25 @@ class World(contextlib.ExitStack):
         """Starts again, if need be."""
         self.stop()
         self.settings = Settings(Alerts(**alerts), watch=Watching(self.polling))
-        self.notices = Notices(self.told.append)
+        self.adjustment = 0.0
+        self.notices = Notices(self.told.append, clock=lambda: self.clock().steady)
         self.ledger = Ledger(self.home / "ledger.sqlite", self.notices)
         self.tracker = Tracker(
-            self.notices, self.sources(), find=lambda _: self.roots, clock=lambda: self.now
+            self.notices, self.sources(), find=lambda _: self.roots, clock=self.clock
         )
-        self.tracker.configure(self.settings)
         self.monitor = Monitor(self.tracker, self.ledger, self.notices)
+        self.tracker.configure(self.settings)
         self.tick()
         self.run_until(self.now)
+
+    def clock(self):
+        return Instant(self.now, self.adjustment)
+
+    def set_clock(self, by):
+        """To change `now` alone is to let time pass, as in a sleep."""
+        self.now += by
+        self.adjustment += by
+        self.deadline += by
 
     def stop(self):
         if self.ledger:
@@ -110,7 +122,8 @@ class World(contextlib.ExitStack):
         if tick := self.monitor.tick(self.settings, Presence(), commands, afresh):
             self.events += [event.to_json() for event in tick.outcome.events]
             self.cards, self.snapshot = tick.outcome.cards, tick.snapshot
-        self.deadline = self.tracker.next_look(self.monitor.deadline)
+        soonest = min(self.monitor.deadline, self.clock().steady + self.notices.update())
+        self.deadline = self.tracker.next_look(soonest) + self.adjustment
 
     def hint(self, path):
         """Does what a file event would."""

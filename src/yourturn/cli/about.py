@@ -1,15 +1,15 @@
 """What the command says of itself: `yourturn --version` and `yourturn completion`."""
 
 from argparse import Namespace
-from importlib import metadata
 
 import shtab
 
 from yourturn.cli.parser import parser
+from yourturn.state import release
 
 
 def version(arguments: Namespace) -> None:
-    print(f"yourturn {metadata.version('yourturn')}")
+    print(f"yourturn {release.current()}")
 
 
 def completion(arguments: Namespace) -> None:

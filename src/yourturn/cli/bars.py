@@ -24,7 +24,8 @@ class _Summary:
         self.listed = [*self.waiting, *self.working][:_MOST_LISTED]
         self.blocked = [row for row in self.waiting if row.blocked]
         self.unread = [row for row in self.waiting if not row.blocked]
-        muted = snapshot.muted or not snapshot.enabled or bool(snapshot.at(time.time()).quiet_hours)
+        is_quiet = snapshot.do_not_disturb or bool(snapshot.at(time.time()).quiet_hours)
+        muted = snapshot.muted or not snapshot.enabled or is_quiet
         self.silence = ["muted"] * muted if running is Running.YES else [running.value]
 
     @property
@@ -54,7 +55,8 @@ class _Summary:
 def _entry(row: SessionView) -> str:
     about = " · ".join(filter(None, (row.agent, row.title[:60], wording.branch(row.branch))))
     activity = plain(row.activity, 60)
-    return f"{row.place}: {row.label} ({about})" + (f" · {activity}" if activity else "")
+    label = f"{row.label}, muted" if row.muted else row.label
+    return f"{row.place}: {label} ({about})" + (f" · {activity}" if activity else "")
 
 
 def _plain(summary: _Summary) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import time
 from argparse import Namespace
 
-from yourturn import durations, wording
+from yourturn import durations, projects, wording
 from yourturn.cli.sessions import Onlooker, describe, of_running_monitor, pick
 from yourturn.errors import Refusal
 from yourturn.leases.values import Acknowledge, Snooze
@@ -89,7 +89,8 @@ def _alerts(rows: list[SessionView]) -> list[SessionView]:
 
 def _is_called(row: SessionView, name: str) -> bool:
     is_id = len(name) >= _SHORT_ID and row.session.startswith(name)
-    return is_id or name in (row.session, wording.project(row.project), row.repo)
+    is_project = projects.is_folder(name, row.location) or projects.is_checkout(name, row.location)
+    return is_id or name == row.session or is_project
 
 
 def _leases(rows: list[SessionView]) -> tuple[str, ...]:

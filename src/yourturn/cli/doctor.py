@@ -14,19 +14,24 @@ from rich.text import Text
 
 from yourturn import wording
 from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import Finding, Level, agents, away, desktop, entries
-from yourturn.errors import Refusal
+from yourturn.doctor import Finding, Level, agents, away, desktop
 from yourturn.paths import Paths
-from yourturn.settings import load, salvage
+from yourturn.settings.salvage import PRECAUTION, salvage
+from yourturn.sinks import scripts
 from yourturn.sinks.terminal import table
-from yourturn.state.snapshot import Snapshot
-from yourturn.terms import Running
+from yourturn.state import takeover
+from yourturn.state.snapshot import Snapshot, read
+from yourturn.terms import Running, Topic
 from yourturn.text import plain
 
 _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
 _MARGIN = 17
+_MOST_MISTAKES = 10
 # The monitor's notices on these topics are found afresh here.
-_EXAMINED = ("events", "notifications", "native", "settings", "sound", "host ", "phone", "files ")
+_EXAMINED = {
+    *(Topic.FILE_EVENTS, Topic.AGENT_FILES, Topic.SETTINGS),
+    *(Topic.NOTIFICATIONS, Topic.SOUND, Topic.HOST, Topic.PHONE),
+}
 
 
 def doctor(arguments: Namespace) -> None:
@@ -46,49 +51,66 @@ def doctor(arguments: Namespace) -> None:
 
 def _findings(paths: Paths) -> Iterator[Finding]:
     onlooker = Onlooker(paths)
-    try:
-        settings = onlooker.settings = load(paths.settings)
+    found = salvage(paths.settings, onlooker.memory.providers)
+    settings = onlooker.settings = found.settings
+    for mistake in found.mistakes[:_MOST_MISTAKES]:
+        yield Finding("settings", Level.PROBLEM, mistake, "`yourturn config` opens it.")
+    if any(rule.is_precaution for rule in settings.rules):
+        yield Finding("settings", Level.NOTE, PRECAUTION)
+    if not found.mistakes:
         message = f"{paths.settings}" + ("." if paths.settings.exists() else " does not exist yet.")
         yield Finding("settings", Level.OK, message)
-    except Refusal as refusal:
-        settings = onlooker.settings = salvage(paths.settings)[0]
-        yield Finding("settings", Level.PROBLEM, str(refusal), "`yourturn config` opens it.")
+    for script in settings.scripts:
+        if obstacle := scripts.obstacle(script):
+            message = f"{scripts.name_of(script)} cannot be started: {obstacle}."
+            yield Finding("settings", Level.PROBLEM, message, "`yourturn config` opens it.")
     snapshot = onlooker.look()
     onlooker.tracker.survey()
-    yield from entries.examine(settings, onlooker.reporting)
     yield from _monitor(snapshot, onlooker.running, paths)
     scanner = onlooker.tracker.scanner
     yield from agents.examine(scanner, onlooker.reporting)
-    fault = snapshot.notices.get("events", "")
+    fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
-    yield from desktop.examine(settings, sound_fault=snapshot.notices.get("sound", ""))
+    yield from desktop.examine(settings, sound_fault=snapshot.notice(Topic.SOUND))
     yield from away.examine(settings)
 
 
 def _monitor(snapshot: Snapshot, running: Running, paths: Paths) -> Iterator[Finding]:
-    if running is Running.YES:
-        yield Finding("monitor", Level.OK, f"It is running. `yourturn logs` prints {paths.log}.")
-    elif running is Running.SUSPENDED:
+    published = read(paths.snapshot)
+    if running is Running.SUSPENDED:
         cure = "`fg` in its terminal resumes it."
         yield Finding("monitor", Level.PROBLEM, "It is suspended, so nothing alerts.", cure)
+    elif published and (reason := takeover.reason(published)):
+        cure = "`yourturn start` replaces it, and keeps its cards."
+        yield Finding("monitor", Level.PROBLEM, f"It {reason}, so alerts may not reach you.", cure)
+    elif running is Running.NO_DESKTOP:
+        cure = "Run `yourturn start` on the desktop that you use."
+        yield Finding("monitor", Level.PROBLEM, "Its desktop has ended, so no card shows.", cure)
+    elif running is not Running.NO:
+        yield Finding("monitor", Level.OK, f"It is running. `yourturn logs` prints {paths.log}.")
     else:
         cure = "`yourturn start` starts one, and `yourturn autostart on` does so at every login."
         yield Finding("monitor", Level.NOTE, "None is running, so nothing alerts.", cure)
-    if running is Running.YES and "settings" in snapshot.notices:
+    if running is Running.YES and snapshot.notice(Topic.SETTINGS):
         message = "It goes on with settings that were good, which may not be those examined below."
         yield Finding("monitor", Level.NOTE, message)
     if not snapshot.enabled:
         cure = "Take `enabled = false` out of [alerts], and out of any rule with nothing to match."
         yield Finding("alerts", Level.NOTE, "They are off.", cure)
-    for hours in snapshot.at(time.time()).quiet_hours:
-        yield Finding("alerts", Level.NOTE, wording.quiet(hours), "See [alerts] quiet_hours.")
+    for said in wording.quiet_times(snapshot.at(time.time()).quiet_hours):
+        yield Finding("alerts", Level.NOTE, said, "See [alerts] quiet_hours.")
     if snapshot.muted:
         yield Finding("alerts", Level.NOTE, "They are muted.", "`yourturn unmute` ends that.")
     for project in snapshot.muted_projects:
-        yield Finding("alerts", Level.NOTE, f"{project} is muted.", "`yourturn unmute` ends that.")
-    for topic, message in snapshot.notices.items():
-        if not topic.startswith(_EXAMINED):
-            yield Finding("monitor", Level.PROBLEM, message, "Mend that, then start it again.")
+        yield Finding(
+            "alerts",
+            Level.NOTE,
+            f"{wording.muted(project)} is muted.",
+            "`yourturn unmute` ends that.",
+        )
+    for notice in snapshot.notices:
+        if notice.topic not in _EXAMINED:
+            yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)
 
 
 def _print(findings: list[Finding]) -> None:

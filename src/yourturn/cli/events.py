@@ -11,6 +11,7 @@ from yourturn.errors import Refusal
 from yourturn.leases.values import ready_at
 from yourturn.state import ledger, snapshot
 from yourturn.system import pids
+from yourturn.terms import Topic
 from yourturn.wording import story
 
 
@@ -19,9 +20,8 @@ def events(arguments: Namespace) -> None:
     journal = ledger.JournalReader(paths.ledger)
     if not (published := snapshot.read(paths.snapshot)):
         raise Refusal(f"the monitor cannot be followed, as it has not written {paths.snapshot}.")
-    notices = published.snapshot.notices if published.snapshot else {}
-    if trouble := notices.get("ledger") or notices.get("ledger-version"):
-        raise Refusal(f"the monitor's events are not being recorded. {trouble}")
+    if trouble := published.snapshot and published.snapshot.notice(Topic.LEDGER):
+        raise Refusal(f"the monitor's events are not being recorded. {trouble.message}")
     pid, birth = published.pid, pids.birth(published.pid)
     ready = json.dumps(ready_at(time.time())) if arguments.json else "Following the monitor."
     print(ready, flush=True)

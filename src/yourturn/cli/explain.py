@@ -9,12 +9,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from yourturn import wording
+from yourturn import projects, wording
 from yourturn.cli import sessions
 from yourturn.cli.sessions import Onlooker
 from yourturn.doctor import blind
 from yourturn.errors import Refusal
-from yourturn.leases.rules import Policy, covers
+from yourturn.leases.rules import Policy
 from yourturn.model import Need, Session
 from yourturn.paths import Paths
 from yourturn.state import ledger
@@ -40,7 +40,7 @@ def explain(arguments: Namespace) -> None:
         print(f"yourturn: {refusal} Past decisions are left out.", file=sys.stderr)
         journal = []
     rows = {_ref(entry): _forgotten(entry) for entry in journal}
-    rows |= {ref: view_of(session, None, now, policy) for ref, session in found.items()}
+    rows |= {ref: view_of(session, onlooker.memory, now, policy) for ref, session in found.items()}
     rows |= {row.ref: row for row in listed}
     if arguments.session is not None:
         chosen = sessions.named(list(rows.values()), arguments.session)[:_MOST_SESSIONS]
@@ -66,8 +66,8 @@ def explain(arguments: Namespace) -> None:
             )
         if known := session or (origin_of(row) if row.origin else None):
             told["rules"] = list(_rules(known, row, policy))
-            muted = [p for p in snapshot.muted_projects if covers(p, known.project, known.repo)]
-            told["summary"] += "".join(f" {plain(project)} is muted." for project in muted)
+            muted = [p for p in snapshot.muted_projects if projects.covers(p, known.location)]
+            told["summary"] += "".join(f" {wording.muted(project)} is muted." for project in muted)
         spots = blind.of_one(session, onlooker.reporting) if session else []
         told["unseen"] = [{"what": spot.what, "cure": spot.cure} for spot in spots]
         told["timeline"] = [{"time": at, "text": text} for at, text in story.timeline(entries)]
@@ -87,7 +87,10 @@ def _rules(session: Session, row: SessionView, policy: Policy) -> Iterator[str]:
     session = replace(session, need=Need(row.need, "", row.since) if row.need else None)
     deciders = policy.rules_for(session).deciders
     for rule in policy.exceptions:
-        if sets := {
+        if rule.is_precaution:
+            if rule.matches(session):
+                yield story.precaution(rule.number, rule.sets)
+        elif sets := {
             key: value for key, value in rule.sets.items() if deciders.get(key) == rule.number
         }:
             matches = {key: getattr(rule, key) for key in ("project", "provider", "host", "need")}

@@ -4,7 +4,6 @@ import asyncio
 import os
 import sys
 from argparse import Namespace
-from importlib import metadata
 
 from yourturn.cli.sessions import Onlooker
 from yourturn.errors import Refusal
@@ -13,14 +12,14 @@ from yourturn.jump.plan import Targets
 from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.sources.hosts.serve import serve
+from yourturn.state import release
 from yourturn.terms import LOCAL, SessionRef
 
 
 def feed(arguments: Namespace) -> None:
     paths = Paths.of_user()
     if not (name := arguments.attach or arguments.resume):
-        version = metadata.version("yourturn")
-        asyncio.run(serve(paths, version, sys.stdin.fileno(), sys.stdout.buffer))
+        asyncio.run(serve(paths, release.current(), sys.stdin.fileno(), sys.stdout.buffer))
         return
     sessions = Onlooker(paths).tracker.survey()  # Not a monitor's list, which may be a moment old.
     if not (session := sessions.get(SessionRef(LOCAL, *name))):

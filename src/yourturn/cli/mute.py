@@ -7,15 +7,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 from math import inf
 
-from yourturn import durations, wording
+from yourturn import durations, projects, wording
 from yourturn.cli.control import after
 from yourturn.cli.sessions import Onlooker, of_running_monitor
 from yourturn.errors import Refusal
-from yourturn.leases.rules import covers
 from yourturn.leases.values import Mute
 from yourturn.paths import Paths
+from yourturn.projects import Project
 from yourturn.state import inbox
-from yourturn.state.snapshot import SessionView, Snapshot
+from yourturn.state.snapshot import Snapshot
 from yourturn.text import plain
 
 
@@ -24,38 +24,63 @@ def mute(arguments: Namespace) -> None:
     words = [word for word in arguments.words if _duration(word) is None]
     if len(times) > 1:
         arguments.error("give one duration")
-    project, duration, known = _typed(arguments, words), times[0] if times else inf, ""
-    if project:
-        known = _known(project, Onlooker(Paths.of_user()).look().sessions)
+    typed, duration = _typed(arguments, words), times[0] if times else inf
+    if not duration:
+        _unmute(typed)
+        return
+    known = _known(typed, _listed(Onlooker(Paths.of_user()).look())) if typed else ""
+    project = known or _as_path(typed)
     if words and not known and not os.path.isabs(project):  # It may be a mistyped time.
         arguments.error(
             f"{words[0]!r} is no duration, and no listed session's project. Allowed: "
             f"{durations.ALLOWED}. For any other project, use --project."
         )
-    inbox.send(of_running_monitor(), Mute(duration, project := known or project))
-    what = f" {plain(wording.from_home(project))}" if project else ""
+    inbox.send(of_running_monitor(), Mute(duration, project))
+    what = f" {wording.muted(project)}" if project else ""
     if duration == inf:
         print(f"Muted{what} until `yourturn unmute`.")
     else:
-        print(f"Muted{what}. It ends {after(duration)}." if duration else f"Unmuted{what}.")
-    if project and duration and not known:
+        print(f"Muted{what}. It ends {after(duration)}.")
+    if project and not known:
         print("No listed session is in that project, so check its name.")
 
 
 def unmute(arguments: Namespace) -> None:
-    paths, project = of_running_monitor(), _typed(arguments, arguments.words)
-    if not project:
-        inbox.send(paths, Mute(0))
-        print("Unmuted.")
-        _say_what_still_holds(Onlooker(paths).look())
-        return
+    _unmute(_typed(arguments, arguments.words))
+
+
+def _unmute(typed: str) -> None:
+    paths = of_running_monitor()
     before = Onlooker(paths).look()
-    inbox.send(paths, Mute(0, _known(project, before.sessions) or project))
-    later = Onlooker(paths).look()
-    ended = before.muted_projects.keys() - later.muted_projects.keys()
-    names = plain(wording.from_home(", ".join(sorted(ended))), 400)
-    print(f"Unmuted {names}." if ended else f"{plain(project)} had no mute of its own.")
-    _say_what_still_holds(later)
+    if not typed:
+        inbox.send(paths, Mute(0))
+        print("Unmuted." if before.muted or before.muted_projects else "Nothing was muted.")
+    elif mutes := _mutes_of(typed, before):
+        for name in mutes:
+            inbox.send(paths, Mute(0, name))
+        print(f"Unmuted {', '.join(map(wording.muted, mutes))}.")
+    else:
+        print(f"{plain(typed)} had no mute of its own.")
+    _say_what_still_holds(Onlooker(paths).look())
+
+
+def _mutes_of(typed: str, snapshot: Snapshot) -> list[str]:
+    """The mutes that hold on that project, by whichever of its names each was made."""
+    listed, home = _listed(snapshot), os.path.expanduser("~")
+    name = _known(typed, listed) or _as_path(typed)
+    meant = [project for project in listed if projects.covers(name, project)]
+
+    def folder(name: str) -> Project:
+        host, path = projects.split_host(name)
+        return Project(path.removesuffix(projects.ALONE), host, home=home)
+
+    return [
+        mute
+        for mute in sorted(snapshot.muted_projects)
+        if projects.normal(mute) == projects.normal(name)
+        or projects.covers(name, folder(mute))
+        or any(projects.covers(mute, project) for project in (*meant, folder(name)))
+    ]
 
 
 def _say_what_still_holds(snapshot: Snapshot) -> None:
@@ -63,29 +88,41 @@ def _say_what_still_holds(snapshot: Snapshot) -> None:
         print("All alerts are still muted. `yourturn unmute` ends that.")
     if not snapshot.enabled:
         print(f"{wording.OFF} `yourturn config` opens them.")
-    for hours in snapshot.at(time.time()).quiet_hours:
-        print(wording.quiet(hours))
+    for said in wording.quiet_times(snapshot.at(time.time()).quiet_hours, snapshot.do_not_disturb):
+        print(said)
 
 
 def _typed(arguments: Namespace, words: Sequence[str]) -> str:
-    """The project as a rule would name it, if one was given."""
     given = [*words, *([] if arguments.project is None else [arguments.project])]
     if len(given) > 1 or not all(map(str.strip, given)):
         arguments.error("give one project")
-    text = os.path.expanduser("".join(given).strip())
-    is_path = text in (".", "..") or "/" in text.rstrip("/") or os.sep in text.rstrip(os.sep)
-    return os.path.abspath(text) if is_path else text
+    return os.path.expanduser("".join(given).strip())
 
 
-def _known(project: str, sessions: Sequence[SessionView]) -> str:
-    """What a listed session knows it by. The start of a name will do, and so will a link."""
-    for name in (project, *([os.path.realpath(project)] if os.path.isabs(project) else [])):
-        if any(covers(name, each.project, each.repo) for each in sessions):
+def _as_path(typed: str) -> str:
+    """A path from the current folder is made absolute. Anything else is left as a name."""
+    parts = typed.replace(os.sep, "/").rstrip("/").split("/")
+    is_path = parts[0] in (".", "..") or (len(parts) > 1 and os.path.isdir(typed))
+    return os.path.abspath(typed) if is_path and not os.path.isabs(typed) else typed
+
+
+def _listed(snapshot: Snapshot) -> list[Project]:
+    return list(dict.fromkeys(row.location for row in snapshot.sessions))
+
+
+def _known(typed: str, listed: Sequence[Project]) -> str:
+    """The name by which a listed project is muted. The start of one will do, and so will a link."""
+    path = _as_path(typed)
+    for name in (path, *([os.path.realpath(path)] if os.path.isabs(path) else []), typed):
+        for project in listed:
+            alone = projects.exact_name(project)
+            if alone.endswith(projects.ALONE) and projects.is_folder(name, project):
+                return alone
+        if any(projects.covers(name, project) for project in listed):
             return name
-    names = {each.repo or os.path.basename(each.project) for each in sessions}
-    begun = sorted(name for name in names if name.casefold().startswith(project.casefold()))
+    begun = sorted({name for project in listed for name in projects.completions(typed, project)})
     if len(begun) > 1:
-        raise Refusal(f'"{plain(project)}" is ambiguous: it fits {plain(", ".join(begun), 400)}.')
+        raise Refusal(f'"{plain(typed)}" is ambiguous: it fits {plain(", ".join(begun), 400)}.')
     return "".join(begun)
 
 

@@ -10,13 +10,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from yourturn import settings
 from yourturn.cli.sessions import Onlooker, describe, pick
 from yourturn.errors import Refusal
-from yourturn.jump.execute import Visits
+from yourturn.jump.execute import Arrival, Visits
 from yourturn.jump.plan import Plan, Precision, Targets, nothing
+from yourturn.jump.system import System
+from yourturn.jump.terminals import tmux
 from yourturn.leases.values import Acknowledge
 from yourturn.paths import Paths
+from yourturn.settings.salvage import salvage
 from yourturn.state import inbox, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
@@ -24,8 +26,23 @@ from yourturn.terms import Running
 from yourturn.text import plain
 
 
+class _NotReachedError(Refusal):
+    def __init__(self, row: SessionView, arrival: Arrival) -> None:
+        super().__init__(f"{describe(row)}: {arrival.describe()}")
+        self.brief = f"{row.place}: {arrival.message}"
+
+
 def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by their names.
-    paths = Paths.of_user()
+    try:
+        _open(Paths.of_user(), arguments)
+    except Refusal as refusal:
+        # For a key that fails, tmux covers the pane with the exit code and drops the reason.
+        said = refusal.brief if isinstance(refusal, _NotReachedError) else str(refusal)
+        if arguments.json or not tmux.tell_key_binding(f"yourturn: {said}", System()):
+            raise
+
+
+def _open(paths: Paths, arguments: Namespace) -> None:
     if arguments.island:
         _summon(paths, arguments)
         return
@@ -48,6 +65,8 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
             print(json.dumps(nothing(str(refusal)).to_json() | reached))
         raise
     named = row.ref._asdict()
+    # A bare key binding shows no output, so its user would not learn what the clipboard now holds.
+    may_copy = bool(arguments.session or arguments.json or sys.stdout.isatty())
     sessions = {each.ref: origin_of(each) for each in rows}
     target = Targets(sessions).of(sessions[row.ref])
     if arguments.dry_run:
@@ -57,15 +76,15 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
 
     # A launcher or a shortcut brings one. One that a shell has inherited was spent long ago.
     token = "" if os.isatty(0) else os.environ.get("XDG_ACTIVATION_TOKEN", "")
-    plan, arrival = visits.go(target, row.lease, token, by_key=True)
-    if onlooker.running is Running.YES and row.lease and arrival.arrived:
+    plan, arrival = visits.go(target, row.lease, token, by_key=True, may_copy=may_copy)
+    if onlooker.running is not Running.NO and row.lease and arrival.arrived:
         with contextlib.suppress(Refusal):
             inbox.send(paths, Acknowledge((row.lease,)))
     if arguments.json:
         result = {"reached": arrival.reached, "message": arrival.message}
         print(json.dumps(named | plan.to_json() | result))
     if arrival.reached is Precision.NONE:
-        raise Refusal(f"{describe(row)}: {arrival.describe()}")
+        raise _NotReachedError(row, arrival)
     if not arguments.json:
         print(f"{describe(row)}: {arrival.describe()}")
 
@@ -80,10 +99,10 @@ def _summon(paths: Paths, arguments: Namespace) -> None:
 
 def _terminal(paths: Paths) -> tuple[str, ...]:
     """A running monitor survives a mistake in the settings, and so must its key binding."""
-    found, mistake = settings.salvage(paths.settings)
-    if mistake:
-        print(f"yourturn: {mistake}", file=sys.stderr)
-    return found.open.terminal
+    found = salvage(paths.settings)
+    if found.mistakes:
+        print(f"yourturn: {found.message}", file=sys.stderr)
+    return found.settings.open.terminal
 
 
 def _next(rows: Sequence[SessionView], visits: Visits) -> SessionView:

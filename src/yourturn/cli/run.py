@@ -8,18 +8,19 @@ from argparse import Namespace
 from yourturn import settings
 from yourturn.autostart import is_login
 from yourturn.errors import Refusal
-from yourturn.monitor import loop
+from yourturn.monitor import loop, upgrade
 from yourturn.paths import Paths
 from yourturn.sinks.desktop import refusal
 from yourturn.sinks.terminal import Detached, JsonLines, Log, Output
-from yourturn.state import instance
+from yourturn.state import instance, takeover
 from yourturn.text import plain
 
 
 def run(arguments: Namespace) -> None:
-    paths, lenient = Paths.of_user(), arguments.detached or is_login(sys.orig_argv)
+    paths, is_unattended = Paths.of_user(), arguments.detached or is_login(sys.orig_argv)
+    since = upgrade.handed_over_at()
     try:
-        if not lenient:
+        if not (is_unattended or since):
             settings.load(paths.settings)
         if arguments.detached:
             _insist_on_being_reachable(paths)
@@ -30,7 +31,12 @@ def run(arguments: Namespace) -> None:
                 refusal.show(paths, message, stays=not (sys.stderr and sys.stderr.isatty()))
             )
         raise
-    asyncio.run(loop.run(paths, _output(arguments), lenient=lenient))
+    if is_unattended and not since:
+        since = takeover.make_way(paths)
+    installation = upgrade.Installation()
+    asyncio.run(loop.run(paths, _output(arguments), since=since, installation=installation))
+    if installation.replaced_at:
+        upgrade.hand_over(installation.replaced_at)
 
 
 def _insist_on_being_reachable(paths: Paths) -> None:

@@ -11,15 +11,17 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from yourturn import wording
+from yourturn import projects, wording
 from yourturn.errors import Refusal
 from yourturn.paths import Paths
 from yourturn.state import snapshot
-from yourturn.state.snapshot import SessionView, Snapshot
+from yourturn.state.snapshot import Published, SessionView, Snapshot
+from yourturn.system import desktops
 from yourturn.terms import Running
 from yourturn.text import plain
 
 if TYPE_CHECKING:
+    from yourturn.leases.values import Memory
     from yourturn.notices import Notices
     from yourturn.settings import Settings
     from yourturn.sources.reports import Reports
@@ -30,6 +32,8 @@ _LEAST_ID = 4
 _SILENCE = {
     Running.YES: "",
     Running.SUSPENDED: "The monitor is suspended, so nothing alerts. `fg` resumes it.",
+    Running.NO_DESKTOP: "The monitor's desktop has ended. `yourturn start` moves it to yours.",
+    Running.OUTDATED: "The monitor is from an earlier release. `yourturn start` replaces it.",
     Running.NO: "No monitor is running, so nothing alerts. `yourturn start` starts one.",
 }
 
@@ -48,26 +52,34 @@ class Onlooker:
 
     def look(self) -> Snapshot:
         if published := snapshot.read(self._paths.snapshot):
-            self.running = Running.SUSPENDED if published.is_suspended else Running.YES
+            self.running = _standing(published)
             if published.snapshot:
                 return published.snapshot
-        from yourturn.state import instance, ledger
+        from yourturn.state import instance
         from yourturn.state.listing import Listing
 
         if not published:
             self.running = Running.YES if instance.seems_running(self._paths) else Running.NO
-        sessions, memory = self.tracker.survey(), ledger.read_memory(self._paths.ledger)
+        sessions = self.tracker.survey()
         listing = Listing(self.notices, sessions)
-        listing.update(sessions, memory, self.settings, time.time())
+        listing.update(sessions, self.memory, self.settings, time.time())
         return listing.snapshot
 
     @functools.cached_property
     def settings(self) -> Settings:
-        from yourturn import settings
+        from yourturn.settings import load
+        from yourturn.settings.salvage import salvage
 
-        if self.running is Running.NO and not self._lenient:
-            return settings.load(self._paths.settings)
-        return settings.salvage(self._paths.settings)[0]  # The monitor goes on, and tells of it.
+        found = salvage(self._paths.settings, self.memory.providers)
+        if not found.is_whole and self.running is Running.NO and not self._lenient:
+            load(self._paths.settings)  # It raises the mistake, which no monitor is there to tell.
+        return found.settings
+
+    @functools.cached_property
+    def memory(self) -> Memory:
+        from yourturn.state import ledger
+
+        return ledger.read_memory(self._paths.ledger).restarted()
 
     @functools.cached_property
     def notices(self) -> Notices:
@@ -84,6 +96,7 @@ class Onlooker:
         tracker = Tracker(
             self.notices, [self._reports, StatusLines(self._paths.statuslines), Repositories()]
         )
+        tracker.keep(self.memory.timed)
         tracker.configure(self.settings)
         return tracker
 
@@ -99,6 +112,14 @@ class Onlooker:
         return Reports(self._paths.reports)
 
 
+def _standing(monitor: Published) -> Running:
+    if monitor.is_suspended:
+        return Running.SUSPENDED
+    if not monitor.release:
+        return Running.OUTDATED
+    return Running.NO_DESKTOP if desktops.has_ended(monitor.desktop) else Running.YES
+
+
 def of_running_monitor() -> Paths:
     from yourturn.state.instance import is_running
 
@@ -107,26 +128,36 @@ def of_running_monitor() -> Paths:
     return paths
 
 
-def named(rows: Sequence[SessionView], name: str, advice: str = "") -> list[SessionView]:
-    """The sessions that SESSION may mean. Among a project's sessions, those that wait win."""
-    wanted = (os.path.abspath(name) if name in (".", "..") else name).strip().casefold()
-    host, _, rest = wanted.partition(":")
-    if rest and (there := [row for row in rows if row.host.casefold() == host]):
-        rows, wanted = there, rest
-    folder = wanted.rstrip("/\\")
-    if exact := [row for row in rows if row.session.casefold() == wanted]:
+def named(
+    rows: Sequence[SessionView], name: str, advice: str = "", *, one: bool = False
+) -> list[SessionView]:
+    """The sessions that SESSION may mean. Among a project's sessions, those that wait win.
+
+    Where only `one` will do, those that have been read give way to the blocked and the unread.
+    """
+    typed = os.path.abspath(name) if name in (".", "..") else os.path.expanduser(name.strip())
+    ids = [(row, own) for row in rows for own in (row.session, f"{row.host}:{row.session}")]
+    wanted, start = typed.casefold(), typed.rpartition(":")[2]
+    if exact := [row for row, own in ids if own.casefold() == wanted]:
         return exact
-    by_id = [row for row in rows if wanted and row.session.casefold().startswith(wanted)]
-    found = [row for row in rows if folder and folder in (*_folder(row), row.repo.casefold())]
+    by_id = [
+        row
+        for row, own in ids
+        if own.casefold().startswith(wanted)
+        if len(wanted) > len(own) - len(row.session)
+    ]
+    here = [row for row in rows if projects.is_folder(typed, row.location)]
+    found = here + [
+        row for row in rows if row not in here and projects.is_checkout(typed, row.location)
+    ]
+    found = (here if os.path.isabs(typed) else []) or found
     # A few letters begin some id by chance.
-    if not found and folder and (not by_id or (folder.isalpha() and len(folder) < _LEAST_ID)):
-        found = [
-            row
-            for row in rows
-            if any(each.startswith(folder) for each in (_folder(row)[0], row.repo.casefold()))
-        ]
+    if not found and (not by_id or (start.isalpha() and len(start) < _LEAST_ID)):
+        found = [row for row in rows if projects.completions(typed, row.location)]
     found = [row for row in found if row.need] or found
-    found = [row for row in found if folder in _folder(row)] or found
+    if one:
+        found = [row for row in found if row.blocked or row.unread] or found
+    found = [row for row in found if row in here] or found
     found = [row for row in found if row.need or row.alive] or found or by_id
     if not found:
         raise Refusal(f'no session matches "{plain(name)}". `yourturn status` lists them.{advice}')
@@ -134,17 +165,11 @@ def named(rows: Sequence[SessionView], name: str, advice: str = "") -> list[Sess
 
 
 def pick(rows: Sequence[SessionView], name: str, advice: str = "") -> SessionView:
-    if len(matches := named(rows, name, advice)) > 1:
+    if len(matches := named(rows, name, advice, one=True)) > 1:
         lines = [f"  {plain(row.session)}  {describe(row)}" for row in matches[:_MOST_NAMED]]
         heading = f'"{plain(name)}" is ambiguous: it fits {len(matches)} sessions. Give an id:'
         raise Refusal("\n".join([heading, *lines]))
     return matches[0]
-
-
-def _folder(row: SessionView) -> list[str]:
-    """Its folder's whole name, and the other ways to write it."""
-    whole = row.project.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    return [x.casefold() for x in (whole, wording.project(row.project), row.project, row.place)]
 
 
 def describe(row: SessionView) -> str:

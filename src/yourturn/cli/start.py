@@ -9,36 +9,47 @@ from yourturn.autostart import launch_like_this
 from yourturn.errors import Refusal
 from yourturn.paths import Paths
 from yourturn.sinks.terminal import Detached
-from yourturn.state import instance, snapshot
-from yourturn.system import programs
+from yourturn.state import instance, release, snapshot, takeover
+from yourturn.state.snapshot import Published
+from yourturn.system import desktops, programs
 
 _PATIENCE = 60.0  # Seconds for which a monitor that another started may take to be ready.
 
 
 def start(arguments: Namespace) -> None:
     paths = Paths.of_user()
-    if _finds_one(paths):
+    is_running, monitor = _running(paths)
+    reason = takeover.reason(monitor) if monitor else ""
+    if is_running and not reason:
         print("A monitor is already running.")
+        if monitor and desktops.has_ended(monitor.desktop):
+            print("Its desktop has ended. Run this again on the desktop that you use.")
     elif (failure := _launch()) is None:
+        if reason:
+            print(f"Took over from a monitor that {reason}.")
         print("The monitor is watching your agents in the background. `yourturn stop` ends it.")
-    elif _finds_one(paths):  # Another start was quicker.
+    elif _is_served(*_running(paths)):  # Another start was quicker.
         print("A monitor is already running.")
     else:
         raise Refusal(f"the monitor could not start: {failure}")
 
 
-def _finds_one(paths: Paths) -> bool:
-    """Waits for one that is starting or stopping."""
+def _is_served(is_running: bool, monitor: Published | None) -> bool:
+    return is_running and not (monitor and takeover.reason(monitor))
+
+
+def _running(paths: Paths) -> tuple[bool, Published | None]:
+    """Whether a monitor runs, and what it has published. Waits for one that starts or stops."""
     deadline = time.monotonic() + _PATIENCE
     while instance.seems_running(paths):
         published = snapshot.read(paths.snapshot)
         if published and published.is_suspended:
             raise Refusal("the monitor is suspended. `fg` in its terminal resumes it.")
-        is_ready = published and (published.snapshot or published.version != snapshot.VERSION)
+        is_ready = published and (published.snapshot or published.release != release.current())
         if is_ready or time.monotonic() > deadline:
-            return True
+            return True, published
         time.sleep(0.05)
-    return False
+    return False, None
 
 
 def _launch() -> str | None:

@@ -11,6 +11,7 @@ from yourturn.cli import bars
 from yourturn.cli.sessions import Onlooker
 from yourturn.paths import Paths
 from yourturn.state.snapshot import Snapshot
+from yourturn.system import clock
 from yourturn.terms import Limit, Running
 
 _WATCH_INTERVAL = 0.5
@@ -33,6 +34,7 @@ def status(arguments: Namespace) -> None:
 def _changes(onlooker: Onlooker) -> Iterator[Snapshot]:
     last = None
     while True:
+        clock.follow_time_zone()
         snapshot = onlooker.look().at(time.time())
         if (snapshot, onlooker.running) != last:
             last = snapshot, onlooker.running
@@ -46,6 +48,11 @@ def _print_json(snapshot: Snapshot, onlooker: Onlooker) -> None:
         "limits": list(map(_limit, snapshot.at(time.time()).limits)),
         "monitor": onlooker.running is not Running.NO,
         "muted": snapshot.muted,
+        "muted_projects": [
+            {"project": name, "until": end} for name, end in snapshot.muted_projects.items()
+        ],
+        "quiet_hours": bool(snapshot.at(time.time()).quiet_hours),
+        "do_not_disturb": snapshot.do_not_disturb,
     }
     if onlooker.running is Running.SUSPENDED:
         result["suspended"] = True
@@ -74,6 +81,7 @@ def _watch_in_place(onlooker: Onlooker) -> None:
     last = None
     with contextlib.closing(Screen()) as screen, contextlib.suppress(KeyboardInterrupt):
         while True:
+            clock.follow_time_zone()
             snapshot, (width, height) = onlooker.look(), screen.console.size
             lines = table.lines(
                 snapshot, time.time(), width, height=height, footer=onlooker.silence

@@ -29,7 +29,8 @@ def statusline(arguments: list[str]) -> None:
             sys.stdout.buffer.write(given)
             sys.stdout.flush()
     finally:
-        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        # A full or read-only state folder must not fail the pipeline that this is part of.
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             _note(json.loads(given.decode("utf-8-sig", "replace")), time.time())
     if unknown := [word for word in arguments if word != "--quiet"]:
         raise Refusal(f"unexpected argument {unknown[0]!r}. See `yourturn statusline --help`.")

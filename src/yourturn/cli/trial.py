@@ -13,14 +13,14 @@ from yourturn.doctor import machine
 from yourturn.doctor.trial import run
 from yourturn.doctor.verdicts import Step, Verdict
 from yourturn.paths import Paths
-from yourturn.settings import salvage
+from yourturn.settings.salvage import salvage
 
 _WIDTH = 80
 _COLUMN = 13
 
 
 def trial(arguments: Namespace) -> NoReturn:
-    result = run(salvage(Paths.of_user().settings)[0])
+    result = run(salvage(Paths.of_user().settings).settings)
     facts, notices = machine.describe(), list(map(machine.shareable, result.notices))
     steps = [step._replace(message=machine.shareable(step.message)) for step in result.steps]
     ok = result.is_complete and all(step.verdict is not Verdict.FAILED for step in steps)

@@ -8,10 +8,11 @@ from yourturn.settings import Settings
 from yourturn.sinks import phone
 from yourturn.sources.hosts import link
 from yourturn.system.threads import in_thread
+from yourturn.terms import Notice
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
-    async def ask() -> tuple[list[tuple[bool, str]], list[tuple[bool, str]]]:
+    async def ask() -> tuple[list[str | Notice], list[str | Notice]]:
         hosts = asyncio.gather(*map(link.check, settings.hosts))
         return await in_thread(lambda: phone.check(settings.phone)), await hosts
 
@@ -19,7 +20,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
     if not settings.phone.is_set_up:
         yield Finding("phone", Level.NOTE, "Not set up.", "`yourturn phone setup` does that.")
     for topic, results in (("phone", channels), ("hosts", hosts)):
-        for works, said in results:
-            # Each trouble is a sentence of cause, then the cure.
-            cause, stop, cure = (said, "", "") if works else said.partition(". ")
-            yield Finding(topic, Level.OK if works else Level.PROBLEM, cause + stop.strip(), cure)
+        for result in results:
+            if isinstance(result, Notice):
+                yield Finding(topic, Level.PROBLEM, result.cause, result.cure)
+            else:
+                yield Finding(topic, Level.OK, result)

@@ -22,12 +22,13 @@ from yourturn.sinks.desktop.island import command as island_command
 from yourturn.sinks.desktop.notifications.freedesktop import find_server
 from yourturn.system import bus, desk
 from yourturn.system.programs import run
+from yourturn.terms import Notice
 from yourturn.text import plain
 
 _PATIENCE = 20.0  # Seconds.
 
 
-def examine(settings: Settings, *, sound_fault: str) -> Iterator[Finding]:
+def examine(settings: Settings, *, sound_fault: Notice | None) -> Iterator[Finding]:
     island = _island(settings.alerts.surface)
     yield island
     yield _notifications(needed=island.level is not Level.OK)
@@ -103,13 +104,12 @@ def _notifications(*, needed: bool) -> Finding:
         return Finding("notifications", Level.OK, f"A server answers, and {clicks}.")
 
 
-def _sound(settings: Settings, fault: str) -> Iterator[Finding]:
+def _sound(settings: Settings, fault: Notice | None) -> Iterator[Finding]:
     names = [player.command[0] for player in chime.players(sys.platform)]
     if not settings.alerts.sound:
         yield Finding("sound", Level.NOTE, "Off in the settings.")
     elif fault:
-        cure = "Check the audio device, or set [alerts] sound = false."
-        yield Finding("sound", Level.PROBLEM, fault, cure)
+        yield Finding("sound", Level.PROBLEM, fault.cause, fault.cure)
     elif found := next(filter(shutil.which, names), None):
         yield Finding("sound", Level.OK, f"Played by {os.path.basename(found)}.")
     else:
@@ -146,7 +146,7 @@ def _presence(settings: Settings, way: Route | None) -> Finding:
         return Finding("presence", Level.NOTE, "Off in the settings.")
     if asyncio.run(desk.look()).idle is None and not asyncio.run(desk.prepare()):
         message = "Idle time cannot be read here, so what is in view alerts too."
-        cure = "On X11, install libXss."
+        cure = "On X11, it needs libxcb and a server with the MIT-SCREEN-SAVER extension."
         if os.environ.get("WAYLAND_DISPLAY"):
             cure = "It needs a compositor with ext-idle-notify, such as Plasma 5.27 or sway 1.8."
         return Finding("presence", Level.NOTE, message, cure)

@@ -26,6 +26,7 @@ from yourturn.sinks import Open, Wanted
 from yourturn.sinks.terminal import Output
 from yourturn.system import desk
 from yourturn.system.threads import in_thread
+from yourturn.terms import Topic
 
 # Seconds.
 PERSON = 30.0  # For a click.
@@ -34,8 +35,6 @@ _MACHINE = 30.0  # For anything that needs no person.
 _RETURNING = 150.0  # macOS may ask for the person's consent on the way.
 _SOUNDING = 5.0
 _GLANCE = 0.05
-
-_NOTIFIERS = {"notifications", "native"}  # The topics of their notices.
 
 
 class Result(NamedTuple):
@@ -59,7 +58,7 @@ def run(settings: Settings) -> Result:
         is_complete = asyncio.run(playing)
     steps = verdicts.steps(outcomes, is_complete=is_complete)
     said = {outcome.message for outcome in outcomes.values()}
-    return Result(list(steps), [n for n in witness.notices.values() if n not in said], is_complete)
+    return Result(list(steps), [n for n in witness.notices if n not in said], is_complete)
 
 
 class _Witness(Output):
@@ -70,14 +69,16 @@ class _Witness(Output):
         self.is_ready = False
         self.wanted = Wanted(Settings())
         self.left: dict[str, Reason | None] = {}  # Why each lease left its card.
-        self.notices: dict[str, str] = {}  # Also those that have been cleared.
+        self.notices: list[str] = []  # Also those that have been cleared.
 
     def ready(self) -> None:
         self.is_ready = True
 
     def show(self, wanted: Wanted) -> None:
         self.wanted = wanted
-        self.notices |= wanted.snapshot.notices
+        self.notices += (
+            n.message for n in wanted.snapshot.notices if n.message not in self.notices
+        )
 
     def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
         self.left |= {e.lease.key.id: e.reason for e in events if e.name is Happened.WITHDRAWN}
@@ -101,7 +102,7 @@ class _Trial:
         witness, outcomes = self._witness, self._outcomes
         witness.say("A pretend agent ends its turn in this terminal. Yours are not involved.")
         if await desk.do_not_disturb():
-            witness.notices["quiet"] = "Do-not-disturb is on, and may hide a notification."
+            witness.notices.append("Do-not-disturb is on, and may hide a notification.")
         await _until(lambda: witness.is_ready)
         if not (card := await self._end_turn("This is a trial. Its terminal says what to do.")):
             outcomes["watching"] = verdicts.failed("The monitor did not see the turn end.")
@@ -124,17 +125,21 @@ class _Trial:
 
     async def _appears(self, card: Card) -> bool:
         def is_hopeless() -> bool:
-            troubles = self._witness.wanted.snapshot.notices
-            return not self._desktop.has_island and bool(troubles.keys() & _NOTIFIERS)
+            trouble = self._witness.wanted.snapshot.notice(Topic.NOTIFICATIONS)
+            return not self._desktop.has_island and bool(trouble)
 
         await _until(lambda: self._is_up(card) or self._left(card) or is_hopeless())
         return self._is_up(card)
 
     async def _listen(self) -> Outcome:
-        is_on, notices = self._witness.wanted.settings.alerts.sound, self._witness.notices
-        await _until(lambda: not is_on or self._desktop.player or "sound" in notices, _SOUNDING)
+        def fault() -> str:
+            notice = self._witness.wanted.snapshot.notice(Topic.SOUND)
+            return notice.message if notice else ""
+
+        is_on = self._witness.wanted.settings.alerts.sound
+        await _until(lambda: not is_on or self._desktop.player or fault(), _SOUNDING)
         player = os.path.basename(self._desktop.player)
-        return verdicts.sound(is_on=is_on, player=player, fault=notices.get("sound", ""))
+        return verdicts.sound(is_on=is_on, player=player, fault=fault())
 
     async def _go_back(self, card: Card, *, is_shown: bool) -> None:
         leader, outcomes, actions = card.members[0], self._outcomes, self._controls.actions

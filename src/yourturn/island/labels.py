@@ -73,7 +73,7 @@ def counts(scene: Scene, notices: Sized = ()) -> list[Count]:
 def silence(scene: Scene) -> str:
     """Why no card will come, if none will."""
     is_off = not (scene.enabled or scene.enabled_by_rule)
-    return "alerts off" if is_off else "muted" if scene.muted else ""
+    return "alerts off" if is_off else "muted" if scene.muted else scene.quiet
 
 
 def summary(scene: Scene, notices: Sized = ()) -> str:

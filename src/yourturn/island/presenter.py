@@ -40,6 +40,7 @@ from yourturn.island.tray import Tray
 from yourturn.island.view import Change, Fold, IslandView, Scroll, Step
 from yourturn.island.window import Window
 from yourturn.structs import replace
+from yourturn.system import clock
 
 _NOTE_MS = 4000
 _LINGER_MS = 5000  # The list folds this long after the pointer left: no click elsewhere reaches us.
@@ -189,6 +190,7 @@ class Presenter(QObject):
             self.project_menu.close()
             self.window.leave(flow=False)
             return
+        clock.follow_time_zone()
         panel = layout.lay_out(self._view, FontRuler(), time.time(), area.height * _SHARE_OF_SCREEN)
         if not panel:
             self._view = replace(self._view, pointed=False)

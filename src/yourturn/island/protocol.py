@@ -108,6 +108,7 @@ class Scene(Struct, frozen=True, kw_only=True):
     enabled: bool = True
     enabled_by_rule: bool = False  # For some sessions, though not for all.
     muted: bool = False
+    quiet: str = ""  # What else holds new cards back: "quiet hours".
     subagents: bool = False
     sound: bool = True
     peek: float = 0  # Seconds. 0 keeps a card of finished turns open.

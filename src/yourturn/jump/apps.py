@@ -25,12 +25,12 @@ def to_desktop_app(target: Target, way: WayBack, seat: Seat | None, system: Syst
             return _by_unsure_link(app, target, system)
     raising = _raising(app, target, seat, system)
     reason = "no link to the conversation can be sent"
-    if target.title and (copy := steps.copy(target.title, system)):
+    if target.name and (copy := steps.copy(target.name, system)):
         report = f"Opened {app.name} and copied the title. Paste it into the search: {reason}."
         return Plan(
             Precision.APP, f"Open {app.name} and copy title", (copy, *raising), reason, "", report
         )
-    look = f'Search for "{target.title}"' if target.title else "Look for the session there"
+    look = f'Search for "{target.name}"' if target.name else "Look for the session there"
     report = f"Opened {app.name}. {look}: {reason}."
     return Plan(Precision.APP, f"Open {app.name}", raising, reason, report=report)
 
@@ -68,7 +68,7 @@ def _to_other_editor(name: str, places: Sequence[Place]) -> Plan:
 
 def _by_link(link: str, name: str, first: tuple[Step, ...], target: Target, system: System) -> Plan:
     url = link.format(id=quote(target.session, safe="", errors="replace"))
-    title = f'"{target.title}"' if target.title else "the session"
+    title = f'"{target.name}"' if target.name else "the session"
     return Plan(
         Precision.LINK,
         f"Open link in {name}",
@@ -79,7 +79,7 @@ def _by_link(link: str, name: str, first: tuple[Step, ...], target: Target, syst
 
 def _by_unsure_link(app: App, target: Target, system: System) -> Plan:
     url = app.link.format(id=quote(target.app_id, safe="", errors="replace"))
-    title = f'"{target.title}"' if target.title else "the session"
+    title = f'"{target.name}"' if target.name else "the session"
     reason = "the link may only raise the app"
     report = f"Asked {app.name} to open {title}. Look for it there if need be: {reason}."
     label = f"Try link to {app.name}"

@@ -200,11 +200,19 @@ class Visits:
         return plan
 
     def go(
-        self, target: Target, lease: str | None, token: str = "", *, by_key: bool = False
+        self,
+        target: Target,
+        lease: str | None,
+        token: str = "",
+        *,
+        by_key: bool = False,
+        may_copy: bool = True,
     ) -> tuple[Plan, Arrival]:
         """`token` is the desktop's leave to take the focus, which comes with a click."""
         self._system.token, self._system.by_key = token, by_key
         plan = self.plan(target)
+        if plan.precision is Precision.NONE and not may_copy:
+            plan = nothing(plan.reason, plan.command)
         resuming = plan.precision is Precision.RESUME
         self._note(
             dict.fromkeys([lease or "", _resumption(target) if resuming else ""], time.time())

@@ -39,6 +39,12 @@ class Target(Struct, frozen=True):
     remote: Remote | None = None
     rival_at: float | None = None  # When another session that its terminal could show was prompted.
     app_id: str = ""
+    is_named: bool = True
+
+    @property
+    def name(self) -> str:
+        """Its title, unless that may be a prompt, which no message should quote."""
+        return self.title if self.is_named else ""
 
     @classmethod
     def of(cls, s: Session, rival_at: float | None = None) -> Target:
@@ -54,6 +60,7 @@ class Target(Struct, frozen=True):
             s.remote,
             rival_at,
             s.app_id,
+            s.is_named,
         )
 
 

@@ -150,8 +150,11 @@ def _resume(
         gone = f"its folder {target.project} is gone" if folder else "its folder is not known"
         return nothing(gone, steps.by_hand(argv, "", variables, system))
     command = steps.by_hand(argv, folder, variables, system)
+    unset = [provider.root_variable] if provider.root_variable and not variables else []
     try:
-        step = steps.new_terminal(argv, folder, variables, terminal, system)
+        step = steps.new_terminal(
+            argv, folder, variables, terminal, system, in_shell=True, unset=unset
+        )
     except Refusal as refusal:
         return nothing(str(refusal), command)
     reason = "it has ended"

@@ -9,7 +9,7 @@ from yourturn.errors import Refusal
 from yourturn.jump.plan import Step, run
 from yourturn.jump.system import MissingError, System
 
-# In order of preference, each with what comes between its name and the command.
+# In order of preference, if none is in use, each with what comes between its name and the command.
 _TERMINALS = {
     "xdg-terminal-exec": (),
     "gnome-terminal": ("--",),
@@ -23,6 +23,16 @@ _TERMINALS = {
     "x-terminal-emulator": ("-e",),
     "xterm": ("-e",),
 }
+_TERMINAL_VARIABLES = {
+    "KITTY_WINDOW_ID": "kitty",
+    "WEZTERM_PANE": "wezterm",
+    "GHOSTTY_RESOURCES_DIR": "ghostty",
+    "ALACRITTY_WINDOW_ID": "alacritty",
+    "KONSOLE_VERSION": "konsole",
+    "GNOME_TERMINAL_SCREEN": "gnome-terminal",
+    "XTERM_VERSION": "xterm",
+}
+_BOURNE_SHELLS = ("bash", "zsh", "ksh", "dash", "sh")
 _CLIPBOARDS = (
     ("WAYLAND_DISPLAY", ("wl-copy",)),
     ("DISPLAY", ("xclip", "-selection", "clipboard")),
@@ -56,9 +66,20 @@ def by_hand(argv: Sequence[str], folder: str, variables: Variables, system: Syst
 
 
 def new_terminal(
-    argv: Sequence[str], folder: str, variables: Variables, chosen: Sequence[str], system: System
+    argv: Sequence[str],
+    folder: str,
+    variables: Variables,
+    chosen: Sequence[str],
+    system: System,
+    *,
+    in_shell: bool = False,
+    unset: Sequence[str] = (),
 ) -> Step:
-    """Raises Refusal if there is none. `chosen` is the person's own, from the settings."""
+    """Raises Refusal if there is none. `chosen` is the person's own, from the settings.
+
+    With `in_shell`, the program gets what the person's shell sets up, such as an API key,
+    except for the variables to `unset`.
+    """
     if not (program := system.which(argv[0])):
         raise Refusal(MissingError(argv[0]))
     command = (program, *argv[1:])
@@ -75,14 +96,42 @@ def new_terminal(
         return Step("script", ("open", "-a", app), input=text)
     if variables:  # Through `env`, as a terminal that is a server has its own environment.
         command = ("env", *(f"{name}={value}" for name, value in variables), *command)
+    if in_shell and (shell := _shell(folder, system)):
+        command = (*shell, "env", *(word for name in unset for word in ("-u", name)), *command)
     return Step("launch", (*_scope(system), *_terminal(chosen, system), *command), cwd=folder)
+
+
+def _shell(folder: str, system: System) -> tuple[str, ...]:
+    """What runs a command after the start-up files, which may change folder, of a new terminal."""
+    shell, name = system.shell, os.path.basename(system.shell)
+    flags = ("-l", "-i", "-c") if system.platform == "darwin" else ("-i", "-c")
+    if name in _BOURNE_SHELLS:
+        return shell, *flags, 'cd -- "$1" && shift && exec "$@"', name, folder
+    if name == "fish":
+        return shell, *flags, "cd $argv[1]; and exec $argv[2..-1]", folder
+    return ()
+
+
+def _in_use(system: System) -> list[str]:
+    """The terminals that the person has open, the latest first, then the one we came from."""
+    running = (
+        name for each in system.process_names() for name in _TERMINALS if _is_process_of(name, each)
+    )
+    inherited = (
+        name for variable, name in _TERMINAL_VARIABLES.items() if variable in system.environ
+    )
+    return [*running, *inherited]
+
+
+def _is_process_of(terminal: str, process: str) -> bool:
+    return process == terminal or process.startswith(f"{terminal}-")  # As in `wezterm-gui`.
 
 
 def _terminal(chosen: Sequence[str], system: System) -> Sequence[str]:
     if not chosen:
         if not (system.environ.get("DISPLAY") or system.environ.get("WAYLAND_DISPLAY")):
             raise Refusal("there is no display to open a terminal on")
-        names = [system.environ.get("TERMINAL", ""), *_TERMINALS]
+        names = [system.environ.get("TERMINAL", ""), *_in_use(system), *_TERMINALS]
         chosen = [name for name in names if name and system.which(name)][:1]
         if not chosen:
             raise Refusal("no terminal was found; set [open] terminal")

@@ -78,6 +78,24 @@ class System:
     def home(self) -> str:
         return os.path.expanduser("~")
 
+    @property
+    def shell(self) -> str:
+        """The person's own. A desktop's login may leave SHELL unset."""
+        if sys.platform == "win32" or self.environ.get("SHELL"):
+            return self.environ.get("SHELL", "")
+        import pwd
+
+        with contextlib.suppress(KeyError):
+            return pwd.getpwuid(os.getuid()).pw_shell
+        return ""
+
+    def process_names(self) -> list[str]:
+        """The names of the person's own processes, the latest first."""
+        user = psutil.Process().username()
+        found = (each.info for each in psutil.process_iter(["name", "username", "create_time"]))
+        own = [each for each in found if each["username"] == user]
+        return [each["name"] or "" for each in sorted(own, key=lambda x: -(x["create_time"] or 0))]
+
     def which(self, program: str) -> str | None:
         return shutil.which(program)
 
@@ -224,6 +242,12 @@ class Glance(System):
         self._running: dict[str, list[int]] = {}
         self._endings: dict[tuple[str, ...], programs.Ending] = {}
         self._answers: dict[str, Any] = {}
+        self._names: list[str] | None = None
+
+    def process_names(self) -> list[str]:
+        if self._names is None:
+            self._names = super().process_names()
+        return self._names
 
     def run(self, argv: tuple[str, ...], patience: float) -> programs.Ending:
         if argv not in self._endings:

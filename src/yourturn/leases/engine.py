@@ -7,12 +7,14 @@ the leases that are astir, so quiet leases cost nothing however many there are.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from itertools import chain, islice, takewhile
 from math import inf
 
-from yourturn.leases import cards, pushes, resets
-from yourturn.leases.rules import Presence, Rules, covers
+from yourturn import projects
+from yourturn.leases import cards, pushes, resets, timers
+from yourturn.leases.rules import Presence, Rules
 from yourturn.leases.transitions import NEW, TRANSITIONS, Move
 from yourturn.leases.values import (
     Acknowledge,
@@ -27,6 +29,7 @@ from yourturn.leases.values import (
     Reason,
     Showing,
     Snooze,
+    Turn,
     key_of,
 )
 from yourturn.model import HISTORY_SLACK, RESET, Card, Look, Member, Need, Push, Session
@@ -39,6 +42,7 @@ PROBE_PATIENCE = 1.0  # That an alert waits to learn whether it is in view.
 WELCOME_BACK = 120.0  # For which a stale card stays once the person returns.
 
 MOST_REMEMBERED = 5000
+MOST_PROVIDERS = 200
 _POSTPONING = (Reason.MUTED, Reason.QUIET_HOURS, Reason.DO_NOT_DISTURB)
 _SET_BY = {Reason.SILENCED: "enabled", Reason.SHORT_TURN: "min_turn"}
 
@@ -62,7 +66,10 @@ def decide(
 
 
 def step(memory: Memory, inputs: Inputs, look: Look) -> Outcome:
-    this = _Step(memory, inputs, look)
+    clock_step = timers.clock_step(memory, look)
+    this = _Step(timers.moved(memory, clock_step) if clock_step else memory, inputs, look)
+    if clock_step:
+        this.touched.update(memory.ended, (lease.key for lease in memory.live.values()))
     this.follow_evidence()
     this.obey_commands()
     this.apply_time_and_settings()
@@ -72,11 +79,23 @@ def step(memory: Memory, inputs: Inputs, look: Look) -> Outcome:
     return this.outcome()
 
 
+def stopped(memory: Memory, now: float) -> list[Event]:
+    """The events of taking every card down. The leases stay as they are, for the next monitor."""
+    shown = [x for ref in sorted(memory.astir - memory.unheard) if (x := memory.live[ref]).card]
+    return [
+        Event(
+            Happened.WITHDRAWN, now, lease, Reason.STOPPED, cards=len({x.card for x in shown[n:]})
+        )
+        for n, lease in enumerate(shown, 1)
+    ]
+
+
 class _Step:
     """Scratch space for one call of `step`. It changes nothing that it was given."""
 
     def __init__(self, memory: Memory, inputs: Inputs, look: Look) -> None:
-        self.look, self.now = look, look.time
+        self.before, self.look, self.now = memory, look, look.time
+        self.turns, self.providers = memory.turns, memory.providers
         self.policy, self.commands = inputs.policy, inputs.commands
         self.live, self.ended, self.astir = dict(memory.live), memory.ended, set(memory.astir)
         self.cards, self.pushes = dict(memory.cards), dict(memory.pushes)
@@ -84,6 +103,7 @@ class _Step:
         self.muted = {name: end for name, end in memory.muted_projects.items() if self.now < end}
         self.unheard = frozenset(filter(self.is_unheard, memory.unheard))
         self.restarted = memory.unheard - self.unheard
+        self.members = Counter(self.live[ref].card for ref in self.astir - self.unheard)
         self.events: list[Event] = []
         self.touched: set[LeaseKey] = set()
         self.found: list[SessionRef] = []  # Already blocked when watching began.
@@ -110,12 +130,16 @@ class _Step:
             postponed=move is Move.HOLD and reason in _POSTPONING,
             lapsed=reason is Reason.EXPIRED,
         )
+        self.put(moved)
         for name in events:  # A withdrawal names the card that it leaves.
             self.emit(name, lease if name is Happened.WITHDRAWN else moved, reason)
-        return self.put(moved)
+        return moved
 
     def put(self, lease: Lease) -> Lease:
-        if self.live.get(ref := lease.key.ref) != lease:
+        if (old := self.live.get(ref := lease.key.ref)) != lease:
+            if ref not in self.unheard:
+                self.members[old.card if old else None] -= 1
+                self.members[lease.card] += 1
             self.live[ref] = lease
             self.touched.add(lease.key)
             (self.astir.add if lease.is_astir else self.astir.discard)(ref)
@@ -125,7 +149,8 @@ class _Step:
         rule = None
         if reason in _SET_BY:
             rule = self.rules(lease).deciders.get(_SET_BY[reason])
-        self.events.append(Event(name, self.now, lease, reason, rule))
+        cards = sum(1 for card, members in self.members.items() if card and members)
+        self.events.append(Event(name, self.now, lease, reason, rule, cards))
 
     # The evidence.
 
@@ -150,7 +175,7 @@ class _Step:
         return key_of(session, session.need)
 
     def follow_evidence(self) -> None:
-        due = [ref for ref, at in self.resets.items() if at <= self.now]
+        due = [ref for ref, at in self.resets.items() if at <= self.now and self.is_known(ref)]
         refs = sorted(self.restarted.union(self.look.changed, due) - self.unheard)
         for ref in refs:
             self.resets.pop(ref, None)
@@ -162,6 +187,32 @@ class _Step:
             self.ended = {**self.ended, **{lease.key: self.end(lease) for lease in over}}
         for key in filter(None, keys.values()):
             self.follow(key, *self.evidence(key))
+        self.follow_turns(refs)
+        if len(self.providers) < MOST_PROVIDERS:
+            self.providers |= {ref.provider for ref in refs}
+
+    def is_known(self, ref: SessionRef) -> bool:
+        return ref in self.look.sessions or ref.host not in self.look.awaited
+
+    def follow_turns(self, refs: Sequence[SessionRef]) -> None:
+        """Notes the turns under way, so that one which ends unwatched can be left unread."""
+        begun, over = {}, set()
+        for session in filter(None, map(self.look.sessions.get, refs)):
+            if session.partial or session.state is State.UNKNOWN:
+                continue
+            if session.state is State.WORKING or (session.need and session.need.dialog):
+                if not self.before.saw_begin(session) and self.policy.is_opted_in(session):
+                    begun[session.ref] = Turn(session.prompted_at, self.now)
+            elif session.ref in self.turns:
+                over.add(session.ref)
+        if begun or over:
+            oldest = self.now - self.policy.remember_for
+            self.turns = begun | {
+                ref: turn
+                for ref, turn in self.turns.items()
+                if ref not in over and ref not in begun
+                if turn.seen_at > oldest or ref in self.look.sessions or not self.is_known(ref)
+            }
 
     def end(self, lease: Lease) -> Lease:
         session = self.session(ref := lease.key.ref)
@@ -200,13 +251,16 @@ class _Step:
     def renew(self, lease: Lease, session: Session, need: Need) -> Lease:
         """A timer's next turn. It interrupts only if none has, and undoes no dismissal."""
         if lease.phase is not Phase.QUIET or (lease.told and not lease.lapsed):
-            return replace(lease, fresh_from=max(lease.fresh_from, need.at))
+            return replace(lease, fresh_from=max(lease.fresh_from, min(need.at, self.now)))
         self.live.pop(lease.key.ref, None)
         self.begin(lease.key, session, need, old=self.is_history(session, need))
         return replace(self.live[lease.key.ref], told=lease.told, push=lease.push)
 
     def begin(self, key: LeaseKey, session: Session, need: Need, *, old: bool) -> None:
         lease = Lease(key, session.project, Phase.QUIET, need.at, min(need.at, self.now))
+        awaited_reset = need.is_reset and key.ref in self.before.resets
+        if awaited_reset and not old:  # It may have fallen during sleep, and is news on waking.
+            lease = replace(lease, fresh_from=self.now)
         expired = self.has_expired(lease)
         if not self.policy.is_opted_in(session):
             self.move(lease, Move.IGNORE)
@@ -218,8 +272,12 @@ class _Step:
             self.move(replace(lease, due=self.now + self.policy.delay), Move.ARM)
         elif need.kind.blocks and session.liveness is Liveness.ALIVE and not expired:
             self.found.append(self.move(lease, Move.FIND).key.ref)
+        elif old:
+            lease = self.move(lease, Move.BASELINE, Reason.ALREADY_WAITING)
+            missed = self.before.saw_begin(session) and not self.policy.is_too_short(session)
+            self.put(replace(lease, lapsed=missed or awaited_reset))
         else:
-            self.move(lease, Move.BASELINE, Reason.ALREADY_WAITING if old else Reason.EXPIRED)
+            self.move(lease, Move.BASELINE, Reason.EXPIRED)
 
     def is_history(self, session: Session, need: Need) -> bool:
         if session.host in self.look.awaited:  # All is, but for what arose during the first walk.
@@ -266,14 +324,10 @@ class _Step:
 
     def mute(self, command: Mute) -> None:
         project, end = command.project, self.now + command.duration
-        if command.duration and project:
-            kept = (name for name in self.muted if name.casefold() != project.casefold())
-            self.muted = {name: self.muted[name] for name in kept} | {project: end}
-        elif project:  # By whichever of its names it was muted.
-            others = (
-                name for name in self.muted if not (covers(project, name) or covers(name, project))
-            )
-            self.muted = {name: self.muted[name] for name in others}
+        if project:
+            same = projects.normal(project)
+            self.muted = {n: until for n, until in self.muted.items() if projects.normal(n) != same}
+            self.muted |= {project: end} if command.duration else {}
         elif command.duration:
             self.muted_until = end
         else:
@@ -285,9 +339,9 @@ class _Step:
         for lease in self.stirring():
             if lease.key.ref in self.unheard:
                 continue
-            if lease.push and not self.rules(lease).phone:
+            if lease.push and self.rules(lease).phone is False:
                 lease = self.put(replace(lease, push=None))
-            lease = self.put(self.with_presence(self.with_clock(lease)))
+            lease = self.put(self.with_presence(lease))
             session, need = self.evidence(lease.key)
             if not self.policy.is_opted_in(session):
                 self.move(replace(lease, push=None), Move.DROP, Reason.NOT_OPTED_IN)
@@ -303,18 +357,11 @@ class _Step:
             elif self.is_due(lease):
                 self.hold_or_release(lease)
 
-    def with_clock(self, lease: Lease) -> Lease:
-        """A clock that is set back must keep no lease fresh, or waiting, for that much longer."""
-        if lease.phase is Phase.SNOOZED:
-            return lease
-        due = min(lease.due, self.now + self.policy.delay)
-        return replace(lease, due=due, fresh_from=min(lease.fresh_from, self.now))
-
     def with_presence(self, lease: Lease) -> Lease:
         viewed_since, kept_until = None, lease.kept_until
         in_view = lease.key.ref in self.in_view and self.is_due(lease)
         if in_view and self.evidence(lease.key)[1].ends_when_seen:
-            viewed_since = min(lease.viewed_since or inf, self.now)
+            viewed_since = lease.viewed_since or self.now
         if self.away and lease.phase is Phase.SHOWN:
             kept_until = inf
         elif kept_until == inf:
@@ -342,7 +389,7 @@ class _Step:
         session = self.evidence(lease.key)[0]
         if not self.rules(lease).enabled:
             return Reason.SILENCED if self.policy.is_silenced(session) else Reason.DISABLED
-        here = any(covers(name, session.project, session.repo) for name in self.muted)
+        here = any(projects.covers(name, session.location) for name in self.muted)
         return Reason.MUTED if here or self.now < self.muted_until else None
 
     def is_due(self, lease: Lease) -> bool:
@@ -380,7 +427,7 @@ class _Step:
             return
         members = cards.grouped(stirring, lambda lease: lease.card)
         visible = {name: self.cards[name] for name in members}
-        card = cards.newest(visible, lambda x: 0 <= self.now - x.arrived < self.policy.burst_window)
+        card = cards.newest(visible, lambda x: self.now - x.arrived < self.policy.burst_window)
         patience = min(lease.due for lease in due) + self.policy.delay
         if not card and any(self.now < lease.due <= patience for lease in pending):
             return  # The rest of the burst is on its way, and its own deadline will wake us.
@@ -422,7 +469,7 @@ class _Step:
                 card, after = self.cards[name], -inf if self.away else ladder.after
                 self.take(pushes.first_rung(card, members, waiting, self.pushes, after))
         shown = [lease for lease in self.stirring() if lease.card and self.is_reachable(lease)]
-        shown = [lease for lease in shown if not self.evidence(lease.key)[1].resumes]
+        shown = [x for x in shown if self.rules(x).phone and not self.evidence(x.key)[1].resumes]
         for rung in list(pushes.reminders(shown, self.pushes, ladder)):
             self.take(rung)
         self.moments += [rung.due for rung in pushes.reminders(shown, self.pushes, ladder)]
@@ -446,9 +493,10 @@ class _Step:
         stale_at = showing.latest + self.policy.fresh_for
         self.moments.append(stale_at)
         shown = any(lease.card and self.is_reachable(lease) for lease in leases)
-        may_ring = shown and not self.quiet and self.now < stale_at
+        allowed = all(self.rules(lease).phone for lease in leases)
+        may_ring = shown and allowed and not self.quiet and self.now < stale_at
         card = self.card(name, showing, leases)
-        return Push(card, showing.latest, self.policy.burst_window, may_ring)
+        return Push(card, self.policy.burst_window, may_ring, private=not allowed)
 
     # The result.
 
@@ -481,15 +529,19 @@ class _Step:
         probed = frozenset(x.key.ref for x in heard if x.phase in visible and not self.silence(x))
         return Outcome(
             memory=Memory(
-                self.live,
-                self.ended,
-                self.cards,
-                self.pushes,
-                self.muted_until,
-                self.muted,
-                frozenset(self.astir),
-                self.unheard,
-                self.resets,
+                live=self.live,
+                ended=self.ended,
+                cards=self.cards,
+                pushes=self.pushes,
+                muted_until=self.muted_until,
+                muted_projects=self.muted,
+                resets=self.resets,
+                turns=self.turns,
+                providers=self.providers,
+                time=self.now,
+                adjustment=self.look.adjustment,
+                astir=frozenset(self.astir),
+                unheard=self.unheard,
             ),
             cards=tuple(drawn),
             undecided=frozenset(self.cards.keys() - on_cards.keys()),

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import accumulate
 from math import inf
 from typing import Any
 
 from msgspec import Struct, field
 
+from yourturn import projects
 from yourturn.model import Session
 from yourturn.structs import replace
 from yourturn.terms import Driver, Hours, Liveness, SessionRef
@@ -29,7 +29,7 @@ class Rules(Struct, frozen=True):
     headless: bool = False
     min_turn: float = 0.0
     preview: bool = True
-    phone: bool = True
+    phone: bool | None = True  # None sends nothing more, but takes no push back.
     sound: bool | str = True  # Or a file.
     deciders: Mapping[str, int] = field(default_factory=dict)  # Which rule set each, if any did.
 
@@ -39,7 +39,8 @@ class Rules(Struct, frozen=True):
             return session
         need = session.need and replace(session.need, preview="", options=())
         activity = session.activity and replace(session.activity, preview="")
-        return replace(session, need=need, activity=activity)
+        title = session.title if session.is_named else ""
+        return replace(session, need=need, activity=activity, title=title)
 
 
 class Rule(Struct, frozen=True):
@@ -51,6 +52,7 @@ class Rule(Struct, frozen=True):
     provider: Sequence[str] = ()
     host: Sequence[str] = ()
     need: Sequence[str] = ()
+    is_precaution: bool = False  # It stands in for settings that could not be understood.
 
     def matches(self, session: Session) -> bool:
         need = session.need.kind if session.need else ""
@@ -58,25 +60,7 @@ class Rule(Struct, frozen=True):
         return all(
             not patterns or any(_fits(name.casefold(), each.casefold()) for each in patterns)
             for patterns, name in named
-        ) and (
-            not self.project or any(covers(p, session.project, session.repo) for p in self.project)
-        )
-
-
-def covers(pattern: str, project: str, repo: str = "") -> bool:
-    """Whether `pattern` is the name or the path of that folder, of one above, or of its `repo`."""
-    pattern, project = (text.casefold().replace("\\", "/") for text in (pattern, project))
-    bare, names, repo = pattern.rstrip("/"), project.split("/"), repo.casefold()
-    if not all(part in project or part in repo for part in _plain_parts(bare)):
-        return False  # Most end here, and so are never compiled.
-    if "/" not in bare and not pattern.startswith("/"):
-        return any(_fits(name, bare) for name in (*names, repo) if name)
-    return any(_fits(path, bare) for path in accumulate(names, "{}/{}".format))
-
-
-def _plain_parts(pattern: str) -> list[str]:
-    """Text that is in every name that fits."""
-    return pattern.partition("[")[0].replace("?", "*").split("*")
+        ) and (not self.project or any(projects.covers(p, session.location) for p in self.project))
 
 
 def _fits(name: str, pattern: str) -> bool:
@@ -103,6 +87,8 @@ class Policy(Struct, frozen=True, dict=True):
     quiet_hours: tuple[Hours, ...] = ()
     minds_presence: bool = True
     ladder: Ladder | None = None  # None with no phone.
+    # What is understood of a later, wrong file. It can only forbid previews and pushes.
+    draft: Policy | None = None
 
     @cached_property
     def _found(self) -> dict[object, Rules]:
@@ -110,13 +96,21 @@ class Policy(Struct, frozen=True, dict=True):
 
     def rules_for(self, session: Session) -> Rules:
         need = session.need and session.need.kind
-        alike = session.project, session.repo, session.provider, session.host, need
+        alike = session.location, session.provider, need
         if alike not in self._found:
             matching = [rule for rule in self.exceptions if rule.matches(session)]
             values = {name: value for rule in matching for name, value in rule.sets.items()}
             deciders = {name: rule.number for rule in matching for name in rule.sets}
             self._found[alike] = replace(self.rules, deciders=deciders, **values)
+            if self.draft:
+                self._found[alike] = self.draft.restrict(self._found[alike], session)
         return self._found[alike]
+
+    def restrict(self, rules: Rules, session: Session) -> Rules:
+        own = self.rules_for(session)
+        preview = rules.preview and own.preview and own.enabled
+        may_push = self.ladder and own.phone and own.enabled
+        return replace(rules, preview=preview, phone=rules.phone and (True if may_push else None))
 
     @cached_property
     def is_enabled(self) -> bool:

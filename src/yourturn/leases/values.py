@@ -1,6 +1,6 @@
 """What goes into the lease engine and what comes out.
 
-The fields of `LeaseKey`, `Lease` and `Showing` are the ledger's format.
+The fields of `LeaseKey`, `Lease`, `Showing` and `Turn` are the ledger's format.
 """
 
 from __future__ import annotations
@@ -63,6 +63,7 @@ class Reason(StrEnum):
     SEEN = "seen"
     AWAY = "away"
     RESTARTED = "restarted"
+    STOPPED = "stopped"  # The monitor has.
 
 
 class Lease(Struct, frozen=True):
@@ -79,7 +80,7 @@ class Lease(Struct, frozen=True):
     kept_until: float = 0.0  # Past its freshness, for a person who was away.
     ended: float | None = None
     postponed: bool = False  # Held by a mute or a quiet time, at whose end it is fresh again.
-    lapsed: bool = False  # It expired before the person got to it.
+    lapsed: bool = False  # It expired, or arose while no monitor ran, and so is still unread.
 
     @property
     def is_unread(self) -> bool:
@@ -111,6 +112,13 @@ class Showing(Struct, frozen=True):
         return Showing(self.arrived, self.interruptions + 1, now)
 
 
+class Turn(Struct, frozen=True, array_like=True):
+    """A turn that was seen under way."""
+
+    prompted_at: float
+    seen_at: float
+
+
 class Memory(Struct, frozen=True):
     """All that the engine knows between steps. A session has one need, so one live lease."""
 
@@ -120,16 +128,35 @@ class Memory(Struct, frozen=True):
     pushes: Mapping[str, Showing] = field(default_factory=dict)
     muted_until: float = 0.0
     muted_projects: Mapping[str, float] = field(default_factory=dict)  # Until when.
+    resets: Mapping[SessionRef, float] = field(default_factory=dict)  # When due.
+    turns: Mapping[SessionRef, Turn] = field(default_factory=dict)
+    providers: frozenset[str] = frozenset()  # All that were ever seen, since a report can name any.
+    time: float = 0.0  # Of the latest step.
     # These are not stored.
+    adjustment: float | None = (
+        None  # The wall clock's at that step, unless another process took it.
+    )
     astir: frozenset[SessionRef] = frozenset()
     unheard: frozenset[SessionRef] = frozenset()  # Since a restart.
-    resets: Mapping[SessionRef, float] = field(default_factory=dict)  # When due.
+
+    @property
+    def timed(self) -> set[SessionRef]:
+        """The sessions for which a delay, a snooze, a mute, a card or a coming reset is pending."""
+        return {ref for ref in self.astir if self.live[ref].phase is not Phase.QUIET}.union(
+            self.resets
+        )
+
+    def saw_begin(self, session: Session) -> bool:
+        """Whether a monitor saw its latest turn under way, and has not seen that end."""
+        turn = self.turns.get(session.ref)
+        return bool(turn and session.prompted_at <= turn.prompted_at)
 
     def restarted(self) -> Memory:
         """An interruption recorded before a restart counts as made, whether or not it was."""
         cards = {name: replace(showing, interruptions=0) for name, showing in self.cards.items()}
         astir = frozenset(ref for ref, lease in self.live.items() if lease.is_astir)
-        return replace(self, cards=cards, astir=astir, unheard=frozenset(self.live))
+        unheard = frozenset(self.live)
+        return replace(self, cards=cards, astir=astir, unheard=unheard, adjustment=None)
 
 
 class Acknowledge(Struct, frozen=True):
@@ -175,6 +202,7 @@ class Event(Struct, frozen=True):
     lease: Lease
     reason: Reason | None = None
     rule: int | None = None  # The one that gave the reason.
+    cards: int = 0  # How many are up after it.
 
     def to_json(self) -> dict[str, object]:
         key = self.lease.key
@@ -188,6 +216,7 @@ class Event(Struct, frozen=True):
             "session": key.session,
             "project": self.lease.project,
             "need": key.need,
+            "cards": self.cards,
             **{name: value for name, value in optional.items() if value},
         }
 

@@ -1,1 +1,1 @@
-"""Joins the parts. `core` is told the time; `loop` owns the clock and does the waiting."""
+"""Joins the parts. `tick` is one round of looking and deciding, and `loop` does the waiting."""

@@ -7,19 +7,19 @@ import asyncio
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from yourturn import wording
 from yourturn.errors import Refusal
+from yourturn.jump import execute, steps
+from yourturn.jump.execute import Arrival, Visits
 from yourturn.jump.plan import Target
+from yourturn.jump.system import System
 from yourturn.notices import Notices
 from yourturn.paths import Paths
-from yourturn.settings import Settings
+from yourturn.settings import Settings, template
 from yourturn.system import files, programs
 from yourturn.system.threads import in_thread
-
-if TYPE_CHECKING:
-    from yourturn.jump.execute import Arrival
 
 _DOCTOR_PATIENCE = 60.0  # Seconds.
 
@@ -44,8 +44,6 @@ class Actions:
 
     def open(self, target: Target, lease: str | None, settings: Settings, token: str) -> None:
         def go() -> Result:
-            from yourturn.jump.execute import Visits
-
             visits = Visits(self._paths.visits, settings.open.terminal)
             _, arrival = visits.go(target, lease, token)
             message = f"{wording.place(target.project, target.host)}: {arrival.describe()}"
@@ -75,16 +73,15 @@ class Actions:
 
     async def _do(self, action: Callable[[], Result]) -> None:
         async with self._turn:
-            with self._notices.guard("Acting on a click"):
-                try:
-                    self._done(await in_thread(action))
-                except (Refusal, OSError) as error:
-                    self._done(Result(str(error)))
+            try:
+                self._done(await in_thread(action))
+            except (Refusal, OSError) as error:
+                self._done(Result(str(error)))
+            except Exception as error:
+                self._notices.failed("Acting on a click", error)
 
 
 def _edit(path: Path) -> Result:
-    from yourturn.settings import template
-
     template.write(path)
     return _show(path)
 
@@ -99,8 +96,5 @@ def _diagnose(path: Path) -> Result:
 
 
 def _show(path: Path) -> Result:
-    from yourturn.jump import execute, steps
-    from yourturn.jump.system import System
-
     execute.take(steps.edit(str(path), System()), System())
     return Result()

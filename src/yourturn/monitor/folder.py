@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from math import inf
 
 from yourturn.monitor.tick import Tick
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.scan.events import Watch
-from yourturn.state import inbox, log
+from yourturn.state import inbox, log, release
 from yourturn.state.instance import Lock
 from yourturn.state.ledger import Ledger
 from yourturn.state.snapshot import Publisher
+from yourturn.system import clock, desktops
 
 _DELETING = 0.1  # Seconds for which `rm -r` is left to finish.
 _RETRY = 0.5  # Seconds after a reader on Windows was in the way of the list.
@@ -30,7 +30,7 @@ class StateFolder(contextlib.ExitStack):
         self._lock = self.enter_context(contextlib.closing(Lock(paths, notices)))
         self._lock.take()
         self.enter_context(log.writing(paths.log))
-        self._publisher = Publisher(paths.snapshot)
+        self._publisher = Publisher(paths.snapshot, release.current(), desktops.current())
         self._publisher.announce()
         self.callback(self._publisher.withdraw)
         self.ledger = self.enter_context(contextlib.closing(Ledger(paths.ledger, notices)))
@@ -46,7 +46,7 @@ class StateFolder(contextlib.ExitStack):
             self._retake_at = now + _DELETING
         elif self._retake_at == inf:
             self.ledger.restore()
-        elif not now < self._retake_at <= now + _DELETING:
+        elif now >= self._retake_at:
             self._retake_at = inf
             self._lock.take()
             self.ledger.restore()
@@ -63,7 +63,7 @@ class StateFolder(contextlib.ExitStack):
                 self._is_published = True
         except OSError as error:
             if isinstance(error, PermissionError) and error.filename2:  # It is open elsewhere.
-                self._retry_at = time.time() + _RETRY  # Or `status` would trust the old one.
+                self._retry_at = clock.steady() + _RETRY  # Or `status` would trust the old one.
             elif not self._has_failed:  # No standing notice, which would be a change to write.
                 self._has_failed = True
                 message = f"Cannot write {self._paths.snapshot} ({error.strerror})."

@@ -16,13 +16,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from yourturn.jump import planner
 from yourturn.jump.plan import Plan, Target
+from yourturn.jump.system import Glance
 from yourturn.leases.rules import Presence
 from yourturn.monitor.focus import Focus
 from yourturn.notices import Notices
 from yourturn.settings import Settings
 from yourturn.structs import replace
-from yourturn.system.desk import Desk, do_not_disturb, look, prepare
+from yourturn.system.desk import Desk, ScreenLock, do_not_disturb, look, prepare
 from yourturn.system.threads import in_thread
 from yourturn.terms import SessionRef
 
@@ -30,6 +32,7 @@ from yourturn.terms import SessionRef
 _DECIDING = 0.5  # An alert hangs on the answer.
 _WATCHING = 3.0  # The person might come to a pane, lock the screen, or leave for the phone to ring.
 _RESTING = 60.0
+_LOCK_INTERVAL = 1.0  # At the lock alone, while an agent's words are on screen.
 _TRUSTED_FOR = 5.0  # A look that takes longer has hung, and what it last saw is unknown again.
 
 
@@ -41,7 +44,8 @@ class Brief(NamedTuple):
     probed: frozenset[SessionRef] = frozenset()  # For these, the person's whereabouts matter.
     unshown: frozenset[SessionRef] = frozenset()
     ending_when_seen: frozenset[SessionRef] = frozenset()
-    minds_lock: bool = False
+    minds_lock: bool = False  # Something is on screen that a lock must hide.
+    shows_words: bool = False  # It includes an agent's words.
 
 
 class Findings(NamedTuple):
@@ -62,8 +66,8 @@ class _Planned(Struct, frozen=True):
 
 
 class Lookout:
-    def __init__(self, notices: Notices, wake: Callable[[], None]) -> None:
-        self._notices, self._wake = notices, wake
+    def __init__(self, notices: Notices, wake: Callable[[], None], lock: ScreenLock) -> None:
+        self._notices, self._wake, self._lock = notices, wake, lock
         self._brief, self._findings = Brief(), Findings()
         self._briefed = asyncio.Event()
         self._task = asyncio.create_task(self._run())
@@ -74,7 +78,8 @@ class Lookout:
     @property
     def findings(self) -> Findings:
         hung = time.monotonic() > self._began + _TRUSTED_FOR
-        return self._findings._replace(presence=Presence()) if hung else self._findings
+        presence = Presence() if hung else self._findings.presence
+        return self._findings._replace(presence=replace(presence, locked=self._lock.is_locked))
 
     def brief(self, brief: Brief) -> None:
         if brief != self._brief:
@@ -100,7 +105,18 @@ class Lookout:
                 self._wake()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(rest):
+                    await self._rest()
+
+    async def _rest(self) -> None:
+        """Until the next brief. While an agent's words are on screen, it still minds the lock."""
+        while self._brief.shows_words and _has_desktop():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LOCK_INTERVAL):
                     await self._briefed.wait()
+                    return
+            with self._notices.guard("Asking whether the screen is locked"):
+                await self._lock.check()
+        await self._briefed.wait()
 
     async def _look(self, brief: Brief) -> tuple[Findings, float | None]:
         alerts, phone = brief.settings.alerts, brief.settings.phone.is_set_up
@@ -108,7 +124,9 @@ class Lookout:
         labels = {ref: each.plan.label if each.plan.steps else "" for ref, each in plans.items()}
         no_ways = {ref: each.plan.reason for ref, each in plans.items() if not each.plan.steps}
         asks = brief.minds_lock or (alerts.presence and (brief.probed or brief.ending_when_seen))
-        desk = await look() if asks and _has_desktop() else Desk()
+        desk = Desk()
+        if asks and _has_desktop():
+            self._lock.update((desk := await look()).locked)
         presence = Presence(desk.idle, bool(desk.locked), looked=brief.probed)
         seats = {
             ref: plans[ref].plan
@@ -134,9 +152,6 @@ class Lookout:
         return findings, rest if brief.probed or desk != Desk() else None
 
     def _plan(self, brief: Brief) -> dict[SessionRef, _Planned]:
-        from yourturn.jump import planner
-        from yourturn.jump.system import Glance
-
         system, plans = Glance(), {}
         for ref, target in brief.targets.items():
             known = self._plans.get(ref)
@@ -149,9 +164,6 @@ class Lookout:
     def _focused(
         self, plans: Mapping[SessionRef, Plan], desk: Desk, brief: Brief
     ) -> frozenset[SessionRef]:
-        from yourturn.jump import planner
-        from yourturn.jump.system import Glance
-
         system = Glance()
 
         def ask(ref: SessionRef) -> bool:

@@ -17,6 +17,7 @@ from yourturn.monitor.actions import Actions, Result
 from yourturn.monitor.folder import StateFolder
 from yourturn.monitor.lookout import Brief, Lookout
 from yourturn.monitor.tick import Monitor, Tick
+from yourturn.monitor.upgrade import Installation
 from yourturn.notices import Notices, log, log_failure
 from yourturn.paths import Paths
 from yourturn.scan.events import Watch
@@ -42,6 +43,8 @@ from yourturn.sources.registry import local_sources
 from yourturn.sources.tracker import FindRoots, Tracker, roots_of_user
 from yourturn.state import inbox
 from yourturn.structs import replace
+from yourturn.system import clock
+from yourturn.system.desk import ScreenLock
 from yourturn.system.waking import Alarm, on_signals
 from yourturn.terms import Phase, SessionRef, State
 
@@ -63,20 +66,23 @@ async def run(
     output: Output,
     find: FindRoots = roots_of_user,
     *,
-    lenient: bool = False,
+    since: float | None = None,
+    installation: Installation | None = None,
     begun: Callable[[Controls], None] = lambda controls: None,
 ) -> None:
-    """Returns when it is told to stop, or when nobody reads its `output` any more."""
+    """Returns when it is told to stop, when nobody reads its `output`, or when its
+    `installation` has been replaced. `since` is when a monitor before it was last watching."""
     alarm = Alarm()
     notices = Notices(output.tell, alarm.ring)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(output.close)
-        file = SettingsFile(paths.settings, notices, lenient=lenient)
         folder = stack.enter_context(StateFolder(paths, notices))
         log.info("Started as process %d.", os.getpid())
-        file.complain()
+        file = SettingsFile(paths.settings, notices, folder.ledger.memory.providers)
         try:
-            await _Loop(paths, output, find, alarm, notices, file, folder).serve(begun)
+            await _Loop(paths, output, find, alarm, notices, file, folder, installation).serve(
+                since, begun
+            )
         except Exception as error:
             log_failure("The monitor", error)
             raise
@@ -93,20 +99,28 @@ class _Loop:
         notices: Notices,
         file: SettingsFile,
         folder: StateFolder,
+        installation: Installation | None,
     ) -> None:
+        self._installation = installation
         self._paths, self._output, self._alarm = paths, output, alarm
         self._notices, self._file, self._folder = notices, file, folder
         ledger, wake = folder.ledger, alarm.ring
         last_known = [ledger.memory.live[ref].presumed for ref in ledger.memory.astir]
         sources = local_sources(paths, paths.state, notices, wake)
         sources.append(Hosts(last_known, notices, wake))
-        own = [Watch(str(paths.settings)), *folder.watches]
+        own = [
+            Watch(str(paths.settings)),
+            *folder.watches,
+            *(installation.watches if installation else ()),
+        ]
         self._tracker = Tracker(notices, sources, wake, own, find)
         self._monitor = Monitor(self._tracker, ledger, notices)
         self._targets = Targets(self._tracker.sessions)
-        self._lookout, self._actions = Lookout(notices, wake), Actions(paths, notices, self._finish)
-        desktop, phone = DesktopSink(paths, ledger, notices, self._obey), PhoneSink(ledger, notices)
-        self._desktop = desktop
+        lock = ScreenLock(wake)
+        self._lookout = Lookout(notices, wake, lock)
+        self._actions = Actions(paths, notices, self._finish)
+        self._desktop = desktop = DesktopSink(paths, ledger, notices, self._obey, lock)
+        phone = PhoneSink(ledger, notices)
         self._sinks = Sinks([desktop, phone, output, ScriptSink(notices)], notices)
         self._commands: list[Command] = []
         self._opening: dict[SessionRef, str] = {}  # With the token of each click.
@@ -114,33 +128,40 @@ class _Loop:
         self._shown_for: object = None
         self._is_stopping = self._is_unfolded = False
 
-    async def serve(self, begun: Callable[[Controls], None]) -> None:
+    async def serve(self, since: float | None, begun: Callable[[Controls], None]) -> None:
         begun(Controls(self._obey, self._desktop, self._actions))
         on_signals(lambda: self._obey(Stop()))
         asyncio.get_running_loop().set_exception_handler(self._catch)
         try:
             await self._sinks.start()
-            self._tracker.configure(self._file.settings)
+            self._tracker.configure(self._file.settings, since)
             await self._tracker.start()
             self._tracker.hint(str(self._paths.inbox))
             while not self._is_stopping and not self._output.broken:
-                deadline = min(self._turn(time.time()), self._file.deadline, self._folder.deadline)
+                deadline = min(
+                    self._turn(clock.steady()), self._file.deadline, self._folder.deadline
+                )
+                deadline = min(deadline, clock.steady() + self._notices.update())
                 if not self._is_stopping:
                     await self._alarm.sleep_until(self._tracker.next_look(deadline))
         finally:
             self._lookout.close()
+            with self._notices.guard(_DECIDING):
+                self._sinks.happened(self._monitor.stop(), Wanted(self._file.settings))
             await self._sinks.close(but=self._output)
             await self._tracker.aclose()
 
     def _turn(self, now: float) -> float:
-        """Returns when the next is due."""
+        """Returns when the next is due. Both times are by the steady clock."""
         receiving: contextlib.AbstractContextManager[list[inbox.Letter]]
         receiving = contextlib.nullcontext([])
         if self._tracker.is_stirred or min(self._file.deadline, self._folder.deadline) < inf:
             self._folder.keep(now)
+            if self._installation:
+                self._installation.check(self._notices, lambda: self._obey(Stop()))
             if self._file.reload(now):
                 self._tracker.configure(self._file.settings)
-            receiving = inbox.receive(self._paths.inbox, now, has_island=self._desktop.has_island)
+            receiving = inbox.receive(self._paths.inbox, has_island=self._desktop.has_island)
         with self._notices.guard(_DECIDING):
             with receiving as received:
                 for request in received:
@@ -160,12 +181,13 @@ class _Loop:
             self._latest = tick
             self._targets.update(tick.changed)
             self._folder.publish(tick)
+            self._file.have_seen(tick.outcome.memory.providers, clock.steady())
         for session in filter(None, map(self._tracker.sessions.get, opening)):
             need = resets.as_of(time.time(), session).need
             lease = key_of(session, need).id if need else None
             self._actions.open(self._targets.of(session), lease, settings, opening[session.ref])
         returning = self._actions.returning
-        circumstances = findings, self._is_unfolded, returning
+        circumstances = findings, self._is_unfolded, returning, self._notices.announced
         if not self._latest or not (tick or self._shown_for != circumstances):
             return
         self._shown_for = circumstances
@@ -173,7 +195,8 @@ class _Loop:
         wanted = Wanted.of(
             settings, outcome, snapshot, findings.labels, findings.presence, findings.no_ways
         )
-        self._sinks.show(replace(wanted, returning=returning), outcome.events if tick else ())
+        self._sinks.show(replace(wanted, returning=returning))
+        self._sinks.happened(outcome.events if tick else (), wanted)
         self._lookout.brief(self._brief(self._latest))
         if self._latest.is_ready and not was_ready:
             if snapshot.muted:
@@ -191,14 +214,16 @@ class _Loop:
         viewed = probed | tick.outcome.glance
         labelled = viewed.union(view.ref for view in listed if self._is_unfolded)
         is_counting = any(view.state is not State.IDLE for view in listed[:1])
-        is_on_screen = is_counting or self._is_unfolded or bool(tick.snapshot.notices)
+        is_on_screen = is_counting or bool(tick.snapshot.notices)
+        shows_words = bool(tick.outcome.cards) or self._is_unfolded
         return Brief(
             self._file.settings,
             {ref: self._targets.of(sessions[ref]) for ref in labelled},
             probed,
             frozenset(ref for ref in probed if live[ref].phase is not Phase.SHOWN),
             frozenset(r for r in viewed if (need := sessions[r].need) and need.ends_when_seen),
-            self._sinks.minds_lock and is_on_screen,
+            shows_words or (self._desktop.has_island and is_on_screen),
+            shows_words,
         )
 
     def _obey(self, request: Request) -> None:

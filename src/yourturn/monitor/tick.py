@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence, Set
 from math import inf
 from typing import NamedTuple
 
-from yourturn.leases.engine import decide
+from yourturn.leases.engine import decide, stopped
 from yourturn.leases.rules import Presence
-from yourturn.leases.values import Command, Inputs, Outcome
+from yourturn.leases.values import Command, Event, Inputs, Outcome
 from yourturn.model import Look
 from yourturn.notices import Notices
 from yourturn.settings import Settings
@@ -17,6 +17,8 @@ from yourturn.sources.tracker import Tracker
 from yourturn.state.ledger import Ledger
 from yourturn.state.listing import Listing
 from yourturn.state.snapshot import SessionView, Snapshot
+from yourturn.structs import replace
+from yourturn.system import clock
 from yourturn.terms import LOCAL, Phase, SessionRef, State
 
 PACE = 0.5  # Seconds between ticks while agents only get on with their work. No need waits for it.
@@ -38,11 +40,13 @@ class Monitor:
         self._settings: Settings | None = None
         self._context: object = None
         self._deadline, self._paced_at = inf, -inf
+        self._adjustment = 0.0
+        tracker.keep(ledger.memory.timed)
 
     @property
     def deadline(self) -> float:
-        """When to tick again, if nothing else happens."""
-        return min(self._deadline, self._listing.deadline)
+        """When to tick again, by the steady clock, if nothing else happens."""
+        return min(self._deadline, self._listing.deadline - self._adjustment)
 
     def tick(
         self,
@@ -54,36 +58,53 @@ class Monitor:
         """Returns nothing if there is no news, or it can wait. Those named are read `afresh`."""
         look = self._tracker.look()
         self._changed |= look.changed | (self._recheck(afresh).changed if afresh else set())
-        context = presence, look.awaited, time.localtime(look.time).tm_gmtoff
-        is_due = look.fresh or commands or afresh or look.time >= self.deadline
+        clock.follow_time_zone()
+        now, utc_offset = look.time - look.adjustment, time.localtime(look.time).tm_gmtoff
+        is_quiet = settings.policy.is_quiet_at(look.time + utc_offset)
+        context = presence, look.awaited, utc_offset, look.adjustment, is_quiet
+        is_due = look.fresh or commands or afresh or now >= self.deadline
         is_told = self._notices.current == self._listing.snapshot.notices
         is_mere_work = all(map(self._works_on, self._changed))
         if not is_due and is_told and (settings, context) == (self._settings, self._context):
             if not self._changed:
                 return None
-            if is_mere_work and 0 <= look.time - self._paced_at < PACE:
+            if is_mere_work and now < self._paced_at + PACE:
                 self._deadline = min(self._deadline, self._paced_at + PACE)
                 return None
         if self._changed and is_mere_work:
-            self._paced_at = look.time
+            self._paced_at = now
 
-        look = Look(look.time, look.sessions, frozenset(self._changed), look.fresh, look.awaited)
-        inputs = Inputs(settings.policy, commands, presence, context[-1])
+        look = replace(look, changed=frozenset(self._changed))
+        inputs = Inputs(settings.policy, commands, presence, utc_offset)
         outcome = decide(self._ledger.memory, inputs, look, self._recheck)
         self._ledger.save(outcome)  # Before anything is shown.
 
-        astir, live = outcome.memory.astir, outcome.memory.live
-        urgent = [ref for ref in astir if live[ref].phase in (Phase.PENDING, Phase.SHOWN)]
-        timed = [ref for ref in astir if live[ref].phase is not Phase.QUIET]
-        self._tracker.attend(urgent, [*timed, *outcome.memory.resets])
+        memory = outcome.memory
+        on_cards = (Phase.PENDING, Phase.SHOWN)
+        self._tracker.attend([ref for ref in memory.astir if memory.live[ref].phase in on_cards])
+        self._tracker.keep(memory.timed)
         changed, self._changed = self._changed, set()
         relisted = changed.union(key.ref for key in outcome.touched)
-        relisted.update(() if settings is self._settings else look.sessions)
-        views = self._listing.update(relisted, outcome.memory, settings, look.time)
-        self._settings, self._context, self._deadline = settings, context, outcome.deadline
+        # A fresh reading may have found the clock set, and the outcome goes by the last reading.
+        adjustment = memory.adjustment or 0.0
+        if settings is not self._settings or adjustment != self._adjustment:
+            relisted.update(look.sessions)
+        views = self._listing.update(
+            relisted, memory, settings, memory.time, do_not_disturb=presence.do_not_disturb
+        )
+        self._settings, self._context, self._adjustment = settings, context, adjustment
+        self._deadline = outcome.deadline - adjustment
+        if self._listing.views:  # The island says when quiet hours hold.
+            wait = settings.policy.until_quiet_changes(look.time + utc_offset)
+            self._deadline = min(self._deadline, now + wait)
         if any(ref.host == LOCAL for ref in outcome.recheck):  # Its reading failed.
-            self._deadline = min(self._deadline, look.time + PACE)
+            self._deadline = min(self._deadline, now + PACE)
         return Tick(outcome, self._listing.snapshot, changed, views, LOCAL not in look.awaited)
+
+    def stop(self) -> Sequence[Event]:
+        """Records that every card goes down with the monitor."""
+        self._ledger.record(events := stopped(self._ledger.memory, clock.now().wall))
+        return events
 
     def _works_on(self, ref: SessionRef) -> bool:
         """It was listed as working and still is, so no alert can come or go."""

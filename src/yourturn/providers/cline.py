@@ -172,7 +172,7 @@ PROVIDER: Provider[Talk] = Provider(
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "cline", blind=(_EXITS,)),
+    read=partial(draft_of, "cline", blind=(_EXITS,), names_sessions=False),
     way_back=WayBack(
         lambda session: ("cline", f"--id={session}"),
         program="cline",

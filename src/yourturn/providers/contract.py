@@ -183,7 +183,8 @@ class Database(NamedTuple):
     file: str  # Below the root.
     variable: str  # It names another file.
     tables: frozenset[str]  # No other can be read.
-    # The sessions active `:since` a Unix time: an id, then whatever changes with it.
+    # The sessions active `:since` a Unix time, and those whose ids are in the text `:kept`. Each
+    # row is an id, and then whatever changes with that session.
     sessions: str
     # The rows of one `:session`, which are folded in this order. `fits('table', rowid)` says,
     # without loading it, whether a row's `data` is small enough to be read.

@@ -13,7 +13,7 @@ from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, State
-from yourturn.text import command, plain
+from yourturn.text import command, is_name, plain
 
 M = TypeVar("M")
 
@@ -150,7 +150,9 @@ def draft_of(
     *,
     writes_claims: bool = False,
     blind: tuple[Blind, ...] = (),
+    names_sessions: bool = True,
 ) -> Session | None:
+    """An agent that records a prompt as a session's title gives `names_sessions` as false."""
     if evidence.spawned_by:
         evidence = replace(evidence, digest=replace(evidence.digest, parent=evidence.spawned_by))
     if evidence.left_at > evidence.digest.active_at and not evidence.digest.closed:
@@ -175,6 +177,7 @@ def draft_of(
         or aside.project
         or (evidence.parent.project if evidence.parent else ""),
         title=talk.title or aside.title or talk.first_prompt,
+        is_named=names_sessions and is_name(talk.title or aside.title, talk.first_prompt),
         active_at=active_at,
         liveness=Liveness.ENDED if talk.closed else liveness,
         driver=driver,

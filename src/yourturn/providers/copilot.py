@@ -195,7 +195,12 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
             began_at = working_since if working_since > talk.active_at else talk.began_at
             talk = replace(talk.working(talk.active_at), began_at=began_at)
     writes_claims = read.release(talk.version) >= _FIRST_WITH_PID_FILES
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), writes_claims=writes_claims)
+    return draft_of(
+        PROVIDER.name,
+        replace(evidence, digest=talk),
+        writes_claims=writes_claims,
+        names_sessions=False,
+    )
 
 
 PROVIDER: Provider[Talk] = Provider(

@@ -166,7 +166,9 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
     talk = evidence.digest
     if talk.memo.shells and talk.ending and talk.ending.kind is NeedKind.FINISHED:
         talk = replace(talk, ending=replace(talk.ending, background=True))
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), blind=(_EXITS,))
+    return draft_of(
+        PROVIDER.name, replace(evidence, digest=talk), blind=(_EXITS,), names_sessions=False
+    )
 
 
 PROVIDER: Provider[Talk] = Provider(

@@ -218,7 +218,7 @@ def _lock(record: Record, previous: Entry | None) -> Entry:
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
     blind = _EXITS if evidence.digest.memo.marks_turns else _APPROVALS
-    return draft_of(PROVIDER.name, evidence, blind=(blind,))
+    return draft_of(PROVIDER.name, evidence, blind=(blind,), names_sessions=False)
 
 
 PROVIDER: Provider[Talk] = Provider(

@@ -16,6 +16,7 @@ LONGEST = 400  # Characters of prose.
 _END = 800  # Characters kept of each end of a long text, which is all that is ever parsed.
 _GAP = "\n\n…\n\n"
 _FENCE = re.compile(r"^[ \t]*+(```++|~~~++)[^`\n]*+$", re.MULTILINE)
+_LINK = re.compile(r"!?\[[^][\n]{0,300}+\]\([^)\n]{0,500}+\)")
 _ONLY_WORDS = re.compile(r"[^\W\d_][^\n\r\\`*_\[<&~]*")
 _STOPS = tuple(".!?:;…。\uff01\uff1f\uff1a")
 
@@ -24,12 +25,20 @@ def excerpt(text: str) -> str:
     """Both ends of a text, still as Markdown. An excerpt is its own excerpt."""
     if len(text := text.strip()) <= 2 * _END + 100:
         return text
-    start = text.find("\n", -_END, -_END // 2) + 1 or len(text) - _END
+    end = text.rfind("\n", _END // 2, _END)
+    end = end if end > 0 else _link_around(text, _END)[0]
+    start = text.find("\n", -_END, -_END // 2) + 1 or _link_around(text, len(text) - _END)[1]
     # Code that is open at either cut must not swallow the words beyond it.
-    head, tail = text[:_END], text[start:]
+    head, tail = text[:end], text[start:]
     closing = f"\n{fence}" if (fence := _open_fence(head)) else ""
     opening = f"{fence}\n" if (fence := _open_fence(text[:start])) else ""
     return head + closing + _GAP + opening + tail
+
+
+def _link_around(text: str, cut: int) -> tuple[int, int]:
+    """Where the link that the cut would fall in begins and ends. Half a link is not prose."""
+    links = _LINK.finditer(text, max(0, cut - _END), cut + _END)
+    return next((link.span() for link in links if link.start() < cut < link.end()), (cut, cut))
 
 
 def _open_fence(text: str) -> str:

@@ -63,7 +63,8 @@ _SESSIONS = """
             ORDER BY n.time_created DESC, n.id DESC LIMIT 8
         )
     )
-    FROM session WHERE time_updated >= :since * 1000 AND coalesce(parent_id, id) NOT IN (
+    FROM session WHERE (time_updated >= :since * 1000 OR instr(:kept, id))
+    AND coalesce(parent_id, id) NOT IN (
         SELECT id FROM session WHERE time_updated >= :since * 1000 AND parent_id IS NULL
             AND permission LIKE '%"question"%' AND permission LIKE '%"deny"%'
         ORDER BY time_updated DESC LIMIT -1 OFFSET 500

@@ -16,6 +16,7 @@ from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
 from yourturn.scan.storage import RECENT, why_unreadable
 from yourturn.system.files import NOT_REGULAR
+from yourturn.terms import Instant
 
 # Seconds.
 _COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
@@ -38,6 +39,7 @@ class DatabaseStorage(Generic[D]):
         self._rows: dict[str, object] = {}  # Each session's row when its records were last read.
         self._stamps: tuple[_Stamp, _Stamp] = "", ""
         self._changed_at = -inf
+        self._kept_sessions: Set[str] = frozenset()
         self._failing_since: float | None = -inf  # A fault at the first look is no migration.
         self._is_unread = self._retry = False
 
@@ -49,33 +51,38 @@ class DatabaseStorage(Generic[D]):
     def deadline(self) -> float:
         return -inf if self._is_unread else inf
 
-    def rescan(self, now: float) -> None:
+    def rescan(self, now: Instant) -> None:
         self._is_unread = True
 
-    def hint(self, path: str, now: float) -> None:
+    def hint(self, path: str, now: Instant) -> None:
         self._is_unread |= path in (self._folder, self.path, f"{self.path}-wal")
 
-    def poll(self, live: Collection[str], now: float, *, everywhere: bool) -> None:
-        unsure = self._retry or 0 <= now - self._changed_at <= _COMMIT
+    def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None:
+        unsure = self._retry or now.steady <= self._changed_at + _COMMIT
         self._is_unread |= unsure or self._stamp() != self._stamps
 
-    def seek(self, session: str, now: float) -> None:
-        """Only recent sessions are read."""
+    def seek(self, session: str, now: Instant) -> None:
+        """Only recent sessions are read, and those that are kept."""
+
+    def keep(self, sessions: Set[str], now: Instant) -> None:
+        for session in sessions - self._kept_sessions - self.followed:
+            self.reread(session)
+        self._kept_sessions = sessions
 
     def reread(self, session: str) -> None:
         self._rows.pop(session, None)
         self._is_unread = True
 
-    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
         self._is_unread |= self._retry or bool(self.faults)
         return set()
 
-    def read(self, now: float) -> set[str]:
+    def read(self, now: Instant) -> set[str]:
         if not self._is_unread:
             return set()
         self._is_unread = self._retry = False
         if (stamps := self._stamp()) != self._stamps:
-            self._stamps, self._changed_at = stamps, now
+            self._stamps, self._changed_at = stamps, now.steady
         if not isinstance(stamps[0], tuple):
             self.faults, self._failing_since = {self.path: stamps[0]} if stamps[0] else {}, None
             return self._drop_all()
@@ -87,8 +94,8 @@ class DatabaseStorage(Generic[D]):
             return set()
         except sql.UnreadableError as fault:
             if self._failing_since is None:
-                self._failing_since = now
-            if now - self._failing_since >= _MIGRATION:
+                self._failing_since = now.steady
+            if now.steady - self._failing_since >= _MIGRATION:
                 self.faults = {self.path: str(fault)}
             self._retry = not self.faults
             return self._drop_all()  # No card may stay whose end would not be seen.
@@ -103,11 +110,14 @@ class DatabaseStorage(Generic[D]):
         self._digests.pop(session, None)
         self.errors.pop(session, None)
 
-    def _catch_up(self, reader: sql.Reader, now: float) -> set[str]:
-        found = reader.rows(self._kept.sessions, since=now - RECENT)
+    def _catch_up(self, reader: sql.Reader, now: Instant) -> set[str]:
+        since, kept = now.wall - RECENT, self._kept_sessions
+        found = reader.rows(self._kept.sessions, since=since, kept=" ".join(kept))
         rows: dict[str, object] = {str(row[0]): tuple(row) for row in found}
         news = {s: self._digest(reader, s) for s, row in rows.items() if row != self._rows.get(s)}
-        gone = self._digests.keys() - rows.keys()
+        # One that has only grown too old for the query is left for the profile to forget.
+        absent = self._digests.keys() - rows.keys()
+        gone = {s for s in absent if s in kept or not 0 < self._digests[s].active_at < since}
         self._digests = {s: d for s, d in (self._digests | news).items() if s not in gone}
         self._rows = rows
         return gone | news.keys()

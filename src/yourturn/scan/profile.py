@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from math import inf
 from typing import Generic, NamedTuple
 
@@ -23,7 +23,7 @@ from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
 from yourturn.scan.walker import Walker
 from yourturn.structs import replace
-from yourturn.terms import Client, Driver, Liveness, State
+from yourturn.terms import Client, Driver, Instant, Liveness, State
 
 
 class Root(NamedTuple):
@@ -36,9 +36,9 @@ class Profile(Generic[D]):
     """Methods note what has changed; `settle` then reads it and brings `sessions` up to date."""
 
     def __init__(
-        self, provider: Provider[D], root: Root, walker: Walker, watcher: Watcher, now: float
+        self, provider: Provider[D], root: Root, walker: Walker, watcher: Watcher, now: Instant
     ) -> None:
-        self.provider, self.root, self.watched_since = provider, root.path, now
+        self.provider, self.root, self._began = provider, root.path, now
         self.sessions: dict[str, Session] = {}
         self.skipped = Skipped()
         self.storage: Storage[D]
@@ -58,7 +58,9 @@ class Profile(Generic[D]):
         self._teams = TeamIndex(root.path, teams, watcher, self.skipped) if teams else None
         self._terminals = provider.terminals and TerminalIndex(root.path, provider.terminals)
         self._hosted = Hosted(provider)
-        self._doubted: dict[str, float] = {}  # Until when.
+        self._doubted: dict[str, float] = {}  # Until when, by the steady clock.
+        self._written: dict[str, Instant] = {}  # When each session last wrote.
+        self.kept: Set[str] = frozenset()
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._spawners: dict[str, str] = {}  # By subagent.
         self._left: dict[str, float] = {}  # When.
@@ -87,20 +89,20 @@ class Profile(Generic[D]):
             return -inf
         return min((self.storage.deadline, *self._doubted.values()))
 
-    def rescan(self, now: float) -> None:
+    def rescan(self, now: Instant) -> None:
         if self.storage.followed:
             self.poll(now)  # What is live must not wait for the walk.
         self.storage.rescan(now)
         self._read_terminals()
         self._read_teams(watch=True)
         if self.claims:
-            self._stale |= self.claims.list(now, reread=self._alive)
+            self._stale |= self.claims.list(now.wall, reread=self._alive)
 
-    def hint(self, path: str, now: float) -> None:
+    def hint(self, path: str, now: Instant) -> None:
         if path == self.storage.path:
             self.rescan(now)
         elif self.claims and path == self.claims.folder:
-            self._stale |= self.claims.list(now, reread=self._alive) | self.sessions.keys()
+            self._stale |= self.claims.list(now.wall, reread=self._alive) | self.sessions.keys()
             self.storage.hint(path, now)  # It may hold transcripts too.
         elif self.claims and self.claims.has(path):
             self._hinted.add(path)  # They are read together, as each reading ranks them all.
@@ -111,9 +113,9 @@ class Profile(Generic[D]):
         else:
             self.storage.hint(path, now)
 
-    def poll(self, now: float) -> None:
+    def poll(self, now: Instant) -> None:
         """Stands in for file events."""
-        changed = self.claims.list(now) if self.claims else set()
+        changed = self.claims.list(now.wall) if self.claims else set()
         self._stale |= changed
         self._read_terminals()
         self._read_teams()
@@ -123,11 +125,11 @@ class Profile(Generic[D]):
         busy = (name for name, s in self.sessions.items() if s.state is not State.IDLE)
         self.storage.poll(alive.union(busy), now, everywhere=arrived)
 
-    def recheck(self, sessions: Collection[str], now: float) -> None:
+    def recheck(self, sessions: Collection[str], now: Instant) -> None:
         """Reads everything about `sessions` afresh, whatever events did or did not say."""
         if self.claims:
-            self._stale |= self.claims.list(now, reread=sessions)
-            self._stale |= self.claims.pulse(sessions, now)
+            self._stale |= self.claims.list(now.wall, reread=sessions)
+            self._stale |= self.claims.pulse(sessions, now.wall)
         self._stale.update(sessions)
         self._read_catalog(sessions)
         self._read_teams()
@@ -135,26 +137,32 @@ class Profile(Generic[D]):
             for member in (session, *self._children.get(session, ())):
                 self.storage.reread(member)
 
-    def pulse(self, sessions: Collection[str], now: float) -> None:
+    def pulse(self, sessions: Collection[str], now: Instant) -> None:
         if self.claims:
-            self._stale |= self.claims.pulse(sessions, now)
+            self._stale |= self.claims.pulse(sessions, now.wall)
         self._stale |= self.storage.pulse(sessions, now) | self._hosted.pulse(sessions)
 
-    def tidy(self, now: float) -> None:
+    def keep(self, sessions: Set[str], now: Instant) -> None:
+        """These stay listed however old they grow, and are looked for if they are not listed."""
+        self.kept = sessions
+        self.storage.keep(sessions, now)
+
+    def tidy(self, now: Instant) -> None:
         """Finds what no event announces: killed processes, new titles, and old age."""
         self.pulse({s.id for s in self.sessions.values() if s.liveness is not Liveness.ENDED}, now)
-        self._stale |= {s.id for s in self.sessions.values() if _is_past(s, now)}
-        self._left = {name: at for name, at in self._left.items() if at >= now - RECENT}
+        self._stale |= {s.id for s in self.sessions.values() if self._is_past(s, now)}
+        self._left = {name: at for name, at in self._left.items() if at >= now.wall - RECENT}
         self._read_titles()
         self._read_catalog(self.storage.followed)
 
-    def settle(self, now: float) -> set[str]:
+    def settle(self, now: Instant) -> set[str]:
         """Returns the sessions that changed."""
         if self.claims:
             hinted, self._hinted = self._hinted, set()
-            self._stale |= self.claims.read(hinted, now) if hinted else set()
+            self._stale |= self.claims.read(hinted, now.wall) if hinted else set()
         sought, self._alive = self._alive, self.claims.alive() if self.claims else set()
         for name in self.storage.read(now):
+            self._note_write(name, now)
             # A subagent's dialog is its parent's need, and may close with no other change.
             parent = session.parent if (session := self.sessions.get(name)) else None
             self._stale |= {name, parent or name}
@@ -162,7 +170,7 @@ class Profile(Generic[D]):
             if name not in self.storage.followed:
                 self.storage.seek(name, now)
         self._read_titles()
-        self._stale.update(name for name, until in self._doubted.items() if until <= now)
+        self._stale.update(name for name, until in self._doubted.items() if until <= now.steady)
         changed = set()
         while self._stale:
             if self._update(name := self._stale.pop(), now):
@@ -170,7 +178,22 @@ class Profile(Generic[D]):
         return changed
 
     def _is_wanted(self, session: str) -> bool:
-        return session in self.sessions or session in self._alive
+        return session in self.sessions or session in self._alive or session in self.kept
+
+    def _note_write(self, name: str, now: Instant) -> None:
+        if (evidence := self.storage.evidence(name)) and (
+            name not in self._written or self._written[name].wall != evidence.digest.active_at
+        ):
+            self._written[name] = Instant(evidence.digest.active_at, now.adjustment)
+
+    def _date(self, name: str, now: Instant) -> float:
+        """The time by the clock that the session last wrote by, so that its silence is measured
+        rightly even if the wall clock has been set since."""
+        return now.steady + self._written.get(name, now).adjustment
+
+    def _is_past(self, session: Session, now: Instant) -> bool:
+        is_wanted = session.liveness is Liveness.ALIVE or session.id in self.kept
+        return not is_wanted and session.active_at < self._date(session.id, now) - RECENT
 
     def _read_teams(self, *, watch: bool = False) -> None:
         if self._teams and self._teams.read(watch=watch):
@@ -197,7 +220,7 @@ class Profile(Generic[D]):
         ):
             self._stale |= self._catalog.read() & self.storage.followed
 
-    def _update(self, name: str, now: float) -> bool:
+    def _update(self, name: str, now: Instant) -> bool:
         old, error = self.sessions.get(name), self.storage.errors.get(name)
         try:
             new = None if error else self._judge(name, old, now)
@@ -209,14 +232,14 @@ class Profile(Generic[D]):
             new = self._unknown(name, old, now)
         else:
             self._broken.pop(name, None)
-        if new and not _is_past(new, now):
+        if new and not self._is_past(new, now):
             self.sessions[name] = new
         else:
             new = None
             self._forget(name)
         self._doubted.pop(name, None)
-        if new and new.doubted_until > now:
-            self._doubted[name] = new.doubted_until
+        if new and (wait := new.doubted_until - self._date(name, now)) > 0:
+            self._doubted[name] = now.steady + wait
         if new == old:
             return False
         if new and new.parent:
@@ -226,7 +249,7 @@ class Profile(Generic[D]):
             self._stale |= self._children.get(name, set())
         return True
 
-    def _judge(self, name: str, old: Session | None, now: float) -> Session | None:
+    def _judge(self, name: str, old: Session | None, now: Instant) -> Session | None:
         evidence = self._evidence(name, old.parent if old else None, now)
         new = self.provider.judge(evidence)
         if new and (self._hosted.learn(new, evidence) or new.parent != (old and old.parent)):
@@ -254,10 +277,10 @@ class Profile(Generic[D]):
             profile=self.root,
             transcript=evidence.transcript,
             partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
-            watched_since=self.watched_since,
+            watched_since=now.earliest_date_since(self._began),
         )
 
-    def _evidence(self, session: str, parent: str | None, now: float) -> Evidence[D]:
+    def _evidence(self, session: str, parent: str | None, now: Instant) -> Evidence[D]:
         read = self.storage.evidence(session)
         evidence = read or Evidence(session, self.provider.begin(session, None))
         if self.claims:
@@ -269,7 +292,7 @@ class Profile(Generic[D]):
         return replace(
             self._hosted.complete(evidence),
             teams=self._teams.teams.values() if self._teams else (),
-            now=now,
+            now=self._date(session, now),
             title=filed.title if filed else indexed,
             left_at=self._left.get(session, 0.0),
             spawned_by=self._spawners.get(session),
@@ -277,11 +300,11 @@ class Profile(Generic[D]):
             children=[child.digest for child in children if child],
         )
 
-    def _unknown(self, name: str, old: Session | None, now: float) -> Session:
+    def _unknown(self, name: str, old: Session | None, now: Instant) -> Session:
         """No card may stay whose end would not be seen."""
         label, blank = (
             self.provider.label,
-            Session(self.provider.name, name, "", State.IDLE, now, now),
+            Session(self.provider.name, name, "", State.IDLE, now.wall, now.wall),
         )
         unknown = replace(old or blank, state=State.UNKNOWN, liveness=Liveness.UNKNOWN, need=None)
         return replace(unknown, agent=label, partial=True)
@@ -295,14 +318,11 @@ class Profile(Generic[D]):
         if old and self._spawners:
             self._spawners = {child: by for child, by in self._spawners.items() if by != name}
         self._broken.pop(name, None)
+        self._written.pop(name, None)
         self._hosted.forget(name)
         self.storage.forget(name)
         if self.claims:
             self.claims.forget(name)
-
-
-def _is_past(session: Session, now: float) -> bool:
-    return session.liveness is not Liveness.ALIVE and session.active_at < now - RECENT
 
 
 def _as_parent(session: Session | None) -> object:

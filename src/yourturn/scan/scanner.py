@@ -15,7 +15,7 @@ from yourturn.providers.contract import Database
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.profile import Profile, Root
 from yourturn.scan.walker import Walker
-from yourturn.terms import LOCAL, SessionRef
+from yourturn.terms import LOCAL, Instant, Notice, SessionRef, Severity, Topic
 from yourturn.text import plain
 
 _RETRY = 0.5  # Seconds before a profile that failed is tried again, unless something else wakes us.
@@ -61,7 +61,7 @@ class Scanner:
         self._changed: set[SessionRef] = set()
         self._faults: dict[Root, dict[str, str]] = {}  # As last told.
 
-    def set_roots(self, roots: Iterable[Root], now: float) -> list[Profile[Any]]:
+    def set_roots(self, roots: Iterable[Root], now: Instant) -> list[Profile[Any]]:
         """Returns the new profiles, which are empty until they are rescanned."""
         old, self.profiles, self.watches, seen = self.profiles, {}, [], set()
         for root in roots:
@@ -111,13 +111,20 @@ class Scanner:
                     failed.update(profile.sessions[name].ref for name in names)
         return failed
 
-    def hint(self, paths: Iterable[str], now: float) -> None:
+    def keep(self, refs: Collection[SessionRef], now: Instant) -> None:
+        """These stay listed, however old they are."""
+        for root, profile in self.profiles.items():
+            names = {ref.session for ref in refs if ref[:2] == (LOCAL, root.provider)}
+            if names != profile.kept:
+                self._act(root, Profile.keep, names, now)
+
+    def hint(self, paths: Iterable[str], now: Instant) -> None:
         for path in paths:
             for root, tops in self._tops.items():
                 if path.startswith(tops):
                     self._act(root, Profile.hint, path, now)
 
-    def settle(self, now: float) -> set[SessionRef]:
+    def settle(self, now: Instant) -> set[SessionRef]:
         """Returns the sessions that changed."""
         self.walker.finish()
         if self.walker.has_news:
@@ -128,7 +135,7 @@ class Scanner:
         self._retries = {}
         for root in sorted(self._unsettled):
             if not self._act(root, self._settle, now):
-                self._retries[root] = now + _RETRY
+                self._retries[root] = now.steady + _RETRY
             self._report(profile := self.profiles[root], root, profile.faults)
             if profile.deadline == inf:
                 self._unsettled.remove(root)
@@ -155,20 +162,22 @@ class Scanner:
             return False
         return True
 
-    def _settle(self, profile: Profile[Any], now: float) -> None:
-        if profile.deadline <= now and (names := profile.settle(now)):
+    def _settle(self, profile: Profile[Any], now: Instant) -> None:
+        if profile.deadline <= now.steady and (names := profile.settle(now)):
             self._changed.update(SessionRef(LOCAL, profile.provider.name, name) for name in names)
-            self._notices.clear(f"Reading {profile.storage.path}")
+            self._notices.recovered(f"Reading {profile.storage.path}")
 
     def _report(self, profile: Profile[Any], root: Root, faults: dict[str, str]) -> None:
         if faults == self._faults.get(root, {}):
             return
-        self._faults[root], topic = faults, f"files {profile.storage.path}"
+        self._faults[root], path = faults, profile.storage.path
         if not faults:
-            self._notices.clear(topic)
+            self._notices.clear(Topic.AGENT_FILES, path)
             return
         first = min(faults)
         more = f", nor {len(faults) - 1} more" if len(faults) > 1 else ""
         message = f"Cannot read {plain(first, 400)} ({faults[first]}){more}."
         loss = f"Alerts from {profile.provider.label} may be missed."
-        self._notices.post(topic, f"{message} {loss}", grave=True)
+        cure = "Check that it is there, and yours."
+        notice = Notice(Topic.AGENT_FILES, Severity.ERROR, f"{message} {loss}", cure, path)
+        self._notices.post(notice)

@@ -9,6 +9,7 @@ from typing import Protocol
 from yourturn.notices import described, log_failure
 from yourturn.providers.contract import D, Evidence
 from yourturn.scan.events import Watch
+from yourturn.terms import Instant
 
 RECENT = 12 * 3600  # Seconds for which a session that is not live stays listed.
 
@@ -53,23 +54,26 @@ class Storage(Protocol[D]):
 
     @property
     def deadline(self) -> float:
-        """When `read` next has something to do."""
+        """When `read` next has something to do, by the steady clock."""
 
-    def rescan(self, now: float) -> None: ...
+    def rescan(self, now: Instant) -> None: ...
 
-    def hint(self, path: str, now: float) -> None: ...
+    def hint(self, path: str, now: Instant) -> None: ...
 
-    def poll(self, live: Collection[str], now: float, *, everywhere: bool) -> None: ...
+    def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None: ...
 
-    def seek(self, session: str, now: float) -> None:
+    def seek(self, session: str, now: Instant) -> None:
         """Follows a session at once, however old it is."""
+
+    def keep(self, sessions: Set[str], now: Instant) -> None:
+        """These stay followed, however old they are or become."""
 
     def reread(self, session: str) -> None: ...
 
-    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
         """Looks for what no event announces, and returns the sessions that it changed."""
 
-    def read(self, now: float) -> set[str]:
+    def read(self, now: Instant) -> set[str]:
         """Returns the sessions whose evidence may have changed."""
 
     def evidence(self, session: str) -> Evidence[D] | None: ...

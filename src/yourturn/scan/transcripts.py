@@ -17,6 +17,7 @@ from yourturn.scan.sidecars import Keeper, PidFiles, Sidecars
 from yourturn.scan.slugs import folder_named
 from yourturn.scan.storage import RECENT, own_fault, why_unreadable
 from yourturn.scan.tree import Tree
+from yourturn.terms import Instant
 
 _FIRST_LOOKS = 50  # New files read in one go, so that a restored history delays no live session.
 # Seconds for which a file that fails is given the benefit of the doubt. It may be on its way to
@@ -50,6 +51,7 @@ class TranscriptStorage(Generic[D]):
         self._owners: dict[str, str] = {}  # The session of each path that is followed.
         self._keepers: dict[str, Keeper] = {}
         self._gathered: set[str] = set()
+        self._kept_sessions: Set[str] = frozenset()
         self._backlog: list[tuple[float, str, int]] = []  # A heap, the newest first.
         self._unread: set[str] = set()
         self._doubted: dict[str, float] = {}  # Until when.
@@ -66,7 +68,11 @@ class TranscriptStorage(Generic[D]):
 
     @property
     def is_behind(self) -> bool:
-        return not self._tree.is_walked or bool(self._tree.changes or self._backlog)
+        return (
+            not self._tree.is_walked
+            or self._tree.is_seeking
+            or bool(self._tree.changes or self._backlog)
+        )
 
     @property
     def deadline(self) -> float:
@@ -74,43 +80,48 @@ class TranscriptStorage(Generic[D]):
             return -inf
         return min(self._doubted.values(), default=inf)
 
-    def rescan(self, now: float) -> None:
-        self._tree.walk(now)
+    def rescan(self, now: Instant) -> None:
+        self._tree.walk(now.wall)
 
-    def hint(self, path: str, now: float) -> None:
+    def hint(self, path: str, now: Instant) -> None:
         if path in self._watched:
             self._changed |= self._look_beside(self._files)
         elif path in self._owners or path in self._unreadable:
             self._follow(path)
         elif path.startswith(self.path + os.sep):
-            self._tree.hint(path, now)
+            self._tree.hint(path, now.wall)
 
-    def poll(self, live: Collection[str], now: float, *, everywhere: bool) -> None:
+    def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None:
         if self._watched:
             self._changed |= self._look_beside(self._files)
         urgent = {path for session in live for path in self._files.get(session, ())}
-        self._tree.measure(urgent, now, urgent=True)
-        self._tree.measure(self._owners.keys() - urgent, now, urgent=False)
-        self._tree.poll(now, everywhere=everywhere)
+        self._tree.measure(urgent, now.wall, urgent=True)
+        self._tree.measure(self._owners.keys() - urgent, now.wall, urgent=False)
+        self._tree.poll(now.wall, everywhere=everywhere)
         self._try_the_unreadable()
 
-    def seek(self, session: str, now: float) -> None:
-        self._tree.seek(session, now)
+    def seek(self, session: str, now: Instant) -> None:
+        self._tree.seek(session, now.wall)
+
+    def keep(self, sessions: Set[str], now: Instant) -> None:
+        for session in sessions - self._kept_sessions - self.followed:
+            self.seek(session, now)
+        self._kept_sessions = sessions
 
     def reread(self, session: str) -> None:
         paths = self._files.get(session, {})
         self._doubted |= dict.fromkeys(paths, -inf)  # An alert hangs on it, so no grace is given.
 
-    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
         self._try_the_unreadable()
-        return self._look_beside(sessions, now) | self._ask_keepers(sessions, now)
+        return self._look_beside(sessions, now.wall) | self._ask_keepers(sessions, now)
 
-    def read(self, now: float) -> set[str]:
+    def read(self, now: Instant) -> set[str]:
         self._take_changes()
         for _ in range(min(_FIRST_LOOKS, len(self._backlog))):
             newness, path, had = heapq.heappop(self._backlog)
             self._follow(path, had if newness == -inf else None)
-        paths = self._unread.union(p for p, until in self._doubted.items() if _is_over(until, now))
+        paths = self._unread.union(p for p, until in self._doubted.items() if until <= now.steady)
         sessions, self._unread = {self._read(path, now) for path in paths}, set()
         changed, self._changed = self._changed | sessions, set()
         self._look_beside(sessions)
@@ -167,13 +178,13 @@ class TranscriptStorage(Generic[D]):
         digests = [files[path].reader.digest for path in sorted(files)]
         return self._kept.join(digests) if self._kept.join and digests else None
 
-    def _gather(self, sessions: Set[str], now: float) -> None:
+    def _gather(self, sessions: Set[str], now: Instant) -> None:
         """A session that wakes needs its other files too, which may have been silent for long."""
         for session in sessions - self._gathered if self._kept.join else ():
             digest = self._joined(files := self._files.get(session, {}))
-            if digest and digest.active_at >= now - RECENT:
+            if digest and digest.active_at >= now.wall - RECENT:
                 self._gathered.add(session)
-                self._tree.seek(session, now, os.path.dirname(min(files)))
+                self._tree.seek(session, now.wall, os.path.dirname(min(files)))
 
     def _take_changes(self) -> None:
         for _ in range(len(self._tree.changes)):
@@ -203,19 +214,19 @@ class TranscriptStorage(Generic[D]):
             self._doubted[path] = -inf
         self._unread.add(path)
 
-    def _read(self, path: str, now: float) -> str:
+    def _read(self, path: str, now: Instant) -> str:
         """Returns its session."""
-        session, until = self._owners[path], self._doubted.pop(path, now + _GRACE)
+        session, until = self._owners[path], self._doubted.pop(path, now.steady + _GRACE)
         reader = self._files[session][path].reader
         try:
-            reader.read(now)
+            reader.read(now.wall)
         except OSError as error:
-            if not _is_over(until, now):
+            if now.steady < until:
                 self._doubted[path] = until
                 return session
             del self._files[session][path], self._owners[path]
             if path not in self._unreadable:
-                self._tree.hint(path, now, afresh=True)
+                self._tree.hint(path, now.wall, afresh=True)
             self._note(path, why_unreadable(error))
         else:
             self._note(path, "")
@@ -263,10 +274,10 @@ class TranscriptStorage(Generic[D]):
     def _beside(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.path, path))
 
-    def _ask_keepers(self, sessions: Iterable[str], now: float) -> set[str]:
+    def _ask_keepers(self, sessions: Iterable[str], now: Instant) -> set[str]:
         def has_died(session: str) -> bool:
             digest, pid_of = self._joined(self._files[session]), self._kept.keeper
-            return bool(digest and pid_of and self._keepers[session].ask(pid_of(digest), now))
+            return bool(digest and pid_of and self._keepers[session].ask(pid_of(digest), now.wall))
 
         return {session for session in sessions if session in self._keepers and has_died(session)}
 
@@ -281,7 +292,3 @@ class TranscriptStorage(Generic[D]):
                 self.errors[session] = error
                 changed.add(session)
         return changed
-
-
-def _is_over(until: float, now: float) -> bool:
-    return not now < until <= now + _GRACE  # The clock may have been set back.

@@ -67,11 +67,16 @@ class Tree:
         self._kept, self._walker, self._watcher = kept, walker, watcher
         self._has_documents = isinstance(kept, Documents)
         self._sought: set[str] | None = set()  # Put off until every name is known, and then None.
+        self._seeks: set[tuple[str, str]] = set()  # Those that the walker has yet to take up.
         self._since = inf  # A file that is met for the first time is news only if it is newer.
         self._listings: dict[str, _Listing] = {}
         self._links: dict[str, str] = {}  # Linked folders, and where those that are entered lead.
         self._folder_turns: deque[str] = deque()
         self._file_turns: deque[str] = deque()
+
+    @property
+    def is_seeking(self) -> bool:
+        return bool(self._seeks)
 
     def below(self, path: str) -> str:
         return path[len(self.top) + 1 :].replace(os.sep, "/")
@@ -97,6 +102,7 @@ class Tree:
 
     def seek(self, fragment: str, now: float, folder: str = "") -> None:
         """Reports the files with this in their path, however old they are."""
+        self._seeks.add((fragment, folder))
         self._submit(("seek", fragment, folder), self._seek(fragment, folder), now, urgent=True)
 
     def _submit(self, name: object, job: Iterator[None], now: float, urgent: bool = False) -> None:
@@ -199,6 +205,8 @@ class Tree:
             self._report_matches([fragment], self._listings)
         else:
             self._sought.add(fragment)
+        self._seeks.discard((fragment, only))
+        self._walker.tell()
         yield
 
     # Their steps.

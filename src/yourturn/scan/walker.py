@@ -36,6 +36,7 @@ class Walker:
         with self._changed:
             queue = self._repeats if name in self._jobs else self._jobs
             queue[name] = _Job(steps, _URGENT_STEPS if urgent else 1)
+            self.has_news |= not self._started  # So that `finish` is called soon.
             self._changed.notify()
 
     def tell(self) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from yourturn.errors import Refusal
 from yourturn.leases.rules import Rule
 from yourturn.providers import PROVIDERS
 from yourturn.settings import kinds
+from yourturn.settings.unmatchable import unmatchable
 from yourturn.settings.values import (
     Alerts,
     Host,
@@ -30,6 +32,7 @@ from yourturn.settings.values import (
 )
 from yourturn.structs import replace
 from yourturn.system import files
+from yourturn.terms import LOCAL
 from yourturn.text import plain
 
 __all__ = ["Alerts", "Host", "Key", "Phone", "Script", "Settings", "load", "normal", "parse"]
@@ -41,7 +44,8 @@ _USUAL_SLIPS = (
     "backslashes takes single quotes."
 )
 _ODD_SPACE = "The line has a no-break or invisible space, as pasted text may. Type it afresh."
-_Apart = Callable[[], contextlib.AbstractContextManager[None]]
+# Given a table's name, what was written there, and the number of that entry if it is one.
+_Apart = Callable[[str, object, int], contextlib.AbstractContextManager[None]]
 
 
 _CLASSES: dict[str, type[Table]] = {
@@ -52,7 +56,7 @@ _CLASSES: dict[str, type[Table]] = {
     "watch": Watching,
     "phone": Phone,
 }
-_MATCHES = {
+MATCHES = {
     "project": Key(kinds.projects, "~/code/scratch-*", "to match: a name or a path"),
     "provider": Key(kinds.names, "codex", "to match: an agent"),
     "host": Key(kinds.names, "local", "to match: a machine"),
@@ -71,16 +75,24 @@ TABLES = {
     **{name: keys_of(table) for name, table in _CLASSES.items()},
     "folders": dict.fromkeys(PROVIDERS, Key(kinds.folders, [], "more folders of this agent's")),
     "hosts": keys_of(Host),
-    "rules": _MATCHES | _SETS,
+    "rules": MATCHES | _SETS,
     "scripts": keys_of(Script),
 }
 
 
-def load(path: Path, apart: _Apart = contextlib.nullcontext) -> Settings:
+def _whole(table: str, written: object, number: int) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+def load(path: Path, apart: _Apart = _whole) -> Settings:
     try:
         with io.TextIOWrapper(io.BytesIO(files.read(path, LONGEST_FILE)), "utf-8-sig") as file:
             return parse(file.read(), apart)
     except (FileNotFoundError, NotADirectoryError):
+        if link := next(
+            (p for p in (path, path.parent) if p.is_symlink() and not p.exists()), None
+        ):
+            raise Refusal(f"{link}: it is a link that leads nowhere") from None
         return Settings()
     except UnicodeDecodeError:
         raise Refusal(f"{path}: it is not UTF-8 text. Save it again as UTF-8.") from None
@@ -90,52 +102,34 @@ def load(path: Path, apart: _Apart = contextlib.nullcontext) -> Settings:
         raise Refusal(f"{path}: {refusal}") from None
 
 
-def salvage(path: Path) -> tuple[Settings, str]:
-    """All that is right in the file, and its first mistake if it has one."""
-    mistakes: list[str] = []
-
-    @contextlib.contextmanager
-    def apart() -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            mistakes.append(f"{path}: {str(refusal).rstrip('.')}.")
-
-    try:
-        found = load(path, apart)
-    except Refusal as refusal:
-        return Settings(), f"{str(refusal).rstrip('.')}. The defaults apply until it is mended."
-    more = f" It is the first of {len(mistakes)} mistakes." * (len(mistakes) > 1)
-    return found, f"{mistakes[0]} That is left out until it is mended.{more}" if mistakes else ""
-
-
-def parse(text: str, apart: _Apart = contextlib.nullcontext) -> Settings:
+def parse(text: str, apart: _Apart = _whole) -> Settings:
     """Each part that can be left out alone is read inside `apart`, which may swallow a refusal."""
     tables: dict[str, dict[str, Any]] = {name: {} for name in TABLES}
     entries: dict[str, list[Any]] = {name: [] for name in MOST_ENTRIES}
     for written, table in _toml(text).items():
-        with apart():
+        with apart(normal(written), table, 0):
             name = _table_named(written)
             if name in entries:
                 entries[name] += _entries(name, table)
             elif isinstance(table, dict):
                 for key, value in table.items():
-                    with apart():
+                    with apart(name, {key: value}, 0):
                         _fill(tables[name], name, {key: value}, f"[{name}]")
             else:
                 raise Refusal(f"{name} must be a table, begun by a line that reads [{name}]")
     made: dict[str, Any] = {name: table(**tables[name]) for name, table in _CLASSES.items()}
-    for name, make in (("hosts", _host), ("rules", _rule), ("scripts", _script)):
+    rule = functools.partial(_rule, _host_names(entries["hosts"]))
+    for name, make in (("hosts", _host), ("rules", rule), ("scripts", _script)):
         made[name] = ()
         for number, entry in enumerate(entries[name], 1):
-            with apart():
+            with apart(name, entry, number):
                 made[name] += (make(number, entry),)
     hosts: dict[str, Host] = {}
     for host in made["hosts"]:
-        with apart():
+        with apart("hosts", {}, 0):
             if hosts.setdefault(host.name.casefold(), host) is not host:
                 raise Refusal(f"[[hosts]] has two entries of one name, {host.name}")
-    with apart():
+    with apart("alerts", {}, 0):
         if (alerts := made["alerts"]).fresh_for <= alerts.delay:
             made["alerts"] = replace(alerts, fresh_for=Alerts().fresh_for, delay=Alerts().delay)
             raise Refusal(
@@ -171,11 +165,20 @@ def _host(number: int, entry: dict[str, object]) -> Host:
     return host
 
 
-def _rule(number: int, entry: dict[str, object]) -> Rule:
+def _host_names(entries: list[dict[str, object]]) -> list[str]:
+    """As they are written, so that one mistake in a host makes no second one in a rule."""
+    names = (value for entry in entries for key, value in entry.items() if normal(key) == "name")
+    return [LOCAL, *(str(name).strip().casefold() for name in names)]
+
+
+def _rule(hosts: Collection[str], number: int, entry: dict[str, object]) -> Rule:
     values = _fill({}, "rules", entry, f"[[rules]] entry {number}:")
     if not (sets := {key: values.pop(key) for key in _SETS if key in values}):
         raise Refusal(f"[[rules]] entry {number} sets nothing. Give it one of: {', '.join(_SETS)}.")
-    return Rule(number, sets, **values)
+    rule = Rule(number, sets, **values)
+    for _, why in unmatchable(rule, hosts):
+        raise Refusal(f"[[rules]] entry {number}: {why}")
+    return rule
 
 
 def _script(number: int, entry: dict[str, object]) -> Script:

@@ -11,12 +11,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from yourturn.leases.values import Happened
+from yourturn.projects import ALONE
 from yourturn.terms import LOCAL, Hours, NeedKind
 
 _CLOCK = r"([01]?\d|2[0-3]|24(?=[:.]00))[:.]([0-5]\d)"
 _MOST = 100
 # In double quotes, TOML reads "C:\tools\new" as having a tab and a line break.
 _LOST_BACKSLASH = re.compile(r"\S[\b\t\n\f\r]\S")
+# No project's path is relative, or has a shell's variable or an unknown user's "~" in it.
+_NO_PROJECT = re.compile(r"^\.\.?([/\\]|$)|^(~|\$\{?\w+\}?|%\w+%)[^/\\]*[/\\]|^\$(HOME|PWD)$")
 _QUOTES = "; backslashes take single quotes"
 
 
@@ -106,14 +109,15 @@ def projects(value: object) -> tuple[str, ...]:
     """A path also stands for where its links lead, as that is what agents record."""
     patterns = []
     for text in _texts(value) or [""]:
-        if not text or "\0" in text or _LOST_BACKSLASH.search(text):
+        path = "" if "\0" in text else os.path.expanduser(text)
+        if not path or _LOST_BACKSLASH.search(text) or _NO_PROJECT.search(path):
             raise ValueError(
-                f'a name such as "shop", a path such as "~/code/*", or a list{_QUOTES}'
+                'a name such as "shop", a path that is absolute or below "~" such as "~/code/*", '
+                f"or a list{_QUOTES}"
             )
-        if os.path.isabs(path := os.path.expanduser(text)):
-            patterns += [path, os.path.realpath(path)]
-        else:
-            patterns.append(f"*/{text}" if re.search(r"^[^/\\:]+[/\\].", text) else text)
+        patterns.append(path)
+        if os.path.isabs(path) and not path.endswith(ALONE):
+            patterns.append(os.path.realpath(path))
     return tuple(dict.fromkeys(patterns))
 
 

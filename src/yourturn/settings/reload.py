@@ -3,51 +3,71 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Set
 from math import inf
 from pathlib import Path
 
-from yourturn import settings
-from yourturn.errors import Refusal
 from yourturn.notices import Notices
+from yourturn.settings import Settings
+from yourturn.settings.salvage import salvage
+from yourturn.structs import replace
+from yourturn.terms import Notice, Severity, Topic
 
-TOPIC = "settings"
-_SETTLE = 0.2  # Seconds. Editors empty a file before they fill it, and empty means the defaults.
+# Seconds before a change is read.
+_SETTLE = 0.2  # An editor writes a file in several steps.
+AWAY = (
+    10.0  # `git stash` or `stow -R` takes it away, and no file or an empty one means the defaults.
+)
 
 
 class SettingsFile:
-    """It refuses a wrong file at the start, unless it is `lenient`."""
+    """`providers` are those that have been seen, if known. Times are by the steady clock."""
 
-    def __init__(self, path: Path, notices: Notices, *, lenient: bool = False) -> None:
-        self.path, self._notices = path, notices
-        self._seen = self._stamp()
-        self.settings, self._mistake = (
-            settings.salvage(path) if lenient else (settings.load(path), "")
-        )
-        self.deadline = inf
-
-    def complain(self) -> None:
-        """Of the mistake with which it began, if there was one."""
-        if self._mistake:
-            self._notices.post(TOPIC, self._mistake, grave=True)
+    def __init__(self, path: Path, notices: Notices, providers: Set[str] | None = None) -> None:
+        self.path, self._notices, self._providers = path, notices, providers
+        self._seen, self.deadline = self._stamp(), inf
+        self._last_good: Settings | None = None
+        self._mistake = ""
+        self.settings = self._read()
 
     def reload(self, now: float) -> bool:
         """Returns whether there are new settings."""
         if (stamp := self._stamp()) != self._seen:
-            self._seen, self.deadline = stamp, now + _SETTLE
+            self._seen, self.deadline = stamp, now + (_SETTLE if stamp and stamp[2] else AWAY)
         if now < self.deadline:
             return False
-        old, self.deadline = self.settings, inf
-        try:
-            self.settings = settings.load(self.path)
-        except Refusal as refusal:
-            if self._mistake:  # There have been no good ones.
-                self.settings, self._mistake = settings.salvage(self.path)
-            message = self._mistake or f"{refusal} Keeping the last good settings."
-            self._notices.post(TOPIC, message, grave=True)
-        else:
-            self._mistake = ""
-            self._notices.clear(TOPIC, "The settings are good again.")
+        old, self.settings, self.deadline = self.settings, self._read(), inf
         return self.settings != old
+
+    def have_seen(self, providers: Set[str], now: float) -> None:
+        """A rule that named an unknown provider is right once that has been reported."""
+        if providers != self._providers and self._mistake and self.deadline == inf:
+            self.deadline = now
+        self._providers = providers
+
+    def _read(self) -> Settings:
+        found = salvage(self.path, self._providers)
+        settings, message = found.settings, found.message
+        if found.is_whole:
+            self._last_good = settings
+        elif good := self._last_good:
+            phone = replace(good.phone, details=good.phone.details and settings.phone.details)
+            settings = replace(good, phone=phone, draft=settings)
+            message += " The last good settings stay in force."
+        else:
+            message += " The defaults apply in its place."
+        self._report(message)
+        return settings
+
+    def _report(self, mistake: str) -> None:
+        if mistake != self._mistake:  # Another mistake is announced anew.
+            self._mistake = mistake
+            self._notices.clear(
+                Topic.SETTINGS, say="" if mistake else "The settings are good again."
+            )
+            if mistake:
+                cure = "`yourturn config` opens the file."
+                self._notices.post(Notice(Topic.SETTINGS, Severity.ERROR, mistake, cure))
 
     def _stamp(self) -> tuple[int, int, int] | None:
         try:

@@ -174,6 +174,7 @@ class Settings(Struct, frozen=True, dict=True):
     hosts: tuple[Host, ...] = ()
     rules: tuple[Rule, ...] = ()
     scripts: tuple[Script, ...] = ()
+    draft: "Settings | None" = None  # What is understood of a later, wrong file.
 
     @functools.cached_property
     def policy(self) -> Policy:
@@ -197,4 +198,5 @@ class Settings(Struct, frozen=True, dict=True):
             quiet_hours=alerts.quiet_hours,
             minds_presence=alerts.presence,
             ladder=ladder if phone.is_set_up else None,
+            draft=self.draft.policy if self.draft else None,
         )

@@ -80,7 +80,6 @@ class Sink:
     """Once started, its methods return at once; it does its work in tasks of its own."""
 
     task: str  # What it does, as the start of a sentence.
-    minds_lock = False  # It must be told soon when the screen locks.
 
     def ready(self) -> None:
         """Watching has begun."""
@@ -106,11 +105,6 @@ class Sinks:
 
     def __init__(self, sinks: Sequence[Sink], notices: Notices) -> None:
         self._sinks, self._notices = sinks, notices
-        self._said: set[str] = set()
-
-    @property
-    def minds_lock(self) -> bool:
-        return any(sink.minds_lock for sink in self._sinks)
 
     def ready(self) -> None:
         for sink in self._sinks:
@@ -121,22 +115,21 @@ class Sinks:
             with self._notices.guard(sink.task):
                 await sink.start()
 
-    def show(self, wanted: Wanted, events: Sequence[Event] = ()) -> None:
+    def show(self, wanted: Wanted) -> None:
         for sink in self._sinks:
             with self._notices.guard(sink.task):
-                try:
-                    sink.show(wanted)
-                finally:
-                    if events:
-                        sink.happened(events, wanted)
+                sink.show(wanted)
+
+    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+        for sink in self._sinks if events else ():
+            try:
+                sink.happened(events, wanted)
+            except Exception as error:
+                self._notices.failed(f"{sink.task} for an event", error)
         for event in (event for event in events if event.name is not Happened.BASELINED):
             key, why = event.lease.key, f" ({event.reason})" if event.reason else ""
             whose = plain(f"{key.provider} session {key.session}")
             log.info("%s %s of %s: %s%s.", key.need, key.id, whose, event.name, why)
-        # Whoever started it at login reads no terminal. Once a run, so that it never nags.
-        if topics := sorted(self._notices.grave - self._said):
-            self._said.update(topics)
-            self.note(" ".join(self._notices.current[topic] for topic in topics))
 
     def note(self, message: str) -> None:
         for sink in self._sinks:

@@ -15,11 +15,12 @@ from yourturn.notices import Notices
 from yourturn.settings import Script
 from yourturn.sinks import Sink, Wanted
 from yourturn.system import programs
+from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
 TIME_LIMIT = 10.0  # Seconds.
 BACKLOG = 1000  # Events that may wait for one script.
-_FAREWELL = 1.0  # Seconds allowed for what is left.
+_SHUTDOWN_TIMEOUT = 3.0  # Seconds allowed for the events that still wait.
 _FIRST_LINE = "A script needs a #! line that names a program and has no Windows line end"
 
 
@@ -28,13 +29,21 @@ class ScriptSink(Sink):
 
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
-        self._runners: dict[Script, _Runner] = {}
+        self._runners: list[_Runner] = []
 
     def show(self, wanted: Wanted) -> None:
-        if (scripts := wanted.settings.scripts) != tuple(self._runners):
-            for gone in self._runners.keys() - scripts:
-                self._runners[gone].dismiss()
-            self._runners = {x: self._runners.get(x) or _Runner(x, self._notices) for x in scripts}
+        """A script keeps its runner when only its place in the settings changes."""
+        if wanted.settings.scripts == tuple(runner.script for runner in self._runners):
+            return
+        old, self._runners = self._runners, []
+        for script in wanted.settings.scripts:
+            same = (r for r in old if (r.script.on, r.script.run) == (script.on, script.run))
+            if runner := next(same, None):
+                old.remove(runner)
+                runner.script = script
+            self._runners.append(runner or _Runner(script, self._notices))
+        for gone in old:
+            gone.dismiss()
 
     def ready(self) -> None:
         self._tell(ready_at(time.time()))
@@ -44,16 +53,16 @@ class ScriptSink(Sink):
             self._tell(event.to_json())
 
     async def close(self) -> None:
-        if tasks := [runner.task for runner in self._runners.values() if runner.task]:
-            await asyncio.wait(tasks, timeout=_FAREWELL)
+        if tasks := [runner.task for runner in self._runners if runner.task]:
+            await asyncio.wait(tasks, timeout=_SHUTDOWN_TIMEOUT)
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
 
     def _tell(self, event: dict[str, object]) -> None:
         line = json.dumps(event).encode() + b"\n"
-        for script, runner in self._runners.items():
-            if not script.on or event["event"] in script.on:
+        for runner in self._runners:
+            if not runner.script.on or event["event"] in runner.script.on:
                 runner.add(line)
 
 
@@ -62,8 +71,8 @@ class _Runner:
 
     def __init__(self, script: Script, notices: Notices) -> None:
         self.task: asyncio.Task[None] | None = None
-        self._script, self._notices = script, notices
-        self._topic = f"script {script.number}"
+        self.script, self._notices = script, notices
+        self._subject = str(id(self))  # Its number can change.
         self._lines: deque[bytes] = deque(maxlen=BACKLOG)
         self._has_dropped = False
 
@@ -76,11 +85,11 @@ class _Runner:
     def dismiss(self) -> None:
         if self.task:
             self.task.cancel()
-        self._notices.clear(self._topic)
+        self._notices.clear(Topic.SCRIPT, self._subject)
 
     async def _work(self) -> None:
         while self._lines:
-            argv, line = self._script.run, self._lines.popleft()
+            argv, line = self.script.run, self._lines.popleft()
             self._judge(await programs.run_async(argv, TIME_LIMIT, given=line, confined=True))
         self._has_dropped = False
 
@@ -89,16 +98,17 @@ class _Runner:
         if ending.code is None:
             fault = f"was stopped after {TIME_LIMIT:g} s"
         elif ending.errors:
-            why = obstacle(self._script) or f"{plain(ending.errors)}. {_FIRST_LINE}"
+            why = obstacle(self.script) or f"{plain(ending.errors)}. {_FIRST_LINE}"
             fault = f"could not be started: {why}"
         elif ending.code:
             fault = f"failed with exit code {ending.code}"
         elif self._has_dropped:
             fault = f"fell {BACKLOG:,} events behind, and missed the oldest"
         else:
-            self._notices.clear(self._topic)
+            self._notices.clear(Topic.SCRIPT, self._subject)
             return
-        self._notices.post(self._topic, f"{name_of(self._script)} {fault}.", grave=True)
+        cause, cure = f"{name_of(self.script)} {fault}.", "Try it by hand, or take it out."
+        self._notices.post(Notice(Topic.SCRIPT, Severity.ERROR, cause, cure, self._subject))
 
 
 def name_of(script: Script) -> str:

@@ -8,7 +8,7 @@ from yourturn.model import Session
 from yourturn.scan.events import Watch
 from yourturn.scan.profile import Root
 from yourturn.settings import Settings
-from yourturn.terms import SessionRef
+from yourturn.terms import Instant, SessionRef
 
 Sessions = Mapping[SessionRef, Session]
 
@@ -19,7 +19,7 @@ class Source:
     task: str  # What it does, as the start of a sentence.
     sessions: dict[SessionRef, Session]  # Those that it adds or replaces.
 
-    def configure(self, settings: Settings, roots: Collection[Root], now: float) -> None:
+    def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
         """Called at the start, and whenever the settings change."""
 
     async def start(self) -> None:
@@ -28,13 +28,16 @@ class Source:
     def watches(self) -> Iterable[Watch]:
         return ()
 
-    def hint(self, paths: Collection[str] | None, now: float) -> None:
+    def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         """Something changed at `paths`, in anyone's folders. None means anywhere."""
 
-    def pulse(self, refs: Collection[SessionRef], now: float) -> None:
+    def keep(self, refs: Set[SessionRef], now: Instant) -> None:
+        """These must stay listed, however old they are."""
+
+    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
         """Time to check the processes behind `refs`."""
 
-    def recheck(self, refs: Collection[SessionRef], now: float) -> None:
+    def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
         """`refs` are about to interrupt someone."""
 
     def answered(self) -> Iterable[SessionRef]:

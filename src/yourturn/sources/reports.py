@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Collection, Iterable, Set
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -16,11 +16,13 @@ from yourturn.model import Need, Process, Session
 from yourturn.providers import PROVIDERS
 from yourturn.providers.records import LATEST
 from yourturn.scan.events import Watch
+from yourturn.scan.profile import Root
 from yourturn.scan.storage import RECENT
+from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.structs import replace
 from yourturn.system import files, processes
-from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
+from yourturn.terms import LOCAL, Instant, Liveness, NeedKind, SessionRef, State
 from yourturn.text import plain
 
 _SUFFIX = ".json"
@@ -72,6 +74,7 @@ def as_session(report: Report, liveness: Liveness, watched_since: float) -> Sess
         id=report.session,
         project=report.project,
         title=plain(report.title),
+        is_named=True,
         state=state,
         since=report.began if report.began and state is State.WORKING else report.since,
         active_at=report.at,
@@ -87,7 +90,8 @@ def merged(watched: Session, reported: Session) -> Session:
     """The newer evidence wins. Where both show one need, it is the files', so it alerts once."""
     if watched.liveness is Liveness.UNKNOWN and reported.liveness is Liveness.ALIVE:
         watched = replace(watched, liveness=reported.liveness, process=reported.process)
-    watched = replace(watched, title=watched.title or reported.title)
+    if not watched.title:
+        watched = replace(watched, title=reported.title, is_named=True)
     said_at, need = reported.active_at, watched.need
     if watched.active_at > said_at + _LAG or watched.prompted_at > said_at:
         return watched
@@ -111,22 +115,37 @@ def merged(watched: Session, reported: Session) -> Session:
     return replace(watched, state=reported.state, need=need, since=since, liveness=liveness)
 
 
+class _File(NamedTuple):
+    stamp: tuple[int, int]
+    report: Report
+    liveness: Liveness
+    expires_at: float  # By the steady clock.
+
+
 class Reports(Source):
     task = "Reading reports"
 
     def __init__(self, folder: Path) -> None:
         self.sessions = {}
         self._folder = str(folder)
-        self._files: dict[str, tuple[tuple[int, int], Report, Liveness]] = {}
+        self._files: dict[str, _File] = {}
         self._reported: dict[SessionRef, Session] = {}
-        self._watched_since = float("inf")
+        self._began: Instant | None = None
+        self._kept: Set[SessionRef] | None = None  # No file is deleted until this is known.
         self._changed: set[SessionRef] = set()
+
+    def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
+        self._began = self._began or now
+
+    def keep(self, refs: Set[SessionRef], now: Instant) -> None:
+        is_first, self._kept = self._kept is None, refs
+        if is_first:
+            self.hint(None, now)
 
     def watches(self) -> Iterable[Watch]:
         return [Watch(self._folder, _SUFFIX)]
 
-    def hint(self, paths: Collection[str] | None, now: float) -> None:
-        self._watched_since = min(self._watched_since, now)
+    def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         if paths is None or self._folder in paths:
             paths = set(self._files)
             with contextlib.suppress(OSError):
@@ -135,11 +154,11 @@ class Reports(Source):
             if os.path.dirname(path) == self._folder and path.endswith(_SUFFIX):
                 self._read(path, now)
 
-    def pulse(self, refs: Collection[SessionRef], now: float) -> None:
-        for path in [path for path, (_, report, _) in self._files.items() if report.ref in refs]:
+    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+        for path in [path for path, file in self._files.items() if file.report.ref in refs]:
             self._read(path, now, test=True)
 
-    def recheck(self, refs: Collection[SessionRef], now: float) -> None:
+    def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
         self.pulse(refs, now)
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
@@ -151,28 +170,34 @@ class Reports(Source):
                 self.sessions.pop(ref, None)
         return refs
 
-    def _read(self, path: str, now: float, *, test: bool = False) -> None:
+    def _read(self, path: str, now: Instant, *, test: bool = False) -> None:
         old, new = self._files.pop(path, None), None
         with contextlib.suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
             status = os.stat(path)
             stamp = status.st_ino, status.st_mtime_ns
-            if old and old[0] == stamp:
-                new = (stamp, old[1], _liveness(old[1])) if test else old
+            if old and old.stamp == stamp:
+                new = old._replace(liveness=_liveness(old.report)) if test else old
             else:
                 report = msgspec.convert(json.loads(files.read(path, _LONGEST)), Report)
-                new = stamp, report, _liveness(report)
-        if new and new[1].at < now - RECENT and new[2] is not Liveness.ALIVE:
+                new = _File(stamp, report, _liveness(report), report.at + RECENT - now.adjustment)
+        if new and self._is_past(new, now):
             new = None
-            with contextlib.suppress(OSError):
-                os.unlink(path)
+            if self._kept is not None:
+                with contextlib.suppress(OSError):
+                    os.unlink(path)
         if old and old != new:
-            self._reported.pop(old[1].ref, None)
-            self._changed.add(old[1].ref)
+            self._reported.pop(old.report.ref, None)
+            self._changed.add(old.report.ref)
         if new:
             self._files[path] = new
         if new and old != new:
-            self._reported[new[1].ref] = as_session(*new[1:], self._watched_since)
-            self._changed.add(new[1].ref)
+            watched_since = now.earliest_date_since(self._began or now)
+            self._reported[new.report.ref] = as_session(new.report, new.liveness, watched_since)
+            self._changed.add(new.report.ref)
+
+    def _is_past(self, file: _File, now: Instant) -> bool:
+        is_wanted = file.liveness is Liveness.ALIVE or file.report.ref in (self._kept or ())
+        return not is_wanted and file.expires_at < now.steady
 
 
 def _liveness(report: Report) -> Liveness:

@@ -1,7 +1,8 @@
-"""Gives each of this machine's sessions its repository and branch."""
+"""Gives each of this machine's sessions its repository, its branch and the home folder."""
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import deque
@@ -13,7 +14,7 @@ from msgspec import Struct, field
 from yourturn.sources import Sessions, Source
 from yourturn.structs import replace
 from yourturn.system.git import Checkout, checkout_of
-from yourturn.terms import Liveness, SessionRef
+from yourturn.terms import Instant, Liveness, SessionRef
 
 # Seconds for which a reading stands: when its session changes, and when it does not.
 _BUSY, _QUIET = 1.0, 9.0
@@ -36,51 +37,56 @@ class Repositories(Source):
 
     def __init__(self, wake: Callable[[], None] | None = None) -> None:
         self.sessions = {}
-        self._wake, self._now = wake, 0.0
+        self._wake, self._now, self._home = wake, 0.0, os.path.expanduser("~")
         self._folders: dict[str, _Folder] = {}
-        self._homes: dict[SessionRef, _Folder] = {}
+        self._folder_of: dict[SessionRef, _Folder] = {}
         self._open: set[SessionRef] = set()  # Only their folders are read again.
         self._swept_at = -inf
         self._put_off: set[SessionRef] = set()  # Changed too soon after a reading to get one.
         self._news: deque[_Folder] = deque()
 
-    def hint(self, paths: Collection[str] | None, now: float) -> None:
-        self._now = now
+    def hint(self, paths: Collection[str] | None, now: Instant) -> None:
+        self._now = now.steady
 
-    def pulse(self, refs: Collection[SessionRef], now: float) -> None:
-        self._now = now
-        if abs(now - self._swept_at) >= _QUIET:  # All together, so that one thread serves them.
-            self._swept_at = now
+    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+        self._now = now.steady
+        if self._now - self._swept_at >= _QUIET:  # All together, so that one thread serves them.
+            self._swept_at = self._now
             self._refresh(self._open, _BUSY)
 
-    def recheck(self, refs: Collection[SessionRef], now: float) -> None:
-        self._now = now
+    def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
+        self._now = now.steady
         self._refresh(self._open.intersection(refs), _BUSY)
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         for ref in changed:
             self._file(ref, below)
         self._put_off.update(changed)
-        if any(self._is_due(self._homes[ref], _BUSY) for ref in changed if ref in self._homes):
+        if any(
+            self._is_due(self._folder_of[ref], _BUSY) for ref in changed if ref in self._folder_of
+        ):
             # One thread serves them all, and from then on they fall due together.
             put_off, self._put_off = self._put_off, set()
-            self._refresh(filter(self._homes.get, put_off), 0)
+            self._refresh(filter(self._folder_of.get, put_off), 0)
         refs = set(changed)
         while self._news:
             refs |= self._news.popleft().refs
         for ref in refs:
             self.sessions.pop(ref, None)
-            if ref in below and (found := self._homes[ref].checkout).repo:
-                self.sessions[ref] = replace(below[ref], repo=found.repo, branch=found.branch)
+            if ref in below:
+                repo, branch, main_path = self._folder_of[ref].checkout
+                self.sessions[ref] = replace(
+                    below[ref], repo=repo, branch=branch, main_path=main_path, home=self._home
+                )
         return refs
 
     def _file(self, ref: SessionRef, below: Sessions) -> None:
         self._open.discard(ref)
-        if old := self._homes.pop(ref, None):
+        if old := self._folder_of.pop(ref, None):
             old.refs.remove(ref)
         if session := below.get(ref):
             folder = self._folders.setdefault(session.project, _Folder(session.project))
-            self._homes[ref] = folder
+            self._folder_of[ref] = folder
             folder.refs.add(ref)
             if session.liveness is not Liveness.ENDED:
                 self._open.add(ref)
@@ -88,11 +94,11 @@ class Repositories(Source):
             del self._folders[old.path]
 
     def _is_due(self, folder: _Folder, older_than: float) -> bool:
-        return abs(self._now - folder.asked_at) >= older_than and not folder.is_being_read
+        return self._now - folder.asked_at >= older_than and not folder.is_being_read
 
     def _refresh(self, refs: Iterable[SessionRef], older_than: float) -> None:
         due, is_awaited = deque[_Folder](), not self._wake
-        for folder in (self._folders[path] for path in {self._homes[ref].path for ref in refs}):
+        for folder in (self._folders[path] for path in {self._folder_of[ref].path for ref in refs}):
             if self._is_due(folder, older_than):
                 is_awaited |= folder.asked_at == -inf
                 folder.asked_at = self._now

@@ -16,7 +16,7 @@ from yourturn.scan.events import Watch
 from yourturn.sources import Sessions, Source
 from yourturn.structs import replace
 from yourturn.system import files
-from yourturn.terms import LOCAL, SessionRef
+from yourturn.terms import LOCAL, Instant, SessionRef
 
 _SUFFIX = ".json"
 _KEPT_FOR = 7 * 86_400.0  # Seconds: the longest window.
@@ -47,7 +47,7 @@ class StatusLines(Source):
     def watches(self) -> Iterable[Watch]:
         return [Watch(self._folder, _SUFFIX)]
 
-    def hint(self, paths: Collection[str] | None, now: float) -> None:
+    def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         if paths is None or self._folder in paths:
             paths = set(map(self._path, self._stamps))
             with contextlib.suppress(OSError):
@@ -71,10 +71,10 @@ class StatusLines(Source):
     def _path(self, ref: SessionRef) -> str:
         return os.path.join(self._folder, ref.session + _SUFFIX)
 
-    def _measure(self, ref: SessionRef, now: float) -> None:
+    def _measure(self, ref: SessionRef, now: Instant) -> None:
         old = self._stamps.pop(ref, None)
         with contextlib.suppress(OSError):
-            if (status := os.stat(self._path(ref))).st_mtime < now - _KEPT_FOR:
+            if (status := os.stat(self._path(ref))).st_mtime < now.wall - _KEPT_FOR:
                 os.unlink(self._path(ref))
             else:
                 self._stamps[ref] = status.st_ino, status.st_mtime_ns

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence, Set
 from math import inf
@@ -17,14 +16,15 @@ from yourturn.scan.scanner import Scanner, find_roots
 from yourturn.scan.storage import RECENT
 from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
-from yourturn.terms import LOCAL, Liveness, SessionRef
+from yourturn.system import clock
+from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, Topic
 
 # Seconds between looks that no event prompts.
 POLL = 0.5  # At files, where events cannot be trusted.
 PULSE = 1.25  # At the processes behind a card.
 TIDY = 10.0  # At everything else that is live.
 _OVERSLEPT = 5.0
-_UNNOTICED = 60.0  # For which agents may have been writing by a clock that was set back.
+_POLLING_CURE = "Alerts still come, up to half a second later. `yourturn doctor` says more."
 
 FindRoots = Callable[[Settings], Sequence[Root]]
 _T = TypeVar("_T")
@@ -37,7 +37,8 @@ def roots_of_user(settings: Settings) -> Sequence[Root]:
 class Tracker:
     """Given `wake`, it hears file events and walks on a thread. Without, it works when asked.
 
-    `wake` must be safe on any thread. A change in one of the `own` watches only wakes.
+    `wake` must be safe on any thread. A change in one of the `own` watches only wakes. Deadlines
+    are by the steady clock.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class Tracker:
         wake: Callable[[], None] | None = None,
         own: Sequence[Watch] = (),
         find: FindRoots = roots_of_user,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], Instant] = clock.now,
     ) -> None:
         self.sessions: dict[SessionRef, Session] = {}
         self.is_walking = True  # Through the history, for the first time.
@@ -61,26 +62,32 @@ class Tracker:
         self._failed: set[Source] = set()
         self._is_asked_to_poll = self._is_polling = False
         self._urgent: Collection[SessionRef] = ()
-        self._attended: Collection[SessionRef] = ()
+        self._kept: Set[SessionRef] | None = None
         self._live_until: dict[SessionRef, float] = {}
         self._oldest = inf
-        self._looked_at = self._polled_at = self._pulsed_at = self._tidied_at = clock()
+        self._looked_at = clock()
+        self._polled_at = self._pulsed_at = self._tidied_at = self._looked_at.steady
         self._expected_at = inf
         self._told_walking = True
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, since: float | None = None) -> None:
+        """A monitor that takes over from another watches `since` the other was last watching."""
         now = self._clock()
+        now = now._replace(wall=min(since or inf, now.wall))
         self._roots, self._is_asked_to_poll = self._find(settings), settings.watch.poll
         self._each(lambda source: source.configure(settings, self._roots, now))
         self._set_roots(now)
         self._each(lambda source: source.hint(None, now))
+        self._pass_on_kept()
 
     async def start(self) -> None:
         if self._wake:
             self.scanner.walker.start(self._wake)
         for source in self._sources:
-            with self._notices.guard(source.task):
+            try:
                 await source.start()
+            except Exception as error:
+                self._notices.failed(source.task, error)
 
     async def aclose(self) -> None:
         self.scanner.walker.close()
@@ -128,10 +135,23 @@ class Tracker:
         self._expected_at = inf
         return self.sessions
 
-    def attend(self, urgent: Collection[SessionRef], others: Collection[SessionRef] = ()) -> None:
-        """`urgent` may be on a card. For the `others` some timer runs."""
+    def attend(self, urgent: Collection[SessionRef]) -> None:
+        """These may be on a card, so their processes are checked often."""
         self._urgent = [ref for ref in urgent if ref.host == LOCAL]
-        self._attended = {*urgent, *others}
+
+    def keep(self, refs: Set[SessionRef]) -> None:
+        """A timer runs for each of these, so they stay listed however old they are."""
+        if refs != self._kept:
+            released = filter(None, map(self.sessions.get, (self._kept or refs) - refs))
+            self._oldest = min([self._oldest, *(session.active_at for session in released)])
+            self._kept = refs
+            self._pass_on_kept()
+
+    def _pass_on_kept(self) -> None:
+        if (refs := self._kept) is not None:
+            now = self._clock()
+            self.scanner.keep(refs, now)
+            self._each(lambda source: source.keep(refs, now))
 
     def next_look(self, at_latest: float = inf) -> float:
         """Call it last before sleeping. To wake much later is then taken for a machine's sleep."""
@@ -141,22 +161,22 @@ class Tracker:
             self._polled_at + POLL if self._is_polling else inf,
             self._pulsed_at + PULSE if self._urgent else self._tidy_at,  # One wake-up serves both.
         )
-        self._expected_at = max(deadline, self._clock())
+        self._expected_at = max(deadline, self._clock().steady)
         return deadline
 
     # Time.
 
-    def _present(self) -> float:
-        now, then = self._clock(), self._looked_at
-        expected_at, self._looked_at, self._expected_at = self._expected_at, now, now
-        if now < then - _OVERSLEPT:
-            for profile in self.scanner.profiles.values():
-                profile.watched_since = min(profile.watched_since, now - _UNNOTICED)
-        if not then - _OVERSLEPT <= now <= expected_at + _OVERSLEPT:
-            # We slept, or the clock was set. No deadline may fire on what we knew before.
-            self._reread({ref for ref in self._attended if ref.host == LOCAL}, now)
+    def _present(self) -> Instant:
+        """Reads the clock. After a sleep it reads every file too, before any deadline can fire."""
+        now, then, expected_at = self._clock(), self._looked_at, self._expected_at
+        self._looked_at, self._expected_at = now, now.steady
+        # A virtual machine that was paused shows no sleep, but only a clock that has been set.
+        was_set = abs(now.adjustment - then.adjustment) > _OVERSLEPT
+        if was_set or now.steady > expected_at + _OVERSLEPT:
+            timed = (*self._urgent, *(self._kept or ()))
+            self._reread({ref for ref in timed if ref.host == LOCAL}, now)
             self.scanner.each(lambda profile: profile.rescan(now))
-            self._polled_at = self._pulsed_at = now
+            self._polled_at = self._pulsed_at = now.steady
             self._tidy(now)
         return now
 
@@ -164,66 +184,73 @@ class Tracker:
     def _tidy_at(self) -> float:
         """Timers stand still while the machine sleeps, so those that matter must be short."""
         soon = self._tidied_at + TIDY
-        awake = self._attended or self._live_until or self.watcher.fault
-        return soon if awake else max(soon, self._oldest + RECENT + 1)
+        awake = self._urgent or self._kept or self._live_until or self.watcher.fault
+        return soon if awake else max(soon, self._oldest + RECENT + 1 - self._looked_at.adjustment)
 
-    def _tidy(self, now: float) -> None:
-        self._tidied_at = now
+    def _tidy(self, now: Instant) -> None:
+        self._tidied_at = now.steady
         self.watcher.retry()
         self.scanner.each(lambda profile: profile.tidy(now))
         self._each(lambda source: source.pulse(self.sessions, now))
-        self._live_until = {ref: until for ref, until in self._live_until.items() if until > now}
+        self._live_until = {
+            ref: until for ref, until in self._live_until.items() if until > now.wall
+        }
         local = (session.active_at for session in self.sessions.values() if session.host == LOCAL)
-        self._oldest = min((at for at in local if at >= now - RECENT), default=inf)
+        self._oldest = min((at for at in local if at >= now.wall - RECENT), default=inf)
 
     # Where to look.
 
-    def _set_roots(self, now: float) -> None:
+    def _set_roots(self, now: Instant) -> None:
         new = self.scanner.set_roots(self._roots, now)
         others = [watch for each in self._each(lambda source: source.watches()) for watch in each]
         self.watcher.watch([*self.scanner.watches, *others, *self._own])  # Watch first, then look.
         self.scanner.each(lambda profile: profile.rescan(now) if profile in new else None)
 
-    def _keep_up(self, now: float) -> None:
+    def _keep_up(self, now: Instant) -> None:
         if self._hints:
             self._take_hints(now)
         self._check_events()
-        if self._is_polling and now >= self._polled_at + POLL:
+        if self._is_polling and now.steady >= self._polled_at + POLL:
             self._poll(now)
-        if self._urgent and now >= self._pulsed_at + PULSE:
-            self._pulsed_at = now
+        if self._urgent and now.steady >= self._pulsed_at + PULSE:
+            self._pulsed_at = now.steady
             self.scanner.among(self._urgent, lambda profile, ids: profile.pulse(ids, now))
             self._each(lambda source: source.pulse(self._urgent, now))
-        if now >= self._tidy_at:
+        if now.steady >= self._tidy_at:
             self._tidy(now)
 
-    def _take_hints(self, now: float) -> None:
+    def _take_hints(self, now: Instant) -> None:
         paths, self._hints = self._hints, set()
         if any(watch.path in paths for watch in self.scanner.watches):
             self._set_roots(now)  # A new link may have made two roots one, or one two.
+            self._pass_on_kept()
         self.scanner.hint(paths, now)
         self._each(lambda source: source.hint(paths, now))
 
     def _check_events(self) -> None:
         if fault := self.watcher.fault:
-            self._notices.post("events", f"File events are incomplete ({fault}). Polling as well.")
+            cause = f"File events are incomplete ({fault}). Polling as well."
+            self._notices.post(Notice(Topic.FILE_EVENTS, Severity.INFO, cause, _POLLING_CURE))
         else:
-            self._notices.clear("events", "File events are complete again.")
+            self._notices.clear(Topic.FILE_EVENTS, say="File events are complete again.")
         self._is_polling = self._is_asked_to_poll or bool(fault) or not self.watcher.is_enough
 
-    def _poll(self, now: float) -> None:
-        self._polled_at = now
+    def _poll(self, now: Instant) -> None:
+        self._polled_at = now.steady
         self.scanner.each(lambda profile: profile.poll(now))
         self._each(lambda source: source.hint(None, now))
 
-    def _reread(self, refs: Collection[SessionRef], now: float) -> set[SessionRef]:
+    def _reread(self, refs: Collection[SessionRef], now: Instant) -> set[SessionRef]:
         """Returns those whose need comes from a profile or a source that failed."""
         failed = self.scanner.among(refs, lambda profile, ids: profile.recheck(ids, now))
         below = ChainMap(self.scanner.sessions)
         for source in self._sources:
-            with self._notices.guard(task := f"{source.task} before an alert"):
+            task = f"{source.task} before an alert"
+            try:
                 source.recheck(refs, now)
-            if task in self._notices.current:
+                self._notices.recovered(task)
+            except Exception as error:
+                self._notices.failed(task, error)
                 for ref, session in source.sessions.items():
                     if ref not in below or session.need != below[ref].need:
                         failed.add(ref)
@@ -237,14 +264,17 @@ class Tracker:
         if self.is_walking and (waiting := list(filter(self._may_have_card, changed))):
             self._reread(waiting, began)  # They get theirs at once, with no delay to be read in.
             changed |= self._settle(began)
-        if abs(self._present() - began) > _OVERSLEPT:  # What was read may be dated by either.
+        now = self._present()
+        if now.adjustment != began.adjustment or now.steady > began.steady + _OVERSLEPT:
+            # What was read may be dated by either reading of the clock.
             changed |= self._settle(began := self._looked_at)
         awaited = set().union(*self._each(lambda source: source.awaited()))
         # The look that brings the last of the history still belongs to the walk.
         awaited |= {LOCAL} if self.is_walking else set()
         self._told_walking = self.is_walking
         self.is_walking = self.is_walking and self.scanner.is_behind
-        return Look(began, self.sessions, changed, fresh - self.scanner.failing, awaited)
+        fresh = fresh - self.scanner.failing
+        return Look(began.wall, self.sessions, changed, fresh, awaited, began.adjustment)
 
     def _may_have_card(self, ref: SessionRef) -> bool:
         """For an open dialog, or from before a restart."""
@@ -252,7 +282,7 @@ class Tracker:
             return False
         return bool(session.need.dialog) or session.liveness is Liveness.ALIVE
 
-    def _settle(self, now: float) -> set[SessionRef]:
+    def _settle(self, now: Instant) -> set[SessionRef]:
         changed, layers = self.scanner.settle(now), ChainMap(self.scanner.sessions)
         for source in self._sources:
             if source in self._failed:
@@ -260,17 +290,17 @@ class Tracker:
             try:
                 changed |= source.update(layers, changed)
             except Exception as error:  # What it last said may no longer be true.
-                self._notices.failed(source.task, error)
+                self._notices.failed(source.task, error, lasts=None)
                 self._failed.add(source)
                 changed.update(source.sessions)
                 continue
             if source in self._failed:
                 self._failed.remove(source)
-                self._notices.clear(source.task)
+                self._notices.recovered(source.task)
             layers = layers.new_child(source.sessions)
-        return {ref for ref in changed if self._keep(ref, layers.get(ref), now)}
+        return {ref for ref in changed if self._store(ref, layers.get(ref), now)}
 
-    def _keep(self, ref: SessionRef, session: Session | None, now: float) -> bool:
+    def _store(self, ref: SessionRef, session: Session | None, now: Instant) -> bool:
         """Returns whether that is a change."""
         if session == self.sessions.get(ref):
             return False
@@ -283,7 +313,7 @@ class Tracker:
             self._oldest = min(self._oldest, session.active_at)
             if session.liveness is Liveness.ALIVE:
                 self._live_until[ref] = inf
-            elif now < session.stalls_at < inf:
+            elif now.wall < session.stalls_at < inf:
                 self._live_until[ref] = session.stalls_at
         return True
 

@@ -11,18 +11,18 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import fields
+from msgspec.structs import asdict, fields
 
 from yourturn.errors import Refusal
 from yourturn.leases.values import Acknowledge, Command, Mute, Snooze
 from yourturn.paths import Paths
-from yourturn.state import snapshot
+from yourturn.state import release, snapshot
 from yourturn.system import files
 
 SUFFIX = ".json"
 _DONE, _REFUSED = ".done", ".refused"
 _PATIENCE = 10.0  # Seconds for which a sender waits, and so for which a command is meant.
-_ENVELOPE = {"kind", "sent", "answer"}
+_ENVELOPE = {"kind", "sent"}
 
 
 class Stop(Struct, frozen=True):
@@ -40,14 +40,17 @@ _KINDS: dict[str, type[Letter]] = {
 
 
 def send(paths: Paths, command: Letter) -> None:
-    """Returns only if it has taken effect."""
+    """Returns only if it has taken effect, or for `Stop`, once the monitor has taken it."""
     published = snapshot.read(paths.snapshot)
     if published and published.is_suspended:
         raise Refusal("the monitor is suspended. `fg` in its terminal resumes it.")
+    # Every release takes `Stop`. An earlier one may take another command for something else.
+    if published and command != Stop() and release.is_earlier(published.release):
+        raise Refusal(release.OUTDATED)
     path = paths.inbox / f"{time.time_ns()}-{os.getpid()}{SUFFIX}"
-    envelope = {"kind": type(command).__name__, "sent": time.time(), "answer": True}
+    envelope = {"kind": type(command).__name__, "sent": time.time()}
     try:
-        files.write(path, json.dumps(envelope | _said(command)).encode())
+        files.write(path, json.dumps(envelope | asdict(command)).encode())
     except OSError as error:
         raise Refusal(f"cannot write to {paths.inbox}: {error.strerror}") from None
     deadline = time.monotonic() + _PATIENCE
@@ -57,50 +60,42 @@ def send(paths: Paths, command: Letter) -> None:
     if refused and command == Summon():
         raise Refusal("the monitor shows no island. `yourturn open --pick` works in a terminal.")
     if refused:
-        raise Refusal("the monitor did not carry that out. If it is older, stop and start it.")
-    # The first release deleted a command instead of answering it.
-    if unread or not (done or (published and published.version == 1)):
+        raise Refusal("the monitor did not carry that out. `yourturn logs` may say why.")
+    if unread or not (done or command == Stop()):
         raise Refusal("the monitor did not answer. Is it suspended?")
 
 
 @contextlib.contextmanager
-def receive(inbox: Path, now: float, *, has_island: bool = False) -> Iterator[list[Letter]]:
+def receive(inbox: Path, *, has_island: bool = False) -> Iterator[list[Letter]]:
     """The commands that wait, oldest first. They count as done if the block ends well."""
     try:
         paths = [inbox / name for name in sorted(os.listdir(inbox)) if name.endswith(SUFFIX)]
     except OSError:
         paths = []
-    letters, answer = {path: _open(path, now) for path in paths}, _REFUSED
+    letters, answer = {path: _open(path) for path in paths}, _REFUSED
     if not has_island:
-        letters |= {path: (None, asks) for path, (c, asks) in letters.items() if c == Summon()}
+        letters |= {path: None for path, command in letters.items() if command == Summon()}
     try:
-        yield [command for command, _ in letters.values() if command]
+        yield list(filter(None, letters.values()))
         answer = _DONE
     finally:
-        for path, (command, asks) in letters.items():
+        for path, command in letters.items():
             with contextlib.suppress(OSError):
-                if asks:
-                    path.replace(path.with_suffix(answer if command else _REFUSED))
-                else:
-                    path.unlink()
+                path.replace(path.with_suffix(answer if command else _REFUSED))
 
 
-def _open(path: Path, now: float) -> tuple[Letter | None, bool]:
-    """The command, if all of it is understood, and whether anyone waits for an answer."""
-    asks = False
+def _open(path: Path) -> Letter | None:
+    """The command, if all of it is understood. One for which nobody waits any more is deleted."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         content = json.loads(files.read(path))
-        if now - content["sent"] < _PATIENCE:
-            asks, kind = "answer" in content, _KINDS.get(content["kind"])
+        if time.time() - content["sent"] < _PATIENCE:
+            kind = _KINDS.get(content["kind"])
             if kind and content.keys() <= _ENVELOPE.union(each.name for each in fields(kind)):
-                return msgspec.convert(content, kind), asks
-    return None, asks
-
-
-def _said(command: Letter) -> dict[str, object]:
-    """Without its defaults, so that an older monitor refuses only what it would get wrong."""
-    values = ((each, getattr(command, each.name)) for each in fields(command))
-    return {each.name: value for each, value in values if value != each.default}
+                with contextlib.suppress(ValueError):
+                    return msgspec.convert(content, kind)
+            return None
+    _take(path)
+    return None
 
 
 def _take(path: Path) -> bool:

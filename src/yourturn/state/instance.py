@@ -14,6 +14,7 @@ from yourturn.errors import Refusal
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.system.files import make_private
+from yourturn.terms import Notice, Severity, Topic
 
 _PROBE = 0.05  # Seconds; long enough to outlast another command's probe.
 
@@ -46,13 +47,14 @@ class Lock:
             prepare(self._paths)
             self._identity = os.stat(self._paths.lock).st_ino
         except (OSError, sqlite3.Error) as error:
-            self._notices.post(
-                "state",
+            cause = (
                 f"Cannot use {self._paths.state} ({getattr(error, 'strerror', error)}). Alerts "
-                "work, but `ack`, `snooze`, `mute` and `stop` cannot reach this monitor.",
+                "work, but `ack`, `snooze`, `mute` and `stop` cannot reach this monitor."
             )
+            cure = "Make room there, or mend its permissions."
+            self._notices.post(Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure))
         else:
-            self._notices.clear("state", f"{self._paths.state} can be used again.")
+            self._notices.clear(Topic.STATE_FOLDER, say=f"{self._paths.state} can be used again.")
             if had_it:
                 self._notices.say(f"{self._paths.state} was deleted, and has been made again.")
 

@@ -12,7 +12,7 @@ import shutil
 import sqlite3
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,8 +20,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from yourturn.errors import Refusal
-from yourturn.leases.values import Event, Lease, LeaseKey, Memory, Outcome, Showing
+from yourturn.leases.values import Event, Lease, LeaseKey, Memory, Outcome, Showing, Turn
 from yourturn.notices import Notices
+from yourturn.terms import Notice, SessionRef, Severity, Topic
 
 VERSION = 1
 JOURNAL_LENGTH = 2000
@@ -40,8 +41,14 @@ _FACTS: dict[str, Any] = {  # The engine's. The rest are the sinks'.
     "pushes": dict[str, Showing],
     "muted_until": float,
     "muted_projects": dict[str, float],
+    "resets": list[tuple[SessionRef, float]],
+    "turns": list[tuple[SessionRef, Turn]],
+    "providers": frozenset[str],
 }
+_BY_SESSION = ("resets", "turns")  # These mappings are stored as pairs, as their keys are no text.
+_SAVED_AT = "saved_at"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE_SHOWN = 3600.0  # Seconds.
 _GLANCE = 0.04  # Seconds.
 _UNREADABLE = (OSError, sqlite3.Error, ValueError)
 _T = TypeVar("_T")
@@ -69,8 +76,11 @@ class Ledger:
         self.memory = memory = outcome.memory
         self._facts |= {name: getattr(memory, name) for name in _FACTS}
         self._unsaved |= outcome.touched
-        if outcome.events:
-            self._journal = [*self._journal, *outcome.events][-JOURNAL_LENGTH:]
+        self.record(outcome.events)
+
+    def record(self, events: Sequence[Event]) -> None:
+        if events:
+            self._journal = [*self._journal, *events][-JOURNAL_LENGTH:]
         if self._unsaved or self._journal or self._facts != self._saved_facts:
             self._write()
 
@@ -103,16 +113,16 @@ class Ledger:
                     self._database = self._database or self._open()
                     if self._database:
                         self._commit_somehow(self._database)
-                        self._notices.clear("ledger", "The ledger is being written again.")
+                        self._notices.clear(Topic.LEDGER, say="The ledger is being written again.")
                 return
             except _DamagedError as damage:
                 self._set_aside(damage)
             except (sqlite3.Error, OSError) as error:
                 self._loaded = True
-                self._notices.post(
-                    "ledger",
+                self._report(
                     f"Cannot write {self._path} ({error}). Carrying on in memory: alerts work, "
                     "but a restart would forget which ones you have seen.",
+                    "Make room there, or mend its permissions.",
                 )
                 return
 
@@ -131,10 +141,10 @@ class Ledger:
         version = self._stored_version()
         if version > VERSION:
             self._off_limits = True
-            self._notices.post(
-                "ledger-version",
+            self._report(
                 f"{self._path} is from a newer yourturn (format {version}; this one knows "
-                f"{VERSION}) and is left untouched. Carrying on in memory; upgrade to use it.",
+                f"{VERSION}) and is left untouched. Carrying on in memory.",
+                "Upgrade to use it.",
             )
             return None
         database = sqlite3.connect(self._path, timeout=0.2)
@@ -194,7 +204,12 @@ class Ledger:
         leases = {key.id: self._lease(key) for key in self._unsaved}
         gone = [(name,) for name, lease in leases.items() if not lease]
         changed = [(name, _encode(lease)) for name, lease in leases.items() if lease]
-        facts = [(n, _encode(v)) for n, v in self._facts.items() if self._saved_facts.get(n) != v]
+        facts = [
+            (name, _encode(list(value.items()) if name in _BY_SESSION else value))
+            for name, value in self._facts.items()
+            if self._saved_facts.get(name) != value
+        ]
+        facts.append((_SAVED_AT, _encode(self.memory.time)))
         with database:
             database.executemany("DELETE FROM leases WHERE id = ?", gone)
             database.executemany("REPLACE INTO leases VALUES (?, ?)", changed)
@@ -218,15 +233,25 @@ class Ledger:
     def _set_aside(self, damage: _DamagedError) -> None:
         self.close()
         aside = self._path.with_name(f"ledger.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
+        damaged = f"{self._path} is damaged ({damage})."
         try:
             for suffix in ("-wal", "-shm", ""):
                 if (part := Path(f"{self._path}{suffix}")).exists():
                     part.replace(f"{aside}{suffix}")
-            outcome = f"It is now {aside.name}, and a new one is begun."
         except OSError as error:
             self._off_limits = True
-            outcome = f"It cannot be moved ({error.strerror}). Carrying on in memory."
-        self._notices.post("ledger-damage", f"{self._path} is damaged ({damage}). {outcome}")
+            cause = f"{damaged} It cannot be moved ({error.strerror}). Carrying on in memory."
+            self._report(cause, "Delete it, and start the monitor again.")
+        else:
+            cause = f"{damaged} It is now {aside.name}, and a new one is begun."
+            cure = "You can delete the old one."
+            self._notices.post(
+                Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure, aside.name, _DAMAGE_SHOWN)
+            )
+
+    def _report(self, cause: str, cure: str) -> None:
+        """Says that nothing is being recorded."""
+        self._notices.post(Notice(Topic.LEDGER, Severity.INFO, cause, cure))
 
 
 def read_memory(path: Path) -> Memory:
@@ -313,11 +338,15 @@ def _memory_in(database: sqlite3.Connection) -> tuple[Memory, dict[str, Any]]:
         rows = [json.loads(value) for (value,) in database.execute("SELECT value FROM leases")]
         leases = sorted(msgspec.convert(rows, list[Lease]), key=lambda lease: lease.ended or 0)
         facts = {name: json.loads(value) for name, value in database.execute("SELECT * FROM facts")}
+        own = {name: msgspec.convert(facts[name], _FACTS[name]) for name in _FACTS.keys() & facts}
+        own |= {name: dict(own[name]) for name in _BY_SESSION if name in own}
+        own.setdefault("providers", frozenset(lease.key.provider for lease in leases))
         return Memory(
             live={lease.key.ref: lease for lease in leases if lease.ended is None},
             ended={lease.key: lease for lease in leases if lease.ended is not None},
-            **{name: msgspec.convert(facts[name], _FACTS[name]) for name in _FACTS.keys() & facts},
-        ), facts
+            time=msgspec.convert(facts.pop(_SAVED_AT, 0), float),
+            **own,
+        ), facts | {name: own[name] for name in own.keys() & facts}
     except (ValueError, TypeError) as error:  # A row that is not what we wrote.
         raise _DamagedError(error) from error
 

@@ -10,10 +10,10 @@ from operator import attrgetter
 
 import msgspec
 
-from yourturn import wording
+from yourturn import projects, wording
 from yourturn.leases import resets
 from yourturn.leases.rules import Policy
-from yourturn.leases.values import Lease, Memory, key_of
+from yourturn.leases.values import Memory, key_of
 from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.settings import Settings
@@ -26,19 +26,23 @@ _ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}
 _URGENCY = attrgetter("urgency")
 
 
-def view_of(session: Session, lease: Lease | None, now: float, policy: Policy) -> SessionView:
+def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> SessionView:
     session = resets.as_of(now, session)
-    session, is_silenced = policy.rules_for(session).shown(session), policy.is_silenced(session)
-    state = session.state_at(now)
-    need = session.need if state is State.WAITING else None
-    key = key_of(session, need) if need else None
-    lease = lease if lease and lease.key == key else None
-    # Dismissing a dialog leaves it open, and only an answer clears that count.
-    is_open = bool(need and need.dialog) and session.liveness is Liveness.ALIVE and not is_silenced
-    unread = lease.is_unread and not is_silenced if lease else is_open
+    # The way back needs the title to tell terminals apart, even where it may not be shown.
     origin = replace(
         session, since=0, active_at=0, need=None, calls=(), activity=None, transcript=""
     )
+    session, is_silenced = policy.rules_for(session).shown(session), policy.is_silenced(session)
+    mutes = (name for name, end in memory.muted_projects.items() if now < end)
+    state = session.state_at(now)
+    need = session.need if state is State.WAITING else None
+    key = key_of(session, need) if need else None
+    lease = memory.live.get(session.ref)
+    lease = lease if lease and lease.key == key else None
+    # Dismissing a dialog leaves it open, and only an answer clears that count.
+    is_open = bool(need and need.dialog) and session.liveness is Liveness.ALIVE and not is_silenced
+    was_missed = bool(need) and memory.saw_begin(session) and not policy.is_too_short(session)
+    unread = (lease.is_unread if lease else is_open or was_missed) and not is_silenced
     call = session.activity if state in (State.WORKING, State.STALLED) else None
     return SessionView(
         *session.ref,
@@ -66,12 +70,17 @@ def view_of(session: Session, lease: Lease | None, now: float, policy: Policy) -
         label=wording.words(need).label if need else state,
         detail=wording.detail(need, now) if need else "",
         context=session.context,
-        origin=json.dumps(msgspec.to_builtins(replace(origin, readings=()))),
+        origin=json.dumps(msgspec.to_builtins(replace(origin, readings=(), home=""))),
+        main_path=session.main_path,
+        home=session.home,
+        muted=any(projects.covers(name, session.location) for name in mutes),
+        silenced=is_silenced,
+        was_shown=bool(lease and lease.told),
     )
 
 
 def origin_of(view: SessionView) -> Session:
-    return msgspec.convert(json.loads(view.origin), Session)
+    return replace(msgspec.convert(json.loads(view.origin), Session), home=view.home)
 
 
 class Listing:
@@ -86,11 +95,21 @@ class Listing:
         self._stalls: dict[SessionRef, float] = {}
 
     def update(
-        self, changed: Iterable[SessionRef], memory: Memory, settings: Settings, now: float
+        self,
+        changed: Iterable[SessionRef],
+        memory: Memory,
+        settings: Settings,
+        now: float,
+        *,
+        do_not_disturb: bool = False,
     ) -> dict[SessionRef, SessionView | None]:
         """Returns the views that changed."""
         refs, changes = set(changed), {}
         self._limits.update(refs)
+        ends = memory.muted_projects.items()
+        mutes = {name: end if end < inf else None for name, end in ends if end > now}
+        if mutes.keys() != self.snapshot.muted_projects.keys():
+            refs.update(self._sessions)
         if now >= self.deadline:
             refs.update(ref for ref, at in self._stalls.items() if at <= now)
             self.deadline = min((at for at in self._stalls.values() if at > now), default=inf)
@@ -102,12 +121,18 @@ class Listing:
         listed = (tuple(self._order), tuple(self._ids)) if changes else self.snapshot[:2]
         muted = memory.muted_until > now
         until = memory.muted_until if muted and memory.muted_until < inf else None
-        notices = dict(self._notices.current)
-        ends = memory.muted_projects.items()
-        projects = {name: end if end < inf else None for name, end in ends if end > now}
+        notices = self._notices.current
         enabled, quiet = settings.policy.is_enabled, settings.policy.quiet_hours
         self.snapshot = Snapshot(
-            *listed, enabled, muted, until, notices, projects, self._limits.latest, quiet
+            *listed,
+            enabled,
+            muted,
+            until,
+            notices,
+            mutes,
+            self._limits.latest,
+            quiet,
+            do_not_disturb,
         )
         return changes
 
@@ -121,7 +146,7 @@ class Listing:
             self._stalls[ref] = session.stalls_at
             self.deadline = min(self.deadline, session.stalls_at)
         try:
-            return view_of(session, memory.live.get(ref), now, settings.policy)
+            return view_of(session, memory, now, settings.policy)
         except Exception as error:
             self._notices.failed("Listing a session", error)
             return None

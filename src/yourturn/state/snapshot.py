@@ -15,14 +15,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from yourturn.projects import Project
 from yourturn.system import files, pids
-from yourturn.terms import Hours, Limit, NeedKind, Phase, SessionRef, State
+from yourturn.system.desktops import Kind, Server
+from yourturn.terms import Hours, Limit, NeedKind, Notice, Phase, SessionRef, Severity, State, Topic
 
-VERSION = 2  # A monitor may outlive an upgrade. Its list is then ignored, not misread.
+VERSION = 3  # The list of another release is ignored, not misread.
 _ORDER = (State.WAITING, State.STALLED, State.WORKING, State.UNKNOWN, State.IDLE)
 _PUBLIC = (
     *("host", "provider", "session", "project", "title", "state", "need", "since", "alive"),
-    *("lease", "unread", "activity", "repo", "branch", "preview", "context"),
+    *("lease", "unread", "activity", "repo", "branch", "preview", "context", "muted"),
 )
 _SHORT_ID = 8
 _SLACK = 2**15  # Bytes of changes that the file may always gather before it is written anew.
@@ -57,6 +59,15 @@ class SessionView(NamedTuple):
     detail: str = ""  # What else there is to say of its need, with nothing of the conversation.
     context: int | None = None
     origin: str = ""  # As much of its `Session` as the way back needs, in JSON.
+    main_path: str = ""
+    home: str = ""
+    muted: bool = False  # Its project is.
+    silenced: bool = False  # By a rule.
+    was_shown: bool = False  # Its need has been on a card.
+
+    @property
+    def location(self) -> Project:
+        return Project(self.project, self.host, self.repo, self.main_path, self.home)
 
     @property
     def ref(self) -> SessionRef:
@@ -89,10 +100,19 @@ class Snapshot(NamedTuple):
     enabled: bool = True
     muted: bool = False
     muted_until: float | None = None
-    notices: Mapping[str, str] = {}
+    notices: Sequence[Notice] = ()
     muted_projects: Mapping[str, float | None] = {}  # Until when, if it has an end.
     limits: Sequence[Limit] = ()  # Some may be past their resets.
-    quiet_hours: Sequence[Hours] = ()  # All of them, so that an idle monitor need not wake for one.
+    quiet_hours: Sequence[
+        Hours
+    ] = ()  # All of them, so that a monitor with no session need not wake.
+    do_not_disturb: bool = False  # It is on, and is holding something back.
+
+    def notice(self, topic: Topic) -> Notice | None:
+        """The notice about that topic as a whole, if there is one."""
+        return next(
+            (each for each in self.notices if (each.topic, each.subject) == (topic, "")), None
+        )
 
     def at(self, now: float) -> Snapshot:
         """With only the limits and the quiet hours that hold then."""
@@ -115,22 +135,25 @@ class Snapshot(NamedTuple):
 class Published(NamedTuple):
     """What a monitor that still runs has left."""
 
-    version: int
+    release: str  # Empty for one too old to say.
+    desktop: tuple[Server, ...]
     pid: int
     is_suspended: bool
     snapshot: Snapshot | None  # None until it is ready, and if it cannot be trusted.
 
 
 class Publisher:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, release: str, desktop: Sequence[Server]) -> None:
+        writer = [VERSION, os.getpid(), pids.birth(os.getpid())]
+        header = {"writer": writer, "release": release, "desktop": desktop}
+        self._path, self._header = path, json.dumps(header).encode() + b"\n"
         self._room = 0  # Bytes that may yet be appended.
         self._rest: object = None
 
     def announce(self) -> None:
         """Says only that a monitor is there."""
         with contextlib.suppress(OSError):
-            files.write(self._path, _header())
+            files.write(self._path, self._header)
         self._room = 0
 
     def publish(self, snapshot: Snapshot, changes: Mapping[SessionRef, SessionView | None]) -> None:
@@ -146,7 +169,7 @@ class Publisher:
                 file.flush()
                 self._room = room - len(line)
         if self._room <= 0:
-            whole = _header() + _line(snapshot, snapshot.sessions, ())
+            whole = self._header + _line(snapshot, snapshot.sessions, ())
             try:
                 files.write(self._path, whole)
             except OSError:
@@ -156,23 +179,21 @@ class Publisher:
 
     def withdraw(self) -> None:
         with contextlib.suppress(OSError):
-            if files.read(self._path, 2**30).startswith(_header()):
+            if files.read(self._path, 2**30).startswith(self._header):
                 self._path.unlink()
 
 
 def read(path: Path) -> Published | None:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        header, *lines = files.read(path, 2**30).split(b"\n")
-        version, pid, birth = json.loads(header)["writer"]
+        first, *lines = files.read(path, 2**30).split(b"\n")
+        version, pid, birth = (header := json.loads(first))["writer"]
         if birth and birth == pids.birth(pid):
             is_suspended, changes = pids.is_suspended(pid), lines[:-1]  # The last is unfinished.
             is_usable = version == VERSION and changes and not is_suspended
-            return Published(version, pid, is_suspended, _folded(changes) if is_usable else None)
+            desktop = tuple(Server(Kind(kind), *rest) for kind, *rest in header.get("desktop", ()))
+            listed = _folded(changes) if is_usable else None
+            return Published(header.get("release", ""), desktop, pid, is_suspended, listed)
     return None
-
-
-def _header() -> bytes:
-    return json.dumps({"writer": [VERSION, os.getpid(), pids.birth(os.getpid())]}).encode() + b"\n"
 
 
 def _line(snapshot: Snapshot, views: Iterable[SessionView], gone: Iterable[SessionRef]) -> bytes:
@@ -189,6 +210,7 @@ def _folded(lines: Iterable[bytes]) -> Snapshot:
     views = sorted(map(_view, rows.values()), key=lambda view: view.urgency)
     snapshot = Snapshot(tuple(views), tuple(sorted(view.session for view in views)), *rest)
     return snapshot._replace(
+        notices=tuple(map(_notice, snapshot.notices)),
         limits=tuple(Limit(*each) for each in snapshot.limits),
         quiet_hours=tuple(Hours(*each) for each in snapshot.quiet_hours),
     )
@@ -198,3 +220,7 @@ def _view(row: list[Any]) -> SessionView:
     view = SessionView(*row)
     need, phase = view.need and NeedKind(view.need), view.phase and Phase(view.phase)
     return view._replace(state=State(view.state), need=need, phase=phase)
+
+
+def _notice(row: Sequence[Any]) -> Notice:
+    return Notice(Topic(row[0]), Severity(row[1]), *row[2:])

@@ -18,6 +18,7 @@ _UTF8, _INT64 = 0x08000100, 4
 _ONE_PROCESS = (1, 14, 1)  # CTL_KERN, KERN_PROC, KERN_PROC_PID
 _KINFO_PROC = struct.Struct("=qi560xi72x")  # p_starttime, and e_tdev at 572, of 648 bytes.
 _NO_DEVICE = -1
+_OWN_SESSION, _HAS_GRAPHICS = 2**32 - 1, 0x10  # callerSecuritySession, sessionHasGraphicAccess
 
 
 @functools.cache
@@ -68,6 +69,14 @@ def is_locked() -> bool | None:
             return None
         flag = _entry(session, "CGSSessionScreenIsLocked")  # Absent when unlocked.
         return bool(flag and _call("CoreFoundation", "CFBooleanGetValue", ctypes.c_bool, flag))
+
+
+def graphical_session() -> int:
+    """The id of this process's login, or 0 if that has no screen."""
+    session, attributes = c_uint32(), c_uint32()
+    arguments = c_uint32(_OWN_SESSION), byref(session), byref(attributes)
+    failed = _call("Security", "SessionGetInfo", c_int, *arguments)
+    return session.value if not failed and attributes.value & _HAS_GRAPHICS else 0
 
 
 def front_window() -> tuple[int, int]:

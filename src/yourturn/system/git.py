@@ -15,6 +15,7 @@ _SHORT_COMMIT = 7
 class Checkout(NamedTuple):
     repo: str = ""  # The main checkout's name.
     branch: str = ""  # Or the start of the commit's id, if it is on none.
+    main_path: str = ""  # The same folder in the main checkout, if that is elsewhere.
 
 
 def checkout_of(folder: str) -> Checkout | None:
@@ -29,18 +30,19 @@ def checkout_of(folder: str) -> Checkout | None:
         git = top / (link[8:] if link.startswith("gitdir: ") else ".git")
         if head := _line(git / "HEAD"):
             common = _line(git / "commondir")  # Only a worktree has one.
-            name = _named(Path(os.path.normpath(git / common))) if common else top.name
-            return Checkout(visible(name), _branch(head, git))
+            main = _main(Path(os.path.normpath(git / common))) if common else top
+            same = str(main / start.relative_to(top))
+            return Checkout(visible(main.name), _branch(head, git), "" if same == folder else same)
         if link:
             break
         if os.path.isdir(top / "objects") and (head := _line(top / "HEAD")):
-            return Checkout(visible(_named(top)), _branch(head, top))
+            return Checkout(visible(_main(top).name), _branch(head, top))
     return Checkout()
 
 
-def _named(git: Path) -> str:
-    """From `shop/.git`, `shop/.bare` or `shop.git`."""
-    return git.parent.name if git.name in (".git", ".bare") else git.name.removesuffix(".git")
+def _main(git: Path) -> Path:
+    """The folder `shop`, from `shop/.git`, `shop/.bare` or `shop.git`."""
+    return git.parent if git.name in (".git", ".bare") else Path(str(git).removesuffix(".git"))
 
 
 def _branch(head: str, git: Path) -> str:

@@ -6,9 +6,10 @@ import asyncio
 import contextlib
 import signal
 import threading
-import time
 from collections.abc import Callable
 from math import inf
+
+from yourturn.system import clock
 
 
 class Alarm:
@@ -28,12 +29,13 @@ class Alarm:
                 self._loop.call_soon_threadsafe(self.ring)
 
     async def sleep_until(self, deadline: float) -> None:
+        """`deadline` is by the steady clock."""
         timer = None
         if self._rung.is_set():  # Waiting on it would give no other task a turn.
             self._rung.clear()
             deadline = -inf
         if deadline < inf:
-            seconds = max(0.0, deadline - time.time())
+            seconds = max(0.0, deadline - clock.steady())
             timer = self._loop.call_later(seconds, self.ring)
         await self._rung.wait()
         self._rung.clear()

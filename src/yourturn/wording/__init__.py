@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from yourturn import durations
+from yourturn import durations, projects
 from yourturn.terms import LOCAL, Driver, Hours, NeedKind
 from yourturn.text import abridged, gist, plain
 
@@ -35,6 +35,7 @@ _LIMIT = Words("limit reached", "· Limit reached", "it reached a usage limit")
 _RESET = Words("reset is due", "· The limit's reset is due", "its limit's reset came due")
 _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (headless)"}
 OFF = "Alerts are off in the settings."
+_DO_NOT_DISTURB = "Do-not-disturb is on, and holds new alerts back."
 _MOST_IN_FULL = 4
 _MOMENT = 10.0  # Seconds.
 _NAME_LENGTH = 60
@@ -49,10 +50,8 @@ def words(need: Need) -> Words:
 
 
 def project(path: str, repo: str = "") -> str:
-    """The folder's own name, after its repository's if it does not begin with that."""
-    name = re.split(r"[/\\]", path.rstrip("/\\"))[-1] or path  # Either system's separators.
-    name = name if name.startswith(repo) else f"{repo}/{name}"
-    return abridged(plain(name, 600), _NAME_LENGTH) or "no project"
+    name = projects.short_name(path, repo, os.path.expanduser("~"))
+    return abridged(plain(name, 600), _NAME_LENGTH) or projects.NO_PROJECT
 
 
 def branch(name: str) -> str:
@@ -177,5 +176,24 @@ def from_home(text: str) -> str:
     return re.sub(rf"(?<!\S){re.escape(os.path.expanduser('~'))}(?=[/\\])", "~", text)
 
 
-def quiet(hours: Hours) -> str:
-    return f"Quiet hours ({hours}) hold new alerts back."
+def muted(name: str) -> str:
+    """What a mute by that name silences."""
+    shown = from_home(plain(name, 400))
+    return (
+        f"{shown.removesuffix(projects.ALONE) or '/'} itself"
+        if name.endswith(projects.ALONE)
+        else shown
+    )
+
+
+def short_mute(name: str) -> str:
+    """The same in a word or two. A path to the home folder or above covers every project."""
+    host, path = projects.split_host(name)
+    short = place(path.removesuffix(projects.ALONE) or "/", host)
+    is_all = projects.covers(path, projects.Project(home := os.path.expanduser("~"), home=home))
+    return f"everything in {short}" if is_all and not path.endswith(projects.ALONE) else short
+
+
+def quiet_times(hours: Sequence[Hours], do_not_disturb: bool = False) -> list[str]:
+    said = [f"Quiet hours ({each}) hold new alerts back." for each in hours]
+    return [*said, _DO_NOT_DISTURB] if do_not_disturb else said

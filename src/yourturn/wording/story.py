@@ -48,6 +48,7 @@ _REASONS = {
     "seen": "it stayed in view, so you had seen it",
     "away": "you were away",
     "restarted": "the monitor restarted",
+    "stopped": "the monitor stopped",
 }
 _OPT_IN = {
     Driver.PARENT: ("a subagent", "subagents"),
@@ -107,6 +108,12 @@ def rule(number: int, matches: Mapping[str, Sequence[str]], sets: Mapping[str, o
     return plain(
         f"[[rules]] entry {number} ({scope or 'every session'}) sets {written(sets)}.", 400
     )
+
+
+def precaution(number: int, sets: Mapping[str, object]) -> str:
+    what = {"preview": "previewed", "phone": "sent to the phone"}
+    where = f"[[rules]] entry {number}" if number else "The settings file"
+    return f"{where} has a mistake, so it is not {' or '.join(what[key] for key in sets)}."
 
 
 def listed(state: State, need: NeedKind | None, since: float, now: float) -> str:

@@ -3,16 +3,31 @@
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals import Place, host_of, stale
+from yourturn.text import plain
 
 _PANES = "pane #{pane_tty} #{pane_id} #{session_id} #{pane_title}"
 _CLIENTS = (
     "client #{client_tty} #{pane_id} #{session_id} #{client_pid} #{client_activity} #{client_flags}"
 )
+_MESSAGE_MS = 4000
 _IN_CONTROL_MODE = "with tmux -CC it is not known which tab has it"
 
 
 def socket_of(seat: Seat) -> str:
     return seat.environ.get("TMUX", "").rsplit(",", 2)[0]
+
+
+def tell_key_binding(message: str, system: System) -> bool:
+    """Puts the message in the status line if tmux's `run-shell` started us, and says if it did."""
+    seat = system.seat(system.pid)
+    socket, _, rest = system.environ.get("TMUX", "").partition(",")
+    # The server runs the command through `sh -c`, in no terminal.
+    parents = [str(each.pid) for each in seat.ancestors[:2]] if seat and not seat.tty else []
+    if rest.partition(",")[0] not in parents:
+        return False
+    text = plain(message).replace("#", "##").replace("%", "%%").replace("#[", "# [")
+    argv = ("tmux", "-S", socket, "display-message", "-d", str(_MESSAGE_MS), "--", text)
+    return system.run(argv, system.patience).code == 0
 
 
 def find(seat: Seat, project: str, system: System) -> list[Place]:

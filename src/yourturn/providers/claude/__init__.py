@@ -21,6 +21,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.records import release
 from yourturn.terms import Client, Driver, Liveness, NeedKind, State
+from yourturn.text import is_name
 
 _CALL_TO_DIALOG = 1.5  # Seconds.
 _FIRST_WITH_REGISTRY = (2, 1, 150)
@@ -56,7 +57,8 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         since=_began_at(transcript, entry),
         activity=_activity(transcript, status),
         project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
-        title=evidence.title or (entry and entry.title) or transcript.title,
+        title=(title := evidence.title or (entry and entry.title) or transcript.title),
+        is_named=is_name(title, transcript.last_prompt),
         active_at=active_at,
         liveness=liveness,
         driver=driver,

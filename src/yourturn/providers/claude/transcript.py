@@ -100,6 +100,10 @@ class Transcript(Struct, frozen=True):
     def title(self) -> str:
         return next(filter(None, self.titles), self.teammate)
 
+    @property
+    def last_prompt(self) -> str:
+        return self.titles[-1]
+
 
 def begin(session: str, parent: str | None) -> Transcript:
     return Transcript(session, parent)

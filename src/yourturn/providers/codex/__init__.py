@@ -11,7 +11,7 @@ from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, 
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, State
-from yourturn.text import plain
+from yourturn.text import is_name, plain
 
 _FIRST_WITH_LOCKS = (0, 177)
 _LAST_WITHOUT_TURNS = (0, 90)
@@ -46,6 +46,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
         activity=_activity(rollout, in_daemon=in_daemon),
         project=thread.cwd,
         title=evidence.title or rollout.first_prompt,
+        is_named=is_name(evidence.title, rollout.first_prompt),
         active_at=rollout.active_at,
         liveness=evidence.liveness(writes_claims=release >= _FIRST_WITH_LOCKS),
         driver=driver,

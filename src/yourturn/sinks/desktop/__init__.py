@@ -11,27 +11,24 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from yourturn.jump.terminals.linux import WINDOW_CALLS
 from yourturn.notices import Notices
 from yourturn.paths import Paths
-from yourturn.settings import Settings, reload
+from yourturn.settings import Settings
 from yourturn.sinks import Request, Sink, Wanted
 from yourturn.sinks.desktop import refusal
+from yourturn.sinks.desktop.chime import Chime
+from yourturn.sinks.desktop.island import Island
 from yourturn.sinks.desktop.notifications import NotificationSink
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
 from yourturn.system import bus
-from yourturn.system.desk import desktop_is
+from yourturn.system.desk import ScreenLock, desktop_is
+from yourturn.terms import Notice, Severity, Topic
 
-if TYPE_CHECKING:
-    from yourturn.sinks.desktop.chime import Chime
-    from yourturn.sinks.desktop.island import Island
-
-_TOPIC = "island"
-# Seconds before each new start of an island that has stopped. The last repeats. On Linux there is
-# none, as notifications do all that it does.
-_RESTARTS = (1.0, 10.0, 60.0, 600.0) if sys.platform in ("darwin", "win32") else ()
+# Seconds before each new start of an island that has stopped. The last repeats.
+_RESTARTS = (1.0, 10.0, 60.0, 600.0)
 _STEADY_AFTER = 600.0  # Seconds of working, which earn it a quick restart again.
 
 
@@ -39,8 +36,6 @@ async def island_suits_wayland() -> bool:
     """Whether a click on it, through XWayland, raises a terminal as well as a notification's."""
     if not os.environ.get("WAYLAND_DISPLAY") or not desktop_is("GNOME"):
         return desktop_is("KDE")  # KWin raises a window for whoever asks.
-    from yourturn.jump.terminals.linux import WINDOW_CALLS
-
     shell = "org.gnome.Shell"
     questions = (
         bus.Question.property(shell, "/org/gnome/Shell", shell, "ShellVersion"),
@@ -76,10 +71,16 @@ class DesktopSink(Sink):
     task = "Showing cards"
 
     def __init__(
-        self, paths: Paths, ledger: Ledger, notices: Notices, obey: Callable[[Request], None]
+        self,
+        paths: Paths,
+        ledger: Ledger,
+        notices: Notices,
+        obey: Callable[[Request], None],
+        lock: ScreenLock,
     ) -> None:
         self._paths, self._ledger, self._notices, self._obey = paths, ledger, notices, obey
-        self._system_sink = partial(NotificationSink, ledger, notices, obey)
+        self._system_sink = partial(NotificationSink, ledger, notices, obey, lock=lock)
+        self._lock = lock
         self._chimed: dict[str, int] = {}
         self._members: set[tuple[str, str]] = set()  # Each card's leases.
         self._chime: Chime | None = None
@@ -91,6 +92,7 @@ class DesktopSink(Sink):
         self._stops, self._ready_at = 0, inf
         self._surface, self._suits_wayland = "", False
         self._wanted: Wanted | None = None
+        self._announced: set[int] = set()
 
     async def start(self) -> None:
         await refusal.withdraw(self._paths)
@@ -113,11 +115,17 @@ class DesktopSink(Sink):
             cards = () if self._island else wanted.cards
             alerts = replace(alerts, sound=self._server_chimes)
             self._system.show(cards, alerts, wanted.undecided, wanted.returning)
-            self._system.stand("" if self._island else self._mistake)
+        self._announce(self._notices.announced)
 
-    @property
-    def _mistake(self) -> str:
-        return self._notices.current.get(reload.TOPIC, "")
+    def _announce(self, notices: Mapping[int, Notice]) -> None:
+        """The island lists notices itself, so there a new one needs only a passing word."""
+        new = [notice for number, notice in notices.items() if number not in self._announced]
+        self._announced = set(notices)
+        if self._island and new:
+            self._island.note(" ".join(notice.message for notice in new))
+        if self._system:
+            messages = () if self._island else (notice.message for notice in notices.values())
+            self._system.stand(*messages, is_new=bool(new))
 
     @property
     def has_island(self) -> bool:
@@ -141,8 +149,8 @@ class DesktopSink(Sink):
     def note(self, message: str) -> None:
         if self._island:
             self._island.note(message)
-        elif self._system and (rest := message.replace(self._mistake, "").strip()):
-            self._system.note(rest)
+        elif self._system:
+            self._system.note(message)
 
     async def close(self) -> None:
         if self._restart:
@@ -155,7 +163,7 @@ class DesktopSink(Sink):
         obstacle = island_obstacle(
             self._surface, sys.platform, os.environ, suits_wayland=self._suits_wayland
         )
-        self._notices.clear(_TOPIC)
+        self._notices.clear(Topic.ISLAND)
         if self._restart:
             self._restart.cancel()
         if self._starting:
@@ -169,14 +177,13 @@ class DesktopSink(Sink):
             self._island.dismiss()
             self._island = None
         if obstacle:
-            self._notices.post(_TOPIC, f"No island: {obstacle}. Using notifications.")
-        self.minds_lock = bool(self._island)
+            self._report(f"No island: {obstacle}.")
 
     def _new_island(self) -> Island:
-        from yourturn.sinks.desktop.island import Island
-
         place = self._paths.state / "island.json"
-        return Island(place, self._notices, self._obey, self._fall_back, self._take_over)
+        return Island(
+            place, self._notices, self._obey, self._fall_back, self._take_over, self._lock
+        )
 
     def _start_again(self) -> None:
         self._starting = self._new_island()
@@ -184,21 +191,26 @@ class DesktopSink(Sink):
     def _take_over(self) -> None:
         self._ready_at = time.monotonic()
         if self._starting:
-            self._island, self._starting, self.minds_lock = self._starting, None, True
-            self._notices.clear(_TOPIC)
+            self._island, self._starting = self._starting, None
+            self._notices.clear(Topic.ISLAND)
             if self._wanted:
                 self.show(self._wanted)
 
     def _fall_back(self, why: str) -> None:
-        if _RESTARTS:
-            stops = 0 if time.monotonic() > self._ready_at + _STEADY_AFTER else self._stops
-            pause = _RESTARTS[min(stops, len(_RESTARTS) - 1)]
-            self._restart = asyncio.get_running_loop().call_later(pause, self._start_again)
-            self._stops, self._ready_at, self._starting = stops + 1, inf, None
-        self._island, self.minds_lock, self._server_chimes = None, False, False
-        self._notices.post(_TOPIC, f"The island stopped: {why}. Using notifications.")
+        stops = 0 if time.monotonic() > self._ready_at + _STEADY_AFTER else self._stops
+        pause = _RESTARTS[min(stops, len(_RESTARTS) - 1)]
+        self._restart = asyncio.get_running_loop().call_later(pause, self._start_again)
+        self._stops, self._ready_at, self._starting = stops + 1, inf, None
+        if self._island:  # The notices that it showed are shown again, as a notification.
+            self._announced = set()
+        self._island, self._server_chimes = None, False
+        self._report(f"The island stopped: {why}.")
         if self._wanted:
             self.show(self._wanted)
+
+    def _report(self, cause: str) -> None:
+        cause, cure = f"{cause} Using notifications.", "`yourturn doctor` tries the island."
+        self._notices.post(Notice(Topic.ISLAND, Severity.INFO, cause, cure))
 
     def _sound(self, wanted: Wanted) -> None:
         new = [card for card in wanted.cards if card.interruptions > self._chimed.get(card.id, 0)]
@@ -209,8 +221,6 @@ class DesktopSink(Sink):
         self._chimed = {card.id: card.interruptions for card in wanted.cards}
         self._members = {(card.id, m.lease) for card in wanted.cards for m in card.members}
         if loudest:
-            from yourturn.sinks.desktop.chime import Chime
-
             self._chime = self._chime or Chime(self._paths.state / "sounds", self._notices)
             sounds, blocking = wanted.settings.sounds, loudest.need.kind.blocks
             own = sounds.blocked if blocking else sounds.finished

@@ -10,9 +10,9 @@ from yourturn.notices import Notices
 from yourturn.sinks.desktop import tones
 from yourturn.system import files, programs
 from yourturn.system.threads import in_thread
+from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
-_TOPIC = "sound"
 _PATIENCE = 4.0  # Seconds for a built-in chime. A player that takes longer is stuck.
 _LONGEST_OWN = 8.0  # Seconds, after which the person's own sound is cut off.
 # In a child, as winsound cannot both report a failure and be given up on.
@@ -54,8 +54,9 @@ class Chime:
 
     def forget(self) -> None:
         """What could not be played may not be asked for any more."""
-        for topic in [each for each in self._notices.current if each.split()[0] == _TOPIC]:
-            self._notices.clear(topic)
+        for notice in self._notices.current:
+            if notice.topic is Topic.SOUND:
+                self._notices.clear(notice.topic, notice.subject)
 
     async def close(self) -> None:
         if self._task:
@@ -72,14 +73,17 @@ class Chime:
             fault = await self._play_built_in(tune) if own_fault or not own_file else None
             self._failing = fault is not None
             if fault:  # Then the person's file is not to blame.
-                self._notices.post(_TOPIC, f"Cannot play a sound: {fault}.")
+                cure = "Check the audio device, or set [alerts] sound = false."
+                cause = f"Cannot play a sound: {fault}."
+                self._notices.post(Notice(Topic.SOUND, Severity.INFO, cause, cure))
                 continue
-            self._notices.clear(_TOPIC)
+            self._notices.clear(Topic.SOUND)
             if own_fault:
-                message = f"Cannot play {own_file}: {own_fault}. Using the built-in chime."
-                self._notices.post(f"{_TOPIC} {own_file}", message)
-            else:
-                self._notices.clear(f"{_TOPIC} {own_file}")
+                cause = f"Cannot play {own_file}: {own_fault}. Using the built-in chime."
+                cure = "Name another file in the settings."
+                self._notices.post(Notice(Topic.SOUND, Severity.INFO, cause, cure, str(own_file)))
+            elif own_file:
+                self._notices.clear(Topic.SOUND, str(own_file))
 
     async def _play_own(self, path: Path) -> str | None:
         """Returns what went wrong."""

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import functools
 import json
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -16,16 +15,17 @@ from urllib.parse import quote, unquote
 
 import psutil
 
-from yourturn import wording
+from yourturn import projects, wording
 from yourturn.island import protocol as p
-from yourturn.leases.rules import covers
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.model import Member
 from yourturn.notices import Notices
 from yourturn.sinks import Open, Request, Stop, Wanted
 from yourturn.state.snapshot import SessionView
+from yourturn.structs import replace
+from yourturn.system.desk import ScreenLock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
-from yourturn.terms import LOCAL, NeedKind, SessionRef
+from yourturn.terms import LOCAL, NeedKind, SessionRef, Topic
 from yourturn.text import gist, plain
 
 # Seconds that it may take.
@@ -55,9 +55,11 @@ class Island(Child[str]):
         obey: Callable[[Request], None],
         failed: Callable[[str], None],
         ready: Callable[[], None] = lambda: None,
+        lock: ScreenLock | None = None,
     ) -> None:
         self._place, self._notices, self._obey, self._failed = place, notices, obey, failed
-        self._ready = ready
+        self._ready, self._lock = ready, lock or ScreenLock()
+        self._checking: asyncio.Task[None] | None = None
         self._wanted: Wanted | None = None
         self.on_screen: set[str] = set()  # Cards.
         self._note: p.SceneNote | None = None
@@ -78,6 +80,8 @@ class Island(Child[str]):
 
     def dismiss(self) -> None:
         self._task.cancel()
+        if self._checking:
+            self._checking.cancel()
 
     async def close(self) -> None:
         self.dismiss()
@@ -156,14 +160,17 @@ class Island(Child[str]):
         else:
             self.on_screen &= {card.id for card in (self._sent or p.Scene()).cards}
 
-    def _send(self) -> None:
+    def _send(self, *, is_checked: bool = False) -> None:
         """One scene is out at a time, so that a slow island is never behind by more."""
         if not self.is_talking:
             return
         if self._wanted and not self._owed.keys() & {p.Ready(), p.Received()}:
-            new = scene(self._wanted, self._note, self._summons, time.time())
+            wanted = replace(self._wanted, locked=self._wanted.locked or self._lock.is_locked)
+            new = scene(wanted, self._note, self._summons, time.time())
             old = self._sent or p.Scene()
-            if new != self._sent:
+            if _shows_more(old, new) and not is_checked:
+                self._checking = self._checking or asyncio.create_task(self._check_lock())
+            elif new != self._sent:
                 self.write(p.encode(new))
                 self._sent, self._owed[p.Received()] = new, _RECEIVING
                 before, after = ({p.Painted(card.id) for card in s.cards} for s in (old, new))
@@ -171,6 +178,12 @@ class Island(Child[str]):
                 for gone in before - after:
                     self._owed.pop(gone, None)
         self._keep_time()
+
+    async def _check_lock(self) -> None:
+        with self._notices.guard("Asking whether the screen is locked"):
+            await self._lock.check()
+        self._checking = None
+        self._send(is_checked=True)
 
     def _keep_time(self) -> None:
         """A frozen island would swallow every alert, and keep answered cards up."""
@@ -190,6 +203,16 @@ class Island(Child[str]):
         self.after("beat", _BEAT, self._count)
 
 
+def _shows_more(old: p.Scene, new: p.Scene) -> bool:
+    """Whether it would put words of an agent's on screen that are not there yet."""
+
+    def words(scene: p.Scene) -> set[object]:
+        return {(m.lease, m.title, m.preview) for card in scene.cards for m in card.members}
+
+    is_more = old.locked or new.summons != old.summons or not words(new) <= words(old)
+    return is_more and not new.locked
+
+
 def _is_busy(pid: int) -> bool:
     with contextlib.suppress(psutil.Error):
         return psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
@@ -200,14 +223,7 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
     alerts, snapshot = wanted.settings.alerts, wanted.snapshot
     listed = snapshot.sessions[:_MOST_LISTED]
     muted = snapshot.muted_projects
-    sessions = [
-        _session(
-            view,
-            wanted.labels.get(view.ref, ""),
-            any(covers(name, view.project, view.repo) for name in muted),
-        )
-        for view in listed
-    ]
+    sessions = [_session(view, wanted.labels.get(view.ref, "")) for view in listed]
     preview = not wanted.locked
     activities = {
         session.key: p.SceneActivity(plain(view.activity), view.activity_since)
@@ -215,8 +231,8 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
         if view.activity and preview
     }
     notices = [
-        p.SceneNotice(plain(text, 600), in_settings=topic.startswith("settings"))
-        for topic, text in snapshot.notices.items()
+        p.SceneNotice(plain(notice.message, 600), in_settings=notice.topic is Topic.SETTINGS)
+        for notice in snapshot.notices
     ]
     cards = [
         p.SceneCard(
@@ -232,10 +248,17 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
         cards=tuple(cards),
         notices=tuple(notices),
         limits=tuple(snapshot.limits),
-        mutes=tuple(p.SceneMute(_opaque(at), _muting(at), end) for at, end in muted.items()),
+        mutes=tuple(
+            p.SceneMute(_opaque(at), wording.short_mute(at), end) for at, end in muted.items()
+        ),
         enabled=alerts.enabled,
         enabled_by_rule=snapshot.enabled and not alerts.enabled,
         muted=snapshot.muted,
+        quiet="quiet hours"
+        if snapshot.at(now).quiet_hours
+        else "do not disturb"
+        if snapshot.do_not_disturb
+        else "",
         subagents=alerts.subagents,
         sound=alerts.sound,
         peek=wanted.settings.island.peek,
@@ -248,7 +271,7 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
 
 
 @functools.lru_cache(2 * _MOST_LISTED)
-def _session(view: SessionView, action: str, muted: bool) -> p.SceneSession:
+def _session(view: SessionView, action: str) -> p.SceneSession:
     # As in the table, an error begins with our own words, which give a limit's reset.
     lead = view.detail if view.need is NeedKind.ERROR else ""
     preview = (gist if view.is_prose else plain)(view.preview, _LONGEST_PREVIEW)
@@ -271,7 +294,7 @@ def _session(view: SessionView, action: str, muted: bool) -> p.SceneSession:
         is_command=view.need is NeedKind.APPROVAL and not view.is_prose,
         options=plain(view.options),
         context=view.context,
-        muted=muted,
+        muted=view.muted,
         action=action,
     )
 
@@ -283,8 +306,8 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
         key=json.dumps(session.ref),
         agent=wording.agent(session),
         project=wording.project(session.project, session.repo),
-        folder=_opaque(session.project),
-        mutes=_muting(session.project),
+        folder=_opaque(projects.exact_name(session.location)),
+        mutes=wording.short_mute(projects.exact_name(session.location)),
         branch=wording.branch(session.branch),
         host=_host(session.ref),
         title=plain(session.title),
@@ -304,12 +327,6 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
 def _opaque(folder: str) -> str:
     """A folder's name need not be UTF-8, but a scene must."""
     return quote(folder, errors="surrogatepass")
-
-
-def _muting(folder: str) -> str:
-    """A mute covers what lies below, which for an agent started at home is every project."""
-    name = wording.project(folder)
-    return f"everything in {name}" if covers(folder, os.path.expanduser("~")) else name
 
 
 def _host(ref: SessionRef) -> str:

@@ -17,7 +17,8 @@ async def show(paths: Paths, message: str, *, stays: bool) -> None:
         files.make_private(paths.refusal)
     with contextlib.closing(Ledger(paths.refusal / "ledger.sqlite", Notices())) as ledger:
         sink = NotificationSink(ledger, Notices(), lambda request: None)
-        (sink.stand if stays else sink.note)(message)
+        if message:
+            (sink.stand if stays else sink.note)(message)
         await sink.close(leaving_messages=True)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Sequence
 
 from yourturn.model import Push
@@ -12,10 +11,13 @@ from yourturn.settings import Phone
 from yourturn.sinks import Sink, Wanted
 from yourturn.sinks.phone.channel import Channel, ChannelError, contained
 from yourturn.sinks.phone.courier import Courier
-from yourturn.sinks.phone.moves import Handle, Wish, leases_of
+from yourturn.sinks.phone.moves import Handle, Wish, leases_of, restored
 from yourturn.sinks.phone.ntfy import Ntfy
 from yourturn.sinks.phone.services import Service
 from yourturn.state.ledger import Ledger
+from yourturn.structs import replace
+from yourturn.system import clock
+from yourturn.terms import Notice
 
 __all__ = ["PhoneSink", "channels", "check"]
 
@@ -27,15 +29,15 @@ def channels(phone: Phone) -> list[Channel]:
     return ntfy + [Service(u, phone.apprise.index(u) + 1) for u in dict.fromkeys(phone.apprise)]
 
 
-def check(phone: Phone) -> list[tuple[bool, str]]:
-    """For each channel, whether it is well and what to say of it. It blocks, and sends no push."""
-    results = []
+def check(phone: Phone) -> list[str | Notice]:
+    """For each channel, how it stands or what is wrong. It blocks, and sends no push."""
+    results: list[str | Notice] = []
     for channel in channels(phone):
         try:
             with contained(channel):
-                results.append((True, channel.check()))
+                results.append(channel.check())
         except ChannelError as trouble:
-            results.append((False, str(trouble)))
+            results.append(trouble.notice(channel))
     return results
 
 
@@ -46,7 +48,11 @@ class PhoneSink(Sink):
 
     def __init__(self, ledger: Ledger, notices: Notices) -> None:
         self._ledger, self._notices = ledger, notices
-        self._handles = ledger.recall(_FACT, dict[str, dict[str, Handle]]) or {}  # By channel.
+        stored, now = ledger.recall(_FACT, dict[str, dict[str, Handle]]) or {}, clock.steady()
+        self._handles = {  # By channel.
+            key: {name: restored(handle, now) for name, handle in handles.items()}
+            for key, handles in stored.items()
+        }
         self._couriers: dict[str, Courier] = {}
         self._wishes: dict[str, Wish] = {}
 
@@ -54,7 +60,7 @@ class PhoneSink(Sink):
         if wanted.pushes is None:
             return
         named = {channel.key: channel for channel in channels(wanted.settings.phone)}
-        self._wishes = self._wished(wanted.pushes, time.time()) if named else {}
+        self._wishes = self._wished(wanted.pushes, clock.steady()) if named else {}
         self._couriers = {key: c for key, c in self._couriers.items() if not c.is_done}
         for key in self._couriers.keys() - named.keys():
             self._couriers[key].retire()
@@ -71,8 +77,12 @@ class PhoneSink(Sink):
         wishes = {}
         for push in pushes:
             old, leases = self._wishes.get(push.card.id), leases_of(push.card)
-            is_same = old and leases_of(old.push.card) == leases
-            wishes[push.card.id] = Wish(push, min(old.changed_at, now) if old and is_same else now)
+            wish = Wish(push, now, now)
+            if old and leases_of(old.push.card) == leases:
+                wish = replace(wish, changed_at=old.changed_at)
+            if old and old.push.card.interruptions == push.card.interruptions:
+                wish = replace(wish, rang_at=old.rang_at)
+            wishes[push.card.id] = wish
         return wishes
 
     def _record(self) -> None:

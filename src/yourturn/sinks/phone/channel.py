@@ -1,5 +1,7 @@
 """What a way to the phone carries, what it can do, and how it fails."""
 
+from __future__ import annotations
+
 import hashlib
 import logging
 from collections.abc import Iterator
@@ -10,8 +12,8 @@ from msgspec import Struct
 
 from yourturn import wording
 from yourturn.model import Card, Member
-from yourturn.settings import Settings
 from yourturn.structs import replace
+from yourturn.terms import Notice, Severity, Topic
 
 _LONGEST_BODY = 1800  # Bytes. Discord takes 2,000 characters, and ntfy 4,095 bytes.
 
@@ -25,8 +27,7 @@ class Message(Struct, frozen=True):
     blocked: bool = False
 
 
-def compose(push: Card, settings: Settings, now: float, *, rings: bool) -> Message:
-    details = settings.phone.details
+def compose(push: Card, now: float, *, rings: bool, details: bool) -> Message:
     if not details:
         push = replace(push, members=tuple(map(_bare, push.members)))
     body = "\n".join(wording.lines(push, now, preview=details))
@@ -41,25 +42,36 @@ def compose(push: Card, settings: Settings, now: float, *, rings: bool) -> Messa
 
 
 def _bare(member: Member) -> Member:
-    session = replace(member.session, title="", repo="", branch="", id="")
-    return replace(member, session=session, need=replace(member.need, took=None))
+    member = member.bare()
+    return replace(member, session=replace(member.session, repo="", id=""))
 
 
 class ChannelError(Exception):
-    """Its text names the cause and the cure. It quotes no address, library error or reply."""
+    """Its cause and its cure quote no address, library error or reply."""
 
     def __init__(
-        self, text: str, *, passing: bool = False, doubt: bool = False, pause: float = 0.0
+        self,
+        cause: str,
+        cure: str,
+        *,
+        passing: bool = False,
+        doubt: bool = False,
+        pause: float = 0.0,
     ) -> None:
-        super().__init__(text)
+        super().__init__(f"{cause} {cure}")
+        self.cause, self.cure = cause, cure
         self.passing = passing  # It may end with no help from the person.
         self.doubt = doubt  # The request may have arrived all the same.
         self.pause = pause  # Seconds for which the server wants no request at all.
 
+    def notice(self, channel: Channel) -> Notice:
+        severity = Severity.WARNING if self.passing else Severity.ERROR
+        return Notice(Topic.PHONE, severity, self.cause, self.cure, channel.key)
+
 
 class TooOldError(ChannelError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is too old to delete a push. Upgrade it to 2.16 or later.")
+        super().__init__(f"{name} is too old to delete a push.", "Upgrade it to 2.16 or later.")
 
 
 class QuotaError(ChannelError):
@@ -107,8 +119,8 @@ def contained(channel: Channel) -> Iterator[None]:
     except ChannelError:
         raise
     except Exception as error:
-        text = f"{channel.name} failed with an unexpected {type(error).__name__}. Check [phone]."
-        raise ChannelError(text, doubt=True) from None
+        cause = f"{channel.name} failed with an unexpected {type(error).__name__}."
+        raise ChannelError(cause, "Check [phone].", doubt=True) from None
 
 
 def fingerprint(address: str) -> str:

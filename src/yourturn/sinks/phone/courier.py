@@ -22,7 +22,9 @@ from yourturn.sinks.phone.channel import (
 )
 from yourturn.sinks.phone.moves import Fate, Handle, Move, Verb, Wish, leases_of
 from yourturn.structs import replace
+from yourturn.system import clock
 from yourturn.system.threads import in_thread
+from yourturn.terms import Topic
 
 # Seconds.
 RETRIES = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0)  # The last repeats.
@@ -38,8 +40,6 @@ class _Failures(NamedTuple):
 
 
 class Courier:
-    """Its waits are on the monotonic clock, so that setting the time neither stalls nor rushes."""
-
     def __init__(
         self,
         channel: Channel,
@@ -48,11 +48,12 @@ class Courier:
         notices: Notices,
     ) -> None:
         self._channel, self._handles = channel, handles
-        self._record, self._notices, self._topic = record, notices, f"phone-{channel.key}"
+        self._record, self._notices = record, notices
         self._wishes: Mapping[str, Wish] = {}
         self._settings = Settings()
         self._failures: dict[tuple[Verb, str], _Failures] = {}
         self._paused_until = -inf
+        self._trouble: ChannelError | None = None
         self._retired = self._closing = self._is_short = False
         self._changed = asyncio.Event()
         self._task = asyncio.create_task(
@@ -95,10 +96,10 @@ class Courier:
             if move and wait <= 0:
                 await self._attempt(move)
                 continue
-            if self._retired and not move:
+            # With nothing left to send, no success would ever show that an outage is over.
+            if not move and (self._retired or (self._trouble and self._trouble.passing)):
                 self._report(None)
-                return
-            if self._closing:
+            if self._closing or (self._retired and not move):
                 return
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait if move else None):
@@ -106,18 +107,17 @@ class Courier:
 
     def _next(self) -> tuple[float, Move | None]:
         """The most urgent move, and the seconds until it may be made."""
-        now, clock, withdraws = time.time(), time.monotonic(), self._channel.withdraws
-        self._handles |= {name: moves.rewound(each, now) for name, each in self._handles.items()}
+        now, withdraws = clock.steady(), self._channel.withdraws
         planned = moves.plan(self._wishes, self._handles, now, withdraws=withdraws)
         waits, old, self._failures = [], self._failures, {}
         for move in planned:
             ready = -inf if move.verb is Verb.FORGET else self._paused_until
             if failures := old.get(name := (move.verb, move.handle.sequence)):
                 self._failures[name], ready = failures, max(ready, failures.retry_at)
-                if move.verb is Verb.DELETE and clock >= failures.first + GIVE_UP:
+                if move.verb is Verb.DELETE and now >= failures.first + GIVE_UP:
                     move, ready = Move(Verb.FORGET, move.handle), -inf
             if not self._closing or move.verb is Verb.DELETE:
-                waits.append((max(0.0, move.due - now, ready - clock), move))
+                waits.append((max(0.0, move.due - now, ready - now), move))
         # A ring in doubt is asked about and made again, which must not start its retries afresh.
         rings = {(Verb.RING, wish.handle.sequence) for wish in self._wishes.values()}
         self._failures |= {name: old[name] for name in rings & old.keys()}
@@ -127,17 +127,17 @@ class Courier:
         try:
             await self._make(move)
         except ChannelError as trouble:
-            clock, name = time.monotonic(), (move.verb, move.handle.sequence)
-            times, first, _ = self._failures.get(name, _Failures(0, clock, clock))
+            now, name = clock.steady(), (move.verb, move.handle.sequence)
+            times, first, _ = self._failures.get(name, _Failures(0, now, now))
             wait = RETRIES[min(times, len(RETRIES) - 1) if trouble.passing else -1]
-            self._failures[name] = _Failures(times + 1, first, clock + wait)
-            self._paused_until = clock + trouble.pause
+            self._failures[name] = _Failures(times + 1, first, now + wait)
+            self._paused_until = now + trouble.pause
             self._is_short = isinstance(trouble, QuotaError)
             self._report(trouble)
 
     async def _make(self, move: Move) -> None:
         channel, handle, sequence = self._channel, move.handle, move.handle.sequence
-        began = time.time()
+        began = clock.steady()
         match move.verb:
             case Verb.FORGET:
                 self._keep(sequence, None)
@@ -160,14 +160,17 @@ class Courier:
         if not wish or (rings and not wish.push.may_ring):  # It ended while we asked.
             return
         push = wish.push.card
-        message = compose(push, self._settings, time.time(), rings=rings)
+        details = self._settings.phone.details and not wish.push.private
+        message = compose(push, time.time(), rings=rings, details=details)
         before, handle = self._handles.get(sequence), replace(handle, leases=leases_of(push))
         # First, so that a crash can neither make it ring twice nor leave it behind.
-        self._keep(sequence, moves.in_flight(handle, time.time()))
+        self._keep(sequence, moves.in_flight(handle, clock.steady()))
         try:
             amendable = await _in_thread(channel, lambda: channel.publish(sequence, message))
         except ChannelError as trouble:
-            self._keep(sequence, moves.in_flight(handle, time.time()) if trouble.doubt else before)
+            self._keep(
+                sequence, moves.in_flight(handle, clock.steady()) if trouble.doubt else before
+            )
             raise
         fate = Fate.ARRIVED if amendable else Fate.FINAL
         self._keep(sequence, replace(handle, fate=fate, lands_by=0.0))
@@ -184,13 +187,14 @@ class Courier:
         if not in_full:
             self._report(TooOldError(self._channel.name))
         elif not self._is_short:  # A deletion does not show that there is room for a push.
-            self._notices.clear(self._topic, f"{self._channel.name} works again.")
+            self._report(None, say=f"{self._channel.name} works again.")
 
-    def _report(self, trouble: ChannelError | None) -> None:
+    def _report(self, trouble: ChannelError | None, say: str = "") -> None:
+        self._trouble = trouble
         if trouble:
-            self._notices.post(self._topic, str(trouble))
+            self._notices.post(trouble.notice(self._channel))
         else:
-            self._notices.clear(self._topic)
+            self._notices.clear(Topic.PHONE, self._channel.key, say=say)
 
 
 async def _in_thread(channel: Channel, call: Callable[[], _T]) -> _T:

@@ -1,4 +1,4 @@
-"""What one channel must do to match the wanted pushes. Pure.
+"""What one channel must do to match the wanted pushes. Pure, and timed by the steady clock.
 
 Each ring has a sequence id of its own, since an app that updates in place may do so in silence.
 The ring before it is deleted once it has arrived.
@@ -52,6 +52,7 @@ class Handle(Struct, frozen=True):
 class Wish(Struct, frozen=True):
     push: Push
     changed_at: float  # When its members last did.
+    rang_at: float  # When its latest ring was first wished for.
 
     @property
     def handle(self) -> Handle:
@@ -96,7 +97,7 @@ def plan(
         elif not sent or sent.fate is Fate.ABSENT:
             # What cannot be amended waits until its burst is complete.
             yield Move(
-                Verb.RING, wish.handle, -inf if withdraws else push.rang_at + push.gathers_for
+                Verb.RING, wish.handle, -inf if withdraws else wish.rang_at + push.gathers_for
             )
         elif sent.fate is Fate.TRIED and withdraws:
             yield Move(Verb.ASK, sent)
@@ -146,7 +147,7 @@ def in_flight(handle: Handle, now: float) -> Handle:
     return replace(handle, lands_by=now + LANDING, absent_at=0.0)
 
 
-def rewound(handle: Handle, now: float) -> Handle:
-    """A clock that was set back must not lengthen the doubt."""
+def restored(handle: Handle, now: float) -> Handle:
+    """The ledger's times are by an earlier process's clock, so they only bound the doubt."""
     too_late = handle.lands_by > now + LANDING or now < handle.absent_at < handle.lands_by
     return in_flight(handle, now) if too_late else handle

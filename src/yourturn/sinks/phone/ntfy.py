@@ -95,7 +95,8 @@ class Ntfy(Struct, frozen=True):
         if isinstance(left, int) and left < messages:
             raise QuotaError(
                 f"{self.name} is too near its daily limit to take a push and delete it later, so "
-                "pushes wait. If that recurs, raise [phone] after or the server's limit."
+                "pushes wait.",
+                "If that recurs, raise [phone] after or the server's limit.",
             )
 
     def publish(self, sequence: str, message: Message) -> bool:
@@ -144,8 +145,9 @@ class Ntfy(Struct, frozen=True):
             client = httpx.Client(verify=_trust(), timeout=TIMEOUT, follow_redirects=False)
         except (ImportError, OSError, ValueError, httpx.InvalidURL):
             raise ChannelError(
-                f"Cannot set up a connection to {self.name}. Check SSL_CERT_FILE, and that "
-                "HTTPS_PROXY and ALL_PROXY name an HTTP proxy or none."
+                f"Cannot set up a connection to {self.name}.",
+                "Check SSL_CERT_FILE, and that HTTPS_PROXY and ALL_PROXY name an HTTP proxy "
+                "or none.",
             ) from None
         url, body, give_up = f"{self.server}/{path}", bytearray(), time.monotonic() + TIMEOUT
         try:
@@ -157,59 +159,68 @@ class Ntfy(Struct, frozen=True):
                 whole, retry_after = reply.is_closed, reply.headers.get("Retry-After", "")
                 return _Reply(reply.status_code, bytes(body), whole, retry_after)
         except (httpx.InvalidURL, UnicodeError):
-            raise ChannelError(f"{self.name} is no valid address. Correct [phone] url.") from None
+            raise ChannelError(
+                f"{self.name} is no valid address.", "Correct [phone] url."
+            ) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._unreachable(str(error)) from None
         except httpx.HTTPError:
-            text = f"{self.name} did not answer. Check the network, and that the server runs."
-            raise ChannelError(text, passing=True, doubt=True) from None
+            cure = "Check the network, and that the server runs."
+            raise ChannelError(
+                f"{self.name} did not answer.", cure, passing=True, doubt=True
+            ) from None
 
     def _unreachable(self, error: str) -> ChannelError:
         if "CERTIFICATE_VERIFY_FAILED" in error:
             cure = "Check [phone] url, or add its authority to the system or to SSL_CERT_FILE."
-            text = f"The certificate of {self.name} is not trusted. {cure}"
+            cause = f"The certificate of {self.name} is not trusted."
         elif "[SSL" in error:
-            text = f"{self.name} does not speak TLS. Check https and the port in [phone] url."
+            cause = f"{self.name} does not speak TLS."
+            cure = "Check https and the port in [phone] url."
         else:
-            text = f"Cannot reach {self.name}. Check the network, and the address in [phone] url."
-        return ChannelError(text, passing=True)  # A hotel's network can look like any of them.
+            cause = f"Cannot reach {self.name}."
+            cure = "Check the network, and the address in [phone] url."
+        return ChannelError(cause, cure, passing=True)  # A hotel's network can look like these.
 
     def _trouble(self, reply: _Reply) -> ChannelError:
         name, status, code = self.name, reply.status, reply.get("code")
         if status in (401, 403) and not self.token:
-            return DeniedError(f"{name} wants a token for this topic. Put one in [phone] token.")
+            return DeniedError(f"{name} wants a token for this topic.", "Put one in [phone] token.")
         if status == 401:
-            return DeniedError(f"{name} refused the token. Put a valid one in [phone] token.")
+            return DeniedError(f"{name} refused the token.", "Put a valid one in [phone] token.")
         if status == 403:
             return DeniedError(
-                f"{name} does not let this token write to the topic. Grant it access."
+                f"{name} does not let this token write to the topic.", "Grant it access."
             )
         if status == 429:
             asked = retry_after(reply.retry_after, time.time())
             return ChannelError(
                 f"{name} says that its {'daily' if code == _QUOTA else 'rate'} limit is reached, "
-                "so pushes wait. If that recurs, raise [phone] after or the server's limit.",
+                "so pushes wait.",
+                "If that recurs, raise [phone] after or the server's limit.",
                 passing=True,
                 pause=asked or (_QUOTA_PAUSE if code == _QUOTA else _PAUSE),
             )
         if status >= 500:
             return ChannelError(
-                f"{name} is failing (HTTP {status}). Check the server.",
+                f"{name} is failing (HTTP {status}).",
+                "Check the server.",
                 passing=True,
                 doubt=status != 503,
                 pause=retry_after(reply.retry_after, time.time()),
             )
         if 300 <= status < 400:
             return ChannelError(
-                f"{name} redirects. Put the address that it leads to in [phone] url."
+                f"{name} redirects.", "Put the address that it leads to in [phone] url."
             )
         if code == _BAD_TOPIC:
             return ChannelError(
-                f"{name} reserves that topic. Run `yourturn phone setup --new-topic`."
+                f"{name} reserves that topic.", "Run `yourturn phone setup --new-topic`."
             )
         return ChannelError(
-            f"{name} does not answer as ntfy does (HTTP {status}). Check that [phone] url is a "
-            "server and a topic, and that any proxy passes POST and DELETE."
+            f"{name} does not answer as ntfy does (HTTP {status}).",
+            "Check that [phone] url is a server and a topic, and that any proxy passes POST and "
+            "DELETE.",
         )
 
 

@@ -53,8 +53,8 @@ class Service(Struct, frozen=True):
         # Apprise does not say why. A slow failure, or one of several targets, may have arrived.
         slow = time.monotonic() - began >= plugin.socket_read_timeout
         raise ChannelError(
-            f"{self.name} ({plugin.service_name}) did not take a push. Check the network; "
-            "`apprise -vv -b test URL` shows the cause.",
+            f"{self.name} ({plugin.service_name}) did not take a push.",
+            "Check the network; `apprise -vv -b test URL` shows the cause.",
             passing=True,
             doubt=slow or len(plugin) > 1,
         )
@@ -72,7 +72,7 @@ class Service(Struct, frozen=True):
                 import apprise
             except ImportError:
                 cure = "Install yourturn with its [apprise] extra."
-                raise ChannelError(f"{self.name} needs Apprise, which is missing. {cure}") from None
+                raise ChannelError(f"{self.name} needs Apprise, which is missing.", cure) from None
             asset = apprise.AppriseAsset(
                 app_id="yourturn",
                 app_desc="yourturn",
@@ -89,8 +89,8 @@ class Service(Struct, frozen=True):
                 plugin = None
         if plugin is None:
             raise ChannelError(
-                f"Apprise rejects URL {self.number} of [phone] apprise. Correct it; "
-                "`apprise -vv --dry-run URL` shows the cause."
+                f"Apprise rejects URL {self.number} of [phone] apprise.",
+                "Correct it; `apprise -vv --dry-run URL` shows the cause.",
             )
         return plugin
 

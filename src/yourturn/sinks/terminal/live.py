@@ -50,7 +50,7 @@ class LiveTable(Log):
         if (snapshot := wanted.snapshot) == self._snapshot:
             return
         self._snapshot = snapshot
-        if self._said in snapshot.notices.values():
+        if any(self._said == notice.message for notice in snapshot.notices):
             self._said = ""  # It is shown for as long as it stands.
         self._redraw()
 

@@ -30,6 +30,7 @@ _LOOKS: dict[NeedKind | State, tuple[str, str]] = {
     State.UNKNOWN: ("?", "dim"),
     State.IDLE: ("·", "dim"),
 }
+_READ_MARKS = {"◆": "◇", "▲": "△", "●": "○"}
 _GAP = "  "
 _LEAST_TITLE = 22
 _WIDEST_NAME = 20  # Or a sixth of a wide terminal.
@@ -93,7 +94,8 @@ def lines(
     below: list[Line] = [()] if footer or snapshot.at(now).limits else []
     for reading in limits.lines(snapshot.limits, now):
         below += _wrapped(reading, "", width)
-    for note in dict.fromkeys([*_silence(snapshot, now), *snapshot.notices.values(), said]):
+    notices = (notice.message for notice in snapshot.notices)
+    for note in dict.fromkeys([*_silence(snapshot, now), *notices, said]):
         below += _wrapped(plain(note, 400), "color(172)", width)
     below += _wrapped(footer, "dim", width)
     count, rows = len(snapshot.sessions), snapshot.sessions[:height]
@@ -119,13 +121,13 @@ def _silence(snapshot: Snapshot, now: float) -> list[str]:
     if not snapshot.enabled:
         return [wording.OFF]
     ends = {"Muted": snapshot.muted_until} if snapshot.muted else {}
-    ends |= {f"{wording.from_home(p)} is muted": end for p, end in snapshot.muted_projects.items()}
+    ends |= {f"{wording.muted(p)} is muted": end for p, end in snapshot.muted_projects.items()}
     return [
         f"{what}; it ends {wording.moment(end, now)}."
         if end
         else f"{what} until `yourturn unmute`."
         for what, end in ends.items()
-    ] + list(map(wording.quiet, snapshot.at(now).quiet_hours))
+    ] + wording.quiet_times(snapshot.at(now).quiet_hours, snapshot.do_not_disturb)
 
 
 @functools.lru_cache(maxsize=32)
@@ -168,7 +170,16 @@ def _entries(
 def state(row: SessionView) -> Span:
     mark, style = _LOOKS[row.need or row.state]
     is_read = row.phase and not (row.unread or row.blocked)
-    return f"{mark} {row.standing}", "dim" if is_read or row.phase is Phase.SNOOZED else style
+    is_snoozed, standing = row.phase is Phase.SNOOZED, row.standing
+    if row.need and not is_snoozed:  # In words, since a pipe or a pale theme shows no dimming.
+        mark = _READ_MARKS[mark] if is_read else mark
+        notes = {
+            "silenced": row.silenced,
+            "read": row.was_shown and not row.unread,
+            "muted": row.muted,
+        }
+        standing += next((f" ({word})" for word, holds in notes.items() if holds), "")
+    return f"{mark} {standing}", "dim" if is_read or is_snoozed else style
 
 
 @functools.lru_cache(maxsize=512)

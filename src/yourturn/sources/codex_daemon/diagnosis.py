@@ -9,7 +9,7 @@ from yourturn.model import Session
 from yourturn.sources.codex_daemon import connection
 from yourturn.sources.codex_daemon.connection import UnusableError
 from yourturn.sources.codex_daemon.protocol import Threads
-from yourturn.terms import Driver, Liveness
+from yourturn.terms import Driver, Liveness, Notice, Severity, Topic
 
 _BLIND = "Codex approvals are not visible"
 
@@ -20,7 +20,7 @@ def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
     try:
         threads = _ask(root)
     except UnusableError as error:
-        return False, unusable(str(error))
+        return False, unusable(root, str(error)).message
     return verdict(threads, live)
 
 
@@ -40,11 +40,10 @@ def verdict(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
     return True, "Codex approvals are visible through its daemon."
 
 
-def unusable(fault: str) -> str:
-    return (
-        f"{_BLIND}, as its daemon cannot be used: {fault}. Finished turns still alert. Update "
-        "yourturn, or run `codex app-server daemon restart` when no turn is running."
-    )
+def unusable(root: str, fault: str) -> Notice:
+    cause = f"{_BLIND}, as its daemon cannot be used: {fault}. Finished turns still alert."
+    cure = "Update yourturn, or run `codex app-server daemon restart` when no turn is running."
+    return Notice(Topic.CODEX_DAEMON, Severity.WARNING, cause, cure, root)
 
 
 def _ask(root: str) -> Threads | None:

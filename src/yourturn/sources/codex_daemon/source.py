@@ -15,7 +15,7 @@ from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.sources.codex_daemon import connection, diagnosis, dialogs, memory
 from yourturn.sources.codex_daemon.connection import Contact, Listener
-from yourturn.terms import SessionRef
+from yourturn.terms import Instant, Notice, SessionRef, Severity, Topic
 
 _START_PATIENCE = 1.0  # Seconds for which the first look waits for the daemons.
 
@@ -31,7 +31,7 @@ class CodexApprovals(Source):
         self._dialogs = memory.load(self._file)
         self._changed = bool(self._dialogs)
 
-    def configure(self, settings: Settings, roots: Collection[Root], now: float) -> None:
+    def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
         wanted: dict[str, str] = {}  # Under the first of its names, as the scanner has it.
         for path in (root.path for root in roots if root.provider == dialogs.PROVIDER):
             wanted.setdefault(os.path.realpath(path), path)
@@ -43,7 +43,7 @@ class CodexApprovals(Source):
             self._listeners[root].look()
         for listener in old.values():
             self._changed = True
-            self._notices.clear(_topic(listener))
+            self._notices.clear(Topic.CODEX_DAEMON, listener.root)
             if listener.task:
                 listener.task.cancel()
 
@@ -56,7 +56,7 @@ class CodexApprovals(Source):
     def watches(self) -> Iterable[Watch]:
         return [Watch(*os.path.split(connection.socket_path(root))) for root in self._listeners]
 
-    def hint(self, paths: Collection[str] | None, now: float) -> None:
+    def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         # A new daemon may reuse the old link, whose target is in the busy /tmp. Instead of
         # watching there, any change in the folder is a hint: a rollout grows before any dialog.
         for root, listener in self._listeners.items():
@@ -91,19 +91,17 @@ class CodexApprovals(Source):
         self._changed = True
         for listener in self._listeners.values():
             if listener.fault:
-                self._notices.post(_topic(listener), diagnosis.unusable(listener.fault))
+                self._notices.post(diagnosis.unusable(listener.root, listener.fault))
             else:
-                self._notices.clear(_topic(listener))
+                self._notices.clear(Topic.CODEX_DAEMON, listener.root)
         self._wake()
 
     def _save(self) -> None:
         try:
             memory.save(self._file, self._dialogs)
-            self._notices.clear("codex-dialogs")
+            self._notices.clear(Topic.STATE_FOLDER, self._file.name)
         except OSError as error:
-            message = f"Cannot write {self._file} ({error.strerror})."
-            self._notices.post("codex-dialogs", f"{message} A restart may bring back a card.")
-
-
-def _topic(listener: Listener) -> str:
-    return f"codex-daemon {listener.root}"
+            cause = f"Cannot write {self._file} ({error.strerror}). A restart may repeat a card."
+            cure = "Make room there, or mend its permissions."
+            notice = Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure, self._file.name)
+            self._notices.post(notice)

@@ -12,7 +12,8 @@ from yourturn.sources.hosts.link import Link, Patience
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import Batch
 from yourturn.sources.hosts.wire import Name
-from yourturn.terms import SessionRef
+from yourturn.system import clock
+from yourturn.terms import Notice, SessionRef, Severity, Topic
 
 _STEADY = 30.0  # Seconds that a link must last for its loss to count as a first failure.
 
@@ -25,10 +26,10 @@ class Follower:
         self.asked: set[SessionRef] = set()
         self.answered: set[SessionRef] = set()
         self._notices, self._wake, self._patience = notices, wake, patience
-        self._topic = f"host {mirror.host.name}"
         self._link: Link | None = None
         self._queued: set[SessionRef] = set()
-        self._number = 0
+        self._kept: tuple[Name, ...] = ()
+        self._awaited = 0  # The number of the request that is out, if one is.
         self._up_at: float | None = None
         self._told_of_banner = False
         self.task = asyncio.create_task(
@@ -39,16 +40,21 @@ class Follower:
         self._queued |= set(refs) - self.asked - self.answered
         self._ask()
 
+    def keep(self, refs: Iterable[SessionRef]) -> None:
+        self._kept = tuple(sorted(Name(ref.provider, ref.session) for ref in refs))
+        self._ask()
+
     def stop(self) -> None:
         """Await `task` to know that its command has ended."""
         self._link = None
         self.task.cancel()
-        self._notices.clear(self._topic)
+        self._notices.clear(Topic.HOST, self.mirror.host.name)
 
     async def _follow(self) -> None:
         failures = 0
         while True:
             self._link = Link(self.mirror.host, self._receive, self._patience)
+            self._link.keep = self._kept
             try:
                 trouble = await self._link.run()
             except Exception:
@@ -56,44 +62,49 @@ class Follower:
                 raise
             steady = self._up_at is not None and time.monotonic() - self._up_at >= _STEADY
             failures = 1 if steady else failures + 1
-            self._notices.post(self._topic, trouble.describe(self.mirror.host))
+            self._notices.post(trouble.notice(self.mirror.host))
             self._lose()
             await asyncio.sleep(trouble.pause(failures))
 
     def _lose(self) -> None:
         self._link = self._up_at = None
-        self.asked, self.answered, self._queued = set(), set(), set()
+        self.asked, self.answered, self._queued, self._awaited = set(), set(), set(), 0
         self.mirror.lose()
         self._wake()
 
     def _ask(self) -> None:
-        if self._link and self._link.is_up and self._queued and not self.asked:
-            self.asked, self._queued = self._queued, set()
-            self._number = self._link.ask(Name(ref.provider, ref.session) for ref in self.asked)
+        link = self._link
+        if link and link.is_up and not self._awaited and (self._queued or link.keep != self._kept):
+            self.asked, self._queued, link.keep = self._queued, set(), self._kept
+            self._awaited = link.ask(Name(ref.provider, ref.session) for ref in self.asked)
 
     def _receive(self, batch: Batch) -> None:
         if not self._link:
             return
         if batch.whole:
             self._connected(self._link.reader.banner)
-        if batch.notices:
-            self._notices.post(
-                self._topic, f"On {self.mirror.host.name}: {' '.join(batch.notices)}"
-            )
-        else:
-            self._notices.clear(self._topic)
-        self.mirror.apply(batch, time.time())
+        self._pass_on_notices(batch)
+        self.mirror.apply(batch, clock.now())
         if batch.whole or batch.changes:
             self._wake()
-        if self.asked and batch.answers == self._number:
+        if self._awaited and batch.answers == self._awaited:
             self.answered |= self.asked
-            self.asked = set()
-            self._ask()
+            self.asked, self._awaited = set(), 0
             self._wake()
+        self._ask()
+
+    def _pass_on_notices(self, batch: Batch) -> None:
+        name = self.mirror.host.name
+        if batch.notices:
+            severity = Severity.INFO if batch.harmless else Severity.WARNING
+            cause, cure = f"On {name}: {' '.join(batch.notices)}", "Mend it there."
+            self._notices.post(Notice(Topic.HOST, severity, cause, cure, name))
+        else:
+            self._notices.clear(Topic.HOST, name)
 
     def _connected(self, banner: str) -> None:
         name, self._up_at = self.mirror.host.name, time.monotonic()
-        self._notices.clear(self._topic, f"Following {name}.")
+        self._notices.clear(Topic.HOST, name, say=f"Following {name}.")
         if banner and not self._told_of_banner:  # It does no harm, so it is only said.
             self._told_of_banner = True
             self._notices.say(f"Following {name}. {troubles.skipped(banner)}")

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, cast
 
@@ -11,7 +10,9 @@ from yourturn.settings import Host
 from yourturn.sources.hosts import troubles, wire
 from yourturn.sources.hosts.reader import Batch, FeedReader
 from yourturn.sources.hosts.troubles import LinkError
+from yourturn.system import clock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
+from yourturn.terms import Instant, Notice
 from yourturn.text import plain
 
 _LAST_WORDS = 0.5  # Seconds to wait for the rest of a command's output once it is ending.
@@ -32,6 +33,7 @@ class Link(Child[LinkError]):
     def __init__(self, host: Host, receive: Callable[[Batch], None], patience: Patience) -> None:
         self.reader = FeedReader()
         self.is_up = False
+        self.keep: tuple[wire.Name, ...] = ()  # It goes with each request.
         self._host, self._receive, self._patience = host, receive, patience
         self._errors = b""
         self._asked = 0
@@ -48,7 +50,7 @@ class Link(Child[LinkError]):
     def ask(self, names: Iterable[wire.Name]) -> int:
         """Returns the number that the answer will bear. One request may be out at a time."""
         self._asked += 1
-        self.write(wire.encode(wire.Read(self._asked, tuple(names))))
+        self.write(wire.encode(wire.Read(self._asked, tuple(names), self.keep)))
         if self.is_up:
             self.after("answer", self._patience.answer, self._give_up)
         return self._asked
@@ -61,7 +63,7 @@ class Link(Child[LinkError]):
         if fd == STDERR:
             self._errors = (self._errors + data)[-_KEPT_ERRORS:]
         else:
-            self._read(data, time.time())
+            self._read(data, clock.now())
         if len(data) >= _FLOOD and self.transport:
             pipe = cast(asyncio.ReadTransport, self.transport.get_pipe_transport(fd))
             pipe.pause_reading()
@@ -78,14 +80,14 @@ class Link(Child[LinkError]):
     def connection_lost(self, exc: Exception | None) -> None:
         self._explain_end()
 
-    def _read(self, data: bytes, now: float) -> None:
-        if self.is_up and now > self._heard_at + self._patience.heartbeat:
+    def _read(self, data: bytes, now: Instant) -> None:
+        if self.is_up and now.steady > self._heard_at + self._patience.heartbeat:
             # We slept, and timers with us. These ages may be hours out of date.
             self.conclude(troubles.LOST)
             return
         try:
-            for batch in self.reader.take(data, now):
-                self.is_up, self._heard_at = True, now
+            for batch in self.reader.take(data, now.wall):
+                self.is_up, self._heard_at = True, now.steady
                 self.after("heartbeat", self._patience.heartbeat, self._give_up)
                 if batch.answers == self._asked:
                     self.call_off("answer")
@@ -110,8 +112,8 @@ class Link(Child[LinkError]):
         self.conclude(troubles.ended(self._host, code, errors, greeted=greeted, banner=banner))
 
 
-async def check(host: Host, timeout: float = 20.0) -> tuple[bool, str]:
-    """Tries a host once: whether it works, and a message with any cure."""
+async def check(host: Host, timeout: float = 20.0) -> str | Notice:
+    """Tries a host once, and says how it stands or what is wrong."""
     batches: list[Batch] = []
 
     def receive(batch: Batch) -> None:
@@ -123,7 +125,7 @@ async def check(host: Host, timeout: float = 20.0) -> tuple[bool, str]:
     running = asyncio.create_task(link.run())
     await asyncio.wait([running])
     if not (batches and link.reader.hello):
-        return False, running.result().describe(host)
+        return running.result().notice(host)
     count, banner = len(batches[0].changes), link.reader.banner
     sentences = [
         f"{host.name} runs yourturn {plain(link.reader.hello.version, 20)},",
@@ -131,4 +133,4 @@ async def check(host: Host, timeout: float = 20.0) -> tuple[bool, str]:
         *([troubles.skipped(banner)] if banner else []),
         *batches[0].notices,
     ]
-    return True, " ".join(sentences)
+    return " ".join(sentences)

@@ -17,12 +17,11 @@ from yourturn.model import (
     Window,
 )
 from yourturn.providers import PROVIDERS
-from yourturn.providers.markdown import excerpt, prose
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.reader import Batch, Dated
 from yourturn.structs import replace
-from yourturn.terms import Liveness, NeedKind, SessionRef, State
+from yourturn.terms import Instant, Liveness, SessionRef, State
 from yourturn.text import plain, visible
 
 _JITTER = 1.0  # Seconds by which two accounts of one moment may differ.
@@ -30,7 +29,7 @@ _MOST_STAMPS = 2 * wire.MOST_SESSIONS
 
 
 class Mirror:
-    def __init__(self, host: Host, last_known: Iterable[Session], now: float) -> None:
+    def __init__(self, host: Host, last_known: Iterable[Session], now: Instant) -> None:
         """`last_known` are from before a restart, and stand in if the first try fails."""
         self.host = host
         self.sessions: dict[SessionRef, Session] = {}
@@ -38,13 +37,14 @@ class Mirror:
         self.is_awaited = True
         self._last_known = [session for session in last_known if session.host == host.name]
         self._began = now
-        self._watched_since: float | None = None
+        self._watched_since: Instant | None = None
         self._times: dict[str, float] = {}  # By stamp, so that a need is dated only once.
 
-    def apply(self, batch: Batch, now: float) -> None:
+    def apply(self, batch: Batch, now: Instant) -> None:
         # What had ended before we began is history, however soon the host answers.
-        since = self._watched_since or max(now, self._began + HISTORY_SLACK)
-        self._watched_since = min(since, now + HISTORY_SLACK)  # The clock may have been set back.
+        wait = max(0.0, self._began.steady + HISTORY_SLACK - now.steady)
+        self._watched_since = self._watched_since or now._replace(wall=now.wall + wait)
+        watched_since = now.earliest_date_since(self._watched_since)
         old, self.is_awaited = self.sessions, False
         if batch.whole:
             self.sessions = {}
@@ -52,7 +52,7 @@ class Mirror:
         for name, dated in batch.changes.items():
             self.changed.add(ref := SessionRef(self.host.name, *name))
             if dated:
-                self.sessions[ref] = self._session(dated, old.get(ref), self._watched_since)
+                self.sessions[ref] = self._session(dated, old.get(ref), watched_since)
             else:
                 self.sessions.pop(ref, None)
 
@@ -69,6 +69,7 @@ class Mirror:
     def _session(self, dated: Dated, old: Session | None, watched_since: float) -> Session:
         line, at = dated
         since = at - line.state_age
+        is_same = old and old.state is line.state and abs(old.since - since) < _JITTER
         if line.watched_age is not None:
             watched_since = max(watched_since, at - line.watched_age)
         return Session(
@@ -76,7 +77,7 @@ class Mirror:
             id=line.session,
             project=plain(line.project, wire.LONGEST_PATH),
             state=State.UNKNOWN if line.state is State.WAITING and not line.need else line.state,
-            since=old.since if old and abs(old.since - since) < _JITTER else since,
+            since=old.since if old and is_same else since,
             active_at=at - line.active_age,
             need=self._need(line.need, at) if line.need else None,
             title=plain(line.title, wire.LONGEST_TEXT),
@@ -91,6 +92,9 @@ class Mirror:
             activity=_call(line.activity, at) if line.activity else None,
             repo=visible(line.repo[: wire.LONGEST_TEXT]),
             branch=plain(line.branch, wire.LONGEST_TEXT),
+            main_path=plain(line.main_path, wire.LONGEST_PATH),
+            home=plain(line.home, wire.LONGEST_PATH),
+            is_named=line.is_named,
             context=None if line.context is None else round(line.context),
             readings=tuple(_reading(each, at) for each in line.readings[:MOST_READINGS]),
         )
@@ -99,15 +103,12 @@ class Mirror:
         arose = self._times[need.stamp] = self._times.pop(need.stamp, at - need.age)
         if len(self._times) > _MOST_STAMPS:
             del self._times[next(iter(self._times))]
-        is_markdown = need.kind is NeedKind.FINISHED and not need.is_prose
         return Need(
             kind=need.kind,
             turn=need.turn,
             at=arose,
             request=need.request,
-            preview=prose(excerpt(need.preview))
-            if is_markdown
-            else plain(need.preview, wire.LONGEST_TEXT),
+            preview=plain(need.preview, wire.LONGEST_TEXT),
             dialog=need.dialog,
             inherited=need.inherited,
             background=need.background,
@@ -117,7 +118,7 @@ class Mirror:
             took=need.took,
             options=tuple(plain(option, OPTION_LENGTH) for option in need.options[:MOST_OPTIONS]),
             is_plan=need.is_plan,
-            is_limit=need.is_limit or bool(need.resets_at),  # Older feeds send only the time.
+            is_limit=need.is_limit,
             resumes=need.resumes,
         )
 

@@ -18,6 +18,7 @@ class Batch(NamedTuple):
     whole: bool = False  # The link's first, which names every session there is.
     answers: int = 0
     notices: tuple[str, ...] = ()
+    harmless: bool = False
 
 
 class FeedReader:
@@ -98,4 +99,4 @@ class FeedReader:
         for name, dated in changes.items():
             (known.add if dated else known.discard)(name)
         self._known = known
-        return Batch(changes, whole, beat.answers, tuple(map(plain, beat.notices)))
+        return Batch(changes, whole, beat.answers, tuple(map(plain, beat.notices)), beat.harmless)

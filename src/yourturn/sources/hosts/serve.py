@@ -22,8 +22,10 @@ from yourturn.sources.hosts import wire, writer
 from yourturn.sources.hosts.wire import Name
 from yourturn.sources.registry import local_sources
 from yourturn.sources.tracker import Tracker
+from yourturn.structs import replace
+from yourturn.system import clock
 from yourturn.system.waking import Alarm, on_signals
-from yourturn.terms import LOCAL, Driver, SessionRef
+from yourturn.terms import LOCAL, Driver, SessionRef, Severity
 from yourturn.text import plain
 
 
@@ -77,6 +79,7 @@ class _Requests:
 
     def __init__(self, descriptor: int, wake: Callable[[], None]) -> None:
         self.closed = self.is_told_to_stop = False
+        self.kept: set[SessionRef] | None = None  # Not known until the first request.
         self._latest: wire.Read | None = None
         self._loop, self._wake = asyncio.get_running_loop(), wake
         threading.Thread(target=self._read, args=(descriptor,), daemon=True).start()
@@ -94,8 +97,9 @@ class _Requests:
         self.close()
 
     def _receive(self, request: wire.Read) -> None:
+        self.kept = {SessionRef(LOCAL, *name) for name in request.keep}
         earlier = self._latest.sessions if self._latest else ()
-        self._latest = wire.Read(request.number, tuple({*earlier, *request.sessions}))
+        self._latest = replace(request, sessions=tuple({*earlier, *request.sessions}))
         self._wake()
 
     def _read(self, descriptor: int) -> None:
@@ -123,10 +127,13 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
         await tracker.start()
         lines, beat_at, urgent = _Lines(output, time.time()), 0.0, set[SessionRef]()
         while True:
-            if file.reload(time.time()):
+            if file.reload(clock.steady()):
                 tracker.configure(file.settings)
+            if requests.kept is not None:
+                tracker.keep(requests.kept)
             changed, sessions = tracker.look().changed, tracker.sessions
-            if request := None if tracker.is_walking else requests.take():
+            is_behind = tracker.is_walking or tracker.scanner.is_behind
+            if request := None if is_behind else requests.take():
                 changed |= tracker.recheck(
                     {SessionRef(LOCAL, *n) for n in request.sessions}
                 ).changed
@@ -138,17 +145,20 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             lines.unsent |= changed
             at_latest = file.deadline
             if not tracker.is_walking:  # What the first list lacks is taken to be gone.
-                due = bool(request) or time.monotonic() >= beat_at
+                due = bool(request) or clock.steady() >= beat_at
                 if lines.send(sessions, _heartbeat(request, notices), always=due):
-                    beat_at = time.monotonic() + wire.HEARTBEAT
-                if requests.closed:
+                    beat_at = clock.steady() + wire.HEARTBEAT
+                if requests.closed and not is_behind:
                     return
-                at_latest = min(at_latest, time.time() + beat_at - time.monotonic())
+                at_latest = min(at_latest, beat_at)
             elif requests.is_told_to_stop:
                 return
             await alarm.sleep_until(tracker.next_look(at_latest))
 
 
 def _heartbeat(request: wire.Read | None, notices: Notices) -> wire.Heartbeat:
-    current = list(notices.current.values())[: wire.MOST_NOTICES]
-    return wire.Heartbeat(request.number if request else 0, tuple(map(plain, current)))
+    notices.update()
+    current = sorted(notices.current, key=lambda notice: notice.severity is Severity.INFO)
+    messages = tuple(plain(notice.message) for notice in current[: wire.MOST_NOTICES])
+    harmless = bool(current) and current[0].severity is Severity.INFO
+    return wire.Heartbeat(request.number if request else 0, messages, harmless)

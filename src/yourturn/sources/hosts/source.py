@@ -11,7 +11,7 @@ from yourturn.notices import Notices
 from yourturn.scan.profile import Root
 from yourturn.settings import Host, Settings
 from yourturn.sources import Sessions, Source
-from yourturn.terms import SessionRef
+from yourturn.terms import Instant, SessionRef
 
 if TYPE_CHECKING:
     from yourturn.sources.hosts.follower import Follower
@@ -33,7 +33,7 @@ class Hosts(Source):
         self._gathering: asyncio.TimerHandle | None = None
         self._overdue = False
 
-    def configure(self, settings: Settings, roots: Collection[Root], now: float) -> None:
+    def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
         old, self._followers = self._followers, {}
         for host in settings.hosts:
             self._followers[host.name] = self._follower(host, old.pop(host.name, None), now)
@@ -42,7 +42,7 @@ class Hosts(Source):
             self._dropped.update(follower.mirror.sessions, follower.mirror.changed)
         self._last_known = ()
 
-    def _follower(self, host: Host, old: Follower | None, now: float) -> Follower:
+    def _follower(self, host: Host, old: Follower | None, now: Instant) -> Follower:
         # Most people have no host, and need none of this.
         from yourturn.sources.hosts.follower import Follower
         from yourturn.sources.hosts.link import Patience
@@ -62,7 +62,11 @@ class Hosts(Source):
         follower.task.add_done_callback(self._tasks.discard)
         return follower
 
-    def recheck(self, refs: Collection[SessionRef], now: float) -> None:
+    def keep(self, refs: Set[SessionRef], now: Instant) -> None:
+        for name, follower in self._followers.items():
+            follower.keep(ref for ref in refs if ref.host == name)
+
+    def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
         for name in {ref.host for ref in refs} & self._followers.keys():
             self._followers[name].recheck(ref for ref in refs if ref.host == name)
 

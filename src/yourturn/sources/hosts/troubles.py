@@ -4,6 +4,7 @@ import re
 
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire
+from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
 # Seconds before the next try.
@@ -42,13 +43,18 @@ _MISSING = r"yourturn\W*(command )?not found|yourturn\W+(No such file|executable
 
 
 class LinkError(Exception):
-    def __init__(self, cause: str, cure: str, *, lasting: bool = False) -> None:
+    def __init__(
+        self, cause: str, cure: str, *, lasting: bool = False, timed_out: bool = False
+    ) -> None:
         super().__init__(cause)
         self.cause, self.cure = cause, cure
         self.lasting = lasting  # Only a person can put it right.
+        self.timed_out = timed_out  # The host has been given its time already.
 
-    def describe(self, host: Host) -> str:
-        return f"Cannot follow {host.name}: {self.cause}. {self.cure}"
+    def notice(self, host: Host) -> Notice:
+        severity = Severity.ERROR if self.lasting or self.timed_out else Severity.WARNING
+        cause = f"Cannot follow {host.name}: {self.cause}."
+        return Notice(Topic.HOST, severity, cause, self.cure, host.name)
 
     def pause(self, failures: int) -> float:
         """How long to wait after this many in a row."""
@@ -57,7 +63,7 @@ class LinkError(Exception):
 
 
 LOST = LinkError("the link was lost", "Its sessions are unknown until it is back.")
-SILENT = LinkError("it has stopped answering", LOST.cure)
+SILENT = LinkError("it has stopped answering", LOST.cure, timed_out=True)
 
 
 def invalid(what: str) -> LinkError:
@@ -75,7 +81,8 @@ def other_format(hello: wire.Hello) -> LinkError:
 
 def no_feed(banner: str) -> LinkError:
     cure = "Check that `yourturn feed` runs there, and that the login waits for nothing first."
-    return LinkError(f'it printed "{banner}" but no feed' if banner else "no feed began", cure)
+    cause = f'it printed "{banner}" but no feed' if banner else "no feed began"
+    return LinkError(cause, cure, timed_out=True)
 
 
 def skipped(banner: str) -> str:

@@ -79,7 +79,6 @@ class Wanting(Struct, frozen=True, omit_defaults=True):
     is_plan: bool = False
     is_limit: bool = False
     resumes: bool = False
-    is_prose: bool = False  # Older feeds send the Markdown as it is.
 
     def __post_init__(self) -> None:
         _require_ids(self.turn, self.stamp, self.request)
@@ -110,7 +109,7 @@ class Metered(Struct, frozen=True, omit_defaults=True):
 
 
 class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
-    """A session that is new or has changed. It has no pid, and no path but its project's."""
+    """A session that is new or has changed. It has no pid, and no transcript's path."""
 
     provider: str
     session: str
@@ -132,6 +131,9 @@ class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
     branch: str = ""
     context: Percent | None = None
     readings: tuple[Metered, ...] = ()
+    main_path: str = ""
+    home: str = ""
+    is_named: bool = False
 
     def __post_init__(self) -> None:
         _require_ids(self.provider, self.session, self.parent or "")
@@ -147,6 +149,7 @@ class Gone(Struct, frozen=True, tag="gone"):
 class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
     answers: Count = 0  # The number of the `Read` that this batch is the result of.
     notices: Annotated[tuple[str, ...], Meta(max_length=MOST_NOTICES)] = ()
+    harmless: bool = False  # It has notices, and none of them can cost an alert.
 
 
 class Read(Struct, frozen=True, tag="read"):
@@ -154,6 +157,7 @@ class Read(Struct, frozen=True, tag="read"):
 
     number: Count
     sessions: tuple[Name, ...] = ()
+    keep: tuple[Name, ...] = ()  # These stay listed, however old, until the next request.
 
 
 Line = Listed | Gone | Heartbeat

@@ -73,6 +73,9 @@ def listed(session: Session, now: float, *, began: float, in_tmux: bool) -> List
         activity=_doing(session.activity, now) if session.activity else None,
         repo=visible(session.repo[: wire.LONGEST_TEXT]),
         branch=plain(session.branch, wire.LONGEST_TEXT),
+        main_path=visible(session.main_path[: wire.LONGEST_PATH]),
+        home=visible(session.home[: wire.LONGEST_PATH]),
+        is_named=session.is_named,
         context=session.context,
         readings=tuple(_metered(reading, now) for reading in session.readings),
     )
@@ -111,7 +114,6 @@ def _wanting(need: Need, now: float) -> Wanting:
         is_plan=need.is_plan,
         is_limit=need.is_limit,
         resumes=need.resumes,
-        is_prose=need.is_prose,
     )
 
 

@@ -2,5 +2,6 @@
 
 from yourturn.system.desk.presence import Desk, Front, look, prepare
 from yourturn.system.desk.quiet import desktop_is, do_not_disturb
+from yourturn.system.desk.screen_lock import ScreenLock
 
-__all__ = ["Desk", "Front", "desktop_is", "do_not_disturb", "look", "prepare"]
+__all__ = ["Desk", "Front", "ScreenLock", "desktop_is", "do_not_disturb", "look", "prepare"]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import ctypes
-import functools
 import os
 import sys
 from math import inf
@@ -13,18 +12,21 @@ from typing import NamedTuple
 
 from yourturn.system import bus
 from yourturn.system.bus import Method, Question
-from yourturn.system.desk import wayland
+from yourturn.system.desk import wayland, x11
+from yourturn.system.desk.lockers import Lockers
 from yourturn.system.threads import in_thread
 
 _LOGIND = "org.freedesktop.login1"
 _MUTTER = "org.gnome.Mutter.IdleMonitor"
-_SAVERS = ("org.gnome.ScreenSaver", "org.freedesktop.ScreenSaver", "org.cinnamon.ScreenSaver")
+_SAVERS = [
+    f"org.{name}.ScreenSaver" for name in ("gnome", "freedesktop", "cinnamon", "mate", "xfce")
+]
 _IDLE = Question(Method(_MUTTER, "/org/gnome/Mutter/IdleMonitor/Core", _MUTTER, "GetIdletime"))
 _LOCKED = [Question(Method.of(name, "GetActive")) for name in _SAVERS]
 _LOCKED_HINT = Question.property(
     _LOGIND, "/org/freedesktop/login1/session/auto", f"{_LOGIND}.Session", "LockedHint"
 )
-_SAVER_ON = 1
+_LOCKERS = Lockers()
 
 
 class Front(NamedTuple):
@@ -51,59 +53,44 @@ async def look() -> Desk:
         return await _freedesktop()
 
 
+async def is_locked() -> bool | None:
+    """Quicker than `look`, which under Wayland may wait for the idle time."""
+    if sys.platform in ("darwin", "win32"):
+        return (await look()).locked
+    return (await _lock_and_x11())[0]
+
+
 async def _freedesktop() -> Desk:
     """From GNOME, KDE or logind, and from X11 or Wayland."""
-    (idle, *savers), hints = await asyncio.gather(
-        bus.ask(bus.session(), [_IDLE, *_LOCKED]),
-        bus.ask(bus.system() if os.environ.get("XDG_SESSION_ID") else None, [_LOCKED_HINT]),
-    )
-    known = [answer for answer in (*savers, *hints) if answer is not None]
-    locked = any(known) if known else None
-    # XWayland sees only the input that goes to its own windows.
-    on_x11 = os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY")
-    if on_x11 and (info := await in_thread(_from_x11)):
-        return Desk(info.idle / 1000, info.state == _SAVER_ON or locked)
+    (idle,), (locked, info) = await asyncio.gather(bus.ask(bus.session(), [_IDLE]), _lock_and_x11())
+    if info:
+        return Desk(info.idle, locked)
     if idle is None and os.environ.get("WAYLAND_DISPLAY"):
         return Desk(await in_thread(wayland.idle), locked)
     return Desk(None if idle is None else idle / 1000, locked)
 
 
+async def _lock_and_x11() -> tuple[bool | None, x11.Saver | None]:
+    def ask_system() -> tuple[bool, x11.Saver | None]:
+        on_x11, on_wayland = os.environ.get("DISPLAY"), os.environ.get("WAYLAND_DISPLAY")
+        # XWayland sees only the input that goes to its own windows.
+        info = x11.saver() if on_x11 and not on_wayland else None
+        return bool(on_x11 or on_wayland) and _LOCKERS.is_running(), info
+
+    savers, hints, (has_locker, info) = await asyncio.gather(
+        bus.ask(bus.session(), _LOCKED),
+        bus.ask(bus.system() if os.environ.get("XDG_SESSION_ID") else None, [_LOCKED_HINT]),
+        in_thread(ask_system),
+    )
+    if has_locker or (info and info.is_on):
+        return True, info
+    known = [answer for answer in (*savers, *hints) if answer is not None]
+    return any(known) if known else None, info
+
+
 async def prepare() -> bool:
     """Some desktops tell idle time only to one who has been listening. Says if this does."""
     return bool(os.environ.get("WAYLAND_DISPLAY")) and await in_thread(wayland.watch)
-
-
-class _SaverInfo(ctypes.Structure):
-    _fields_ = (
-        ("window", ctypes.c_ulong),
-        ("state", ctypes.c_int),
-        ("kind", ctypes.c_int),
-        ("til_or_since", ctypes.c_ulong),
-        ("idle", ctypes.c_ulong),
-        ("event_mask", ctypes.c_ulong),
-    )
-
-
-@functools.cache
-def _libxss() -> ctypes.CDLL | None:
-    try:
-        library = ctypes.CDLL("libXss.so.1")  # It brings Xlib's functions with it.
-    except OSError:
-        return None
-    library.XOpenDisplay.restype = ctypes.c_void_p
-    library.XDefaultRootWindow.restype = ctypes.c_ulong
-    return library
-
-
-def _from_x11() -> _SaverInfo | None:
-    # A connection for each look: Xlib ends the process if the server goes while one is in use.
-    if not (x := _libxss()) or not (display := ctypes.c_void_p(x.XOpenDisplay(None))):
-        return None
-    try:
-        root, info = ctypes.c_ulong(x.XDefaultRootWindow(display)), _SaverInfo()
-        return info if x.XScreenSaverQueryInfo(display, root, ctypes.byref(info)) else None
-    finally:
-        x.XCloseDisplay(display)
 
 
 def _macos() -> Desk:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence, Set
 
-from yourturn import wording
+from yourturn import projects, wording
 from yourturn.model import Card
 from yourturn.notices import Notices
 from yourturn.settings import Alerts
@@ -26,6 +26,8 @@ from yourturn.sinks.desktop.notifications.notifier import (
 from yourturn.sinks.desktop.notifications.windows import Toasts
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
+from yourturn.system.desk import ScreenLock
+from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
 _RETRIES = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)  # Seconds. The last repeats while there is work to do.
@@ -49,11 +51,12 @@ class NotificationSink:
         notices: Notices,
         obey: Callable[[Request], None],
         *,
+        lock: ScreenLock | None = None,
         platform: str = sys.platform,
     ) -> None:
         kind: type[Notifier] = Toasts if platform == "win32" else Freedesktop
         kind = macos.notifier() if platform == "darwin" else kind
-        self._notices, self._topic = notices, kind.topic
+        self._notices, self._lock, self._was_locked = notices, lock or ScreenLock(), False
         self._cards: Sequence[Card] = ()
         self._alerts = Alerts()
         self._message: Banner | None = None
@@ -82,6 +85,8 @@ class NotificationSink:
         undecided: Set[str] = frozenset(),
         returning: Set[str] = frozenset(),
     ) -> None:
+        if self._was_locked != self._lock.is_locked:
+            self._changed.set()
         wanted = list(cards), alerts, undecided, returning
         if wanted != (self._cards, self._alerts, self._undecided, self._returning):
             self._cards, self._alerts, self._undecided, self._returning = wanted
@@ -98,12 +103,13 @@ class NotificationSink:
         self._changed.set()
         asyncio.get_running_loop().call_later(PASSING, expire)
 
-    def stand(self, message: str) -> None:
-        """Shows it until there is another, or none."""
-        banner = Banner(STANDING, "yourturn", (message,)) if message else None
-        if banner != self._standing:
-            self._standing = banner
+    def stand(self, *messages: str, is_new: bool = True) -> None:
+        """Shows them until there are others, or none. Only what `is_new` pops up again."""
+        banner = Banner(STANDING, "yourturn", messages) if messages else None
+        if is_new:
             self._shown.pop(STANDING, None)
+        if is_new or banner != self._standing:
+            self._standing = banner
             self._changed.set()
 
     async def close(self, *, leaving_messages: bool = False) -> None:
@@ -137,11 +143,16 @@ class NotificationSink:
         except NotifierError as error:
             self._failed(str(error))
             return not self._cards
-        wanted, errors = self._wanted(), []
+        wanted, errors, is_checked = self._wanted(), [], False
         cards = {card.id for card in self._cards}
         self._interruptions = {n: c for n, c in self._interruptions.items() if n in cards}
         for name in [*(self._posted - wanted.keys()), *wanted]:
-            if self._changed.is_set():  # A card may have gone while we waited.
+            banner = wanted.get(name)
+            if banner and banner.leader and banner != self._shown.get(name) and not is_checked:
+                is_checked = True
+                await self._lock.check()  # Removals come first, and have not waited for this.
+            # A card may have gone while we waited, or the screen been locked.
+            if self._changed.is_set() or self._was_locked != self._lock.is_locked:
                 wanted = self._wanted()
             try:
                 if banner := wanted.get(name):
@@ -154,14 +165,16 @@ class NotificationSink:
         if errors:
             self._failed(errors[0])
         elif works:
-            self._notices.clear(self._topic, "Desktop notifications are back.")
+            self._notices.clear(Topic.NOTIFICATIONS, say="Desktop notifications are back.")
         return not errors
 
     def _wanted(self) -> dict[str, Banner]:
         banners: dict[str, Banner] = {}
         messages = {each.card: each for each in (self._message, self._standing) if each}
-        traits = self._notifier.traits
+        traits, self._was_locked = self._notifier.traits, self._lock.is_locked
         for card, parts in _fitted(self._cards, traits.most and traits.most - len(messages)):
+            if self._was_locked:
+                card = replace(card, members=tuple(member.bare() for member in card.members))
             leader, heading = card.members[0], wording.heading(card, traits.named)
             lines = tuple(wording.lines(card, time.time(), preview=True))
             if leader.no_way:
@@ -177,14 +190,14 @@ class NotificationSink:
                 leader.action,
                 leases,
                 tuple((part.id, part.interruptions) for part in parts),
-                leader.session.project,
+                leader.session.project and projects.exact_name(leader.session.location),
             )
         return banners | messages
 
     async def _update(self, banner: Banner) -> bool:
         """Returns whether there was anything to do."""
         name, old = banner.card, self._shown.get(banner.card)
-        if banner == old:
+        if banner == old or (old and self._only_hides(old, banner)):
             return False
         told, counts = self._interruptions, dict(banner.interruptions)
         interrupts = any(count > told.get(card, 0) for card, count in counts.items())
@@ -204,6 +217,11 @@ class NotificationSink:
         told.update(counts)
         return True
 
+    def _only_hides(self, old: Banner, new: Banner) -> bool:
+        """Where rewording pops up again, the system is left to hide what it was sent unlocked."""
+        is_same = (old.leases, old.interruptions) == (new.leases, new.interruptions)
+        return self._was_locked and self._notifier.rewording_pops and is_same
+
     async def _remove(self, name: str) -> None:
         self._shown.pop(name, None)
         await self._notifier.remove(name)
@@ -216,6 +234,5 @@ class NotificationSink:
         self._changed.set()
 
     def _failed(self, why: str) -> None:
-        self._notices.post(
-            self._topic, f"No desktop notifications: {why}. `yourturn status` shows who waits."
-        )
+        cause, cure = f"No desktop notifications: {why}.", "`yourturn status` shows who waits."
+        self._notices.post(Notice(Topic.NOTIFICATIONS, Severity.WARNING, cause, cure))

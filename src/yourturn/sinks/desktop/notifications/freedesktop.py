@@ -96,14 +96,14 @@ def _actions(banner: Banner, traits: Traits) -> dict[str, str]:
 
 
 class Freedesktop(Notifier):
-    topic = "notifications"
+    fact = "notifications"
 
     def __init__(self, ledger: Ledger, callbacks: Callbacks) -> None:
         super().__init__(ledger, callbacks)
         if not (address := bus.session()):
             raise NotifierError("no session bus was found")
         self._address = address
-        self._handles = ledger.recall(self.topic, _Handles) or _Handles()
+        self._handles = ledger.recall(self.fact, _Handles) or _Handles()
         self._shown: dict[str, _Notification] = {}
         self._listening: Bus | None = None
         self._server: Server | None = None
@@ -207,7 +207,7 @@ class Freedesktop(Notifier):
                 del self._handles.numbers[card]
             else:
                 self._handles.numbers[card] = number
-            self._ledger.store(self.topic, self._handles)
+            self._ledger.store(self.fact, self._handles)
 
     async def _notify(
         self, banner: Banner, replaces: int, *, sound: bool = False, pops: bool = False

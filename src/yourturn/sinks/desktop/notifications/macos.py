@@ -57,6 +57,8 @@ class AppleScript(Notifier):
 
 
 class TerminalNotifier(Notifier):
+    rewording_pops = True
+
     async def post(self, banner: Banner, *, sound: bool) -> None:
         await _run(options(banner, os.environ))
 

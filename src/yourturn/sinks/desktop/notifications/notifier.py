@@ -26,7 +26,7 @@ class Banner(NamedTuple):
     action: str = ""  # What the click will do, if anything.
     leases: frozenset[str] = frozenset()
     interruptions: tuple[tuple[str, int], ...] = ()  # Of each card that it stands for.
-    project: str = ""  # The leader's.
+    project: str = ""  # The name by which the leader's is muted.
 
 
 class Callbacks(NamedTuple):
@@ -39,16 +39,17 @@ class Callbacks(NamedTuple):
 class Notifier:
     """Banners are known by their card's id, also to a later process."""
 
-    topic = "native"  # In the ledger, and of its notice.
+    fact = "native"  # The name under which the ledger keeps what it has posted.
     traits = Traits()
     withdraws = True
+    rewording_pops = False
 
     def __init__(self, ledger: Ledger, callbacks: Callbacks) -> None:
         self._ledger, self._callbacks = ledger, callbacks
 
     def posted(self) -> Collection[str]:
         """What was last recorded, perhaps before a crash."""
-        return self._ledger.recall(self.topic, list[str]) or ()
+        return self._ledger.recall(self.fact, list[str]) or ()
 
     async def prepare(self) -> bool:
         """Returns whether it has found a server anew, which must then be given every banner."""
@@ -72,4 +73,4 @@ class Notifier:
 
     def record(self, posted: Collection[str]) -> None:
         """Called before a banner is shown, so that a crash cannot orphan it, and after it goes."""
-        self._ledger.store(self.topic, sorted(posted))
+        self._ledger.store(self.fact, sorted(posted))

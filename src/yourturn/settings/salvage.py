@@ -1,0 +1,120 @@
+"""What is left of a wrong settings file. Alerts go on, but privacy fails closed.
+
+Each part that cannot be understood is left out. If it might have forbidden a preview or a push, a
+rule that forbids them takes its place, for every session that it might have meant.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+from collections.abc import Collection, Iterator, Mapping
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from yourturn.errors import Refusal
+from yourturn.leases.rules import Rule
+from yourturn.settings import MATCHES, TABLES, Settings, load, normal
+from yourturn.settings.unmatchable import unmatchable, unseen_providers
+from yourturn.structs import replace
+from yourturn.terms import LOCAL
+
+_NO_PREVIEW: Mapping[str, object] = {"preview": False}
+_NO_PUSH: Mapping[str, object] = {"phone": None}
+_NEITHER = {**_NO_PREVIEW, **_NO_PUSH}
+_FORBIDS = {
+    "preview": _NO_PREVIEW,
+    "enabled": _NEITHER,
+    **dict.fromkeys(("phone", "details", "quiet_hours"), _NO_PUSH),
+}
+_KEYS = {key for keys in TABLES.values() for key in keys}
+_HARMLESS_TABLES = TABLES.keys() - {"alerts", "phone", "rules"}
+PRECAUTION = "Until it is mended, nothing that it might forbid is previewed or sent to the phone."
+
+
+class Salvaged(NamedTuple):
+    settings: Settings
+    mistakes: tuple[str, ...] = ()  # Each is a sentence.
+    is_whole: bool = True  # Nothing was left out.
+
+    @property
+    def message(self) -> str:
+        if not (count := len(self.mistakes)):
+            return ""
+        parts = [self.mistakes[0], f"It is the first of {count} mistakes." if count > 1 else ""]
+        parts += [PRECAUTION] if any(rule.is_precaution for rule in self.settings.rules) else []
+        return " ".join(filter(None, parts))
+
+
+def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
+    """`providers` are those that have been seen, if that is known."""
+    mistakes: list[str] = []
+    placed: list[tuple[float, Rule]] = []  # Each precaution, after its place among the rules.
+
+    @contextlib.contextmanager
+    def apart(table: str, written: object, number: int) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            mistakes.append(_sentence(f"{path}: {refusal}"))
+            if table == "rules" and number and isinstance(written, dict):
+                placed.append((number, _for_rule(number, written)))
+            else:  # Rules override [alerts], as they would have if it were right.
+                rule = Rule(0, _forbidden(table, written), is_precaution=True)
+                placed.append((0 if table == "alerts" else inf, rule))
+
+    try:
+        found = load(path, apart)
+    except Refusal as refusal:
+        blind = Settings(rules=(Rule(0, _NEITHER, is_precaution=True),))
+        return Salvaged(blind, (_sentence(str(refusal)),), is_whole=False)
+    is_whole = not mistakes
+    hosts = [LOCAL, *(host.name.casefold() for host in found.hosts)]
+    placed = [(place, _widened(rule, hosts, providers or ())) for place, rule in placed]
+    for rule in found.rules if providers is not None else ():
+        for why in unseen_providers(rule, providers or ()):
+            mistakes.append(f"{path}: [[rules]] entry {rule.number}: {why}")
+            sets = _forbidden("rules", rule.sets)
+            placed.append((rule.number, replace(rule, sets=sets, provider=(), is_precaution=True)))
+    placed = [*((rule.number, rule) for rule in found.rules), *placed]
+    rules = tuple(rule for _, rule in sorted(placed, key=lambda each: each[0]) if rule.sets)
+    return Salvaged(replace(found, rules=rules), tuple(mistakes), is_whole)
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def _for_rule(number: int, entry: Mapping[str, object]) -> Rule:
+    """It matches by whatever the entry says that can be relied on, and so by less."""
+    keys, matches = [normal(key) for key in entry], {}
+    for key, value in zip(keys, entry.values(), strict=True):
+        if key in MATCHES and keys.count(key) == 1:
+            with contextlib.suppress(ValueError):
+                matches[key] = MATCHES[key].kind(value)
+    return Rule(number, _forbidden("rules", entry), is_precaution=True, **matches)
+
+
+def _widened(rule: Rule, hosts: Collection[str], providers: Collection[str]) -> Rule:
+    """Without the keys that match nothing, since any session may have been meant by those."""
+    wrong: dict[str, Any] = {key: () for key, _ in unmatchable(rule, hosts)}
+    if any(unseen_providers(rule, providers)):
+        wrong["provider"] = ()
+    return replace(rule, **wrong)
+
+
+def _forbidden(table: str, written: object) -> dict[str, object]:
+    """What the keys that were `written` in that table might have forbidden."""
+    if isinstance(written, list) and written and all(isinstance(x, dict) for x in written):
+        return {key: to for each in written for key, to in _forbidden(table, each).items()}
+    if not isinstance(written, Mapping):  # It is a key that stands above every table.
+        return _forbidden("", {table: written}) if table not in TABLES or table == "phone" else {}
+    forbidden: dict[str, object] = {}
+    for key, value in written.items():
+        meant = difflib.get_close_matches(normal(key), _KEYS, 1, cutoff=0.8)
+        if not meant and table not in _HARMLESS_TABLES:
+            forbidden |= _NEITHER
+        elif meant and not (value is True and meant == [normal(key)]):
+            forbidden |= _FORBIDS.get(meant[0], {})
+    return forbidden

@@ -1,0 +1,49 @@
+"""When a new monitor takes the place of a running one. The ledger carries the cards across."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+
+from yourturn.errors import Refusal
+from yourturn.paths import Paths
+from yourturn.state import inbox, release, snapshot
+from yourturn.state.snapshot import Published
+from yourturn.system import desktops, pids
+from yourturn.terms import Topic
+
+_TIMEOUT = 15.0  # Seconds.
+
+
+def reason(monitor: Published) -> str:
+    """Why this process should replace that monitor, if it should. It follows "a monitor that"."""
+    if release.is_earlier(monitor.release):
+        return "is from an earlier release"
+    if monitor.snapshot and monitor.snapshot.notice(Topic.INSTALLATION):
+        return "has lost its installation"
+    live = list(filter(desktops.is_live, monitor.desktop))
+    if not desktops.should_move(live, desktops.current()):
+        return ""
+    if len(live) < len(monitor.desktop):
+        return "is on a desktop that has ended"
+    return "is on another desktop" if live else "has no desktop"
+
+
+def make_way(paths: Paths) -> float | None:
+    """Ends a monitor that should be replaced. Returns when it was last known to be watching."""
+    monitor = snapshot.read(paths.snapshot)
+    if not monitor or monitor.is_suspended or not reason(monitor):
+        return None
+    since, birth = time.time(), pids.birth(monitor.pid)
+    if sys.platform == "win32":  # Its only signal for a process is fatal.
+        inbox.send(paths, inbox.Stop())
+    else:  # Unlike the inbox, a signal cannot reach a monitor that another `start` has just begun.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(monitor.pid, signal.SIGTERM)
+    deadline = time.monotonic() + _TIMEOUT
+    while birth and pids.birth(monitor.pid) == birth:
+        if time.monotonic() > deadline:
+            raise Refusal(f"the monitor that runs as process {monitor.pid} does not stop.")
+        time.sleep(0.02)
+    return since

@@ -1,0 +1,64 @@
+"""The wall clock, a steady clock that cannot be set, and the time zone."""
+
+import os
+import sys
+import time
+
+from yourturn.terms import Instant
+
+_TOLERANCE = 0.1  # Seconds of drift between the clocks that do not count as setting one.
+
+
+def _uptime() -> float:
+    """Unlike `time.monotonic` on Linux and macOS, this goes on while the machine sleeps."""
+    if sys.platform == "win32":
+        return time.monotonic()
+    else:  # noqa: RET505 - type checkers skip only a branch.
+        return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self._origin, self._adjustment = time.time() - _uptime(), 0.0
+
+    def now(self) -> Instant:
+        # The uptime is read twice, since the process may be suspended between any two readings.
+        before, wall, after = _uptime(), time.time(), _uptime()
+        least, most = wall - after - self._origin, wall - before - self._origin
+        if not least - _TOLERANCE <= self._adjustment <= most + _TOLERANCE:
+            self._adjustment = most
+        return Instant(wall, self._adjustment)
+
+
+now = _Clock().now
+
+
+def steady() -> float:
+    return now().steady
+
+
+_zone: object = None
+
+
+def follow_time_zone() -> None:
+    """The C library reads the zone once, so a process that runs for days must ask it to again."""
+    global _zone
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.cdll.ucrtbase._tzset()
+    else:
+        name = os.environ.get("TZ")
+        try:
+            status = os.stat("/etc/localtime" if name is None else name.lstrip(":"))
+        except OSError:
+            return  # TZ names a zone, and the person has asked for that one.
+        if (stamp := (status.st_ino, status.st_mtime_ns)) != _zone:
+            _zone = stamp
+            os.environ["TZ"] = "UTC"  # glibc is sure to read the file again only after TZ changes.
+            time.tzset()
+            if name is None:
+                del os.environ["TZ"]
+            else:
+                os.environ["TZ"] = name
+            time.tzset()
