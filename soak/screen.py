@@ -17,7 +17,10 @@ def project_name(number: int) -> str:
 
 
 def projects(notification: Notification) -> set[str]:
-    if _card(notification) == "message":  # No card, though it may name a project's file.
+    if _card(notification) in (
+        "message",
+        "standing",
+    ):  # No card, though it may name a project's file.
         return set()
     return set(re.findall(r"\bp\d{3,}\b", f"{notification.summary}\n{notification.body}"))
 

@@ -180,3 +180,15 @@ def test_the_steady_clock_counts_sleep_and_ignores_the_wall_clock(monkeypatch):
         machine.wall, machine.uptime = wall, uptime
         readings.append(now().steady)
     assert readings == [1010, 9010, 9011, 9011.0625]
+
+
+def test_a_turn_that_ended_between_two_settings_of_the_clock_alerts(world):
+    claude = world.claude()
+    claude.prompt()
+    world.wait()
+    world.set_clock(-7200)
+    world.wait()
+    claude.finish()
+    world.set_clock(180)
+    world.wait(5)
+    assert world.alerts == ["finished"]

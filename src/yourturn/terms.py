@@ -81,9 +81,10 @@ class Instant(NamedTuple):
     def steady(self) -> float:
         return self.wall - self.adjustment
 
-    def earliest_date_since(self, start: "Instant") -> float:
-        """The earliest date that a record written between `start` and now can bear."""
-        return start.wall + min(0.0, self.adjustment - start.adjustment)
+    def earliest_since(self, start: "Instant") -> "Instant":
+        """`start`, moved back as far as the clock has been. No later record has an earlier date."""
+        shift = min(0.0, self.adjustment - start.adjustment)
+        return Instant(start.wall + shift, start.adjustment + shift)
 
 
 class SessionRef(NamedTuple):

@@ -157,6 +157,7 @@ class Profile(Generic[D]):
 
     def settle(self, now: Instant) -> set[str]:
         """Returns the sessions that changed."""
+        self._began = now.earliest_since(self._began)
         if self.claims:
             hinted, self._hinted = self._hinted, set()
             self._stale |= self.claims.read(hinted, now.wall) if hinted else set()
@@ -277,7 +278,7 @@ class Profile(Generic[D]):
             profile=self.root,
             transcript=evidence.transcript,
             partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
-            watched_since=now.earliest_date_since(self._began),
+            watched_since=self._began.wall,
         )
 
     def _evidence(self, session: str, parent: str | None, now: Instant) -> Evidence[D]:

@@ -172,6 +172,7 @@ class Reports(Source):
 
     def _read(self, path: str, now: Instant, *, test: bool = False) -> None:
         old, new = self._files.pop(path, None), None
+        self._began = now.earliest_since(self._began or now)
         with contextlib.suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
             status = os.stat(path)
             stamp = status.st_ino, status.st_mtime_ns
@@ -191,8 +192,7 @@ class Reports(Source):
         if new:
             self._files[path] = new
         if new and old != new:
-            watched_since = now.earliest_date_since(self._began or now)
-            self._reported[new.report.ref] = as_session(new.report, new.liveness, watched_since)
+            self._reported[new.report.ref] = as_session(new.report, new.liveness, self._began.wall)
             self._changed.add(new.report.ref)
 
     def _is_past(self, file: _File, now: Instant) -> bool:

@@ -44,7 +44,7 @@ class Mirror:
         # What had ended before we began is history, however soon the host answers.
         wait = max(0.0, self._began.steady + HISTORY_SLACK - now.steady)
         self._watched_since = self._watched_since or now._replace(wall=now.wall + wait)
-        watched_since = now.earliest_date_since(self._watched_since)
+        watched_since = now.earliest_since(self._watched_since).wall
         old, self.is_awaited = self.sessions, False
         if batch.whole:
             self.sessions = {}
