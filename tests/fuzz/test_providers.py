@@ -66,14 +66,17 @@ def histories(tape):
 
 def _states_of_database(kept, steps):
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        database.row_factory, reader = sqlite3.Row, Reader(database)
-        database.create_function("fits", 2, lambda *_: True)  # No row of a tape is too long.
+        reader, every = Reader(database, kept.tables), {"since": 0, "kept": ""}
+        database.set_authorizer(None)  # The tape writes through the same connection.
         for step in steps:
             database.execute(step["statement"], step["params"])
-            with contextlib.suppress(sqlite3.OperationalError):  # Until every table is made.
-                for session, *_ in reader.rows(kept.sessions, since=0, kept=""):
-                    rows = [r for q in kept.records for r in reader.records(q, session=session)]
-                    yield session, None, rows
+            for layout in kept.layouts:
+                with contextlib.suppress(sqlite3.OperationalError):  # Until its tables are made.
+                    for session, *_ in reader.rows(layout.sessions, **every):
+                        found = (
+                            reader.records(q, session=session, **every) for q in layout.records
+                        )
+                        yield session, None, [record for rows in found for record in rows]
 
 
 @each_provider

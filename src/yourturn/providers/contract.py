@@ -177,18 +177,37 @@ class Documents(Transcripts, frozen=True):
     records: Callable[[Record], Iterable[Record]] = lambda document: (document,)  # To be folded.
 
 
-class Database(NamedTuple):
-    """A SQLite file with every session in it. A column named `data` holds a JSON object."""
+class Layout(NamedTuple):
+    """The tables in which one generation of an agent keeps its sessions, and how to read them.
 
-    file: str  # Below the root.
-    variable: str  # It names another file.
-    tables: frozenset[str]  # No other can be read.
-    # The sessions active `:since` a Unix time, and those whose ids are in the text `:kept`. Each
-    # row is an id, and then whatever changes with that session.
+    Every query is given `:since`, a Unix time, and `:kept`, a text with ids in it. They select the
+    sessions that are followed. A column named `data` holds a JSON object.
+    """
+
+    tables: frozenset[str]  # No others can be read.
+    # One row for each session: its id, the Unix time of its last use, and then whatever changes
+    # with it. The work for each session must be bounded, because they all share this query.
     sessions: str
     # The rows of one `:session`, which are folded in this order. `fits('table', rowid)` says,
     # without loading it, whether a row's `data` is small enough to be read.
     records: tuple[str, ...]
+
+
+class Database(NamedTuple):
+    """A SQLite file with every session in it."""
+
+    file: str  # Below the root.
+    variable: str  # It names another file.
+    # A file may hold several. A session that is in two is read from the one where it was last
+    # used, or else from the first.
+    layouts: tuple[Layout, ...]
+    # These are known to hold no conversations. Writes to any further table may mean a new layout.
+    other_tables: frozenset[str] = frozenset()
+    date_columns: frozenset[str] = frozenset()  # The agent dates rows in these, in milliseconds.
+
+    @property
+    def tables(self) -> frozenset[str]:
+        return frozenset(table for layout in self.layouts for table in layout.tables)
 
 
 class Registry(Struct, frozen=True):

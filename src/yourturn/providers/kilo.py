@@ -5,13 +5,19 @@ from functools import partial
 from yourturn.providers import opencode
 from yourturn.structs import replace
 
+_OWN_TABLES = {"kilo_board", "kilo_board_message"}  # As of 7.7.9.
+
 PROVIDER = replace(
     opencode.PROVIDER,
     name="kilo",
     label="Kilo CLI",
     root=".local/share/kilo",
     below_variable="kilo",
-    transcripts=opencode.DATABASE._replace(file="kilo.db", variable="KILO_DB"),
+    transcripts=opencode.DATABASE._replace(
+        file="kilo.db",
+        variable="KILO_DB",
+        other_tables=opencode.DATABASE.other_tables | _OWN_TABLES,
+    ),
     read=partial(opencode.draft, "kilo"),
     way_back=replace(
         opencode.PROVIDER.way_back,

@@ -4,25 +4,37 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from math import inf
 from stat import S_ISREG
-from typing import Generic
+from typing import Generic, NamedTuple
 
-from yourturn.providers.contract import D, Database, Evidence, Provider
+from yourturn.providers.contract import D, Database, Evidence, Layout, Provider
 from yourturn.providers.records import NotUnderstoodError, UnknownRecordError
 from yourturn.scan import sql
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
 from yourturn.scan.storage import RECENT, why_unreadable
+from yourturn.scan.unknown_tables import IN_USE, UnknownWrites
 from yourturn.system.files import NOT_REGULAR
 from yourturn.terms import Instant
+from yourturn.text import plain
 
 # Seconds.
 _COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
 _MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
 
+_CURE = "; a newer yourturn may read them"
+
 _Stamp = tuple[int, int, int, int] | str  # Or why there is none, unless the file is just absent.
+
+
+class _Listed(NamedTuple):
+    """A session's row in the query that lists them. It changes whenever the session does."""
+
+    layout: Layout
+    used_at: float
+    rest: tuple[object, ...]
 
 
 class DatabaseStorage(Generic[D]):
@@ -36,12 +48,16 @@ class DatabaseStorage(Generic[D]):
         self.is_behind = False  # One read covers it all.
         self._provider, self._kept, self._skipped = provider, kept, skipped
         self._digests: dict[str, D] = {}
-        self._rows: dict[str, object] = {}  # Each session's row when its records were last read.
+        self._listed: dict[str, _Listed] = {}  # At the last read.
+        self._due: set[str] = set()  # These are read again even if their rows are as they were.
+        self._unknown_writes: UnknownWrites | None = None  # None until the first read.
         self._stamps: tuple[_Stamp, _Stamp] = "", ""
         self._changed_at = -inf
+        self._report_at = inf  # A fault is reported then, unless it was a migration.
         self._kept_sessions: Set[str] = frozenset()
         self._failing_since: float | None = -inf  # A fault at the first look is no migration.
         self._is_unread = self._retry = False
+        self._was_used = False  # It was written while we watched, or shortly before.
 
     @property
     def followed(self) -> Set[str]:
@@ -49,7 +65,7 @@ class DatabaseStorage(Generic[D]):
 
     @property
     def deadline(self) -> float:
-        return -inf if self._is_unread else inf
+        return -inf if self._is_unread else self._report_at
 
     def rescan(self, now: Instant) -> None:
         self._is_unread = True
@@ -70,36 +86,35 @@ class DatabaseStorage(Generic[D]):
         self._kept_sessions = sessions
 
     def reread(self, session: str) -> None:
-        self._rows.pop(session, None)
+        self._due.add(session)
         self._is_unread = True
 
     def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
-        self._is_unread |= self._retry or bool(self.faults)
+        self._is_unread |= self._retry or bool(self.faults or self._due)
         return set()
 
     def read(self, now: Instant) -> set[str]:
-        if not self._is_unread:
+        if not self._is_unread and now.steady < self._report_at:
             return set()
         self._is_unread = self._retry = False
+        self._report_at = inf
         if (stamps := self._stamp()) != self._stamps:
+            self._was_used |= self._changed_at > -inf or _written_at(stamps) > now.wall - IN_USE
             self._stamps, self._changed_at = stamps, now.steady
         if not isinstance(stamps[0], tuple):
             self.faults, self._failing_since = {self.path: stamps[0]} if stamps[0] else {}, None
+            self._unknown_writes = None
             return self._drop_all()
         try:
             with sql.reading(self.path, self._kept.tables) as reader:
-                changed = self._catch_up(reader, now)
+                changed, fault = self._catch_up(reader, now)
         except sql.BusyError:
             self._retry = True
             return set()
-        except sql.UnreadableError as fault:
-            if self._failing_since is None:
-                self._failing_since = now.steady
-            if now.steady - self._failing_since >= _MIGRATION:
-                self.faults = {self.path: str(fault)}
-            self._retry = not self.faults
-            return self._drop_all()  # No card may stay whose end would not be seen.
-        self.faults, self._failing_since = {}, None
+        except sql.UnreadableError as error:
+            # No card may stay whose end would not be seen.
+            changed, fault = self._drop_all(), str(error)
+        self._note(fault, now)
         return changed
 
     def evidence(self, session: str) -> Evidence[D] | None:
@@ -110,24 +125,87 @@ class DatabaseStorage(Generic[D]):
         self._digests.pop(session, None)
         self.errors.pop(session, None)
 
-    def _catch_up(self, reader: sql.Reader, now: Instant) -> set[str]:
+    def _note(self, fault: str, now: Instant) -> None:
+        if not fault:
+            self.faults, self._failing_since = {}, None
+            return
+        if self._failing_since is None:
+            self._failing_since = now.steady
+        if now.steady >= self._failing_since + _MIGRATION:
+            self.faults = {self.path: fault}
+        else:
+            self._retry, self._report_at = True, self._failing_since + _MIGRATION
+
+    def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], str]:
+        """Returns the sessions that changed, and what is wrong with the file's tables."""
         since, kept = now.wall - RECENT, self._kept_sessions
-        found = reader.rows(self._kept.sessions, since=since, kept=" ".join(kept))
-        rows: dict[str, object] = {str(row[0]): tuple(row) for row in found}
-        news = {s: self._digest(reader, s) for s, row in rows.items() if row != self._rows.get(s)}
+        followed = {"since": since, "kept": " ".join(kept)}
+        listed, mismatches = self._list(reader, followed)
+        written = {s for s, row in listed.items() if row != self._listed.get(s)}
+        if len(mismatches) == len(self._kept.layouts):
+            fault = self._fault_of_no_layout(mismatches.values())
+        else:
+            # An old session that has only now been asked for is no sign of use.
+            used = [listed[s].used_at for s in written if listed[s].used_at >= since]
+            fault = self._fault_of_other_tables(reader, mismatches, used, now)
+        due = written | (self._due & listed.keys())
+        news = {s: self._digest(reader, listed[s].layout, s, followed) for s in due}
         # One that has only grown too old for the query is left for the profile to forget.
-        absent = self._digests.keys() - rows.keys()
+        absent = self._digests.keys() - listed.keys()
         gone = {s for s in absent if s in kept or not 0 < self._digests[s].active_at < since}
         self._digests = {s: d for s, d in (self._digests | news).items() if s not in gone}
-        self._rows = rows
-        return gone | news.keys()
+        self.errors = {s: error for s, error in self.errors.items() if s not in gone}
+        self._listed, self._due = listed, {s for s, e in self.errors.items() if _may_pass(e)}
+        return gone | news.keys(), fault
 
-    def _digest(self, reader: sql.Reader, session: str) -> D:
+    def _list(
+        self, reader: sql.Reader, followed: Mapping[str, object]
+    ) -> tuple[dict[str, _Listed], dict[Layout, str]]:
+        """Also returns each layout that the file does not have, and what is missing of it."""
+        listed: dict[str, _Listed] = {}
+        mismatches: dict[Layout, str] = {}
+        for layout in self._kept.layouts:
+            try:
+                rows = reader.rows(layout.sessions, **followed)
+            except sqlite3.Error as error:
+                if not sql.is_mismatch(error):
+                    raise
+                mismatches[layout] = str(error)
+                continue
+            for name, used_at, *rest in rows:
+                new, other = _Listed(layout, used_at or 0, tuple(rest)), listed.get(str(name))
+                if not other or new.used_at > other.used_at:
+                    listed[str(name)] = new
+        return listed, mismatches
+
+    def _fault_of_no_layout(self, mismatches: Iterable[str]) -> str:
+        if not self._was_used:
+            return ""
+        # A missing column says more than the missing tables of another generation.
+        missing = min(mismatches, key=lambda text: text.startswith("no such table"))
+        return f"it is in use, but its tables are not understood: {plain(missing)}{_CURE}"
+
+    def _fault_of_other_tables(
+        self, reader: sql.Reader, absent: Collection[Layout], used: Collection[float], now: Instant
+    ) -> str:
+        present = (layout.tables for layout in self._kept.layouts if layout not in absent)
+        ends = reader.table_ends(self._kept.other_tables.union(*present), self._kept.date_columns)
+        if self._unknown_writes is None:
+            self._unknown_writes = UnknownWrites.found(ends, max(used, default=-inf), now)
+        else:
+            self._unknown_writes = self._unknown_writes.after(ends, now, ours_too=bool(used))
+        if not (tables := self._unknown_writes.suspects):
+            return ""
+        return f"it is written in tables that are not understood: {plain(', '.join(tables))}{_CURE}"
+
+    def _digest(
+        self, reader: sql.Reader, layout: Layout, session: str, followed: Mapping[str, object]
+    ) -> D:
         digest = blank = self._provider.begin(session, None)
         self.errors.pop(session, None)
         try:
-            for query in self._kept.records:
-                for record in reader.records(query, session=session):
+            for query in layout.records:
+                for record in reader.records(query, session=session, **followed):
                     try:
                         digest = self._provider.fold(digest, record)
                     except UnknownRecordError as fault:
@@ -135,19 +213,30 @@ class DatabaseStorage(Generic[D]):
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
             return blank  # The rows are one state and not a history, so none can be left out.
-        except sqlite3.Error:
-            raise
         except Exception as error:
+            if isinstance(error, sqlite3.Error) and sql.is_busy(error):
+                raise
             self.errors[session] = error
         return digest
 
     def _drop_all(self) -> set[str]:
-        gone, self._digests, self._rows = set(self._digests), {}, {}
+        gone, self._digests, self._listed = set(self._digests), {}, {}
+        self.errors, self._due = {}, set()
         return gone
 
     def _stamp(self) -> tuple[_Stamp, _Stamp]:
         main = _stamp_of(self.path)
         return main, main and _stamp_of(f"{self.path}-wal")
+
+
+def _may_pass(error: Exception) -> bool:
+    """A failure of the disk may pass. A costly query stays so until its session changes."""
+    return isinstance(error, sqlite3.Error) and not sql.is_too_costly(error)
+
+
+def _written_at(stamps: Iterable[_Stamp]) -> float:
+    """An empty log does not count, because a reader may have created it."""
+    return max((s[1] / 1e9 for s in stamps if isinstance(s, tuple) and s[2]), default=-inf)
 
 
 def _stamp_of(path: str) -> _Stamp:

@@ -7,12 +7,15 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.scan.lines import LONGEST_LINE, decode
 
-_PATIENCE = 0.05  # Seconds to wait for a lock. The whole monitor waits meanwhile.
+_LOCK_TIMEOUT = 0.05  # Seconds to wait for a lock. The whole monitor waits meanwhile.
 _MOST_STEPS = 5_000_000  # Of SQLite's machine in one query: enough for a million sessions.
+_LAST_ROWS = 8
+_MOST_COUNTED = 100_000  # Rows of a table that has no row ids.
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 
@@ -22,12 +25,41 @@ class BusyError(Exception):
 
 
 class UnreadableError(Exception):
-    """It is damaged, or its tables are not the ones expected."""
+    """It is damaged, or a query about all of it failed."""
+
+
+class TableEnd(NamedTuple):
+    """Enough of a table to tell that it was written, and nothing of what it holds."""
+
+    last_row: int
+    dates: tuple[float, ...] = ()  # Those of its last rows, as Unix times.
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return _code(error) in _BUSY
+
+
+def is_too_costly(error: sqlite3.Error) -> bool:
+    return _code(error) == sqlite3.SQLITE_INTERRUPT
+
+
+def is_mismatch(error: sqlite3.Error) -> bool:
+    """Whether the query names a table or a column that is not there."""
+    return _code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such ")
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 class Reader:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, tables: Collection[str]) -> None:
+        self._connection, self._tables = connection, tables
+        connection.row_factory = sqlite3.Row
+        connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_LINE)
+        connection.create_function("fits", 2, self._fits)
+        connection.set_authorizer(self._authorize)
 
     def rows(self, query: str, **values: object) -> list[sqlite3.Row]:
         self._connection.set_progress_handler(lambda: True, _MOST_STEPS)
@@ -44,37 +76,56 @@ class Reader:
                 record["data"] = decode(data.encode() if isinstance(data, str) else data)
             yield record
 
+    def table_ends(self, skip: Collection[str], dates: Collection[str]) -> dict[str, TableEnd]:
+        """Reads only row ids and the columns in `dates`, since any table may hold secrets."""
+        self._connection.set_authorizer(None)
+        try:
+            # A virtual table has no root page. Its rows are in ordinary tables.
+            listed = self.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage")
+            names = (name for (name,) in listed if not name.startswith("sqlite_"))
+            return {name: self._end(name, dates) for name in names if name not in skip}
+        finally:
+            self._connection.set_authorizer(self._authorize)
 
-@contextlib.contextmanager
-def reading(path: str, tables: Collection[str]) -> Iterator[Reader]:
-    """Every query inside sees the same moment."""
+    def _end(self, name: str, dates: Collection[str]) -> TableEnd:
+        table = '"{}"'.format(name.replace('"', '""'))
+        present = self.rows("SELECT name FROM pragma_table_info(:table)", table=name)
+        columns = ", ".join(["_rowid_", *(column for (column,) in present if column in dates)])
+        try:
+            rows = self.rows(f"SELECT {columns} FROM {table} ORDER BY 1 DESC LIMIT {_LAST_ROWS}")
+        except sqlite3.Error as error:
+            if not is_mismatch(error):
+                raise
+            counted = f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {_MOST_COUNTED})"
+            return TableEnd(self.rows(counted)[0][0])
+        times = (cell / 1000 for row in rows for cell in row[1:] if isinstance(cell, int | float))
+        return TableEnd(rows[0][0] if rows else 0, tuple(times))
 
-    def authorize(action: int, table: str | None, *_: str | None) -> int:
-        allowed = table in tables if action == sqlite3.SQLITE_READ else action in _HARMLESS
+    def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
+        allowed = table in self._tables if action == sqlite3.SQLITE_READ else action in _HARMLESS
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
-    def fits(table: str, row: int) -> bool:
-        if table not in tables:
+    def _fits(self, table: str, row: int) -> bool:
+        if table not in self._tables:
             return False
         try:
-            with connection.blobopen(table, "data", row, readonly=True) as data:
+            with self._connection.blobopen(table, "data", row, readonly=True) as data:
                 return len(data) < LONGEST_LINE // 2  # A row holds more than its data.
         except sqlite3.OperationalError:
             return True  # It is neither text nor bytes.
 
+
+@contextlib.contextmanager
+def reading(path: str, tables: Collection[str]) -> Iterator[Reader]:
+    """Every query inside sees the same moment."""
     try:
-        connection = sqlite3.connect(_uri(path), _PATIENCE, isolation_level=None, uri=True)
+        connection = sqlite3.connect(_uri(path), _LOCK_TIMEOUT, isolation_level=None, uri=True)
         with contextlib.closing(connection):
-            connection.row_factory = sqlite3.Row
-            connection.text_factory = lambda data: data.decode("utf-8", "replace")
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_LINE)
-            connection.create_function("fits", 2, fits)
-            connection.set_authorizer(authorize)
+            reader = Reader(connection, tables)
             connection.execute("BEGIN")
-            yield Reader(connection)
+            yield reader
     except sqlite3.Error as error:
-        busy = getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY
-        raise (BusyError if busy else UnreadableError)(str(error)) from None
+        raise (BusyError if is_busy(error) else UnreadableError)(str(error)) from None
     except OSError as error:
         raise UnreadableError(error.strerror) from None
 

@@ -1,42 +1,25 @@
-"""OpenCode. Rows change in place, so a session is its latest prompt and its latest step."""
+"""The tables of OpenCode 1 and Kilo: `session`, `message` and `part`.
+
+Rows change in place, so a session is its latest prompt and its latest step.
+"""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import NamedTuple
-
-from yourturn.model import Blind, Session
 from yourturn.providers import records as read
-from yourturn.providers.contract import Database, Evidence, Left, Provider, WayBack
-from yourturn.providers.conversation import Conversation, draft_of, fork_of
+from yourturn.providers.contract import Layout, Left
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, seconds
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 
-
-class ModelCall(NamedTuple):
-    """One assistant message: a call to the model, and the tools that it asks for."""
-
-    prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
-    said: str = ""
-    by_model: bool = False  # Not a `!` command, which is recorded as a step too.
-    calls_tools: bool = False
-    refused: bool = False
-    set_aside: bool = False  # The person has archived the session, or undone its last turn.
-
-
-Talk = Conversation[ModelCall]
-
 _DIALOGS = {"question": NeedKind.QUESTION, "plan_exit": NeedKind.APPROVAL}
 _REFUSALS = ("The user rejected permission to use this specific tool call.", "The user dismissed")
-_PLACEHOLDERS = ("New session - ", "Child session - ")
 _OTHER_PARTS = {
     *("agent", "compaction", "file", "patch", "reasoning", "retry", "snapshot", "step-finish"),
     *("subtask", "tool"),
 }
-_APPROVALS = Blind("approval of anything but a shell command")
 
 
 def _latest(role: str) -> str:
@@ -53,17 +36,20 @@ def _latest(role: str) -> str:
 
 # A session's own time moves with each prompt and step, but not with each change inside a step.
 # Only headless runs are shed, with their subagents, and only beyond the latest 500.
-_SESSIONS = """
-    SELECT id, title, time_updated, time_archived, revert IS NULL, (
+_SESSIONS = f"""
+    SELECT id, time_updated / 1000.0, title, time_archived, revert IS NULL, (
         SELECT group_concat(m.id || m.time_updated || (
-            SELECT count(*) || ':' || total(p.time_updated) FROM part p WHERE p.message_id = m.id
+            SELECT count(*) || ':' || total(time_updated) FROM (
+                SELECT p.time_updated FROM part p WHERE p.message_id = m.id
+                ORDER BY p.id DESC LIMIT 1000
+            )
         ))
         FROM message m WHERE m.id IN (
             SELECT n.id FROM message n WHERE n.session_id = session.id
             ORDER BY n.time_created DESC, n.id DESC LIMIT 8
         )
     )
-    FROM session WHERE (time_updated >= :since * 1000 OR instr(:kept, id))
+    FROM session WHERE {FOLLOWED}
     AND coalesce(parent_id, id) NOT IN (
         SELECT id FROM session WHERE time_updated >= :since * 1000 AND parent_id IS NULL
             AND permission LIKE '%"question"%' AND permission LIKE '%"deny"%'
@@ -74,14 +60,18 @@ _RECORDS = (
     """SELECT 'session' AS kind, parent_id, directory, title, version, permission, time_created,
         time_archived, revert IS NOT NULL AS undone
     FROM session WHERE id = :session""",
-    # A fork names no original, but its copies keep their times.
-    """SELECT 'original' AS kind, other.id FROM session fork, session other, message
-    WHERE fork.id = :session AND fork.title LIKE '%(fork #%' AND message.session_id = other.id
-        AND other.time_created < fork.time_created AND message.time_created = (
-            SELECT max(time_created) FROM message
-            WHERE session_id = :session AND time_created < fork.time_created
+    # A fork names no original, but its copies keep their times. The index of messages is by
+    # session first, so each followed session is asked in turn, and only if this one is a fork.
+    f"""SELECT 'original' AS kind, (
+        SELECT id FROM session other
+        WHERE {FOLLOWED} AND time_created < fork.time_created AND EXISTS (
+            SELECT 1 FROM message WHERE session_id = other.id AND time_created = (
+                SELECT max(time_created) FROM message
+                WHERE session_id = :session AND time_created < fork.time_created
+            )
         )
-    ORDER BY other.time_created LIMIT 1""",
+        ORDER BY time_created LIMIT 1
+    ) AS id FROM session fork WHERE fork.id = :session AND title LIKE '%(fork #%'""",
     """SELECT 'opening' AS kind, data FROM part WHERE message_id = (
         SELECT id FROM message WHERE session_id = :session ORDER BY time_created, id LIMIT 1
     ) AND fits('part', rowid) ORDER BY id LIMIT 1""",
@@ -95,13 +85,7 @@ _RECORDS = (
         FROM message WHERE session_id = :session ORDER BY time_created DESC, id DESC LIMIT 1
     ) WHERE role NOT IN ('user', 'assistant')""",
 )
-DATABASE = Database(
-    "opencode.db", "OPENCODE_DB", frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS
-)
-
-
-def begin(session: str, parent: str | None) -> Talk:
-    return Conversation(ModelCall())
+LAYOUT = Layout(frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS)
 
 
 def fold(old: Talk, row: Record) -> Talk:
@@ -110,39 +94,26 @@ def fold(old: Talk, row: Record) -> Talk:
         case "session":
             return _described(old, row)
         case "original":
-            return replace(old, fork_of=Left(read.string(row, "id"), old.created_at))
+            original = read.string(row, "id")
+            return replace(old, fork_of=Left(original, old.created_at) if original else None)
         case "stranger":
             raise read.unknown(f"role {row.get('role')}")
         case "opening":
             return replace(old, first_prompt=plain(read.string(data, "text")))
         case "prompt":
             memo = old.memo._replace(prompt=read.string(row, "id"))
-            return old.prompted(_time(row, "time_created"), "").noting(memo)
+            return old.prompted(seconds(row, "time_created"), "").noting(memo)
         case "part":
-            at = _time(row, "time_updated")
+            at = seconds(row, "time_updated")
             return _part(old.working(max(at, old.active_at)), read.string(row, "id"), data)
     return _step(old, read.string(row, "id"), data)
 
 
-def _time(record: Record, name: str) -> float:
-    return read.number(record, name) / 1000
-
-
 def _described(old: Talk, row: Record) -> Talk:
-    title = read.string(row, "title")
     rules = read.parts(read.loads(read.string(row, "permission") or "[]"), "value")
     # `opencode run` forbids questions, since nobody is there to answer them.
     headless = any((r.get("permission"), r.get("action")) == ("question", "deny") for r in rules)
-    return replace(
-        old,
-        memo=ModelCall(set_aside=bool(row.get("time_archived") or row.get("undone"))),
-        parent=read.string(row, "parent_id") or None,
-        driver=Driver.PROGRAM if headless else Driver.PERSON,
-        project=read.string(row, "directory"),
-        title="" if title.startswith(_PLACEHOLDERS) else plain(title),
-        version=read.version(row, "version"),
-        created_at=_time(row, "time_created"),
-    )
+    return replace(described(old, row), driver=Driver.PROGRAM if headless else Driver.PERSON)
 
 
 def _part(old: Talk, name: str, part: Record) -> Talk:
@@ -164,7 +135,7 @@ def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
     new = old.noting(old.memo._replace(calls_tools=True, refused=refused))
     if read.string(state, "status") != "running" or not old.memo.by_model:
         return new
-    arguments, at = read.part(state, "input"), _time(read.part(state, "time"), "start")
+    arguments, at = read.part(state, "input"), seconds(read.part(state, "time"), "start")
     if tool in _DIALOGS:
         return new.asked(_DIALOGS[tool], name, at, read.questions(arguments), arguments)
     if tool == "bash" and "metadata" not in state:  # It gains that as soon as it is allowed to run.
@@ -175,8 +146,8 @@ def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
 def _step(old: Talk, name: str, message: Record) -> Talk:
     times, step = read.part(message, "time"), old.memo
     error, finish = read.part(message, "error"), read.string(message, "finish")
-    if not (at := _time(times, "completed")):
-        return old.working(max(_time(times, "created"), old.active_at))
+    if not (at := seconds(times, "completed")):
+        return old.working(max(seconds(times, "created"), old.active_at))
     if read.string(error, "name") == "MessageAbortedError" and at >= old.prompted_at:
         return old.stopped(at)
     over = replace(old, dialogs=(), calls=())
@@ -190,34 +161,3 @@ def _step(old: Talk, name: str, message: Record) -> Talk:
     if step.calls_tools or finish in ("tool-calls", "unknown"):
         return over.working(at)
     return over.ended(NeedKind.FINISHED, name, at, step.said)
-
-
-def draft(provider: str, evidence: Evidence[Talk]) -> Session | None:
-    talk = evidence.digest
-    if talk.memo.set_aside:
-        talk = talk.stopped(talk.active_at)
-    elif talk.ending and any(
-        child.running and child.prompted_at >= talk.prompted_at for child in evidence.children
-    ):
-        talk = replace(talk, awaits=frozenset({"a background task"}))
-    return draft_of(provider, replace(evidence, digest=talk), blind=(_APPROVALS,))
-
-
-PROVIDER: Provider[Talk] = Provider(
-    name="opencode",
-    label="OpenCode",
-    root=".local/share/opencode",
-    root_variable="XDG_DATA_HOME",
-    below_variable="opencode",
-    transcripts=DATABASE,
-    begin=begin,
-    fold=fold,
-    read=partial(draft, "opencode"),
-    fork_of=fork_of,
-    way_back=WayBack(
-        lambda session: ("opencode", f"--session={session}"),
-        program="opencode",
-        not_terminal=frozenset({"run", "serve", "web", "acp", "github"}),
-        takes_name=frozenset({"--agent", "--prompt"}),
-    ),
-)

@@ -1,0 +1,48 @@
+"""What the two generations of OpenCode's tables have in common."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from yourturn.providers import records as read
+from yourturn.providers.conversation import Conversation
+from yourturn.providers.records import Record
+from yourturn.structs import replace
+from yourturn.text import plain
+
+FOLLOWED = "(time_updated >= :since * 1000 OR instr(:kept, id))"  # A condition on a session's row.
+_PLACEHOLDERS = ("New session - ", "Child session - ")
+
+
+class ModelCall(NamedTuple):
+    """One assistant message: a call to the model, and the tools that it asks for."""
+
+    prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
+    said: str = ""
+    by_model: bool = False  # It is not a `!` command, which version 1 records as a step too.
+    calls_tools: bool = False
+    refused: bool = False
+    is_open: bool = False
+    set_aside: bool = False  # The person has archived the session, or undone its last turn.
+    generation: int = 1  # The session was read from the tables of this major version.
+
+
+Talk = Conversation[ModelCall]
+
+
+def seconds(record: Record, name: str) -> float:
+    return read.number(record, name) / 1000
+
+
+def described(old: Talk, row: Record) -> Talk:
+    """Folds a session's own row."""
+    title = read.string(row, "title")
+    return replace(
+        old,
+        memo=ModelCall(set_aside=bool(row.get("time_archived") or row.get("undone"))),
+        parent=read.string(row, "parent_id") or None,
+        project=read.string(row, "directory"),
+        title="" if title.startswith(_PLACEHOLDERS) else plain(title),
+        version=read.version(row, "version"),
+        created_at=seconds(row, "time_created"),
+    )

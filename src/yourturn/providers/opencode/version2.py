@@ -1,0 +1,152 @@
+"""The tables of OpenCode 2: `session_v2` and `session_message`, as observed in 2.2.5.
+
+A session is a sequence of typed messages, of which only the latest of each type matter. A step
+holds its own text and calls, and changes in place. A message of the type `idle` ends a turn.
+"""
+
+from __future__ import annotations
+
+from yourturn.providers import records as read
+from yourturn.providers.contract import Layout, Left
+from yourturn.providers.markdown import excerpt
+from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, seconds
+from yourturn.providers.records import Record
+from yourturn.structs import replace
+from yourturn.terms import Driver, NeedKind
+from yourturn.text import plain
+
+_BOOKKEEPING = {
+    *("agent-switched", "location-switched", "model-switched", "skill", "synthetic", "system"),
+}
+_DATA = "CASE WHEN fits('session_message', rowid) THEN data END AS data"
+
+
+def _seq(function: str, condition: str) -> str:
+    return f"(SELECT {function}(seq) FROM session_message WHERE session_id = :session {condition})"
+
+
+def _latest(kind: str) -> str:
+    return _seq("max", f"AND type = '{kind}'")
+
+
+# `/redo` and `/compact` write an `idle` too, so the turn's own is the first after its last step.
+_TURN = f"max(coalesce({_latest('user')}, -1), coalesce({_latest('assistant')}, -1))"
+_WANTED = (
+    *map(_latest, ("user", "assistant", "shell", "compaction", "idle")),
+    _seq("min", f"AND type = 'idle' AND seq > {_TURN}"),
+    _seq("max", ""),  # It may be of a new type, which is then counted.
+)
+# The interface always names an agent. Only the others are shed, and only beyond the latest 500.
+_SESSIONS = f"""
+    SELECT id, time_updated / 1000.0, title, directory, time_archived, revert IS NULL, time_busy,
+        time_idle, (
+            SELECT group_concat(seq || ':' || time_updated) FROM (
+                SELECT m.seq, m.time_updated FROM session_message m
+                WHERE m.session_id = session_v2.id ORDER BY m.seq DESC LIMIT 8
+            )
+        )
+    FROM session_v2 WHERE {FOLLOWED} AND coalesce(parent_id, id) NOT IN (
+        SELECT id FROM session_v2
+        WHERE time_updated >= :since * 1000 AND parent_id IS NULL AND agent IS NULL
+        ORDER BY time_updated DESC LIMIT -1 OFFSET 500
+    )
+"""
+_RECORDS = (
+    """SELECT 2 AS generation, 'session' AS kind, parent_id, fork_session_id, directory, title,
+        version, time_created, time_archived, revert IS NOT NULL AS undone
+    FROM session_v2 WHERE id = :session""",
+    f"""SELECT 2 AS generation, 'opening' AS kind, {_DATA} FROM session_message
+    WHERE session_id = :session AND seq = {_seq("min", "AND type = 'user'")}""",
+    f"""SELECT 2 AS generation, 'message' AS kind, type, id, time_created, time_updated, {_DATA}
+    FROM session_message WHERE session_id = :session AND seq IN ({", ".join(_WANTED)})
+    ORDER BY seq""",
+    """SELECT 2 AS generation, 'status' AS kind, time_busy, time_idle
+    FROM session_v2 WHERE id = :session""",
+)
+LAYOUT = Layout(frozenset({"session_v2", "session_message"}), _SESSIONS, _RECORDS)
+
+
+def fold(old: Talk, row: Record) -> Talk:
+    match row.get("kind"):
+        case "session":
+            new, original = described(old, row), read.string(row, "fork_session_id")
+            new = new.noting(new.memo._replace(generation=2))
+            return replace(new, fork_of=Left(original, new.created_at) if original else None)
+        case "opening":
+            return replace(old, first_prompt=plain(read.string(read.part(row, "data"), "text")))
+        case "status":
+            return _status(old, seconds(row, "time_busy"), seconds(row, "time_idle"))
+    return _message(old, row, read.part(row, "data"))
+
+
+def _status(old: Talk, busy_at: float, idle_at: float) -> Talk:
+    if not busy_at and old.running and not old.memo.is_open:
+        return old.stopped(old.active_at)  # It was copied from version 1, which has no `idle`.
+    if busy_at > max(idle_at, old.active_at):
+        # Background work has woken it. The step is not written until the model's first byte.
+        return old.working(busy_at)
+    return old
+
+
+def _message(old: Talk, row: Record, data: Record) -> Talk:
+    at = seconds(row, "time_created")
+    match kind := read.string(row, "type"):
+        case "user":
+            new = old.prompted(at, "").noting(old.memo._replace(said="", is_open=False))
+            return replace(new, driver=_driver(data))
+        case "assistant":
+            return _step(old, seconds(row, "time_updated"), data)
+        case "idle":
+            return _idle(old, read.string(row, "id"), at, data)
+        case "shell":  # The person ran a command with `!`.
+            return old.commanded(at)
+        case "compaction":
+            return old.commanded(at) if read.string(data, "reason") == "manual" else old
+    if kind not in _BOOKKEEPING:
+        raise read.unknown(f"message {kind}")
+    return old
+
+
+def _driver(prompt: Record) -> Driver:
+    """`opencode run` sends a list of files and none of agents. The interface sends both."""
+    return Driver.PROGRAM if "files" in prompt and "agents" not in prompt else Driver.PERSON
+
+
+def _step(old: Talk, updated_at: float, step: Record) -> Talk:
+    completed_at = seconds(read.part(step, "time"), "completed")
+    if read.string(read.part(step, "error"), "type") == "aborted":
+        # No `idle` follows a refused approval or a dismissed question.
+        return old.stopped(completed_at or updated_at)
+    said, new = "", old.working(completed_at or updated_at)
+    for item in read.parts(step, "content"):
+        if item.get("type") == "text":
+            said = excerpt(read.string(item, "text")) or said
+        elif item.get("type") == "tool" and not completed_at:
+            new = _call(new, item)
+    return new.noting(new.memo._replace(said=said, is_open=not completed_at))
+
+
+def _call(old: Talk, call: Record) -> Talk:
+    state, times = read.part(call, "state"), read.part(call, "time")
+    if read.string(state, "status") != "running":
+        return old
+    tool, arguments = read.string(call, "name"), read.part(state, "input")
+    at = seconds(times, "ran") or seconds(times, "created")
+    name = f"{read.string(call, 'id')}@{at}"  # Some models give the same id to every call.
+    if tool == "question":
+        return old.asked(NeedKind.QUESTION, name, at, read.questions(arguments), arguments)
+    # A call looks the same while it awaits approval, so a long silence may yet be a stall.
+    return old.called(name, at, tool, arguments, runs=tool == "subagent")
+
+
+def _idle(old: Talk, name: str, at: float, data: Record) -> Talk:
+    match outcome := read.string(data, "outcome"):
+        case "succeeded":
+            return old.ended(NeedKind.FINISHED, name, at, old.memo.said) if old.running else old
+        case "failed":
+            error = read.part(data, "error")
+            text = read.string(error, "message") or read.string(error, "type")
+            return old.ended(NeedKind.ERROR, name, at, text)
+        case "interrupted":
+            return old.stopped(at)
+    raise read.unknown(f"outcome {outcome}")

@@ -1,0 +1,59 @@
+"""Decides whether an agent has moved its conversations to tables that we do not know.
+
+A migration may leave the old tables in place, so that every query still works and finds nothing.
+But releases also add harmless tables. Those are written along with the known ones, or filled once
+at the start. A conversation is written at several moments, while the known tables stand still.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import inf
+from typing import NamedTuple
+
+from yourturn.scan.sql import TableEnd
+from yourturn.terms import Instant
+
+# Seconds.
+IN_USE = 600.0  # At the first look, a database that was written this recently is in use.
+_ALONG_WITH = 10.0  # A write this soon after one to the known tables belongs to it.
+_ONE_BURST = 1.0
+
+
+class UnknownWrites(NamedTuple):
+    """The writes to unknown tables since the known ones were last written, by the steady clock."""
+
+    ends: Mapping[str, TableEnd]
+    known_at: float
+    first: float = inf
+    last: float = -inf
+    tables: frozenset[str] = frozenset()
+
+    @classmethod
+    def found(cls, ends: Mapping[str, TableEnd], known_at: float, now: Instant) -> UnknownWrites:
+        """At the first look, which is the only one that `doctor` has, the rows' dates must do."""
+        writes = cls(ends, min(known_at, now.wall) - now.adjustment)
+        for table, end in ends.items():
+            for date in end.dates:
+                if now.wall - IN_USE < date <= now.wall + _ONE_BURST:
+                    writes = writes._with(table, date - now.adjustment)
+        return writes
+
+    def after(self, ends: Mapping[str, TableEnd], now: Instant, *, ours_too: bool) -> UnknownWrites:
+        if ours_too:
+            return UnknownWrites(ends, now.steady)
+        writes = self._replace(ends=ends, tables=self.tables.intersection(ends))
+        for table, end in ends.items():
+            if end != self.ends.get(table, TableEnd(0)):
+                writes = writes._with(table, now.steady)
+        return writes
+
+    @property
+    def suspects(self) -> list[str]:
+        return sorted(self.tables) if self.last - self.first >= _ONE_BURST else []
+
+    def _with(self, table: str, at: float) -> UnknownWrites:
+        if at <= self.known_at + _ALONG_WITH:
+            return self
+        first, last = min(self.first, at), max(self.last, at)
+        return self._replace(first=first, last=last, tables=self.tables | {table})
