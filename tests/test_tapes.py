@@ -13,6 +13,7 @@ from yourturn.providers import PROVIDERS
 
 # The titles that a model or the person gave. Every other title on the tapes is a prompt.
 NAMES = {"", "Shop checkout work", "Shop maintenance", "Greeting the shop", "cart-fix"}
+NAMES |= {"Shop checkout work (fork #1)"}
 each_tape = pytest.mark.parametrize("tape", TAPES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
