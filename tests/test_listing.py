@@ -1,17 +1,24 @@
 """The list of sessions, and the file through which other commands read it."""
 
+from math import inf
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.world import snapshot_of
+from yourturn.cli.open import _with_title
+from yourturn.jump.plan import Target
 from yourturn.leases.values import Memory
 from yourturn.model import Need, Session
 from yourturn.notices import Notices, log
-from yourturn.settings import Settings
+from yourturn.settings import Alerts, Settings
 from yourturn.state import listing, snapshot
 from yourturn.state import log as log_file
-from yourturn.terms import Liveness, NeedKind, SessionRef, State
+from yourturn.structs import replace
+from yourturn.system import clock
+from yourturn.terms import Instant, Liveness, NeedKind, SessionRef, State
 
 _change = st.tuples(
     st.sampled_from("abcde"),
@@ -67,6 +74,27 @@ def test_a_line_that_is_being_written_is_not_read(tmp_path, torn):
     snapshot.Publisher(path, "0.2.0", ()).publish(listed, {})
     path.write_bytes(path.read_bytes() + torn)
     assert snapshot.read(path).snapshot == listed
+
+
+@pytest.mark.parametrize("step", [-7200, 0, 7200])
+@pytest.mark.parametrize("before", [0, 500])
+def test_a_reader_moves_the_end_of_a_mute_with_the_clock(tmp_path, monkeypatch, before, step):
+    memory = Memory(muted_until=60, muted_projects={"shop": 90, "blog": inf})
+    path = tmp_path / "status.json"
+    snapshot.Publisher(path, "0.2.0", ()).publish(snapshot_of([], 0, memory), {}, before)
+    monkeypatch.setattr(clock, "now", lambda: Instant(before + step, before + step))
+    read = snapshot.read(path).snapshot
+    assert read.muted_until == pytest.approx(60 + step)
+    assert read.muted_projects == {"shop": pytest.approx(90 + step), "blog": None}
+
+
+@pytest.mark.parametrize(("provider", "title"), [("codex", "A secret"), ("claude", "")])
+def test_a_hidden_title_is_not_listed_but_is_read_afresh_to_find_a_terminal(provider, title):
+    own = replace(session("a"), provider=provider, title="A secret")
+    rows = snapshot_of([own], 0, settings=Settings(Alerts(preview=False))).sessions
+    assert "secret" not in repr(rows)
+    onlooker = SimpleNamespace(tracker=SimpleNamespace(survey=lambda: {own.ref: own}))
+    assert _with_title(Target.of(listing.origin_of(rows[0])), rows, onlooker).title == title
 
 
 def test_the_public_fields_are_the_documented_ones():

@@ -67,6 +67,9 @@ def allowed(found):
         ("[alerts]\nquiet_hours = 'nights'", PREVIEW, PREVIEW),
         ("[alerts]\nsounds = false", BOTH, BOTH),
         ("[island]\npreview = false", PUSH, PUSH),
+        ("[island]\nshow_preview = false", PUSH, PUSH),
+        ("[island]\nhide-titles = true", PUSH, PUSH),
+        ("[island]\nprivacy = true", NEITHER, NEITHER),
         ("[island]\ncolour = 'red'", BOTH, BOTH),
         ("[alerts]\npreview = False", NEITHER, NEITHER),
     ],
@@ -82,7 +85,7 @@ def test_a_mistake_forbids_what_it_might_have_meant_to(path, wrong, client, othe
     running.reload(1)
     assert allowed(running.settings) == [client, other]
     (notice,) = notices.current
-    assert ("Until it is mended, nothing" in notice.cause) is ((client, other) != (BOTH, BOTH))
+    assert notice.cause.startswith(("Previews ", "Pushes ")) is ((client, other) != (BOTH, BOTH))
 
 
 def test_a_key_above_every_table_counts_too(path):
@@ -102,7 +105,9 @@ def test_a_right_rule_in_a_wrong_file_forbids_at_once(path):
 def test_a_provider_that_was_never_seen_is_a_mistake_until_it_is_reported(path):
     path.write_text(PHONE + "[[rules]]\nprovider = 'make'\nphone = false")
     running = SettingsFile(path, notices := Notices(), {"claude"})
-    assert 'no provider is called "make"' in notices.current[0].cause
+    (notice,) = notices.current
+    assert notice.cause.startswith("Pushes are held back for every agent until")
+    assert "one `yourturn report --provider make " in notice.cause
     assert allowed(running.settings) == [PREVIEW, PREVIEW]
     running.have_seen({"claude", "Make"}, 5)
     assert running.reload(5)
@@ -113,7 +118,7 @@ def test_a_provider_that_was_never_seen_is_a_mistake_until_it_is_reported(path):
 @pytest.mark.parametrize("leave", ["unlink", "empty"])
 def test_a_file_that_is_away_for_a_few_seconds_changes_nothing(path, leave):
     path.write_text(text := PHONE + CLIENT + "preview = false")
-    running = SettingsFile(path, notices := Notices())
+    running = SettingsFile(path, Notices())
     away = path.unlink if leave == "unlink" else lambda: path.write_text("")
     away()
     assert not any(map(running.reload, (0, 1.5, AWAY - 1)))
@@ -121,7 +126,7 @@ def test_a_file_that_is_away_for_a_few_seconds_changes_nothing(path, leave):
     assert not any(map(running.reload, (AWAY - 0.5, 100)))
     away()
     assert [running.reload(200), running.reload(200 + AWAY)] == [False, True]
-    assert (running.settings, notices.current) == (settings.Settings(), ())
+    assert running.settings == settings.Settings()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
@@ -149,3 +154,90 @@ def test_a_mistake_holds_pushes_back_and_neither_deletes_nor_repeats_one(path):
     follow(good)
     assert t.when("pushed") == [(2, "early"), (700, "late")]
     assert not any(push.private for push in t.outcome.pushes)
+
+
+HOST = "[[hosts]]\nname = 'build'\nssh = 'build'\n"
+
+
+@pytest.mark.parametrize(
+    ("hosts", "name", "is_wrong"),
+    [
+        (HOST, "client on biuld", True),
+        (HOST, "/srv/client ON biuld", True),
+        (HOST, "client on Build", False),
+        (HOST, "client on local", False),
+        (HOST, "notes on rust/", False),
+        (HOST, "~/notes on rust/", False),
+        (HOST, "{folder}/notes on rust", False),
+        ("", "notes on rust", False),
+    ],
+)
+def test_where_there_are_hosts_the_word_after_on_must_be_one(path, hosts, name, is_wrong):
+    path.with_name("notes on rust").mkdir()
+    name = name.format(folder=path.parent)
+    path.write_text(f"{PHONE}{hosts}[[rules]]\nproject = '{name}'\npreview = false")
+    found = salvage(path)
+    assert ('no host is called "biuld"' in found.message, found.is_whole) == (
+        is_wrong,
+        not is_wrong,
+    )
+    assert allowed(found.settings)[1] == (PUSH if is_wrong else BOTH)
+
+
+def test_a_rule_that_forbids_nothing_waits_for_its_provider_in_silence(path):
+    path.write_text(PHONE + "[[rules]]\nprovider = 'make'\nsound = false")
+    running = SettingsFile(path, notices := Notices(), {"claude"})
+    assert (running.settings, notices.current) == (settings.load(path), ())
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ("oops", "Previews and pushes are held back for every agent until"),
+        (CLIENT + "previw = false", "Previews are held back for the sessions that a wrong rule"),
+    ],
+)
+def test_what_is_held_back_is_said_before_the_mistake(path, wrong, said):
+    path.write_text(wrong)
+    assert salvage(path).message.startswith(said)
+
+
+def after_a_while(running, now):
+    running.reload(now)
+    running.reload(now + AWAY)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_announced"),
+    [
+        ("[alerts]\npreview = false", True),
+        (CLIENT + "enabled = false", True),
+        (CLIENT + "phone = false", True),
+        ("[alerts]\npreview = False", True),
+        (CLIENT + "sound = false", False),
+    ],
+)
+def test_a_file_that_stays_away_is_told_of_and_announced_if_it_restricted(path, text, is_announced):
+    path.write_text(text)
+    told, clock = [], [0]
+    running = SettingsFile(path, notices := Notices(told.append, clock=lambda: clock[0]))
+    path.unlink()
+    after_a_while(running, 0)
+    notices.update()
+    assert ("the defaults apply" in told[-1], bool(notices.announced)) == (True, is_announced)
+    assert not any("good again" in each for each in told)
+    clock[0] = 86_400  # It was deleted on purpose.
+    notices.update()
+    assert (running.settings, notices.current) == (settings.Settings(), ())
+
+
+def test_a_file_that_comes_back_wrong_falls_back_on_the_last_good_file(path):
+    path.write_text(text := CLIENT + "enabled = false\n")
+    running = SettingsFile(path, notices := Notices())
+    good = running.settings
+    path.unlink()
+    after_a_while(running, 0)
+    path.write_text(text + "oops")
+    after_a_while(running, 100)
+    (notice,) = notices.current
+    assert (running.settings.rules, "last good settings" in notice.cause) == (good.rules, True)

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.world import World, snapshot_of
-from yourturn.leases.values import Mute, Snooze
+from yourturn.cli.history import _needs
+from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.sources.reports import Reports
-from yourturn.state.ledger import read_memory
+from yourturn.state.ledger import read_journal, read_memory
 from yourturn.system import clock
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -118,6 +119,28 @@ def test_a_clock_that_is_a_day_ahead_for_a_moment_changes_nothing(world, lease, 
         world.tick()
         sync(world)
     assert (world.rows, world.shown, len(world.events)) == before
+
+
+@pytest.mark.parametrize("step", [-2 * HOUR, DAY])
+def test_history_keeps_its_order_and_its_lengths_though_the_clock_is_set(world, step):
+    def finished(project):
+        (agent := world.claude(project, registry=False)).prompt()
+        agent.finish()
+        sync(world)
+        return agent
+
+    first = finished("first")
+    world.set_clock(step)
+    world.tick()
+    world.wait(MINUTE)
+    world.tick(Acknowledge((world.shown[0].lease,)))
+    world.start()
+    second, ledger = finished("second"), world.home / "ledger.sqlite"
+    needs = _needs(read_journal(ledger), read_memory(ledger)).values()
+    assert [(need["session"], need["lasted"]) for need in needs] == [
+        (first.id, pytest.approx(MINUTE + 3, abs=1)),
+        (second.id, None),
+    ]
 
 
 def test_a_turn_that_was_seen_to_begin_and_ended_unwatched_is_unread(world, agent):

@@ -64,6 +64,12 @@ def split_host(name: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (LOCAL, name)
 
 
+def host_after_on(name: str) -> str:
+    """The word that ends a name such as `shop on box`. It may also be part of a folder's name."""
+    found = re.fullmatch(r".+ on (\w[\w.-]*)", normal(name))
+    return found[1] if found else ""
+
+
 def covers(name: str, project: Project) -> bool:
     """Whether `name`, which may have wildcards, means this project or a folder above it."""
     return any(_covers(pattern, project) for pattern in _patterns(name, project))
@@ -72,7 +78,7 @@ def covers(name: str, project: Project) -> bool:
 def is_folder(name: str, project: Project) -> bool:
     """Whether `name` means this very folder."""
     shown = _shown(project)
-    names = (shown, shown.rpartition("/")[2], _folder(project.path)) if project.path else (shown,)
+    names = (shown, shown.rpartition("/")[2], *_endings(project.path)) if project.path else (shown,)
     return any(
         _fits(own, each.removesuffix(ALONE).rstrip("/"))
         for each in _patterns(name, project)
@@ -82,8 +88,15 @@ def is_folder(name: str, project: Project) -> bool:
 
 def is_checkout(name: str, project: Project) -> bool:
     """Whether `name` means the repository or the main checkout that this project belongs to."""
-    names = filter(None, (_repo(project), _folder(project.main_path)))
+    names = filter(None, (_repo(project), *_endings(project.main_path)))
     return any(_fits(own, each.rstrip("/")) for own in names for each in _patterns(name, project))
+
+
+def around(project: Project) -> list[Project]:
+    """The folders above a project, and its main checkout with those above that."""
+    paths = (_folder(project.path).rpartition("/")[0], _folder(project.main_path))
+    folders = (folder for path in paths for folder in accumulate(path.split("/"), "{}/{}".format))
+    return [Project(folder, project.host, home=project.home) for folder in folders if folder]
 
 
 def completions(start: str, project: Project) -> set[str]:
@@ -133,6 +146,12 @@ def _fits(name: str, pattern: str) -> bool:
 
 def _folder(path: str) -> str:
     return normal(path).rstrip("/")
+
+
+def _endings(path: str) -> list[str]:
+    """The path, and each end of it that has more than one name, such as `code/shop`."""
+    parts = _folder(path).split("/")
+    return ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
 
 
 def _shown(project: Project) -> str:

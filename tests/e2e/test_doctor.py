@@ -158,8 +158,8 @@ def test_it_names_rules_and_scripts_that_can_do_nothing(home, configure):
         run = ["no-such-lamp"]
     """)
     found = about(doctor(home), "settings")
-    assert {f["level"] for f in found} == {"problem"}
-    assert [f["message"].rpartition(".toml: ")[2].partition(" There are: a")[0] for f in found] == [
+    assert [f["level"] for f in found] == ["problem", "problem", "note", "problem"]
+    assert [f["message"].rpartition(".toml: ")[2].partition(" If the name")[0] for f in found] == [
         '[[rules]] entry 1: no provider is called "claud". Did you mean claude?',
         '[[rules]] entry 2: no host is called "biuld". There are: local.',
         '[[rules]] entry 3: no provider is called "make", and none has been reported by that name.',

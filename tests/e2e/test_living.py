@@ -189,12 +189,21 @@ def test_history_tells_what_became_of_each_need_with_no_monitor(home, monitor, c
         "need": "finished",
         "arose": pytest.approx(withdrawn["time"], abs=60),
         "ended": withdrawn["time"],
+        "lasted": pytest.approx(withdrawn["time"] - first["arose"], abs=0.01),
         "outcome": "answered",
     }
     assert (second["need"], second["ended"], second["outcome"]) == ("approval", None, None)
     _, one, two = yourturn(home, "history", "--since", "1h").stdout.splitlines()
     assert ("answered after" in one, two.endswith("needs approval  still waiting")) == (True, True)
     assert history(home, "--since", "0") == []
+
+
+def test_a_need_does_not_end_with_the_monitor(home, monitor, claude):
+    claude().ask_approval()
+    monitor.wait_for("delivered")
+    monitor.stop()
+    assert [(need["ended"], need["outcome"]) for need in history(home)] == [(None, None)]
+    assert yourturn(home, "history").stdout.endswith("waiting when the monitor stopped\n")
 
 
 def test_a_full_journal_says_what_was_cut(home, monitor, claude):

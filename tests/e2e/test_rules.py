@@ -1,6 +1,7 @@
 """Rules, mutes of one project and the unread count, through the real commands."""
 
 import json
+import re
 import struct
 import subprocess
 import time
@@ -8,7 +9,7 @@ import time
 import pytest
 
 from tests.support.programs import require
-from tests.support.running import Running, environment, yourturn
+from tests.support.running import Running, environment, paths, yourturn
 from tests.support.waiting import until
 
 
@@ -89,6 +90,57 @@ def test_a_mistyped_time_mutes_no_project(home):
     with Running(home):
         refused = yourturn(home, "mute", "1hh")
         assert (refused.returncode, "use --project" in refused.stderr) == (2, True)
+
+
+def mutes(home):
+    found = json.loads(yourturn(home, "status", "--json").stdout)
+    return found["muted"], {x["project"]: bool(x["until"]) for x in found["muted_projects"]}
+
+
+@pytest.mark.parametrize(
+    ("words", "muted"),
+    [
+        ("2048", (False, {"2048": False})),
+        ("1h 2048", (False, {"2048": True})),
+        ("2048s", (True, {})),
+        ("shop 2048", (False, {"shop": True})),
+        ("shop on local", (False, {"shop on local": False})),
+    ],
+)
+def test_a_listed_projects_name_wins_over_a_duration(home, claude, words, muted):
+    finish(claude("2048")), finish(claude("shop"))
+    with Running(home):
+        yourturn(home, "mute", *words.split())
+        assert mutes(home) == muted
+
+
+def test_unmuting_one_project_lifts_no_wider_mute_and_says_what_would(home, claude):
+    finish(claude("shop"))
+    with Running(home):
+        yourturn(home, "mute", "code")
+        refused = yourturn(home, "unmute", "shop")
+        assert (refused.returncode, "`yourturn unmute code`" in refused.stderr) == (1, True)
+        yourturn(home, "mute", "shop")
+        assert "still muted as part of code" in yourturn(home, "unmute", "shop").stdout
+        assert mutes(home) == (False, {"code": False})
+
+
+def test_the_report_that_a_notice_names_does_cure_it(home, configure):
+    configure("[[rules]]\nprovider = 'make'\npreview = false")
+    with Running(home) as monitor:
+        cure = until(lambda: re.search("one `yourturn (.*?)`", monitor.stderr))
+        yourturn(home, *cure[1].split())
+        until(lambda: "The settings are good again" in monitor.stderr, monitor.report)
+
+
+def test_no_prompt_is_left_on_disk_once_previews_are_off(home, claude, configure):
+    (agent := claude(title="")).prompt("A secret prompt")
+    agent.finish("A secret answer")
+    with Running(home):
+        until(lambda: "secret prompt" in paths(home).snapshot.read_text())
+        configure(alerts="preview = false")
+        until(lambda: "secret" not in paths(home).snapshot.read_text())
+        assert listed(home) == [("shop", False)]
 
 
 def test_blocked_and_unread_are_counted_apart_and_each_can_be_cleared(home, claude):
@@ -176,7 +228,7 @@ def test_a_worktree_is_covered_by_its_shown_name_and_by_its_main_checkout(home, 
         for count, name in enumerate(("shop/rounding", "local:shop", "~/code/shop"), 1):
             assert yourturn(home, "mute", name).stdout == f"Muted {name} until `yourturn unmute`.\n"
             monitor.wait_for("withdrawn", count, reason="muted")
-            assert yourturn(home, "unmute", "rounding").stdout == f"Unmuted {name}.\n"
+            assert yourturn(home, "unmute", "shop").stdout == f"Unmuted {name}.\n"
             monitor.wait_for("delivered", count + 1)
         configure("[[rules]]\nproject = '~/code/shop'\nenabled = false")
         monitor.wait_for("withdrawn", reason="silenced")

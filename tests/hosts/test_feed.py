@@ -44,6 +44,25 @@ def test_it_lists_answers_beats_and_ends_with_its_input(home, working, start):
         assert feed.wait(30) == 0
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["[alerts]\npreview = false", "[[rules]]\nproject = 'shop'\npreview = false", "not TOML"],
+)
+def test_it_sends_no_more_than_its_own_settings_show(home, working, text):
+    (agent := working(home, title="")).ask_approval("./secret.sh")
+    (path := paths(home).settings).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "feed"], env=environment(home), **pipes) as feed:
+        lines = (line for line in feed.stdout if agent.id in line)
+        hidden = json.loads(next(lines))
+        assert (hidden.get("title", ""), hidden["need"].get("preview", "")) == ("", "")
+        path.write_text("[alerts]\npreview = true")
+        assert "secret.sh" in next(lines)
+        path.write_text(text)
+        assert "secret.sh" not in next(lines)
+
+
 def test_a_command_is_run_as_it_is_and_carries_reports_too(home, tmp_path, working, start):
     agent = working(box := tmp_path / "box")
     follow(home, "env", f"HOME={box}", *COMMAND, "feed")

@@ -44,9 +44,9 @@ def _dispatch(argv: list[str]) -> None:
         return
     import importlib
 
-    from yourturn.cli.parser import parser
+    from yourturn.cli.parser import joined, parser
 
-    arguments = parser().parse_args(argv)
+    arguments = parser().parse_args(joined(argv))
     command = "about:version" if arguments.version else arguments.command
     module, _, function = command.partition(":")
     getattr(importlib.import_module(f"{__name__}.{module}"), function)(arguments)

@@ -4,8 +4,8 @@ import contextlib
 import time
 from argparse import Namespace
 
-from yourturn import durations, projects, wording
-from yourturn.cli.sessions import Onlooker, describe, of_running_monitor, pick
+from yourturn import durations, wording
+from yourturn.cli.sessions import Onlooker, describe, is_project_of, of_running_monitor, pick
 from yourturn.errors import Refusal
 from yourturn.leases.values import Acknowledge, Snooze
 from yourturn.paths import Paths
@@ -89,8 +89,7 @@ def _alerts(rows: list[SessionView]) -> list[SessionView]:
 
 def _is_called(row: SessionView, name: str) -> bool:
     is_id = len(name) >= _SHORT_ID and row.session.startswith(name)
-    is_project = projects.is_folder(name, row.location) or projects.is_checkout(name, row.location)
-    return is_id or name == row.session or is_project
+    return is_id or name == row.session or is_project_of(row, name)
 
 
 def _leases(rows: list[SessionView]) -> tuple[str, ...]:

@@ -16,7 +16,8 @@ from yourturn import wording
 from yourturn.cli.sessions import Onlooker
 from yourturn.doctor import Finding, Level, agents, away, desktop
 from yourturn.paths import Paths
-from yourturn.settings.salvage import PRECAUTION, salvage
+from yourturn.settings.salvage import salvage
+from yourturn.settings.unmatchable import unseen_providers
 from yourturn.sinks import scripts
 from yourturn.sinks.terminal import table
 from yourturn.state import takeover
@@ -55,8 +56,12 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     settings = onlooker.settings = found.settings
     for mistake in found.mistakes[:_MOST_MISTAKES]:
         yield Finding("settings", Level.PROBLEM, mistake, "`yourturn config` opens it.")
-    if any(rule.is_precaution for rule in settings.rules):
-        yield Finding("settings", Level.NOTE, PRECAUTION)
+    if found.precaution:
+        yield Finding("settings", Level.NOTE, found.precaution)
+    mistaken = {rule.number for rule in settings.rules if rule.is_precaution}
+    for rule in (rule for rule in settings.rules if rule.number not in mistaken):
+        for why in unseen_providers(rule, onlooker.memory.providers):
+            yield Finding("settings", Level.NOTE, f"[[rules]] entry {rule.number}: {why}")
     if not found.mistakes:
         message = f"{paths.settings}" + ("." if paths.settings.exists() else " does not exist yet.")
         yield Finding("settings", Level.OK, message)

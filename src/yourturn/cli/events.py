@@ -33,7 +33,7 @@ def events(arguments: Namespace) -> None:
         if missed:
             print(f"yourturn: {missed} events were missed while nobody read.", file=sys.stderr)
         for entry in entries:
-            printed = {name: value for name, value in entry.items() if name != "arose"}
+            printed = ledger.as_printed(entry)
             print(json.dumps(printed) if arguments.json else _line(entry), flush=True)
     print("yourturn: the monitor has stopped.", file=sys.stderr)
 

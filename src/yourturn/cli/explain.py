@@ -71,7 +71,7 @@ def explain(arguments: Namespace) -> None:
         spots = blind.of_one(session, onlooker.reporting) if session else []
         told["unseen"] = [{"what": spot.what, "cure": spot.cure} for spot in spots]
         told["timeline"] = [{"time": at, "text": text} for at, text in story.timeline(entries)]
-        told["events"] = [{k: v for k, v in entry.items() if k != "arose"} for entry in entries]
+        told["events"] = list(map(ledger.as_printed, entries))
         stories.append(told)
     if arguments.json:
         print(json.dumps({"sessions": stories}))

@@ -19,6 +19,7 @@ from yourturn.wording import story
 
 _NAMED = ("host", "provider", "session", "project", "need")
 _ENDINGS = (Happened.WITHDRAWN, Happened.CANCELLED)
+_STOPPED = "waiting when the monitor stopped"
 
 
 def history(arguments: Namespace) -> None:
@@ -29,9 +30,11 @@ def history(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps({"needs": list(needs.values())}))
     elif needs:
-        live = {lease.key.id for lease in memory.live.values()}
+        live = {lease.key.id: "still waiting" for lease in memory.live.values()}
+        latest = {entry["lease"]: entry.get("reason") for entry in journal}
+        live |= {name: _STOPPED for name in live if latest.get(name) == Reason.STOPPED}
         rows = [("AROSE", "PROJECT", "AGENT", "NEED", "OUTCOME")]
-        rows += [_row(need, name in live, now) for name, need in needs.items()]
+        rows += [_row(need, live.get(name, "ended"), now) for name, need in needs.items()]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
     else:
@@ -43,23 +46,33 @@ def history(arguments: Namespace) -> None:
 
 def _needs(journal: Sequence[story.Entry], memory: Memory) -> dict[str, dict[str, Any]]:
     """By lease, oldest first. A need's last event tells all, so its first may have been cut."""
-    ends = {key.id: round(lease.ended or 0, 3) for key, lease in memory.ended.items()}
+    ends = {key.id: lease.ended or 0 for key, lease in memory.ended.items()}
     needs: dict[str, dict[str, Any]] = {}
-    for entry in journal:
-        is_over = entry["event"] in _ENDINGS
-        if entry.get("reason") != Reason.COPIED:
-            needs[entry["lease"]] = {name: entry[name] for name in _NAMED} | {
-                "arose": round(entry.get("arose", entry["time"]), 3),
-                "ended": entry["time"] if is_over else ends.get(entry["lease"]),
-                "outcome": entry.get("reason") if is_over else None,
-            }
-    return dict(sorted(needs.items(), key=lambda pair: pair[1]["arose"]))
+    order: dict[str, float] = {}
+    for entry, began, happened in story.on_one_clock(journal):
+        lease, reason = entry["lease"], entry.get("reason")
+        if reason == Reason.COPIED:
+            continue
+        ended = lasted = outcome = None
+        # A card goes down with the monitor, but its need goes on.
+        if entry["event"] in _ENDINGS and reason != Reason.STOPPED:
+            ended, lasted, outcome = entry["time"], happened - began, reason
+        elif lease in ends:  # This date has moved with every setting of the clock.
+            ended, lasted = round(ends[lease], 3), ends[lease] - memory.shift - began
+        order[lease] = began
+        needs[lease] = {name: entry[name] for name in _NAMED} | {
+            "arose": round(entry.get("arose", entry["time"]), 3),
+            "ended": ended,
+            "lasted": None if lasted is None else round(max(0.0, lasted), 3),
+            "outcome": outcome,
+        }
+    return {lease: needs[lease] for lease in sorted(needs, key=order.__getitem__)}
 
 
-def _row(need: dict[str, Any], is_live: bool, now: float) -> tuple[str, str, str, str, str]:
-    outcome = "still waiting" if is_live else "ended"
+def _row(need: dict[str, Any], outcome: str, now: float) -> tuple[str, str, str, str, str]:
+    """`outcome` is what to say if no end is on record."""
     if need["ended"]:
         what = (need["outcome"] or "ended").replace("_", " ")
-        outcome = f"{what} after {durations.brief(need['ended'] - need['arose'])}"
+        outcome = f"{what} after {durations.brief(need['lasted'])}"
     place, label = wording.place(need["project"], need["host"]), wording.NEEDS[need["need"]].label
     return story.clock(need["arose"], now), place, plain(need["provider"], 40), label, outcome

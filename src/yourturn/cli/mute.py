@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import time
 from argparse import Namespace
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from math import inf
 
 from yourturn import durations, projects, wording
 from yourturn.cli.control import after
-from yourturn.cli.sessions import Onlooker, of_running_monitor
+from yourturn.cli.sessions import Onlooker, as_path, is_project_of, of_running_monitor, spellings
 from yourturn.errors import Refusal
 from yourturn.leases.values import Mute
 from yourturn.paths import Paths
@@ -18,18 +19,27 @@ from yourturn.state import inbox
 from yourturn.state.snapshot import Snapshot
 from yourturn.text import plain
 
+_WILDCARDS = frozenset("*?")
+
 
 def mute(arguments: Namespace) -> None:
-    times = [seconds for word in arguments.words if (seconds := _duration(word)) is not None]
+    is_named = arguments.words or arguments.project
+    snapshot = Onlooker(Paths.of_user()).look() if is_named else Snapshot()
     words = [word for word in arguments.words if _duration(word) is None]
+    times = [word for word in arguments.words if word not in words]
+    if not words and arguments.project is None:  # A listed project may be called `2048` or `3d`.
+        words = [x for x in times if any(is_project_of(row, x) for row in snapshot.sessions)][:1]
+        for word in words:
+            times.remove(word)
+            print(f"{word} is taken for the project of that name, and not for a duration.")
     if len(times) > 1:
         arguments.error("give one duration")
-    typed, duration = _typed(arguments, words), times[0] if times else inf
+    typed, duration = _typed(arguments, words), durations.parse(times[0]) if times else inf
     if not duration:
         _unmute(typed)
         return
-    known = _known(typed, _listed(Onlooker(Paths.of_user()).look())) if typed else ""
-    project = known or _as_path(typed)
+    known = _known(typed, _listed(snapshot)) if typed else ""
+    project = known or as_path(typed)
     if words and not known and not os.path.isabs(project):  # It may be a mistyped time.
         arguments.error(
             f"{words[0]!r} is no duration, and no listed session's project. Allowed: "
@@ -52,35 +62,53 @@ def unmute(arguments: Namespace) -> None:
 def _unmute(typed: str) -> None:
     paths = of_running_monitor()
     before = Onlooker(paths).look()
+    mutes, wider = _mutes_of(typed, before) if typed else ([], [])
     if not typed:
         inbox.send(paths, Mute(0))
         print("Unmuted." if before.muted or before.muted_projects else "Nothing was muted.")
-    elif mutes := _mutes_of(typed, before):
+    elif mutes:
         for name in mutes:
             inbox.send(paths, Mute(0, name))
         print(f"Unmuted {', '.join(map(wording.muted, mutes))}.")
+        if wider:
+            print(_held_by(typed, wider))
+    elif wider:
+        raise Refusal(_held_by(typed, wider))
     else:
         print(f"{plain(typed)} had no mute of its own.")
     _say_what_still_holds(Onlooker(paths).look())
 
 
-def _mutes_of(typed: str, snapshot: Snapshot) -> list[str]:
-    """The mutes that hold on that project, by whichever of its names each was made."""
+def _mutes_of(typed: str, snapshot: Snapshot) -> tuple[list[str], list[str]]:
+    """That project's own mutes, by whichever name each was made, and the wider ones on it."""
     listed, home = _listed(snapshot), os.path.expanduser("~")
-    name = _known(typed, listed) or _as_path(typed)
-    meant = [project for project in listed if projects.covers(name, project)]
+    name = _known(typed, listed) or as_path(typed)
 
     def folder(name: str) -> Project:
         host, path = projects.split_host(name)
         return Project(path.removesuffix(projects.ALONE), host, home=home)
 
-    return [
-        mute
-        for mute in sorted(snapshot.muted_projects)
-        if projects.normal(mute) == projects.normal(name)
-        or projects.covers(name, folder(mute))
-        or any(projects.covers(mute, project) for project in (*meant, folder(name)))
-    ]
+    meant = [folder(name), *(project for project in listed if projects.covers(name, project))]
+    around = [*listed, *(folder for project in meant for folder in projects.around(project))]
+    others = [project for project in around if not projects.covers(name, project)]
+    own: list[str] = []
+    wider: list[str] = []
+    for mute in sorted(snapshot.muted_projects):
+        is_same = projects.normal(mute) in (projects.normal(name), projects.normal(typed))
+        if is_same or projects.covers(name, folder(mute)):
+            own.append(mute)
+        elif any(projects.covers(mute, project) for project in meant):
+            is_wider = _WILDCARDS & set(mute) or any(projects.covers(mute, x) for x in others)
+            (wider if is_wider else own).append(mute)
+    return own, wider
+
+
+def _held_by(typed: str, wider: Sequence[str]) -> str:
+    names = " and ".join(map(wording.muted, wider))
+    commands = " and ".join(f"`yourturn unmute {shlex.quote(plain(x, 4096))}`" for x in wider)
+    return (
+        f"{plain(typed)} is still muted as part of {names}. To unmute all of that, use {commands}."
+    )
 
 
 def _say_what_still_holds(snapshot: Snapshot) -> None:
@@ -95,15 +123,8 @@ def _say_what_still_holds(snapshot: Snapshot) -> None:
 def _typed(arguments: Namespace, words: Sequence[str]) -> str:
     given = [*words, *([] if arguments.project is None else [arguments.project])]
     if len(given) > 1 or not all(map(str.strip, given)):
-        arguments.error("give one project")
+        arguments.error("give one project, in quotes if its name has spaces")
     return os.path.expanduser("".join(given).strip())
-
-
-def _as_path(typed: str) -> str:
-    """A path from the current folder is made absolute. Anything else is left as a name."""
-    parts = typed.replace(os.sep, "/").rstrip("/").split("/")
-    is_path = parts[0] in (".", "..") or (len(parts) > 1 and os.path.isdir(typed))
-    return os.path.abspath(typed) if is_path and not os.path.isabs(typed) else typed
 
 
 def _listed(snapshot: Snapshot) -> list[Project]:
@@ -112,8 +133,7 @@ def _listed(snapshot: Snapshot) -> list[Project]:
 
 def _known(typed: str, listed: Sequence[Project]) -> str:
     """The name by which a listed project is muted. The start of one will do, and so will a link."""
-    path = _as_path(typed)
-    for name in (path, *([os.path.realpath(path)] if os.path.isabs(path) else []), typed):
+    for name in spellings(typed):
         for project in listed:
             alone = projects.exact_name(project)
             if alone.endswith(projects.ALONE) and projects.is_folder(name, project):

@@ -13,16 +13,18 @@ from collections.abc import Sequence
 from yourturn.cli.sessions import Onlooker, describe, pick
 from yourturn.errors import Refusal
 from yourturn.jump.execute import Arrival, Visits
-from yourturn.jump.plan import Plan, Precision, Targets, nothing
+from yourturn.jump.plan import Plan, Precision, Target, Targets, nothing
 from yourturn.jump.system import System
 from yourturn.jump.terminals import tmux
 from yourturn.leases.values import Acknowledge
 from yourturn.paths import Paths
+from yourturn.providers import PROVIDERS
 from yourturn.settings.salvage import salvage
 from yourturn.state import inbox, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
-from yourturn.terms import Running
+from yourturn.structs import replace
+from yourturn.terms import LOCAL, Running, SessionRef
 from yourturn.text import plain
 
 
@@ -68,7 +70,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
     # A bare key binding shows no output, so its user would not learn what the clipboard now holds.
     may_copy = bool(arguments.session or arguments.json or sys.stdout.isatty())
     sessions = {each.ref: origin_of(each) for each in rows}
-    target = Targets(sessions).of(sessions[row.ref])
+    target = _with_title(Targets(sessions).of(sessions[row.ref]), rows, onlooker)
     if arguments.dry_run:
         plan = visits.plan(target)
         print(json.dumps(named | plan.to_json()) if arguments.json else _explained(plan, row))
@@ -87,6 +89,19 @@ def _open(paths: Paths, arguments: Namespace) -> None:
         raise _NotReachedError(row, arrival)
     if not arguments.json:
         print(f"{describe(row)}: {arrival.describe()}")
+
+
+def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker) -> Target:
+    """A hidden title is not in the list. It is read afresh where it can tell terminals apart."""
+    ref, provider = (
+        SessionRef(LOCAL, target.provider, target.session),
+        PROVIDERS.get(target.provider),
+    )
+    is_sought = target.host == LOCAL and provider and provider.way_back.program
+    is_hidden = any(row.hides_title for row in rows if row.ref == ref)
+    if is_sought and is_hidden and (session := onlooker.tracker.survey().get(ref)):
+        return replace(target, title=session.title)
+    return target
 
 
 def _summon(paths: Paths, arguments: Namespace) -> None:

@@ -9,6 +9,7 @@ from yourturn import durations
 from yourturn.cli.report import FLAGS
 
 _SESSION = "a session's id or a project's name, or the start of either"
+_NAMING = ("open", "ack", "snooze", "mute", "unmute", "explain")  # These take a project's name.
 
 
 def parser() -> argparse.ArgumentParser:
@@ -119,6 +120,15 @@ def parser() -> argparse.ArgumentParser:
 
     command("demo", "demo", "show a card come and go, with a pretend agent")
     return top
+
+
+def joined(argv: list[str]) -> list[str]:
+    """A project that is shown as `shop on box` can be typed so, without quotes."""
+    if argv[:1] and argv[0] in _NAMING and "on" in argv[2:-1]:
+        at = argv.index("on", 2)
+        if not any(word.startswith("-") for word in (argv[at - 1], argv[at + 1])):
+            return [*argv[: at - 1], " ".join(argv[at - 1 : at + 2]), *argv[at + 2 :]]
+    return argv
 
 
 def _add_command(

@@ -128,6 +128,24 @@ def of_running_monitor() -> Paths:
     return paths
 
 
+def as_path(typed: str) -> str:
+    """A path from the current folder is made absolute. Anything else is left as a name."""
+    parts = typed.replace(os.sep, "/").rstrip("/").split("/")
+    is_path = parts[0] in (".", "..") or (len(parts) > 1 and os.path.isdir(typed))
+    return os.path.abspath(typed) if is_path and not os.path.isabs(typed) else typed
+
+
+def spellings(typed: str) -> list[str]:
+    """What a project's name may stand for, likeliest first. Agents record where links lead."""
+    path = as_path(typed)
+    return [path, *([os.path.realpath(path)] if os.path.isabs(path) else []), typed]
+
+
+def is_project_of(row: SessionView, name: str) -> bool:
+    """Whether `name` means its very folder or its repository."""
+    return projects.is_folder(name, row.location) or projects.is_checkout(name, row.location)
+
+
 def named(
     rows: Sequence[SessionView], name: str, advice: str = "", *, one: bool = False
 ) -> list[SessionView]:
@@ -135,7 +153,7 @@ def named(
 
     Where only `one` will do, those that have been read give way to the blocked and the unread.
     """
-    typed = os.path.abspath(name) if name in (".", "..") else os.path.expanduser(name.strip())
+    typed = os.path.expanduser(name.strip())
     ids = [(row, own) for row in rows for own in (row.session, f"{row.host}:{row.session}")]
     wanted, start = typed.casefold(), typed.rpartition(":")[2]
     if exact := [row for row, own in ids if own.casefold() == wanted]:
@@ -146,6 +164,8 @@ def named(
         if own.casefold().startswith(wanted)
         if len(wanted) > len(own) - len(row.session)
     ]
+    fitting = (x for x in spellings(typed) if any(is_project_of(row, x) for row in rows))
+    typed = next(fitting, as_path(typed) if typed in (".", "..") else typed)
     here = [row for row in rows if projects.is_folder(typed, row.location)]
     found = here + [
         row for row in rows if row not in here and projects.is_checkout(typed, row.location)

@@ -82,11 +82,10 @@ def step(memory: Memory, inputs: Inputs, look: Look) -> Outcome:
 def stopped(memory: Memory, now: float) -> list[Event]:
     """The events of taking every card down. The leases stay as they are, for the next monitor."""
     shown = [x for ref in sorted(memory.astir - memory.unheard) if (x := memory.live[ref]).card]
+    left = (len({x.card for x in shown[n + 1 :]}) for n in range(len(shown)))
     return [
-        Event(
-            Happened.WITHDRAWN, now, lease, Reason.STOPPED, cards=len({x.card for x in shown[n:]})
-        )
-        for n, lease in enumerate(shown, 1)
+        Event(Happened.WITHDRAWN, now, lease, Reason.STOPPED, cards=count, shift=memory.shift)
+        for lease, count in zip(shown, left, strict=True)
     ]
 
 
@@ -150,7 +149,7 @@ class _Step:
         if reason in _SET_BY:
             rule = self.rules(lease).deciders.get(_SET_BY[reason])
         cards = sum(1 for card, members in self.members.items() if card and members)
-        self.events.append(Event(name, self.now, lease, reason, rule, cards))
+        self.events.append(Event(name, self.now, lease, reason, rule, cards, self.before.shift))
 
     # The evidence.
 
@@ -539,6 +538,7 @@ class _Step:
                 turns=self.turns,
                 providers=self.providers,
                 time=self.now,
+                shift=self.before.shift,
                 adjustment=self.look.adjustment,
                 astir=frozenset(self.astir),
                 unheard=self.unheard,

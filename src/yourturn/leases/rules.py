@@ -54,6 +54,10 @@ class Rule(Struct, frozen=True):
     need: Sequence[str] = ()
     is_precaution: bool = False  # It stands in for settings that could not be understood.
 
+    @property
+    def is_narrow(self) -> bool:
+        return any((self.project, self.provider, self.host, self.need))
+
     def matches(self, session: Session) -> bool:
         need = session.need.kind if session.need else ""
         named = (self.provider, session.provider), (self.host, session.host), (self.need, need)
@@ -117,8 +121,7 @@ class Policy(Struct, frozen=True, dict=True):
         """Whether any session could alert. A rule with nothing to match silences them all."""
         enabled = self.rules.enabled
         for rule in (rule for rule in self.exceptions if "enabled" in rule.sets):
-            is_narrow = any((rule.project, rule.provider, rule.host, rule.need))
-            enabled = rule.sets["enabled"] or (enabled and is_narrow)
+            enabled = rule.sets["enabled"] or (enabled and rule.is_narrow)
         return enabled
 
     def is_silenced(self, session: Session) -> bool:

@@ -39,6 +39,7 @@ def moved(memory: Memory, step: float) -> Memory:
         ended={key: lease(each) for key, each in memory.ended.items()},
         cards={name: showing(each) for name, each in memory.cards.items()},
         pushes={name: showing(each) for name, each in memory.pushes.items()},
+        shift=memory.shift + step,
         muted_until=later(memory.muted_until),
         muted_projects={name: later(end) for name, end in memory.muted_projects.items()},
         turns={ref: replace(t, seen_at=later(t.seen_at)) for ref, t in memory.turns.items()},

@@ -132,6 +132,7 @@ class Memory(Struct, frozen=True):
     turns: Mapping[SessionRef, Turn] = field(default_factory=dict)
     providers: frozenset[str] = frozenset()  # All that were ever seen, since a report can name any.
     time: float = 0.0  # Of the latest step.
+    shift: float = 0.0  # How far the wall clock has been set in all, under every monitor so far.
     # These are not stored.
     adjustment: float | None = (
         None  # The wall clock's at that step, unless another process took it.
@@ -203,6 +204,7 @@ class Event(Struct, frozen=True):
     reason: Reason | None = None
     rule: int | None = None  # The one that gave the reason.
     cards: int = 0  # How many are up after it.
+    shift: float = 0.0  # The memory's, by which two events can be put on one clock.
 
     def to_json(self) -> dict[str, object]:
         key = self.lease.key

@@ -55,11 +55,16 @@ class StateFolder(contextlib.ExitStack):
         if self._latest and not self._is_published:
             self.publish(self._latest)
 
+    def forget_earlier_lists(self) -> None:
+        """New settings may forbid a title or a preview that is in them."""
+        self._publisher.begin_anew()
+
     def publish(self, tick: Tick) -> None:
         self._latest, self._is_published, self._retry_at = tick, False, inf
         try:
             if tick.is_ready and self._retake_at == inf:
-                self._publisher.publish(tick.snapshot, tick.views)
+                adjustment = tick.outcome.memory.adjustment or 0.0
+                self._publisher.publish(tick.snapshot, tick.views, adjustment)
                 self._is_published = True
         except OSError as error:
             if isinstance(error, PermissionError) and error.filename2:  # It is open elsewhere.

@@ -161,6 +161,7 @@ class _Loop:
                 self._installation.check(self._notices, lambda: self._obey(Stop()))
             if self._file.reload(now):
                 self._tracker.configure(self._file.settings)
+                self._folder.forget_earlier_lists()
             receiving = inbox.receive(self._paths.inbox, has_island=self._desktop.has_island)
         with self._notices.guard(_DECIDING):
             with receiving as received:

@@ -117,7 +117,8 @@ def projects(value: object) -> tuple[str, ...]:
             )
         patterns.append(path)
         if os.path.isabs(path) and not path.endswith(ALONE):
-            patterns.append(os.path.realpath(path))
+            slash = "/" if path.endswith("/") and " on " in path else ""  # It rules a host out.
+            patterns.append(os.path.realpath(path) + slash)
     return tuple(dict.fromkeys(patterns))
 
 

@@ -18,6 +18,8 @@ _SETTLE = 0.2  # An editor writes a file in several steps.
 AWAY = (
     10.0  # `git stash` or `stow -R` takes it away, and no file or an empty one means the defaults.
 )
+_GONE = "gone"  # The subject of the notice that says so.
+_GONE_SHOWN = 3600.0  # Seconds. The file may have been deleted on purpose.
 
 
 class SettingsFile:
@@ -29,6 +31,7 @@ class SettingsFile:
         self._last_good: Settings | None = None
         self._mistake = ""
         self.settings = self._read()
+        self._was_there = self._is_there()
 
     def reload(self, now: float) -> bool:
         """Returns whether there are new settings."""
@@ -37,6 +40,11 @@ class SettingsFile:
         if now < self.deadline:
             return False
         old, self.settings, self.deadline = self.settings, self._read(), inf
+        was_there, self._was_there = self._was_there, self._is_there()
+        if self._was_there:
+            self._notices.clear(Topic.SETTINGS, _GONE)
+        elif was_there:
+            self._report_gone(old)
         return self.settings != old
 
     def have_seen(self, providers: Set[str], now: float) -> None:
@@ -49,7 +57,9 @@ class SettingsFile:
         found = salvage(self.path, self._providers)
         settings, message = found.settings, found.message
         if found.is_whole:
-            self._last_good = settings
+            # The defaults never take the place of a good file, which may yet come back wrong.
+            if self._has_content() or not self._last_good:
+                self._last_good = settings
         elif good := self._last_good:
             phone = replace(good.phone, details=good.phone.details and settings.phone.details)
             settings = replace(good, phone=phone, draft=settings)
@@ -62,12 +72,27 @@ class SettingsFile:
     def _report(self, mistake: str) -> None:
         if mistake != self._mistake:  # Another mistake is announced anew.
             self._mistake = mistake
-            self._notices.clear(
-                Topic.SETTINGS, say="" if mistake else "The settings are good again."
-            )
+            is_mended = not mistake and self._has_content()
+            self._notices.clear(Topic.SETTINGS, say="The settings are good again." * is_mended)
             if mistake:
                 cure = "`yourturn config` opens the file."
                 self._notices.post(Notice(Topic.SETTINGS, Severity.ERROR, mistake, cure))
+
+    def _report_gone(self, old: Settings) -> None:
+        cause = f"{self.path} is gone or empty, so the defaults apply."
+        if not old.restricts:
+            self._notices.say(cause)
+            return
+        cause = f"Previews and alerts that your settings held back are shown again. {cause}"
+        cure = "Put it back, unless you meant that."
+        self._notices.post(Notice(Topic.SETTINGS, Severity.ERROR, cause, cure, _GONE, _GONE_SHOWN))
+
+    def _is_there(self) -> bool:
+        """A link that leads nowhere counts, as it is a mistake and does not bring the defaults."""
+        return self._has_content() or bool(self._mistake)
+
+    def _has_content(self) -> bool:
+        return bool((stamp := self._stamp()) and stamp[2])
 
     def _stamp(self) -> tuple[int, int, int] | None:
         try:

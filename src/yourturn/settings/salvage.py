@@ -30,7 +30,14 @@ _FORBIDS = {
 }
 _KEYS = {key for keys in TABLES.values() for key in keys}
 _HARMLESS_TABLES = TABLES.keys() - {"alerts", "phone", "rules"}
-PRECAUTION = "Until it is mended, nothing that it might forbid is previewed or sent to the phone."
+# What a key might have forbidden, if it is no setting but has one of these in it.
+_HINTS = {
+    **_FORBIDS,
+    **dict.fromkeys(("title", "prompt"), _NO_PREVIEW),
+    **dict.fromkeys(("priva", "secret", "redact", "detail"), _NEITHER),
+    "push": _NO_PUSH,
+}
+_HELD = {"preview": "previews", "phone": "pushes"}
 
 
 class Salvaged(NamedTuple):
@@ -39,12 +46,24 @@ class Salvaged(NamedTuple):
     is_whole: bool = True  # Nothing was left out.
 
     @property
+    def precaution(self) -> str:
+        """What is held back and for whom, if anything is."""
+        held: dict[str, list[str]] = {}
+        for key, word in _HELD.items():
+            if rules := [r for r in self.settings.rules if r.is_precaution and key in r.sets]:
+                is_narrow = all(rule.is_narrow for rule in rules)
+                whom = "the sessions that a wrong rule may mean" if is_narrow else "every agent"
+                held.setdefault(whom, []).append(word)
+        said = [f"{' and '.join(words)} are held back for {whom}" for whom, words in held.items()]
+        return f"{', and '.join(said)} until the settings are mended.".capitalize() if said else ""
+
+    @property
     def message(self) -> str:
+        """The precaution comes first, since the island has room for only a few lines."""
         if not (count := len(self.mistakes)):
             return ""
-        parts = [self.mistakes[0], f"It is the first of {count} mistakes." if count > 1 else ""]
-        parts += [PRECAUTION] if any(rule.is_precaution for rule in self.settings.rules) else []
-        return " ".join(filter(None, parts))
+        more = f"It is the first of {count} mistakes." if count > 1 else ""
+        return " ".join(filter(None, (self.precaution, self.mistakes[0], more)))
 
 
 def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
@@ -73,9 +92,9 @@ def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
     hosts = [LOCAL, *(host.name.casefold() for host in found.hosts)]
     placed = [(place, _widened(rule, hosts, providers or ())) for place, rule in placed]
     for rule in found.rules if providers is not None else ():
-        for why in unseen_providers(rule, providers or ()):
+        sets = _forbidden("rules", rule.sets)  # If it forbids nothing, it can wait for its report.
+        for why in unseen_providers(rule, providers or ()) if sets else ():
             mistakes.append(f"{path}: [[rules]] entry {rule.number}: {why}")
-            sets = _forbidden("rules", rule.sets)
             placed.append((rule.number, replace(rule, sets=sets, provider=(), is_precaution=True)))
     placed = [*((rule.number, rule) for rule in found.rules), *placed]
     rules = tuple(rule for _, rule in sorted(placed, key=lambda each: each[0]) if rule.sets)
@@ -117,4 +136,7 @@ def _forbidden(table: str, written: object) -> dict[str, object]:
             forbidden |= _NEITHER
         elif meant and not (value is True and meant == [normal(key)]):
             forbidden |= _FORBIDS.get(meant[0], {})
+        if normal(key) not in _KEYS:
+            for hint in (hint for hint in _HINTS if hint in normal(key)):
+                forbidden |= _HINTS[hint]
     return forbidden

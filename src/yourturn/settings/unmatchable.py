@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
@@ -16,12 +18,19 @@ _MAKERS = {"anthropic": "claude", "openai": "codex", "google": "gemini", "github
 
 
 def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each key that is sure to match nothing, and why."""
+    """Each key that matches nothing, as far as can be told, and why. `hosts` include `local`."""
     for pattern in _unknown(rule.host, hosts):
         yield "host", _no_such("host", pattern, hosts)
     named = (projects.split_host(pattern)[0] for pattern in rule.project)
     for pattern in _unknown(named, hosts):
         yield "project", _no_such("host", pattern, hosts)
+    # A folder may have " on " in its name, but where there are hosts the doubt must not cost a
+    # secret. Whoever means a folder has a way to say so.
+    for pattern in rule.project if len(hosts) > 1 else ():
+        host = projects.host_after_on(pattern)
+        if host and host not in map(projects.normal, hosts) and not _is_folder(pattern):
+            cure = "If that is part of a folder's name, end the name with a slash."
+            yield "project", f"{_no_such('host', host, hosts)} {cure}"
     for pattern in _unknown(rule.provider, PROVIDERS):
         if meant := _misspelt(pattern):
             yield "provider", f'no provider is called "{plain(pattern, 60)}". Did you mean {meant}?'
@@ -30,10 +39,16 @@ def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]
 def unseen_providers(rule: Rule, seen: Collection[str]) -> Iterator[str]:
     """A report can give its agent any name, so these may match one day. Until then they do not."""
     for pattern in _unknown(rule.provider, {*PROVIDERS, *(name.casefold() for name in seen)}):
+        name = plain(pattern, 60)
+        report = f"yourturn report --provider {shlex.quote(name)} --session test --state closed"
         yield (
-            f'no provider is called "{plain(pattern, 60)}", and none has been reported by that '
-            f"name. There are: {', '.join(PROVIDERS)}."
+            f'no provider is called "{name}", and none has been reported by that name. If the name '
+            f"is right, one `{report}` cures this. There are: {', '.join(PROVIDERS)}."
         )
+
+
+def _is_folder(pattern: str) -> bool:
+    return os.path.isabs(pattern) and os.path.isdir(pattern)
 
 
 def _unknown(patterns: Iterable[str], names: Collection[str]) -> Iterator[str]:

@@ -156,7 +156,10 @@ class Host(Table, frozen=True):
 class Script(Table, frozen=True):
     number: int  # Its place in the file, from 1.
     on: tuple[str, ...] = _setting(
-        (), kinds.events, "without this, every event", example=["delivered", "withdrawn"]
+        (),
+        kinds.events,
+        "without this, every event",
+        example=["delivered", "restored", "withdrawn"],
     )
     run: tuple[str, ...] = _setting(
         (), kinds.command, "the event is a JSON line on its input", secret=True, example=["my-lamp"]
@@ -175,6 +178,14 @@ class Settings(Struct, frozen=True, dict=True):
     rules: tuple[Rule, ...] = ()
     scripts: tuple[Script, ...] = ()
     draft: "Settings | None" = None  # What is understood of a later, wrong file.
+
+    @property
+    def restricts(self) -> bool:
+        """Whether it holds back any preview, push or alert."""
+        alerts, keys = self.alerts, ("enabled", "preview", "phone")
+        by_rule = any(not rule.sets.get(key, True) for rule in self.rules for key in keys)
+        for_all = not (alerts.enabled and alerts.preview) or bool(alerts.quiet_hours)
+        return by_rule or for_all or bool(self.draft and self.draft.restricts)
 
     @functools.cached_property
     def policy(self) -> Policy:

@@ -44,6 +44,7 @@ _FACTS: dict[str, Any] = {  # The engine's. The rest are the sinks'.
     "resets": list[tuple[SessionRef, float]],
     "turns": list[tuple[SessionRef, Turn]],
     "providers": frozenset[str],
+    "shift": float,
 }
 _BY_SESSION = ("resets", "turns")  # These mappings are stored as pairs, as their keys are no text.
 _SAVED_AT = "saved_at"
@@ -215,10 +216,7 @@ class Ledger:
             database.executemany("REPLACE INTO leases VALUES (?, ?)", changed)
             database.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
             if self._journal:
-                entries = [
-                    (_encode(event.to_json() | {"arose": event.lease.arose}),)
-                    for event in self._journal
-                ]
+                entries = [(_encode(_entry(event)),) for event in self._journal]
                 database.executemany("INSERT INTO journal (value) VALUES (?)", entries)
                 database.execute(
                     "DELETE FROM journal WHERE number <= (SELECT max(number) FROM journal) - ?",
@@ -252,6 +250,16 @@ class Ledger:
     def _report(self, cause: str, cure: str) -> None:
         """Says that nothing is being recorded."""
         self._notices.post(Notice(Topic.LEDGER, Severity.INFO, cause, cure))
+
+
+def _entry(event: Event) -> dict[str, object]:
+    shift = {"shift": round(event.shift, 3)} if event.shift else {}
+    return event.to_json() | {"arose": event.lease.arose} | shift
+
+
+def as_printed(entry: dict[str, Any]) -> dict[str, Any]:
+    """An event of the journal, as `run --json` printed it."""
+    return {name: value for name, value in entry.items() if name not in ("arose", "shift")}
 
 
 def read_memory(path: Path) -> Memory:

@@ -28,11 +28,11 @@ _URGENCY = attrgetter("urgency")
 
 def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> SessionView:
     session = resets.as_of(now, session)
-    # The way back needs the title to tell terminals apart, even where it may not be shown.
+    title, is_silenced = session.title, policy.is_silenced(session)
+    session = policy.rules_for(session).shown(session)
     origin = replace(
         session, since=0, active_at=0, need=None, calls=(), activity=None, transcript=""
     )
-    session, is_silenced = policy.rules_for(session).shown(session), policy.is_silenced(session)
     mutes = (name for name, end in memory.muted_projects.items() if now < end)
     state = session.state_at(now)
     need = session.need if state is State.WAITING else None
@@ -76,6 +76,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
         muted=any(projects.covers(name, session.location) for name in mutes),
         silenced=is_silenced,
         was_shown=bool(lease and lease.told),
+        hides_title=title != session.title,
     )
 
 

@@ -16,17 +16,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from yourturn.projects import Project
-from yourturn.system import files, pids
+from yourturn.system import clock, files, pids
 from yourturn.system.desktops import Kind, Server
 from yourturn.terms import Hours, Limit, NeedKind, Notice, Phase, SessionRef, Severity, State, Topic
 
-VERSION = 3  # The list of another release is ignored, not misread.
+VERSION = 4  # The list of another release is ignored, not misread.
 _ORDER = (State.WAITING, State.STALLED, State.WORKING, State.UNKNOWN, State.IDLE)
 _PUBLIC = (
     *("host", "provider", "session", "project", "title", "state", "need", "since", "alive"),
     *("lease", "unread", "activity", "repo", "branch", "preview", "context", "muted"),
 )
 _SHORT_ID = 8
+_LEAST_STEP = 1.0  # Seconds by which the wall clock must have been set for a reader to mind.
 _SLACK = 2**15  # Bytes of changes that the file may always gather before it is written anew.
 
 
@@ -64,6 +65,7 @@ class SessionView(NamedTuple):
     muted: bool = False  # Its project is.
     silenced: bool = False  # By a rule.
     was_shown: bool = False  # Its need has been on a card.
+    hides_title: bool = False  # It may not be shown, and so is not in `origin` either.
 
     @property
     def location(self) -> Project:
@@ -116,8 +118,8 @@ class Snapshot(NamedTuple):
 
     def at(self, now: float) -> Snapshot:
         """With only the limits and the quiet hours that hold then."""
-        clock = time.localtime(now)
-        minute = 60 * clock.tm_hour + clock.tm_min
+        local = time.localtime(now)
+        minute = 60 * local.tm_hour + local.tm_min
         return self._replace(
             limits=tuple(each for each in self.limits if each.holds_at(now)),
             quiet_hours=tuple(each for each in self.quiet_hours if each.holds(minute)),
@@ -156,20 +158,31 @@ class Publisher:
             files.write(self._path, self._header)
         self._room = 0
 
-    def publish(self, snapshot: Snapshot, changes: Mapping[SessionRef, SessionView | None]) -> None:
-        if self._room > 0 and not changes and snapshot[2:] == self._rest:
+    def begin_anew(self) -> None:
+        """The next list takes the place of the whole file, so that no earlier line is left."""
+        self._room = 0
+
+    def publish(
+        self,
+        snapshot: Snapshot,
+        changes: Mapping[SessionRef, SessionView | None],
+        adjustment: float = 0.0,
+    ) -> None:
+        """`adjustment` is the wall clock's when the list was made."""
+        rest = (clock.booted_at(adjustment), *snapshot[2:])
+        if self._room > 0 and not changes and rest == self._rest:
             return
-        self._rest, room, self._room = snapshot[2:], self._room, 0
+        self._rest, room, self._room = rest, self._room, 0
         if room > 0:
             gone = [ref for ref, view in changes.items() if not view]
-            line = _line(snapshot, filter(None, changes.values()), gone)
+            line = _line(filter(None, changes.values()), gone, rest)
             with contextlib.suppress(OSError), open(self._path, "r+b") as file:
                 file.seek(0, os.SEEK_END)
                 file.write(line)
                 file.flush()
                 self._room = room - len(line)
         if self._room <= 0:
-            whole = self._header + _line(snapshot, snapshot.sessions, ())
+            whole = self._header + _line(snapshot.sessions, (), rest)
             try:
                 files.write(self._path, whole)
             except OSError:
@@ -196,24 +209,34 @@ def read(path: Path) -> Published | None:
     return None
 
 
-def _line(snapshot: Snapshot, views: Iterable[SessionView], gone: Iterable[SessionRef]) -> bytes:
-    return json.dumps([list(views), list(gone), *snapshot[2:]]).encode() + b"\n"
+def _line(
+    views: Iterable[SessionView], gone: Iterable[SessionRef], rest: Iterable[object]
+) -> bytes:
+    return json.dumps([list(views), list(gone), *rest]).encode() + b"\n"
 
 
 def _folded(lines: Iterable[bytes]) -> Snapshot:
     rows: dict[object, list[Any]] = {}
     for line in lines:
-        changed, gone, *rest = json.loads(line)
+        changed, gone, booted_at, *rest = json.loads(line)
         rows |= {tuple(row[:3]): row for row in changed}
         for ref in gone:
             rows.pop(tuple(ref), None)
     views = sorted(map(_view, rows.values()), key=lambda view: view.urgency)
     snapshot = Snapshot(tuple(views), tuple(sorted(view.session for view in views)), *rest)
-    return snapshot._replace(
+    step = clock.booted_at(clock.now().adjustment) - booted_at
+    return (_moved(snapshot, step) if abs(step) >= _LEAST_STEP else snapshot)._replace(
         notices=tuple(map(_notice, snapshot.notices)),
         limits=tuple(Limit(*each) for each in snapshot.limits),
         quiet_hours=tuple(Hours(*each) for each in snapshot.quiet_hours),
     )
+
+
+def _moved(snapshot: Snapshot, step: float) -> Snapshot:
+    """A mute keeps its length when the clock is set, but an idle monitor sleeps through that."""
+    ends = {name: end and end + step for name, end in snapshot.muted_projects.items()}
+    until = snapshot.muted_until
+    return snapshot._replace(muted_until=until and until + step, muted_projects=ends)
 
 
 def _view(row: list[Any]) -> SessionView:

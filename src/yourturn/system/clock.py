@@ -19,18 +19,27 @@ def _uptime() -> float:
 
 class _Clock:
     def __init__(self) -> None:
-        self._origin, self._adjustment = time.time() - _uptime(), 0.0
+        self.origin, self._adjustment = time.time() - _uptime(), 0.0
 
     def now(self) -> Instant:
         # The uptime is read twice, since the process may be suspended between any two readings.
         before, wall, after = _uptime(), time.time(), _uptime()
-        least, most = wall - after - self._origin, wall - before - self._origin
+        least, most = wall - after - self.origin, wall - before - self.origin
         if not least - _TOLERANCE <= self._adjustment <= most + _TOLERANCE:
             self._adjustment = most
         return Instant(wall, self._adjustment)
 
 
-now = _Clock().now
+_clock = _Clock()
+now = _clock.now
+
+
+def booted_at(adjustment: float) -> float:
+    """When the uptime began, by the wall clock as it was with that `adjustment`.
+
+    Processes find the same date, unless the wall clock was set between their readings.
+    """
+    return _clock.origin + adjustment
 
 
 def steady() -> float:

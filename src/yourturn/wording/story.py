@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -61,12 +61,24 @@ _LIVENESS = {
 }
 
 
+def on_one_clock(entries: Sequence[Entry]) -> Iterator[tuple[Entry, float, float]]:
+    """Each entry, when its need arose and when it happened, as if the clock had never been set."""
+    shifts: dict[tuple[str, float], float] = {}  # A need is dated by the clock of its first event.
+    for entry in entries:
+        arose, shift = entry.get("arose", entry["time"]), entry.get("shift", 0.0)
+        yield (
+            entry,
+            arose - shifts.setdefault((entry["lease"], arose), shift),
+            entry["time"] - shift,
+        )
+
+
 def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
     """A line for each need's arising, and one for each decision about it."""
     lines: list[tuple[float, str]] = []
     told = set()
     reset_at = None  # The need that takes a limit's place is decided on at the same moment.
-    for entry in entries:
+    for entry, began, happened in on_one_clock(entries):
         arose = entry.get("arose", entry["time"])
         if entry["lease"] not in told:
             told.add(entry["lease"])
@@ -74,7 +86,7 @@ def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
                 lines.append((arose, NEEDS[entry["need"]].arose))
         if entry.get("reason") == "reset_due":
             reset_at = entry["time"]
-        gap = entry["time"] - arose
+        gap = happened - began
         later = f"{max(gap, 0):.1f} s" if gap < 60 else durations.brief(gap)
         rule = f"[[rules]] entry {entry['rule']}" if "rule" in entry else "[alerts]"
         reason = _REASONS.get(entry.get("reason", ""), "").format(later=later, rule=rule)

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from yourturn.jump import hosted
 from yourturn.jump.plan import Target
 from yourturn.jump.system import Glance, System
+from yourturn.leases.rules import Policy
 from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.paths import Paths
@@ -38,21 +39,24 @@ class _Lines:
         self._sent: dict[Name, Session] = {}
         self._in_tmux: dict[Name, bool] = {}
 
-    def send(self, sessions: Sessions, beat: wire.Heartbeat, *, always: bool) -> bool:
+    def send(
+        self, sessions: Sessions, policy: Policy, beat: wire.Heartbeat, *, always: bool
+    ) -> bool:
         if (
             max(len(sessions), len(self._sent)) >= wire.MOST_SESSIONS
         ):  # Any may win or lose a place.
             self.unsent.update(sessions)
         names = (Name(*ref[1:]) for ref in self.unsent)
         sent = {name: self._sent[name] for name in names if name in self._sent}
-        chosen = writer.chosen(filter(None, map(sessions.get, self.unsent)))
+        unsent = filter(None, map(sessions.get, self.unsent))
+        chosen = writer.chosen(policy.rules_for(each).shown(each) for each in unsent)
         gone, changed = writer.news(sent, chosen, time.time())
         self.unsent = {s.ref for n, s in chosen.items() if n not in changed and s != sent[n]}
         if not (gone or changed or always):
             return False
         system = Glance()
         for name, session in changed.items():
-            self._locate(name, session, system)
+            self._locate(name, sessions[session.ref], system)
         now = time.time()
         listed = [
             writer.listed(session, now, began=self._began, in_tmux=self._in_tmux[name])
@@ -129,6 +133,7 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
         while True:
             if file.reload(clock.steady()):
                 tracker.configure(file.settings)
+                lines.unsent.update(tracker.sessions)  # What may be shown of each can have changed.
             if requests.kept is not None:
                 tracker.keep(requests.kept)
             changed, sessions = tracker.look().changed, tracker.sessions
@@ -145,8 +150,8 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             lines.unsent |= changed
             at_latest = file.deadline
             if not tracker.is_walking:  # What the first list lacks is taken to be gone.
-                due = bool(request) or clock.steady() >= beat_at
-                if lines.send(sessions, _heartbeat(request, notices), always=due):
+                due, beat = bool(request) or clock.steady() >= beat_at, _heartbeat(request, notices)
+                if lines.send(sessions, file.settings.policy, beat, always=due):
                     beat_at = clock.steady() + wire.HEARTBEAT
                 if requests.closed and not is_behind:
                     return
