@@ -208,10 +208,10 @@ def test_the_steady_clock_counts_sleep_and_ignores_the_wall_clock(monkeypatch):
 def test_a_turn_that_ended_between_two_settings_of_the_clock_alerts(world):
     claude = world.claude()
     claude.prompt()
-    world.wait()
+    sync(world)
     world.set_clock(-7200)
-    world.wait()
+    sync(world)
     claude.finish()
     world.set_clock(180)
-    world.wait(5)
+    sync(world)
     assert world.alerts == ["finished"]

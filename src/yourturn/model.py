@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 from math import inf
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -28,12 +29,14 @@ class Process(Struct, frozen=True):
     started_by: float | None = None
 
 
-class Ancestor(Struct, frozen=True):
+class Ancestor(NamedTuple):
     """A process on the way from an agent's own up to the first."""
 
+    pid: int
     name: str
-    arguments: tuple[str, ...] = ()
-    terminal: str | None = None
+    tty: str = ""
+    exe: str = ""
+    argv: tuple[str, ...] = ()
 
 
 class Remote(Struct, frozen=True):
@@ -106,6 +109,7 @@ class Blind(Struct, frozen=True):
     what: str
     cure: str = ""
     hook: str = ""  # The agent's settings file, below its root, if a hook there is the cure.
+    is_in_title: bool = False  # The terminal's title shows it, wherever that can be read.
 
 
 class Session(Struct, frozen=True):
@@ -125,7 +129,7 @@ class Session(Struct, frozen=True):
     parent: str | None = None
     prompted_at: float = 0.0  # When a person last spoke to it.
     client: Client = Client.TERMINAL
-    calls: tuple[Call, ...] = ()  # For a source that hears of a dialog, but not of its subject.
+    calls: tuple[Call, ...] = ()  # Open ones, for whatever hears of a dialog but not its subject.
     activity: Call | None = None  # The call that it is at work on.
     context: int | None = None  # How full it is, in percent, if its size is recorded.
     readings: tuple[Reading, ...] = ()
@@ -134,6 +138,9 @@ class Session(Struct, frozen=True):
     # The rest is filled in by the scanner.
     agent: str = ""  # The provider's name as people write it.
     process: Process | None = None
+    candidates: tuple[Process, ...] = ()  # All that may be its own, launchers included.
+    shell: Process | None = None  # That of the terminal in which it has crashed.
+    has_live_title: bool = False  # Its terminal's title is telling whether a call waits.
     remote: Remote | None = None
     app_id: str = ""  # What its desktop app calls it.
     profile: str = ""

@@ -16,6 +16,7 @@ class Paths:
         self.refusal = state / "refusal"
         self.reports = state / "reports"
         self.statuslines = state / "statuslines"
+        self.bindings = state / "bindings.json"
         self.visits = state / "visits.json"
 
     @classmethod

@@ -10,8 +10,9 @@ import pytest
 from tests.jump.test_plans import HOSTILE, TTY, argvs, plan, workspaces
 from yourturn.jump import automation, execute, planner
 from yourturn.jump.plan import Target
-from yourturn.jump.system import Ancestor, Glance, Seat, System
+from yourturn.jump.system import Glance, Seat, System
 from yourturn.jump.terminals.macos import GHOSTTY, ITERM, SCRIPTS, TERMINAL
+from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system import bundles, programs
 from yourturn.system.bundles import Bundle

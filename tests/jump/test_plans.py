@@ -8,8 +8,8 @@ import pytest
 from yourturn.jump import execute, planner
 from yourturn.jump.plan import Target
 from yourturn.jump.route import route
-from yourturn.jump.system import Ancestor, MissingError, Seat, System
-from yourturn.model import Process
+from yourturn.jump.system import MissingError, Seat, System
+from yourturn.model import Ancestor, Process
 from yourturn.terms import Client, Liveness
 
 HOSTILE = '-it\'s "$(x)" `y`; z\nw'

@@ -12,8 +12,9 @@ from yourturn.errors import Refusal
 from yourturn.jump import execute
 from yourturn.jump.plan import Plan, Precision, Step, Target
 from yourturn.jump.route import is_asked_within, route
-from yourturn.jump.system import Ancestor, ObstacleError, Seat, System
+from yourturn.jump.system import ObstacleError, Seat, System
 from yourturn.jump.terminals import errand, linux
+from yourturn.model import Ancestor
 from yourturn.structs import replace
 
 KDE = {"XDG_CURRENT_DESKTOP": "KDE", "WAYLAND_DISPLAY": "w"}

@@ -11,8 +11,10 @@ import pytest
 from tests.jump.test_plans import HOSTILE, Described, argvs, plan, workspaces
 from yourturn.jump import execute, planner, steps, win32
 from yourturn.jump.plan import Target
-from yourturn.jump.system import Ancestor, Seat, System, is_called
+from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals.windows import SELECT_TAB
+from yourturn.model import Ancestor
+from yourturn.providers.program import is_called
 from yourturn.structs import replace
 from yourturn.system import programs
 from yourturn.system.programs import Ending

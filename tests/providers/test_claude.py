@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.pretend import iso
-from yourturn.providers.claude.desktop import CATALOG
+from yourturn.providers.claude.desktop import CATALOGS
 
 
 def subagent(world, parent):
@@ -253,7 +253,7 @@ def test_the_project_is_where_the_session_began_not_where_it_went(world):
 
 def test_a_desktop_session_has_the_apps_title_and_goes_when_archived(world):
     claude = world.claude(entrypoint="claude-desktop")
-    pattern = CATALOG.patterns[sys.platform][0]
+    pattern = CATALOGS[-1].path.removeprefix("~/")
 
     def file(name, **fields):
         path = Path.home() / pattern.replace("local_*", f"local_{name}").replace("*", "x")

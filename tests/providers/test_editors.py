@@ -27,36 +27,20 @@ ADAPTER = "node /lib/claude-agent-acp/index.js"
     ],
 )
 def test_only_an_editors_own_child_counts(above, driven):
-    lineage = [Ancestor(name, tuple(rest)) for name, *rest in map(str.split, ["claude", *above])]
+    lineage = [Ancestor(1, argv[0], argv=(*argv,)) for argv in map(str.split, ["claude", *above])]
     assert editors.drives(lineage, PROVIDERS) is driven
 
 
 @pytest.mark.parametrize(("own", "driven"), [("/dev/pts/1", True), ("/dev/pts/2", False)])
 def test_a_task_in_the_editors_terminal_is_no_conversation(own, driven):
-    lineage = [Ancestor("claude", (), own), Ancestor("nvim", (), "/dev/pts/1")]
+    lineage = [Ancestor(2, "claude", own), Ancestor(1, "nvim", "/dev/pts/1")]
     assert editors.drives(lineage, PROVIDERS) is driven
 
 
 def test_qwens_own_extension_is_known_by_its_option():
-    assert editors.drives([Ancestor("node", ("cli.js", "--acp", "--channel=VSCode"))], PROVIDERS)
-
-
-@pytest.mark.parametrize(
-    ("runs", "found"),
-    [
-        (["node gemini --acp < zed", "node gemini < bash", "grep -p x < bash"], 1),
-        (["node /lib/gemini-cli/index.js --experimental-acp < idea"], 1),
-        (["node gemini --acp < zed", "node gemini --prompt=hi < bash"], None),
-        (["node gemini --acp < nightly-job"], None),
-        (["node qwen --acp < zed"], None),
-    ],
-)
-def test_a_run_with_no_claim_is_an_editors_if_no_script_could_be_its_author(runs, found):
-    lineages = {
-        pid: [Ancestor(name, tuple(rest)) for name, *rest in map(str.split, run.split("<"))]
-        for pid, run in enumerate(runs, 1)
-    }
-    assert editors.only_run(lineages, PROVIDERS["gemini"], PROVIDERS) == found
+    assert editors.drives(
+        [Ancestor(1, "node", argv=("node", "cli.js", "--acp", "--channel=VSCode"))], PROVIDERS
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a process is named after its link on Linux")

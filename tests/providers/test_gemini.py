@@ -162,3 +162,14 @@ def test_a_changed_type_is_counted_and_ends_no_turn(world, gemini):
     gemini.say("Running it.", toolCalls={"c": {}})
     world.wait(10)
     assert (world.alerts, world.skipped) == ([], 1)
+
+
+def test_a_long_paste_is_no_sign_of_a_headless_run(world, gemini):
+    gemini.say()
+    world.wait()
+    other = Gemini(world)
+    other.prompt("a line of a log\n" * 9000)
+    world.wait()
+    other.say()
+    world.wait(4)
+    assert {member.session.id for member in world.shown} == {gemini.id, other.id}

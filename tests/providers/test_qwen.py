@@ -60,7 +60,7 @@ def test_a_card_has_the_title_version_and_answer_and_goes_with_a_kill(world, qwe
     world.wait()
     [member] = world.shown
     assert (member.session.title, member.session.version) == ("Cart", "0.24.4")
-    assert (member.need.preview, member.session.process.domain) == ("Fixed.", "")
+    assert (member.need.preview, member.session.liveness) == ("Fixed.", "alive")
     qwen.close()
     world.wait(2)
     assert world.shown == []

@@ -13,6 +13,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.scan.events import Watcher
 from yourturn.scan.profile import Root
 from yourturn.scan.scanner import Scanner
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings import Alerts, Settings, Watching
 from yourturn.sources.reports import Reports
 from yourturn.sources.tracker import Tracker
@@ -37,7 +38,7 @@ def stored(memory):
 
 
 def scanner():
-    return Scanner(Notices(), Watcher())
+    return Scanner(Notices(), Watcher(), StoredBindings())
 
 
 def reported(folder, now):
@@ -69,6 +70,7 @@ class World(contextlib.ExitStack):
         self.events, self.cards, self.told = [], (), []
         self.monitor = self.ledger = None
         self.sources = list
+        self.titles = {}  # Those of the terminals, by the pid of a process in each.
         # Or each start would write megabytes to the disk.
         self.enter_context(mock.patch("yourturn.state.ledger.RESERVE", 0))
         self.callback(self.stop)
@@ -82,12 +84,20 @@ class World(contextlib.ExitStack):
         self.notices = Notices(self.told.append, clock=lambda: self.clock().steady)
         self.ledger = Ledger(self.home / "ledger.sqlite", self.notices)
         self.tracker = Tracker(
-            self.notices, self.sources(), find=lambda _: self.roots, clock=self.clock
+            self.notices,
+            self.sources(),
+            find=lambda _: self.roots,
+            clock=self.clock,
+            bindings=StoredBindings(self.home / "bindings.json"),
+            read_titles=self._read_titles,
         )
         self.monitor = Monitor(self.tracker, self.ledger, self.notices)
         self.tracker.configure(self.settings)
         self.tick()
         self.run_until(self.now)
+
+    def _read_titles(self, pids):
+        return {pid: self.titles[pid] for pid in pids if pid in self.titles}
 
     def clock(self):
         return Instant(self.now, self.adjustment)

@@ -89,12 +89,15 @@ class Onlooker:
 
     @functools.cached_property
     def tracker(self) -> Tracker:
+        from yourturn.scan.stored_bindings import StoredBindings
         from yourturn.sources.repositories import Repositories
         from yourturn.sources.statuslines import StatusLines
         from yourturn.sources.tracker import Tracker
 
         tracker = Tracker(
-            self.notices, [self._reports, StatusLines(self._paths.statuslines), Repositories()]
+            self.notices,
+            [self._reports, StatusLines(self._paths.statuslines), Repositories()],
+            bindings=StoredBindings(self._paths.bindings, read_only=True),
         )
         tracker.keep(self.memory.timed)
         tracker.configure(self.settings)

@@ -2,28 +2,29 @@
 
 import os
 import re
-from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from yourturn.jump.plan import Target
 from yourturn.jump.route import route
-from yourturn.jump.system import Seat, System, is_called
-from yourturn.providers.contract import Provider, WayBack
+from yourturn.jump.system import Seat, System
+from yourturn.providers.contract import Provider
+from yourturn.providers.program import Program, Role, is_called
 
-_CHANGE_FOLDER = ("-C", "--cd")
 _START_SLACK = 2.0
 _SHORTEST_CUT = 20  # Characters.
 
 
 def seats(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
     """Every terminal that could be showing it. A daemon that holds the session hides which."""
-    way = provider.way_back
+    program = provider.program
     seat = system.seat(target.process.pid) if target.process else None
-    if seat and (not way.program or _is_in_terminal(seat, way, system)):
+    if seat and (not program.name or _is_in_terminal(seat, program, system)):
         return [seat]
-    found = _terminals(provider, system)
-    return [seat for seat in found if names(seat, target) or _could_show(seat, target, system)]
+    if bound := _in_terminals((each.pid for each in target.candidates), program, system):
+        return bound
+    found = _terminals(program, system)
+    return [s for s in found if names(s, target) or _could_show(s, target, program, system)]
 
 
 def likeliest(fitting: list[Seat], target: Target, system: System) -> list[Seat]:
@@ -60,7 +61,7 @@ def _bare(text: str) -> str:
 
 def resumers(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
     """Terminals that have taken up an ended session, which may not show until it is prompted."""
-    found = _terminals(provider, system)
+    found = _terminals(provider.program, system)
     return [s for s in found if names(s, target) and s.started_at > target.prompted_at]
 
 
@@ -72,34 +73,20 @@ def runs(seat: Seat, *programs: str) -> bool:
     return any(is_called(word, name) for word in seat.argv[:3] for name in programs if name)
 
 
-def _terminals(provider: Provider[Any], system: System) -> list[Seat]:
-    way = provider.way_back
-    programs = (way.program, way.package) if system.platform == "win32" else (way.program,)
-    pids = dict.fromkeys(pid for name in programs if name for pid in system.running(name))
-    return _one_each([s for s in map(system.seat, pids) if s and _is_in_terminal(s, way, system)])
+def _terminals(program: Program, system: System) -> list[Seat]:
+    known_as = (program.name, program.package) if system.platform == "win32" else (program.name,)
+    pids = (pid for name in known_as if name for pid in system.running(name))
+    return _in_terminals(pids, program, system)
 
 
-def _is_in_terminal(seat: Seat, way: WayBack, system: System) -> bool:
-    return bool(seat.tty or system.platform == "win32") and not _is_headless(seat.argv, way)
+def _in_terminals(pids: Iterable[int], program: Program, system: System) -> list[Seat]:
+    found = map(system.seat, dict.fromkeys(pids))
+    return _one_each([seat for seat in found if seat and _is_in_terminal(seat, program, system)])
 
 
-def _is_headless(argv: Sequence[str], way: WayBack) -> bool:
-    """An option counts wherever it stands, and a subcommand if only options are before it."""
-    # Before its own name may come an interpreter's options.
-    names = [name for name in (way.program, way.package) if name]
-    own = argv[next((i for i, w in enumerate(argv) if any(is_called(w, n) for n in names)), 0) :]
-    may_be_subcommand = True
-    for before, word in pairwise(takewhile(lambda word: word != "--", own)):
-        if before in way.takes_name:
-            continue
-        if word.startswith("-"):
-            if word.partition("=")[0] in way.not_terminal:
-                return True
-        elif may_be_subcommand:
-            if word in way.not_terminal:
-                return True
-            may_be_subcommand = before.startswith("-") and "=" not in before  # It may be a value.
-    return False
+def _is_in_terminal(seat: Seat, program: Program, system: System) -> bool:
+    has_terminal = seat.tty or system.platform == "win32"
+    return bool(has_terminal) and program.role(seat.argv) is Role.INTERACTIVE
 
 
 def _one_each(found: Sequence[Seat]) -> list[Seat]:
@@ -113,9 +100,9 @@ def _one_each(found: Sequence[Seat]) -> list[Seat]:
     return [seat for seat in found if seat.pid not in launchers]
 
 
-def _could_show(seat: Seat, target: Target, system: System) -> bool:
-    moves = [folder for flag, folder in pairwise(seat.argv) if flag in _CHANGE_FOLDER]
-    if not any(system.same_place(os.path.join(seat.cwd, f), target.project) for f in (".", *moves)):
+def _could_show(seat: Seat, target: Target, program: Program, system: System) -> bool:
+    folders = (os.path.join(seat.cwd, folder) for folder in program.folders(seat.argv))
+    if not any(system.same_place(folder, target.project) for folder in folders):
         return False
     home = seat.environ.get("HOME") or system.home
     if not system.same_place(home, system.home) and not target.profile.startswith(home + os.sep):

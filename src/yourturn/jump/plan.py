@@ -40,6 +40,8 @@ class Target(Struct, frozen=True):
     rival_at: float | None = None  # When another session that its terminal could show was prompted.
     app_id: str = ""
     is_named: bool = True
+    candidates: tuple[Process, ...] = ()
+    shell: Process | None = None
 
     @property
     def name(self) -> str:
@@ -61,6 +63,8 @@ class Target(Struct, frozen=True):
             rival_at,
             s.app_id,
             s.is_named,
+            s.candidates if s.liveness is Liveness.ALIVE else (),
+            s.shell,
         )
 
 

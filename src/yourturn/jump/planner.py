@@ -50,6 +50,8 @@ def _to_reported(target: Target, terminal: Sequence[str], system: System) -> Pla
 def _to_terminal(
     target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
 ) -> Plan:
+    if target.shell and (seat := system.seat(target.shell.pid)):  # It shows why the agent died.
+        return _to_seat(seat, target, terminal, system)
     if target.liveness is Liveness.ENDED and _may_be_the_same(target, provider, system):
         reason = "its pid still runs the agent; resume it only if it is open nowhere else"
         return nothing(reason, resume_command(target, provider, system))
@@ -87,9 +89,8 @@ def _may_be_the_same(target: Target, provider: Provider[Any], system: System) ->
     """Only Linux tells a process from a later one with its pid without trusting the clock."""
     if system.platform == "linux" or not target.process:
         return False
-    seat, way = system.seat(target.process.pid), provider.way_back
-    program = way.resume(target.session)[0]
-    return bool(seat and owner.runs(seat, program, way.package))
+    seat, command = system.seat(target.process.pid), provider.way_back.resume(target.session)[0]
+    return bool(seat and owner.runs(seat, command, provider.program.package))
 
 
 def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System) -> Plan:

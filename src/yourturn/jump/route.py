@@ -106,6 +106,15 @@ def route(seat: Seat | None, project: str, system: System, depth: int = 0) -> Ro
     return Route(_joined(pane, windows[0]), is_undecided=is_undecided)
 
 
+def title_of(seat: Seat, system: System) -> str | None:
+    """What a process has called its terminal, or None if that cannot be found out for now."""
+    panes, missing = _first(_PANES, seat, seat.cwd, system)
+    if panes:  # The layers around it need not be asked.
+        return panes[0].title
+    way = route(seat, seat.cwd, system)
+    return None if not way.title and (missing or way.missing) else way.title
+
+
 def is_asked_within(seat: Seat, system: System) -> bool:
     """Whether the key was pressed in the same multiplexer, whose window is then in front."""
     ours = _multiplexers(system.environ)

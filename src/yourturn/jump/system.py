@@ -8,18 +8,16 @@ import re
 import shutil
 import sys
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
-from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 from msgspec import Struct, field
 
-from yourturn.model import Process
-from yourturn.system import bundles, bus, darwin, files, kwin, pids, processes, programs
+from yourturn.model import Ancestor, Process
+from yourturn.providers.program import is_called
+from yourturn.system import bundles, bus, files, kwin, pids, processes, programs
 from yourturn.terms import Liveness
 
-_INTERPRETERS = ("node", "bun", "python", "MainThread")
-_PTS_MAJOR = 136
 _REFUSAL = re.compile(r"denied|not permitted|not allowed|is disabled", re.IGNORECASE)
 _NOT_THERE = re.compile(r"\.(ServiceUnknown|NameHasNoOwner|Unknown\w+)$")
 
@@ -31,13 +29,6 @@ class ObstacleError(Exception):
 class MissingError(ObstacleError):
     def __init__(self, program: str) -> None:
         super().__init__(f"{program} is not installed, or not on the PATH")
-
-
-class Ancestor(NamedTuple):
-    pid: int
-    name: str
-    tty: str = ""
-    exe: str = ""
 
 
 class Seat(Struct, frozen=True):
@@ -55,14 +46,6 @@ class Seat(Struct, frozen=True):
 
 def name_of(argv: Sequence[str]) -> str:
     return os.path.basename(next(word for word in argv if not re.match(r"env$|\w+=", word)))
-
-
-def is_called(path: str, program: str) -> bool:
-    """By its own name or its package's, as npm's shims on Windows run a package's `cli.js`."""
-    file = PureWindowsPath(path.casefold())  # It splits at either slash.
-    _, inside, below = file.as_posix().rpartition("/node_modules/")
-    package = re.sub(r"^@[^/]+/", "", below).partition("/")[0] if inside else None
-    return program.casefold() in (file.stem, package)
 
 
 class System:
@@ -167,36 +150,19 @@ class System:
         return processes.liveness(Process(pid)) is Liveness.ALIVE
 
     def tty(self, pid: int) -> str:
-        # Not psutil's, which never finds a terminal opened after its first call.
-        if self.platform == "linux":
-            fields = self.read(f"/proc/{pid}/stat").rpartition(")")[2].split()
-            if not fields or not (device := int(fields[4])):
-                return ""
-            major, minor = device >> 8 & 0xFFF, device & 0xFF | device >> 12 & 0xFFF00
-            return f"/dev/pts/{minor}" if major == _PTS_MAJOR else f"/dev/tty{minor}"
-        if self.platform == "win32":
-            return ""
-        if self.platform == "darwin":
-            return darwin.tty(pid)
-        name = self.ask("ps", "-o", "tty=", "-p", str(pid)).strip()
-        return f"/dev/{name}" if name.strip("?-") else ""
+        return pids.tty(pid)
 
     def seat(self, pid: int) -> Seat | None:
-        try:
-            process = psutil.Process(pid)
-            tty, parents = self.tty(pid), process.parents()
-            ancestors = tuple(Ancestor(p.pid, p.name(), self.tty(p.pid), _exe(p)) for p in parents)
-            environ: dict[str, str] = {}
-            # A wrapper may have emptied its environment; the terminal's own shell still has it.
-            beside = [p for p, a in zip(parents, ancestors, strict=True) if tty and a.tty == tty]
-            for each in (*beside[-1:], process):
-                with contextlib.suppress(psutil.AccessDenied):
-                    environ |= each.environ()
-            facts, started_at = process.as_dict(["cmdline", "cwd"]), pids.started_at(process)
-        except (psutil.Error, OSError, ObstacleError):
+        if not (details := processes.details(pid)):
             return None
-        argv, cwd = tuple(facts["cmdline"] or ()), facts["cwd"] or ""
-        return Seat(pid, tty, environ, ancestors, argv, cwd, started_at)
+        own, *ancestors = details.lineage
+        environ: dict[str, str] = {}
+        # A wrapper may have emptied its environment; the terminal's own shell still has it.
+        beside = [each for each in ancestors if own.tty and each.tty == own.tty]
+        for each in (*beside[-1:], own):
+            with contextlib.suppress(psutil.Error, OSError):
+                environ |= psutil.Process(each.pid).environ()
+        return Seat(pid, own.tty, environ, (*ancestors,), own.argv, details.cwd, details.started_at)
 
     def children(self, pid: int) -> list[int]:
         with contextlib.suppress(psutil.Error, OSError):
@@ -205,18 +171,9 @@ class System:
 
     def running(self, program: str) -> Iterator[int]:
         """The processes of `program`, be it a binary, a script or an npm package."""
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                names = [process.name()]
-                if names[0].startswith(_INTERPRETERS):
-                    names += process.cmdline()[:3]
-                if any(is_called(name, program) for name in names):
-                    yield pid
-
-
-def _exe(process: psutil.Process) -> str:
-    return process.as_dict(["exe"])["exe"] or ""
+        for pid, names in processes.names().items():
+            if any(is_called(name, program) for name in names):
+                yield pid
 
 
 def _answer(who: str, question: Coroutine[Any, Any, Any], patience: float) -> Any:

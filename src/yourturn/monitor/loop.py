@@ -21,6 +21,7 @@ from yourturn.monitor.upgrade import Installation
 from yourturn.notices import Notices, log, log_failure
 from yourturn.paths import Paths
 from yourturn.scan.events import Watch
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings.reload import SettingsFile
 from yourturn.sinks import (
     Diagnose,
@@ -113,7 +114,9 @@ class _Loop:
             *folder.watches,
             *(installation.watches if installation else ()),
         ]
-        self._tracker = Tracker(notices, sources, wake, own, find)
+        self._tracker = Tracker(
+            notices, sources, wake, own, find, bindings=StoredBindings(paths.bindings)
+        )
         self._monitor = Monitor(self._tracker, ledger, notices)
         self._targets = Targets(self._tracker.sessions)
         lock = ScreenLock(wake)

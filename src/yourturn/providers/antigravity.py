@@ -1,6 +1,7 @@
 """Antigravity's editor and its CLI, `agy`. Each step is a line, and none names the project."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
@@ -10,14 +11,15 @@ from yourturn.providers import failures
 from yourturn.providers import records as read
 from yourturn.providers.contract import (
     App,
-    Aside,
+    Contents,
     Evidence,
+    Log,
     Provider,
-    Sidecar,
     Transcripts,
     WayBack,
 )
 from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record, Written
 from yourturn.structs import replace
 from yourturn.terms import Client, NeedKind
@@ -142,12 +144,12 @@ def _decoded(argument: object) -> object:
     return argument
 
 
-def _history(text: str, session: str, known: Aside) -> Aside:
-    """The CLI's list of prompts, which has their workspace."""
-    line = next((line for line in reversed(text.split("\n")) if session in line), "{}")
-    prompt = read.document(line)
-    is_ours = prompt.get("conversationId") == session
-    return Aside(read.string(prompt, "workspace")) if is_ours else known
+def _workspaces(contents: Contents, previous: Mapping[str, str] | None) -> Mapping[str, str]:
+    """The CLI's list of prompts has their workspace."""
+    return read.latest_by_session(contents.text, previous, "conversationId", "workspace")
+
+
+_WORKSPACES = Log("../history.jsonl", _workspaces)
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
@@ -155,7 +157,8 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
         return None
     in_editor = any(root in PurePath(evidence.transcript).parts[-6:-5] for root in _EDITOR_ROOTS)
     client = Client.DESKTOP if in_editor else Client.TERMINAL
-    return replace(draft, project=evidence.aside.project or draft.project, client=client)
+    project = (evidence.side(_WORKSPACES) or {}).get(evidence.id)
+    return replace(draft, project=project or draft.project, client=client)
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -171,16 +174,15 @@ PROVIDER: Provider[Talk] = Provider(
         undated=True,
         of_header=Conversation.opening,
         subfolders=re.compile(r"[^/]+(?:/\.system_generated(?:/logs)?)?"),
-        sidecars=(Sidecar("../history.jsonl", _history),),
     ),
     begin=begin,
     fold=fold,
     read=_read,
     spawned=lambda talk: talk.memo.subagents,
+    side_files=(_WORKSPACES,),
+    program=Program("agy", headless=frozenset({"-p", "--print"})),
     way_back=WayBack(
         lambda session: ("agy", f"--conversation={session}"),
-        program="agy",
-        not_terminal=frozenset({"-p", "--print"}),
         app=App("Antigravity", "com.google.antigravity", "antigravity"),
     ),
     is_reported=True,

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from yourturn.model import Blind
 from yourturn.providers import records as read
-from yourturn.providers.contract import Documents, Provider, WayBack
+from yourturn.providers.contract import Documents, Owner, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -25,7 +26,6 @@ Talk = Conversation[Status]
 
 _STATUSES = {"running", "pending", "idle", "completed", "cancelled", "failed"}
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
-_EXITS = Blind("exit or kill of a session that lives in its hub")
 
 
 def begin(session: str, parent: str | None) -> Talk:
@@ -168,14 +168,19 @@ PROVIDER: Provider[Talk] = Provider(
         records=_records,
         undated=True,
         join=_join,
-        keeper=lambda talk: talk.memo.pid,
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "cline", blind=(_EXITS,), names_sessions=False),
-    way_back=WayBack(
-        lambda session: ("cline", f"--id={session}"),
-        program="cline",
-        not_terminal=frozenset({"--json", "--acp", "--cline-hub-daemon", "hub"}),
+    read=partial(draft_of, "cline", names_sessions=False),
+    program=Program(
+        "cline",
+        headless=frozenset({"--json"}),
+        server=frozenset({"--acp"}),
+        daemon=frozenset({"--cline-hub-daemon", "hub"}),
+        takes_folder=frozenset({"-c", "--cwd"}),
     ),
+    # In 3.0 the pid is the hub's, if there is one, and a resume leaves it as it was.
+    owners=lambda evidence: [Owner(evidence.digest.memo.pid, is_sure=False)],
+    titles=Titles(session="^> ", no_session="^Cline$"),
+    way_back=WayBack(lambda session: ("cline", f"--id={session}")),
 )

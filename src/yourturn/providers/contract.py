@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -11,7 +11,9 @@ from msgspec import Struct, field
 
 from yourturn.model import Process, Session
 from yourturn.providers.judge import judge
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
+from yourturn.providers.titles import Titles
 from yourturn.terms import Client, Driver, Liveness, NeedKind, State
 
 
@@ -28,31 +30,18 @@ class Digest(Protocol):
 
 
 D = TypeVar("D", bound=Digest)
+T = TypeVar("T")
 
 
 class Entry(Struct, frozen=True):
-    """What a running agent says of itself in its registry."""
+    """What a running agent says of itself in its registry. A provider may add fields."""
 
     session: str
     process: Process
-    project: str = ""
-    title: str = ""
     driver: Driver = Driver.PERSON
-    client: Client = Client.TERMINAL
     state: State | None = None
     since: float = 0.0
     dialog: NeedKind | None = None
-    prompted_at: float = 0.0
-    background: bool = False
-    in_menu: bool = False
-    unknown_dialog: bool = False  # It waits for something that has no meaning here yet.
-    first_session: str = ""  # The first that its process was seen to have.
-    version: str = ""
-
-
-def boot_domain(boot: str, namespace: int) -> str:
-    """The domain of a process whose agent records Linux's boot id in place of the machine's."""
-    return f"linux:boot-{boot}:pid:[{namespace}]"
 
 
 class Claim(Struct, frozen=True):
@@ -65,12 +54,16 @@ class Claim(Struct, frozen=True):
     process: Process | None = None
 
 
-class Typed(NamedTuple):
-    """A line that a person entered."""
+class Owner(NamedTuple):
+    """The process that an agent's files name as a session's, by its pid or by its terminal.
 
-    at: float
-    terminal: str
-    leaves: bool  # It closes the session that the terminal shows.
+    It counts only once it has been seen alive, since it may be a container's.
+    """
+
+    pid: int = 0
+    tty: str = ""
+    named_at: float = 0.0  # A process that began later is another.
+    is_sure: bool = True  # Otherwise the record may be older than the process that has the pid.
 
 
 class Left(NamedTuple):
@@ -80,32 +73,34 @@ class Left(NamedTuple):
     at: float
 
 
-class Aside(NamedTuple):
-    """What the sidecars of a transcript say."""
+class Contents(NamedTuple):
+    """What was read of a side file."""
 
-    project: str = ""
-    title: str = ""
-    driver: Driver | None = None
-    typed: tuple[Typed, ...] | None = None  # Oldest first, if the agent keeps such a list.
-    context: int | None = None  # How full it is, in percent.
-    working_since: float = 0.0  # Or 0, unless the agent says that it is at work.
-    fork_of: Left | None = None
-
-
-class Team(NamedTuple):
-    """Sessions that work for another, each perhaps in a process of its own."""
-
+    text: str
     name: str
-    lead: str
-    lead_pid: int
-    at_work: Mapping[str, bool | None]  # By each member's name; None where it does not say.
-    has_panes: bool
-    at: float = 0.0  # When its file was written,
-    changed_at: float = 0.0  # and when that last changed who is not at rest.
+    written_at: float
+    is_cut: bool = False  # The text is only the file's end.
 
-    @property
-    def not_resting(self) -> set[str]:
-        return {name for name, at_work in self.at_work.items() if at_work is not False}
+
+class SideFile(Struct, Generic[T], frozen=True, eq=False):
+    """A file beside the transcripts that is rewritten whole.
+
+    `path` begins at the transcripts' folder, at `{root}` or at `~`, and may hold `*`. One that
+    names a group of the transcripts' pattern, or that a function finds from the side files before
+    it, belongs to one session. Any other is shared by all. If a shared file is parsed into a
+    mapping, its keys must be sessions, and a change concerns only those whose values differ.
+    """
+
+    path: str | Callable[[Evidence[Any]], str]
+    parse: Callable[[Contents, T | None], T]  # Also given what it last returned for that file.
+    watched: bool = False  # A shared file whose changes cannot wait for a transcript's.
+    introduces: bool = False  # The sessions in it are listed even if they have no transcript.
+    wanted: Callable[[Session], bool] | None = None  # A shared file is read only for such sessions.
+    end_only: bool = False  # It grows without limit, and its end is enough.
+
+
+class Log(SideFile[T], frozen=True, eq=False):
+    """A side file that only grows. `parse` is given the new whole lines, at first the last few."""
 
 
 class Evidence(Struct, Generic[D], frozen=True):
@@ -114,18 +109,25 @@ class Evidence(Struct, Generic[D], frozen=True):
     id: str
     digest: D
     transcript: str = ""
+    names: Mapping[str, str] = field(default_factory=dict)  # The groups of the pattern.
+    side_files: Mapping[SideFile[Any], Sequence[Any]] = field(default_factory=dict)
     claim: Claim | None = None
     unclaimed: bool = False  # The profile has a folder of claims, and none is for this session.
-    title: str = ""
     parent: Session | None = None
     children: Sequence[D] = ()
-    aside: Aside = field(default_factory=Aside)
     spawned_by: str | None = None  # The session whose records say that it began this one.
     left_at: float = 0.0  # When the person last went on from it to another.
     cut_back: bool = False  # The transcript once went further than it does now.
-    teams: Collection[Team] = ()  # All that the profile has.
     in_editor: bool = False  # An editor started its process, to drive it for a person.
     now: float = 0.0
+
+    def side(self, kind: SideFile[T]) -> T | None:
+        """What the file last said when it was whole."""
+        return next(iter(self.sides(kind)), None)
+
+    def sides(self, kind: SideFile[T]) -> Sequence[T]:
+        """The same for each file that a path with `*` finds."""
+        return self.side_files.get(kind, ())
 
     def liveness(self, *, writes_claims: bool) -> Liveness:
         if self.claim:
@@ -133,20 +135,16 @@ class Evidence(Struct, Generic[D], frozen=True):
         return Liveness.ENDED if self.unclaimed and writes_claims else Liveness.UNKNOWN
 
 
-class Sidecar(NamedTuple):
-    """A small file that is rewritten whole. Of a long one, only the end is read."""
-
-    # Below the transcripts' folder. Fields name groups of their pattern. A function finds it from
-    # what the sidecars before it said, or gives nothing.
-    path: str | Callable[[Aside], str]
-    parse: Callable[[str, str, Aside], Aside]  # From its text, the session's id and what was known.
-    watched: bool = False  # It cannot wait to be asked for. Every session must share its path.
+def has_removed_claim(evidence: Evidence[Any]) -> bool:
+    """`Provider.has_exited` for an agent that removes its registry entry as it exits."""
+    return not (evidence.claim and evidence.claim.entry)
 
 
 class Transcripts(Struct, frozen=True):
     """`pattern` matches a path below `folder`, and names its `session` and perhaps `parent`.
 
-    It may also name a `slug`: the project's path, with dashes for all but letters and digits.
+    It may also name a `slug`: the project's path, with dashes for all but letters and digits. If
+    exactly one folder fits that, the evidence's names include it as `project`.
     """
 
     folder: str
@@ -160,11 +158,8 @@ class Transcripts(Struct, frozen=True):
     # One digest from those of a session's files, in the order of their paths. By default, the
     # latest file speaks alone.
     join: Callable[[Sequence[Any]], Any] | None = None
-    keeper: Callable[[Any], int] | None = None  # From a digest, a pid whose death ends the session.
     identify: Callable[[Record], str] | None = None  # From the header, if no path has the id.
     subfolders: re.Pattern[str] | None = None  # Those that are worth entering; by default, all.
-    sidecars: tuple[Sidecar, ...] = ()
-    pid_file: re.Pattern[str] | None = None  # A name beside a transcript, with its process's `pid`.
     # Those that move the transcripts alone, each with their folder below its value.
     variables: Mapping[str, str] = field(default_factory=dict)
     suffix: str | tuple[str, ...] = ".jsonl"  # No file with another ending is so much as measured.
@@ -235,45 +230,6 @@ class Locks(Struct, frozen=True):
     pattern: re.Pattern[str]
 
 
-class Teams(Struct, frozen=True):
-    """A folder for each team, with a JSON file that describes it."""
-
-    folder: str
-    file: str
-    parse: Callable[[Record], Team]
-
-
-class Terminals(NamedTuple):
-    """A small file for each terminal, which names the session that it shows."""
-
-    folder: str
-    parse: Callable[[str], str]  # From its text, the session's id or nothing.
-
-
-class Titles(Struct, frozen=True):
-    """One growing file whose records give a session's id and its title."""
-
-    file: str
-    parse: Callable[[Record], tuple[str, str]]
-
-
-class Filed(Struct, frozen=True):
-    """What a desktop app has on file about a session."""
-
-    session: str
-    title: str
-    archived: bool
-    at: float
-    app_id: str = ""
-
-
-class Catalog(Struct, frozen=True):
-    """A desktop app's JSON files, one a session, as globs below the home folder by system."""
-
-    patterns: Mapping[str, tuple[str, ...]]
-    parse: Callable[[Record], Filed]
-
-
 class App(Struct, frozen=True):
     """An agent's own desktop app."""
 
@@ -288,12 +244,6 @@ class WayBack(Struct, frozen=True):
     """How a person returns to a session."""
 
     resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
-    # Where no claim names the terminal's process, it is sought by this program's name. One with
-    # any of the words in `not_terminal` among its arguments is something else.
-    program: str = ""
-    package: str = ""  # Its npm package, if that is called otherwise and so is its script.
-    not_terminal: frozenset[str] = frozenset()
-    takes_name: frozenset[str] = frozenset()  # Options whose value may happen to be such a word.
     app: App | None = None
     links: Mapping[Client, str] = field(default_factory=dict)  # Documented ones: {id}, {editor}.
 
@@ -308,18 +258,18 @@ class Provider(Struct, Generic[D], frozen=True):
     fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
     read: Callable[[Evidence[D]], Session | None]  # A draft, which `judge` completes.
     way_back: WayBack
+    program: Program = field(default_factory=Program)
+    side_files: tuple[SideFile[Any], ...] = ()
     claims: Registry | Roster | Locks | None = None
+    owners: Callable[[Evidence[D]], Iterable[Owner]] | None = None
+    # Whether it has recorded an orderly exit. Without this, no death is called a crash.
+    has_exited: Callable[[Evidence[D]], bool] | None = None
+    titles: Titles | None = None
     spawned: Callable[[D], Iterable[str]] | None = None  # Subagents whose files name no parent.
     fork_of: Callable[[Evidence[D]], Left | None] | None = None
-    terminals: Terminals | None = None
     other_roots: tuple[str, ...] = ()
     is_reported: bool = False  # It was never run: its format is known from others' reports.
-    titles: Titles | None = None
-    catalog: Catalog | None = None
-    teams: Teams | None = None
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
-    # If nothing names its process: the options with which an editor starts it.
-    editor_options: frozenset[str] = frozenset()
     hooks_miss_answers: bool = False  # A hook can report a dialog, but none its answer.
 
     def judge(self, evidence: Evidence[D]) -> Session | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Generic, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 
@@ -20,6 +20,16 @@ M = TypeVar("M")
 # Seconds of silence after which background work is no longer awaited. Its commands time out sooner.
 LONGEST_WAIT = 15 * 60.0
 _MOST_CALLS = 16
+
+
+class Details(NamedTuple):
+    """What side files say of a session whose transcript does not."""
+
+    project: str = ""
+    title: str = ""
+    driver: Driver | None = None
+    context: int | None = None  # How full it is, in percent.
+    fork_of: Left | None = None
 
 
 class Conversation(Struct, Generic[M], frozen=True):
@@ -141,12 +151,17 @@ def recurrence(need: Need, standing: Need | None) -> Need:
 
 
 def fork_of(evidence: Evidence[Conversation[M]]) -> Left | None:
-    return evidence.digest.fork_of or evidence.aside.fork_of
+    return evidence.digest.fork_of
+
+
+def is_closed(evidence: Evidence[Conversation[M]]) -> bool:
+    return evidence.digest.closed
 
 
 def draft_of(
     provider: str,
     evidence: Evidence[Conversation[M]],
+    details: Details | None = None,
     *,
     writes_claims: bool = False,
     blind: tuple[Blind, ...] = (),
@@ -157,10 +172,10 @@ def draft_of(
         evidence = replace(evidence, digest=replace(evidence.digest, parent=evidence.spawned_by))
     if evidence.left_at > evidence.digest.active_at and not evidence.digest.closed:
         evidence = replace(evidence, digest=evidence.digest.commanded(evidence.left_at))
-    talk, aside = evidence.digest, evidence.aside
+    talk, details = evidence.digest, details or Details()
     if not talk.active_at:
         return None
-    driver = Driver.PARENT if talk.parent else aside.driver or talk.driver
+    driver = Driver.PARENT if talk.parent else details.driver or talk.driver
     is_attended = driver is Driver.PERSON or evidence.in_editor
     liveness = evidence.liveness(writes_claims=writes_claims and is_attended)
     active_at = max(each.active_at for each in (talk, *evidence.children))
@@ -172,19 +187,20 @@ def draft_of(
         doubted_until=active_at + silence if silence else 0,
         state=State.WORKING if talk.running or talk.awaits else State.IDLE,
         since=talk.began_at or talk.prompted_at,
+        calls=tuple(call for _, call in talk.calls),
         activity=talk.calls[0][1] if talk.calls else None,
         project=talk.project
-        or aside.project
+        or details.project
         or (evidence.parent.project if evidence.parent else ""),
-        title=talk.title or aside.title or talk.first_prompt,
-        is_named=names_sessions and is_name(talk.title or aside.title, talk.first_prompt),
+        title=talk.title or details.title or talk.first_prompt,
+        is_named=names_sessions and is_name(talk.title or details.title, talk.first_prompt),
         active_at=active_at,
         liveness=Liveness.ENDED if talk.closed else liveness,
         driver=driver,
         parent=talk.parent,
         prompted_at=talk.prompted_at,
         version=talk.version,
-        context=aside.context if talk.context is None else talk.context,
+        context=details.context if talk.context is None else talk.context,
         blind=blind,
     )
 

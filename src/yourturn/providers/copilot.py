@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from yourturn.model import Session
 from yourturn.providers import records as read
 from yourturn.providers import usage
-from yourturn.providers.contract import Aside, Evidence, Provider, Sidecar, Transcripts, WayBack
-from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.contract import (
+    Contents,
+    Evidence,
+    Owner,
+    Provider,
+    SideFile,
+    Transcripts,
+    WayBack,
+)
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -163,16 +173,32 @@ def _subagent(old: Talk, agent: str, kind: str, data: Record, at: float) -> Talk
     return replace(old, active_at=at, awaits=old.awaits - {agent}, ending=ending)
 
 
-def _workspace(text: str, session: str, known: Aside) -> Aside:
-    project, title = _scalar(text, "cwd"), plain(_scalar(text, "name"))
-    return known._replace(project=project or known.project, title=title or known.title)
+def _workspace(contents: Contents, previous: Details | None) -> Details:
+    known, text = previous or Details(), contents.text
+    return Details(
+        _scalar(text, "cwd") or known.project, plain(_scalar(text, "name")) or known.title
+    )
 
 
-def _open_sessions(text: str, session: str, known: Aside) -> Aside:
-    state = read.part(read.part(read.loads(text), "value"), session)
-    if not read.flag(state, "working"):
-        return known._replace(working_since=0)
-    return known._replace(working_since=known.working_since or read.timestamp(state, "refreshedAt"))
+def _working(contents: Contents, previous: Mapping[str, float] | None) -> Mapping[str, float]:
+    """Since when each open session has said that it is at work."""
+    states, known = read.document(contents.text), previous or {}
+    return {
+        session: known.get(session) or read.timestamp(state, "refreshedAt")
+        for session, state in states.items()
+        if isinstance(state, dict) and read.flag(state, "working")
+    }
+
+
+def _in_use(contents: Contents, previous: Owner | None) -> Owner:
+    if not (named := re.fullmatch(r"inuse\.(\d{1,10})\.lock", contents.name)):
+        raise read.NotUnderstoodError("a lock names no process")
+    return Owner(int(named[1]), named_at=contents.written_at)
+
+
+_WORKSPACE = SideFile("{session}/workspace.yaml", _workspace)
+_WORKING = SideFile("../open-sessions-state.json", _working, watched=True)
+_IN_USE = SideFile("{session}/inuse.*.lock", _in_use)
 
 
 def _scalar(yaml: str, key: str) -> str:
@@ -185,7 +211,7 @@ def _scalar(yaml: str, key: str) -> str:
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, working_since = evidence.digest, evidence.aside.working_since
+    talk, working_since = evidence.digest, (evidence.side(_WORKING) or {}).get(evidence.id)
     if working_since and talk.ending and talk.ending.kind is NeedKind.FINISHED:
         # The flag outlasts the answer while a hook may send it back to work, but also for as long
         # as any shell runs.
@@ -197,7 +223,8 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
     writes_claims = read.release(talk.version) >= _FIRST_WITH_PID_FILES
     return draft_of(
         PROVIDER.name,
-        replace(evidence, digest=talk),
+        replace(evidence, digest=talk, unclaimed=not evidence.sides(_IN_USE)),
+        evidence.side(_WORKSPACE),
         writes_claims=writes_claims,
         names_sessions=False,
     )
@@ -213,18 +240,17 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<session>[^/]+)/events\.jsonl"),
         has_header=True,
         subfolders=re.compile(r"[^/]+"),
-        sidecars=(
-            Sidecar("{session}/workspace.yaml", _workspace),
-            Sidecar("../open-sessions-state.json", _open_sessions, watched=True),
-        ),
-        pid_file=re.compile(r"inuse\.(?P<pid>\d{1,10})\.lock"),
     ),
     begin=begin,
     fold=fold,
     read=_read,
-    way_back=WayBack(
-        lambda session: ("copilot", f"--resume={session}"),
-        program="copilot",
-        not_terminal=frozenset({"-p", "--prompt", "--acp", "--server", "--headless"}),
+    side_files=(_WORKSPACE, _WORKING, _IN_USE),
+    program=Program(
+        "copilot",
+        headless=frozenset({"-p", "--prompt"}),
+        server=frozenset({"--acp", "--server", "--headless"}),
     ),
+    owners=lambda evidence: evidence.sides(_IN_USE),
+    has_exited=lambda evidence: evidence.digest.closed or not evidence.sides(_IN_USE),
+    way_back=WayBack(lambda session: ("copilot", f"--resume={session}")),
 )

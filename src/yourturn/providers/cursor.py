@@ -6,16 +6,16 @@ import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import accumulate
-from pathlib import PurePath
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
 from yourturn.providers import records as read
 from yourturn.providers import undated
-from yourturn.providers.contract import Aside, Evidence, Provider, Sidecar, Transcripts, WayBack
-from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.contract import Contents, Evidence, Provider, SideFile, Transcripts, WayBack
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.failures import is_passing
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record, Written
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -103,19 +103,26 @@ def _ended(old: Talk, record: Record, written: Written) -> Talk:
     return old.ended(kind, name, written.at, said)
 
 
-def _trusted(text: str, session: str, known: Aside) -> Aside:
-    return known._replace(
-        project=read.string(read.document(text), "workspacePath") or known.project
-    )
+def _trusted(contents: Contents, previous: str | None) -> str:
+    return read.string(read.document(contents.text), "workspacePath")
 
 
-def _chat_file(known: Aside) -> str:
-    folder = hashlib.md5(known.project.encode(errors="replace"), usedforsecurity=False)
-    return f"../chats/{folder.hexdigest()}/{{session}}/meta.json" if known.project else ""
+def _known_project(evidence: Evidence[Talk]) -> str:
+    return evidence.side(_TRUSTED) or evidence.names.get("project", "")
 
 
-def _chat(text: str, session: str, known: Aside) -> Aside:
-    return known._replace(title=plain(read.string(read.document(text), "title")))
+def _chat_path(evidence: Evidence[Talk]) -> str:
+    project = _known_project(evidence)
+    folder = hashlib.md5(project.encode(errors="replace"), usedforsecurity=False)
+    return project and f"../chats/{folder.hexdigest()}/{evidence.id}/meta.json"
+
+
+def _chat_title(contents: Contents, previous: str | None) -> str:
+    return plain(read.string(read.document(contents.text), "title"))
+
+
+_TRUSTED = SideFile("{slug}/.workspace-trusted", _trusted)
+_CHAT_TITLE = SideFile(_chat_path, _chat_title)
 
 
 def _project(slug: str, paths: tuple[str, ...]) -> str:
@@ -129,11 +136,11 @@ def _project(slug: str, paths: tuple[str, ...]) -> str:
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, folders = evidence.digest, PurePath(evidence.transcript).parts
-    if not (evidence.aside.project or evidence.parent) and "agent-transcripts" in folders:
-        slug = folders[folders.index("agent-transcripts") - 1]
-        talk = replace(talk, project=_project(slug, talk.memo.paths))
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), blind=(_UNSEEN,))
+    talk, project = evidence.digest, _known_project(evidence)
+    if not (project or evidence.parent):
+        project = _project(evidence.names.get("slug", ""), talk.memo.paths)
+    details = Details(project, evidence.side(_CHAT_TITLE) or "")
+    return draft_of(PROVIDER.name, evidence, details, blind=(_UNSEEN,))
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -151,15 +158,16 @@ PROVIDER: Provider[Talk] = Provider(
         of_header=Conversation.opening,
         undated=True,
         subfolders=re.compile(r"[^/]+(?:/agent-transcripts(?:/[^/]+(?:/subagents)?)?)?"),
-        sidecars=(Sidecar("{slug}/.workspace-trusted", _trusted), Sidecar(_chat_file, _chat)),
     ),
     begin=begin,
     fold=fold,
     read=_read,
-    way_back=WayBack(
-        lambda session: ("cursor-agent", f"--resume={session}"),
-        program="cursor-agent",
-        not_terminal=frozenset({"-p", "--print", "acp", "worker-server"}),
+    side_files=(_TRUSTED, _CHAT_TITLE),
+    program=Program(
+        "cursor-agent",
+        headless=frozenset({"-p", "--print", "worker-server"}),
+        server=frozenset({"acp"}),
     ),
+    way_back=WayBack(lambda session: ("cursor-agent", f"--resume={session}")),
     is_reported=True,
 )

@@ -12,17 +12,12 @@ from typing import NamedTuple
 from yourturn.model import Blind, Session
 from yourturn.providers import records as read
 from yourturn.providers import typed as typed_lines
-from yourturn.providers.contract import (
-    Aside,
-    Evidence,
-    Provider,
-    Sidecar,
-    Transcripts,
-    Typed,
-    WayBack,
-)
-from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.contract import Evidence, Provider, SideFile, Transcripts, WayBack
+from yourturn.providers.conversation import Conversation, Details, draft_of
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.providers.titles import Titles
+from yourturn.providers.typed import Typed
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 
@@ -41,12 +36,12 @@ _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
 _SETTLED = ("success", "error", "cancelled")
 _TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
 _SHELL_COMMAND = "I ran the following shell command:"
-_ACP = frozenset({"--acp", "--experimental-acp"})
 _APPROVALS = Blind(
     "approval",
     "Add a Notification hook that runs `yourturn report --provider gemini --session "
     "$GEMINI_SESSION_ID --pid $PPID --state approval`, as in docs/reporting.md.",
     hook="settings.json",
+    is_in_title=True,
 )
 _QUESTIONS = Blind("question", "Upgrade to 0.72, which also tells a running tool from an answer.")
 _EDITORS = Blind("whether a person drives it", "For an unknown editor, set headless = true.")
@@ -120,8 +115,10 @@ def _identify(header: Record) -> str:
     return session
 
 
-def _project(text: str, session: str, known: Aside) -> Aside:
-    return known._replace(project=text.strip("\n") or known.project)
+_PROJECT: SideFile[str] = SideFile(
+    "{folder}/.project_root", lambda contents, previous: contents.text.strip("\n") or previous or ""
+)
+_TYPED = SideFile("{folder}/logs.json", typed_lines.parse, end_only=True)
 
 
 def _terminal(session: str, talk: Talk, typed: Sequence[Typed]) -> str | None:
@@ -133,16 +130,19 @@ def _terminal(session: str, talk: Talk, typed: Sequence[Typed]) -> str | None:
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, typed = evidence.digest, evidence.aside.typed
+    talk, typed = evidence.digest, evidence.side(_TYPED)
     if typed is not None and not talk.parent:
-        if terminal := _terminal(evidence.id, talk, typed):
-            talk = typed_lines.after(talk, typed, terminal)
-        elif not typed or typed[0].at < talk.prompted_at:
+        if terminal := _terminal(evidence.id, talk, typed.latest):
+            talk = typed_lines.after(talk, typed.latest, terminal)
+        elif typed.would_have(talk.prompted_at):
             talk = replace(talk, driver=Driver.PROGRAM)  # Its prompt would have been listed.
-    blind = (_APPROVALS, _QUESTIONS) if talk.memo.is_older else (_APPROVALS,)
+    blind: tuple[Blind, ...] = (_APPROVALS,)
+    if talk.memo.is_older:  # It records no open call that a title could be about.
+        blind = (replace(_APPROVALS, is_in_title=False), _QUESTIONS)
     if talk.driver is Driver.PROGRAM and not evidence.in_editor:
         blind = (_EDITORS,)
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), blind=blind)
+    details = Details(project=evidence.side(_PROJECT) or "")
+    return draft_of(PROVIDER.name, replace(evidence, digest=talk), details, blind=blind)
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -156,19 +156,19 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<folder>[^/]+)/chats/(?:(?P<parent>[^/]+)/|session-)[^/]+\.jsonl"),
         identify=_identify,
         subfolders=re.compile(r"[^/]+(?:/chats(?:/[^/]+)?)?"),
-        sidecars=(
-            Sidecar("{folder}/.project_root", _project),
-            Sidecar("{folder}/logs.json", typed_lines.parse),
-        ),
     ),
     begin=begin,
     fold=fold,
     read=_read,
-    way_back=WayBack(
-        lambda session: ("gemini", f"--resume={session}"),
-        program="gemini",
-        not_terminal=_ACP | {"-p", "-yp", "--prompt"},
+    side_files=(_PROJECT, _TYPED),
+    program=Program(
+        "gemini",
+        package="gemini-cli",
+        headless=frozenset({"-p", "-yp", "--prompt"}),
+        server=frozenset({"--acp", "--experimental-acp"}),
     ),
-    editor_options=_ACP,
+    # As in 0.72, unless `dynamicWindowTitle` is off or `hideWindowTitle` is on.
+    titles=Titles(dialog="✋ +Action Required", working="✦ |⏲ +Working", idle="◇ +Ready"),
+    way_back=WayBack(lambda session: ("gemini", f"--resume={session}")),
     hooks_miss_answers=True,
 )

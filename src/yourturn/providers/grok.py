@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
-from yourturn.model import Need, Process
+from yourturn.model import Need, Process, Session
 from yourturn.providers import records as read
 from yourturn.providers import usage
 from yourturn.providers.contract import (
-    Aside,
+    Contents,
     Entry,
+    Evidence,
     Left,
     Provider,
     Roster,
-    Sidecar,
+    SideFile,
     Transcripts,
     WayBack,
+    has_removed_claim,
 )
-from yourturn.providers.conversation import Conversation, draft_of, fork_of
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -200,23 +202,33 @@ def _described(dialog: Need, text: Talk) -> Need:
     return replace(dialog, preview=calls[0].preview) if is_certain else dialog
 
 
-def _summary(text: str, session: str, known: Aside) -> Aside:
-    summary = read.document(text)
+def _summary(contents: Contents, previous: Details | None) -> Details:
+    summary = read.document(contents.text)
     kind = read.string(summary, "session_kind").partition("_")[0]
-    if kind == "fork":
-        forked_at = read.timestamp(summary, "forked_at") if summary.get("forked_at") else 0
-        known = known._replace(fork_of=Left(read.string(summary, "parent_session_id"), forked_at))
-    return known._replace(
+    forked_at = read.timestamp(summary, "forked_at") if summary.get("forked_at") else 0
+    return Details(
         project=read.string(read.part(summary, "info"), "cwd"),
         title=plain(read.string(summary, "generated_title")),
         driver={"subagent": Driver.PARENT, "headless": Driver.PROGRAM}.get(kind),
+        fork_of=Left(read.string(summary, "parent_session_id"), forked_at)
+        if kind == "fork"
+        else None,
     )
 
 
-def _signals(text: str, session: str, known: Aside) -> Aside:
-    signals = read.document(text)
+def _context(contents: Contents, previous: int | None) -> int | None:
+    signals = read.document(contents.text)
     used, size = (read.number(signals, f"context{name}") for name in ("TokensUsed", "WindowTokens"))
-    return known._replace(context=usage.fill(used, size))
+    return usage.fill(used, size)
+
+
+_SUMMARY = SideFile("{folder}/summary.json", _summary)
+_CONTEXT = SideFile("{folder}/signals.json", _context)
+
+
+def _read(evidence: Evidence[Talk]) -> Session | None:
+    details = (evidence.side(_SUMMARY) or Details())._replace(context=evidence.side(_CONTEXT))
+    return draft_of(PROVIDER.name, evidence, details, writes_claims=True)
 
 
 def _entry(item: Record) -> Entry:
@@ -236,21 +248,16 @@ PROVIDER: Provider[Talk] = Provider(
         "sessions",
         re.compile(r"(?P<folder>[^/]+/(?P<session>[^/]+))/(?:events|updates)\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/[^/]+)?"),
-        sidecars=(
-            Sidecar("{folder}/summary.json", _summary),
-            Sidecar("{folder}/signals.json", _signals),
-        ),
         join=_join,
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "grok", writes_claims=True),
+    read=_read,
     claims=Roster("active_sessions.json", _entry),
     spawned=lambda talk: talk.memo.spawned,
-    fork_of=fork_of,
-    way_back=WayBack(
-        lambda session: ("grok", f"--resume={session}"),
-        program="grok",
-        not_terminal=frozenset({"-p", "--single", "agent"}),
-    ),
+    fork_of=lambda evidence: (evidence.side(_SUMMARY) or Details()).fork_of,
+    side_files=(_SUMMARY, _CONTEXT),
+    program=Program("grok", headless=frozenset({"-p", "--single"}), server=frozenset({"agent"})),
+    has_exited=has_removed_claim,
+    way_back=WayBack(lambda session: ("grok", f"--resume={session}")),
 )

@@ -3,6 +3,8 @@
 from functools import partial
 
 from yourturn.providers import opencode
+from yourturn.providers.contract import WayBack
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 
 _OWN_TABLES = {"kilo_board", "kilo_board_message"}  # As of 7.7.9.
@@ -19,9 +21,7 @@ PROVIDER = replace(
         other_tables=opencode.DATABASE.other_tables | _OWN_TABLES,
     ),
     read=partial(opencode.draft, "kilo"),
-    way_back=replace(
-        opencode.PROVIDER.way_back,
-        resume=lambda session: ("kilo", f"--session={session}"),
-        program="kilo",
-    ),
+    program=replace(opencode.PROVIDER.program, name="kilo"),
+    titles=Titles(session=r"^Kilo CLI \| ", no_session="^Kilo CLI$"),  # As in 7.7.
+    way_back=WayBack(lambda session: ("kilo", f"--session={session}")),
 )

@@ -3,20 +3,21 @@
 import re
 from typing import NamedTuple
 
-from yourturn.model import Blind, Session
+from yourturn.model import Session
 from yourturn.providers import records as read
 from yourturn.providers import tools
 from yourturn.providers.contract import (
-    Aside,
+    Contents,
     Evidence,
     Left,
     Provider,
-    Sidecar,
+    SideFile,
     Transcripts,
     WayBack,
 )
-from yourturn.providers.conversation import Conversation, draft_of, fork_of
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -37,7 +38,6 @@ _BOOKKEEPING = re.compile(
     r"|llm|mcp|permission|plan|plugin|prompt|runtime|subagent|task|token_counting|tools|usage"
     r"|\w+_mode)\..+|turn\.(cancel|steer|step\..+)"
 )
-_EXITS = Blind("exit or kill")
 
 
 def begin(session: str, parent: str | None) -> Talk:
@@ -151,15 +151,27 @@ def _task(old: Talk, task: Record, *, runs: bool) -> Talk:
     return replace(old, awaits=awaits, memo=old.memo._replace(shells=shells))
 
 
-def _state(text: str, session: str, known: Aside) -> Aside:
-    state = read.document(text)
-    title = plain(read.string(state, "title")) if state.get("id") == session else ""
+def _state(contents: Contents, previous: Details | None) -> Details:
+    state = read.document(contents.text)
+    title = plain(read.string(state, "title"))
     attended = title or state.get("lastPrompt")  # A headless run has neither.
-    known = Aside(read.string(state, "cwd"), title, Driver.PERSON if attended else None)
-    if original := read.optional(read.string, state, "forkedFrom"):
-        forked_at = read.optional(read.number, state, "createdAt") / 1000
-        return known._replace(fork_of=Left(original, forked_at))
-    return known
+    original = read.optional(read.string, state, "forkedFrom")
+    forked_at = read.optional(read.number, state, "createdAt") / 1000
+    return Details(
+        project=read.string(state, "cwd"),
+        title=title,
+        driver=Driver.PERSON if attended else None,
+        fork_of=Left(original, forked_at) if original else None,
+    )
+
+
+_STATE = SideFile("{folder}/state.json", _state)
+
+
+def _details(evidence: Evidence[Talk]) -> Details:
+    """A subagent shares its parent's file, whose title is not its own."""
+    details = evidence.side(_STATE) or Details()
+    return details._replace(title="") if evidence.digest.parent else details
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
@@ -167,7 +179,7 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
     if talk.memo.shells and talk.ending and talk.ending.kind is NeedKind.FINISHED:
         talk = replace(talk, ending=replace(talk.ending, background=True))
     return draft_of(
-        PROVIDER.name, replace(evidence, digest=talk), blind=(_EXITS,), names_sessions=False
+        PROVIDER.name, replace(evidence, digest=talk), _details(evidence), names_sessions=False
     )
 
 
@@ -187,16 +199,17 @@ PROVIDER: Provider[Talk] = Provider(
         has_header=True,
         header_records=4,
         subfolders=re.compile(r"[^/]+(?:/[^/]+(?:/agents(?:/[^/]+)?)?)?"),
-        sidecars=(Sidecar("{folder}/state.json", _state),),
     ),
     begin=begin,
     fold=fold,
     read=_read,
-    fork_of=fork_of,
-    way_back=WayBack(
-        lambda session: ("kimi", f"--session={session}"),
-        program="kimi-code",  # It renames its process,
+    fork_of=lambda evidence: _details(evidence).fork_of,
+    side_files=(_STATE,),
+    program=Program(
+        "kimi-code",  # It renames its process,
         package="kimi",  # except on Windows.
-        not_terminal=frozenset({"-p", "--prompt", "acp", "web", "server"}),
+        headless=frozenset({"-p", "--prompt"}),
+        server=frozenset({"acp", "web", "server"}),
     ),
+    way_back=WayBack(lambda session: ("kimi", f"--session={session}")),
 )

@@ -21,6 +21,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -243,10 +244,9 @@ PROVIDER: Provider[Talk] = Provider(
     read=_read,
     claims=Registry("sessions/cli", re.compile(r"(?P<session>[^.]+)\.lock"), _lock),
     fork_of=fork_of,
-    way_back=WayBack(
-        lambda session: ("kiro-cli", "chat", f"--resume-id={session}"),
-        program="kiro-cli",
-        not_terminal=frozenset({"--no-interactive", "acp"}),
+    program=Program(
+        "kiro-cli", headless=frozenset({"--no-interactive"}), server=frozenset({"acp"})
     ),
+    way_back=WayBack(lambda session: ("kiro-cli", "chat", f"--resume-id={session}")),
     is_reported=True,
 )

@@ -1,16 +1,27 @@
 """oh-my-pi. Its transcript is pi's, with titles, questions, subagents and an exit added."""
 
 import re
-from functools import partial
+from collections.abc import Mapping
 from pathlib import PurePath
+from typing import NamedTuple
 
-from yourturn.model import Blind
+from yourturn.model import Blind, Session
 from yourturn.providers import failures, pi
 from yourturn.providers import records as read
-from yourturn.providers.contract import Provider, Terminals, Transcripts, WayBack
-from yourturn.providers.conversation import Conversation, draft_of, fork_of
+from yourturn.providers.contract import (
+    Contents,
+    Evidence,
+    Owner,
+    Provider,
+    SideFile,
+    Transcripts,
+    WayBack,
+)
+from yourturn.providers.conversation import Conversation, draft_of, fork_of, is_closed
 from yourturn.providers.pi import Talk
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -23,7 +34,8 @@ _USED_UP = 0x0008_0000  # Of those, the one for which the wait is usually too lo
 _FALLS_BACK_WITHIN = 2.0  # Seconds.
 _GOES_ON_WITHIN = 5 * 60.0  # Seconds.
 _HEADLESS_EXIT = 0.5  # Seconds from an answer to the exit, which is quicker than any person.
-_APPROVALS = Blind("approval, which looks like a slow tool")
+_APPROVALS = Blind("approval, which looks like a slow tool", is_in_title=True)
+_MOST_SHOWN = 8
 
 
 def begin(session: str, parent: str | None) -> Talk:
@@ -106,10 +118,34 @@ def _reported(old: Talk, details: Record) -> Talk:
     return replace(old, awaits=old.awaits - over)
 
 
-def _shown(text: str) -> str:
-    """The project is on the first line, and the transcript on the second."""
-    path = "".join(text.splitlines()[1:2])
-    return pi.session_in(path) if path.endswith(".jsonl") else ""
+class _Shown(NamedTuple):
+    """A session's time in a terminal."""
+
+    owner: Owner
+    left_at: float = 0.0
+
+
+def _shown(contents: Contents, previous: Mapping[str, _Shown] | None) -> Mapping[str, _Shown]:
+    """The file is named like `pts-11`, and has the transcript's path on its second line."""
+    path = "".join(contents.text.splitlines()[1:2])
+    if not path.endswith(".jsonl"):
+        return previous or {}
+    at, tty = contents.written_at, f"/dev/{contents.name.replace('-', '/')}"
+    earlier = list((previous or {}).items())[-_MOST_SHOWN:]
+    left = {session: each._replace(left_at=each.left_at or at) for session, each in earlier}
+    return left | {pi.session_in(path): _Shown(Owner(tty=tty, named_at=at))}
+
+
+_TERMINALS = SideFile("{root}/terminal-sessions/*", _shown, watched=True)
+
+
+def _terminals(evidence: Evidence[Talk]) -> list[_Shown]:
+    return [each[evidence.id] for each in evidence.sides(_TERMINALS) if evidence.id in each]
+
+
+def _read(evidence: Evidence[Talk]) -> Session | None:
+    left_at = max([evidence.left_at, *(each.left_at for each in _terminals(evidence))])
+    return draft_of(PROVIDER.name, replace(evidence, left_at=left_at), blind=(_APPROVALS,))
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -132,12 +168,17 @@ PROVIDER: Provider[Talk] = Provider(
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "omp", blind=(_APPROVALS,)),
+    read=_read,
     fork_of=fork_of,
-    terminals=Terminals("terminal-sessions", _shown),
-    way_back=WayBack(
-        lambda session: ("omp", f"--resume={session}"),
-        program="omp",
-        not_terminal=frozenset({"-p", "--print", "--mode", "--export", "acp"}),
+    side_files=(_TERMINALS,),
+    program=Program(
+        "omp",
+        headless=frozenset({"-p", "--print", "--export"}),
+        server=frozenset({"--mode", "acp"}),
     ),
+    owners=lambda evidence: (each.owner for each in _terminals(evidence) if not each.left_at),
+    has_exited=is_closed,
+    # As in 18.2, unless `tui.titleState` is off.
+    titles=Titles(dialog="^π !", working="^π [⠀-⣿]", idle="^π >", misses_answers=True),
+    way_back=WayBack(lambda session: ("omp", f"--resume={session}")),
 )

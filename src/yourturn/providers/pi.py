@@ -10,6 +10,7 @@ from yourturn.providers import records as read
 from yourturn.providers.contract import Left, Provider, Transcripts, WayBack
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.failures import is_overflow, is_passing
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -127,11 +128,12 @@ PROVIDER: Provider[Talk] = Provider(
     fold=fold,
     read=partial(draft_of, "pi", blind=(_EXTENSIONS,)),
     fork_of=fork_of,
-    way_back=WayBack(
-        # It takes the next argument whatever that begins with, and does not know `--session=`.
-        lambda session: ("pi", "--session", session),
-        program="pi",
+    program=Program(
+        "pi",
         package="pi-coding-agent",
-        not_terminal=frozenset({"-p", "--print", "--mode", "--export"}),
+        headless=frozenset({"-p", "--print", "--export"}),
+        server=frozenset({"--mode"}),
     ),
+    # It takes the next argument whatever that begins with, and does not know `--session=`.
+    way_back=WayBack(lambda session: ("pi", "--session", session)),
 )

@@ -11,19 +11,21 @@ from yourturn.model import Blind, Process, Session
 from yourturn.providers import records as read
 from yourturn.providers import typed
 from yourturn.providers.contract import (
-    Aside,
+    Contents,
     Entry,
     Evidence,
     Provider,
     Registry,
-    Sidecar,
+    SideFile,
     Transcripts,
     WayBack,
-    boot_domain,
+    has_removed_claim,
 )
-from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.failures import is_overflow, is_passing
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -53,6 +55,7 @@ _APPROVALS = Blind(
     "Add a PermissionRequest hook that runs `yourturn report --provider qwen --session "
     "$QWEN_CODE_SESSION_ID --state approval`, as in docs/reporting.md.",
     hook="settings.json",
+    is_in_title=True,
 )
 
 
@@ -173,36 +176,42 @@ def _entry(record: Record, previous: Entry | None) -> Entry:
     if not session or not pid:
         raise NotUnderstoodError("a registry entry names no session or no process")
     boot, _, ticks = read.string(record, "procStart").rpartition(":")
-    domain = boot_domain(boot, int(read.number(record, "pidNs"))) if boot else ""
+    domain = f"linux:{boot}:pid:[{int(read.number(record, 'pidNs'))}]" if boot else ""
     started = read.number(record, "startedAt") / 1000
     driver = Driver.PROGRAM if record.get("kind") == "headless" else Driver.PERSON
     process = Process(pid, ticks, domain, started or None)
     return Entry(session, process, driver=driver, since=started)
 
 
-def _attended(text: str, session: str, known: Aside) -> Aside:
-    project = ""
+def _attended(contents: Contents, previous: Details | None) -> Details:
+    project = previous.project if previous else ""
     with suppress(NotUnderstoodError):  # That it exists is what counts.
-        project = read.string(read.part(read.loads(text), "value"), "work_dir")
-    return known._replace(driver=Driver.PERSON, project=project or known.project)
+        project = read.string(read.document(contents.text), "work_dir") or project
+    return Details(project, driver=Driver.PERSON)
 
 
-def _typed_path(known: Aside) -> str:
-    is_windows = known.project[1:2] == ":"
-    project = known.project.lower() if is_windows else known.project
+def _typed_path(evidence: Evidence[Talk]) -> str:
+    project = (evidence.side(_RUNTIME) or Details()).project
+    project = project.lower() if project[1:2] == ":" else project  # As on Windows.
     name = hashlib.sha256(project.encode(errors="replace")).hexdigest()
     return project and f"../tmp/{name}/logs.json"
 
 
+_RUNTIME = SideFile("{folder}/chats/{session}.runtime.json", _attended)
+_TYPED = SideFile(_typed_path, typed.parse, end_only=True)
+
+
 def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk = typed.after(evidence.digest, evidence.aside.typed or (), evidence.id)
+    lines = evidence.side(_TYPED)
+    talk = typed.after(evidence.digest, lines.latest if lines else (), evidence.id)
     evidence = replace(evidence, digest=talk)
     registers = read.release(evidence.digest.version) >= _FIRST_WITH_REGISTRY
     entry = evidence.claim.entry if evidence.claim else None
     # `qwen -p` leaves neither an entry nor a sidecar.
     if entry.driver is Driver.PROGRAM if entry else registers:
         evidence = replace(evidence, digest=replace(evidence.digest, driver=Driver.PROGRAM))
-    return draft_of(PROVIDER.name, evidence, writes_claims=registers, blind=(_APPROVALS,))
+    details = evidence.side(_RUNTIME)
+    return draft_of(PROVIDER.name, evidence, details, writes_claims=registers, blind=(_APPROVALS,))
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -217,20 +226,21 @@ PROVIDER: Provider[Talk] = Provider(
             r"(?P<session>[^/.]+)\.jsonl"
         ),
         subfolders=re.compile(r"[^/]+(?:/chats|/subagents(?:/[^/]+)?)?"),
-        sidecars=(
-            Sidecar("{folder}/chats/{session}.runtime.json", _attended),
-            Sidecar(_typed_path, typed.parse),
-        ),
         variables={"QWEN_RUNTIME_DIR": "projects"},
     ),
     claims=Registry("sessions", re.compile(r"\d+(?:-[0-9a-f]{8})?\.json"), _entry),
     begin=begin,
     fold=fold,
     read=_read,
-    way_back=WayBack(
-        lambda session: ("qwen", f"--resume={session}"),
-        program="qwen",
+    side_files=(_RUNTIME, _TYPED),
+    program=Program(
+        "qwen",
         package="qwen-code",
-        not_terminal=frozenset({"-p", "-yp", "--prompt", "--acp", "--experimental-acp", "serve"}),
+        headless=frozenset({"-p", "-yp", "--prompt"}),
+        server=frozenset({"--acp", "--experimental-acp", "serve"}),
     ),
+    has_exited=has_removed_claim,
+    # As in 0.24, unless `showStatusInTitle` is off or `hideWindowTitle` is on.
+    titles=Titles(dialog="^✳", working="^[◐◓◑◒]", idle="^Qwen - "),
+    way_back=WayBack(lambda session: ("qwen", f"--resume={session}")),
 )

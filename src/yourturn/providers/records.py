@@ -6,7 +6,7 @@ so the whole record is refused: half-understood, it could raise a false alert.
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from yourturn.text import plain
 
 Record = Mapping[str, Any]
 _T = TypeVar("_T")
+_MOST_SESSIONS = 4000
 LATEST = 2**34  # Seconds; far off, yet within what every platform's calendar can format.
 # Not for `strptime`, which follows the locale.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -128,6 +129,24 @@ def loads(text: str) -> Record:
 
 def document(text: str) -> Record:
     return part(loads(text), "value")
+
+
+def json_lines(text: str) -> Iterator[Record]:
+    """The objects in a log. A line that is none is passed over."""
+    for line in text.split("\n"):
+        with suppress(NotUnderstoodError):
+            yield document(line)
+
+
+def latest_by_session(
+    text: str, known: Mapping[str, str] | None, session: str, name: str
+) -> Mapping[str, str]:
+    """For a log of JSON lines: each session's latest field `name`, added to what was `known`."""
+    found = dict(known or {})
+    for record in json_lines(text):
+        found.pop(key := optional(string, record, session), None)
+        found[key] = optional(string, record, name)
+    return dict(list(found.items())[-_MOST_SESSIONS:])
 
 
 def optional(read: Callable[[Record, str], _T], record: Record, name: str) -> _T:

@@ -1,9 +1,10 @@
 """`logs.json`, in which Gemini CLI and Qwen Code list all that was typed in a project."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from yourturn.providers import records as read
-from yourturn.providers.contract import Aside, Typed
+from yourturn.providers.contract import Contents
 from yourturn.providers.conversation import Conversation, M
 from yourturn.providers.records import Record
 from yourturn.structs import replace
@@ -12,11 +13,30 @@ _LEAVING = (["/quit"], ["/exit"], ["/clear"], ["/new"])
 _MOST_LINES = 200
 
 
-def parse(text: str, session: str, known: Aside) -> Aside:
-    if not text.startswith("["):
-        text = "[" + text[text.find("\n  {") :]  # Only its end was read.
+class Typed(NamedTuple):
+    """A line that a person entered."""
+
+    at: float
+    terminal: str
+    leaves: bool  # It closes the session that the terminal shows.
+
+
+class Lines(NamedTuple):
+    latest: tuple[Typed, ...]  # Oldest first.
+    is_whole: bool  # No earlier line is missing.
+
+    def would_have(self, moment: float) -> bool:
+        """Whether a line that was typed then would be among them."""
+        return self.latest[0].at < moment if self.latest else self.is_whole
+
+
+def parse(contents: Contents, previous: Lines | None) -> Lines:
+    text = contents.text
+    if contents.is_cut:  # One long paste can fill all that was read.
+        _, found, rest = text.partition("\n  {")
+        text = f"[{found}{rest}" if found else "[]"
     entries = read.parts(read.loads(text), "value")
-    return known._replace(typed=tuple(map(_line, entries[-_MOST_LINES:])))
+    return Lines(tuple(map(_line, entries[-_MOST_LINES:])), is_whole=not contents.is_cut)
 
 
 def _line(entry: Record) -> Typed:

@@ -9,17 +9,19 @@ from yourturn.model import Process, Session
 from yourturn.providers import records as read
 from yourturn.providers import tools
 from yourturn.providers.contract import (
-    Aside,
+    Contents,
     Entry,
     Evidence,
     Provider,
     Registry,
-    Sidecar,
+    SideFile,
     Transcripts,
     WayBack,
+    has_removed_claim,
 )
-from yourturn.providers.conversation import Conversation, draft_of
+from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind
@@ -156,10 +158,13 @@ def _continued(earlier: Talk, later: Talk) -> Talk:
     )
 
 
-def _meta(text: str, session: str, known: Aside) -> Aside:
-    meta = read.document(text)
+def _meta(contents: Contents, previous: Details | None) -> Details:
+    meta = read.document(contents.text)
     project = read.string(read.part(meta, "environment"), "working_directory")
-    return Aside(project, plain(read.string(meta, "title")))
+    return Details(project, plain(read.string(meta, "title")))
+
+
+_META = SideFile("{session}/meta.json", _meta)
 
 
 def _lock(record: Record, previous: Entry | None) -> Entry:
@@ -178,7 +183,8 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
         talk = replace(talk, driver=Driver.PROGRAM, closed=True)  # An editor would have stayed.
     elif any(d.at >= talk.prompted_at for child in evidence.children for d in child.dialogs):
         talk = replace(talk, awaits=frozenset({"a subagent"}))  # Its end alone wakes nobody.
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), writes_claims=True)
+    evidence = replace(evidence, digest=talk)
+    return draft_of(PROVIDER.name, evidence, evidence.side(_META), writes_claims=True)
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -190,7 +196,6 @@ PROVIDER: Provider[Talk] = Provider(
         "logs/session/unified",
         re.compile(r"(?P<session>[^/]+)/journal/\d+\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/journal)?"),
-        sidecars=(Sidecar("{session}/meta.json", _meta),),
         join=partial(reduce, _continued),
     ),
     begin=begin,
@@ -199,9 +204,8 @@ PROVIDER: Provider[Talk] = Provider(
     claims=Registry(
         "logs/session/active", re.compile(r"(?!process-output-cleanup).+\.lock\.json"), _lock
     ),
-    way_back=WayBack(
-        lambda session: ("vibe", f"--resume={session}"),
-        program="vibe",
-        not_terminal=frozenset({"-p", "--prompt"}),
-    ),
+    side_files=(_META,),
+    program=Program("vibe", headless=frozenset({"-p", "--prompt"})),
+    has_exited=has_removed_claim,
+    way_back=WayBack(lambda session: ("vibe", f"--resume={session}")),
 )

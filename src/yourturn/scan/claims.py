@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Collection, Iterable
@@ -10,13 +9,13 @@ from math import inf
 from stat import S_ISREG
 
 from yourturn.model import Process
-from yourturn.providers.contract import Claim, Entry, Locks, Registry, Roster, boot_domain
+from yourturn.providers.contract import Claim, Entry, Locks, Registry, Roster
 from yourturn.providers.records import NotUnderstoodError, loads, parts
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import IS_PROVEN, LockProbe
 from yourturn.scan.storage import own_fault, status_of, why_unreadable
 from yourturn.structs import replace
-from yourturn.system import files, processes
+from yourturn.system import files, pids, processes
 from yourturn.terms import Liveness, State
 
 _LONGEST_ENTRY = 2**16
@@ -150,8 +149,6 @@ class Claims:
             why = why_unreadable(error) if isinstance(error, OSError) else own_fault(path, error)
             self.faults |= {path: why} if why else {}
             return False
-        if entry.process.domain == _this_boot():
-            entry = replace(entry, process=replace(entry.process, domain=""))
         self._by_path[path] = _claim_of(entry)
         return True
 
@@ -170,7 +167,7 @@ class Claims:
             elif path in held:
                 liveness = Liveness.ALIVE
                 if (pid := held[path]) and (not claim.process or claim.process.pid != pid):
-                    holder = Process(pid, processes.start_ticks(pid))
+                    holder = Process(pid, pids.start_ticks(pid))
                     claim = self._by_path[path] = replace(claim, process=holder)
             else:
                 # A new lock never seen held may be held from a container, or not be taken yet.
@@ -251,15 +248,6 @@ def claims_of(root: str, kind: Registry | Roster | Locks, skipped: Skipped) -> C
 def _claim_of(entry: Entry) -> Claim:
     made_at = entry.process.started_by or 0
     return Claim(entry.session, Liveness.UNKNOWN, made_at, entry, entry.process)
-
-
-@functools.cache
-def _this_boot() -> str | None:
-    try:
-        with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
-            return boot_domain(file.read().strip(), os.stat("/proc/self/ns/pid").st_ino)
-    except OSError:
-        return None
 
 
 def _weight(claim: Claim) -> tuple[bool, bool, bool, bool, float]:

@@ -10,20 +10,19 @@ from typing import Generic, NamedTuple
 
 from yourturn.model import Session
 from yourturn.providers.contract import D, Database, Evidence, Left, Provider
+from yourturn.scan.binding import Binding
 from yourturn.scan.claims import claims_of
 from yourturn.scan.database import DatabaseStorage
 from yourturn.scan.events import Watch, Watcher
-from yourturn.scan.hosted import Hosted
 from yourturn.scan.lines import Skipped
+from yourturn.scan.liveness import LivenessTracker, Surroundings
+from yourturn.scan.sidefiles import SideFiles
 from yourturn.scan.storage import RECENT, Storage, own_fault
-from yourturn.scan.teams import TeamIndex
-from yourturn.scan.terminals import TerminalIndex
-from yourturn.scan.titles import CatalogIndex, TitleIndex
 from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
 from yourturn.scan.walker import Walker
 from yourturn.structs import replace
-from yourturn.terms import Client, Driver, Instant, Liveness, State
+from yourturn.terms import Driver, Instant, Liveness, State
 
 
 class Root(NamedTuple):
@@ -36,7 +35,14 @@ class Profile(Generic[D]):
     """Methods note what has changed; `settle` then reads it and brings `sessions` up to date."""
 
     def __init__(
-        self, provider: Provider[D], root: Root, walker: Walker, watcher: Watcher, now: Instant
+        self,
+        provider: Provider[D],
+        root: Root,
+        walker: Walker,
+        watcher: Watcher,
+        around: Surroundings,
+        stored: dict[str, Binding],
+        now: Instant,
     ) -> None:
         self.provider, self.root, self._began = provider, root.path, now
         self.sessions: dict[str, Session] = {}
@@ -50,14 +56,11 @@ class Profile(Generic[D]):
             tree = Tree(path, kept, walker, watcher)
             self.storage = TranscriptStorage(tree, provider, kept, self.skipped, self._is_wanted)
         self.claims = provider.claims and claims_of(root.path, provider.claims, self.skipped)
-        self._titles = (
-            TitleIndex(root.path, provider.titles, self.skipped) if provider.titles else None
+        folder = os.path.dirname(path) if isinstance(kept, Database) else path
+        self._side_files = SideFiles(
+            provider.side_files, root.path, folder, self.sessions, watcher, self.skipped
         )
-        self._catalog = CatalogIndex(provider.catalog) if provider.catalog else None
-        teams = provider.teams
-        self._teams = TeamIndex(root.path, teams, watcher, self.skipped) if teams else None
-        self._terminals = provider.terminals and TerminalIndex(root.path, provider.terminals)
-        self._hosted = Hosted(provider)
+        self.liveness = LivenessTracker(provider, self.sessions, around, stored)
         self._doubted: dict[str, float] = {}  # Until when, by the steady clock.
         self._written: dict[str, Instant] = {}  # When each session last wrote.
         self.kept: Set[str] = frozenset()
@@ -71,7 +74,7 @@ class Profile(Generic[D]):
         self.watches = [
             *self.storage.watches,
             *([Watch(self.claims.folder)] if self.claims else []),
-            *(index.watch for index in (self._teams, self._terminals) if index),
+            *self._side_files.watches,
         ]
 
     @property
@@ -80,7 +83,7 @@ class Profile(Generic[D]):
         faults = {f"session {name}": fault for name, fault in self._broken.items()}
         faults.update(self.storage.faults)
         faults.update(self.claims.faults if self.claims else ())
-        faults.update(self._titles.faults if self._titles else ())
+        faults.update(self._side_files.faults)
         return faults
 
     @property
@@ -93,8 +96,7 @@ class Profile(Generic[D]):
         if self.storage.followed:
             self.poll(now)  # What is live must not wait for the walk.
         self.storage.rescan(now)
-        self._read_terminals()
-        self._read_teams(watch=True)
+        self._stale |= self._side_files.poll(enter=True)
         if self.claims:
             self._stale |= self.claims.list(now.wall, reread=self._alive)
 
@@ -106,19 +108,15 @@ class Profile(Generic[D]):
             self.storage.hint(path, now)  # It may hold transcripts too.
         elif self.claims and self.claims.has(path):
             self._hinted.add(path)  # They are read together, as each reading ranks them all.
-        elif self._teams and (path + os.sep).startswith(self._teams.watch.path + os.sep):
-            self._read_teams(watch=True)
-        elif self._terminals and self._terminals.watch.path in (path, os.path.dirname(path)):
-            self._read_terminals()
+        elif (concerned := self._side_files.hint(path)) is not None:
+            self._stale |= concerned
         else:
             self.storage.hint(path, now)
 
     def poll(self, now: Instant) -> None:
         """Stands in for file events."""
         changed = self.claims.list(now.wall) if self.claims else set()
-        self._stale |= changed
-        self._read_terminals()
-        self._read_teams()
+        self._stale |= changed | self._side_files.poll()
         alive = self.claims.alive() if self.claims else set()
         # The transcript of a session that has just come alive may be new, and anywhere.
         arrived = any(name not in self.storage.followed for name in changed & alive)
@@ -131,8 +129,7 @@ class Profile(Generic[D]):
             self._stale |= self.claims.list(now.wall, reread=sessions)
             self._stale |= self.claims.pulse(sessions, now.wall)
         self._stale.update(sessions)
-        self._read_catalog(sessions)
-        self._read_teams()
+        self._stale |= self._side_files.reread(sessions, now) | self.liveness.pulse(sessions, now)
         for session in sessions:
             for member in (session, *self._children.get(session, ())):
                 self.storage.reread(member)
@@ -140,7 +137,8 @@ class Profile(Generic[D]):
     def pulse(self, sessions: Collection[str], now: Instant) -> None:
         if self.claims:
             self._stale |= self.claims.pulse(sessions, now.wall)
-        self._stale |= self.storage.pulse(sessions, now) | self._hosted.pulse(sessions)
+        self._stale |= self.storage.pulse(sessions, now) | self.liveness.pulse(sessions, now)
+        self._stale |= self._side_files.read(sessions, now, unhurried=True)
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
         """These stay listed however old they grow, and are looked for if they are not listed."""
@@ -149,11 +147,13 @@ class Profile(Generic[D]):
 
     def tidy(self, now: Instant) -> None:
         """Finds what no event announces: killed processes, new titles, and old age."""
-        self.pulse({s.id for s in self.sessions.values() if s.liveness is not Liveness.ENDED}, now)
+        live = (s for s in self.sessions.values() if s.liveness is not Liveness.ENDED or s.shell)
+        self.pulse({session.id for session in live}, now)
         self._stale |= {s.id for s in self.sessions.values() if self._is_past(s, now)}
         self._left = {name: at for name, at in self._left.items() if at >= now.wall - RECENT}
-        self._read_titles()
-        self._read_catalog(self.storage.followed)
+
+    def reconsider(self, sessions: Iterable[str]) -> None:
+        self._stale.update(sessions)
 
     def settle(self, now: Instant) -> set[str]:
         """Returns the sessions that changed."""
@@ -162,7 +162,9 @@ class Profile(Generic[D]):
             hinted, self._hinted = self._hinted, set()
             self._stale |= self.claims.read(hinted, now.wall) if hinted else set()
         sought, self._alive = self._alive, self.claims.alive() if self.claims else set()
-        for name in self.storage.read(now):
+        written = self.storage.read(now)
+        self._stale |= self._side_files.read(written, now)
+        for name in written:
             self._note_write(name, now)
             # A subagent's dialog is its parent's need, and may close with no other change.
             parent = session.parent if (session := self.sessions.get(name)) else None
@@ -170,12 +172,14 @@ class Profile(Generic[D]):
         for name in self._alive - sought:  # However old its file, a live session is followed.
             if name not in self.storage.followed:
                 self.storage.seek(name, now)
-        self._read_titles()
         self._stale.update(name for name, until in self._doubted.items() if until <= now.steady)
         changed = set()
         while self._stale:
             if self._update(name := self._stale.pop(), now):
                 changed.add(name)
+            for concerned in (self._side_files.unreported, self.liveness.unreported):
+                self._stale |= concerned
+                concerned.clear()
         return changed
 
     def _is_wanted(self, session: str) -> bool:
@@ -196,30 +200,10 @@ class Profile(Generic[D]):
         is_wanted = session.liveness is Liveness.ALIVE or session.id in self.kept
         return not is_wanted and session.active_at < self._date(session.id, now) - RECENT
 
-    def _read_teams(self, *, watch: bool = False) -> None:
-        if self._teams and self._teams.read(watch=watch):
-            self._stale |= self._alive | {team.lead for team in self._teams.teams.values()}
-
-    def _read_terminals(self) -> None:
-        for left in self._terminals.read() if self._terminals else ():
-            self._leave(left)
-
     def _leave(self, left: Left) -> None:
         if left.at > self._left.get(left.session, 0):
             self._left[left.session] = left.at
             self._stale |= self.sessions.keys() & {left.session}
-
-    def _read_titles(self) -> None:
-        if self._titles and self.storage.followed:
-            self._stale.update(self._titles.read(self.storage.followed))
-
-    def _read_catalog(self, sessions: Iterable[str]) -> None:
-        if self._catalog and any(
-            name in self._catalog.filed
-            or ((s := self.sessions.get(name)) and s.client is Client.DESKTOP)
-            for name in sessions
-        ):
-            self._stale |= self._catalog.read() & self.storage.followed
 
     def _update(self, name: str, now: Instant) -> bool:
         old, error = self.sessions.get(name), self.storage.errors.get(name)
@@ -252,9 +236,10 @@ class Profile(Generic[D]):
 
     def _judge(self, name: str, old: Session | None, now: Instant) -> Session | None:
         evidence = self._evidence(name, old.parent if old else None, now)
-        new = self.provider.judge(evidence)
-        if new and (self._hosted.learn(new, evidence) or new.parent != (old and old.parent)):
-            new = self.provider.judge(evidence := self._evidence(name, new.parent, now))
+        new = self.liveness.judge(evidence, now)
+        has_more = new and not old and self._side_files.read_for_new(new, now)
+        if new and (has_more or new.parent != (old and old.parent)):
+            new = self.liveness.judge(evidence := self._evidence(name, new.parent, now), now)
         if not new:
             return None
         for child in self.provider.spawned(evidence.digest) if self.provider.spawned else ():
@@ -264,17 +249,10 @@ class Profile(Generic[D]):
         original = self.provider.fork_of(evidence) if self.provider.fork_of else None
         if original and new.driver is Driver.PERSON:
             self._leave(original)
-        if not old and new.client is Client.DESKTOP and self._catalog:
-            self._stale |= self._catalog.read() & self.storage.followed
-        filed = self._catalog.filed.get(name) if self._catalog else None
-        if filed and filed.archived:
-            new = replace(new, state=State.IDLE, need=None)  # The person is done with it.
         is_unread = bool(self.claims and name in self.claims.unread)
         return replace(
             new,
             agent=self.provider.label,
-            process=evidence.claim.process if evidence.claim else None,
-            app_id=filed.app_id if filed else "",
             profile=self.root,
             transcript=evidence.transcript,
             partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
@@ -287,14 +265,10 @@ class Profile(Generic[D]):
         if self.claims:
             claim = self.claims.of(session, evidence.digest.active_at)
             evidence = replace(evidence, claim=claim, unclaimed=self.claims.exists and not claim)
-        filed = self._catalog.filed.get(session) if self._catalog else None
-        indexed = self._titles.of(session) if self._titles else ""
         children = map(self.storage.evidence, self._children.get(session, ()))
         return replace(
-            self._hosted.complete(evidence),
-            teams=self._teams.teams.values() if self._teams else (),
+            self._side_files.added_to(evidence),
             now=self._date(session, now),
-            title=filed.title if filed else indexed,
             left_at=self._left.get(session, 0.0),
             spawned_by=self._spawners.get(session),
             parent=self.sessions.get(parent) if parent else None,
@@ -320,7 +294,8 @@ class Profile(Generic[D]):
             self._spawners = {child: by for child, by in self._spawners.items() if by != name}
         self._broken.pop(name, None)
         self._written.pop(name, None)
-        self._hosted.forget(name)
+        self.liveness.forget(name)
+        self._side_files.forget(name)
         self.storage.forget(name)
         if self.claims:
             self.claims.forget(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from math import inf
 from pathlib import Path
 from typing import Any, TypeVarTuple
@@ -12,8 +12,12 @@ from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Database
+from yourturn.providers.titles import TitleReading
 from yourturn.scan.events import Watch, Watcher
+from yourturn.scan.liveness import Surroundings, TitleRequest
 from yourturn.scan.profile import Profile, Root
+from yourturn.scan.runs import ProcessTable
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.scan.walker import Walker
 from yourturn.terms import LOCAL, Instant, Notice, SessionRef, Severity, Topic
 from yourturn.text import plain
@@ -49,12 +53,14 @@ def _absolute(*parts: str) -> str:
 class Scanner:
     """Methods note where to look; `settle` looks, and brings `sessions` up to date."""
 
-    def __init__(self, notices: Notices, watcher: Watcher) -> None:
+    def __init__(self, notices: Notices, watcher: Watcher, stored: StoredBindings) -> None:
         self.sessions: dict[SessionRef, Session] = {}
         self.profiles: dict[Root, Profile[Any]] = {}
         self.watches: list[Watch] = []
         self.walker = Walker()
         self._notices, self._watcher = notices, watcher
+        self._titles: dict[int, TitleReading] = {}
+        self._around, self._stored = Surroundings(ProcessTable(), self._titles), stored
         self._tops: dict[Root, tuple[str, ...]] = {}  # The paths of each profile's watches.
         self._unsettled: set[Root] = set()  # Most profiles are of agents that are not even there.
         self._retries: dict[Root, float] = {}  # When, for each that failed to settle.
@@ -65,8 +71,7 @@ class Scanner:
         """Returns the new profiles, which are empty until they are rescanned."""
         old, self.profiles, self.watches, seen = self.profiles, {}, [], set()
         for root in roots:
-            provider = PROVIDERS[root.provider]
-            profile = old.get(root) or Profile(provider, root, self.walker, self._watcher, now)
+            profile = old.get(root) or self._profile(root, now)
             self.watches += profile.watches  # A link that makes two roots one may yet change.
             real = root.provider, *map(os.path.realpath, (root.path, profile.storage.path))
             if real not in seen:
@@ -78,6 +83,27 @@ class Scanner:
         self._tops = {root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()}
         self._unsettled, self._retries = set(self.profiles), {}
         return [profile for root, profile in self.profiles.items() if root not in old]
+
+    def _profile(self, root: Root, now: Instant) -> Profile[Any]:
+        provider, stored = PROVIDERS[root.provider], self._stored.by_profile[" ".join(root)]
+        return Profile(provider, root, self.walker, self._watcher, self._around, stored, now)
+
+    @property
+    def title_requests(self) -> dict[SessionRef, TitleRequest]:
+        return {
+            SessionRef(LOCAL, root.provider, name): request
+            for root, profile in self.profiles.items()
+            for name, request in profile.liveness.title_requests.items()
+        }
+
+    def take_titles(self, asked: Set[int], readings: Mapping[int, TitleReading]) -> None:
+        """The titles of the processes that were `asked` for, as far as they could be read."""
+        self._titles.clear()
+        self._titles.update(readings)
+        for root, profile in self.profiles.items():
+            requests = profile.liveness.title_requests.items()
+            if names := [name for name, each in requests if not asked.isdisjoint(each.pids)]:
+                self._act(root, Profile.reconsider, names)
 
     @property
     def is_behind(self) -> bool:
@@ -139,6 +165,8 @@ class Scanner:
             self._report(profile := self.profiles[root], root, profile.faults)
             if profile.deadline == inf:
                 self._unsettled.remove(root)
+        self._around.table.release()
+        self._stored.save()
         changed, self._changed = self._changed, set()
         for ref in changed:
             # A sync tool's copy in another profile is the same session.

@@ -8,12 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from math import inf
 from typing import Generic, NamedTuple
 
-from yourturn.providers.contract import Aside, D, Evidence, Provider, Transcripts
+from yourturn.providers.contract import D, Evidence, Provider, Transcripts
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
 from yourturn.scan.readers import Document, Tail, reader_of
-from yourturn.scan.sidecars import Keeper, PidFiles, Sidecars
 from yourturn.scan.slugs import folder_named
 from yourturn.scan.storage import RECENT, own_fault, why_unreadable
 from yourturn.scan.tree import Tree
@@ -27,8 +26,7 @@ _GRACE = 0.4
 
 class _File(NamedTuple, Generic[D]):
     reader: Tail[D] | Document[D]
-    sidecars: Sidecars
-    pid_files: PidFiles | None
+    names: Mapping[str, str]
 
 
 class TranscriptStorage(Generic[D]):
@@ -42,21 +40,18 @@ class TranscriptStorage(Generic[D]):
     ) -> None:
         """A new file of a session that `is_wanted` does not wait in the backlog."""
         self.path, self._tree = tree.top, tree
-        self._watched = [self._beside(str(each.path)) for each in kept.sidecars if each.watched]
-        self.watches = [Watch(self.path, kept.suffix, recursive=True), *map(Watch, self._watched)]
+        self.watches = [Watch(self.path, kept.suffix, recursive=True)]
         self.errors: dict[str, Exception] = {}
         self._provider, self._kept, self._skipped = provider, kept, skipped
         self._is_wanted = is_wanted
         self._files: dict[str, dict[str, _File[D]]] = {}  # By session, then path.
         self._owners: dict[str, str] = {}  # The session of each path that is followed.
-        self._keepers: dict[str, Keeper] = {}
         self._gathered: set[str] = set()
         self._kept_sessions: Set[str] = frozenset()
         self._backlog: list[tuple[float, str, int]] = []  # A heap, the newest first.
         self._unread: set[str] = set()
         self._doubted: dict[str, float] = {}  # Until when.
         self._unreadable: dict[str, str] = {}
-        self._changed: set[str] = set()  # Sessions with news from a watched sidecar.
 
     @property
     def faults(self) -> Mapping[str, str]:
@@ -76,7 +71,7 @@ class TranscriptStorage(Generic[D]):
 
     @property
     def deadline(self) -> float:
-        if self._unread or self._tree.changes or self._backlog or self._changed:
+        if self._unread or self._tree.changes or self._backlog:
             return -inf
         return min(self._doubted.values(), default=inf)
 
@@ -84,16 +79,12 @@ class TranscriptStorage(Generic[D]):
         self._tree.walk(now.wall)
 
     def hint(self, path: str, now: Instant) -> None:
-        if path in self._watched:
-            self._changed |= self._look_beside(self._files)
-        elif path in self._owners or path in self._unreadable:
+        if path in self._owners or path in self._unreadable:
             self._follow(path)
         elif path.startswith(self.path + os.sep):
             self._tree.hint(path, now.wall)
 
     def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None:
-        if self._watched:
-            self._changed |= self._look_beside(self._files)
         urgent = {path for session in live for path in self._files.get(session, ())}
         self._tree.measure(urgent, now.wall, urgent=True)
         self._tree.measure(self._owners.keys() - urgent, now.wall, urgent=False)
@@ -114,7 +105,7 @@ class TranscriptStorage(Generic[D]):
 
     def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
         self._try_the_unreadable()
-        return self._look_beside(sessions, now.wall) | self._ask_keepers(sessions, now)
+        return set()
 
     def read(self, now: Instant) -> set[str]:
         self._take_changes()
@@ -123,16 +114,13 @@ class TranscriptStorage(Generic[D]):
             self._follow(path, had if newness == -inf else None)
         paths = self._unread.union(p for p, until in self._doubted.items() if until <= now.steady)
         sessions, self._unread = {self._read(path, now) for path in paths}, set()
-        changed, self._changed = self._changed | sessions, set()
-        self._look_beside(sessions)
-        self._ask_keepers(sessions, now)
         self._gather(sessions, now)
-        return changed
+        return sessions
 
     def evidence(self, session: str) -> Evidence[D] | None:
         if not (files := self._files.get(session)):
             return None
-        reader, sidecars, pid_files = max(
+        reader, names = max(
             files.values(),
             key=lambda file: (
                 not self._has_moved(file, files.values()),
@@ -142,22 +130,10 @@ class TranscriptStorage(Generic[D]):
             ),
         )
         digest = self._joined(files) or reader.digest
-        claim = pid_files.claim if pid_files else None
-        if keeper := self._keepers.get(session):
-            claim = keeper.claim(session, digest.active_at)
-        return Evidence(
-            id=session,
-            digest=digest,
-            transcript=reader.path,
-            claim=claim,
-            unclaimed=bool(pid_files and not pid_files.claim),
-            aside=sidecars.aside,
-            cut_back=reader.cut_back,
-        )
+        return Evidence(session, digest, reader.path, names, cut_back=reader.cut_back)
 
     def forget(self, session: str) -> None:
         self.errors.pop(session, None)
-        self._keepers.pop(session, None)
         self._gathered.discard(session)
         for path, file in self._files.pop(session, {}).items():
             if file.reader.size is not None:
@@ -171,7 +147,7 @@ class TranscriptStorage(Generic[D]):
         path, size = file.reader.path, file.reader.size or inf
         return path in self._doubted and any(
             os.path.basename(other.path) == os.path.basename(path) and (other.size or 0) > size
-            for other, _, _ in others
+            for other, _ in others
         )
 
     def _joined(self, files: Mapping[str, _File[D]]) -> D | None:
@@ -260,35 +236,7 @@ class TranscriptStorage(Generic[D]):
 
     def _open(self, path: str, session: str, names: dict[str, str], had: int | None) -> _File[D]:
         kept, blank = self._kept, self._provider.begin(session, names.get("parent") or None)
-        sidecars = Sidecars(session, kept.sidecars, lambda at: self._beside(at.format_map(names)))
         if "slug" in names:
-            sidecars.aside = Aside(project=folder_named(names["slug"]))
-        if kept.keeper:
-            self._keepers.setdefault(session, Keeper())
-        return _File(
-            reader_of(kept, path)(path, kept, self._provider.fold, blank, self._skipped, had=had),
-            sidecars,
-            PidFiles(session, os.path.dirname(path), kept.pid_file) if kept.pid_file else None,
-        )
-
-    def _beside(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.path, path))
-
-    def _ask_keepers(self, sessions: Iterable[str], now: Instant) -> set[str]:
-        def has_died(session: str) -> bool:
-            digest, pid_of = self._joined(self._files[session]), self._kept.keeper
-            return bool(digest and pid_of and self._keepers[session].ask(pid_of(digest), now.wall))
-
-        return {session for session in sessions if session in self._keepers and has_died(session)}
-
-    def _look_beside(self, sessions: Iterable[str], unhurried_at: float | None = None) -> set[str]:
-        changed = set()
-        for session in sessions if self._kept.sidecars or self._kept.pid_file else ():
-            try:
-                for _, sidecars, pid_files in self._files.get(session, {}).values():
-                    if sidecars.read(unhurried_at) | bool(pid_files and pid_files.read()):
-                        changed.add(session)
-            except Exception as error:
-                self.errors[session] = error
-                changed.add(session)
-        return changed
+            names = names | {"project": folder_named(names["slug"])}
+        reader = reader_of(kept, path)
+        return _File(reader(path, kept, self._provider.fold, blank, self._skipped, had=had), names)

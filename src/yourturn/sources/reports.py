@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 from collections.abc import Collection, Iterable, Set
+from math import inf
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -86,10 +87,17 @@ def as_session(report: Report, liveness: Liveness, watched_since: float) -> Sess
     )
 
 
-def merged(watched: Session, reported: Session) -> Session:
-    """The newer evidence wins. Where both show one need, it is the files', so it alerts once."""
+def merged(watched: Session, reported: Session, ended_at: float = -inf) -> Session:
+    """The newer evidence wins. Where both show one need, it is the files', so it alerts once.
+
+    `ended_at` is when the reported process was seen to end.
+    """
     if watched.liveness is Liveness.UNKNOWN and reported.liveness is Liveness.ALIVE:
         watched = replace(watched, liveness=reported.liveness, process=reported.process)
+    elif watched.liveness is Liveness.UNKNOWN and watched.active_at < ended_at + _LAG:
+        # Files that were written after the process had ended are a resume's.
+        ended = replace(watched, liveness=Liveness.ENDED, since=watched.active_at)
+        return replace(ended, state=State.IDLE, need=None, activity=None)
     if not watched.title:
         watched = replace(watched, title=reported.title, is_named=True)
     said_at, need = reported.active_at, watched.need
@@ -97,6 +105,8 @@ def merged(watched: Session, reported: Session) -> Session:
         return watched
     if watched.liveness is Liveness.ENDED:
         return watched
+    if watched.has_live_title and reported.need and reported.need.kind is NeedKind.APPROVAL:
+        return watched  # Unlike a hook, the title also shows the answer.
     if need and reported.need:
         if need.kind.blocks or not reported.need.kind.blocks or need.at > said_at:
             return watched
@@ -130,6 +140,7 @@ class Reports(Source):
         self._folder = str(folder)
         self._files: dict[str, _File] = {}
         self._reported: dict[SessionRef, Session] = {}
+        self._ended_at: dict[SessionRef, float] = {}
         self._began: Instant | None = None
         self._kept: Set[SessionRef] | None = None  # No file is deleted until this is known.
         self._changed: set[SessionRef] = set()
@@ -165,7 +176,10 @@ class Reports(Source):
         refs, self._changed = self._changed.union(filter(self._reported.get, changed)), set()
         for ref in refs:
             if reported := self._reported.get(ref):
-                self.sessions[ref] = merged(below[ref], reported) if ref in below else reported
+                ended_at = self._ended_at.get(ref, -inf)
+                self.sessions[ref] = (
+                    merged(below[ref], reported, ended_at) if ref in below else reported
+                )
             else:
                 self.sessions.pop(ref, None)
         return refs
@@ -188,10 +202,15 @@ class Reports(Source):
                     os.unlink(path)
         if old and old != new:
             self._reported.pop(old.report.ref, None)
+            self._ended_at.pop(old.report.ref, None)
             self._changed.add(old.report.ref)
         if new:
             self._files[path] = new
         if new and old != new:
+            if new.liveness is Liveness.ENDED:
+                # One that was never seen alive may be a hook's own, or a container's.
+                was_seen = old and old.liveness is Liveness.ALIVE
+                self._ended_at[new.report.ref] = now.wall if was_seen else -inf
             self._reported[new.report.ref] = as_session(new.report, new.liveness, self._began.wall)
             self._changed.add(new.report.ref)
 

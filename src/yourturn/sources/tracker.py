@@ -11,11 +11,14 @@ from typing import TypeVar
 from yourturn.model import Look, Session
 from yourturn.notices import Notices
 from yourturn.scan.events import Watch, Watcher, system_watcher
+from yourturn.scan.events.exits import ExitWatcher
 from yourturn.scan.profile import Root
 from yourturn.scan.scanner import Scanner, find_roots
 from yourturn.scan.storage import RECENT
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
+from yourturn.sources.titles import ReadTitles, TerminalTitles, TitleReader
 from yourturn.system import clock
 from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, Topic
 
@@ -49,11 +52,16 @@ class Tracker:
         own: Sequence[Watch] = (),
         find: FindRoots = roots_of_user,
         clock: Callable[[], Instant] = clock.now,
+        bindings: StoredBindings | None = None,
+        read_titles: ReadTitles | None = None,
     ) -> None:
         self.sessions: dict[SessionRef, Session] = {}
         self.is_walking = True  # Through the history, for the first time.
         self.watcher = system_watcher(self.hint, notices) if wake else Watcher()
-        self.scanner = Scanner(notices, self.watcher)
+        self.scanner = Scanner(notices, self.watcher, bindings or StoredBindings())
+        self._titles = TitleReader(read_titles or TerminalTitles(), wake)
+        self._exits = ExitWatcher(self._on_exit) if wake else None
+        self._exited: set[SessionRef] = set()
         self._notices, self._sources, self._wake = notices, sources, wake
         self._own, self._find, self._clock = own, find, clock
         self._roots: Sequence[Root] = ()
@@ -92,6 +100,8 @@ class Tracker:
     async def aclose(self) -> None:
         self.scanner.walker.close()
         self.watcher.close()
+        if self._exits:
+            self._exits.close()
         for source in self._sources:
             with self._notices.guard(source.task):
                 await source.close()
@@ -100,6 +110,11 @@ class Tracker:
         """Something at or below `path` may have changed."""
         self._hints.add(path)
         self._is_hinted = True
+        if self._wake:
+            self._wake()
+
+    def _on_exit(self, refs: Set[SessionRef]) -> None:
+        self._exited |= refs
         if self._wake:
             self._wake()
 
@@ -132,6 +147,8 @@ class Tracker:
             self._tidy(now)
         while self.look().awaited or self.scanner.is_behind:
             self._expected_at = inf  # However long that took, it was no sleep.
+        self._read_titles(self.scanner.title_requests.keys(), self._present())
+        self.look()
         self._expected_at = inf
         return self.sessions
 
@@ -158,6 +175,7 @@ class Tracker:
         deadline = min(
             -inf if self._hints or self._told_walking != self.is_walking else at_latest,
             self.scanner.deadline,
+            self._titles.due_at(self._title_intervals()),
             self._polled_at + POLL if self._is_polling else inf,
             self._pulsed_at + PULSE if self._urgent else self._tidy_at,  # One wake-up serves both.
         )
@@ -212,12 +230,41 @@ class Tracker:
         self._check_events()
         if self._is_polling and now.steady >= self._polled_at + POLL:
             self._poll(now)
+        if self._exited:
+            exited, self._exited = self._exited, set()
+            self._pulse(exited, now)
         if self._urgent and now.steady >= self._pulsed_at + PULSE:
             self._pulsed_at = now.steady
-            self.scanner.among(self._urgent, lambda profile, ids: profile.pulse(ids, now))
-            self._each(lambda source: source.pulse(self._urgent, now))
+            self._pulse(self._urgent, now)
         if now.steady >= self._tidy_at:
             self._tidy(now)
+        if self._titles.due_at(intervals := self._title_intervals()) <= now.steady:
+            self._titles.begin(intervals, now)
+            self._take_titles()
+
+    def _pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+        self.scanner.among(refs, lambda profile, ids: profile.pulse(ids, now))
+        self._each(lambda source: source.pulse(refs, now))
+
+    def _title_intervals(self) -> dict[int, float]:
+        """The seconds between readings, by pid, of each title that can matter now."""
+        intervals: dict[int, float] = {}
+        for ref, (pids, interval, may_leave) in self.scanner.title_requests.items():
+            seconds = min(interval, PULSE) if may_leave and ref in self._urgent else interval
+            for pid in pids if seconds < inf else ():
+                intervals[pid] = min(seconds, intervals.get(pid, inf))
+        return intervals
+
+    def _read_titles(self, refs: Collection[SessionRef], now: Instant) -> None:
+        requests = self.scanner.title_requests
+        if pids := {pid for ref in refs if ref in requests for pid in requests[ref].pids}:
+            self._titles.begin(pids, now, urgent=True)
+            self._take_titles()
+
+    def _take_titles(self) -> None:
+        with self._notices.guard("Reading terminals' titles"):
+            if result := self._titles.result():
+                self.scanner.take_titles(*result)
 
     def _take_hints(self, now: Instant) -> None:
         paths, self._hints = self._hints, set()
@@ -242,6 +289,7 @@ class Tracker:
 
     def _reread(self, refs: Collection[SessionRef], now: Instant) -> set[SessionRef]:
         """Returns those whose need comes from a profile or a source that failed."""
+        self._read_titles(refs, now)
         failed = self.scanner.among(refs, lambda profile, ids: profile.recheck(ids, now))
         below = ChainMap(self.scanner.sessions)
         for source in self._sources:
@@ -305,6 +353,8 @@ class Tracker:
         if session == self.sessions.get(ref):
             return False
         self._live_until.pop(ref, None)
+        if self._exits:
+            self._exits.watch(ref, _pids_of(session))
         if not session:
             del self.sessions[ref]
             return True
@@ -325,3 +375,11 @@ class Tracker:
             except Exception as error:
                 self._notices.failed(source.task, error)
         return results
+
+
+def _pids_of(session: Session | None) -> set[int]:
+    """The processes whose end would change it."""
+    if not session:
+        return set()
+    own = session.process if session.liveness is Liveness.ALIVE else None
+    return {process.pid for process in (own, *session.candidates, session.shell) if process}

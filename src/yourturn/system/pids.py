@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import psutil
 
+_PTS_MAJOR = 136
+
 
 def start_ticks(pid: int) -> str:
     """On Linux, when a running process began: exact, and immune to changes of the clock."""
@@ -30,6 +32,27 @@ def started_at(process: psutil.Process) -> float:
 
         return darwin.started_at(process.pid)
     return process.create_time()
+
+
+def name(pid: int) -> str:
+    if sys.platform == "linux":  # This is several times faster than psutil, and is asked of all.
+        with open(f"/proc/{pid}/comm", "rb", buffering=0) as file:
+            return file.read(64).decode(errors="replace").rstrip("\n")
+    import psutil
+
+    return psutil.Process(pid).name()
+
+
+def tty(pid: int) -> str:
+    """Its terminal. Not psutil's, which in 7.2 never finds one opened after its first call."""
+    if sys.platform == "darwin":
+        from yourturn.system import darwin
+
+        return darwin.tty(pid)
+    if not (fields := _stat(pid)) or not (device := int(fields[4])):
+        return ""
+    major, minor = device >> 8 & 0xFFF, device & 0xFF | device >> 12 & 0xFFF00
+    return f"/dev/pts/{minor}" if major == _PTS_MAJOR else f"/dev/tty{minor}"
 
 
 def is_suspended(pid: int) -> bool:

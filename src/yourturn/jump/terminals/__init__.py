@@ -8,7 +8,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step, run
-from yourturn.jump.system import Ancestor, ObstacleError, Seat, System
+from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.model import Ancestor
 from yourturn.structs import replace
 
 # These give a program a terminal of its own inside the person's.

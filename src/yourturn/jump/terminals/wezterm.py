@@ -4,8 +4,9 @@ import json
 import os
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Ancestor, Seat, System
+from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals import Place, command_of, host_of, stale
+from yourturn.model import Ancestor
 from yourturn.structs import replace
 
 _SOCKET = "WEZTERM_UNIX_SOCKET"

@@ -8,18 +8,20 @@ from pathlib import PurePath
 from yourturn.model import Blind, Call, Need, Session
 from yourturn.providers.claude import desktop, registry, teams, turn
 from yourturn.providers.claude.calls import ToolUse
+from yourturn.providers.claude.registry import Status
 from yourturn.providers.claude.transcript import FIRST_WITH_STATUS, Cause, Transcript, begin, fold
 from yourturn.providers.contract import (
     App,
-    Entry,
     Evidence,
     Provider,
     Registry,
-    Teams,
     Transcripts,
     WayBack,
+    has_removed_claim,
 )
 from yourturn.providers.records import release
+from yourturn.providers.titles import Titles
+from yourturn.structs import replace
 from yourturn.terms import Client, Driver, Liveness, NeedKind, State
 from yourturn.text import is_name
 
@@ -31,7 +33,8 @@ _STATUS_ONLY = "Only a status in Claude Code's registry shows that"
 
 def _read(evidence: Evidence[Transcript]) -> Session | None:
     transcript = evidence.digest
-    entry = evidence.claim.entry if evidence.claim else None
+    claimed = evidence.claim and evidence.claim.entry
+    entry = claimed if isinstance(claimed, Status) else None
     registers = release(transcript.version) >= _FIRST_WITH_REGISTRY
     liveness = evidence.liveness(writes_claims=registers and not transcript.teammate)
     driver = entry.driver if entry else registry.driver_of(transcript.entrypoint)
@@ -48,7 +51,8 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
     dialog, latest = _dialog(evidence, status), turn.latest(evidence, entry)
     times = [each.active_at for each in (transcript, *evidence.children)]
     active_at = max(*times, entry.since if entry else 0)
-    return Session(
+    filed = desktop.filed(evidence)
+    draft = Session(
         provider=PROVIDER.name,
         id=evidence.id,
         need=dialog or latest.need,
@@ -57,7 +61,7 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         since=_began_at(transcript, entry),
         activity=_activity(transcript, status),
         project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
-        title=(title := evidence.title or (entry and entry.title) or transcript.title),
+        title=(title := (filed and filed.title) or (entry and entry.title) or transcript.title),
         is_named=is_name(title, transcript.last_prompt),
         active_at=active_at,
         liveness=liveness,
@@ -67,10 +71,18 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         prompted_at=max(transcript.prompted_at, entry.prompted_at if entry else 0),
         version=(entry and entry.version) or transcript.version,
         blind=() if driver is Driver.PARENT else _blind(evidence, entry),
+        calls=() if status else _waiting_calls(transcript),
+        app_id=filed.app_id if filed else "",
     )
+    # The person is done with a session that they have archived.
+    return replace(draft, state=State.IDLE, need=None) if filed and filed.archived else draft
 
 
-def _blind(evidence: Evidence[Transcript], entry: Entry | None) -> tuple[Blind, ...]:
+def _waiting_calls(transcript: Transcript) -> tuple[Call, ...]:
+    return tuple(Call(c.at, c.preview) for c in transcript.calls if not (c.has_begun or c.asks))
+
+
+def _blind(evidence: Evidence[Transcript], entry: Status | None) -> tuple[Blind, ...]:
     if entry and entry.state:
         return (_NEW_DIALOG,) if entry.unknown_dialog else ()
     version = (entry and entry.version) or evidence.digest.version
@@ -80,10 +92,11 @@ def _blind(evidence: Evidence[Transcript], entry: Entry | None) -> tuple[Blind, 
         why = "the app that runs it writes none. A terminal does."
     else:
         why = "no entry of this machine has it. If it runs elsewhere, watch that as a host."
-    return (Blind("approval of a tool", f"{_STATUS_ONLY}, and {why}", hook="settings.json"),)
+    cure = f"{_STATUS_ONLY}, and {why}"
+    return (Blind("approval of a tool", cure, hook="settings.json", is_in_title=True),)
 
 
-def _began_at(transcript: Transcript, entry: Entry | None) -> float:
+def _began_at(transcript: Transcript, entry: Status | None) -> float:
     """Not the status's own time if that can be helped, as each dialog renews it."""
     unasked = transcript.cause in (Cause.TIMER, Cause.PEER)
     recorded = transcript.turn_at if unasked else transcript.prompted_at
@@ -92,7 +105,7 @@ def _began_at(transcript: Transcript, entry: Entry | None) -> float:
     return entry.prompted_at or (entry.since if entry.state is State.WORKING else 0)
 
 
-def _activity(transcript: Transcript, status: Entry | None) -> Call | None:
+def _activity(transcript: Transcript, status: Status | None) -> Call | None:
     """A busy status says that no dialog holds the call up, and when the last one closed."""
     calls = [call for call in transcript.calls if not call.asks]
     if not (call := max(calls, key=lambda call: call.has_begun, default=None)):
@@ -104,11 +117,11 @@ def _activity(transcript: Transcript, status: Entry | None) -> Call | None:
 
 def _lead(evidence: Evidence[Transcript]) -> str | None:
     team = evidence.digest.team if evidence.digest.teammate else None
-    leads = (each.lead for each in evidence.teams if each.name == team)
+    leads = (each.lead for each in evidence.sides(teams.TEAMS) if each.name == team)
     return next((lead for lead in leads if lead and lead != evidence.id), None)
 
 
-def _dialog(evidence: Evidence[Transcript], status: Entry | None) -> Need | None:
+def _dialog(evidence: Evidence[Transcript], status: Status | None) -> Need | None:
     if not status:
         # A teammate's or a subagent's dialog opens in the lead's pane, whose status names it.
         transcript = evidence.digest
@@ -126,7 +139,7 @@ def _dialog(evidence: Evidence[Transcript], status: Entry | None) -> Need | None
     return None
 
 
-def _asked_for(evidence: Evidence[Transcript], entry: Entry) -> ToolUse | None:
+def _asked_for(evidence: Evidence[Transcript], entry: Status) -> ToolUse | None:
     """The call that a dialog is about. Nothing, rather than a command that may be another."""
 
     def fitting(transcript: Transcript) -> list[ToolUse]:
@@ -178,8 +191,10 @@ PROVIDER: Provider[Transcript] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    teams=Teams("teams", "config.json", teams.parse),
-    catalog=desktop.CATALOG,
+    side_files=(teams.TEAMS, *desktop.CATALOGS),
+    has_exited=has_removed_claim,
+    # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
+    titles=Titles(dialog="^✳", working="^[⠀-⣿]"),
     way_back=WayBack(
         _resume,
         app=App(

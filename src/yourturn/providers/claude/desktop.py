@@ -1,30 +1,51 @@
 """Claude Desktop's catalog of sessions, with the titles and the ids by which it knows them."""
 
-from yourturn.providers.contract import Catalog, Filed
-from yourturn.providers.records import Record, flag, number, string
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from yourturn.providers.contract import Contents, Evidence, SideFile
+from yourturn.providers.records import document, flag, number, string
+from yourturn.terms import Client
 from yourturn.text import plain
 
-_RECORDS = "Claude/claude-code-sessions/*/*/local_*.json"
+_FOLDERS = (
+    "Library/Application Support",
+    ".config",
+    "AppData/Roaming",
+    "AppData/Local/Packages/Claude_*/LocalCache/Roaming",
+)
 
 
-def _parse(record: Record) -> Filed:
-    return Filed(
-        session=string(record, "cliSessionId"),
+class Filed(NamedTuple):
+    title: str
+    archived: bool
+    at: float
+    app_id: str
+
+
+def _parse(contents: Contents, previous: Mapping[str, Filed] | None) -> Mapping[str, Filed]:
+    record = document(contents.text)
+    filed = Filed(
         title=plain(string(record, "title")),
         archived=flag(record, "isArchived"),
         at=number(record, "lastActivityAt"),
         app_id=string(record, "sessionId"),
     )
+    return {string(record, "cliSessionId"): filed}
 
 
-CATALOG = Catalog(
-    patterns={
-        "darwin": (f"Library/Application Support/{_RECORDS}",),
-        "linux": (f".config/{_RECORDS}",),
-        "win32": (
-            f"AppData/Roaming/{_RECORDS}",
-            f"AppData/Local/Packages/Claude_*/LocalCache/Roaming/{_RECORDS}",
-        ),
-    },
-    parse=_parse,
+CATALOGS = tuple(
+    SideFile(
+        f"~/{folder}/Claude/claude-code-sessions/*/*/local_*.json",
+        _parse,
+        wanted=lambda session: session.client is Client.DESKTOP or bool(session.app_id),
+    )
+    for folder in _FOLDERS
 )
+
+
+def filed(evidence: Evidence[Any]) -> Filed | None:
+    """Several records can share a session. The newest that is not archived speaks for it."""
+    records = (each for catalog in CATALOGS for each in evidence.sides(catalog))
+    own = (each[evidence.id] for each in records if evidence.id in each)
+    return max(own, key=lambda each: (not each.archived, each.at), default=None)

@@ -7,6 +7,19 @@ from yourturn.structs import replace
 from yourturn.terms import Client, Driver, NeedKind, State
 from yourturn.text import plain
 
+
+class Status(Entry, frozen=True):
+    project: str = ""
+    title: str = ""
+    client: Client = Client.TERMINAL
+    prompted_at: float = 0.0
+    background: bool = False
+    in_menu: bool = False
+    unknown_dialog: bool = False  # It waits for something that has no meaning here yet.
+    first_session: str = ""  # The first that its process was seen to have.
+    version: str = ""
+
+
 # With any other status, or none, the transcript decides.
 _STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.IDLE}
 # Not "dialog open", which is a menu that the person opened.
@@ -36,7 +49,7 @@ def client_of(entrypoint: str) -> Client:
     return Client.EDITOR if entrypoint == "claude-vscode" else Client.TERMINAL
 
 
-def parse(record: Record, previous: Entry | None) -> Entry:
+def parse(record: Record, previous: Entry | None) -> Status:
     session, pid = string(record, "sessionId"), int(number(record, "pid"))
     if not session or not pid:
         raise NotUnderstoodError("a registry entry names no session or no process")
@@ -46,7 +59,7 @@ def parse(record: Record, previous: Entry | None) -> Entry:
     named = string(record, "nameSource") != "derived"  # Else a made-up name, such as "shop-3b".
     reason = string(record, "waitingFor") if status == "waiting" else ""
     dialog, in_menu = _dialog(reason), reason == "dialog open"
-    entry = Entry(
+    entry = Status(
         session=session,
         process=Process(
             pid, str(record.get("procStart") or ""), string(record, "pidDomain"), started or None
@@ -64,7 +77,7 @@ def parse(record: Record, previous: Entry | None) -> Entry:
         unknown_dialog=status == "waiting" and not (dialog or in_menu),
         version=version(record, "version"),
     )
-    same = previous if previous and previous.process == entry.process else None
+    same = previous if isinstance(previous, Status) and previous.process == entry.process else None
     entry = replace(entry, first_session=same.first_session if same else session)
     if not stamped and previous and entry.dialog and entry.dialog is previous.dialog:
         # Older versions date every rewrite, and a new title is not a new dialog.

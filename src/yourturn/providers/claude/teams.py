@@ -1,14 +1,34 @@
 """Claude Code's `teams/<name>/config.json`: who leads a team, and which teammates are at work."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from yourturn.providers import records as read
 from yourturn.providers.claude.background import LEAD
-from yourturn.providers.contract import Team
+from yourturn.providers.contract import Contents, SideFile
 from yourturn.providers.records import Record
 
 
-def parse(record: Record) -> Team:
+class Team(NamedTuple):
+    """Sessions that work for another, each perhaps in a process of its own."""
+
+    name: str
+    lead: str
+    lead_pid: int
+    at_work: Mapping[str, bool | None]  # By each member's name; None where it does not say.
+    has_panes: bool
+    at: float  # When its file was written,
+    changed_at: float  # and when that last changed who is not at rest.
+
+    @property
+    def not_resting(self) -> set[str]:
+        return {name for name, at_work in self.at_work.items() if at_work is not False}
+
+
+def _parse(contents: Contents, previous: Team | None) -> Team:
+    record = read.document(contents.text)
     members = [each for each in read.parts(record, "members") if each.get("name") != LEAD]
-    return Team(
+    team = Team(
         name=read.string(record, "name"),
         lead=read.string(record, "leadSessionId"),
         lead_pid=int(read.number(read.part(record, "leadProcess"), "pid")),
@@ -17,9 +37,16 @@ def parse(record: Record) -> Team:
             for each in members
         },
         has_panes=any(map(_has_pane, members)),
+        at=contents.written_at,
+        changed_at=contents.written_at,
     )
+    is_same = previous and previous.not_resting == team.not_resting
+    return team._replace(changed_at=previous.changed_at) if previous and is_same else team
 
 
 def _has_pane(member: Record) -> bool:
     backend = read.string(member, "backendType")
     return backend != "in-process" if backend else "isActive" in member
+
+
+TEAMS = SideFile("{root}/teams/*/config.json", _parse, watched=True)

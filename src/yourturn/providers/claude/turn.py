@@ -10,8 +10,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from yourturn.model import Need
+from yourturn.providers.claude.registry import Status
+from yourturn.providers.claude.teams import TEAMS, Team
 from yourturn.providers.claude.transcript import FIRST_WITH_CLOSINGS, Transcript
-from yourturn.providers.contract import Entry, Evidence, Team
+from yourturn.providers.contract import Evidence
 from yourturn.providers.conversation import LONGEST_WAIT
 from yourturn.providers.records import release
 from yourturn.structs import replace
@@ -37,7 +39,7 @@ class Turn(NamedTuple):
         return max(silent_at, self.awaited_until if self.awaited_until > self.need.at else 0)
 
 
-def latest(evidence: Evidence[Transcript], entry: Entry | None) -> Turn:
+def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     transcript, team = evidence.digest, _team_led(evidence, entry)
     has_panes = team.has_panes if team else transcript.background.has_panes
     status = entry.state if entry else None
@@ -69,12 +71,12 @@ def latest(evidence: Evidence[Transcript], entry: Entry | None) -> Turn:
     return Turn(running, need, silence, _awaited(evidence, team, trusting=False))
 
 
-def _team_led(evidence: Evidence[Transcript], entry: Entry | None) -> Team | None:
+def _team_led(evidence: Evidence[Transcript], entry: Status | None) -> Team | None:
     """After `/clear` only the process is the same."""
     names = (evidence.id, entry.first_session) if entry else (evidence.id,)
     led = (
         team
-        for team in evidence.teams
+        for team in evidence.sides(TEAMS)
         if team.lead in names or (entry and team.lead_pid == entry.process.pid)
         if team.at >= _started_at(evidence)
     )
@@ -86,7 +88,7 @@ def _started_at(evidence: Evidence[Transcript]) -> float:
     return evidence.claim.made_at if evidence.claim else 0.0
 
 
-def _has_come_back(entry: Entry, need: Need) -> bool:
+def _has_come_back(entry: Status, need: Need) -> bool:
     if entry.in_menu and need.kind is NeedKind.FINISHED:
         return entry.since > need.at + _UNASKED_MENU
     # If it went idle before its prompt, the clock was set back.

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from yourturn.model import Blind, Call, Session
 from yourturn.providers import records as read
 from yourturn.providers.codex.rollout import Rollout, begin, fold
-from yourturn.providers.contract import App, Evidence, Locks, Provider, Titles, Transcripts, WayBack
-from yourturn.providers.records import Record
+from yourturn.providers.contract import (
+    App,
+    Contents,
+    Evidence,
+    Locks,
+    Log,
+    Provider,
+    Transcripts,
+    WayBack,
+)
+from yourturn.providers.program import Program
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, State
 from yourturn.text import is_name, plain
@@ -16,7 +27,9 @@ from yourturn.text import is_name, plain
 _FIRST_WITH_LOCKS = (0, 177)
 _LAST_WITHOUT_TURNS = (0, 90)
 _TURNS = Blind("the end of a turn", "Upgrade Codex.")
-_APPROVALS = Blind("approval", "Only a thread that runs in Codex's shared daemon shows that.")
+_APPROVALS = Blind(
+    "approval", "Only a thread that runs in Codex's shared daemon shows that.", is_in_title=True
+)
 
 
 def _read(evidence: Evidence[Rollout]) -> Session | None:
@@ -37,6 +50,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
     running = State.WORKING if marks_turns else State.UNKNOWN
     in_daemon = thread.client is Client.TERMINAL and release >= _FIRST_WITH_LOCKS
     asks_unseen = not (in_daemon or thread.never_asks)
+    title = plain((evidence.side(_NAMES) or {}).get(evidence.id, ""))
     return Session(
         provider=PROVIDER.name,
         id=evidence.id,
@@ -45,8 +59,8 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
         since=turn.began_at,
         activity=_activity(rollout, in_daemon=in_daemon),
         project=thread.cwd,
-        title=evidence.title or rollout.first_prompt,
-        is_named=is_name(evidence.title, rollout.first_prompt),
+        title=title or rollout.first_prompt,
+        is_named=is_name(title, rollout.first_prompt),
         active_at=rollout.active_at,
         liveness=evidence.liveness(writes_claims=release >= _FIRST_WITH_LOCKS),
         driver=driver,
@@ -73,8 +87,11 @@ def _activity(rollout: Rollout, *, in_daemon: bool) -> Call | None:
     return Call(latest.call.at, latest.call.preview or latest.tool, runs)
 
 
-def _title(record: Record) -> tuple[str, str]:
-    return read.string(record, "id"), plain(read.string(record, "thread_name"))
+def _names(contents: Contents, previous: Mapping[str, str] | None) -> Mapping[str, str]:
+    return read.latest_by_session(contents.text, previous, "id", "thread_name")
+
+
+_NAMES = Log("{root}/session_index.jsonl", _names)  # Busy databases lie beside it: never watched.
 
 
 def _resume(session: str) -> tuple[str, ...]:
@@ -93,15 +110,28 @@ PROVIDER: Provider[Rollout] = Provider(
         has_header=True,
     ),
     claims=Locks("thread-writer-locks", re.compile(r"(?P<session>[^.]+)\.lock")),
-    titles=Titles("session_index.jsonl", _title),
+    side_files=(_NAMES,),
+    program=Program(
+        "codex",
+        headless=frozenset({"exec", "e", "sandbox", "login"}),
+        server=frozenset({"mcp-server"}),
+        daemon=frozenset({"app-server"}),
+        takes_name=frozenset({"--add-dir", "-p", "--profile"}),
+        takes_folder=frozenset({"-C", "--cd"}),
+    ),
+    # As in 0.177: a sign, the thread's name and the folder, divided by bars.
+    titles=Titles(
+        dialog=r"^\[ . \] Action Required",
+        working="^[⠀-⣿]",
+        idle=r"^\w.* \| ",
+        session=r"^(?!\[ . \]).+ \| ",
+        no_session=r"^[^|⠀-⣿]+$",
+    ),
     begin=begin,
     fold=fold,
     read=_read,
     way_back=WayBack(
         _resume,
-        program="codex",
-        not_terminal=frozenset({"app-server", "exec", "e", "mcp-server", "sandbox", "login"}),
-        takes_name=frozenset({"-C", "--cd", "--add-dir", "-p", "--profile"}),
         app=App("Codex", "com.openai.codex", "codex-desktop"),
         links={Client.DESKTOP: "codex://threads/{id}"},
     ),

@@ -9,7 +9,9 @@ from yourturn.providers.contract import Database, Evidence, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.opencode import version1, version2
 from yourturn.providers.opencode.digest import ModelCall, Talk
+from yourturn.providers.program import Program
 from yourturn.providers.records import Record
+from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver
 
@@ -69,10 +71,12 @@ PROVIDER: Provider[Talk] = Provider(
     fold=fold,
     read=partial(draft, "opencode"),
     fork_of=fork_of,
-    way_back=WayBack(
-        lambda session: ("opencode", f"--session={session}"),
-        program="opencode",
-        not_terminal=frozenset({"run", "serve", "service", "api", "web", "acp", "github"}),
+    program=Program(
+        "opencode",
+        headless=frozenset({"run", "service", "api", "github"}),
+        server=frozenset({"serve", "web", "acp"}),
         takes_name=frozenset({"--agent", "--prompt"}),
     ),
+    titles=Titles(session=r"^OC \| ", no_session="^OpenCode$"),  # As in 1.19.
+    way_back=WayBack(lambda session: ("opencode", f"--session={session}")),
 )

@@ -17,6 +17,7 @@ from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.scan.events import Watch
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings.reload import SettingsFile
 from yourturn.sources import Sessions
 from yourturn.sources.hosts import wire, writer
@@ -121,7 +122,8 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
     alarm, notices = Alarm(), Notices(lambda message: None)  # Heartbeats carry them.
     file = SettingsFile(paths.settings, notices)
     sources = local_sources(paths, paths.state / "feed", notices, alarm.ring)
-    tracker = Tracker(notices, sources, alarm.ring, [Watch(str(paths.settings))])
+    bindings = StoredBindings(paths.state / "feed" / paths.bindings.name)
+    tracker = Tracker(notices, sources, alarm.ring, [Watch(str(paths.settings))], bindings=bindings)
     output.write(wire.encode(wire.Hello(wire.FORMAT, version)))
     output.flush()
     requests = _Requests(descriptor, alarm.ring)

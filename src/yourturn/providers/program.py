@@ -1,0 +1,71 @@
+"""What a command line says of an agent's process: that it is one, and in which role."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from itertools import pairwise, takewhile
+from pathlib import PureWindowsPath
+
+from msgspec import Struct
+
+
+class Role(Enum):
+    INTERACTIVE = auto()
+    HEADLESS = auto()  # It runs one prompt, or is a command that has no session.
+    SERVER = auto()  # It runs sessions for an editor, an app or a browser, in any folder.
+    DAEMON = auto()  # It runs the sessions that the agent's terminals show.
+
+
+class Program(Struct, frozen=True):
+    """How an agent's processes are known. With no name, none is ever sought.
+
+    The sets hold options, which count wherever they stand, and subcommands.
+    """
+
+    name: str = ""
+    package: str = ""  # Its npm package, if that is called otherwise and so is its script.
+    headless: frozenset[str] = frozenset()
+    server: frozenset[str] = frozenset()
+    daemon: frozenset[str] = frozenset()
+    takes_name: frozenset[str] = frozenset()  # Options whose value may happen to be such a word.
+    takes_folder: frozenset[str] = frozenset()  # Options that name the project.
+
+    def is_among(self, words: Iterable[str]) -> bool:
+        names = [name for name in (self.name, self.package) if name]
+        return any(is_called(word, name) for word in words for name in names)
+
+    def role(self, argv: Sequence[str]) -> Role:
+        words = set(self._keywords(argv))
+        roles = {Role.DAEMON: self.daemon, Role.SERVER: self.server, Role.HEADLESS: self.headless}
+        return next((role for role, signs in roles.items() if words & signs), Role.INTERACTIVE)
+
+    def folders(self, argv: Sequence[str]) -> list[str]:
+        """Where it may be working, relative to its current folder."""
+        return [".", *(folder for option, folder in pairwise(argv) if option in self.takes_folder)]
+
+    def _keywords(self, argv: Sequence[str]) -> Iterable[str]:
+        """Its options, and the words that only options stand before."""
+        # An interpreter's own options may come before the program's name.
+        start = next((n for n, word in enumerate(argv) if self.is_among([word])), 0)
+        may_be_subcommand = True
+        for before, word in pairwise(takewhile(lambda word: word != "--", argv[start:])):
+            if before in self.takes_name or before in self.takes_folder:
+                continue
+            if word.startswith("-"):
+                yield word.partition("=")[0]
+            elif may_be_subcommand:
+                yield word
+                # After an option, the word may have been that option's value.
+                may_be_subcommand = before.startswith("-") and "=" not in before
+
+
+def is_called(path: str, program: str) -> bool:
+    """By its own name or its package's, as npm's shims on Windows run a package's `cli.js`."""
+    if (program := program.casefold()) not in (path := path.casefold()):
+        return False
+    file = PureWindowsPath(path)  # It splits at either slash.
+    _, inside, below = file.as_posix().rpartition("/node_modules/")
+    package = re.sub(r"^@[^/]+/", "", below).partition("/")[0] if inside else None
+    return program in (file.stem.lstrip("."), package)  # A launcher may hide the real binary.

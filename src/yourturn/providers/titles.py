@@ -1,0 +1,147 @@
+"""What a terminal's title adds to a session's files.
+
+Anything can set a title, and it outlives the process that set it. So it is given only for a session
+whose process lives, and is believed only where the transcript agrees.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import StrEnum
+from math import inf
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from yourturn.model import Need, Session
+from yourturn.structs import replace
+from yourturn.terms import NeedKind, State
+
+# Seconds.
+_LONGEST_HOLD = 120.0  # For which "working" overrules a finished turn. Hooks time out sooner.
+_LAG = 1.5  # By which a title may lag behind the files, or they behind it.
+_CHANGING, _WAITING, _WORKING = 0.2, 1.0, 2.0  # Between readings.
+_LONGEST = 512  # Characters.
+
+
+class Titles(NamedTuple):
+    """Patterns that are sought in the title. Of the first three, the first that is found counts."""
+
+    dialog: str = ""
+    working: str = ""
+    idle: str = ""
+    session: str = ""  # The terminal shows a session,
+    no_session: str = ""  # or none, as after `/new`.
+    misses_answers: bool = False  # The dialog's title stays until the allowed call has ended.
+
+    def without_states(self) -> Titles:
+        return Titles(session=self.session, no_session=self.no_session)
+
+    def state_in(self, text: str) -> Shown | None:
+        patterns = {Shown.DIALOG: self.dialog, Shown.WORKING: self.working, Shown.IDLE: self.idle}
+        return next((state for state, pattern in patterns.items() if _has(text, pattern)), None)
+
+
+class Shown(StrEnum):
+    DIALOG = "dialog"
+    WORKING = "working"
+    IDLE = "idle"
+
+
+class TitleReading(NamedTuple):
+    text: str
+    at: float
+
+
+class Dialog(Struct, frozen=True):
+    """A title names no request, so a dialog is known by the latest call and by its number."""
+
+    call_at: float
+    number: int
+    at: float
+
+
+class Title(Struct, frozen=True, omit_defaults=True):
+    """What the readings of one terminal's title have shown since its turn began."""
+
+    state: Shown | None = None
+    dialog: Dialog | None = None
+    dialogs: int = 0
+    has_worked: bool = False
+    stopped_at: float = 0.0  # When it was first found idle after that.
+    had_session: bool = False
+    left_at: float = 0.0
+
+
+def fold(old: Title, reading: TitleReading, titles: Titles, draft: Session) -> Title:
+    state, at = titles.state_in(reading.text), reading.at
+    new = replace(old, state=state, has_worked=old.has_worked or state is Shown.WORKING)
+    if state is not Shown.IDLE or not new.has_worked:
+        new = replace(new, stopped_at=0.0)
+    elif at > draft.active_at + _LAG and not old.stopped_at > draft.active_at:
+        new = replace(new, stopped_at=at)
+    if _has(reading.text, titles.session):
+        new = replace(new, had_session=True)
+    elif old.had_session and _has(reading.text, titles.no_session):
+        new = replace(new, had_session=False, left_at=at)
+
+    call_at = max((call.at for call in draft.calls), default=None)
+    if state is not Shown.DIALOG or call_at is None or at < call_at:
+        return replace(new, dialog=None)
+    if old.dialog and call_at <= old.dialog.call_at:
+        return new
+    # One that is there at the first reading may have been open for hours.
+    opened_at = at if old.state else call_at
+    return replace(new, dialog=Dialog(call_at, old.dialogs + 1, opened_at), dialogs=old.dialogs + 1)
+
+
+def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: float) -> Session:
+    """`child_at` is when a subagent last wrote."""
+    if not title.state:
+        return draft
+    draft = replace(draft, blind=tuple(each for each in draft.blind if not each.is_in_title))
+    if draft.need:
+        return (
+            replace(draft, need=None, state=State.WORKING) if _holds(draft, title, now) else draft
+        )
+    if draft.state is not State.WORKING:
+        return draft
+    if title.stopped_at > draft.active_at:  # Some agents record no Esc before the first byte.
+        return replace(draft, state=State.IDLE)
+    draft = replace(draft, has_live_title=bool(draft.calls) and title.state is not Shown.IDLE)
+    if not (dialog := title.dialog) or not draft.calls:
+        return draft
+    # Of several calls, or a subagent's, nothing says which one waits.
+    is_certain = len(draft.calls) == 1 and child_at < draft.calls[0].at
+    need = Need(
+        NeedKind.APPROVAL,
+        turn=f"{dialog.call_at:.3f}",
+        at=dialog.at,
+        request=str(dialog.number),
+        preview=draft.calls[0].preview if is_certain else "",
+        dialog=True,
+        answer_unseen=titles.misses_answers,
+    )
+    return replace(draft, need=need)
+
+
+def interval(draft: Session, title: Title, titles: Titles, now: float) -> float:
+    """Seconds until the title is worth reading again, leaving aside a card that it might end."""
+    if not titles.working:
+        return inf
+    if draft.need and _holds(draft, title, now):
+        return _CHANGING if now < draft.need.at + _LAG else _WAITING
+    if draft.need or draft.state is not State.WORKING or title.stopped_at > draft.active_at:
+        return inf
+    return _WAITING if draft.calls or title.state is Shown.IDLE else _WORKING
+
+
+def _holds(draft: Session, title: Title, now: float) -> bool:
+    """A hook may yet send the agent back to work, which the files do not show."""
+    need = draft.need
+    is_recent = need and need.kind is NeedKind.FINISHED and now < need.at + _LONGEST_HOLD
+    return bool(is_recent) and title.state is Shown.WORKING
+
+
+def _has(text: str, pattern: str) -> bool:
+    return bool(pattern and re.search(pattern, text[:_LONGEST].strip()))

@@ -1,0 +1,136 @@
+"""Which process runs a session's latest turn, and what that says of the session. All is pure.
+
+A session is bound afresh at each turn, since a resume moves it to another process. While several
+runs could be its own, all are kept, and it has ended only when the last of them has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+
+from yourturn.model import Need, Process, Session
+from yourturn.providers.titles import Shown, Title
+from yourturn.structs import replace
+from yourturn.terms import Driver, Liveness, NeedKind, State
+
+# In twelve measured turns, the process that ran the turn wrote at least ten times as much as its
+# neighbour, even while someone typed there.
+_LEAD = 5
+# Seconds.
+_STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
+_ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
+_LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
+_CRASH = "It ended in the middle of a turn."
+
+
+class Run(Struct, frozen=True, omit_defaults=True):
+    """One start of an agent: its process, and then any launchers around that."""
+
+    processes: tuple[Process, ...]
+    started_at: float = 0.0
+    tty: str = ""
+    in_terminal: bool = False  # Windows has terminals, but no tty.
+    shell: Process | None = None  # It keeps the terminal open after the agent.
+    work: float | None = None  # How much it had done when the turn began.
+
+
+class Binding(Struct, frozen=True, omit_defaults=True):
+    prompted_at: float
+    bound_at: float
+    named: str = ""  # The processes that the agent's files named, to tell when that changes.
+    runs: tuple[Run, ...] = ()  # Those that have not ended.
+    is_claimed: bool = False  # Its run holds the session's claim, which says whether it lives.
+    is_proven: bool = False  # The agent named it, or it was there during the turn.
+    has_daemon: bool = False  # A daemon runs the turn, and the runs only show it.
+    daemon: Process | None = None
+    in_editor: bool = False
+    was_busy: bool = False  # When last seen alive, it was at work or in a dialog.
+    is_contested: bool = False  # Another session in its folder was at work meanwhile.
+    ended_at: float = 0.0  # When its last run did.
+    shell: Process | None = None  # That run's, for as long as its terminal stays open.
+    left_at: float = 0.0  # When its terminal went on to another session.
+    title: Title = field(default_factory=Title)
+
+    @property
+    def terminal(self) -> Process | None:
+        """The process that a person sees it through, if there is no doubt which."""
+        is_sole = len(self.runs) == 1 and self.runs[0].in_terminal
+        return self.runs[0].processes[0] if is_sole else None
+
+    def is_outdated(self, draft: Session) -> bool:
+        """Whether another turn has begun, or this one goes on in a process that is not bound."""
+        if self.ended_at and draft.active_at > self.ended_at + _LAST_WORDS:
+            return True
+        # Some agents date a prompt again once they have answered it.
+        is_later = draft.prompted_at > self.bound_at or not self.was_busy
+        return draft.prompted_at != self.prompted_at and is_later
+
+    def with_runs(self, runs: Sequence[Run], now: float) -> Binding:
+        """Those that are still there."""
+        if runs or not self.runs:
+            return replace(self, runs=tuple(runs))
+        shell = self.runs[0].shell if len(self.runs) == 1 and self.is_proven else None
+        return replace(self, runs=(), ended_at=now, shell=shell)
+
+
+def is_busy(session: Session) -> bool:
+    return session.need.dialog if session.need else session.state is State.WORKING
+
+
+def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
+    """The runs that worked during the turn, given how much each has done by its end."""
+    pairs = list(zip(binding.runs, totals, strict=True))
+    done = [now - run.work for run, now in pairs if now is not None and run.work is not None]
+    if binding.is_contested or len(done) < len(pairs):
+        return binding.runs
+    pairs_done = list(zip(binding.runs, done, strict=True))
+    settled = (work for run, work in pairs_done if run.started_at < binding.bound_at - _STARTUP)
+    most = max(settled, default=0.0)
+    return [run for run, work in pairs_done if work * _LEAD >= most]
+
+
+def by_title(binding: Binding, shown: Sequence[Shown | None]) -> Sequence[Run]:
+    """The runs that may be at work on the turn, given what each one's title shows during it."""
+    pairs = zip(binding.runs, shown, strict=True)
+    kept = [run for run, state in pairs if state is not Shown.IDLE]
+    if not binding.is_contested and {Shown.WORKING, Shown.DIALOG}.intersection(shown):
+        kept = [run for run in kept if run.in_terminal]  # So it is no server's turn.
+    return kept or binding.runs
+
+
+def is_one_shot(run: Run, draft: Session, now: float) -> bool:
+    """Whether a run that has just ended came for this turn alone, as `pi -p` does unseen."""
+    is_just_over = draft.need and not draft.need.dialog and now < draft.need.at + _ONE_SHOT_EXIT
+    return bool(is_just_over) and run.started_at > draft.prompted_at - _ONE_SHOT_START
+
+
+def applied(draft: Session, binding: Binding) -> Session:
+    """The draft with its liveness and its processes, and without a turn that was left."""
+    if draft.liveness is Liveness.ENDED:
+        return draft
+    if binding.ended_at and not binding.is_claimed:
+        goes_on = binding.has_daemon and is_busy(draft)
+        return draft if goes_on else replace(draft, liveness=Liveness.ENDED)
+    candidates = tuple(process for run in binding.runs for process in run.processes)
+    draft = replace(draft, candidates=candidates)
+    if max(binding.left_at, binding.title.left_at) > draft.active_at and not is_busy(draft):
+        draft = replace(draft, need=None)
+        if not binding.named or binding.has_daemon:
+            return replace(draft, candidates=())
+    if binding.is_claimed or not (binding.is_proven and binding.runs):
+        return draft
+    process = binding.runs[0].processes[0] if len(binding.runs) == 1 else draft.process
+    return replace(draft, liveness=Liveness.ALIVE, process=process)
+
+
+def crashed(session: Session, draft: Session, binding: Binding) -> Session:
+    """For an agent that records an orderly exit and did not: an error, if it died in mid-turn."""
+    has_died = session.liveness is Liveness.ENDED and binding.ended_at and not binding.has_daemon
+    was_cut_short = binding.was_busy and is_busy(draft) and session.driver is Driver.PERSON
+    if not (has_died and was_cut_short and binding.shell):
+        return session
+    at = binding.ended_at
+    need = Need(NeedKind.ERROR, f"crash {at:.3f}", at, preview=_CRASH, answer_unseen=True)
+    return replace(session, state=State.WAITING, since=at, need=need, shell=binding.shell)

@@ -1,0 +1,322 @@
+"""The one place that says whether a session lives, and in which process and terminal.
+
+A claim says so by itself. Otherwise the session is bound to the process that the agent's files
+name, or else to those that have its name and folder. `binding.py` has the rules.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, MutableMapping, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+from yourturn.model import Process, Session
+from yourturn.providers import PROVIDERS, editors, titles
+from yourturn.providers.contract import Evidence, Owner, Provider
+from yourturn.providers.judge import judge
+from yourturn.providers.program import Role
+from yourturn.providers.titles import Shown, TitleReading, Titles
+from yourturn.scan import binding as rules
+from yourturn.scan import runs
+from yourturn.scan.binding import Binding, Run
+from yourturn.scan.runs import Found, ProcessTable
+from yourturn.structs import replace
+from yourturn.system import processes
+from yourturn.terms import Client, Driver, Instant, Liveness, State
+
+# Seconds.
+_JUST_WRITTEN = 1.0  # In which the process that wrote a record is surely still there.
+_JUST_PROMPTED = 10.0
+_EDITORS_RUN = 20 * 60.0  # For which an editor's run is believed to be a session's.
+_TITLE_LAG = 0.5
+_WHILE_UNCLEAR = 1.0  # Between readings of the titles that may tell several runs apart.
+
+
+class TitleRequest(NamedTuple):
+    pids: tuple[int, ...]
+    interval: float  # Seconds between readings.
+    may_leave: bool  # A reading may also end its card, so it is needed while there is one.
+
+
+class Surroundings(NamedTuple):
+    """What every profile shares."""
+
+    table: ProcessTable
+    titles: Mapping[int, TitleReading]  # The latest, by pid.
+
+
+class LivenessTracker:
+    def __init__(
+        self,
+        provider: Provider[Any],
+        listed: Mapping[str, Session],
+        around: Surroundings,
+        stored: MutableMapping[str, Binding],
+    ) -> None:
+        """`stored` gets the bindings that a later monitor could not work out again."""
+        self.title_requests: dict[str, TitleRequest] = {}
+        self.unreported: set[str] = set()  # Sessions whose binding another's has changed.
+        self._provider, self._listed, self._around = provider, listed, around
+        self._stored = stored
+        self._bindings: dict[str, Binding] = {}
+        self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
+
+    def judge(self, evidence: Evidence[Any], now: Instant) -> Session | None:
+        """Reads the evidence, adds what processes and titles say, and judges all of it."""
+        old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
+        evidence = replace(evidence, in_editor=bool(old and old.in_editor))
+        if not (draft := self._provider.read(evidence)):
+            return None
+        binding = self._bound(old, draft, evidence, now)
+        if bool(binding and binding.in_editor) != evidence.in_editor:
+            evidence = replace(evidence, in_editor=not evidence.in_editor)
+            draft = self._provider.read(evidence) or draft
+        draft = replace(draft, process=evidence.claim.process if evidence.claim else None)
+        self.title_requests.pop(draft.id, None)
+        if not binding:
+            self.forget(draft.id)
+            return judge(draft, evidence)
+
+        binding, titled = self._with_title(binding, draft, evidence)
+        session = judge(rules.applied(titled, binding), evidence)
+        if self._provider.has_exited and not self._provider.has_exited(evidence):
+            session = rules.crashed(session, draft, binding)
+        if session.liveness is not Liveness.ENDED:
+            binding = replace(binding, was_busy=rules.is_busy(session))
+        self._keep(draft.id, binding)
+        return session
+
+    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
+        """Asks after their processes, and returns those of which that brought news."""
+        changed = set()
+        for name in sessions:
+            if (old := self._bindings.get(name)) and old != (new := self._tested(old, name, now)):
+                self._keep(name, new)
+                changed.add(name)
+        return changed
+
+    def forget(self, session: str) -> None:
+        self._bindings.pop(session, None)
+        self._stored.pop(session, None)
+        self.title_requests.pop(session, None)
+
+    def _keep(self, session: str, binding: Binding) -> None:
+        self._bindings[session] = binding
+        is_lasting = binding.shell or binding.title.dialogs or binding.left_at
+        if is_lasting or (binding.is_proven and not binding.is_claimed):
+            if self._stored.get(session) != binding:
+                self._stored[session] = binding
+        elif session in self._stored:
+            del self._stored[session]
+
+    def _restored(self, session: str, now: Instant) -> Binding | None:
+        if not (stored := self._stored.get(session)):
+            return None
+        # Nobody saw how it ended, so that is no news of a crash.
+        tested = self._tested(stored, session, now)
+        return tested if stored.ended_at else replace(tested, shell=None)
+
+    def _tested(self, binding: Binding, session: str, now: Instant) -> Binding:
+        if binding.daemon and processes.liveness(binding.daemon) is Liveness.ENDED:
+            return replace(binding, runs=(), has_daemon=False, daemon=None, ended_at=now.wall)
+        left = [runs.remaining(run, needs_terminal=not binding.is_claimed) for run in binding.runs]
+        ended = [run for run, rest in zip(binding.runs, left, strict=True) if not rest]
+        listed = self._listed.get(session)
+        if listed and any(rules.is_one_shot(run, listed, now.wall) for run in ended):
+            left = []
+        binding = binding.with_runs([run for run in left if run], now.wall)
+        if binding.shell and not runs.remaining(Run((binding.shell,)), needs_terminal=False):
+            return replace(binding, shell=None)
+        return binding
+
+    # Binding.
+
+    def _bound(
+        self, old: Binding | None, draft: Session, evidence: Evidence[Any], now: Instant
+    ) -> Binding | None:
+        if draft.driver is Driver.PARENT or draft.client is not Client.TERMINAL:
+            return None
+        if draft.liveness is Liveness.ENDED:
+            return old and self._tested(old, draft.id, now)
+        claim = evidence.claim
+        if claim and claim.liveness is not Liveness.ALIVE:
+            return None  # Its process is out of sight, and none that can be seen is its own.
+        owners = list(self._provider.owners(evidence)) if self._provider.owners else []
+        named = claim.process.pid if claim and claim.process else [each[:2] for each in owners]
+        is_live = 0 <= evidence.now - draft.active_at < _JUST_WRITTEN or (
+            rules.is_busy(draft) and 0 <= evidence.now - draft.prompted_at < _JUST_PROMPTED
+        )
+        if old and not old.is_outdated(draft) and (old.is_proven or not is_live):
+            if old.named == str(named or "") and not (old.is_claimed and old.ended_at):
+                return self._narrowed(replace(old, prompted_at=draft.prompted_at), draft)
+        elif not (self._provider.program.name or self._needs_claimed_run(draft)):
+            return None
+
+        new = Binding(draft.prompted_at, max(now.wall, draft.prompted_at), str(named or ""))
+        if claim and claim.process:
+            new = self._by_name(new, [self._inspect(claim.process)], draft, is_claimed=True)
+        elif owners:
+            new = self._by_owners(new, owners, draft, now)
+        if not new.runs and self._provider.program.name:
+            new = self._by_folder(new, draft, now, is_live=is_live)
+        if not new.runs and old and old.ended_at and not old.is_outdated(draft):
+            return replace(old, named=new.named)  # No other process has taken it up.
+        if new.is_proven and draft.driver is Driver.PERSON:
+            self._leave_others(new, draft)
+        return new
+
+    def _needs_claimed_run(self, draft: Session) -> bool:
+        """A claim is enough for a session at rest. Inspecting its process is not free."""
+        return draft.driver is Driver.PROGRAM or rules.is_busy(draft)
+
+    def _inspect(self, process: Process) -> Found | None:
+        if process not in self._named:
+            self._named = {p: f for p, f in self._named.items() if _is_alive(p)}
+            self._named[process] = runs.named(process, self._provider.program)
+        return self._named[process]
+
+    def _by_name(
+        self, new: Binding, named: Sequence[Found | None], draft: Session, *, is_claimed: bool
+    ) -> Binding:
+        found = [each for each in named if each]
+        if daemon := next((each for each in found if each.role is Role.DAEMON), None):
+            new = replace(new, has_daemon=True, daemon=daemon.run.processes[0])
+        own = [each for each in found if each.role is not Role.DAEMON]
+        in_editor = draft.driver is Driver.PROGRAM and any(map(_is_driven, own))
+        new = replace(new, runs=tuple(each.run for each in own), in_editor=in_editor)
+        return replace(new, is_claimed=is_claimed, is_proven=True) if own else new
+
+    def _by_owners(
+        self, new: Binding, owners: Sequence[Owner], draft: Session, now: Instant
+    ) -> Binding:
+        found: list[Found | None] = []
+        program, is_proven = self._provider.program, True
+        for owner in owners:
+            if owner.tty:
+                table = self._around.table.runs_of(program, now)
+                found += runs.on_terminal(table, owner.tty, owner.named_at)
+            elif owner.pid and _is_alive(Process(owner.pid, started_by=owner.named_at or None)):
+                found.append(each := runs.named(processes.identify(owner.pid), program))
+                is_agent = each and program.is_among([each.lineage[0].name, *each.lineage[0].argv])
+                is_proven &= owner.is_sure or bool(is_agent)
+        new = self._by_name(new, found, draft, is_claimed=False)
+        return replace(new, is_proven=new.is_proven and is_proven)
+
+    def _by_folder(self, new: Binding, draft: Session, now: Instant, *, is_live: bool) -> Binding:
+        program = self._provider.program
+        table = self._around.table.runs_of(program, now)
+        found = runs.fitting(table, draft, program)
+        if not new.has_daemon:  # A lock names no process on macOS and Windows.
+            new = replace(new, has_daemon=any(each.role is Role.DAEMON for each in table))
+        if draft.driver is Driver.PROGRAM:
+            found = [each for each in found if each.cwd]
+            is_served = all(each.role is Role.SERVER and _is_driven(each) for each in found)
+            in_editor = bool(found) and is_served and draft.active_at > now.wall - _EDITORS_RUN
+            new, is_live = replace(new, in_editor=in_editor), is_live or in_editor
+        # A terminal whose title shows one session at work is not running another.
+        taken = [b.terminal for s, b in self._bindings.items() if s != draft.id and _is_taken(b)]
+        free = [each.run for each in found if each.run.processes[0].pid not in _pids(taken)]
+        chosen = free or [each.run for each in found]
+        if len(chosen) > 1 and is_live and rules.is_busy(draft):
+            chosen = [replace(run, work=runs.work_of(run)) for run in chosen]
+            new = replace(new, is_contested=self._contest(draft))
+        return replace(new, runs=tuple(chosen), is_proven=is_live)
+
+    def _contest(self, draft: Session) -> bool:
+        """With two turns under way in one folder, who worked says nothing of either."""
+        rivals = [
+            name
+            for name, other in self._bindings.items()
+            if other.was_busy and other.runs and name != draft.id
+            if (listed := self._listed.get(name)) and listed.project == draft.project
+        ]
+        for name in rivals:
+            self._keep(name, replace(self._bindings[name], is_contested=True))
+        return bool(rivals)
+
+    def _narrowed(self, binding: Binding, draft: Session) -> Binding:
+        if len(binding.runs) < 2:
+            return binding
+        kept: Sequence[Run] = binding.runs
+        if draft.need and kept[0].work is not None:
+            by_work = rules.by_work(binding, [runs.work_of(run) for run in kept])
+            kept = [replace(run, work=None) for run in by_work]
+        elif (patterns := self._patterns(binding, None)) and draft.state is State.WORKING:
+            kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])
+        narrowed = replace(binding, runs=tuple(kept))
+        if narrowed.is_proven and draft.driver is Driver.PERSON:
+            self._leave_others(narrowed, draft)
+        return narrowed
+
+    def _shown(self, run: Run, binding: Binding, patterns: Titles) -> Shown | None:
+        reading = self._around.titles.get(run.processes[0].pid)
+        is_late_enough = reading and reading.at > binding.bound_at + _TITLE_LAG
+        return patterns.state_in(reading.text) if reading and is_late_enough else None
+
+    def _leave_others(self, binding: Binding, draft: Session) -> None:
+        """The terminal that this prompt was typed in has left the session that it showed before."""
+        if not (terminal := binding.terminal):
+            return
+        for name, other in list(self._bindings.items()):
+            is_there = other.terminal and other.terminal.pid == terminal.pid
+            if is_there and name != draft.id and other.prompted_at < draft.prompted_at:
+                self._keep(name, replace(other, left_at=draft.prompted_at))
+                self.unreported.add(name)
+
+    # Titles.
+
+    def _patterns(self, binding: Binding, evidence: Evidence[Any] | None) -> Titles | None:
+        """A title adds nothing to a status that the agent gives itself, or that a daemon does."""
+        patterns, entry = (
+            self._provider.titles,
+            evidence and evidence.claim and evidence.claim.entry,
+        )
+        if not patterns or (entry and entry.state):
+            return None
+        return patterns.without_states() if binding.has_daemon else patterns
+
+    def _with_title(
+        self, binding: Binding, draft: Session, evidence: Evidence[Any]
+    ) -> tuple[Binding, Session]:
+        patterns = self._patterns(binding, evidence)
+        pids = tuple(run.processes[0].pid for run in binding.runs if run.in_terminal)
+        if not patterns or not pids or draft.liveness is Liveness.ENDED:
+            return binding, draft
+        if not binding.terminal:
+            if patterns.idle and draft.state is State.WORKING and not draft.need:
+                self.title_requests[draft.id] = TitleRequest(pids, _WHILE_UNCLEAR, False)
+            return binding, draft
+        if self._is_superseded(binding):
+            return binding, draft
+        title, reading = binding.title, self._around.titles.get(pids[0])
+        if reading and reading.at >= binding.bound_at - _TITLE_LAG:
+            title = titles.fold(title, reading, patterns, draft)
+        interval = titles.interval(draft, title, patterns, evidence.now)
+        self.title_requests[draft.id] = TitleRequest(pids, interval, bool(patterns.no_session))
+        # A title that agrees with the transcript shows that the process is the session's.
+        is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
+        child_at = max((child.active_at for child in evidence.children), default=0.0)
+        titled = titles.applied(draft, title, patterns, evidence.now, child_at)
+        return replace(binding, title=title, is_proven=is_proven), titled
+
+    def _is_superseded(self, binding: Binding) -> bool:
+        """Whether the terminal has had a later session, whose title it then bears."""
+        own = _pids([binding.terminal])
+        later = (b for b in self._bindings.values() if b.prompted_at > binding.prompted_at)
+        return any(_pids([other.terminal]) == own for other in later)
+
+
+def _is_alive(process: Process) -> bool:
+    return processes.liveness(process) is Liveness.ALIVE
+
+
+def _is_driven(found: Found) -> bool:
+    return editors.drives(found.lineage, PROVIDERS)
+
+
+def _is_taken(binding: Binding) -> bool:
+    return binding.was_busy and binding.title.state in (Shown.WORKING, Shown.DIALOG)
+
+
+def _pids(found: Sequence[Process | None]) -> set[int]:
+    return {process.pid for process in found if process}

@@ -1,0 +1,124 @@
+"""Finds the runs of an agent among this machine's processes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from yourturn.model import Ancestor, Process, Session
+from yourturn.providers.program import Program, Role
+from yourturn.scan.binding import Run
+from yourturn.structs import replace
+from yourturn.system import pids, processes
+from yourturn.terms import Driver, Instant, Liveness
+
+_START_SLACK = 2.0  # Seconds by which a process's start may be dated too late.
+
+
+class Found(NamedTuple):
+    run: Run
+    role: Role
+    lineage: tuple[Ancestor, ...]
+    cwd: str  # Empty if it may not be asked.
+
+
+class ProcessTable:
+    """Lists the processes at most once for each reading of the clock."""
+
+    def __init__(self) -> None:
+        self._listed_at: Instant | None = None
+        self._names: dict[int, list[str]] | None = None
+        self._found: dict[Program, list[Found]] = {}
+
+    def runs_of(self, program: Program, now: Instant) -> list[Found]:
+        if now is not self._listed_at:
+            self.release()
+            self._listed_at = now
+        if program not in self._found:
+            self._names = self._names or processes.names()
+            own = [pid for pid, names in self._names.items() if program.is_among(names)]
+            self._found[program] = _grouped(own, program)
+        return self._found[program]
+
+    def release(self) -> None:
+        self._names, self._found = None, {}
+
+
+def named(process: Process, program: Program) -> Found | None:
+    """The run of a process that an agent has named, whatever that is called."""
+    details = processes.details(process.pid)
+    return details and _found([process], details, program)
+
+
+def fitting(found: Iterable[Found], draft: Session, program: Program) -> list[Found]:
+    """Those that could be running the session's latest turn."""
+    roles = (Role.INTERACTIVE if draft.driver is Driver.PERSON else Role.HEADLESS, Role.SERVER)
+    begun_by = (draft.prompted_at or draft.active_at) + _START_SLACK
+    possible = [each for each in found if each.role in roles and each.run.started_at <= begun_by]
+    near = [each for each in possible if _is_near(each, draft, program)]
+    # These may be at work anywhere. They keep a card up, but by themselves say nothing.
+    others = [e for e in possible if e not in near and (e.role is Role.SERVER or not e.cwd)]
+    return near and near + others
+
+
+def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found]:
+    """The numbers of terminals are used again, so one that began later is another."""
+    return [e for e in found if e.run.tty == tty and e.run.started_at <= named_at + _START_SLACK]
+
+
+def remaining(run: Run, *, needs_terminal: bool) -> Run | None:
+    """What is left of it. One that outlives its terminal can no longer be answered."""
+    left = tuple(p for p in run.processes if processes.liveness(p) is not Liveness.ENDED)
+    if needs_terminal and run.tty:
+        left = tuple(process for process in left if pids.tty(process.pid))
+    return replace(run, processes=left) if left else None
+
+
+def work_of(run: Run) -> float | None:
+    counts = [processes.work(process.pid) for process in run.processes]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _is_near(found: Found, draft: Session, program: Program) -> bool:
+    argv = found.lineage[0].argv
+    if any(word.endswith(draft.id) for word in argv[1:]):  # It was started to resume the session.
+        return True
+    folders = (os.path.join(found.cwd, folder) for folder in program.folders(argv))
+    return bool(found.cwd and draft.project) and _real(draft.project) in map(_real, folders)
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _grouped(own: Sequence[int], program: Program) -> list[Found]:
+    """A launcher and the program that it starts are one run, unless that has left its terminal."""
+    known = {pid: details for pid in own if (details := processes.details(pid)) and details.is_own}
+    groups: dict[tuple[int, Role], list[processes.Details]] = {}
+    for details in known.values():
+        itself = details.lineage[0]
+        around = [each for each in details.lineage if each.pid in known and each.tty == itself.tty]
+        # An agent may run itself as a tool, and that run is not part of it.
+        groups.setdefault((around[-1].pid, program.role(itself.argv)), []).append(details)
+    found = []
+    for group in groups.values():
+        group.sort(key=lambda details: len(details.lineage), reverse=True)
+        members = [processes.identify(details.lineage[0].pid) for details in group]
+        found.append(_found(members, group[0], program, min(each.started_at for each in group)))
+    return found
+
+
+def _found(
+    members: Sequence[Process], inner: processes.Details, program: Program, started_at: float = 0.0
+) -> Found:
+    itself, role = inner.lineage[0], program.role(inner.lineage[0].argv)
+    in_terminal = role is Role.INTERACTIVE and bool(itself.tty or sys.platform == "win32")
+    own = {process.pid for process in members}
+    around = [each for each in inner.lineage if each.pid not in own and each.tty == itself.tty]
+    # The outermost process on a tty holds it open. Without ttys, the nearest one must do.
+    holder = (around[-1] if itself.tty else around[0]) if around and in_terminal else None
+    shell = processes.identify(holder.pid) if holder else None
+    run = Run(tuple(members), started_at or inner.started_at, itself.tty, in_terminal, shell)
+    return Found(run, role, inner.lineage, inner.cwd)

@@ -1,0 +1,269 @@
+"""Reads the side files and logs of one profile. Until a file is whole, its last value stands."""
+
+from __future__ import annotations
+
+import glob
+import heapq
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from math import inf
+from stat import S_ISREG
+from typing import Any
+
+from yourturn.model import Session
+from yourturn.providers.contract import Contents, D, Evidence, Log, SideFile
+from yourturn.providers.records import NotUnderstoodError
+from yourturn.scan.events import Watch, Watcher
+from yourturn.scan.lines import Cursor, Skipped
+from yourturn.scan.storage import own_fault, why_unreadable
+from yourturn.structs import replace
+from yourturn.system import files
+from yourturn.terms import Instant
+
+# Bytes.
+_LONGEST = 2**22
+_END, _END_OF_LOG = 2**16, 2**18
+# Seconds.
+_REWRITE = 1.0  # In which a file that has just changed may still be half written.
+_LISTING_INTERVAL = 8.0  # Between searches for shared files that no event announces.
+_MOST_FILES = 200  # Of those that one `*` finds. A session that can alert is among the newest.
+
+_Kind = SideFile[Any]
+
+
+class _File:
+    def __init__(self, kind: _Kind, path: str, skipped: Skipped) -> None:
+        self.value: Any = None
+        self.fault = ""
+        self._kind, self._path, self._skipped = kind, path, skipped
+        self._stamp: tuple[int, int, int] | None = None
+        self._cursor = Cursor(Skipped())
+
+    def read(self, unhurried_at: float | None = None) -> None:
+        """Given the time, it leaves a change that is still fresh for later."""
+        try:
+            status = os.stat(self._path)
+            stamp = status.st_ino, status.st_mtime_ns, status.st_size
+            is_fresh = unhurried_at is not None and 0 <= unhurried_at - status.st_mtime < _REWRITE
+            if S_ISREG(status.st_mode) and (stamp != self._stamp or self.fault) and not is_fresh:
+                text, is_cut = self._text(status.st_size)
+                self._stamp, name = stamp, os.path.basename(self._path)
+                self._parse(Contents(text, name, status.st_mtime, is_cut))
+            self.fault = ""
+        except OSError as error:
+            self.fault = why_unreadable(error)
+        except Exception as error:
+            self.fault = self.fault or own_fault(self._path, error)
+
+    def _parse(self, contents: Contents) -> None:
+        try:
+            self.value = self._kind.parse(contents, self.value)
+        except NotUnderstoodError as fault:
+            if contents.text:  # An empty file is about to be written.
+                self._skipped.add(fault)
+
+    def _text(self, size: int) -> tuple[str, bool]:
+        start = 0
+        if isinstance(self._kind, Log):
+            with files.open_regular(self._path) as file:
+                if size - self._cursor.searched > _END_OF_LOG or not self._cursor.fits(file):
+                    self._cursor = Cursor(Skipped(), start := max(0, size - _END_OF_LOG))
+                data = b"".join(line + b"\n" for line in self._cursor.lines(file, size))
+        elif self._kind.end_only:
+            with files.open_regular(self._path) as file:
+                file.seek(start := max(0, size - _END))
+                data = file.read(_END)
+        else:
+            data = files.read(self._path, _LONGEST)
+        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n"), start > 0
+
+
+class _Group:
+    """The files that one path stands for: a single one, or all that its `*` finds."""
+
+    def __init__(self, kind: _Kind, path: str, skipped: Skipped) -> None:
+        self.kind, self.path = kind, path  # As a glob, in which all else is escaped.
+        self.is_glob = isinstance(kind.path, str) and "*" in kind.path
+        self.files: dict[str, _File] = {}
+        self.values: Sequence[Any] = ()
+        self.sessions: set[str] = set()  # Those that it belongs to, unless it is shared.
+        self.read_at = -inf
+        self._skipped = skipped
+
+    def read(self, unhurried_at: float | None = None) -> None:
+        paths = self._newest() if self.is_glob else [self.path]
+        known = self.files
+        self.files = {p: known.get(p) or _File(self.kind, p, self._skipped) for p in paths}
+        for file in self.files.values():
+            file.read(unhurried_at)
+        self.values = [file.value for file in self.files.values() if file.value is not None]
+
+    def _newest(self) -> list[str]:
+        if len(paths := glob.glob(self.path)) > _MOST_FILES:
+            paths = heapq.nlargest(_MOST_FILES, paths, key=_written_at)
+        return sorted(paths)
+
+
+class SideFiles:
+    """The methods that read return the sessions that a change concerns, among those `listed`."""
+
+    def __init__(
+        self,
+        kinds: Sequence[_Kind],
+        root: str,
+        folder: str,
+        listed: Mapping[str, Session],
+        watcher: Watcher,
+        skipped: Skipped,
+    ) -> None:
+        self._root, self._folder, self._listed = root, folder, listed
+        self._watcher, self._skipped = watcher, skipped
+        self._own_kinds = [kind for kind in kinds if not _is_shared(kind)]
+        shared = (kind for kind in kinds if _is_shared(kind))
+        self._shared = [_Group(kind, self._locate(kind, None), skipped) for kind in shared]
+        self._watched = {_watch_of(each): each for each in self._shared if each.kind.watched}
+        self._groups: dict[tuple[_Kind, str], _Group] = {}  # Those that belong to sessions.
+        self._own: dict[str, dict[_Kind, _Group]] = {}  # By session.
+        self._faulty: set[_Group] = set()
+        self.unreported: set[str] = set()  # Concerned by what was read for another session.
+
+    @property
+    def watches(self) -> list[Watch]:
+        return list(self._watched)
+
+    @property
+    def faults(self) -> dict[str, str]:
+        found = (each for group in self._faulty for each in group.files.items())
+        return {path: file.fault for path, file in found if file.fault}
+
+    def added_to(self, evidence: Evidence[D]) -> Evidence[D]:
+        """A session's own files are read here when they are first asked for."""
+        values = {group.kind: group.values for group in self._shared}
+        evidence = replace(evidence, side_files=values)
+        for kind in self._own_kinds if evidence.names else ():
+            if path := self._locate(kind, evidence):
+                values[kind] = self._subscribe(evidence.id, kind, path).values
+        return evidence
+
+    def hint(self, path: str) -> set[str] | None:
+        """None if the path is no side file's."""
+        hit = [w for w in self._watched if (path + os.sep).startswith(w.path + os.sep)]
+        return self._read_watched(hit, enter=True) if hit else None
+
+    def poll(self, *, enter: bool = False) -> set[str]:
+        return self._read_watched(self._watched, enter=enter)
+
+    def read(self, sessions: Collection[str], now: Instant, *, unhurried: bool = False) -> set[str]:
+        """Reads what bears on `sessions`, apart from the files that are watched."""
+        groups = {group for name in sessions for group in self._own.get(name, {}).values()}
+        for group in self._shared if sessions else ():
+            is_due = not group.is_glob or now.steady >= group.read_at + _LISTING_INTERVAL
+            if not group.kind.watched and is_due and self._is_wanted(group, sessions):
+                group.read_at = now.steady
+                groups.add(group)
+        return self._read(groups, now.wall if unhurried else None)
+
+    def reread(self, sessions: Collection[str], now: Instant) -> set[str]:
+        for group in self._shared:
+            group.read_at = -inf
+        return self.read(sessions, now) | self.poll()
+
+    def read_for_new(self, session: Session, now: Instant) -> bool:
+        """Reads the files that only such a session wants, and returns whether there are any."""
+        wanted = [g for g in self._shared if g.kind.wanted and g.kind.wanted(session)]
+        for group in wanted:
+            group.read_at = now.steady
+        self.unreported |= self._read(wanted)
+        return bool(wanted)
+
+    def forget(self, session: str) -> None:
+        for group in self._own.pop(session, {}).values():
+            self._unsubscribe(session, group)
+
+    def _is_wanted(self, group: _Group, sessions: Iterable[str]) -> bool:
+        listed = filter(None, map(self._listed.get, sessions))
+        return not group.kind.wanted or any(map(group.kind.wanted, listed))
+
+    def _read_watched(self, watches: Iterable[Watch], *, enter: bool) -> set[str]:
+        for watch in watches:
+            if enter and watch.recursive:
+                folders = glob.glob(os.path.dirname(self._watched[watch].path))
+                for folder in (watch.path, *heapq.nlargest(_MOST_FILES, folders, key=_written_at)):
+                    self._watcher.enter(folder)
+        return self._read([self._watched[watch] for watch in watches])
+
+    def _read(self, groups: Iterable[_Group], unhurried_at: float | None = None) -> set[str]:
+        concerned: set[str] = set()
+        for group in groups:
+            before = group.values
+            group.read(unhurried_at)
+            is_faulty = any(file.fault for file in group.files.values())
+            (self._faulty.add if is_faulty else self._faulty.discard)(group)
+            if group.values != before:
+                concerned |= group.sessions or self._concerned(group, before)
+        return concerned
+
+    def _concerned(self, group: _Group, before: Sequence[Any]) -> Set[str]:
+        if not all(isinstance(value, Mapping) for value in (*before, *group.values)):
+            return self._listed.keys()
+        old, new = _by_session(before), _by_session(group.values)
+        changed = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+        return changed if group.kind.introduces else changed & self._listed.keys()
+
+    def _subscribe(self, session: str, kind: _Kind, path: str) -> _Group:
+        own = self._own.setdefault(session, {})
+        if (old := own.get(kind)) and old.path == path:
+            return old
+        if old:
+            self._unsubscribe(session, old)
+        if not (group := self._groups.get((kind, path))):
+            group = self._groups[kind, path] = _Group(kind, path, self._skipped)
+        group.sessions.add(session)
+        own[kind] = group
+        self.unreported |= self._read([group]) - {session}
+        return group
+
+    def _unsubscribe(self, session: str, group: _Group) -> None:
+        group.sessions.discard(session)
+        if not group.sessions:
+            del self._groups[group.kind, group.path]
+            self._faulty.discard(group)
+
+    def _locate(self, kind: _Kind, evidence: Evidence[Any] | None) -> str:
+        if callable(kind.path):
+            path = kind.path(evidence) if evidence else ""
+            return path and os.path.normpath(os.path.join(self._folder, path))
+        escape = glob.escape if "*" in kind.path else str
+        names = {"root": self._root, **(evidence.names if evidence else {})}
+        path = kind.path.format_map({name: escape(value) for name, value in names.items()})
+        if kind.path.startswith("~/"):
+            path = escape(os.path.expanduser("~")) + path[1:]
+        return os.path.normpath(os.path.join(escape(self._folder), path))
+
+
+def _is_shared(kind: _Kind) -> bool:
+    return isinstance(kind.path, str) and "{" not in kind.path.replace("{root}", "")
+
+
+def _watch_of(group: _Group) -> Watch:
+    if not group.is_glob:
+        return Watch(group.path)
+    top, _, below = group.path.rpartition(f"{os.sep}*")
+    top = re.sub(r"\[([*?[])\]", r"\1", top)  # This undoes `glob.escape`.
+    return Watch(top, os.path.basename(below), recursive=os.sep in below)
+
+
+def _by_session(values: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for value in values:
+        for session, item in value.items():
+            found.setdefault(session, []).append(item)
+    return found
+
+
+def _written_at(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0.0

@@ -1,0 +1,100 @@
+"""Reads the titles of agents' terminals, off the event loop, since each reading asks a terminal."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection, Mapping, Set
+from concurrent import futures
+from concurrent.futures import Future
+from math import inf
+from typing import TYPE_CHECKING
+
+from yourturn.providers.titles import TitleReading
+from yourturn.terms import Instant
+
+if TYPE_CHECKING:
+    from yourturn.jump.system import Seat
+
+# Seconds.
+_PATIENCE = 0.3  # For which an alert waits for a fresh reading.
+_UNREADABLE = 30.0  # Between attempts on a terminal that gives no title.
+
+ReadTitles = Callable[[Set[int]], Mapping[int, str]]
+
+
+class TerminalTitles:
+    """Asks whichever terminal each process is in. One that does not answer is left out."""
+
+    def __init__(self) -> None:
+        self._seats: dict[int, Seat | None] = {}
+
+    def __call__(self, pids: Set[int]) -> Mapping[int, str]:
+        # These take long to import, and most commands never need them.
+        from yourturn.jump.route import title_of
+        from yourturn.jump.system import Glance
+
+        system, known = Glance(), self._seats
+        seats = self._seats = {pid: known.get(pid) or system.seat(pid) for pid in pids}
+        titles = {pid: title_of(seat, system) for pid, seat in seats.items() if seat}
+        return {pid: title for pid, title in titles.items() if title is not None}
+
+
+class TitleReader:
+    """Without `wake` it reads at once. Deadlines are by the steady clock."""
+
+    def __init__(self, read: ReadTitles, wake: Callable[[], None] | None) -> None:
+        self._read, self._wake = read, wake
+        self._read_at: dict[int, float] = {}
+        self._unreadable: set[int] = set()
+        self._round: tuple[Set[int], Instant, Future[Mapping[int, str]]] | None = None
+
+    def due_at(self, intervals: Mapping[int, float]) -> float:
+        """`intervals` has the seconds that may pass between readings, by pid."""
+        if self._round:
+            return -inf if self._round[2].done() else inf
+        return min((self._due_at(pid, each) for pid, each in intervals.items()), default=inf)
+
+    def begin(self, pids: Collection[int], now: Instant, *, urgent: bool = False) -> None:
+        """All are read together, as one question to a multiplexer answers for all of its panes."""
+        if urgent and self._round:
+            self._wait()
+        if self._round and not (urgent and self._round[2].done()):
+            return
+        asked = {pid for pid in pids if self._due_at(pid, 0) <= now.steady}
+        self._read_at = {p: at for p, at in self._read_at.items() if at > now.steady - _UNREADABLE}
+        self._unreadable &= self._read_at.keys()
+        if not asked:
+            return
+        future: Future[Mapping[int, str]] = Future()
+        self._round = asked, now, future
+        if not self._wake:
+            self._run(asked, future)
+            return
+        threading.Thread(target=self._run, args=(asked, future), daemon=True).start()
+        if urgent:
+            self._wait()
+
+    def result(self) -> tuple[Set[int], dict[int, TitleReading]] | None:
+        """Those that were asked for and their titles, once a round has come back."""
+        if not self._round or not self._round[2].done():
+            return None
+        (asked, began, future), self._round = self._round, None
+        self._read_at |= dict.fromkeys(asked, began.steady)
+        titles = future.result()
+        self._unreadable = (self._unreadable - asked) | {p for p in titles if not titles[p]}
+        return asked, {pid: TitleReading(text, began.wall) for pid, text in titles.items()}
+
+    def _due_at(self, pid: int, interval: float) -> float:
+        return self._read_at.get(pid, -inf) + (_UNREADABLE if pid in self._unreadable else interval)
+
+    def _wait(self) -> None:
+        if self._round:
+            futures.wait([self._round[2]], _PATIENCE)
+
+    def _run(self, pids: Set[int], future: Future[Mapping[int, str]]) -> None:
+        try:
+            future.set_result(self._read(pids))
+        except Exception as error:
+            future.set_exception(error)
+        if self._wake:
+            self._wake()
