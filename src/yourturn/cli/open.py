@@ -97,7 +97,7 @@ def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker)
         SessionRef(LOCAL, target.provider, target.session),
         PROVIDERS.get(target.provider),
     )
-    is_sought = target.host == LOCAL and provider and provider.way_back.program
+    is_sought = target.host == LOCAL and provider and provider.program.name
     is_hidden = any(row.hides_title for row in rows if row.ref == ref)
     if is_sought and is_hidden and (session := onlooker.tracker.survey().get(ref)):
         return replace(target, title=session.title)
