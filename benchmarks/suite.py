@@ -14,6 +14,7 @@ from benchmarks.measurements import (
     island,
     latency,
     memory,
+    processes,
     reading,
     resting,
     returning,
@@ -27,6 +28,7 @@ from tests.support.running import Running
 _ALONE = {
     "startup": startup.measure,
     "resting": resting.measure,
+    "processes": processes.measure,
     "returning": returning.measure,
     "island": island.measure,
     "hosts": hosts.measure,
@@ -40,7 +42,7 @@ _TOGETHER = {
     "memory": memory.measure,
 }
 # The history's size is nothing to these, so they are taken at one size only.
-_ONCE = {"resting", "returning", "island", "hosts", "commands"}
+_ONCE = {"resting", "processes", "returning", "island", "hosts", "commands"}
 # These write histories of their own, and return a result.
 _APART = {
     "append-json": crowd.with_json,

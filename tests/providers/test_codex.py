@@ -366,3 +366,8 @@ def test_an_item_of_an_unknown_type_is_counted_and_changes_nothing(world, codex)
     codex.finish()
     world.wait()
     assert (world.alerts, world.skipped) == (["finished"], 1)
+
+
+def test_a_plan_counts_as_answered_once_it_has_been_seen(player):
+    played = player("codex/plan-mode-question")
+    assert played.during("approval").need.ends_when_seen

@@ -1,45 +1,13 @@
 """What Gemini CLI's files mean, beyond what the tapes show."""
 
-import json
-import uuid
-
 import pytest
 
-from tests.support.pretend import Agent, iso
-
-
-class Gemini(Agent):
-    def __init__(self, world, terminal=None, parent=None):
-        super().__init__(world.home, "shop", lambda: world.now, None)
-        self.terminal = terminal or self.id
-        folder = world.home / ".gemini/tmp/shop"
-        name = f"{parent}/{self.id}" if parent else f"session-2027-01-15T08-00-{self.id[:8]}"
-        self.transcript, self.log = folder / f"chats/{name}.jsonl", folder / "logs.json"
-        self.append({"sessionId": self.id, "startTime": iso(world.now)})
-        (folder / ".project_root").write_text(f"\ufeff{self.project}\r\n", "utf-8", newline="")
-
-    def message(self, kind, content, **more):
-        head = {"id": str(uuid.uuid4()), "timestamp": iso(self.clock()), "type": kind}
-        self.append(head | {"content": content} | more)
-
-    def type(self, line):
-        lines = json.loads(self.log.read_text()) if self.log.exists() else []
-        lines.append({"sessionId": self.terminal, "message": line, "timestamp": iso(self.clock())})
-        self.log.write_text(json.dumps(lines, indent=2))
-        self.date(self.log)
-
-    def prompt(self, text="Fix the cart", typed=True):
-        if typed:
-            self.type(text)
-        self.message("user", [{"text": text}])
-
-    def say(self, text="Fixed.", **more):
-        self.message("gemini", text, model="m", **more)
+from tests.support.gemini import Gemini
 
 
 @pytest.fixture
 def gemini(world):
-    agent = Gemini(world)
+    agent = Gemini(world.home, lambda: world.now)
     agent.prompt()
     world.wait(1)
     return agent
@@ -111,7 +79,7 @@ def test_a_session_begun_by_clear_alerts_though_its_lines_have_the_old_id(world,
     world.wait()
     gemini.type("/clear")
     world.wait(20)
-    fresh = Gemini(world, terminal=gemini.id)
+    fresh = Gemini(world.home, lambda: world.now, terminal=gemini.id)
     fresh.prompt()
     fresh.say()
     world.wait()
@@ -123,7 +91,7 @@ def test_a_session_begun_by_clear_alerts_though_its_lines_have_the_old_id(world,
 
 def test_leaving_one_terminal_keeps_the_card_of_another(world, gemini):
     gemini.say()
-    Gemini(world).type("/quit")
+    Gemini(world.home, lambda: world.now).type("/quit")
     world.wait(10)
     assert len(world.shown) == 1
 
@@ -132,7 +100,7 @@ def test_leaving_one_terminal_keeps_the_card_of_another(world, gemini):
 def test_a_prompt_that_nobody_typed_is_a_headless_run(world, gemini, headless):
     world.start(headless=headless)
     world.wait(20)
-    run = Gemini(world)
+    run = Gemini(world.home, lambda: world.now)
     run.prompt(typed=False)
     run.say()
     world.wait()
@@ -150,7 +118,7 @@ def test_the_end_of_a_long_log_is_enough(world, gemini):
 
 
 def test_a_subagents_question_alerts_under_its_parent(world, gemini):
-    child = Gemini(world, parent=gemini.id)
+    child = Gemini(world.home, lambda: world.now, parent=gemini.id)
     child.prompt(typed=False)
     arguments = {"questions": [{"question": "Which?"}]}
     child.say("", toolCalls=[{"id": "c", "name": "ask_user", "args": arguments}])
@@ -167,7 +135,7 @@ def test_a_changed_type_is_counted_and_ends_no_turn(world, gemini):
 def test_a_long_paste_is_no_sign_of_a_headless_run(world, gemini):
     gemini.say()
     world.wait()
-    other = Gemini(world)
+    other = Gemini(world.home, lambda: world.now)
     other.prompt("a line of a log\n" * 9000)
     world.wait()
     other.say()

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.providers.test_gemini import Gemini
 from tests.providers.test_pi import Pi
+from tests.support.gemini import ASKING, READY, WORKING, Gemini
 from tests.support.world import World
 from yourturn.sources.reports import Reports
 from yourturn.system import processes
@@ -17,8 +17,6 @@ if sys.platform != "linux":
     pytest.skip("a process is named after its link on Linux", allow_module_level=True)
 
 from tests.support.terminals import Terminal
-
-READY, WORKING, ASKING = "◇  Ready (shop)", "✦  Working… (shop)", "✋  Action Required (shop)   "
 
 
 @pytest.fixture
@@ -202,9 +200,11 @@ class TestCrash:
         return own, claude
 
     def test_a_death_in_mid_turn_is_an_error_until_the_pane_closes(self, world, working):
-        own, _ = working
+        own, claude = working
         own.kill()
         world.wait(15)
+        claude.claim.unlink()  # As the next start of any Claude Code does.
+        world.wait()
         assert (world.alerts, world.shown[0].session.shell.pid) == (["error"], own.shell)
         world.start()
         assert (len(cards(world)), world.alerts) == (1, ["error"])
@@ -256,19 +256,11 @@ class TestCrash:
 
 
 def begin(world, own):
-    gemini = Gemini(world)
+    gemini = Gemini(world.home, lambda: world.now)
     world.titles[own.pid] = WORKING
     gemini.prompt()
     world.wait()
     return gemini
-
-
-def call(gemini, *commands, status="scheduled"):
-    calls = [
-        {"id": each, "name": "run_shell_command", "args": {"command": each}, "status": status}
-        for each in commands
-    ]
-    gemini.say("", toolCalls=calls)
 
 
 class TestTitles:
@@ -282,7 +274,7 @@ class TestTitles:
 
     @pytest.fixture
     def asking(self, world, own, gemini):
-        call(gemini, "rm -r build")
+        gemini.call("rm -r build")
         world.titles[own.pid] = ASKING
         world.wait(5)
         return gemini
@@ -295,7 +287,7 @@ class TestTitles:
         assert (world.shown, world.rows[0]["state"]) == ([], "working")
 
     def test_an_answer_just_before_the_alert_is_read_in_time(self, world, own, gemini):
-        call(gemini, "rm -r build")
+        gemini.call("rm -r build")
         world.titles[own.pid] = ASKING
         while not world.named("pending"):
             world.wait(0.05)
@@ -305,13 +297,13 @@ class TestTitles:
         assert world.alerts == []
 
     def test_the_next_dialog_is_another_need_though_the_title_never_changed(self, world, asking):
-        call(asking, "rm -r build", status="success")
-        call(asking, "git push")
+        asking.call("rm -r build", status="success")
+        asking.call("git push")
         world.wait(10)
         assert (world.alerts, world.shown[0].need.preview) == (["approval"] * 2, "git push")
 
     def test_of_several_calls_no_command_is_guessed(self, world, own, gemini):
-        call(gemini, "ls", "rm -r build")
+        gemini.call("ls", "rm -r build")
         world.titles[own.pid] = ASKING
         world.wait(5)
         assert world.shown[0].need.preview == ""
@@ -322,8 +314,8 @@ class TestTitles:
 
     def test_a_dialog_that_was_open_before_watching_began_is_found(self, world, own):
         world.stop()
-        (gemini := Gemini(world)).prompt()
-        call(gemini, "rm -r build")
+        (gemini := Gemini(world.home, lambda: world.now)).prompt()
+        gemini.call("rm -r build")
         world.titles[own.pid] = ASKING
         world.now += 30
         world.start()
@@ -357,8 +349,8 @@ class TestTitles:
         assert (world.alerts, world.rows[0]["state"]) == ([], "idle")
 
     def test_with_no_title_to_read_the_session_says_what_it_cannot_show(self, world, own):
-        (gemini := Gemini(world)).prompt()
-        call(gemini, "rm -r build")
+        (gemini := Gemini(world.home, lambda: world.now)).prompt()
+        gemini.call("rm -r build")
         world.wait(10)
         (session,) = world.tracker.sessions.values()
         assert (world.alerts, [each.what for each in session.blind]) == ([], ["approval"])
@@ -367,15 +359,15 @@ class TestTitles:
         one, other = terminal("gemini"), terminal("gemini")
         world.titles[other.pid] = READY
         first, second = begin(world, one), begin(world, other)
-        call(first, "sleep 60")
-        call(second, "git push")
+        first.call("sleep 60")
+        second.call("git push")
         world.titles[other.pid] = ASKING
         world.wait(5)
         assert [(m.session.id, m.need.preview) for m in world.shown] == [(second.id, "git push")]
 
     def test_an_editors_server_elsewhere_does_not_hide_a_dialog(self, world, terminal, own):
         terminal("gemini", "--acp", folder="blog", tty=False)
-        call(begin(world, own), "git push")
+        begin(world, own).call("git push")
         world.titles[own.pid] = ASKING
         world.wait(5)
         assert world.alerts == ["approval"]
@@ -399,7 +391,7 @@ def test_a_run_with_no_claim_is_an_editors_if_no_script_could_be_its_author(
     terminal("gemini", "--acp", above=above, tty=False)
     if script:
         terminal("gemini", "--prompt=hi")
-    gemini = Gemini(world)
+    gemini = Gemini(world.home, lambda: world.now)
     gemini.log.write_text("[]")
     gemini.prompt(typed=False)
     world.wait()

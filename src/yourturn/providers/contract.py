@@ -136,8 +136,8 @@ class Evidence(Struct, Generic[D], frozen=True):
 
 
 def has_removed_claim(evidence: Evidence[Any]) -> bool:
-    """`Provider.has_exited` for an agent that removes its registry entry as it exits."""
-    return not (evidence.claim and evidence.claim.entry)
+    """`Provider.has_exited` for an agent that removes its entry or its lock as it exits."""
+    return not (evidence.claim and evidence.claim.process)
 
 
 class Transcripts(Struct, frozen=True):

@@ -45,6 +45,7 @@ _OWN_PROMPT = "########"  # In the id of a request, unless a subagent or a side 
 _ATTEMPTS = 7  # For any failure but a rate limit, which it tries for much longer.
 _RATE_LIMITS = (429, 503, 529)
 _RETRY_WITHIN = 6 * 60.0  # Seconds: its longest pause, and a minute.
+_TYPED_TO_SENT = 2.0  # Seconds, at most, from Enter to the record of a prompt.
 _BOOKKEEPING = re.compile(
     r"(agent|goal|managed_session|session)_\w+|(attribution|file_history)_snapshot|at_command"
     r"|background_task_completed|branch_checkpoint|chat_compression|notification|omni_recall"
@@ -201,9 +202,18 @@ _RUNTIME = SideFile("{folder}/chats/{session}.runtime.json", _attended)
 _TYPED = SideFile(_typed_path, typed.parse, end_only=True)
 
 
+def _was_taken_back(talk: Talk, removed: typed.Typed, session: str) -> bool:
+    """In 0.24, Esc before the first byte writes nothing, but removes the prompt from the list."""
+    is_unanswered = talk.running and talk.active_at == talk.prompted_at
+    is_its_prompt = abs(talk.prompted_at - removed.at) < _TYPED_TO_SENT
+    return is_unanswered and is_its_prompt and removed.terminal == session
+
+
 def _read(evidence: Evidence[Talk]) -> Session | None:
     lines = evidence.side(_TYPED)
     talk = typed.after(evidence.digest, lines.latest if lines else (), evidence.id)
+    if lines and lines.removed and _was_taken_back(talk, lines.removed, evidence.id):
+        talk = talk.stopped(talk.active_at)
     evidence = replace(evidence, digest=talk)
     registers = read.release(evidence.digest.version) >= _FIRST_WITH_REGISTRY
     entry = evidence.claim.entry if evidence.claim else None

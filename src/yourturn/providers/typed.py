@@ -24,6 +24,7 @@ class Typed(NamedTuple):
 class Lines(NamedTuple):
     latest: tuple[Typed, ...]  # Oldest first.
     is_whole: bool  # No earlier line is missing.
+    removed: Typed | None = None  # The last line, if the agent has since taken it out again.
 
     def would_have(self, moment: float) -> bool:
         """Whether a line that was typed then would be among them."""
@@ -36,7 +37,12 @@ def parse(contents: Contents, previous: Lines | None) -> Lines:
         _, found, rest = text.partition("\n  {")
         text = f"[{found}{rest}" if found else "[]"
     entries = read.parts(read.loads(text), "value")
-    return Lines(tuple(map(_line, entries[-_MOST_LINES:])), is_whole=not contents.is_cut)
+    latest = tuple(map(_line, entries[-_MOST_LINES:]))
+    last = previous.latest[-1] if previous and previous.latest else None
+    is_removed = (
+        last and all(line.at < last.at for line in latest) and (latest or not contents.is_cut)
+    )
+    return Lines(latest, not contents.is_cut, last if is_removed else None)
 
 
 def _line(entry: Record) -> Typed:

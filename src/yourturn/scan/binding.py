@@ -50,6 +50,7 @@ class Binding(Struct, frozen=True, omit_defaults=True):
     is_contested: bool = False  # Another session in its folder was at work meanwhile.
     ended_at: float = 0.0  # When its last run did.
     shell: Process | None = None  # That run's, for as long as its terminal stays open.
+    has_crashed: bool = False
     left_at: float = 0.0  # When its terminal went on to another session.
     title: Title = field(default_factory=Title)
 

@@ -79,8 +79,12 @@ class LivenessTracker:
 
         binding, titled = self._with_title(binding, draft, evidence)
         session = judge(rules.applied(titled, binding), evidence)
-        if self._provider.has_exited and not self._provider.has_exited(evidence):
+        has_exited = self._provider.has_exited
+        if binding.has_crashed or (has_exited and not has_exited(evidence)):
             session = rules.crashed(session, draft, binding)
+            # The agent's next start may clear away the files that show it.
+            is_sure = bool(session.shell) and now.wall > binding.ended_at + _JUST_WRITTEN
+            binding = replace(binding, has_crashed=binding.has_crashed or is_sure)
         if session.liveness is not Liveness.ENDED:
             binding = replace(binding, was_busy=rules.is_busy(session))
         self._keep(draft.id, binding)

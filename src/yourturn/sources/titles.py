@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Collection, Mapping, Set
 from concurrent import futures
 from concurrent.futures import Future
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 # Seconds.
 _PATIENCE = 0.3  # For which an alert waits for a fresh reading.
 _UNREADABLE = 30.0  # Between attempts on a terminal that gives no title.
+_LONGEST_PAUSE = 2.0
+_PAUSE_FACTOR = 20  # A terminal that is slow to ask is asked less often.
 
 ReadTitles = Callable[[Set[int]], Mapping[int, str]]
 
@@ -46,13 +49,15 @@ class TitleReader:
         self._read, self._wake = read, wake
         self._read_at: dict[int, float] = {}
         self._unreadable: set[int] = set()
+        self._pause = 0.0
         self._round: tuple[Set[int], Instant, Future[Mapping[int, str]]] | None = None
 
     def due_at(self, intervals: Mapping[int, float]) -> float:
         """`intervals` has the seconds that may pass between readings, by pid."""
         if self._round:
             return -inf if self._round[2].done() else inf
-        return min((self._due_at(pid, each) for pid, each in intervals.items()), default=inf)
+        times = (self._due_at(pid, max(each, self._pause)) for pid, each in intervals.items())
+        return min(times, default=inf)
 
     def begin(self, pids: Collection[int], now: Instant, *, urgent: bool = False) -> None:
         """All are read together, as one question to a multiplexer answers for all of its panes."""
@@ -93,7 +98,9 @@ class TitleReader:
 
     def _run(self, pids: Set[int], future: Future[Mapping[int, str]]) -> None:
         try:
-            future.set_result(self._read(pids))
+            began, titles = time.monotonic(), self._read(pids)
+            self._pause = min(_LONGEST_PAUSE, _PAUSE_FACTOR * (time.monotonic() - began))
+            future.set_result(titles)
         except Exception as error:
             future.set_exception(error)
         if self._wake:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from yourturn.model import Look, Session
 from yourturn.notices import Notices
+from yourturn.providers import PROVIDERS
 from yourturn.scan.events import Watch, Watcher, system_watcher
 from yourturn.scan.events.exits import ExitWatcher
 from yourturn.scan.profile import Root
@@ -20,7 +21,7 @@ from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.sources.titles import ReadTitles, TerminalTitles, TitleReader
 from yourturn.system import clock
-from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, Topic
+from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, State, Topic
 
 # Seconds between looks that no event prompts.
 POLL = 0.5  # At files, where events cannot be trusted.
@@ -361,11 +362,18 @@ class Tracker:
         self.sessions[ref] = session
         if ref.host == LOCAL:
             self._oldest = min(self._oldest, session.active_at)
-            if session.liveness is Liveness.ALIVE:
+            if session.liveness is Liveness.ALIVE and not self._is_at_rest(session):
                 self._live_until[ref] = inf
             elif now.wall < session.stalls_at < inf:
                 self._live_until[ref] = session.stalls_at
         return True
+
+    def _is_at_rest(self, session: Session) -> bool:
+        """Nothing can happen to it but a write or its process's end, and both will be heard."""
+        provider = PROVIDERS.get(session.provider)
+        if not provider or provider.claims or session.state is State.WORKING:
+            return False
+        return bool(self._exits and self._exits.covers(session.ref))
 
     def _each(self, act: Callable[[Source], _T]) -> list[_T]:
         results = []

@@ -17,6 +17,7 @@ from yourturn.providers.contract import (
     Provider,
     Transcripts,
     WayBack,
+    has_removed_claim,
 )
 from yourturn.providers.program import Program
 from yourturn.providers.titles import Titles
@@ -110,6 +111,7 @@ PROVIDER: Provider[Rollout] = Provider(
         has_header=True,
     ),
     claims=Locks("thread-writer-locks", re.compile(r"(?P<session>[^.]+)\.lock")),
+    has_exited=has_removed_claim,
     side_files=(_NAMES,),
     program=Program(
         "codex",

@@ -360,7 +360,9 @@ def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
         return replace(need, is_limit=limited, resets_at=resets_at)
     if turn.plan:
         # Not marked as a dialog: declining it writes nothing, so its card must be able to expire.
-        return Need(NeedKind.APPROVAL, turn.id, at, preview=turn.plan, is_plan=True)
+        # In 0.177, declining it writes nothing and leaves the title as it was.
+        need = Need(NeedKind.APPROVAL, turn.id, at, preview=turn.plan, is_plan=True)
+        return replace(need, answer_unseen=True)
     if not answer and turn.silent_failures and not turn.copied:
         need = Need(NeedKind.ERROR, turn.id, at, preview="The turn ended without an answer.")
         return replace(need, is_limit=bool(turn.resets_at), resets_at=turn.resets_at)

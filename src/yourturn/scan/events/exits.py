@@ -36,6 +36,10 @@ class ExitWatcher:
             self._sessions.setdefault(pid, set()).add(ref)
             self._open(pid)
 
+    def covers(self, ref: SessionRef) -> bool:
+        pids = self._pids.get(ref)
+        return bool(pids and pids <= self._descriptors.keys())
+
     def close(self) -> None:
         for pid in list(self._descriptors):
             self._close(pid)

@@ -1,0 +1,66 @@
+"""An agent with no claim in a real terminal: its title, its process and the way back to it."""
+
+import json
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support import screen as screens
+from tests.support.gemini import ASKING, WORKING, Gemini
+from tests.support.programs import require
+from tests.support.running import Running, environment, yourturn
+from tests.support.waiting import until
+from yourturn.system import pids
+
+
+@pytest.fixture(params=["tmux", "xterm"])
+def start(request, home, desktop, stack):
+    """Starts a stand-in for Gemini CLI in a terminal of its own, and returns its pid."""
+    require(**screens.PROGRAMS)
+    screen = stack.enter_context(screens.Screen(environment(home, **desktop.env)))
+    (program := home / "gemini").symlink_to(shutil.which("cat"))
+
+    def start(folder):
+        os.makedirs(folder, exist_ok=True)
+        command = ["env", "-C", folder, str(program)]
+        if request.param == "tmux":
+            own = psutil.Process(request.getfixturevalue("tmux").open(command, home).pid)
+        else:
+            outer = psutil.Process(screen.xterm(*command)[0].pid)
+            (own,) = until(outer.children)
+        until(lambda: own.name() == "gemini")
+        return own.pid
+
+    return start
+
+
+def entitle(pid, title):
+    Path(pids.tty(pid)).write_text(f"\x1b]0;{title}\a", encoding="utf-8")
+
+
+def test_a_dialog_in_the_title_alerts_leads_back_and_goes_with_its_answer_or_a_kill(
+    home, desktop, start, stack
+):
+    monitor = stack.enter_context(Running(home, **desktop.env))
+    gemini = Gemini(home, time.time)
+    pid, _ = start(gemini.project), start(home / "elsewhere")
+    entitle(pid, WORKING)
+    gemini.prompt()
+    gemini.call("rm -r build")
+    entitle(pid, ASKING)
+    monitor.wait_for("delivered", need="approval")
+    until(lambda: any("rm -r build" in each.body for each in desktop.notifications()))
+    plan = json.loads(yourturn(home, "open", "--dry-run", "--json", **desktop.env).stdout)
+    assert plan["precision"] in ("pane", "window")
+
+    entitle(pid, WORKING)
+    monitor.wait_for("withdrawn", reason="answered")
+    entitle(pid, ASKING)
+    until(lambda: len(monitor.named("delivered") + monitor.named("folded")) == 2)
+    os.kill(pid, signal.SIGKILL)
+    monitor.wait_for("withdrawn", reason="closed")
