@@ -11,6 +11,8 @@ DUMMY_KEY = "sk-ant-not-a-key-only-a-scripted-model-sees-it"
 
 
 class Claude(Agent):
+    program = "claude"
+
     def prepare(self, project, subscription=False):
         """Answers the first-run questions, and returns the environment that Claude Code needs."""
         path = self.home / ".claude.json"
@@ -27,10 +29,13 @@ class Claude(Agent):
             "DISABLE_AUTOUPDATER": "1",
         }
 
+    def launch(self, project, subscription=False):
+        command = [install.program("claude"), "--permission-mode", "manual"]
+        return command, self.prepare(project, subscription)
+
     def start(self, project, *args, subscription=False):
-        command = [install.program("claude"), "--permission-mode", "manual", *args]
-        env = self.prepare(project, subscription)
-        return self.attach(self.tmux.open(command, project, **env))
+        command, env = self.launch(project, subscription)
+        return self.attach(self.tmux.open([*command, *args], project, **env))
 
     def lead(self, project):
         """Its teammates get tmux panes, and with them the environment of the tmux server."""
@@ -49,7 +54,10 @@ class Claude(Agent):
 class ClaudeInterface(Interface):
     prompt = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
     ready = rf"^{prompt}.*\n─"
-    exit_command = "/exit"
+    busy = r"esc to interrupt|^\S \w+…"
+    approval = "Do you want to"
+    exit_command, new_command = "/exit", "/clear"
+    shell_tool, write_tool = "Bash", "Write"
 
     def __init__(self, terminal, model, home):
         super().__init__(terminal, model)
@@ -58,6 +66,9 @@ class ClaudeInterface(Interface):
     def session(self):
         """The id that `--resume` takes."""
         return until(self._entry, f"a whole entry in {self._registry}")["sessionId"]
+
+    def approve(self):
+        self.choose_first()
 
     def choose_first(self):
         """Takes a dialog's first option, which for an approval is Yes."""

@@ -7,6 +7,7 @@ import psutil
 
 from tests.live import install
 from tests.live.agent import Agent, Interface
+from tests.support.waiting import until
 
 # A provider of our own needs no login. The rest turns off what would wait for the network.
 CONFIG = """\
@@ -25,6 +26,10 @@ experimental_bearer_token = "not-a-token"
 
 
 class Codex(Agent):
+    program = "codex"
+    arguments = ()
+    resume_arguments = ("resume", "{}")
+
     def prepare(self, project):
         """Answers the first-run questions."""
         path = self.home / ".codex" / "config.toml"
@@ -34,9 +39,17 @@ class Codex(Agent):
         if table not in config:
             path.write_text(f'{config}\n{table}\ntrust_level = "trusted"\n')
 
-    def start(self, project, *args):
+    def launch(self, project):
         self.prepare(project)
-        return self.attach(self.tmux.open([install.program("codex"), *args], project))
+        return [install.program("codex"), *self.arguments], {}
+
+    def headless(self, project, prompt):
+        self.prepare(project)
+        return [install.program("codex"), "exec", "--skip-git-repo-check", prompt], {}
+
+    def start(self, project, *args):
+        command, _ = self.launch(project)
+        return self.attach(self.tmux.open([*command, *args], project))
 
     def attach(self, terminal):
         return CodexInterface(terminal, self.model)
@@ -51,17 +64,37 @@ class Codex(Agent):
         return psutil.Process(record["pid"])
 
 
+class CodexWithoutDaemon(Codex):
+    arguments = ("--no-daemon",)
+
+
 class CodexInterface(Interface):
     prompt = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
     ready = " · ~/"  # The footer, once it names the model and the folder.
+    busy, approval = "esc to interrupt", "Would you like to"
     exit_command = "/quit"
+
+    def propose(self, cue, command):
+        cue = self.model.ask_to_run(cue, command)
+        self.wait_for_dialog(command)
+        return cue
+
+    def propose_to_write(self, cue, path):
+        cue = self.model.add_file(cue, path)
+        self.terminal.wait_for(self.approval)
+        return cue
+
+    def sleep(self, cue, seconds):
+        return self.model.run(cue, cmd=f"sleep {seconds}")
 
     def wait_for_dialog(self, command):
         self.terminal.wait_for(rf"^\s*\$ {re.escape(command)}$")
 
-    def approve(self, command):
-        self.wait_for_dialog(command)
+    def approve(self, command=None):
+        if command:
+            self.wait_for_dialog(command)
         self.terminal.press("y")
+        until(lambda: not self.terminal.shows(self.approval), self.terminal.screen)
 
     def deny(self, command):
         self.wait_for_dialog(command)

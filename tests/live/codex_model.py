@@ -28,10 +28,21 @@ class CodexModel(Model):
 
     def ask_to_run(self, cue, command):
         """Runs `command` outside the sandbox, which takes an approval."""
-        options = {"cmd": command, "sandbox_permissions": "require_escalated"}
-        options["justification"] = "May I?"
-        script = f"text(await tools.exec_command({json.dumps(options)}));"
-        self.answer(cue, _call("custom_tool_call", name="exec", input=script))
+        outside = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        return self.run(cue, cmd=command, **outside)
+
+    def run(self, cue, **options):
+        return self._use_tool(cue, "exec_command", options)
+
+    def add_file(self, cue, path):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+Poetry\n*** End Patch"
+        return self._use_tool(cue, "apply_patch", patch)
+
+    def _use_tool(self, cue, tool, argument):
+        """Returns the call's id, which is the cue for what follows the tool's result."""
+        call, script = _id("call"), f"text(await tools.{tool}({json.dumps(argument)}));"
+        self.answer(cue, _call("custom_tool_call", call_id=call, name="exec", input=script))
+        return call
 
     def delegate(self, cue, name, task):
         arguments = json.dumps({"task_name": name, "message": task})

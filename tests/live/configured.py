@@ -8,15 +8,12 @@ from tests.live import install
 from tests.live.agent import Agent, Interface
 from tests.support.waiting import until
 
-_START = 90  # Seconds. Some unpack or compile themselves on a first start.
 _ENTERS = 3
 
 
 class Configured(Agent):
-    program = NotImplemented
     arguments = ()
     settings_file = NotImplemented  # Below the home folder.
-    interface = NotImplemented
 
     def settings(self, project):
         raise NotImplementedError
@@ -36,17 +33,15 @@ class Configured(Agent):
         path.write_text(json.dumps(self.settings(project) | (settings or {})))
         return [install.program(self.program), *self.arguments, *args]
 
+    def launch(self, project):
+        return self.command(project), self.environment()
+
     def start(self, project, *args, **options):
-        terminal = self.open(project, *args, **options)
-        until(lambda: terminal.shows(self.interface.ready), terminal.screen, _START)
-        return self.interface(terminal, self.model)
+        return self.attach(self.open(project, *args, **options))
 
 
 class BoxedInterface(Interface):
     """Its input line is somewhere in a frame."""
-
-    shell_tool = NotImplemented
-    approval = NotImplemented  # A pattern on screen while a command waits for approval.
 
     def enter(self, text):
         self.terminal.paste(text)
@@ -68,7 +63,11 @@ class BoxedInterface(Interface):
     def exit(self):
         """Returns once it has said goodbye, which can be well before its process is gone."""
         self.enter(self.exit_command)
-        self._insist(lambda: self.terminal.shows("--resume|cline --id|Pane is dead"))
+        goodbye = "--resume|cline --id"
+        self._insist(lambda: self.terminal.shows(goodbye) or self.terminal.has_exited())
+
+    def begin_new_session(self, last_answer):
+        self.run(self.new_command, lambda: not self.terminal.shows(re.escape(last_answer)))
 
     def _insist(self, taken):
         """Some take an Enter that closely follows a paste for part of it."""
@@ -81,12 +80,12 @@ class BoxedInterface(Interface):
     def ask_to_run(self, prompt, command):
         """Opens an approval dialog. Returns the cue for what the model says after the command."""
         self.ask(prompt)
-        cue = self.model.call(prompt, self.shell_tool, command=command, description="Run it")
-        self.terminal.wait_for(self.approval)
-        return cue
+        return self.propose(prompt, command)
 
     def approve(self):
-        self._close_dialog("Enter")
+        """Some ignore keys for a moment after a dialog opens."""
+        self.terminal.press("Enter")
+        self._insist(lambda: not self.terminal.shows(self.approval))
 
     def refuse(self):
         self._close_dialog("Escape")

@@ -6,13 +6,17 @@ from tests.live.configured import BoxedInterface, Configured
 class CopilotInterface(BoxedInterface):
     ready = "commands"
     exit_command = "/exit"
-    shell_tool = "bash"
-    approval = "Do you want to"
+    shell_tool, write_tool = "bash", "create"
+    busy, approval = r"^ \S Working|esc interrupt", "Do you want to"
+    interrupt_keys = ("Escape", "Escape")
+
+    def write_arguments(self, path):
+        return {"path": str(path), "file_text": "Poetry\n"}
 
 
 class Copilot(Configured):
     program = "copilot"
-    arguments = ("--no-auto-update",)
+    arguments = ("--allow-tool=shell(sleep)", "--no-auto-update")
     settings_file = ".copilot/config.json"
     interface = CopilotInterface
 

@@ -7,9 +7,9 @@ from tests.live.configured import BoxedInterface, Configured
 
 class GeminiInterface(BoxedInterface):
     ready = "Type your message"
-    exit_command = "/quit"
-    shell_tool = "run_shell_command"
-    approval = "Allow once"
+    exit_command, new_command = "/quit", "/clear"
+    shell_tool, write_tool = "run_shell_command", "write_file"
+    busy, approval = "esc to cancel", "Allow once"
 
     def taken_in(self, text):
         # Enter runs the first suggestion, and the list lags behind the input.
@@ -19,6 +19,7 @@ class GeminiInterface(BoxedInterface):
 class Gemini(Configured):
     program = "gemini"
     arguments = ("--model", "gemini-2.5-pro")  # With none, a model is asked to choose one.
+    resume_arguments = ("--resume", "{}")
     settings_file = ".gemini/settings.json"
     interface = GeminiInterface
 
@@ -27,6 +28,7 @@ class Gemini(Configured):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "tools": {"allowed": ["run_shell_command(sleep)"]},
         }
 
     def environment(self):

@@ -1,4 +1,4 @@
-"""The real OpenCode, with a model of our own and asking before every command."""
+"""The real OpenCode, with a model of our own and asking before edits and most commands."""
 
 import sqlite3
 from contextlib import closing
@@ -9,12 +9,17 @@ from tests.live.configured import BoxedInterface, Configured
 class OpenCodeInterface(BoxedInterface):
     ready = r"ctrl\+p commands"
     exit_command = "/exit"
-    shell_tool = "bash"
-    approval = "Permission required"
+    shell_tool, write_tool = "bash", "write"
+    busy, approval = "esc (again to )?interrupt", "Permission required"
+    interrupt_keys = ("Escape", "Escape")
+
+    def write_arguments(self, path):
+        return {"filePath": str(path), "content": "Poetry\n"}
 
 
 class OpenCode(Configured):
     program = "opencode"
+    headless_arguments = ("run",)
     settings_file = ".config/opencode/opencode.json"
     interface = OpenCodeInterface
 
@@ -30,7 +35,7 @@ class OpenCode(Configured):
             "model": "ours/scripted",
             "enabled_providers": ["ours"],
             "provider": {"ours": provider},
-            "permission": {"bash": "ask"},
+            "permission": {"bash": {"*": "ask", "sleep *": "allow"}, "edit": "ask"},
         }
 
     def environment(self):

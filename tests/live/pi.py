@@ -5,7 +5,9 @@ from tests.live.configured import BoxedInterface, Configured
 
 class PiInterface(BoxedInterface):
     ready = "scripted"  # The footer, once it names the model.
+    busy = "Working"
     exit_command = "/quit"
+    shell_tool = "bash"
 
 
 class Pi(Configured):

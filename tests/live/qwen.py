@@ -5,9 +5,13 @@ from tests.live.configured import BoxedInterface, Configured
 
 class QwenInterface(BoxedInterface):
     ready = "Type your message"
-    exit_command = "/quit"
-    shell_tool = "run_shell_command"  # It declines a `sleep` without "# intentional-sleep: why".
-    approval = "(?i)allow once"
+    exit_command, new_command = "/quit", "/clear"
+    shell_tool, write_tool = "run_shell_command", "write_file"
+    busy, approval = "esc to cancel", "(?i)allow once"
+
+    def sleep(self, cue, seconds):
+        # It declines a `sleep` that gives no reason.
+        return super().sleep(cue, f"{seconds} # intentional-sleep: the shelves must settle")
 
 
 class Qwen(Configured):
@@ -19,6 +23,7 @@ class Qwen(Configured):
     def settings(self, project):
         return {
             "general": {"enableAutoUpdate": False},
+            "permissions": {"allow": ["Bash(sleep *)"]},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "openai"}},
         }

@@ -87,8 +87,11 @@ class Terminal:
     def wait_for(self, pattern):
         return until(lambda: self.shows(pattern), lambda: f"{pattern!r} in:\n{self.screen()}")
 
+    def has_exited(self):
+        return self._ask("pane_dead") == "1"
+
     def wait_for_exit(self):
-        until(lambda: self._ask("pane_dead") == "1", lambda: f"an exit in:\n{self.screen()}")
+        until(self.has_exited, lambda: f"an exit in:\n{self.screen()}")
 
     def press(self, *keys):
         """Takes tmux's names for keys, such as `Enter` and `C-c`."""

@@ -1,1 +1,1 @@
-"""Live tests of six more agents. They take 3 GB and minutes, so only `.ci/full` runs them."""
+"""Live tests of further agents. They take 3 GB and minutes, so only `.ci/full` runs them."""

@@ -1,4 +1,4 @@
-"""The real Cline, Grok Build, Kilo, Kimi Code, oh-my-pi and Vibe, each with a model of our own."""
+"""The real Cline, Grok Build, Kilo, Kimi Code, oh-my-pi, OpenCode 2 and Vibe."""
 
 import json
 import os
@@ -11,9 +11,7 @@ from tests.live.chat_model import ChatModel
 from tests.live.configured import BoxedInterface
 from tests.live.further.install import PROGRAMS
 from tests.live.opencode import OpenCode, OpenCodeInterface
-from tests.support.waiting import until
-
-_START = 120  # Seconds. Some unpack or compile themselves on a first start.
+from tests.support.running import environment
 
 
 class SideJobModel(ChatModel):
@@ -32,19 +30,11 @@ class FurtherInterface(BoxedInterface):
     def shell_arguments(self, command):
         return {"command": command}
 
+    def write_arguments(self, path):
+        return {"path": str(path), "content": "Poetry\n"}
+
     def question_arguments(self, question):
         return {"questions": [question]}
-
-    def propose(self, cue, command):
-        """Opens an approval dialog. Returns the cue for what the model says after the command."""
-        cue = self.model.call(cue, self.shell_tool, **self.shell_arguments(command))
-        self.terminal.wait_for(self.approval)
-        return cue
-
-    def approve(self):
-        """Some ignore keys for a moment after a dialog opens."""
-        self.terminal.press("Enter")
-        self._insist(lambda: not self.terminal.shows(self.approval))
 
     def put_question(self, cue, text, *labels):
         options = [{"label": label, "description": "A shelf"} for label in labels]
@@ -60,9 +50,8 @@ class FurtherInterface(BoxedInterface):
 
 
 class Further(Agent):
-    program = label = interface = NotImplemented
+    label = NotImplemented
     arguments = ()
-    trust = "(?!)"  # A pattern on screen while it asks whether the folder is trusted.
 
     def set_up(self):
         """Writes its settings, and returns its variables."""
@@ -72,24 +61,27 @@ class Further(Agent):
         (path := self.home / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
-    def start(self, project, *arguments):
+    def launch(self, project):
         path = f"{PROGRAMS['bun'].parent}{os.pathsep}{install.search_path()}"
-        command = [PROGRAMS[self.program], *self.arguments, *arguments]
-        terminal = self.tmux.open(command, project, PATH=path, **self.set_up())
+        return [PROGRAMS[self.program], *self.arguments], {"PATH": path, **self.set_up()}
 
-        def is_ready():
-            if terminal.shows(self.trust):
-                terminal.press("Enter")
-                until(lambda: not terminal.shows(self.trust), terminal.screen)
-            return terminal.shows(self.interface.ready)
-
-        until(is_ready, terminal.screen, _START)
-        return self.interface(terminal, self.model)
+    def start(self, project, *arguments):
+        command, variables = self.launch(project)
+        return self.attach(self.tmux.open([*command, *arguments], project, **variables))
 
 
 class ClineInterface(FurtherInterface):
     ready, approval = "Auto-approve", "Approve tool call"
-    shell_tool, question_tool = "run_commands", "ask_question"
+    busy, new_command = "[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏] ", "/clear"
+    shell_tool, write_tool, question_tool = "run_commands", "editor", "ask_question"
+
+    def write_arguments(self, path):
+        return {"path": str(path), "new_text": "Poetry\n"}
+
+    def allow_sleep(self):
+        """No rule can allow one command, so this allows all from now on."""
+        self.terminal.press("BTab")
+        self.terminal.wait_for("Auto-approve all enabled")
 
     def shell_arguments(self, command):
         return {"commands": [command]}
@@ -102,7 +94,13 @@ class ClineInterface(FurtherInterface):
 class Cline(Further):
     program, label = "cline", "Cline CLI"
     arguments = ("--auto-approve", "false")
+    headless_arguments = ("--auto-approve", "true")
+    resume_arguments = ("--id", "{}")
     interface = ClineInterface
+
+    def answer_headless(self, prompt, answer):
+        """A run with no interface goes on until the model calls this tool."""
+        self.model.call(prompt, "submit_and_exit", summary=answer, verified=True)
 
     def set_up(self):
         api = ["-p", "openai-compatible", "-k", "not-a-key", "-b", f"{self.model.url}/v1"]
@@ -111,9 +109,28 @@ class Cline(Further):
         return {"CLINE_DISABLE_CLINE_PASS_NOTICE": 1}
 
 
+class ClineWithHub(Cline):
+    """Its first session starts a hub, in which all later ones live. This starts the hub first."""
+
+    has_hub = False
+
+    def launch(self, project):
+        command, variables = super().launch(project)
+        if not self.has_hub:
+            start = [PROGRAMS["cline"], "hub", "start"]
+            env = environment(self.home, **variables)
+            subprocess.run(start, cwd=project, env=env, check=True, stdin=subprocess.DEVNULL)
+            self.has_hub = True
+        return command, variables
+
+
 class GrokInterface(FurtherInterface):
     ready, approval, exit_command = "Scripted ─", "Yes, proceed", "/quit"
-    shell_tool = "run_terminal_command"
+    busy, interrupt_keys = r"Ctrl\+c:cancel", ("C-c",)
+    shell_tool, write_tool = "run_terminal_command", "write"
+
+    def write_arguments(self, path):
+        return {"file_path": str(path), "content": "Poetry\n"}
 
     def shell_arguments(self, command):
         return {"command": command, "description": "Run it"}
@@ -124,6 +141,7 @@ class GrokInterface(FurtherInterface):
 
 class Grok(Further):
     program, label = "grok", "Grok Build"
+    arguments = ("--allow", "Bash(sleep *)")
     interface = GrokInterface
 
     def set_up(self):
@@ -141,8 +159,7 @@ class Grok(Further):
         return {"OUR_KEY": "not-a-key"}
 
 
-class KiloInterface(FurtherInterface):
-    ready, approval = OpenCodeInterface.ready, OpenCodeInterface.approval
+class KiloInterface(OpenCodeInterface, FurtherInterface):
     question_tool = "question"
 
     def shell_arguments(self, command):
@@ -151,6 +168,7 @@ class KiloInterface(FurtherInterface):
 
 class Kilo(Further):
     program, label = "kilo", "Kilo CLI"
+    headless_arguments = OpenCode.headless_arguments
     interface = KiloInterface
 
     def set_up(self):
@@ -163,7 +181,8 @@ class Kilo(Further):
 
 class KimiInterface(FurtherInterface):
     ready, approval = "context: ", "Approve once"
-    shell_tool, question_tool = "Bash", "AskUserQuestion"
+    busy = "^ *[🌑-🌘⠁-⣿] "
+    shell_tool, write_tool, question_tool = "Bash", "Write", "AskUserQuestion"
 
 
 class Kimi(Further):
@@ -182,6 +201,9 @@ class Kimi(Further):
             provider = "ours"
             model = "scripted"
             max_context_size = 128000
+            [[permission.rules]]
+            decision = "allow"
+            pattern = "Bash(sleep *)"
         """
         self.write(".kimi-code/config.toml", settings)
         return {}
@@ -189,6 +211,10 @@ class Kimi(Further):
 
 class OhMyPiInterface(FurtherInterface):
     ready, approval, question_tool = "scripted >", "Allow tool:", "ask"
+    busy, write_tool = "⎋", "write"
+
+    def write_arguments(self, path):
+        return {"i": "Writing it", **super().write_arguments(path)}
 
     def shell_arguments(self, command):
         return {"i": "Running it", "command": command}
@@ -208,18 +234,40 @@ class OhMyPi(Further):
         settings = {
             "startup": {"setupWizard": False, "checkUpdate": False},
             "bash": {"patterns": [{"match": "touch *", "approval": "prompt"}]},
+            "tools": {"approval": {"write": "prompt"}},
         }
         self.write(".omp/agent/models.yml", json.dumps({"providers": {"ours": ours}}))
         self.write(".omp/agent/config.yml", json.dumps(settings))
         return {}
 
 
+class OpenCode2Interface(OpenCodeInterface, FurtherInterface):
+    shell_tool = "shell"
+    shell_arguments = FurtherInterface.shell_arguments
+    write_arguments = FurtherInterface.write_arguments
+
+
+class OpenCode2(Further):
+    """It reads the settings of version 1. A server that outlives its terminals does the work."""
+
+    program, label = "opencode", "OpenCode"
+    headless_arguments = OpenCode.headless_arguments
+    interface = OpenCode2Interface
+
+    def set_up(self):
+        first = OpenCode(self.home, self.tmux, self.model)
+        self.write(first.settings_file, json.dumps(first.settings(None)))
+        return first.environment()
+
+
 class VibeInterface(FurtherInterface):
     ready, approval = "tokens", "Allow once"
+    busy, new_command, write_tool = "to interrupt", "/clear", "write_file"
 
 
 class Vibe(Further):
     program, label = "vibe", "Mistral Vibe"
+    resume_arguments = ("--resume", "{}")
     interface = VibeInterface
 
     def set_up(self):
@@ -228,6 +276,7 @@ class Vibe(Further):
             enable_telemetry = false
             enable_update_checks = false
             enable_auto_update = false
+            tools.bash.allowlist = ["sleep"]
             models = [{{name = "scripted", provider = "ours", alias = "ours"}}]
             [[providers]]
             name = "ours"

@@ -1,4 +1,4 @@
-"""Installs the six into `.agents/further`: `python -m tests.live.further.install`."""
+"""Installs the further agents into `.agents/further`: `python -m tests.live.further.install`."""
 
 import json
 import shutil
@@ -12,6 +12,7 @@ FROM_NPM = {
     "@kilocode/cli-linux-x64": "7.7.9",
     "@moonshot-ai/kimi-code": "2.1.0",
     "@oh-my-pi/pi-coding-agent": "18.2.3",
+    "@opencode/cli-linux-x64": "2.2.5",
     "@oven/bun-linux-x64": "1.5.0",  # oh-my-pi runs on it.
     "@xai-official/grok": "1.0.41",
     "cline": "3.0.76",
@@ -20,6 +21,7 @@ VIBE = "mistral-vibe==3.0.2"
 PROGRAMS = {
     "bun": FOLDER / "node_modules/@oven/bun-linux-x64/bin/bun",
     "kilo": FOLDER / "node_modules/@kilocode/cli-linux-x64/bin/kilo",
+    "opencode": FOLDER / "node_modules/@opencode/cli-linux-x64/bin/opencode",
     "vibe": FOLDER / "python/bin/vibe",
     **{name: FOLDER / "node_modules/.bin" / name for name in ("cline", "grok", "kimi", "omp")},
 }
