@@ -39,6 +39,10 @@ class Agent:
         command, variables = self.launch(project)
         return [*command, *self.headless_arguments, prompt], variables
 
+    def guarded_file(self, project):
+        """A new file that it asks before writing."""
+        return project / "shelves.txt"
+
     def answer_headless(self, prompt, answer):
         self.model.say(prompt, answer)
 

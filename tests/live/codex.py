@@ -47,6 +47,9 @@ class Codex(Agent):
         self.prepare(project)
         return [install.program("codex"), "exec", "--skip-git-repo-check", prompt], {}
 
+    def guarded_file(self, project):
+        return self.home / "shelves.txt"  # Its sandbox lets it write inside the project.
+
     def start(self, project, *args):
         command, _ = self.launch(project)
         return self.attach(self.tmux.open([*command, *args], project))

@@ -4,6 +4,14 @@ import json
 
 from tests.live.configured import BoxedInterface, Configured
 
+_ALLOW_SLEEP = """\
+[[rule]]
+decision = "allow"
+toolName = "run_shell_command"
+commandPrefix = "sleep"
+priority = 500
+"""
+
 
 class GeminiInterface(BoxedInterface):
     ready = "Type your message"
@@ -28,8 +36,12 @@ class Gemini(Configured):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "tools": {"allowed": ["run_shell_command(sleep)"]},
         }
+
+    def launch(self, project):
+        (folder := self.home / ".gemini" / "policies").mkdir(parents=True, exist_ok=True)
+        (folder / "sleep.toml").write_text(_ALLOW_SLEEP)
+        return super().launch(project)
 
     def environment(self):
         return {

@@ -125,7 +125,7 @@ class ClineWithHub(Cline):
 
 
 class GrokInterface(FurtherInterface):
-    ready, approval, exit_command = "Scripted ─", "Yes, proceed", "/quit"
+    ready, approval, exit_command = "Scripted ─", "No, reject", "/quit"
     busy, interrupt_keys = r"Ctrl\+c:cancel", ("C-c",)
     shell_tool, write_tool = "run_terminal_command", "write"
 
@@ -136,7 +136,9 @@ class GrokInterface(FurtherInterface):
         return {"command": command, "description": "Run it"}
 
     def approve(self):
-        self._close_dialog(re.search(r"(\d) \(.\) Yes, proceed", self.terminal.screen())[1])
+        self._close_dialog(
+            re.search(r"(\d) \(.\) Yes(, proceed| *$)", self.terminal.screen(), re.M)[1]
+        )
 
 
 class Grok(Further):
@@ -184,6 +186,10 @@ class KimiInterface(FurtherInterface):
     busy = "^ *[🌑-🌘⠁-⣿] "
     shell_tool, write_tool, question_tool = "Bash", "Write", "AskUserQuestion"
 
+    def allow_sleep(self):
+        """From now on, only what it takes for risky needs approval."""
+        self.run("/yolo", lambda: self.terminal.shows(r"^ Ask When Needed +scripted"))
+
 
 class Kimi(Further):
     program, label, trust = "kimi", "Kimi Code", "Trust this folder"
@@ -201,9 +207,6 @@ class Kimi(Further):
             provider = "ours"
             model = "scripted"
             max_context_size = 128000
-            [[permission.rules]]
-            decision = "allow"
-            pattern = "Bash(sleep *)"
         """
         self.write(".kimi-code/config.toml", settings)
         return {}
@@ -276,6 +279,7 @@ class Vibe(Further):
             enable_telemetry = false
             enable_update_checks = false
             enable_auto_update = false
+            default_agent = "ask"
             tools.bash.allowlist = ["sleep"]
             models = [{{name = "scripted", provider = "ours", alias = "ours"}}]
             [[providers]]

@@ -71,7 +71,7 @@ def approval_until_done(scene):
 def edit(scene):
     """The dialog of a tool that writes a file alerts until it is answered."""
     interface = scene.interface()
-    path = scene.project / "shelves.txt"
+    path = scene.agent.guarded_file(scene.project)
     cue = interface.propose_to_write(scene.ask(interface), path)
     card = scene.alerts.comes("approval")
     interface.approve()

@@ -46,7 +46,7 @@ AGENTS = {
 }
 
 # Each line is one test, whose cases hand one running agent on until the last of them ends it.
-# `slow` follows the dialogs, because it makes Cline allow everything.
+# `slow` follows the dialogs, because it makes Cline and Kimi Code stop asking.
 # No case declines a Codex plan, because that changes neither a file nor the title.
 GROUPS = [
     "turn approval edit slow quit",
