@@ -1,4 +1,4 @@
-"""The cases. Each begins with an agent that waits for a prompt, and may leave one behind."""
+"""The cases. Each takes the agents that it needs from the scene, and may leave one for the next."""
 
 from tests.support.waiting import until
 
@@ -168,11 +168,9 @@ def together(scene):
 
 
 def resume(scene):
-    """A session that a new process resumes belongs to that process."""
-    old_card = scene.turn(interface := scene.interface())
-    interface.terminal.close()
-    scene.alerts.goes(old_card, "closing the pane")
-    session = old_card["session"]
+    """The session that the case before ended belongs to the process that resumes it."""
+    session = scene.last_session
+    assert session, "no earlier case left a session to resume"
     interface = scene.start(*(word.format(session) for word in scene.agent.resume_arguments))
     interface.terminal.wait_for(scene.last_answer)
     card = scene.turn(interface)

@@ -16,7 +16,7 @@ class Scene:
         self.project = project
         self.alerts = alerts
         self.records_clean_exit = records_clean_exit
-        self.last_answer = None
+        self.last_answer = self.last_session = None
         self._numbers = itertools.count(101)
         self._shells = []
         self._spare = None
@@ -72,6 +72,7 @@ class Scene:
         interface.terminal.wait_for(answer)
         card = self.alerts.comes("finished")
         assert (card["provider"], card["project"]) == (self.agent.program, str(self.project)), card
+        self.last_session = card["session"]
         return card
 
     def turn(self, interface):

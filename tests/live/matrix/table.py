@@ -45,18 +45,17 @@ AGENTS = {
     "vibe": (Vibe, SideJobModel),
 }
 
-# Each line is one test, whose cases hand one running agent on until the last of them ends it.
+# Each line is one test, in which a case hands its running agent on to the next if it can.
 # `slow` follows the dialogs, because it makes Cline and Kimi Code stop asking.
 # No case declines a Codex plan, because that changes neither a file nor the title.
 GROUPS = [
     "turn approval edit slow quit",
     "esc new kill",
     "headless stay",
-    "close",
+    "close resume",
     "abandon",
     "crash",
     "death",
-    "resume",
     "two restart",
     "together",
 ]
@@ -76,7 +75,7 @@ EXCEPTIONS = {
 
 
 # Only of these can it be known that an end in the middle of a turn was not the person's wish.
-RECORD_A_CLEAN_EXIT = {"claude", "copilot", "grok", "qwen", "vibe"}
+RECORD_A_CLEAN_EXIT = {"claude", "copilot", "grok", "omp", "qwen", "vibe"}
 
 
 def rows(groups_by_agent):
