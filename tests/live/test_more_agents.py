@@ -73,19 +73,21 @@ def test_opencode_alerts_for_a_turn_and_an_approval_until_each_is_answered(
 
 
 @pytest.mark.parametrize(("name", "label"), [("gemini", "Gemini CLI"), ("qwen", "Qwen Code")])
-def test_a_turn_alerts_until_the_reply_or_the_exit_and_an_approval_is_not_guessed(
+def test_a_turn_alerts_until_the_reply_or_the_exit_and_an_approval_by_its_title(
     request, name, label, project, monitor, desktop
 ):
     agent = request.getfixturevalue(name)
     interface, card = finishes_a_turn(agent, label, project, monitor, desktop)
     cue = interface.ask_to_run(REPLY, COMMAND)
-    cards.withdrawn(desktop, card)
+    approval = cards.shown(desktop, "needs approval", "touch begun")
+    assert card.id in [closed.id for closed in desktop.closed]
     interface.approve()
+    cards.withdrawn(desktop, approval)
 
     card = runs_the_command_and_finishes(interface, cue, project, desktop)
     interface.exit()
     cards.withdrawn(desktop, card)
-    assert needs(monitor) == ["finished", "finished"]
+    assert needs(monitor) == ["finished", "approval", "finished"]
 
 
 def test_pi_alerts_for_a_turn_until_the_reply(pi, project, monitor, desktop):

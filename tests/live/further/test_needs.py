@@ -7,7 +7,6 @@ from tests.live.test_more_agents import ANSWER, COMMAND, LAST_ANSWER, PROMPT, RE
 from tests.support.running import yourturn
 
 QUESTION = "Which shelf comes first?"
-SHOW_EXITS = ("cline", "grok", "omp", "vibe")  # Cline's first session does not live in its hub.
 
 
 def test_a_turn_an_approval_and_a_question_alert_until_each_is_answered(
@@ -24,11 +23,11 @@ def test_a_turn_an_approval_and_a_question_alert_until_each_is_answered(
     cards.withdrawn(desktop, card)
 
     cue = interface.propose(REPLY, COMMAND)
-    approvals = [] if agent.program == "omp" else ["approval"]  # Its dialog leaves no record.
-    card = approvals and cards.shown(desktop, "touch begun")
+    card = cards.shown(desktop, "touch begun")
     interface.approve()
-    if card:
-        cards.withdrawn(desktop, card)
+    if agent.program == "omp":  # Nothing shows its answer until the command has ended.
+        (project / "enough").touch()
+    cards.withdrawn(desktop, card)
     (project / "enough").touch()
 
     cue = interface.put_question(cue, QUESTION, "Poetry", "Travel")
@@ -38,7 +37,6 @@ def test_a_turn_an_approval_and_a_question_alert_until_each_is_answered(
 
     agent.model.say(cue, LAST_ANSWER)
     card = cards.shown(desktop, LAST_ANSWER)
-    if agent.program in SHOW_EXITS:
-        interface.exit()
-        cards.withdrawn(desktop, card)
-    assert needs(monitor) == ["finished", *approvals, "question", "finished"]
+    interface.exit()
+    cards.withdrawn(desktop, card)
+    assert needs(monitor) == ["finished", "approval", "question", "finished"]
