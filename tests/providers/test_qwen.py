@@ -239,3 +239,14 @@ def test_a_prompt_that_leaves_the_list_was_cancelled_before_the_first_byte(world
     log.write_text("[]")
     world.wait(12)
     assert (world.alerts, world.rows[0]["state"]) == ([], state)
+
+
+def test_a_proposed_goal_is_an_approval_that_names_it_until_it_is_accepted(world, qwen):
+    call = {"id": "goal", "name": "propose_goal", "args": {"objective": "No test fails"}}
+    qwen.say({"functionCall": call})
+    world.wait()
+    [member] = world.shown
+    assert (member.need.kind, member.need.preview) == ("approval", "Goal: No test fails")
+    qwen.record("tool_result", toolCallResult={"callId": "goal", "status": "success"})
+    world.wait()
+    assert (world.shown, world.rows[0]["state"]) == ([], "working")

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
+from math import inf
 from typing import NamedTuple
 
 from yourturn.providers import records as read
 from yourturn.providers.contract import Documents, Owner, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.program import Program
-from yourturn.providers.records import Record
+from yourturn.providers.records import NotUnderstoodError, Record, Written
 from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -20,22 +23,41 @@ class Status(NamedTuple):
     name: str = ""  # Only the state has one.
     pid: int = 0
     compacted_at: float = 0.0
+    written: Written = Written(0, 0)  # Of the state, or of messages that are too long to read.
 
 
 Talk = Conversation[Status]
 
 _STATUSES = {"running", "pending", "idle", "completed", "cancelled", "failed"}
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
+# A quote inside a string is escaped, so this finds none there.
+_MESSAGE = re.compile(r'\{\s*(?:"id":\s*"[^"]*",\s*)?"role":')
+_MOST_FALSE_STARTS = 8  # A tool's arguments may look like messages.
+# Seconds after a message within which its dialog opens. Of several, each waits for the one before.
+_ASKS_WITHIN, _ASKS_NEXT_WITHIN = 60.0, 3600.0
 
 
 def begin(session: str, parent: str | None) -> Talk:
     return Conversation(Status(), parent=parent)
 
 
+def _last_messages(end: str) -> Record:
+    starts = [found.start() for found in islice(_MESSAGE.finditer(end), _MOST_FALSE_STARTS)]
+    for start in starts:
+        with suppress(NotUnderstoodError):
+            return read.document('{"messages": [' + end[start:])
+    if starts or not end.rstrip().endswith("}"):
+        raise NotUnderstoodError("messages that are half written")
+    return {"is_too_long": True}
+
+
 def _records(document: Record) -> Iterator[Record]:
     """Of all the messages, only the first and the last turn's are worth folding."""
     if "source_message_count" in document:
         yield {"compaction": document}
+        return
+    if "is_too_long" in document:
+        yield document
         return
     if "messages" not in document:
         yield {"state": document}
@@ -60,7 +82,10 @@ def _blocks(message: Record, kind: str) -> list[Record]:
 
 def fold(old: Talk, record: Record) -> Talk:
     if state := read.part(record, "state"):
-        return _state(old, state, read.written(record).at)
+        return _state(old, state, read.written(record))
+    if "is_too_long" in record:
+        written = read.written(record)
+        return replace(old, memo=Status(written=written), active_at=written.since)
     if compaction := read.part(record, "compaction"):
         return old.noting(Status(compacted_at=read.timestamp(compaction, "updated_at")))
     at, text = read.milliseconds(record, "ts"), read.words(record, "content")
@@ -79,18 +104,18 @@ def fold(old: Talk, record: Record) -> Talk:
     raise read.unknown(f"message {record.get('role')}")
 
 
-def _state(old: Talk, state: Record, at: float) -> Talk:
+def _state(old: Talk, state: Record, written: Written) -> Talk:
     if (status := read.string(state, "status")) not in _STATUSES:
         raise read.unknown(f"status {status}")
     metadata = read.part(state, "metadata")
     return replace(
         old,
-        memo=Status(status, int(read.number(state, "pid"))),
+        memo=Status(status, int(read.number(state, "pid")), written=written),
         driver=Driver.PROGRAM if state.get("interactive") is False else Driver.PERSON,
         project=read.string(state, "cwd"),
         title=plain(read.string(metadata, "title")),
         version=read.version(read.part(metadata, "sessionHistoryOrigin"), "version"),
-        active_at=at,
+        active_at=written.since,
         closed=bool(state.get("ended_at")) and status not in ("running", "pending"),
     )
 
@@ -119,12 +144,33 @@ def _results(old: Talk, message: Record, at: float) -> Talk:
     return new
 
 
+def _by_state_alone(said: Talk, state: Talk) -> Talk:
+    """The last message is too long to read, so nothing tells Esc from an answer."""
+    if state.memo.name == "running":
+        return said.working(said.active_at)
+    found_so = state.memo.written.with_file and said.memo.written.with_file
+    said = replace(said, created_at=inf if found_so else 0)
+    if state.memo.name == "pending":
+        return said.working(said.active_at).called(str(state.active_at), 0, "", {}, runs=False)
+    if state.memo.name == "cancelled":
+        return said
+    kind = NeedKind.ERROR if state.memo.name == "failed" else NeedKind.FINISHED
+    return said.ended(kind, "", said.active_at, "")
+
+
 def _join(files: Sequence[Talk]) -> Talk:
     """The messages say what the need is, and the state whether the agent has stopped for it."""
     state = next((each for each in files if each.memo.name), None)
     said = next((each for each in files if each.active_at and each is not state), begin("", None))
     if not state:  # A subagent has none.
         return said if said.parent else replace(said, running=False, ending=None, dialogs=())
+    if said.memo.written.at:
+        said = _by_state_alone(said, state)
+    several = len(said.calls) > 1 or any(c.preview.startswith("spawn_agent") for _, c in said.calls)
+    is_asking = said.dialogs or (said.calls and state.memo.name == "pending")
+    is_late = state.active_at > said.active_at + (_ASKS_NEXT_WITHIN if several else _ASKS_WITHIN)
+    if is_asking and is_late and state.memo.written.with_file:  # It was only touched or copied.
+        state = replace(state, active_at=said.active_at)
     talk = replace(
         said,
         memo=state.memo,
@@ -143,10 +189,14 @@ def _join(files: Sequence[Talk]) -> Talk:
     if not said.running or not (said.calls or said.dialogs or said.active_at > state.active_at):
         talk = talk.prompted(state.active_at, "")  # A prompt is written only with its first reply.
     if state.memo.name == "pending" and talk.calls:
-        (name, call), *others = talk.calls
+        name, call = talk.calls[0]
         # Of several calls, or a subagent's, nothing says which waits, nor that it is another.
-        if others or call.preview.startswith("spawn_agent"):
-            return talk.asked(NeedKind.APPROVAL, f"{name} {state.active_at}", at, "")
+        if several:
+            # Between two of them, the state may say `running` too briefly to be seen.
+            again = state.memo.written.at
+            asked_at = again if at < again < at + _ASKS_NEXT_WITHIN else state.active_at
+            asking = talk.asked(NeedKind.APPROVAL, f"{name} {asked_at}", max(at, asked_at), "")
+            return replace(asking, active_at=at)
         return talk.asked(NeedKind.APPROVAL, name, at, call.preview)
     return talk.working(at)
 
@@ -166,6 +216,7 @@ PROVIDER: Provider[Talk] = Provider(
         subfolders=re.compile(r"[^/]+"),
         variables={"CLINE_DATA_DIR": "sessions", "CLINE_SESSION_DATA_DIR": ""},
         records=_records,
+        abridge={".messages.json": _last_messages},
         undated=True,
         join=_join,
     ),

@@ -73,6 +73,13 @@ class Left(NamedTuple):
     at: float
 
 
+class Tasks(NamedTuple):
+    """Fingerprints of prompts, where nothing else ties a subagent to its parent."""
+
+    received: tuple[str, ...]  # The session's first and latest. A subagent was given both.
+    given: tuple[str, ...]  # One for each call that handed work to a subagent.
+
+
 class Contents(NamedTuple):
     """What was read of a side file."""
 
@@ -170,6 +177,9 @@ class Documents(Transcripts, frozen=True):
 
     suffix: str | tuple[str, ...] = ".json"
     records: Callable[[Record], Iterable[Record]] = lambda document: (document,)  # To be folded.
+    # For files that grow without limit, by the ends of their names: what makes a short document of
+    # the end of a long one. It raises NotUnderstoodError while the file is not whole.
+    abridge: Mapping[str, Callable[[str], Record]] = field(default_factory=dict)
 
 
 class Layout(NamedTuple):
@@ -266,6 +276,7 @@ class Provider(Struct, Generic[D], frozen=True):
     has_exited: Callable[[Evidence[D]], bool] | None = None
     titles: Titles | None = None
     spawned: Callable[[D], Iterable[str]] | None = None  # Subagents whose files name no parent.
+    tasks: Callable[[Evidence[D]], Tasks] | None = None  # If no record has their ids either.
     fork_of: Callable[[Evidence[D]], Left | None] | None = None
     other_roots: tuple[str, ...] = ()
     is_reported: bool = False  # It was never run: its format is known from others' reports.

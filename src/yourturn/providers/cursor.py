@@ -3,28 +3,48 @@
 import hashlib
 import re
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
 from yourturn.providers import records as read
 from yourturn.providers import undated
-from yourturn.providers.contract import Contents, Evidence, Provider, SideFile, Transcripts, WayBack
-from yourturn.providers.conversation import Conversation, Details, draft_of
+from yourturn.providers.contract import (
+    Contents,
+    Evidence,
+    Provider,
+    SideFile,
+    Tasks,
+    Transcripts,
+    WayBack,
+)
+from yourturn.providers.conversation import LONGEST_WAIT, Conversation, Details, draft_of
 from yourturn.providers.failures import is_passing
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record, Written
 from yourturn.structs import replace
-from yourturn.terms import NeedKind
+from yourturn.terms import NeedKind, State
 from yourturn.text import plain
+
+
+class Task(NamedTuple):
+    """A call that handed work to a subagent. Only its prompt says to which."""
+
+    fingerprint: str
+    in_background: bool
+    prompts_since: int = 0
+    may_be_superseded: bool = False  # One of those prompts may have been a person's.
 
 
 class Memo(NamedTuple):
     said: str = ""
     paths: tuple[str, ...] = ()  # The latest that its tools were given.
+    prompts: tuple[str, ...] = ()  # The fingerprints of the first and the latest.
+    tasks: tuple[Task, ...] = ()  # The latest.
 
 
 Talk = Conversation[Memo]
@@ -34,6 +54,15 @@ _TYPED_AT = (
     r"\(UTC(?:([-+])(\d+)(?::(\d+))?)?\)"
 )
 _PATH_ARGUMENTS = ("path", "file_path", "target_directory", "working_directory")
+# What Cursor says in the person's place when background work ends, as in public chats of 2026.
+_WAKING = (
+    "Perform any necessary follow-up actions in response to",
+    "Briefly inform the user about the task result",
+)
+_MOST_TASKS = 64
+# Seconds.
+_BEGINS_WITHIN = 10.0  # For a subagent's file to turn up. One in the cloud has none.
+_WAKES_WITHIN = 120.0  # For a parent to write again, after its subagent has ended.
 _UNSEEN = Blind("approval, question, exit or kill")
 
 
@@ -45,10 +74,7 @@ def fold(old: Talk, record: Record) -> Talk:
     written, message = read.written(record), read.part(record, "message")
     match kind := read.string(record, "role") or read.string(record, "type"):
         case "user":
-            text = read.words(message, "content")
-            query = text.partition("<user_query>")[2].partition("</user_query>")[0] or text
-            new = undated.prompted(old, written, _typed_at(text), query)
-            return new.noting(old.memo._replace(said=""))
+            return _prompted(old, read.words(message, "content"), written)
         case "assistant":
             return _output(replace(old.working(written.at), calls=()), message)
         case "turn_ended":
@@ -56,6 +82,31 @@ def fold(old: Talk, record: Record) -> Talk:
         case "progress":
             return old
     raise read.unknown(kind)
+
+
+def _prompted(old: Talk, text: str, written: Written) -> Talk:
+    query = text.partition("<user_query>")[2].partition("</user_query>")[0] or text
+    new, is_waking = (
+        undated.prompted(old, written, _typed_at(text), query),
+        query.lstrip().startswith(_WAKING),
+    )
+    tasks = tuple(
+        task._replace(
+            prompts_since=task.prompts_since + 1,
+            may_be_superseded=task.may_be_superseded or not is_waking,
+        )
+        for task in old.memo.tasks
+    )
+    memo = old.memo._replace(said="", tasks=tasks)
+    if is_waking:  # The person's turn goes on, and reading must go back to its calls.
+        new = replace(new, anchored=old.anchored, prompted_at=old.prompted_at)
+        return replace(new, memo=memo, began_at=old.began_at or written.at)
+    return new.noting(memo._replace(prompts=(*memo.prompts[:1], _fingerprint(query))))
+
+
+def _fingerprint(prompt: str) -> str:
+    words = " ".join(prompt.split()).encode(errors="replace")
+    return hashlib.blake2b(words, digest_size=8).hexdigest()
 
 
 def _typed_at(text: str) -> float:
@@ -72,6 +123,7 @@ def _typed_at(text: str) -> float:
 
 def _output(talk: Talk, message: Record) -> Talk:
     said, paths = read.words(message, "content").replace("[REDACTED]", ""), talk.memo.paths
+    tasks = talk.memo.tasks
     for place, block in enumerate(read.optional(read.parts, message, "content")):
         if block.get("type") == "tool_use":
             tool, arguments = read.string(block, "name"), read.optional(read.part, block, "input")
@@ -79,7 +131,11 @@ def _output(talk: Talk, message: Record) -> Talk:
             paths += tuple(
                 p[:1000] for p in map(arguments.get, _PATH_ARGUMENTS) if isinstance(p, str)
             )
-    return talk.noting(Memo(excerpt(said) or talk.memo.said, paths[-8:]))
+            if tool in ("Task", "Subagent"):
+                prompt = read.optional(read.string, arguments, "prompt")
+                tasks += (Task(_fingerprint(prompt), arguments.get("run_in_background") is True),)
+    memo = talk.memo._replace(paths=paths[-8:], tasks=tasks[-_MOST_TASKS:])
+    return talk.noting(memo._replace(said=excerpt(said) or memo.said))
 
 
 def _ended(old: Talk, record: Record, written: Written) -> Talk:
@@ -135,12 +191,50 @@ def _project(slug: str, paths: tuple[str, ...]) -> str:
     return next((folder for folder in above if words(folder) == words(slug)), slug)
 
 
+def _tasks(evidence: Evidence[Talk]) -> Tasks:
+    """In CLI 2026.09.28 a subagent's file lies beside its parent's, in the same project."""
+    memo, slug = evidence.digest.memo, evidence.names.get("slug", "")
+    return Tasks(
+        tuple(f"{slug} {prompt}" for prompt in memo.prompts),
+        tuple(f"{slug} {task.fingerprint}" for task in memo.tasks),
+    )
+
+
+def _silence_awaited(talk: Talk, children: Sequence[Talk]) -> float:
+    """The seconds of silence after which no background subagent is expected to wake it."""
+    known = {task.fingerprint for task in talk.memo.tasks}
+    strangers = [child for child in children if known.isdisjoint(child.memo.prompts)]
+    silence, ended = 0.0, 0
+    background = [task for task in reversed(talk.memo.tasks) if task.in_background]
+    for _, together in groupby(background, lambda task: task.prompts_since):
+        tasks = list(together)
+        given = {task.fingerprint for task in tasks}
+        own = [child for child in children if not given.isdisjoint(child.memo.prompts)]
+        own += strangers if len(own) < len(tasks) else []
+        ended += sum(not child.running for child in own)
+        # Each end explains one prompt, whatever its words. Any further one was a person's, who is
+        # owed its answer whatever still runs behind it.
+        if tasks[0].may_be_superseded and tasks[0].prompts_since > ended:
+            break
+        if any(child.running for child in own):
+            return LONGEST_WAIT
+        if any(child.active_at > talk.active_at for child in own):
+            silence = _WAKES_WITHIN
+        elif len(own) < len(tasks) and not tasks[0].prompts_since:
+            silence = max(silence, _BEGINS_WITHIN)
+    return silence
+
+
 def _read(evidence: Evidence[Talk]) -> Session | None:
     talk, project = evidence.digest, _known_project(evidence)
     if not (project or evidence.parent):
         project = _project(evidence.names.get("slug", ""), talk.memo.paths)
     details = Details(project, evidence.side(_CHAT_TITLE) or "")
-    return draft_of(PROVIDER.name, evidence, details, blind=(_UNSEEN,))
+    draft = draft_of(PROVIDER.name, evidence, details, blind=(_UNSEEN,))
+    has_finished = talk.ending and not talk.ending.kind.blocks
+    if draft and has_finished and (silence := _silence_awaited(talk, evidence.children)):
+        return replace(draft, state=State.WORKING, doubted_until=draft.active_at + silence)
+    return draft
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -162,6 +256,7 @@ PROVIDER: Provider[Talk] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
+    tasks=_tasks,
     side_files=(_TRUSTED, _CHAT_TITLE),
     program=Program(
         "cursor-agent",

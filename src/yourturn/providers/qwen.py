@@ -112,6 +112,9 @@ def _output(old: Talk, record: Record, at: float) -> Talk:
         if kind := _DIALOGS.get(tool):
             preview = read.questions(arguments) or read.string(arguments, "plan")
             new = new.asked(kind, request, at, preview, arguments)
+        elif tool == "propose_goal":  # In 0.24 no rule or approval mode can skip its dialog.
+            goal = read.optional(read.string, arguments, "objective")
+            new = new.asked(NeedKind.APPROVAL, request, at, f"Goal: {goal}" if goal else tool)
         else:
             new = new.called(request, at, tool, arguments, runs=False)
     return new

@@ -31,6 +31,7 @@ class Written(NamedTuple):
     place: int  # Where the record ends, which tells it from another with the same words.
     with_file: bool = False  # The file turned up with it inside.
     again: bool = False  # It was there before, or the file was rewritten and is no longer for it.
+    since: float = 0.0  # A document's `at` when it first said this. A touch does not move it.
 
 
 class NotUnderstoodError(ValueError):

@@ -13,6 +13,7 @@ from yourturn.providers.contract import D, Database, Evidence, Left, Provider
 from yourturn.scan.binding import Binding
 from yourturn.scan.claims import claims_of
 from yourturn.scan.database import DatabaseStorage
+from yourturn.scan.delegation import Delegations
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.lines import Skipped
 from yourturn.scan.liveness import LivenessTracker, Surroundings
@@ -66,6 +67,7 @@ class Profile(Generic[D]):
         self.kept: Set[str] = frozenset()
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._spawners: dict[str, str] = {}  # By subagent.
+        self._delegations = Delegations()
         self._left: dict[str, float] = {}  # When.
         self._alive: set[str] = set()
         self._stale: set[str] = set()
@@ -227,6 +229,9 @@ class Profile(Generic[D]):
             self._doubted[name] = now.steady + wait
         if new == old:
             return False
+        if new and old and old.parent and old.parent != new.parent:
+            self._children[old.parent].discard(name)
+            self._stale |= self.sessions.keys() & {old.parent}
         if new and new.parent:
             self._children[new.parent].add(name)
             self._stale.add(new.parent)
@@ -246,6 +251,9 @@ class Profile(Generic[D]):
             if child != name and child not in self._spawners:
                 self._spawners[child] = name
                 self._stale |= self.sessions.keys() & {child}
+        if self.provider.tasks:
+            tasks = self.provider.tasks(evidence)
+            self._stale |= self._delegations.note(name, tasks, evidence.names.get("parent"))
         original = self.provider.fork_of(evidence) if self.provider.fork_of else None
         if original and new.driver is Driver.PERSON:
             self._leave(original)
@@ -270,7 +278,7 @@ class Profile(Generic[D]):
             self._side_files.added_to(evidence),
             now=self._date(session, now),
             left_at=self._left.get(session, 0.0),
-            spawned_by=self._spawners.get(session),
+            spawned_by=self._spawners.get(session) or self._delegations.parents.get(session),
             parent=self.sessions.get(parent) if parent else None,
             children=[child.digest for child in children if child],
         )
@@ -292,6 +300,7 @@ class Profile(Generic[D]):
                 del self._children[old.parent]
         if old and self._spawners:
             self._spawners = {child: by for child, by in self._spawners.items() if by != name}
+        self._delegations.forget(name)
         self._broken.pop(name, None)
         self._written.pop(name, None)
         self.liveness.forget(name)

@@ -4,6 +4,7 @@ rename it."""
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from itertools import islice
 from math import inf
@@ -20,6 +21,7 @@ _ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its star
 # But one that is this fresh, in seconds, may yet alert, and how long it took is worth these bytes.
 _FRESH, _FRESH_WINDOW = 20 * 60.0, 2**21
 _HEADER_WINDOW = 2**20
+_DOCUMENT_END = 2**20  # Of a longer document that can be abridged, only so much is read.
 _ONE_WRITE = 0.5  # Seconds. A file that is being copied may be read before all of it is there.
 
 
@@ -44,10 +46,16 @@ class _Reader(Generic[D]):
         self._longest = self._last_size = 0
         self._written, self._made_at = Written(0, 0), -inf
         self._reached = 0.0  # How far it once went, until it gets there again.
+        self._checksum: int | None = None  # Of a document.
 
     @property
     def cut_back(self) -> bool:
         return self.digest.active_at < self._reached
+
+    @property
+    def was_emptied(self) -> bool:
+        """Only this reader can tell what is news in the file, if it comes back."""
+        return self._kept.undated and not self._cursor.place and bool(self._last_size or self._had)
 
     def _fold(self, records: Iterable[Record], skipped: Skipped) -> int:
         count = 0
@@ -77,14 +85,20 @@ class Tail(_Reader[D]):
         with files.open_regular(path) as file:
             return next(Cursor(Skipped()).records(file, _HEADER_WINDOW), {})
 
-    def read(self, now: float) -> None:
+    def read(self, now: float, *, patient: bool = False) -> bool:
+        """If it is `patient`, it returns false for a file that may be half rewritten."""
         with files.open_regular(self.path) as file:
-            size = self.size = (status := os.fstat(file.fileno())).st_size
+            size = (status := os.fstat(file.fileno())).st_size
+            if patient and self._kept.undated and size < (self._had or self.size or 0):
+                return False
+            self.size = size
             # To read an undated record a second time is to lose its date.
             fits = self._cursor.fits(file, or_copy=self._kept.undated)
             goes_on = fits and 0 <= size - self._cursor.searched <= _WINDOWS[-2]
             again = not (goes_on and self._cursor.place) and size <= self._last_size
-            if self._kept.undated and self._had:  # Half of its first line was nothing yet.
+            if (
+                self._kept.undated and 0 < self._had <= size
+            ):  # Half of its first line was nothing yet.
                 self._is_known = next(Cursor(Skipped()).lines(file, self._had), None) is not None
             at = _changed_at(status)
             self._made_at = self._made_at if self._is_known else at
@@ -99,6 +113,7 @@ class Tail(_Reader[D]):
         # With the clock set back, new records never get there, and growth must do as proof.
         if not self.cut_back or (self._reached > now and (size >= self._longest or grew)):
             self._reached, self._longest = 0.0, size
+        return True
 
     def _anchor(self, file: BinaryIO, size: int, now: float) -> None:
         self._reached = max(self._reached, self.digest.active_at)
@@ -129,11 +144,19 @@ class Document(_Reader[D]):
         except NotUnderstoodError:
             return {}
 
-    def read(self, now: float) -> None:
+    def read(self, now: float, *, patient: bool = False) -> bool:
         assert isinstance(self._kept, Documents)
-        if not (document := self.header_of(self.path)):
-            return
-        self._written = Written(_changed_at(os.stat(self.path)), 0)
+        try:
+            document, checksum = self._load(self._kept)
+        except NotUnderstoodError:
+            return True
+        if not document:
+            return True
+        at = _changed_at(os.stat(self.path))
+        if checksum != self._checksum:
+            self._written = Written(at, 0, with_file=self._checksum is None, since=at)
+        self._written = self._written._replace(at=at, since=min(at, self._written.since))
+        self._checksum = checksum
         try:
             records = list(self._kept.records(document))
         except NotUnderstoodError as fault:
@@ -145,6 +168,19 @@ class Document(_Reader[D]):
             self.digest, self._reached = self._blank, reached if reached <= now else 0.0
             self._fold(records, skipped)
             self._skipped |= skipped  # Each reading meets the same faults again.
+        return True
+
+    def _load(self, kept: Documents) -> tuple[Record, int]:
+        """Also returns a checksum of what was read."""
+        for suffix, abridge in kept.abridge.items():
+            if self.path.endswith(suffix):
+                with files.open_regular(self.path) as file:
+                    if (start := os.fstat(file.fileno()).st_size - _DOCUMENT_END) > 0:
+                        file.seek(start)
+                        data = file.read(_DOCUMENT_END)
+                        return abridge(data.decode(errors="replace")), zlib.crc32(data) + start
+        data = files.read(self.path, LONGEST_LINE)
+        return decode(data), zlib.crc32(data)
 
 
 def reader_of(kept: Transcripts, path: str) -> type[Tail[Any] | Document[Any]]:

@@ -20,8 +20,9 @@ from yourturn.terms import Instant
 
 _FIRST_LOOKS = 50  # New files read in one go, so that a restored history delays no live session.
 # Seconds for which a file that fails is given the benefit of the doubt. It may be on its way to
-# another folder, or held for a moment by a virus scanner.
+# another folder, half rewritten, or held for a moment by a virus scanner.
 _GRACE = 0.4
+_MOST_EMPTIED = 50
 
 
 class _File(NamedTuple, Generic[D]):
@@ -52,6 +53,7 @@ class TranscriptStorage(Generic[D]):
         self._unread: set[str] = set()
         self._doubted: dict[str, float] = {}  # Until when.
         self._unreadable: dict[str, str] = {}
+        self._emptied: dict[str, _File[D]] = {}  # By path, the latest last.
 
     @property
     def faults(self) -> Mapping[str, str]:
@@ -113,7 +115,7 @@ class TranscriptStorage(Generic[D]):
             newness, path, had = heapq.heappop(self._backlog)
             self._follow(path, had if newness == -inf else None)
         paths = self._unread.union(p for p, until in self._doubted.items() if until <= now.steady)
-        sessions, self._unread = {self._read(path, now) for path in paths}, set()
+        sessions, self._unread = {self._read(path, now) for path in paths} - {""}, set()
         self._gather(sessions, now)
         return sessions
 
@@ -138,6 +140,10 @@ class TranscriptStorage(Generic[D]):
         for path, file in self._files.pop(session, {}).items():
             if file.reader.size is not None:
                 self._tree.take_back(path, file.reader.size)
+            if file.reader.was_emptied:
+                self._emptied[path] = file
+                if len(self._emptied) > _MOST_EMPTIED:
+                    del self._emptied[next(iter(self._emptied))]
             del self._owners[path]
             self._unread.discard(path)
             self._doubted.pop(path, None)
@@ -186,16 +192,20 @@ class TranscriptStorage(Generic[D]):
             if not session:
                 return  # It is looked at again when it grows.
             self._owners[path] = session
-            self._files.setdefault(session, {})[path] = self._open(path, session, names, had)
-            self._doubted[path] = -inf
+            file = self._emptied.pop(path, None) or self._open(path, session, names, had)
+            self._files.setdefault(session, {})[path] = file
+            if not (had and self._kept.undated):  # Otherwise it may be half rewritten.
+                self._doubted[path] = -inf
         self._unread.add(path)
 
     def _read(self, path: str, now: Instant) -> str:
-        """Returns its session."""
+        """Returns its session, or nothing while the file is being rewritten."""
         session, until = self._owners[path], self._doubted.pop(path, now.steady + _GRACE)
         reader = self._files[session][path].reader
         try:
-            reader.read(now.wall)
+            if not reader.read(now.wall, patient=now.steady < until):
+                self._doubted[path] = until
+                return ""
         except OSError as error:
             if now.steady < until:
                 self._doubted[path] = until

@@ -1,0 +1,54 @@
+"""Finds the parents of subagents that are known only by the words of their task."""
+
+from __future__ import annotations
+
+from yourturn.providers.contract import Tasks
+
+
+class Delegations:
+    """Each call explains one session, so a person who types the same words has a chat of their own.
+
+    Either side may be read first.
+    """
+
+    def __init__(self) -> None:
+        self.parents: dict[str, str] = {}  # By subagent.
+        self._tasks: dict[str, Tasks] = {}
+        self._givers: set[str] = set()
+
+    def note(self, session: str, tasks: Tasks, parent: str | None) -> set[str]:
+        """`parent` is the one that its path names. Returns the sessions whose parent changed."""
+        old, self._tasks[session] = self._tasks.get(session), tasks
+        if tasks == old:
+            return set()
+        before = dict(self.parents)
+        if tasks.given:
+            self._givers.add(session)
+        if parent:
+            self.parents[session] = parent
+        elif not old or old.received != tasks.received:
+            self.parents.pop(session, None)
+            for giver in sorted(self._givers):
+                self._adopt(giver, session)
+        if tasks.given and (not old or old.given != tasks.given):
+            for other in reversed(self._tasks):  # The latest to turn up is the likeliest.
+                self._adopt(session, other)
+        return {child for child, _ in before.items() ^ self.parents.items()}
+
+    def forget(self, session: str) -> None:
+        if self._tasks.pop(session, None):
+            self._givers.discard(session)
+            self.parents = {c: p for c, p in self.parents.items() if session not in (c, p)}
+
+    def _adopt(self, parent: str, child: str) -> None:
+        given, received = self._tasks[parent].given, self._tasks[child].received
+        if child in self.parents or not received or not set(received).issubset(given):
+            return
+        ancestor: str | None = parent
+        for _ in self._tasks:
+            if ancestor == child:
+                return
+            ancestor = self.parents.get(ancestor or "")
+        siblings = (self._tasks[c] for c, p in self.parents.items() if p == parent)
+        if sum(each.received[:1] == received[:1] for each in siblings) < given.count(received[0]):
+            self.parents[child] = parent
