@@ -63,3 +63,28 @@ def test_a_fork_answers_its_original(player):
     append(tape.world, fork / "summary.json", summary, wait=0)
     append(tape.world, fork / "updates.jsonl", grok_update(now - 5, "user_message_chunk"))
     assert tape.world.shown == []
+
+
+@pytest.mark.parametrize(
+    ("change", "ago", "state"),
+    [
+        ({}, 0, "idle"),
+        ({}, 5, "working"),
+        ({"sid": "another"}, 0, "working"),
+        ({"ctx": {"rewind_disposition": "kept"}}, 0, "working"),
+        ({"ts": 7}, 0, "working"),
+    ],
+)
+def test_only_its_log_shows_a_prompt_taken_back_before_the_first_byte(player, change, ago, state):
+    tape = player("grok/everyday")
+    session, world = tape.during("finished"), tape.world
+    events, log = (
+        Path(session.transcript).with_name("events.jsonl"),
+        Path(session.profile, "logs/unified.jsonl"),
+    )
+    append(world, events, {"type": "turn_started", "ts": iso(world.now)}, wait=2)
+    line = {"ts": iso(world.now - ago), "sid": session.id, "msg": "shell.cancel.rewind_decision"}
+    append(world, log, line | {"ctx": {"rewind_disposition": "rewound"}} | change, wait=1)
+    assert (world.rows[0]["state"], world.shown) == (state, [])
+    append(world, events, {"type": "turn_started", "ts": iso(world.now)}, wait=1)
+    assert world.rows[0]["state"] == "working"

@@ -1,15 +1,15 @@
 """Cline CLI. A session is its state, which has no time, and its messages, each a document."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from math import inf
 from typing import NamedTuple
 
+from yourturn.model import Session
 from yourturn.providers import records as read
-from yourturn.providers.contract import Documents, Owner, Provider, WayBack
+from yourturn.providers.contract import Contents, Documents, Evidence, Log, Owner, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record, Written
@@ -26,9 +26,22 @@ class Status(NamedTuple):
     written: Written = Written(0, 0)  # Of the state, or of messages that are too long to read.
 
 
+class Attachment(NamedTuple):
+    """What the hub's log says of a session's terminal."""
+
+    client: str = ""  # The last that opened the session or gave it a prompt.
+    detached_at: tuple[float, ...] = ()  # The last two times, since the later may be taken back.
+
+
 Talk = Conversation[Status]
+Starts = Mapping[str, tuple[Owner, ...]]
+Attachments = Mapping[str, Attachment]
 
 _STATUSES = {"running", "pending", "idle", "completed", "cancelled", "failed"}
+_ATTACHING = ("session.create", "session.attach", "run.start")
+# Seconds. To toggle auto-approve, 3.0 detaches and starts the same session again, 0.02 s later.
+_REATTACH = 1.0
+_MOST_OWNERS = 8
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
 # A quote inside a string is escaped, so this finds none there.
 _MESSAGE = re.compile(r'\{\s*(?:"id":\s*"[^"]*",\s*)?"role":')
@@ -201,6 +214,65 @@ def _join(files: Sequence[Talk]) -> Talk:
     return talk.working(at)
 
 
+def _starts(contents: Contents, previous: Starts | None) -> Starts:
+    """The processes that have opened each session, and when each first did."""
+    found = dict(previous or {})
+    for line in read.json_lines(contents.text, containing='"session.started"'):
+        with suppress(NotUnderstoodError):
+            session = read.string(read.part(line, "properties"), "sessionId")
+            pid, at = int(read.number(line, "pid")), read.timestamp(line, "time")
+            is_known = any(owner.pid == pid for owner in found.get(session, ()))
+            if line.get("event") == "session.started" and not is_known:
+                owner = Owner(pid, named_at=at, is_sure=False)  # It may be a container's pid.
+                found[session] = (*found.pop(session, ()), owner)[-_MOST_OWNERS:]
+    return read.newest(found)
+
+
+def _attachments(contents: Contents, previous: Attachments | None) -> Attachments:
+    found = dict(previous or {})
+    text = re.sub(r"(?m)^\[hub\] ", "", contents.text)
+    for line in read.json_lines(text, containing='"sessionId"'):
+        with suppress(NotUnderstoodError):
+            if (command := read.string(line, "command")) in (*_ATTACHING, "session.detach"):
+                session, at = read.string(line, "sessionId"), read.timestamp(line, "ts")
+                client, old = read.string(line, "clientId"), found.pop(session, Attachment())
+                if command in _ATTACHING:
+                    kept = tuple(each for each in old.detached_at if each + _REATTACH < at)
+                    found[session] = Attachment(client, kept)
+                elif line.get("message") == "command.start" and old.client in ("", client):
+                    found[session] = old._replace(detached_at=(*old.detached_at[-1:], at))
+                else:  # The same command's end, or another client that only looked on.
+                    found[session] = old
+    return read.newest(found)
+
+
+_STARTS = Log("../logs/cline.log", _starts)
+_HUB = Log("../logs/hub-daemon.log", _attachments)
+
+
+def _started_by(evidence: Evidence[Talk]) -> tuple[Owner, ...]:
+    return (evidence.side(_STARTS) or {}).get(evidence.id, ())
+
+
+def _detached_at(evidence: Evidence[Talk]) -> tuple[float, ...]:
+    return (evidence.side(_HUB) or {}).get(evidence.id, Attachment()).detached_at
+
+
+def _owners(evidence: Evidence[Talk]) -> list[Owner]:
+    """In 3.0 the state's pid is the hub's, if there is one, and a resume leaves it as it was."""
+    logged, pid = _started_by(evidence), evidence.digest.memo.pid
+    is_logged = any(owner.pid == pid for owner in logged)
+    return [*logged] if is_logged else [*logged, Owner(pid, is_sure=False)]
+
+
+def _read(evidence: Evidence[Talk]) -> Session | None:
+    if evidence.digest.driver is Driver.PERSON:  # A headless run detaches by itself.
+        left = (at for at in _detached_at(evidence) if at + _REATTACH <= evidence.now)
+        resumed = (owner.named_at for owner in _started_by(evidence)[1:])
+        evidence = replace(evidence, left_at=max([evidence.left_at, *left, *resumed]))
+    return draft_of(PROVIDER.name, evidence, names_sessions=False)
+
+
 PROVIDER: Provider[Talk] = Provider(
     name="cline",
     label="Cline CLI",
@@ -222,7 +294,9 @@ PROVIDER: Provider[Talk] = Provider(
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "cline", names_sessions=False),
+    read=_read,
+    due_at=lambda evidence: max(_detached_at(evidence), default=0) + _REATTACH,
+    side_files=(_STARTS, _HUB),
     program=Program(
         "cline",
         headless=frozenset({"--json"}),
@@ -230,8 +304,7 @@ PROVIDER: Provider[Talk] = Provider(
         daemon=frozenset({"--cline-hub-daemon", "hub"}),
         takes_folder=frozenset({"-c", "--cwd"}),
     ),
-    # In 3.0 the pid is the hub's, if there is one, and a resume leaves it as it was.
-    owners=lambda evidence: [Owner(evidence.digest.memo.pid, is_sure=False)],
+    owners=_owners,
     titles=Titles(session="^> ", no_session="^Cline$"),
     way_back=WayBack(lambda session: ("cline", f"--id={session}")),
 )

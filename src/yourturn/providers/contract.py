@@ -80,6 +80,17 @@ class Tasks(NamedTuple):
     given: tuple[str, ...]  # One for each call that handed work to a subagent.
 
 
+class Opening(NamedTuple):
+    """A terminal opened a session, as `/new` does, and so left the one that it showed before.
+
+    Without a pid, that terminal is known only if no other runs the agent in the project.
+    """
+
+    at: float
+    pid: int = 0
+    project: str = ""
+
+
 class Contents(NamedTuple):
     """What was read of a side file."""
 
@@ -278,6 +289,8 @@ class Provider(Struct, Generic[D], frozen=True):
     spawned: Callable[[D], Iterable[str]] | None = None  # Subagents whose files name no parent.
     tasks: Callable[[Evidence[D]], Tasks] | None = None  # If no record has their ids either.
     fork_of: Callable[[Evidence[D]], Left | None] | None = None
+    opening: Callable[[Evidence[D]], Opening | None] | None = None  # Asked even with no draft.
+    due_at: Callable[[Evidence[D]], float] | None = None  # When the same files will read otherwise.
     other_roots: tuple[str, ...] = ()
     is_reported: bool = False  # It was never run: its format is known from others' reports.
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.

@@ -12,6 +12,7 @@ from yourturn.providers import usage
 from yourturn.providers.contract import (
     Contents,
     Evidence,
+    Opening,
     Owner,
     Provider,
     SideFile,
@@ -181,12 +182,14 @@ def _workspace(contents: Contents, previous: Details | None) -> Details:
 
 
 def _working(contents: Contents, previous: Mapping[str, float] | None) -> Mapping[str, float]:
-    """Since when each open session has said that it is at work."""
+    """Since when each open session has said that it is at work, or 0 if it is not."""
     states, known = read.document(contents.text), previous or {}
     return {
-        session: known.get(session) or read.timestamp(state, "refreshedAt")
+        session: (known.get(session) or read.timestamp(state, "refreshedAt"))
+        if read.flag(state, "working")
+        else 0
         for session, state in states.items()
-        if isinstance(state, dict) and read.flag(state, "working")
+        if isinstance(state, dict) and re.fullmatch(r"[\w-]+", session)  # It names a folder.
     }
 
 
@@ -197,7 +200,7 @@ def _in_use(contents: Contents, previous: Owner | None) -> Owner:
 
 
 _WORKSPACE = SideFile("{session}/workspace.yaml", _workspace)
-_WORKING = SideFile("../open-sessions-state.json", _working, watched=True)
+_WORKING = SideFile("../open-sessions-state.json", _working, watched=True, introduces=True)
 _IN_USE = SideFile("{session}/inuse.*.lock", _in_use)
 
 
@@ -208,6 +211,13 @@ def _scalar(yaml: str, key: str) -> str:
     if value.startswith('"'):
         return read.string(read.loads(value), "value")
     return value[1:-1].replace("''", "'") if value.startswith("'") else value
+
+
+def _opening(evidence: Evidence[Talk]) -> Opening | None:
+    """In 1.0.102, `/new` keeps the old session's lock, and takes another with the same pid."""
+    is_open = evidence.id in (evidence.side(_WORKING) or {})
+    locks = (Opening(owner.named_at, owner.pid) for owner in evidence.sides(_IN_USE))
+    return max(locks, default=None) if is_open else None
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
@@ -251,6 +261,7 @@ PROVIDER: Provider[Talk] = Provider(
         server=frozenset({"--acp", "--server", "--headless"}),
     ),
     owners=lambda evidence: evidence.sides(_IN_USE),
+    opening=_opening,
     has_exited=lambda evidence: evidence.digest.closed or not evidence.sides(_IN_USE),
     way_back=WayBack(lambda session: ("copilot", f"--resume={session}")),
 )

@@ -1,7 +1,8 @@
 """Grok Build. One file has a session's states and no text, and another has the text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from yourturn.model import Need, Process, Session
@@ -12,6 +13,7 @@ from yourturn.providers.contract import (
     Entry,
     Evidence,
     Left,
+    Log,
     Provider,
     Roster,
     SideFile,
@@ -49,6 +51,7 @@ _BOOKKEEPING = re.compile(
     r"|diff|feedback|goal|hooks?|image|last_turn|laziness|mcp|memory|model|monitor|plugins?|relay"
     r"|retry|scheduled_task|session|subagent|task|todo|tool_call|usage|workflow)_\w+"
 )
+_REWIND = "shell.cancel.rewind_decision"
 _NEWS_AFTER = 10.0  # Seconds. Each streamed word is an event, and not each is worth a change.
 _MOST_KEPT = 32
 
@@ -222,12 +225,28 @@ def _context(contents: Contents, previous: int | None) -> int | None:
     return usage.fill(used, size)
 
 
+def _rewinds(contents: Contents, previous: Mapping[str, float] | None) -> Mapping[str, float]:
+    """When each session last took a prompt back, which in 1.0.41 only its log says."""
+    found = dict(previous or {})
+    for line in read.json_lines(contents.text, containing=_REWIND):
+        with suppress(NotUnderstoodError):
+            outcome = read.part(line, "ctx").get("rewind_disposition")
+            if line.get("msg") == _REWIND and outcome == "rewound":
+                session, at = read.string(line, "sid"), read.timestamp(line, "ts")
+                found[session] = max(at, found.pop(session, 0))
+    return read.newest(found)
+
+
+_REWINDS = Log("{root}/logs/unified.jsonl", _rewinds, watched=True)
 _SUMMARY = SideFile("{folder}/summary.json", _summary)
 _CONTEXT = SideFile("{folder}/signals.json", _context)
 
 
 def _read(evidence: Evidence[Talk]) -> Session | None:
     details = (evidence.side(_SUMMARY) or Details())._replace(context=evidence.side(_CONTEXT))
+    talk, rewound_at = evidence.digest, (evidence.side(_REWINDS) or {}).get(evidence.id, 0)
+    if talk.running and rewound_at >= talk.active_at:  # Ctrl+C came before the first byte.
+        evidence = replace(evidence, digest=talk.stopped(rewound_at))
     return draft_of(PROVIDER.name, evidence, details, writes_claims=True)
 
 
@@ -256,7 +275,7 @@ PROVIDER: Provider[Talk] = Provider(
     claims=Roster("active_sessions.json", _entry),
     spawned=lambda talk: talk.memo.spawned,
     fork_of=lambda evidence: (evidence.side(_SUMMARY) or Details()).fork_of,
-    side_files=(_SUMMARY, _CONTEXT),
+    side_files=(_SUMMARY, _CONTEXT, _REWINDS),
     program=Program("grok", headless=frozenset({"-p", "--single"}), server=frozenset({"agent"})),
     has_exited=has_removed_claim,
     way_back=WayBack(lambda session: ("grok", f"--resume={session}")),

@@ -1,5 +1,6 @@
 """Kimi Code. Each agent of a session has a log of its own, which marks turns and dialogs."""
 
+import hashlib
 import re
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from yourturn.providers.contract import (
     Contents,
     Evidence,
     Left,
+    Opening,
     Provider,
     SideFile,
     Transcripts,
@@ -33,6 +35,7 @@ Talk = Conversation[Memo]
 
 _BY_PERSON = {"user", "skill_activation", "plugin_command"}
 _COMMANDS = {"context.clear", "context.undo", "forked", "plan_mode.enter", "plan_mode.cancel"}
+_STARTS_AFRESH = ("/new", "/clear")
 _BOOKKEEPING = re.compile(
     r"metadata|(agent|config|context|cron|file_history|full_compaction|goal|interruptionReminder"
     r"|llm|mcp|permission|plan|plugin|prompt|runtime|subagent|task|token_counting|tools|usage"
@@ -174,6 +177,32 @@ def _details(evidence: Evidence[Talk]) -> Details:
     return details._replace(title="") if evidence.digest.parent else details
 
 
+def _history_path(evidence: Evidence[Talk]) -> str:
+    """What was typed in the project. Only a session with no prompt yet has a use for it."""
+    if evidence.digest.active_at or not (project := _details(evidence).project):
+        return ""
+    name = hashlib.md5(project.encode(errors="replace"), usedforsecurity=False).hexdigest()
+    return f"../user-history/{name}.jsonl"
+
+
+def _started_afresh_at(contents: Contents, previous: float | None) -> float:
+    """No line has a time, so only the last can be dated."""
+    last = read.document(contents.text.rstrip().rpartition("\n")[2])
+    return contents.written_at if read.string(last, "content").strip() in _STARTS_AFRESH else 0.0
+
+
+_HISTORY = SideFile(_history_path, _started_afresh_at, end_only=True)
+
+
+def _opening(evidence: Evidence[Talk]) -> Opening | None:
+    """In 2.1, `/new` makes a session at once, and names neither its process nor the one left.
+
+    A script or a server makes such a session too, but types nothing.
+    """
+    at = evidence.side(_HISTORY)
+    return Opening(at, project=_details(evidence).project) if at else None
+
+
 def _read(evidence: Evidence[Talk]) -> Session | None:
     talk = evidence.digest
     if talk.memo.shells and talk.ending and talk.ending.kind is NeedKind.FINISHED:
@@ -204,7 +233,8 @@ PROVIDER: Provider[Talk] = Provider(
     fold=fold,
     read=_read,
     fork_of=lambda evidence: _details(evidence).fork_of,
-    side_files=(_STATE,),
+    opening=_opening,
+    side_files=(_STATE, _HISTORY),
     program=Program(
         "kimi-code",  # It renames its process,
         package="kimi",  # except on Windows.

@@ -132,11 +132,17 @@ def document(text: str) -> Record:
     return part(loads(text), "value")
 
 
-def json_lines(text: str) -> Iterator[Record]:
+def json_lines(text: str, containing: str = "") -> Iterator[Record]:
     """The objects in a log. A line that is none is passed over."""
     for line in text.split("\n"):
-        with suppress(NotUnderstoodError):
-            yield document(line)
+        if containing in line:
+            with suppress(NotUnderstoodError):
+                yield document(line)
+
+
+def newest(by_session: Mapping[str, _T]) -> Mapping[str, _T]:
+    """What is kept of a log that names ever more sessions: those that were added last."""
+    return dict(list(by_session.items())[-_MOST_SESSIONS:])
 
 
 def latest_by_session(
@@ -147,7 +153,7 @@ def latest_by_session(
     for record in json_lines(text):
         found.pop(key := optional(string, record, session), None)
         found[key] = optional(string, record, name)
-    return dict(list(found.items())[-_MOST_SESSIONS:])
+    return newest(found)
 
 
 def optional(read: Callable[[Record, str], _T], record: Record, name: str) -> _T:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from yourturn.model import Process, Session
 from yourturn.providers import PROVIDERS, editors, titles
-from yourturn.providers.contract import Evidence, Owner, Provider
+from yourturn.providers.contract import Evidence, Opening, Owner, Provider
 from yourturn.providers.judge import judge
 from yourturn.providers.program import Role
 from yourturn.providers.titles import Shown, TitleReading, Titles
@@ -27,9 +27,12 @@ from yourturn.terms import Client, Driver, Instant, Liveness, State
 # Seconds.
 _JUST_WRITTEN = 1.0  # In which the process that wrote a record is surely still there.
 _JUST_PROMPTED = 10.0
+_JUST_OPENED = 5.0  # In which the terminal that opened a session is taken to be still there.
 _EDITORS_RUN = 20 * 60.0  # For which an editor's run is believed to be a session's.
 _TITLE_LAG = 0.5
 _WHILE_UNCLEAR = 1.0  # Between readings of the titles that may tell several runs apart.
+
+_MOST_OPENINGS = 256
 
 
 class TitleRequest(NamedTuple):
@@ -60,9 +63,12 @@ class LivenessTracker:
         self._stored = stored
         self._bindings: dict[str, Binding] = {}
         self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
+        self._openings: dict[Opening, int] = {}  # The pid of each one's terminal, or 0 if unclear.
 
     def judge(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         """Reads the evidence, adds what processes and titles say, and judges all of it."""
+        if self._provider.opening and (opening := self._provider.opening(evidence)):
+            self._note_opening(opening, now)
         old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
         evidence = replace(evidence, in_editor=bool(old and old.in_editor))
         if not (draft := self._provider.read(evidence)):
@@ -77,7 +83,7 @@ class LivenessTracker:
             self.forget(draft.id)
             return judge(draft, evidence)
 
-        binding, titled = self._with_title(binding, draft, evidence)
+        binding, titled = self._with_title(self._past_openings(binding), draft, evidence)
         session = judge(rules.applied(titled, binding), evidence)
         has_exited = self._provider.has_exited
         if binding.has_crashed or (has_exited and not has_exited(evidence)):
@@ -266,6 +272,24 @@ class LivenessTracker:
             if is_there and name != draft.id and other.prompted_at < draft.prompted_at:
                 self._keep(name, replace(other, left_at=draft.prompted_at))
                 self.unreported.add(name)
+
+    def _note_opening(self, opening: Opening, now: Instant) -> None:
+        """Its terminal is sought once, since a neighbour that exits later may have been the one."""
+        if opening in self._openings:
+            return
+        pid, program = opening.pid, self._provider.program
+        if not pid and abs(now.wall - opening.at) < _JUST_OPENED:
+            table = self._around.table.runs_of(program, now)
+            sole = runs.sole_terminal(table, opening.project, program)
+            pid = sole.pid if sole else 0
+        self._openings = dict([*self._openings.items(), (opening, pid)][-_MOST_OPENINGS:])
+        self.unreported.update(s for s, b in self._bindings.items() if pid in _pids([b.terminal]))
+
+    def _past_openings(self, binding: Binding) -> Binding:
+        own = _pids([binding.terminal])
+        times = (each.at for each, pid in self._openings.items() if pid in own)
+        left_at = max((at for at in times if at > binding.prompted_at), default=0.0)
+        return replace(binding, left_at=left_at) if left_at > binding.left_at else binding
 
     # Titles.
 

@@ -174,7 +174,8 @@ class Profile(Generic[D]):
         for name in self._alive - sought:  # However old its file, a live session is followed.
             if name not in self.storage.followed:
                 self.storage.seek(name, now)
-        self._stale.update(name for name, until in self._doubted.items() if until <= now.steady)
+        due = {name for name, until in self._doubted.items() if until <= now.steady}
+        self._stale |= due | self._side_files.read(due, now)  # One may hold what was awaited.
         changed = set()
         while self._stale:
             if self._update(name := self._stale.pop(), now):
@@ -209,8 +210,9 @@ class Profile(Generic[D]):
 
     def _update(self, name: str, now: Instant) -> bool:
         old, error = self.sessions.get(name), self.storage.errors.get(name)
+        due_at = 0.0
         try:
-            new = None if error else self._judge(name, old, now)
+            new, due_at = (None, 0.0) if error else self._judge(name, old, now)
         except Exception as raised:
             error = raised
         if error:
@@ -225,8 +227,9 @@ class Profile(Generic[D]):
             new = None
             self._forget(name)
         self._doubted.pop(name, None)
-        if new and (wait := new.doubted_until - self._date(name, now)) > 0:
-            self._doubted[name] = now.steady + wait
+        date, times = self._date(name, now), (new.doubted_until, due_at) if new else ()
+        if waits := [at - date for at in times if at > date]:
+            self._doubted[name] = now.steady + min(waits)
         if new == old:
             return False
         if new and old and old.parent and old.parent != new.parent:
@@ -239,14 +242,15 @@ class Profile(Generic[D]):
             self._stale |= self._children.get(name, set())
         return True
 
-    def _judge(self, name: str, old: Session | None, now: Instant) -> Session | None:
+    def _judge(self, name: str, old: Session | None, now: Instant) -> tuple[Session | None, float]:
+        """Also returns when it must be judged again, though nothing is written."""
         evidence = self._evidence(name, old.parent if old else None, now)
         new = self.liveness.judge(evidence, now)
         has_more = new and not old and self._side_files.read_for_new(new, now)
         if new and (has_more or new.parent != (old and old.parent)):
             new = self.liveness.judge(evidence := self._evidence(name, new.parent, now), now)
         if not new:
-            return None
+            return None, 0.0
         for child in self.provider.spawned(evidence.digest) if self.provider.spawned else ():
             if child != name and child not in self._spawners:
                 self._spawners[child] = name
@@ -258,7 +262,7 @@ class Profile(Generic[D]):
         if original and new.driver is Driver.PERSON:
             self._leave(original)
         is_unread = bool(self.claims and name in self.claims.unread)
-        return replace(
+        session = replace(
             new,
             agent=self.provider.label,
             profile=self.root,
@@ -266,6 +270,7 @@ class Profile(Generic[D]):
             partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
             watched_since=self._began.wall,
         )
+        return session, self.provider.due_at(evidence) if self.provider.due_at else 0.0
 
     def _evidence(self, session: str, parent: str | None, now: Instant) -> Evidence[D]:
         read = self.storage.evidence(session)

@@ -63,6 +63,13 @@ def fitting(found: Iterable[Found], draft: Session, program: Program) -> list[Fo
     return near and near + others
 
 
+def sole_terminal(found: Iterable[Found], project: str, program: Program) -> Process | None:
+    """The one run in a terminal that could be working in the project, if there is only one."""
+    shown = [each for each in found if each.run.in_terminal]
+    possible = [each for each in shown if not each.cwd or _is_in(each, project, program)]
+    return possible[0].run.processes[0] if len(possible) == 1 and possible[0].cwd else None
+
+
 def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found]:
     """The numbers of terminals are used again, so one that began later is another."""
     return [e for e in found if e.run.tty == tty and e.run.started_at <= named_at + _START_SLACK]
@@ -85,8 +92,12 @@ def _is_near(found: Found, draft: Session, program: Program) -> bool:
     argv = found.lineage[0].argv
     if any(word.endswith(draft.id) for word in argv[1:]):  # It was started to resume the session.
         return True
-    folders = (os.path.join(found.cwd, folder) for folder in program.folders(argv))
-    return bool(found.cwd and draft.project) and _real(draft.project) in map(_real, folders)
+    return _is_in(found, draft.project, program)
+
+
+def _is_in(found: Found, project: str, program: Program) -> bool:
+    folders = (os.path.join(found.cwd, each) for each in program.folders(found.lineage[0].argv))
+    return bool(found.cwd and project) and _real(project) in map(_real, folders)
 
 
 def _real(path: str) -> str:

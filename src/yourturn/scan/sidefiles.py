@@ -141,8 +141,8 @@ class SideFiles:
         """A session's own files are read here when they are first asked for."""
         values = {group.kind: group.values for group in self._shared}
         evidence = replace(evidence, side_files=values)
-        for kind in self._own_kinds if evidence.names else ():
-            if path := self._locate(kind, evidence):
+        for kind in self._own_kinds:
+            if (evidence.names or _needs_only_id(kind)) and (path := self._locate(kind, evidence)):
                 values[kind] = self._subscribe(evidence.id, kind, path).values
         return evidence
 
@@ -235,7 +235,8 @@ class SideFiles:
             path = kind.path(evidence) if evidence else ""
             return path and os.path.normpath(os.path.join(self._folder, path))
         escape = glob.escape if "*" in kind.path else str
-        names = {"root": self._root, **(evidence.names if evidence else {})}
+        own = {"session": evidence.id, **evidence.names} if evidence else {}
+        names = {"root": self._root, **own}
         path = kind.path.format_map({name: escape(value) for name, value in names.items()})
         if kind.path.startswith("~/"):
             path = escape(os.path.expanduser("~")) + path[1:]
@@ -244,6 +245,11 @@ class SideFiles:
 
 def _is_shared(kind: _Kind) -> bool:
     return isinstance(kind.path, str) and "{" not in kind.path.replace("{root}", "")
+
+
+def _needs_only_id(kind: _Kind) -> bool:
+    """Such a file can be found for a session that has no transcript yet."""
+    return isinstance(kind.path, str) and not re.search(r"{(?!root}|session})", kind.path)
 
 
 def _watch_of(group: _Group) -> Watch:
