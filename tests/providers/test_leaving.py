@@ -72,7 +72,7 @@ class Kimi:
         append(world, path, {"content": "Fix the cart"}, {"content": text}, wait=0)
 
     def record(self, name, wait=1, **fields):
-        record = {"type": name, "time": self.world.now * 1000, **fields}
+        record = {"type": name, "time": int(self.world.now * 1000), **fields}
         append(self.world, self.folder / "agents/main/wire.jsonl", record, wait=wait)
         return self
 
@@ -120,7 +120,7 @@ class Cline:
 
     def say(self, role, content, status):
         now, path = self.world.now, self.data / "sessions" / self.id / f"{self.id}.json"
-        self.messages.append({"id": str(now), "role": role, "content": content, "ts": now * 1000})
+        self.messages.append({"id": str(now), "role": role, "content": content, "ts": int(now * 1000)})
         rewrite(self.world, path.with_suffix(".messages.json"), {"messages": self.messages}, wait=0)
         rewrite(self.world, path, self.state | {"status": status})
         return self
