@@ -35,6 +35,13 @@ def open_calls(*items):
         (script('text(await tools.exec_command({"cmd": "echo \\"a\\""}));'), 'echo "a"'),
         (script("await tools.exec_command({tty: true, cmd: 'cat tools.py'})"), "cat tools.py"),
         (script('tools.apply_patch("*** Begin Patch\\n*** Add File: /a b\\n+x")'), "Edit /a b"),
+        (script('text(await tools.mcp__stock__reserve({item: "mug"}));'), "MCP tool stock.reserve"),
+        (script("tools.mcp__stock__reserve({}); tools.exec_command({cmd})"), ""),
+        (
+            {"type": "function_call", "name": "reserve", "namespace": "mcp__stock"},
+            "MCP tool stock.reserve",
+        ),
+        ({"type": "function_call", "name": "mcp__stock__reserve"}, "MCP tool stock.reserve"),
         (script('tools.exec_command({cmd: "ls " + folder})'), ""),
         (script("tools.exec_command({cmd: `rm ${file}`})"), ""),
         (script('tools.exec_command({cmd: "ls"}); tools.exec_command({cmd})'), ""),

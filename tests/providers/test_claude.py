@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.pretend import iso
+from yourturn.leases.rules import Rules
 from yourturn.providers.claude.desktop import CATALOGS
 
 
@@ -339,3 +340,96 @@ def test_a_changed_format_is_counted_and_raises_no_alert(world, change):
     claude.append(claude.ending()[0] | change)
     world.wait()
     assert (world.alerts, world.skipped) == ([], 1)
+
+
+class TestDialogs:
+    @pytest.mark.parametrize("is_written_first", [False, True])
+    @pytest.mark.parametrize("is_subagents", [False, True])
+    def test_one_that_holds_a_call_is_no_menu(self, world, claude, is_written_first, is_subagents):
+        caller = subagent(world, claude) if is_subagents else claude
+        steps = [
+            lambda: claude.register("waiting", "dialog open"),
+            lambda: caller.call("WebFetch", url="https://example.com"),
+        ]
+        for step in steps[:: -1 if is_written_first else 1]:
+            step()
+            world.wait(0.5)
+        world.wait()
+        assert [member.need.preview for member in world.shown] == ["WebFetch: https://example.com"]
+        claude.register("busy")
+        world.wait(1)
+        assert (world.alerts, world.shown) == (["approval"], [])
+
+    @pytest.mark.parametrize("call", ["none", "begun", "left by a crash"])
+    def test_a_menu_that_holds_no_call_is_no_need(self, world, claude, call):
+        if call != "none":
+            claude.call("Bash", command="make")
+        if call == "begun":
+            claude.approve()
+        world.wait(5)
+        if call == "left by a crash":
+            claude.exit()
+            claude = world.claude(session=claude.id)
+        claude.register("waiting", "dialog open")
+        world.wait(10)
+        assert world.alerts == []
+
+    def test_a_proposed_goal_is_shown_though_its_call_has_ended(self, world, claude):
+        claude.call("ProposeGoal", condition="The build is green")
+        claude.result()
+        claude.call("Bash", command="make")
+        claude.register("waiting", "goal proposal")
+        world.wait()
+        need = world.shown[0].need
+        assert (need.kind, need.preview) == ("approval", "Goal: The build is green")
+
+    @pytest.mark.parametrize("reason", ["plan review", None])
+    def test_a_wait_for_an_unknown_reason_alerts(self, world, claude, reason):
+        claude.call("Bash", command="make")
+        claude.register("waiting", reason)
+        world.wait()
+        assert (world.alerts, world.shown[0].need.preview) == (["question"], reason or "")
+
+    @pytest.mark.parametrize(
+        ("tools", "preview"),
+        [
+            (["Read", "mcp__my_shop__ship_it"], "The MCP tool my_shop.ship_it asks for input."),
+            (["mcp__stock__count", "mcp__tax__rate"], "An MCP server asks for input."),
+        ],
+    )
+    def test_a_form_names_the_tool_that_opened_it(self, world, claude, tools, preview):
+        calls = ({"type": "tool_use", "id": tool, "name": tool} for tool in tools)
+        claude.append(claude.message("tool_use", *calls))
+        claude.register("waiting", "input needed")
+        world.wait()
+        assert (world.alerts, world.shown[0].need.preview) == (["question"], preview)
+
+
+class TestTitles:
+    @pytest.mark.parametrize(
+        ("title", "shown"), [("Refund order 17", ""), ("Refund ord…", ""), ("Refunds", "Refunds")]
+    )
+    def test_a_first_prompt_stays_hidden_after_the_second(self, world, title, shown):
+        claude = world.claude(title=title)
+        claude.prompt("Refund order 17")
+        claude.finish()
+        world.wait(1)
+        claude.prompt("Now add a test")
+        claude.finish()
+        world.wait()
+        assert Rules(preview=False).shown(world.shown[0].session).title == shown
+
+    @pytest.mark.parametrize(
+        ("command", "title"), [("/goal", "No test fails"), ("/fix", "/fix No test fails")]
+    )
+    def test_a_command_is_one_once_the_model_answers_it(self, world, command, title):
+        claude = world.claude()
+        typed = f"<command-name>{command}</command-name><command-args>No test fails</command-args>"
+        claude.append(claude.record("user", message={"content": typed}))
+        world.wait(1)
+        assert world.rows[0]["title"] == ""
+        claude.finish()
+        claude.append({"type": "last-prompt"})
+        world.wait()
+        session = world.shown[0].session
+        assert (session.title, Rules(preview=False).shown(session).title) == (title, "")

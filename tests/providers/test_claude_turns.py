@@ -240,6 +240,8 @@ class TestOlderVersions:
             ("2.0.50", ".", None, 3.5),
             ("2.0.50", ".", 2, 40),
             ("2.0.50", ":", None, 40),
+            ("2.1.39", ":", 12, 40),
+            ("2.1.39", ":**", 45, 40),
             ("2.1.104", ".", None, 40),
         ],
     )
@@ -252,6 +254,17 @@ class TestOlderVersions:
         answer(claude, "That should do it.", None, 90, name="m1")
         world.wait(2 * MINUTE)
         assert (world.alerts, world.rows[0]["state"]) == ([], "working")
+
+    @pytest.mark.parametrize("shown_by", [answer, lambda claude: use(claude, "Read")])
+    def test_a_session_that_has_shown_a_reason_waits_for_one(self, world, shown_by):
+        claude = start(world, "cli", version="2.1.80")
+        shown_by(claude)
+        claude.prompt()
+        answer(claude, "I have read enough. Now for the split.", None, 64)
+        assert is_silent_for(world, 40)
+        use(claude, "Write")
+        answer(claude)
+        assert not is_silent_for(world, 3)
 
     def test_an_answer_that_may_be_half_written_is_believed_after_a_minute(self, world):
         answer(start(world, "", version="2.1.29"), "The total is rounded once now.", None, 1)
@@ -291,6 +304,33 @@ def test_a_session_known_to_have_stop_hooks_waits_for_them(world):
     answer(claude)
     assert is_silent_for(world, 20)
     hooks_end()
+    assert not is_silent_for(world, 3)
+
+
+@pytest.mark.parametrize("end", ["met", "cleared"])
+def test_a_goal_holds_answers_back_for_as_long_as_it_is_unmet(world, end):
+    claude = start(world, "claude-vscode")
+
+    def goal(**status):
+        claude.append(claude.record("attachment", attachment={"type": "goal_status", **status}))
+        if "sentinel" not in status:
+            claude.append(claude.record("system", subtype="stop_hook_summary", hookCount=1))
+
+    goal(met=False, sentinel=True)
+    for _ in range(2):
+        answer(claude)
+        assert is_silent_for(world, 20)
+        hear(claude, "Stop hook feedback: no tests yet", isMeta=True)
+        goal(met=False)
+    if end == "met":
+        answer(claude)
+        goal(met=True)
+        assert not is_silent_for(world, 3)
+    else:
+        goal(met=True, sentinel=True)
+    world.wait(10)
+    claude.prompt()
+    answer(claude)
     assert not is_silent_for(world, 3)
 
 
@@ -401,6 +441,70 @@ class TestTurnsThatNobodyBegan:
         claude.finish("On main.")
         world.wait(10)
         assert (len(world.alerts), len(world.shown)) == (unread, unread)
+
+
+def event(line, task="m1", status=""):
+    inside = f"<task-id>{task}</task-id>{status}<event>{line}</event>"
+    return f"<task-notification>{inside}</task-notification>"
+
+
+def wake(world, claude, text, said, meanwhile=lambda claude: None):
+    claude.append(claude.record("queue-operation", content=text))
+    claude.register("busy")
+    world.wait(1)
+    hear(claude, text, origin={"kind": "task-notification"})
+    meanwhile(claude)
+    world.wait(3)
+    claude.finish(said)
+    world.wait(30)
+
+
+EXPIRY = event("[Monitor expired after 5m with no events delivered.]")
+MONITOR_ENDS = {
+    "its stream": (report("m1"),),
+    "with a last line": (event("ok", status="<status>completed</status>"),),
+    "expiry": (EXPIRY,),
+    "stopped by the model": (event("ok"), lambda claude: use(claude, "TaskStop", task_id="m1")),
+    "during progress": (
+        event("ok"),
+        lambda claude: claude.append(
+            {"type": "attachment", "attachment": {"type": "queued_command", "prompt": report("m1")}}
+        ),
+    ),
+    "a command beside it": (event("ok") + report("b1"),),
+}
+
+
+@pytest.mark.parametrize("status", [False, True])
+class TestMonitors:
+    @pytest.fixture
+    def claude(self, world, status):
+        claude = start(world, "cli", status=status)
+        use(claude, "Monitor", taskId="m1", timeoutMs=300_000)
+        claude.finish("I am watching.")
+        world.wait(10)
+        return claude
+
+    @pytest.mark.parametrize("end", MONITOR_ENDS)
+    def test_progress_is_silent_and_the_end_alerts(self, world, claude, end):
+        for line in ("Step 1", "<status>2</status>"):
+            wake(world, claude, event(line), "Still going.")
+        assert (world.alerts, world.named("withdrawn")) == (["finished"], [])
+        assert [member.need.preview for member in world.shown] == ["Still going."]
+        text, *meanwhile = MONITOR_ENDS[end]
+        wake(world, claude, text, "It has passed.", *meanwhile)
+        assert (len(world.alerts), world.shown[0].need.preview) == (2, "It has passed.")
+
+    def test_one_that_is_started_again_has_not_ended(self, world, claude):
+        wake(world, claude, EXPIRY, "Again.", lambda c: use(c, "Monitor", taskId="m2", timeoutMs=1))
+        assert world.alerts == ["finished"]
+        wake(world, claude, report("m2"), "It has passed.")
+        assert world.alerts == ["finished"] * 2
+
+    def test_progress_raises_no_card_after_the_person_has_been_there(self, world, claude):
+        claude.append(claude.record("system", subtype="local_command"))
+        wake(world, claude, event("Step 1"), "Still going.")
+        assert (world.alerts, world.shown) == (["finished"], [])
 
 
 class Team:

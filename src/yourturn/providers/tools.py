@@ -8,6 +8,7 @@ from yourturn.providers.records import Record
 from yourturn.text import command, plain
 
 _SHELL = re.compile(r"(?i)^(bash|powershell|shell|(run_shell|run_terminal|execute)_command)$")
+_MCP = re.compile(r"mcp__(.+?)__(.+)")
 _SUBJECTS = (
     *("command", "file_path", "filePath", "notebook_path", "url", "query", "pattern"),
     *("path", "dir_path", "description"),
@@ -21,6 +22,11 @@ def subject(tool: str, arguments: Record) -> str:
         return command(line)
     about = next((v for key in _SUBJECTS if isinstance(v := arguments.get(key), str)), "")
     return plain(f"{tool}: {command(about)}" if about else tool)
+
+
+def mcp_name(tool: str) -> str:
+    """`server.tool` for `mcp__server__tool`, and nothing for an agent's own tool."""
+    return plain(".".join(named.groups())) if (named := _MCP.fullmatch(tool)) else ""
 
 
 def options(arguments: Record) -> tuple[str, ...]:

@@ -6,8 +6,7 @@ import re
 from pathlib import PurePath
 
 from yourturn.model import Blind, Call, Need, Session
-from yourturn.providers.claude import desktop, registry, teams, turn
-from yourturn.providers.claude.calls import ToolUse
+from yourturn.providers.claude import desktop, dialogs, jobs, registry, teams, turn
 from yourturn.providers.claude.registry import Status
 from yourturn.providers.claude.transcript import FIRST_WITH_STATUS, Cause, Transcript, begin, fold
 from yourturn.providers.contract import (
@@ -22,10 +21,9 @@ from yourturn.providers.contract import (
 from yourturn.providers.records import release
 from yourturn.providers.titles import Titles
 from yourturn.structs import replace
-from yourturn.terms import Client, Driver, Liveness, NeedKind, State
+from yourturn.terms import Client, Driver, Liveness, State
 from yourturn.text import is_name
 
-_CALL_TO_DIALOG = 1.5  # Seconds.
 _FIRST_WITH_REGISTRY = (2, 1, 150)
 _NEW_DIALOG = Blind("what its open dialog is for", "It is of an unknown kind. Upgrade yourturn.")
 _STATUS_ONLY = "Only a status in Claude Code's registry shows that"
@@ -44,11 +42,16 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         driver = Driver.PARENT  # Unless the person began this turn, in its own pane.
     if liveness is not Liveness.ALIVE:
         entry = None  # A dead or foreign process's last word proves nothing.
-    if not entry and not transcript.active_at:
+    job = jobs.job_of(evidence)
+    if job and job.dialog and not entry and job.dialog.at > transcript.active_at:
+        return _blocked_at_start(evidence, job, job.dialog)
+    if not transcript.active_at and (not entry or (entry.is_spare and not entry.prompted_at)):
         return None
 
     status = entry if entry and entry.state else None
-    dialog, latest = _dialog(evidence, status), turn.latest(evidence, entry)
+    dialog, latest = dialogs.latest(evidence, status), turn.latest(evidence, entry)
+    if job and latest.need and latest.need.at < job.created_at:  # It came with the conversation.
+        latest = latest._replace(need=replace(latest.need, inherited=True))
     times = [each.active_at for each in (transcript, *evidence.children)]
     active_at = max(*times, entry.since if entry else 0)
     filed = desktop.filed(evidence)
@@ -62,7 +65,7 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         activity=_activity(transcript, status),
         project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
         title=(title := (filed and filed.title) or (entry and entry.title) or transcript.title),
-        is_named=is_name(title, transcript.last_prompt),
+        is_named=_is_named(title, transcript, job),
         active_at=active_at,
         liveness=liveness,
         driver=driver,
@@ -74,8 +77,45 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         calls=() if status else _waiting_calls(transcript),
         app_id=filed.app_id if filed else "",
     )
+    if _has_moved(evidence, entry):
+        return replace(draft, state=State.IDLE, need=None, liveness=Liveness.ENDED)
     # The person is done with a session that they have archived.
     return replace(draft, state=State.IDLE, need=None) if filed and filed.archived else draft
+
+
+def _blocked_at_start(evidence: Evidence[Transcript], job: jobs.Job, dialog: Need) -> Session:
+    """It has no entry yet, so the lack of one does not mean that it has ended."""
+    title = job.name or evidence.digest.title or job.prompt
+    return Session(
+        provider=PROVIDER.name,
+        id=evidence.id,
+        project=job.project,
+        state=State.IDLE,
+        since=dialog.at,
+        active_at=dialog.at,
+        need=dialog,
+        title=title,
+        is_named=_is_named(title, evidence.digest, job),
+    )
+
+
+def _has_moved(evidence: Evidence[Transcript], entry: Status | None) -> bool:
+    """In 2.1.358 the agent view continues a conversation under a new id.
+
+    The first process lives on, with the status that it had. The old id can still be resumed.
+    """
+    transcript = evidence.digest
+    moved_at = max(transcript.continued_at, entry.parked_at if entry else 0)
+    made_at = evidence.claim.made_at if entry and evidence.claim and not entry.parked_at else 0
+    return moved_at > 0 and moved_at >= max(
+        transcript.prompted_at, entry.prompted_at if entry else 0, made_at
+    )
+
+
+def _is_named(title: str, transcript: Transcript, job: jobs.Job | None) -> bool:
+    """A background session is registered under its first prompt, before that is recorded."""
+    prompts = (transcript.first_prompt, transcript.last_prompt, job.prompt if job else "")
+    return all(is_name(title, prompt) for prompt in prompts)
 
 
 def _waiting_calls(transcript: Transcript) -> tuple[Call, ...]:
@@ -121,43 +161,6 @@ def _lead(evidence: Evidence[Transcript]) -> str | None:
     return next((lead for lead in leads if lead and lead != evidence.id), None)
 
 
-def _dialog(evidence: Evidence[Transcript], status: Status | None) -> Need | None:
-    if not status:
-        # A teammate's or a subagent's dialog opens in the lead's pane, whose status names it.
-        transcript = evidence.digest
-        for call in () if transcript.teammate or transcript.parent else transcript.calls:
-            if call.asks and not call.has_begun:
-                return call.shown_on(Need(call.asks, call.id, call.at, dialog=True))
-    elif status.dialog:
-        # A dialog can open seconds before its call is written, so the registry alone names it.
-        open_calls = (call for call in evidence.digest.calls if not call.has_begun)
-        kind, asked = status.dialog, _asked_for(evidence, status)
-        if not asked and (asked := next((c for c in open_calls if c.asks), None)):
-            kind = asked.asks or kind  # 2.1.150 calls a question a permission prompt.
-        need = Need(kind, str(status.process.pid), status.since, str(status.since), dialog=True)
-        return asked.shown_on(need) if asked else need
-    return None
-
-
-def _asked_for(evidence: Evidence[Transcript], entry: Status) -> ToolUse | None:
-    """The call that a dialog is about. Nothing, rather than a command that may be another."""
-
-    def fitting(transcript: Transcript) -> list[ToolUse]:
-        return [
-            c
-            for c in transcript.calls
-            if not (c.has_begun or c.delegates) and (c.asks or NeedKind.APPROVAL) is entry.dialog
-        ]
-
-    if own := fitting(evidence.digest):
-        return own[0]
-    # A subagent does not record that a call has begun, so an older one may simply be running.
-    theirs = [
-        c for t in evidence.children for c in fitting(t) if c.at > entry.since - _CALL_TO_DIALOG
-    ]
-    return theirs[0] if len(theirs) == 1 else None
-
-
 def _project(cwd: str, transcript: str) -> str:
     """Records follow the agent's `cd`; the transcript's folder is named after where it began."""
     dashed = re.sub(r"[^A-Za-z0-9]", "-", cwd)
@@ -191,7 +194,7 @@ PROVIDER: Provider[Transcript] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    side_files=(teams.TEAMS, *desktop.CATALOGS),
+    side_files=(teams.TEAMS, jobs.JOBS, *desktop.CATALOGS),
     has_exited=has_removed_claim,
     # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
     titles=Titles(dialog="^✳", working="^[⠀-⣿]"),

@@ -21,6 +21,8 @@ _RESTING = re.compile(
 _RESUMED = re.compile(
     r"resumed .{0,30}in the background.*[/\\](\w+)\.output"
 )  # Before it had a field.
+_NOTIFICATION = "<task-notification>"
+_EXPIRED = re.compile(r"<event>\s*\[Monitor (?:expired|timed out|stopped)")  # The first in 2.1.358.
 _COUNTS = ("pendingBackgroundAgentCount", "pendingWorkflowCount")
 _LONGEST_MESSAGE = 1000  # Characters.
 _OVER = ("completed", "failed", "killed", "stopped")
@@ -37,6 +39,7 @@ class Task(NamedTuple):
 class Background(Struct, frozen=True):
     tasks: tuple[Task, ...] = ()
     shells: frozenset[str] = frozenset()  # Commands and monitors, which may never end.
+    monitors: frozenset[str] = frozenset()  # Each until the model has been told of its end.
     queued: frozenset[str] = frozenset()  # Those whose report is still to be delivered.
     counted_at: float = 0.0  # When its own count last had tasks, unless it has since had none.
     has_team: bool = False  # It has started a teammate,
@@ -47,7 +50,12 @@ class Background(Struct, frozen=True):
 
     def without(self, ids: Collection[str]) -> Background:
         tasks = tuple(task for task in self.tasks if task.id not in ids)
-        return replace(self, tasks=tasks, shells=self.shells.difference(ids))
+        return replace(
+            self,
+            tasks=tasks,
+            shells=self.shells.difference(ids),
+            monitors=self.monitors.difference(ids),
+        )
 
     def after_call(self, outcome: Record, at: float) -> Background:
         """Any tool may have a field of one of these names, so none is worth refusing the record."""
@@ -70,8 +78,9 @@ class Background(Struct, frozen=True):
         to = named(read.optional(read.part, outcome, "routing"), "target").lstrip("@")
         if to not in ("", "*", "team", LEAD):
             return self.starting(Task(to, at, teammate=True))
-        monitor = named(outcome, "taskId") if "timeoutMs" in outcome else ""
-        if shell := named(outcome, "backgroundTaskId") or monitor:
+        if "timeoutMs" in outcome and (monitor := named(outcome, "taskId")):
+            return replace(self, shells=self.shells | {monitor}, monitors=self.monitors | {monitor})
+        if shell := named(outcome, "backgroundTaskId"):
             return replace(self, shells=self.shells | {shell})
         if named(task, "status") in _OVER:  # Its output was fetched, so no report will come.
             return self.without({named(task, "task_id")})
@@ -82,12 +91,12 @@ class Background(Struct, frozen=True):
     def after_queuing(self, text: str) -> Background:
         over = _reported(text)
         awaited = {task.id for task in self.tasks if task.id in over}
-        return replace(self.without(over), queued=self.queued | awaited)
+        return replace(self.without(over), queued=self.queued | awaited, monitors=self.monitors)
 
     def after_delivery(self, text: str) -> Background:
         """A report that was queued says nothing of an agent that has since been resumed."""
-        over = _reported(text)
-        return replace(self.without(over - self.queued), queued=self.queued - over)
+        over, known = _reported(text), replace(self, monitors=self.monitors | speakers(text))
+        return replace(known.without(over - self.queued), queued=self.queued - over)
 
     def after_closing(self, record: Record, at: float) -> Background:
         """Not every version counts, so no count means none only for what it counted before."""
@@ -97,7 +106,28 @@ class Background(Struct, frozen=True):
         return replace(self.without(over), counted_at=0.0)
 
 
+def speakers(text: str) -> set[str]:
+    """The monitors of which it has an event."""
+    notes = text.split(_NOTIFICATION)
+    return {name for note in notes if _is_event(note) for name in _TASK.findall(note)}
+
+
+def is_progress(text: str) -> bool:
+    """It has events of monitors, and no report of anything's end."""
+    notes = text.split(_NOTIFICATION)
+    return all(map(_is_event, notes[1:] or notes))
+
+
+def has_monitors_end(text: str, monitors: Collection[str]) -> bool:
+    return not is_progress(text) and not _reported(text).isdisjoint(monitors)
+
+
+def _is_event(note: str) -> bool:
+    """A stream's last line comes with its status. What a monitor prints may hold any tag."""
+    before, tag, rest = note.partition("<event>")
+    return bool(tag) and "<status>" not in before + rest.rpartition("</event>")[2]
+
+
 def _reported(text: str) -> set[str]:
-    if "<event>" in text and "<status>" not in text:
-        return set()  # A monitor speaks, and goes on.
-    return {*_TASK.findall(text), *_RESTING.findall(text)}
+    ends = (n for n in text.split(_NOTIFICATION) if not _is_event(n) or _EXPIRED.search(n))
+    return {name for note in ends for name in (*_TASK.findall(note), *_RESTING.findall(note))}

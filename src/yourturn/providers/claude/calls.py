@@ -9,6 +9,7 @@ from yourturn.providers.markdown import excerpt
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
+from yourturn.text import plain
 
 _ASKING_TOOLS = {"AskUserQuestion": NeedKind.QUESTION, "ExitPlanMode": NeedKind.APPROVAL}
 _DELEGATING_TOOLS = ("Agent", "Task")
@@ -25,6 +26,8 @@ class ToolUse(Struct, frozen=True):
     options: tuple[str, ...] = ()
     delegates: bool = False  # The call that wants approval is in the subagent's own transcript.
     stops: str = ""  # The background work that it ends.
+    mcp: str = ""  # Its server and name, if an MCP server runs it.
+    goal: str = ""  # The one that it proposes.
     has_begun: bool = False
 
     def shown_on(self, dialog: Need) -> Need:
@@ -38,7 +41,9 @@ def tool_use(block: Record, at: float) -> ToolUse:
     if asks := _ASKING_TOOLS.get(tool):
         text = read.questions(arguments) or read.optional(read.string, arguments, "plan")
         return ToolUse(name, at, excerpt(text), asks, tools.options(arguments))
-    call = ToolUse(name, at, tools.subject(tool, arguments), None)
+    call = ToolUse(name, at, tools.subject(tool, arguments), None, mcp=tools.mcp_name(tool))
+    if tool == "ProposeGoal":
+        return replace(call, goal=plain(read.optional(read.string, arguments, "condition")))
     if tool in _STOPPING_TOOLS:
         return replace(call, stops=str(arguments.get("task_id") or arguments.get("shell_id")))
     return replace(call, delegates=True) if tool in _DELEGATING_TOOLS else call

@@ -14,20 +14,29 @@ class Status(Entry, frozen=True):
     client: Client = Client.TERMINAL
     prompted_at: float = 0.0
     background: bool = False
-    in_menu: bool = False
-    unknown_dialog: bool = False  # It waits for something that has no meaning here yet.
+    reason: str = ""  # For which it waits.
+    unknown_dialog: bool = False  # That reason has no meaning here yet.
+    is_spare: bool = False  # The process was started ahead of need, and is nobody's session yet.
+    parked_at: float = 0.0  # When its conversation went on in a background session.
     first_session: str = ""  # The first that its process was seen to have.
     version: str = ""
 
+    @property
+    def in_menu(self) -> bool:
+        """Only the transcript can tell the person's menu from a dialog that Claude Code opened."""
+        return self.reason == _MENU
 
+
+_MENU = "dialog open"
+FORM, GOAL = "input needed", "goal proposal"
 # With any other status, or none, the transcript decides.
 _STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.IDLE}
-# Not "dialog open", which is a menu that the person opened.
 _DIALOGS = {
     "permission prompt": NeedKind.APPROVAL,
     "sandbox request": NeedKind.APPROVAL,
     "worker request": NeedKind.APPROVAL,
-    "input needed": NeedKind.QUESTION,
+    GOAL: NeedKind.APPROVAL,
+    FORM: NeedKind.QUESTION,
 }
 
 
@@ -58,7 +67,9 @@ def parse(record: Record, previous: Entry | None) -> Status:
     stamped = number(record, "statusUpdatedAt") / 1000
     named = string(record, "nameSource") != "derived"  # Else a made-up name, such as "shop-3b".
     reason = string(record, "waitingFor") if status == "waiting" else ""
-    dialog, in_menu = _dialog(reason), reason == "dialog open"
+    dialog = _dialog(reason)
+    is_unknown = status == "waiting" and not dialog and reason != _MENU
+    updated = number(record, "updatedAt") / 1000
     entry = Status(
         session=session,
         process=Process(
@@ -69,17 +80,22 @@ def parse(record: Record, previous: Entry | None) -> Status:
         driver=driver_of(string(record, "entrypoint")),
         client=client_of(string(record, "entrypoint")),
         state=_STATES.get(status),
-        since=stamped or number(record, "updatedAt") / 1000 or started,
-        dialog=dialog,
+        since=stamped or updated or started,
+        dialog=NeedKind.QUESTION if is_unknown else dialog,
         prompted_at=number(record, "promptedAt") / 1000,
         background=status == "shell",
-        in_menu=in_menu,
-        unknown_dialog=status == "waiting" and not (dialog or in_menu),
+        reason=reason,
+        unknown_dialog=is_unknown,
+        is_spare=record.get("spare") is True,
         version=version(record, "version"),
     )
     same = previous if isinstance(previous, Status) and previous.process == entry.process else None
     entry = replace(entry, first_session=same.first_session if same else session)
-    if not stamped and previous and entry.dialog and entry.dialog is previous.dialog:
+    if record.get("parkedJobId"):
+        parked_at = (same and same.parked_at) or max(updated, entry.since, entry.prompted_at)
+        entry = replace(entry, parked_at=parked_at)
+    was_open = previous and entry.dialog and entry.dialog is previous.dialog
+    if not stamped and previous and (was_open or (same and same.in_menu and entry.in_menu)):
         # Older versions date every rewrite, and a new title is not a new dialog.
         return replace(entry, since=previous.since)
     return entry

@@ -10,7 +10,13 @@ from msgspec import Struct, field
 from yourturn.model import Need
 from yourturn.providers import records as read
 from yourturn.providers import reset_time
-from yourturn.providers.claude.background import LEAD, Background
+from yourturn.providers.claude.background import (
+    LEAD,
+    Background,
+    has_monitors_end,
+    is_progress,
+    speakers,
+)
 from yourturn.providers.claude.calls import ToolUse, tool_use
 from yourturn.providers.conversation import recurrence
 from yourturn.providers.markdown import excerpt
@@ -21,13 +27,14 @@ from yourturn.text import plain
 
 FIRST_WITH_CLOSINGS = (2, 1, 150)  # Earlier ones may write `turn_duration` only after a long turn.
 FIRST_WITH_STATUS = (2, 1, 119)  # In the registry.
+_LAST_WITH_STRAY_REASONS = (2, 1, 50)  # Up to it, one message with a reason promises no other.
 _FIRST_WITH_REASONS = (2, 1, 104)  # On the last record of a message.
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "last-prompt": "lastPrompt"}
 _BOOKKEEPING = re.compile(
     r"(agent|artifact|file-history|marble-origami)-.*|api-request.*|(memory-|permission-|repl-)?mode"
     r"|(atis|isolation)-latch|(frame|pr)-link|(cost|worktree)-state|attribution-snapshot"
-    r"|bridge-session|content-replacement|continued-in|fork-context-ref|history-suppression"
+    r"|bridge-session|content-replacement|fork-context-ref|history-suppression"
     r"|progress|relocated|session-owner|speculation-accept|summary|tag|task-summary|tools-used"
 )
 _NOTICES = re.compile(
@@ -37,6 +44,7 @@ _NOTICES = re.compile(
 )
 _REPORT = re.compile(r"<(task|agent|bash)-notification>|</teammate-message>")
 _COMMAND = ("<command-", "<bash-input>")
+_COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 _COMMAND_OUTPUT = ("<local-command-std", "<bash-std")
 _OLD_LIMIT = re.compile(r"(.*limit reached)\|(\d{10})")
 _LIMIT = re.compile(r"(?i)(hit|reached) your .{0,30}limit|(usage|hour|weekly) limit reached")
@@ -44,6 +52,7 @@ _RESUMING = re.compile(
     r"(?i)(?P<will>usage limit reached.{0,60} automatically)|automatic continue|usage limit"
 )
 _LAST_REASONS = ("end_turn", "refusal", "stop_sequence")
+_LONGEST_COMMAND = 10_000  # Characters.
 _AT_ONCE = 2.0  # Seconds in which it begins to recover from an error, if it does.
 _OPENING_TOKENS = 30  # A message has fewer as it opens, and more once it has made a call.
 _LONGEST_TOKEN = 5  # Characters, on average.
@@ -58,6 +67,14 @@ class Cause(Enum):
     PEER = auto()  # Another session.
 
 
+class Goal(Enum):
+    """`/goal` adds a Stop hook, for as long as its condition is not met."""
+
+    NONE = auto()
+    UNMET = auto()
+    JUDGED = auto()  # The summary of that hook's last run is still to come.
+
+
 class Transcript(Struct, frozen=True):
     id: str = ""
     parent: str | None = None
@@ -68,14 +85,21 @@ class Transcript(Struct, frozen=True):
     team: str = ""
     teammate: str = ""  # Its own name there, unless it leads.
     titles: tuple[str, ...] = ("",) * len(_TITLES)  # Best first.
+    first_prompt: str = ""  # Of what was read.
+    command: str = ""  # The person's latest, which is a prompt if the model answers it.
     prompted_at: float = 0.0
+    continued_at: float = 0.0  # When the conversation went on under another id.
     was_prompted: bool = False  # In what was read.
-    has_stop_hooks: bool = False
+    has_stop_hooks: bool = False  # Other than a goal's.
+    goal: Goal = Goal.NONE
+    proposal: str = ""  # The goal that the model last proposed. Its dialog outlasts the call.
+    gives_reasons: bool = False  # A message's last record says why it stopped.
     counts_tokens: bool | None = None  # A message's last record has its whole count.
     background: Background = field(default_factory=Background)
 
     turn_at: float = 0.0
     cause: Cause = Cause.PROMPT
+    watched: int = 0  # How many monitors ran, if the event of one began the turn.
     has_prompt: bool = False
     running: bool = False
     message: str = ""  # The id of the model's latest message, which may span several records.
@@ -128,10 +152,14 @@ def fold(old: Transcript, record: Record) -> Transcript:
             return _without_calls(old, {read.string(read.part(record, "call"), "id")})
         case "queue-operation":
             return _dated(old, _queued(old, record), record)
+        case "continued-in":
+            return replace(old, continued_at=read.timestamp(record))
         case "attachment":
             return _attachment(old, read.optional(read.part, record, "attachment"))
     if kind in _TITLES:
         title = plain(read.string(record, _TITLES[kind]))
+        if kind == "last-prompt":  # After a command it has no text.
+            return _with_prompt(old, title)
         pairs = zip(_TITLES, old.titles, strict=True)
         return replace(old, titles=tuple(title if name == kind else was for name, was in pairs))
     if _BOOKKEEPING.fullmatch(kind):
@@ -155,13 +183,21 @@ def _dated(old: Transcript, new: Transcript, record: Record) -> Transcript:
     )
 
 
+def _with_prompt(old: Transcript, prompt: str) -> Transcript:
+    if not prompt:
+        return old
+    return replace(old, titles=(*old.titles[:-1], prompt), first_prompt=old.first_prompt or prompt)
+
+
 def _without_ending(old: Transcript, *, running: bool) -> Transcript:
     return replace(old, running=running, ending=None, unsure=False, guessed=False, closed=False)
 
 
 def _answered(old: Transcript, *, running: bool) -> Transcript:
     """The person is there, so nothing from before stands."""
-    return replace(_without_ending(old, running=running), cause=Cause.PROMPT, standing=None)
+    return replace(
+        _without_ending(old, running=running), cause=Cause.PROMPT, standing=None, watched=0
+    )
 
 
 def _without_calls(old: Transcript, ids: set[str]) -> Transcript:
@@ -184,6 +220,8 @@ def _heard(old: Transcript, left: Background) -> Transcript:
 
 def _attachment(old: Transcript, attachment: Record) -> Transcript:
     """What arrives in mid-turn is folded into that turn."""
+    if attachment.get("type") == "goal_status":
+        return _goal(old, attachment)
     if attachment.get("type") != "queued_command":
         return old
     text = read.optional(read.words, attachment, "prompt")
@@ -191,6 +229,13 @@ def _attachment(old: Transcript, attachment: Record) -> Transcript:
     if old.running and attachment.get("commandMode") == "prompt" and not injected:
         return _answered(old, running=True)
     return _heard(old, old.background.after_delivery(text)) if _REPORT.search(text) else old
+
+
+def _goal(old: Transcript, status: Record) -> Transcript:
+    """In 2.1.358 a `sentinel` is the person's setting or clearing it, and no verdict."""
+    if status.get("met") or status.get("failed"):
+        return replace(old, goal=Goal.NONE if status.get("sentinel") else Goal.JUDGED)
+    return replace(old, goal=Goal.UNMET)
 
 
 def _blocks(record: Record) -> list[Record]:
@@ -255,7 +300,7 @@ def _cause(old: Transcript, record: Record, origin: object, text: str) -> Cause 
     """None if it goes on with the turn before."""
     if origin != "human":
         if origin == "task-notification" or _REPORT.search(text):
-            return Cause.TIMER if "<event>" in text and not old.background.tasks else None
+            return None
         if origin == "peer" or "</cross-session-message>" in text:
             return None if old.running or old.background.tasks else Cause.PEER
         just_fired = old.cause is Cause.TIMER and old.running and not old.message
@@ -270,20 +315,33 @@ def _cause(old: Transcript, record: Record, origin: object, text: str) -> Cause 
 
 def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transcript:
     new = replace(old, turn_at=at, has_prompt=True, message="", said="", called=False, calls=())
-    new = replace(new, resumes=False)
+    new = replace(new, resumes=False, command="")
     if cause in (Cause.PROMPT, Cause.COMMAND):
-        title = old.titles[-1] if text.startswith("<") else plain(text)
-        new = replace(_answered(new, running=True), titles=(*old.titles[:-1], title))
-        return replace(new, cause=cause, was_prompted=True, prompted_at=at)
+        new = _with_prompt(
+            _answered(new, running=True), "" if text.startswith("<") else plain(text)
+        )
+        command = _command(text) if cause is Cause.COMMAND else ""
+        return replace(new, cause=cause, command=command, was_prompted=True, prompted_at=at)
+    new = replace(
+        _without_ending(new, running=True), background=old.background.after_delivery(text)
+    )
+    is_at_rest = not old.background.tasks and not old.unsure
+    monitors = old.background.monitors | speakers(text)
+    if has_monitors_end(text, monitors):
+        return _answered(new, running=True)
+    if monitors and is_progress(text) and is_at_rest and (old.watched or not old.running):
+        return replace(new, watched=len(monitors), standing=old.ending or old.standing)
     # A timer's first turn is news, and so is the end of whatever was still awaited.
     unasked = cause is Cause.PEER or old.cause in (Cause.TIMER, Cause.PEER)
-    was_over = unasked and not old.background.tasks and not old.unsure
-    return replace(
-        _without_ending(new, running=True),
-        cause=cause or old.cause,
-        standing=(old.ending if was_over else None) or old.standing,
-        background=old.background.after_delivery(text),
-    )
+    standing = (old.ending if is_at_rest else None) or old.standing
+    return replace(new, cause=cause or old.cause, standing=standing if unasked else None, watched=0)
+
+
+def _command(text: str) -> str:
+    """A goal is known by its condition, and any other command as it was typed."""
+    parts = dict(_COMMAND_PART.findall(text[:_LONGEST_COMMAND]))
+    name, arguments = parts.get("name", ""), parts.get("args", "")
+    return plain(arguments if name == "/goal" else f"{name} {arguments}")
 
 
 def _assistant(old: Transcript, record: Record) -> Transcript:
@@ -299,7 +357,7 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
             said = excerpt(text)
             return replace(old, said=said, ending=replace(old.ending, preview=said))
         return old
-    new = _without_ending(old, running=True)
+    new = replace(_with_prompt(_without_ending(old, running=True), old.command), command="")
     if not same_message:
         new = replace(new, message=name, said="", called=False, calls=())
     new = replace(new, said=new.said or excerpt(text), has_prompt=old.has_prompt and not old.ending)
@@ -308,8 +366,12 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
     if message.get("model") == "<synthetic>":
         return old  # Written on resuming, in the model's name.
     tokens = read.optional(read.number, read.optional(read.part, message, "usage"), "output_tokens")
+    release = read.release(read.version(record, "version"))
+    if reason and release > _LAST_WITH_STRAY_REASONS:
+        new = replace(new, gives_reasons=True)
     if calls:
         counts = old.counts_tokens or tokens >= _OPENING_TOKENS
+        new = replace(new, proposal=next((c.goal for c in calls if c.goal), old.proposal))
         return replace(new, called=True, calls=(*new.calls, *calls), counts_tokens=counts)
     if reason in _LAST_REASONS:
         return _ended(new, _ending(NeedKind.FINISHED, record, new.said))
@@ -318,8 +380,9 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
     # With no reason given, words before a call look like an answer, but for their count of tokens.
     guessed = tokens < min(_OPENING_TOKENS, len(text) / _LONGEST_TOKEN)
     would_count = bool(tokens) and old.counts_tokens is not False
-    would_say = read.release(read.version(record, "version")) >= _FIRST_WITH_REASONS
-    unsure = would_say or (guessed and (would_count or text.rstrip().endswith(":")))
+    would_say = old.gives_reasons or release >= _FIRST_WITH_REASONS
+    leads_in = text.rstrip(" \n*_").endswith((":", "\N{FULLWIDTH COLON}"))
+    unsure = would_say or leads_in or (guessed and would_count)
     new = _ended(new, _ending(NeedKind.FINISHED, record, new.said))
     return replace(new, unsure=unsure, guessed=guessed)
 
@@ -330,10 +393,8 @@ def _system(old: Transcript, record: Record) -> Transcript:
             background = old.background.after_closing(record, read.timestamp(record))
             closed = _closed(old, record)
             return old if closed is old else replace(closed, background=background)
-        case "stop_hook_summary" if old.ending:  # A hook that blocks has taken the ending back.
-            return replace(_closed(old, record), has_stop_hooks=True)
-        case "stop_hook_summary":
-            return replace(old, has_stop_hooks=True)
+        case "stop_hook_summary":  # A hook that blocks has taken the ending back.
+            return _hooks_ran(_closed(old, record) if old.ending else old, record)
         case "compact_boundary":
             manual = read.part(record, "compactMetadata").get("trigger") == "manual"
             return _answered(old, running=False) if manual else old
@@ -353,6 +414,13 @@ def _system(old: Transcript, record: Record) -> Transcript:
     raise read.unknown(f"system {subtype}")
 
 
+def _hooks_ran(old: Transcript, summary: Record) -> Transcript:
+    """A goal's hook goes with the goal, so later turns must not wait for it."""
+    has_others = old.goal is Goal.NONE or read.optional(read.number, summary, "hookCount") > 1
+    goal = Goal.NONE if old.goal is Goal.JUDGED else old.goal
+    return replace(old, has_stop_hooks=old.has_stop_hooks or has_others, goal=goal)
+
+
 def _closed(old: Transcript, record: Record) -> Transcript:
     if old.running:  # The last message was empty.
         old = _ended(old, _ending(NeedKind.FINISHED, record, old.said))
@@ -364,9 +432,13 @@ def _closed(old: Transcript, record: Record) -> Transcript:
 
 
 def _ended(old: Transcript, need: Need) -> Transcript:
-    if old.cause in (Cause.PROMPT, Cause.COMMAND):
+    if len(old.background.monitors) < old.watched:
+        # A monitor has ended, expired or been stopped, and none took its place. That is news.
+        return replace(_answered(old, running=False), ending=need)
+    if old.cause in (Cause.PROMPT, Cause.COMMAND) and not old.watched:
         return replace(old, running=False, ending=need)
-    if old.cause is Cause.PEER and not old.standing and need.kind is NeedKind.FINISHED:
+    is_quiet = old.cause is Cause.PEER or old.watched
+    if is_quiet and not old.standing and need.kind is NeedKind.FINISHED:
         return replace(old, running=False)
     return replace(old, running=False, ending=recurrence(need, old.standing))
 

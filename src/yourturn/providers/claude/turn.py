@@ -12,7 +12,7 @@ from typing import NamedTuple
 from yourturn.model import Need
 from yourturn.providers.claude.registry import Status
 from yourturn.providers.claude.teams import TEAMS, Team
-from yourturn.providers.claude.transcript import FIRST_WITH_CLOSINGS, Transcript
+from yourturn.providers.claude.transcript import FIRST_WITH_CLOSINGS, Goal, Transcript
 from yourturn.providers.contract import Evidence
 from yourturn.providers.conversation import LONGEST_WAIT
 from yourturn.providers.records import release
@@ -51,10 +51,13 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     if not need or (entry and _has_come_back(entry, need)):
         return Turn(running)
     if transcript.standing and transcript.standing.turn == need.turn:
-        return Turn(running, need)
+        return Turn(running, replace(need, background=bool(transcript.background.shells)))
     if entry and status is State.WORKING:
-        # A timer's next turn reads busy before it is recorded.
-        return Turn(running, need if need.recurs and need.at < entry.since else None)
+        # A timer's or a monitor's next turn reads busy before it is recorded.
+        background = transcript.background
+        is_watching = bool(background.monitors) and not background.tasks
+        stands = (need.recurs or is_watching) and need.at < entry.since
+        return Turn(running, replace(need, background=bool(background.shells)) if stands else None)
     if need.kind is NeedKind.ERROR:
         return Turn(running, replace(need, resumes=need.is_limit and transcript.resumes))
 
@@ -130,7 +133,7 @@ def _unconfirmed(transcript: Transcript, team: Team | None) -> float:
     """How long to wait for a record that would confirm the ending, if one is to be expected."""
     if transcript.closed and not transcript.unsure:
         return LONGEST_WAIT if transcript.background.counted_at else 0.0
-    if transcript.has_stop_hooks:
+    if transcript.has_stop_hooks or transcript.goal is Goal.UNMET:
         return _NEXT_RECORD
     # Only the terminal interface closes a turn, and not while it has teammates.
     leads = bool(team.at_work) if team else transcript.background.has_team

@@ -10,6 +10,7 @@ from msgspec import Struct
 from yourturn.model import Call
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
+from yourturn.providers.tools import mcp_name
 from yourturn.structs import replace
 from yourturn.text import command, plain
 
@@ -79,7 +80,13 @@ def _preview(item: Record) -> str:
             return _patch(read.string(item, "input"))
         case "exec":
             return _script(read.string(item, "input"))
-    return ""
+    namespace = read.optional(read.string, item, "namespace").removesuffix("__")
+    return _mcp(f"{namespace}__{item.get('name')}".removeprefix("__"))
+
+
+def _mcp(tool: str) -> str:
+    """In 0.177 a server's form waits as an approval does, and its words are in no file."""
+    return f"MCP tool {name}" if (name := mcp_name(tool)) else ""
 
 
 def _script(source: str) -> str:
@@ -89,6 +96,8 @@ def _script(source: str) -> str:
     tools = _TOOL.findall(_STRING.sub("", source))
     if tools == ["apply_patch"]:
         return _patch(source)
+    if len(tools) == 1 and (preview := _mcp(tools[0])):
+        return preview
     literals = _CMD.findall(source)
     if tools != ["exec_command"] or len(literals) != 1:
         return ""

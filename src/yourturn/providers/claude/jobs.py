@@ -1,0 +1,62 @@
+"""Claude Code's `jobs/<id>/state.json`: a background session, from before it has a transcript."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from yourturn.model import Need
+from yourturn.providers import records as read
+from yourturn.providers.contract import Contents, Evidence, SideFile
+from yourturn.providers.records import Record
+from yourturn.terms import NeedKind
+from yourturn.text import plain
+
+_NO_PROMPT = "send a prompt to start"
+
+
+class Job(NamedTuple):
+    project: str
+    prompt: str
+    name: str
+    created_at: float
+    dialog: Need | None  # It holds the session up before that has registered.
+
+
+def _parse(contents: Contents, previous: Mapping[str, Job] | None) -> Mapping[str, Job]:
+    record = read.document(contents.text)
+    if not (session := read.string(record, "sessionId")):
+        return {}
+    dialog = _dialog(record, contents.written_at)
+    earlier = previous[session].dialog if previous and session in previous else None
+    if dialog and earlier and dialog.preview == earlier.preview:
+        dialog = earlier  # Every rewrite is dated, and a new name is not a new dialog.
+    job = Job(
+        project=read.string(record, "cwd"),
+        prompt=plain(read.string(record, "intent")),
+        name=plain(read.string(record, "name")),
+        created_at=read.timestamp(record, "createdAt") if "createdAt" in record else 0.0,
+        dialog=dialog,
+    )
+    return {session: job}
+
+
+def _dialog(record: Record, written_at: float) -> Need | None:
+    """In 2.1.358 `blocked` also follows an answer that asks something, which a transcript shows.
+
+    A `tempo` of `blocked` says nothing, since every moved conversation has it.
+    """
+    needs = read.optional(read.string, record, "needs")
+    if read.string(record, "state") != "blocked" or not needs or _NO_PROMPT in needs:
+        return None
+    has_run = record.get("linkScanPath") or record.get("needsAsk")
+    if has_run and read.optional(read.part, record, "mcpApprovalBlock").get("needs") != needs:
+        return None
+    at = read.timestamp(record, "updatedAt") if "updatedAt" in record else written_at
+    return Need(NeedKind.APPROVAL, "start", at, str(at), plain(needs), dialog=True)
+
+
+JOBS = SideFile("{root}/jobs/*/state.json", _parse, watched=True, introduces=True)
+
+
+def job_of(evidence: Evidence[Any]) -> Job | None:
+    own = (each[evidence.id] for each in evidence.sides(JOBS) if evidence.id in each)
+    return max(own, key=lambda job: job.created_at, default=None)
