@@ -317,18 +317,16 @@ def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transc
     new = replace(old, turn_at=at, has_prompt=True, message="", said="", called=False, calls=())
     new = replace(new, resumes=False, command="")
     if cause in (Cause.PROMPT, Cause.COMMAND):
-        new = _with_prompt(
-            _answered(new, running=True), "" if text.startswith("<") else plain(text)
-        )
+        prompt = "" if text.startswith("<") else plain(text)
+        new = _with_prompt(_answered(new, running=True), prompt)
         command = _command(text) if cause is Cause.COMMAND else ""
         return replace(new, cause=cause, command=command, was_prompted=True, prompted_at=at)
-    new = replace(
-        _without_ending(new, running=True), background=old.background.after_delivery(text)
-    )
+    new = _without_ending(new, running=True)
+    new = replace(new, background=old.background.after_delivery(text))
     is_at_rest = not old.background.tasks and not old.unsure
     monitors = old.background.monitors | speakers(text)
     if has_monitors_end(text, monitors):
-        return _answered(new, running=True)
+        return _answered(new, running=True)  # It is what the person has been waiting for.
     if monitors and is_progress(text) and is_at_rest and (old.watched or not old.running):
         return replace(new, watched=len(monitors), standing=old.ending or old.standing)
     # A timer's first turn is news, and so is the end of whatever was still awaited.
