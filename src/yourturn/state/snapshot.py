@@ -129,7 +129,8 @@ class Snapshot(NamedTuple):
         """Enough to type as SESSION. Codex's ids begin with the time, so they can share much."""
         below, above = bisect_left(self.ids, name), bisect_right(self.ids, name)
         rivals = (*self.ids[max(0, below - 1) : below], *self.ids[above : above + 1])
-        least = _SHORT_ID + _SHORT_ID // 2 * name.startswith("session_")  # All of Kimi's do.
+        # A prefix such as `session_` is the same in all of an agent's ids.
+        least = max(_SHORT_ID, name.find("_", 0, _SHORT_ID) + 1 + _SHORT_ID // 2)
         starts = (name[:length] for length in range(least, len(name)))
         return next((s for s in starts if not any(rival.startswith(s) for rival in rivals)), name)
 
