@@ -42,8 +42,8 @@ class Person:
         self, arise: Callable[[], str], answer: Callable[[], None], *, blocks: bool
     ) -> None:
         rig, agent = self._rig, self._agent
-        arose, wall_time = time.time(), rig.clock()
-        need = Need(arise(), self._project, blocks, arose, wall_time)
+        arose = time.time()
+        need = Need(arise(), self._project, blocks, arose)
         rig.record.needs[need.lease] = need
         if quick := self._chance(_QUICK):
             await self._pause(1.5 * DELAY)

@@ -33,7 +33,6 @@ class Need:
     project: str
     blocks: bool
     arose: float
-    wall_time: float
     answered: float = inf
     ended: float = inf
     killed: bool = False

@@ -43,7 +43,7 @@ class Story:
         self.need = self.turn("a", 10, 20)
 
     def turn(self, name, start, end):
-        need = Need(name, name, False, start, start, end, end, found=Found.ON_SCREEN)
+        need = Need(name, name, False, start, end, end, found=Found.ON_SCREEN)
         self.record.needs[name] = need
         self.say("pending", start, name)
         self.say("delivered", start + 1, name)
@@ -111,7 +111,7 @@ class TestFalse:
         assert story.verdicts == {(Verdict.FALSE, EVENTS)}
 
     def test_an_alert_past_its_freshness(self, story):
-        story.need.wall_time -= 3600
+        story.need.arose -= 3600
         assert story.verdicts == {(Verdict.FALSE, EVENTS)}
 
     def test_a_name_that_no_event_put_on_the_card(self, story):

@@ -185,6 +185,7 @@ def test_a_hung_server_delays_no_event_and_is_left_with_no_stale_card(desktop, s
     with hung_server():
         agent.finish()
         monitor.wait_for("delivered", 2)
+        until(desktop.unanswered, "a call of Notify")
         agent.prompt()
         monitor.wait_for("withdrawn", 2)
     until(lambda: len(desktop.closed) == 2)

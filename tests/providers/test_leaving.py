@@ -120,7 +120,9 @@ class Cline:
 
     def say(self, role, content, status):
         now, path = self.world.now, self.data / "sessions" / self.id / f"{self.id}.json"
-        self.messages.append({"id": str(now), "role": role, "content": content, "ts": int(now * 1000)})
+        self.messages.append(
+            {"id": str(now), "role": role, "content": content, "ts": int(now * 1000)}
+        )
         rewrite(self.world, path.with_suffix(".messages.json"), {"messages": self.messages}, wait=0)
         rewrite(self.world, path, self.state | {"status": status})
         return self

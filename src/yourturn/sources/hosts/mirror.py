@@ -69,7 +69,9 @@ class Mirror:
     def _session(self, dated: Dated, old: Session | None, watched_since: float) -> Session:
         line, at = dated
         since = at - line.state_age
-        is_same = old and old.state is line.state and abs(old.since - since) < _JITTER
+        is_same = (
+            old and old.state in (line.state, State.UNKNOWN) and abs(old.since - since) < _JITTER
+        )
         if line.watched_age is not None:
             watched_since = max(watched_since, at - line.watched_age)
         return Session(
