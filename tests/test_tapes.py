@@ -21,12 +21,23 @@ def play(tape, home, *, meddle=lambda world, step: [step], restarts=(), **option
     with Player(home, tape, **options) as player:
         player.meddle = partial(meddle, world := player.world)
         player.until()
+        # Whatever else the agent keeps in its folder, it is never said to be misunderstood.
+        assert [message for message in world.told if "is in use, but" in message] == []
         return faults(player.header, world.events, restarts), world.skipped
 
 
 @each_tape
 def test_with_file_events_every_alert_is_right_and_every_record_understood(tape, home):
     assert play(tape, home, agents=PROVIDERS) == ([], 0)
+
+
+@each_tape
+def test_no_tape_raises_the_notice_of_an_unknown_format_later_or_at_one_look(tape, home):
+    with Player(home, tape) as player:
+        world = player.until().world
+        world.wait(60)
+        world.start()
+        assert [message for message in world.told if "is in use, but" in message] == []
 
 
 @each_tape

@@ -140,6 +140,7 @@ class Session(Struct, frozen=True):
     process: Process | None = None
     candidates: tuple[Process, ...] = ()  # All that may be its own, launchers included.
     shell: Process | None = None  # That of the terminal in which it has crashed.
+    is_title_read: bool = False  # Its terminal's title shows its state.
     has_live_title: bool = False  # Its terminal's title is telling whether a call waits.
     remote: Remote | None = None
     app_id: str = ""  # What its desktop app calls it.

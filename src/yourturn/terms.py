@@ -137,6 +137,8 @@ class Topic(StrEnum):
     SETTINGS = "settings"
     INSTALLATION = "installation"
     AGENT_FILES = "agent_files"
+    AGENT_FORMAT = "agent_format"  # An agent is in use, and what it writes is not understood.
+    PROVIDER = "provider"  # One failed to load.
     FILE_EVENTS = "file_events"
     CODEX_DAEMON = "codex_daemon"
     HOST = "host"

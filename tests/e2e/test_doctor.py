@@ -8,10 +8,15 @@ import time
 import pytest
 
 from tests.support import screen as screens
-from tests.support.pretend import iso
+from tests.support.gemini import Gemini
+from tests.support.pretend import OpenCode, iso
 from tests.support.programs import require
 from tests.support.running import COMMAND, Running, environment, yourturn
 from tests.support.waiting import until
+from yourturn.model import Process, Session
+from yourturn.sources.codex_daemon.diagnosis import verdict
+from yourturn.structs import replace
+from yourturn.terms import State
 
 
 def doctor(home, **env):
@@ -221,3 +226,58 @@ def test_a_phone_or_a_host_that_cannot_be_reached_has_its_cure(home, configure):
     levels = [finding["level"] for finding in about(report, "phone") + about(report, "hosts")]
     assert levels == ["problem", "ok", "problem"]
     assert "secret-topic" not in json.dumps(report)
+
+
+def problems(report, topic):
+    return [f"{f['message']} {f['cure']}" for f in about(report, topic) if f["level"] == "problem"]
+
+
+def test_an_agent_that_is_too_old_is_a_problem_with_no_monitor(home):
+    path = home / ".vibe/logs/session/session_20270115_080000_ab12cd34/messages.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text('{"role": "user", "content": "A secret"}\n')
+    (finding,) = about(doctor(home), "vibe")
+    assert (finding["level"], finding["cure"]) == ("problem", "Upgrade Mistral Vibe.")
+    assert "too old" in finding["message"]
+
+
+def test_tables_that_only_a_monitor_saw_written_are_one_problem(home):
+    with OpenCode(home) as agent, Running(home) as monitor:
+        agent.database.execute("CREATE TABLE chat (x)")
+
+        def is_told():
+            agent.database.execute("INSERT INTO chat VALUES (1)")
+            return "tables that are not understood: chat" in monitor.stderr
+
+        until(is_told, monitor.report)
+        report = until(lambda: problems(found := doctor(home), "opencode") and found)
+    assert (len(problems(report, "opencode")), problems(report, "monitor")) == (1, [])
+
+
+def test_a_provider_that_fails_to_load_stops_no_other(home, tmp_path, claude, configure):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys; sys.modules['yourturn.providers.vibe'] = None"
+    )
+    configure('[folders]\nvibe = ["~/vibe"]\n[[rules]]\nprovider = "vibe"\npreview = false')
+    report = doctor(home, PYTHONPATH=tmp_path)
+    assert "vibe failed to load" in problems(report, "vibe")[0]
+    assert [finding["level"] for finding in about(report, "settings")] == ["ok"]
+    with Running(home, PYTHONPATH=tmp_path) as monitor:
+        (agent := claude()).prompt()
+        agent.finish()
+        monitor.wait_for("delivered")
+        until(lambda: "vibe failed to load" in monitor.stderr)
+
+
+def test_a_session_with_no_known_process_is_not_sent_to_another_terminal(home):
+    (gemini := Gemini(home, time.time)).prompt()
+    page = yourturn(home, "explain", gemini.id).stdout
+    assert ("Not in its files: approval." in page, "title" in page) == (True, False)
+
+
+def test_codex_needs_no_daemon_where_its_title_serves():
+    session = Session("codex", "one", "/shop", State.WORKING, 0, 0, process=Process(7))
+    visible, why = verdict(None, [session])
+    assert (visible, "tmux" in why, "tui.terminal_title" in why) == (False, True, True)
+    served = verdict(None, [replace(session, is_title_read=True)])
+    assert served == (True, "Codex approvals are visible in its terminal's title.")

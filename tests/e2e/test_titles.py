@@ -43,6 +43,20 @@ def entitle(pid, title):
     Path(pids.tty(pid)).write_text(f"\x1b]0;{title}\a", encoding="utf-8")
 
 
+def test_doctor_and_explain_say_so_only_while_no_title_can_be_read(home, desktop, start):
+    def told():
+        said = (yourturn(home, *command, **desktop.env).stdout for command in commands)
+        return ["gives no title that can be read" in each for each in said]
+
+    gemini = Gemini(home, time.time)
+    commands = ("doctor", "--json"), ("explain", gemini.id)
+    pid = start(gemini.project)
+    gemini.prompt()
+    assert told() == [True, True]
+    entitle(pid, WORKING)
+    until(lambda: told() == [False, False])
+
+
 def test_a_dialog_in_the_title_alerts_leads_back_and_goes_with_its_answer_or_a_kill(
     home, desktop, start, stack
 ):

@@ -80,6 +80,14 @@ def test_a_hosts_own_troubles_are_shown(home, tmp_path, working, start):
     until(lambda: "On box: " in monitor.stderr)
 
 
+def test_so_is_an_agent_there_that_is_not_understood(home, tmp_path, working, start):
+    agent = working(box := tmp_path / "box")
+    follow(home, "env", f"HOME={box}", *COMMAND, "feed")
+    monitor = start(agent)
+    agent.append(*[{"type": 7}] * 3)
+    until(lambda: "On box: Claude Code is in use, but its records" in monitor.stderr)
+
+
 @pytest.mark.parametrize(
     "program",
     [

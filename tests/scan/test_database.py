@@ -38,7 +38,9 @@ def queries(monkeypatch):
 
 def error(world):
     profiles = world.tracker.scanner.profiles
-    return next((why for profile in profiles.values() for why in profile.faults.values()), None)
+    faults = [why for profile in profiles.values() for why in profile.faults.values()]
+    signs = [profile.sign.what for profile in profiles.values() if profile.sign]
+    return next(iter(faults + signs), None)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ def agent(world):
 
 
 def faults(world):
-    return [why for p in world.tracker.scanner.profiles.values() for why in p.faults.values()]
+    profiles = world.tracker.scanner.profiles.values()
+    signs = [profile.sign.what for profile in profiles if profile.sign]
+    return [why for profile in profiles for why in profile.faults.values()] + signs
 
 
 def fill(database, table, columns, count):
@@ -130,9 +132,11 @@ class TestNewTablesBesideOurs:
         world.wait(6)
         assert "not understood: chat" in faults(world)[0]
         assert (len(world.shown), bool(world.told)) == (1, True)
+        world.wait(20)
+        assert [notice.topic for notice in world.notices.announced.values()] == ["agent_format"]
         agent.prompt()
         world.wait(1)
-        assert faults(world) == []
+        assert (faults(world), world.notices.current) == ([], ())
 
     @pytest.mark.parametrize(("later", "reported"), [(0, True), (3600, False)])
     def test_one_look_is_enough_if_their_rows_are_dated(self, world, agent, later, reported):

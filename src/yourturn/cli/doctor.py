@@ -32,6 +32,7 @@ _MOST_MISTAKES = 10
 _EXAMINED = {
     *(Topic.FILE_EVENTS, Topic.AGENT_FILES, Topic.SETTINGS),
     *(Topic.NOTIFICATIONS, Topic.SOUND, Topic.HOST, Topic.PHONE),
+    *(Topic.AGENT_FORMAT, Topic.PROVIDER),
 }
 
 
@@ -73,7 +74,9 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     onlooker.tracker.survey()
     yield from _monitor(snapshot, onlooker.running, paths)
     scanner = onlooker.tracker.scanner
-    yield from agents.examine(scanner, onlooker.reporting)
+    # A monitor has seen the writes come, and so may know more than one look can show.
+    notices = (*snapshot.notices, *onlooker.notices.current)
+    yield from agents.examine(scanner, onlooker.reporting, notices)
     fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
     yield from desktop.examine(settings, sound_fault=snapshot.notice(Topic.SOUND))

@@ -16,12 +16,18 @@ from yourturn.scan.events import system_watcher
 from yourturn.scan.profile import Profile
 from yourturn.scan.scanner import Scanner
 from yourturn.sources.registry import SIDE_CHANNELS
+from yourturn.terms import Notice, Topic
 from yourturn.text import plain
 
 _MOST_FAULTS = 5
 
 
-def examine(scanner: Scanner, reporting: Collection[str]) -> Iterator[Finding]:
+def examine(
+    scanner: Scanner, reporting: Collection[str], notices: Collection[Notice]
+) -> Iterator[Finding]:
+    for name, notice in {n.subject: n for n in notices if n.topic is Topic.PROVIDER}.items():
+        yield Finding(name, Level.PROBLEM, notice.cause, notice.cure)
+    unrecognized = {n.subject: n for n in notices if n.topic is Topic.AGENT_FORMAT}
     absent = {}
     for name, provider in PROVIDERS.items():
         profiles = [p for p in scanner.profiles.values() if p.provider is provider]
@@ -32,7 +38,7 @@ def examine(scanner: Scanner, reporting: Collection[str]) -> Iterator[Finding]:
             absent[name] = list(dict.fromkeys(profile.root for profile in profiles))
             continue
         for profile in present:
-            yield from _profile(profile)
+            yield from _profile(profile, unrecognized.pop(profile.storage.path, None))
         if provider.is_reported:
             message = f"{provider.label} was not run: its files are known from others' reports."
             yield Finding(name, Level.NOTE, message, "Alerts from it may be missed.")
@@ -41,6 +47,8 @@ def examine(scanner: Scanner, reporting: Collection[str]) -> Iterator[Finding]:
         for spot, count in unseen.items():
             message = f"Not in the files of {count} session{'s' * (count != 1)}: {spot.what}."
             yield Finding(name, Level.NOTE, message, spot.cure)
+    for notice in unrecognized.values():  # The monitor may watch folders that this shell lacks.
+        yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)
     if absent:
         missing = (PROVIDERS[name] for name in absent)
         labels = (each.label + " (not run)" * each.is_reported for each in missing)
@@ -52,7 +60,7 @@ def examine(scanner: Scanner, reporting: Collection[str]) -> Iterator[Finding]:
         yield Finding("agents", Level.NOTE, message, cure)
 
 
-def _profile(profile: Profile[Any]) -> Iterator[Finding]:
+def _profile(profile: Profile[Any], unrecognized: Notice | None) -> Iterator[Finding]:
     name, path = profile.provider.name, profile.storage.path
     versions = sorted({plain(s.version, 40) for s in profile.sessions.values() if s.version})
     count, skipped = len(profile.sessions), dict(profile.skipped.most_common())
@@ -61,7 +69,9 @@ def _profile(profile: Profile[Any]) -> Iterator[Finding]:
     for what, why in faults[:_MOST_FAULTS]:
         message = f"Cannot read {what}: {why}."
         yield Finding(name, Level.PROBLEM, message, "Check that it is there, and yours.", facts)
-    if count or not faults:
+    if unrecognized:
+        yield Finding(name, Level.PROBLEM, unrecognized.cause, unrecognized.cure, facts)
+    elif count or not faults:
         seen = f", from version {', '.join(versions)}" if versions else ""
         message = f"{path}: {count} live or recent session{'s' * (count != 1)}{seen}."
         yield Finding(name, Level.OK, message, facts=facts)

@@ -8,8 +8,10 @@ from collections.abc import Collection
 from yourturn.model import Blind, Session
 from yourturn.providers import PROVIDERS
 from yourturn.sources.registry import SIDE_CHANNELS
+from yourturn.structs import replace
 from yourturn.system import files
 from yourturn.terms import Liveness
+from yourturn.wording.titles import why_unread
 
 _HOOK = re.compile(
     rb'^(?!\s*//).*"command"\s*:\s*".*yourturn.*\breport\b.*\bapproval\b', re.MULTILINE
@@ -19,7 +21,7 @@ _HOOK = re.compile(
 def spots(session: Session, reporting: Collection[str]) -> list[Blind]:
     """`reporting` names the agents whose hooks have been heard from."""
     return [
-        blind
+        _with_title(blind, session)
         for blind in session.blind
         if not (blind.hook and (session.provider in reporting or _is_set(session, blind.hook)))
     ]
@@ -32,6 +34,15 @@ def of_one(session: Session, reporting: Collection[str]) -> list[Blind]:
         return found
     visible, why = channel.diagnose(session.profile, [session])
     return [] if visible else [Blind("approval", why)]
+
+
+def _with_title(blind: Blind, session: Session) -> Blind:
+    """A title needs no setting up, so it comes before the provider's own cure."""
+    provider = PROVIDERS.get(session.provider)
+    titles = provider.titles if provider and blind.is_in_title else None
+    if not (why := titles and why_unread(session, titles.turned_off_by)):
+        return blind
+    return replace(blind, cure=" ".join(filter(None, (why, blind.cure))))
 
 
 def _is_set(session: Session, settings: str) -> bool:

@@ -226,6 +226,27 @@ class Database(NamedTuple):
         return frozenset(table for layout in self.layouts for table in layout.tables)
 
 
+class OldLayout(NamedTuple):
+    """Where earlier versions keep transcripts that are not read. Writes there are reported."""
+
+    versions: str  # Such as "version 2".
+    folder: str  # Below the root.
+    pattern: re.Pattern[str]  # It matches a path below that.
+    suffix: str = ""  # If they lie among today's transcripts, the ending that tells them apart.
+
+    @property
+    def is_among_ours(self) -> bool:
+        return bool(self.suffix)
+
+
+class TurnCount(NamedTuple):
+    """What shows whether an agent marks the ends of its turns."""
+
+    has_ended: bool  # Its last turn has a marked end.
+    unended: int  # Turns that gave their answer and have no such mark.
+    is_sure: bool = False  # One is enough, since the version is known to mark none.
+
+
 class Registry(Struct, frozen=True):
     """Small JSON files, one a process. No file is opened unless `pattern` matches its name.
 
@@ -291,6 +312,8 @@ class Provider(Struct, Generic[D], frozen=True):
     fork_of: Callable[[Evidence[D]], Left | None] | None = None
     opening: Callable[[Evidence[D]], Opening | None] | None = None  # Asked even with no draft.
     due_at: Callable[[Evidence[D]], float] | None = None  # When the same files will read otherwise.
+    old_layouts: tuple[OldLayout, ...] = ()
+    count_turns: Callable[[D], TurnCount] | None = None  # If some versions mark no turn's end.
     other_roots: tuple[str, ...] = ()
     is_reported: bool = False  # It was never run: its format is known from others' reports.
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.

@@ -19,6 +19,7 @@ from yourturn.providers.contract import (
     SideFile,
     Tasks,
     Transcripts,
+    TurnCount,
     WayBack,
 )
 from yourturn.providers.conversation import LONGEST_WAIT, Conversation, Details, draft_of
@@ -45,6 +46,7 @@ class Memo(NamedTuple):
     paths: tuple[str, ...] = ()  # The latest that its tools were given.
     prompts: tuple[str, ...] = ()  # The fingerprints of the first and the latest.
     tasks: tuple[Task, ...] = ()  # The latest.
+    unended: int = 0  # Turns in a row that gave an answer, but no `turn_ended`.
 
 
 Talk = Conversation[Memo]
@@ -101,12 +103,20 @@ def _prompted(old: Talk, text: str, written: Written) -> Talk:
     if is_waking:  # The person's turn goes on, and reading must go back to its calls.
         new = replace(new, anchored=old.anchored, prompted_at=old.prompted_at)
         return replace(new, memo=memo, began_at=old.began_at or written.at)
+    memo = memo._replace(unended=_count_turns(old).unended)
     return new.noting(memo._replace(prompts=(*memo.prompts[:1], _fingerprint(query))))
 
 
 def _fingerprint(prompt: str) -> str:
     words = " ".join(prompt.split()).encode(errors="replace")
     return hashlib.blake2b(words, digest_size=8).hexdigest()
+
+
+def _count_turns(talk: Talk) -> TurnCount:
+    """Earlier releases are reported to write no `turn_ended`, and no line has the version."""
+    if not talk.running:
+        return TurnCount(bool(talk.active_at), 0)
+    return TurnCount(False, talk.memo.unended + bool(talk.memo.said and not talk.calls))
 
 
 def _typed_at(text: str) -> float:
@@ -253,6 +263,7 @@ PROVIDER: Provider[Talk] = Provider(
         undated=True,
         subfolders=re.compile(r"[^/]+(?:/agent-transcripts(?:/[^/]+(?:/subagents)?)?)?"),
     ),
+    count_turns=_count_turns,
     begin=begin,
     fold=fold,
     read=_read,

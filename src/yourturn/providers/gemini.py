@@ -12,7 +12,14 @@ from typing import NamedTuple
 from yourturn.model import Blind, Session
 from yourturn.providers import records as read
 from yourturn.providers import typed as typed_lines
-from yourturn.providers.contract import Evidence, Provider, SideFile, Transcripts, WayBack
+from yourturn.providers.contract import (
+    Evidence,
+    OldLayout,
+    Provider,
+    SideFile,
+    Transcripts,
+    WayBack,
+)
 from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
@@ -38,8 +45,8 @@ _TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
 _SHELL_COMMAND = "I ran the following shell command:"
 _APPROVALS = Blind(
     "approval",
-    "Add a Notification hook that runs `yourturn report --provider gemini --session "
-    "$GEMINI_SESSION_ID --pid $PPID --state approval`, as in docs/reporting.md.",
+    "As a last resort, add a Notification hook that runs `yourturn report --provider gemini "
+    "--session $GEMINI_SESSION_ID --pid $PPID --state approval`, as in docs/reporting.md.",
     hook="settings.json",
     is_in_title=True,
 )
@@ -160,6 +167,12 @@ PROVIDER: Provider[Talk] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
+    # Before it kept JSON lines, each chat was one document.
+    old_layouts=(
+        OldLayout(
+            "an earlier version", "tmp", re.compile(r"[^/]+/chats/session-[^/]+\.json"), ".json"
+        ),
+    ),
     side_files=(_PROJECT, _TYPED),
     program=Program(
         "gemini",
@@ -167,8 +180,13 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"-p", "-yp", "--prompt"}),
         server=frozenset({"--acp", "--experimental-acp"}),
     ),
-    # As in 0.72, unless `dynamicWindowTitle` is off or `hideWindowTitle` is on.
-    titles=Titles(dialog="✋ +Action Required", working="✦ |⏲ +Working", idle="◇ +Ready"),
+    # As in 0.72.
+    titles=Titles(
+        dialog="✋ +Action Required",
+        working="✦ |⏲ +Working",
+        idle="◇ +Ready",
+        turned_off_by="`dynamicWindowTitle` is off or `hideWindowTitle` is on",
+    ),
     way_back=WayBack(lambda session: ("gemini", f"--resume={session}")),
     hooks_miss_answers=True,
 )

@@ -21,7 +21,7 @@ from yourturn.providers.conversation import Conversation, draft_of, fork_of, is_
 from yourturn.providers.pi import Talk
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import HOOK, Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -34,7 +34,7 @@ _USED_UP = 0x0008_0000  # Of those, the one for which the wait is usually too lo
 _FALLS_BACK_WITHIN = 2.0  # Seconds.
 _GOES_ON_WITHIN = 5 * 60.0  # Seconds.
 _HEADLESS_EXIT = 0.5  # Seconds from an answer to the exit, which is quicker than any person.
-_APPROVALS = Blind("approval, which looks like a slow tool", is_in_title=True)
+_APPROVALS = Blind("approval, which looks like a slow tool", HOOK, is_in_title=True)
 _MOST_SHOWN = 8
 
 
@@ -178,7 +178,13 @@ PROVIDER: Provider[Talk] = Provider(
     ),
     owners=lambda evidence: (each.owner for each in _terminals(evidence) if not each.left_at),
     has_exited=is_closed,
-    # As in 18.2, unless `tui.titleState` is off.
-    titles=Titles(dialog="^π !", working="^π [⠀-⣿]", idle="^π >", misses_answers=True),
+    # As in 18.2.
+    titles=Titles(
+        dialog="^π !",
+        working="^π [⠀-⣿]",
+        idle="^π >",
+        misses_answers=True,
+        turned_off_by="`tui.titleState` is off",
+    ),
     way_back=WayBack(lambda session: ("omp", f"--resume={session}")),
 )

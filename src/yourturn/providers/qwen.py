@@ -53,8 +53,8 @@ _BOOKKEEPING = re.compile(
 )
 _APPROVALS = Blind(
     "approval",
-    "Add a PermissionRequest hook that runs `yourturn report --provider qwen --session "
-    "$QWEN_CODE_SESSION_ID --state approval`, as in docs/reporting.md.",
+    "As a last resort, add a PermissionRequest hook that runs `yourturn report --provider qwen "
+    "--session $QWEN_CODE_SESSION_ID --state approval`, as in docs/reporting.md.",
     hook="settings.json",
     is_in_title=True,
 )
@@ -253,7 +253,12 @@ PROVIDER: Provider[Talk] = Provider(
         server=frozenset({"--acp", "--experimental-acp", "serve"}),
     ),
     has_exited=has_removed_claim,
-    # As in 0.24, unless `showStatusInTitle` is off or `hideWindowTitle` is on.
-    titles=Titles(dialog="^✳", working="^[◐◓◑◒]", idle="^Qwen - "),
+    # As in 0.24.
+    titles=Titles(
+        dialog="^✳",
+        working="^[◐◓◑◒]",
+        idle="^Qwen - ",
+        turned_off_by="`showStatusInTitle` is off or `hideWindowTitle` is on",
+    ),
     way_back=WayBack(lambda session: ("qwen", f"--resume={session}")),
 )

@@ -22,6 +22,8 @@ _LONGEST_HOLD = 120.0  # For which "working" overrules a finished turn. Hooks ti
 _LAG = 1.5  # By which a title may lag behind the files, or they behind it.
 _CHANGING, _WAITING, _WORKING = 0.2, 1.0, 2.0  # Between readings.
 _LONGEST = 512  # Characters.
+# The cure where no title can be read, for an agent whose own hook is not in the manual.
+HOOK = "As a last resort, have a hook run `yourturn report`, as in docs/reporting.md."
 
 
 class Titles(NamedTuple):
@@ -33,6 +35,7 @@ class Titles(NamedTuple):
     session: str = ""  # The terminal shows a session,
     no_session: str = ""  # or none, as after `/new`.
     misses_answers: bool = False  # The dialog's title stays until the allowed call has ended.
+    turned_off_by: str = ""  # The agent's settings that keep its state out of the title.
 
     def without_states(self) -> Titles:
         return Titles(session=self.session, no_session=self.no_session)
@@ -99,7 +102,8 @@ def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: 
     """`child_at` is when a subagent last wrote."""
     if not title.state:
         return draft
-    draft = replace(draft, blind=tuple(each for each in draft.blind if not each.is_in_title))
+    blind = tuple(each for each in draft.blind if not each.is_in_title)
+    draft = replace(draft, blind=blind, is_title_read=True)
     if draft.need:
         return (
             replace(draft, need=None, state=State.WORKING) if _holds(draft, title, now) else draft

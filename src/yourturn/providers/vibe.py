@@ -12,6 +12,7 @@ from yourturn.providers.contract import (
     Contents,
     Entry,
     Evidence,
+    OldLayout,
     Provider,
     Registry,
     SideFile,
@@ -197,6 +198,12 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<session>[^/]+)/journal/\d+\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/journal)?"),
         join=partial(reduce, _continued),
+    ),
+    # As in `session_logger.py` of version 2: a prefix that can be set, the time and a short id.
+    old_layouts=(
+        OldLayout(
+            "version 2", "logs/session", re.compile(r"[^/]+_\d{8}_\d{6}_[^/]+/messages\.jsonl")
+        ),
     ),
     begin=begin,
     fold=fold,

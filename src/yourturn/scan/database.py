@@ -15,7 +15,8 @@ from yourturn.scan import sql
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
 from yourturn.scan.storage import RECENT, why_unreadable
-from yourturn.scan.unknown_tables import IN_USE, UnknownWrites
+from yourturn.scan.unknown_tables import UnknownWrites
+from yourturn.scan.unrecognized import NO_STREAK, Refusals, Sign
 from yourturn.system.files import NOT_REGULAR
 from yourturn.terms import Instant
 from yourturn.text import plain
@@ -23,8 +24,6 @@ from yourturn.text import plain
 # Seconds.
 _COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
 _MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
-
-_CURE = "; a newer yourturn may read them"
 
 _Stamp = tuple[int, int, int, int] | str  # Or why there is none, unless the file is just absent.
 
@@ -45,6 +44,7 @@ class DatabaseStorage(Generic[D]):
         self.watches = [Watch(self._folder, (name, f"{name}-wal"), lags=True)]
         self.errors: dict[str, Exception] = {}
         self.faults: dict[str, str] = {}
+        self.unrecognized: dict[str, Refusals | Sign | None] = {}
         self.is_behind = False  # One read covers it all.
         self._provider, self._kept, self._skipped = provider, kept, skipped
         self._digests: dict[str, D] = {}
@@ -57,7 +57,7 @@ class DatabaseStorage(Generic[D]):
         self._kept_sessions: Set[str] = frozenset()
         self._failing_since: float | None = -inf  # A fault at the first look is no migration.
         self._is_unread = self._retry = False
-        self._was_used = False  # It was written while we watched, or shortly before.
+        self._used_at = -inf  # When it was last written, by the wall clock.
 
     @property
     def followed(self) -> Set[str]:
@@ -99,22 +99,24 @@ class DatabaseStorage(Generic[D]):
         self._is_unread = self._retry = False
         self._report_at = inf
         if (stamps := self._stamp()) != self._stamps:
-            self._was_used |= self._changed_at > -inf or _written_at(stamps) > now.wall - IN_USE
+            self._used_at = now.wall if self._changed_at > -inf else _written_at(stamps)
             self._stamps, self._changed_at = stamps, now.steady
         if not isinstance(stamps[0], tuple):
             self.faults, self._failing_since = {self.path: stamps[0]} if stamps[0] else {}, None
-            self._unknown_writes = None
+            self._unknown_writes = self.unrecognized[self.path] = None
             return self._drop_all()
         try:
             with sql.reading(self.path, self._kept.tables) as reader:
-                changed, fault = self._catch_up(reader, now)
+                changed, sign = self._catch_up(reader, now)
         except sql.BusyError:
             self._retry = True
             return set()
         except sql.UnreadableError as error:
             # No card may stay whose end would not be seen.
-            changed, fault = self._drop_all(), str(error)
-        self._note(fault, now)
+            changed = self._drop_all()
+            self._note(str(error), now)
+        else:
+            self._note(sign, now)
         return changed
 
     def evidence(self, session: str) -> Evidence[D] | None:
@@ -125,31 +127,33 @@ class DatabaseStorage(Generic[D]):
         self._digests.pop(session, None)
         self.errors.pop(session, None)
 
-    def _note(self, fault: str, now: Instant) -> None:
+    def _note(self, fault: str | Sign | None, now: Instant) -> None:
         if not fault:
+            self.unrecognized[self.path] = None
             self.faults, self._failing_since = {}, None
             return
         if self._failing_since is None:
             self._failing_since = now.steady
         if now.steady >= self._failing_since + _MIGRATION:
-            self.faults = {self.path: fault}
+            self.faults = {self.path: fault} if isinstance(fault, str) else {}
+            self.unrecognized[self.path] = None if isinstance(fault, str) else fault
         else:
             self._retry, self._report_at = True, self._failing_since + _MIGRATION
 
-    def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], str]:
+    def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], Sign | None]:
         """Returns the sessions that changed, and what is wrong with the file's tables."""
         since, kept = now.wall - RECENT, self._kept_sessions
         followed = {"since": since, "kept": " ".join(kept)}
         listed, mismatches = self._list(reader, followed)
         written = {s for s, row in listed.items() if row != self._listed.get(s)}
         if len(mismatches) == len(self._kept.layouts):
-            fault = self._fault_of_no_layout(mismatches.values())
+            fault = self._sign_of_no_layout(mismatches.values())
         else:
             # An old session that has only now been asked for is no sign of use.
             used = [listed[s].used_at for s in written if listed[s].used_at >= since]
-            fault = self._fault_of_other_tables(reader, mismatches, used, now)
+            fault = self._sign_of_other_tables(reader, mismatches, used, now)
         due = written | (self._due & listed.keys())
-        news = {s: self._digest(reader, listed[s].layout, s, followed) for s in due}
+        news = {s: self._digest(reader, listed[s], s, followed) for s in due}
         # One that has only grown too old for the query is left for the profile to forget.
         absent = self._digests.keys() - listed.keys()
         gone = {s for s in absent if s in kept or not 0 < self._digests[s].active_at < since}
@@ -178,16 +182,14 @@ class DatabaseStorage(Generic[D]):
                     listed[str(name)] = new
         return listed, mismatches
 
-    def _fault_of_no_layout(self, mismatches: Iterable[str]) -> str:
-        if not self._was_used:
-            return ""
+    def _sign_of_no_layout(self, mismatches: Iterable[str]) -> Sign | None:
         # A missing column says more than the missing tables of another generation.
         missing = min(mismatches, key=lambda text: text.startswith("no such table"))
-        return f"it is in use, but its tables are not understood: {plain(missing)}{_CURE}"
+        return Sign(f"its tables are not understood: {plain(missing)}", self._used_at)
 
-    def _fault_of_other_tables(
+    def _sign_of_other_tables(
         self, reader: sql.Reader, absent: Collection[Layout], used: Collection[float], now: Instant
-    ) -> str:
+    ) -> Sign | None:
         present = (layout.tables for layout in self._kept.layouts if layout not in absent)
         ends = reader.table_ends(self._kept.other_tables.union(*present), self._kept.date_columns)
         if self._unknown_writes is None:
@@ -195,28 +197,37 @@ class DatabaseStorage(Generic[D]):
         else:
             self._unknown_writes = self._unknown_writes.after(ends, now, ours_too=bool(used))
         if not (tables := self._unknown_writes.suspects):
-            return ""
-        return f"it is written in tables that are not understood: {plain(', '.join(tables))}{_CURE}"
+            return None
+        what = f"it writes to tables that are not understood: {plain(', '.join(tables))}"
+        return Sign(what, self._unknown_writes.last + now.adjustment)
 
     def _digest(
-        self, reader: sql.Reader, layout: Layout, session: str, followed: Mapping[str, object]
+        self, reader: sql.Reader, listed: _Listed, session: str, followed: Mapping[str, object]
     ) -> D:
         digest = blank = self._provider.begin(session, None)
         self.errors.pop(session, None)
+        streak = NO_STREAK
         try:
-            for query in layout.records:
+            for query in listed.layout.records:
                 for record in reader.records(query, session=session, **followed):
                     try:
-                        digest = self._provider.fold(digest, record)
+                        before, digest = digest, self._provider.fold(digest, record)
+                        is_news = digest.active_at != before.active_at
+                        streak = NO_STREAK if is_news else streak.accepting()
                     except UnknownRecordError as fault:
                         self._skipped.add(fault)
+                        streak = streak.refusing(record, fault)
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
-            return blank  # The rows are one state and not a history, so none can be left out.
+            # The rows are one state and not a history, so none can be left out.
+            digest, streak = blank, streak.lost(fault)
         except Exception as error:
             if isinstance(error, sqlite3.Error) and sql.is_busy(error):
                 raise
             self.errors[session] = error
+        self.unrecognized[session] = Refusals(
+            session, streak, listed.used_at, bool(digest.active_at)
+        )
         return digest
 
     def _drop_all(self) -> set[str]:

@@ -19,8 +19,10 @@ from yourturn.scan.lines import Skipped
 from yourturn.scan.liveness import LivenessTracker, Surroundings
 from yourturn.scan.sidefiles import SideFiles
 from yourturn.scan.storage import RECENT, Storage, own_fault
+from yourturn.scan.strays import StraySearch
 from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
+from yourturn.scan.unrecognized import Comprehension, Refusals, Sign, sign_of_records
 from yourturn.scan.walker import Walker
 from yourturn.structs import replace
 from yourturn.terms import Driver, Instant, Liveness, State
@@ -73,8 +75,12 @@ class Profile(Generic[D]):
         self._stale: set[str] = set()
         self._hinted: set[str] = set()  # Claims' files.
         self._broken: dict[str, str] = {}  # Sessions over which our own code failed, and how.
+        self.sign: Sign | None = None  # That the agent is in use, and not understood.
+        self.strays = StraySearch(provider, root.path, path, self.sessions, walker)
+        self._comprehension, self._verdict_at = Comprehension(), inf
         self.watches = [
             *self.storage.watches,
+            *self.strays.watches,
             *([Watch(self.claims.folder)] if self.claims else []),
             *self._side_files.watches,
         ]
@@ -92,17 +98,20 @@ class Profile(Generic[D]):
     def deadline(self) -> float:
         if self._stale or self._hinted:
             return -inf
-        return min((self.storage.deadline, *self._doubted.values()))
+        verdict_at = inf if self.storage.is_behind else min(self._verdict_at, self.strays.due_at)
+        return min(self.storage.deadline, verdict_at, *self._doubted.values())
 
     def rescan(self, now: Instant) -> None:
         if self.storage.followed:
             self.poll(now)  # What is live must not wait for the walk.
         self.storage.rescan(now)
+        self.strays.search(now)
         self._stale |= self._side_files.poll(enter=True)
         if self.claims:
             self._stale |= self.claims.list(now.wall, reread=self._alive)
 
     def hint(self, path: str, now: Instant) -> None:
+        self.strays.on_event(now, self._comprehension.understood_at)
         if path == self.storage.path:
             self.rescan(now)
         elif self.claims and path == self.claims.folder:
@@ -124,6 +133,7 @@ class Profile(Generic[D]):
         arrived = any(name not in self.storage.followed for name in changed & alive)
         busy = (name for name, s in self.sessions.items() if s.state is not State.IDLE)
         self.storage.poll(alive.union(busy), now, everywhere=arrived)
+        self.strays.in_passing(now, self._comprehension.understood_at, everywhere=True)
 
     def recheck(self, sessions: Collection[str], now: Instant) -> None:
         """Reads everything about `sessions` afresh, whatever events did or did not say."""
@@ -153,6 +163,7 @@ class Profile(Generic[D]):
         self.pulse({session.id for session in live}, now)
         self._stale |= {s.id for s in self.sessions.values() if self._is_past(s, now)}
         self._left = {name: at for name, at in self._left.items() if at >= now.wall - RECENT}
+        self.strays.in_passing(now, self._comprehension.understood_at, everywhere=False)
 
     def reconsider(self, sessions: Iterable[str]) -> None:
         self._stale.update(sessions)
@@ -183,7 +194,23 @@ class Profile(Generic[D]):
             for concerned in (self._side_files.unreported, self.liveness.unreported):
                 self._stale |= concerned
                 concerned.clear()
+        self._weigh_signs(now)
         return changed
+
+    def _weigh_signs(self, now: Instant) -> None:
+        comprehension = self._comprehension
+        while self.storage.unrecognized:
+            key, news = self.storage.unrecognized.popitem()
+            if isinstance(news, Refusals):
+                news = sign_of_records(news, self.sessions.get(news.session))
+            comprehension.note(key, news)
+        if self.storage.is_behind:  # What is still to be read may speak against a sign.
+            self._verdict_at = -inf
+            return
+        for path, sign in self.strays.take(comprehension.signs, now, comprehension.understood_at):
+            comprehension.note(path, sign)
+        self.sign, at = comprehension.verdict(now.wall)
+        self._verdict_at = at - now.adjustment
 
     def _is_wanted(self, session: str) -> bool:
         return session in self.sessions or session in self._alive or session in self.kept
@@ -193,6 +220,7 @@ class Profile(Generic[D]):
             name not in self._written or self._written[name].wall != evidence.digest.active_at
         ):
             self._written[name] = Instant(evidence.digest.active_at, now.adjustment)
+            self._comprehension.note_progress(name, min(evidence.digest.active_at, now.wall))
 
     def _date(self, name: str, now: Instant) -> float:
         """The time by the clock that the session last wrote by, so that its silence is measured
@@ -258,6 +286,8 @@ class Profile(Generic[D]):
         if self.provider.tasks:
             tasks = self.provider.tasks(evidence)
             self._stale |= self._delegations.note(name, tasks, evidence.names.get("parent"))
+        if self.provider.count_turns and new.driver is Driver.PERSON:
+            self._comprehension.note_turns(new, self.provider.count_turns(evidence.digest))
         original = self.provider.fork_of(evidence) if self.provider.fork_of else None
         if original and new.driver is Driver.PERSON:
             self._leave(original)
@@ -308,6 +338,7 @@ class Profile(Generic[D]):
         self._delegations.forget(name)
         self._broken.pop(name, None)
         self._written.pop(name, None)
+        self._comprehension.forget(name)
         self.liveness.forget(name)
         self._side_files.forget(name)
         self.storage.forget(name)

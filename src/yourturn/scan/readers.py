@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, Generic
 from yourturn.providers.contract import D, Documents, Transcripts
 from yourturn.providers.records import LATEST, WRITTEN, NotUnderstoodError, Record, Written
 from yourturn.scan.lines import LONGEST_LINE, Cursor, Skipped, decode
+from yourturn.scan.unrecognized import NO_STREAK
 from yourturn.system import files
 
 # How far back to look, in bytes. The widest passes over the longest line ever reported (79 MB).
@@ -38,7 +39,7 @@ class _Reader(Generic[D]):
     ) -> None:
         """If the file was there before its latest change, it `had` at least so many bytes."""
         self.path, self.digest, self._is_known = path, blank, had is not None
-        self._had = had or 0
+        self._had, self.streak = had or 0, NO_STREAK
         self.size: int | None = None  # When it was last read, if its size can tell of a change.
         self.error: Exception | None = None  # The provider's, until a later record makes up for it.
         self._kept, self._fold_one, self._blank, self._skipped = kept, fold, blank, skipped
@@ -57,8 +58,12 @@ class _Reader(Generic[D]):
         """Only this reader can tell what is news in the file, if it comes back."""
         return self._kept.undated and not self._cursor.place and bool(self._last_size or self._had)
 
+    @property
+    def written_at(self) -> float:
+        return self._written.at
+
     def _fold(self, records: Iterable[Record], skipped: Skipped) -> int:
-        count = 0
+        count, faults = 0, skipped.total()
         for record in records:
             count += 1
             if self._kept.undated:
@@ -67,12 +72,17 @@ class _Reader(Generic[D]):
                 record = {**record, WRITTEN: self._written._replace(place=place, again=again)}
             try:
                 before, self.digest = self.digest, self._fold_one(self.digest, record)
-                if self.error and self.digest.active_at != before.active_at:
-                    self.error = None
+                if self.digest.active_at != before.active_at:
+                    self.error, self.streak = None, NO_STREAK
+                else:
+                    self.streak = self.streak.accepting()
             except NotUnderstoodError as fault:
                 skipped.add(fault)
+                self.streak = self.streak.refusing(record, fault)
             except Exception as error:
                 self.error = error
+        if not count:
+            self.streak = self.streak.undecoded(skipped.total() - faults)
         return count
 
 
@@ -125,6 +135,7 @@ class Tail(_Reader[D]):
         described = self.digest
         for window in _WINDOWS:
             self.digest, before = described, self._skipped.copy()
+            self.streak = NO_STREAK
             self._cursor = Cursor(self._skipped, max(0, size - window))
             count = self._fold(self._cursor.records(file, size), self._skipped)
             enough = count >= _ENOUGH_RECORDS and self.digest.active_at != described.active_at
@@ -161,9 +172,11 @@ class Document(_Reader[D]):
             records = list(self._kept.records(document))
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
+            self.streak = NO_STREAK.lost(fault)
         except Exception as error:
             self.error = error
         else:
+            self.streak = NO_STREAK
             reached, skipped = max(self._reached, self.digest.active_at), Skipped()
             self.digest, self._reached = self._blank, reached if reached <= now else 0.0
             self._fold(records, skipped)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVarTuple
 
 from yourturn.model import Session
-from yourturn.notices import Notices
-from yourturn.providers import PROVIDERS
+from yourturn.notices import Notices, described, log_failure
+from yourturn.providers import BROKEN, PROVIDERS
 from yourturn.providers.contract import Database
 from yourturn.providers.titles import TitleReading
 from yourturn.scan.events import Watch, Watcher
@@ -18,6 +18,7 @@ from yourturn.scan.liveness import Surroundings, TitleRequest
 from yourturn.scan.profile import Profile, Root
 from yourturn.scan.runs import ProcessTable
 from yourturn.scan.stored_bindings import StoredBindings
+from yourturn.scan.unrecognized import Sign, notice_of
 from yourturn.scan.walker import Walker
 from yourturn.terms import LOCAL, Instant, Notice, SessionRef, Severity, Topic
 from yourturn.text import plain
@@ -66,6 +67,12 @@ class Scanner:
         self._retries: dict[Root, float] = {}  # When, for each that failed to settle.
         self._changed: set[SessionRef] = set()
         self._faults: dict[Root, dict[str, str]] = {}  # As last told.
+        self._unrecognized: set[Root] = set()  # Those of which a sign has been told.
+        for name, error in BROKEN.items():
+            log_failure(f"Loading the provider {name}", error)
+            cause = f"The provider {name} failed to load ({described(error)}), and cannot alert."
+            cure = "Install yourturn again. The other agents are still watched."
+            notices.post(Notice(Topic.PROVIDER, Severity.ERROR, cause, cure, name))
 
     def set_roots(self, roots: Iterable[Root], now: Instant) -> list[Profile[Any]]:
         """Returns the new profiles, which are empty until they are rescanned."""
@@ -80,6 +87,9 @@ class Scanner:
         for root in old.keys() - self.profiles.keys():
             self._changed.update(session.ref for session in old[root].sessions.values())
             self._report(old[root], root, {})
+            self._report_sign(old[root], root, None)
+        for profile in self.profiles.values():
+            profile.strays.foreign = {p.storage.path for p in self.profiles.values()}
         self._tops = {root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()}
         self._unsettled, self._retries = set(self.profiles), {}
         return [profile for root, profile in self.profiles.items() if root not in old]
@@ -163,6 +173,7 @@ class Scanner:
             if not self._act(root, self._settle, now):
                 self._retries[root] = now.steady + _RETRY
             self._report(profile := self.profiles[root], root, profile.faults)
+            self._report_sign(profile, root, profile.sign)
             if profile.deadline == inf:
                 self._unsettled.remove(root)
         self._around.table.release()
@@ -194,6 +205,17 @@ class Scanner:
         if profile.deadline <= now.steady and (names := profile.settle(now)):
             self._changed.update(SessionRef(LOCAL, profile.provider.name, name) for name in names)
             self._notices.recovered(f"Reading {profile.storage.path}")
+
+    def _report_sign(self, profile: Profile[Any], root: Root, sign: Sign | None) -> None:
+        """A notice keeps its first words, or each new kind of record would be told again."""
+        if bool(sign) == (root in self._unrecognized):
+            return
+        self._unrecognized ^= {root}
+        path = profile.storage.path
+        if sign:
+            self._notices.post(notice_of(sign, profile.provider.label, path))
+        else:
+            self._notices.clear(Topic.AGENT_FORMAT, path)
 
     def _report(self, profile: Profile[Any], root: Root, faults: dict[str, str]) -> None:
         if faults == self._faults.get(root, {}):

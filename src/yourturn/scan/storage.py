@@ -9,6 +9,7 @@ from typing import Protocol
 from yourturn.notices import described, log_failure
 from yourturn.providers.contract import D, Evidence
 from yourturn.scan.events import Watch
+from yourturn.scan.unrecognized import Refusals, Sign
 from yourturn.terms import Instant
 
 RECENT = 12 * 3600  # Seconds for which a session that is not live stays listed.
@@ -39,6 +40,8 @@ class Storage(Protocol[D]):
     path: str
     watches: list[Watch]
     errors: dict[str, Exception]  # The sessions over which our own code failed.
+    # News of what is not understood, by path or session. Whoever takes it removes it.
+    unrecognized: dict[str, Refusals | Sign | None]
 
     @property
     def faults(self) -> Mapping[str, str]:

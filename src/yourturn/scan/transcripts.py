@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from contextlib import suppress
 from math import inf
 from typing import Generic, NamedTuple
 
@@ -16,6 +17,7 @@ from yourturn.scan.readers import Document, Tail, reader_of
 from yourturn.scan.slugs import folder_named
 from yourturn.scan.storage import RECENT, own_fault, why_unreadable
 from yourturn.scan.tree import Tree
+from yourturn.scan.unrecognized import NO_STREAK, Refusals, Sign
 from yourturn.terms import Instant
 
 _FIRST_LOOKS = 50  # New files read in one go, so that a restored history delays no live session.
@@ -43,6 +45,7 @@ class TranscriptStorage(Generic[D]):
         self.path, self._tree = tree.top, tree
         self.watches = [Watch(self.path, kept.suffix, recursive=True)]
         self.errors: dict[str, Exception] = {}
+        self.unrecognized: dict[str, Refusals | Sign | None] = {}
         self._provider, self._kept, self._skipped = provider, kept, skipped
         self._is_wanted = is_wanted
         self._files: dict[str, dict[str, _File[D]]] = {}  # By session, then path.
@@ -219,6 +222,8 @@ class TranscriptStorage(Generic[D]):
             self.errors.pop(session, None)
             if reader.error:
                 self.errors[session] = reader.error
+            at, is_understood = min(reader.written_at, now.wall), bool(reader.digest.active_at)
+            self.unrecognized[path] = Refusals(session, reader.streak, at, is_understood)
         return session
 
     def _note(self, path: str, fault: str) -> None:
@@ -238,6 +243,9 @@ class TranscriptStorage(Generic[D]):
                 return self._kept.identify(header) if self._kept.identify else named
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
+            with suppress(OSError):
+                at = os.stat(path).st_mtime
+                self.unrecognized[path] = Refusals(named, NO_STREAK.lost(fault), at, False)
         except OSError as error:
             self._note(path, why_unreadable(error))
         except Exception as error:

@@ -12,12 +12,10 @@ from math import inf
 from typing import NamedTuple
 
 from yourturn.scan.sql import TableEnd
+from yourturn.scan.unrecognized import ALONG_WITH, IN_USE
 from yourturn.terms import Instant
 
-# Seconds.
-IN_USE = 600.0  # At the first look, a database that was written this recently is in use.
-_ALONG_WITH = 10.0  # A write this soon after one to the known tables belongs to it.
-_ONE_BURST = 1.0
+_ONE_BURST = 1.0  # Seconds.
 
 
 class UnknownWrites(NamedTuple):
@@ -53,7 +51,7 @@ class UnknownWrites(NamedTuple):
         return sorted(self.tables) if self.last - self.first >= _ONE_BURST else []
 
     def _with(self, table: str, at: float) -> UnknownWrites:
-        if at <= self.known_at + _ALONG_WITH:
+        if at <= self.known_at + ALONG_WITH:
             return self
         first, last = min(self.first, at), max(self.last, at)
         return self._replace(first=first, last=last, tables=self.tables | {table})

@@ -13,7 +13,7 @@ from typing import Any
 
 from yourturn.errors import Refusal
 from yourturn.leases.rules import Rule
-from yourturn.providers import PROVIDERS
+from yourturn.providers import NAMES
 from yourturn.settings import kinds
 from yourturn.settings.unmatchable import unmatchable
 from yourturn.settings.values import (
@@ -73,7 +73,7 @@ _SETS = {
 _HEADING = re.compile(r"\s*\[+\s*(\w+)")
 TABLES = {
     **{name: keys_of(table) for name, table in _CLASSES.items()},
-    "folders": dict.fromkeys(PROVIDERS, Key(kinds.folders, [], "more folders of this agent's")),
+    "folders": dict.fromkeys(NAMES, Key(kinds.folders, [], "more folders of this agent's")),
     "hosts": keys_of(Host),
     "rules": MATCHES | _SETS,
     "scripts": keys_of(Script),

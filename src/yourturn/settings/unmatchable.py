@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from yourturn import projects
 from yourturn.leases.rules import Rule
-from yourturn.providers import PROVIDERS
+from yourturn.providers import NAMES, PROVIDERS
 from yourturn.text import plain
 
 _MAKERS = {"anthropic": "claude", "openai": "codex", "google": "gemini", "github": "copilot"}
@@ -31,19 +31,19 @@ def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]
         if host and host not in map(projects.normal, hosts) and not _is_folder(pattern):
             cure = "If that is part of a folder's name, end the name with a slash."
             yield "project", f"{_no_such('host', host, hosts)} {cure}"
-    for pattern in _unknown(rule.provider, PROVIDERS):
+    for pattern in _unknown(rule.provider, NAMES):
         if meant := _misspelt(pattern):
             yield "provider", f'no provider is called "{plain(pattern, 60)}". Did you mean {meant}?'
 
 
 def unseen_providers(rule: Rule, seen: Collection[str]) -> Iterator[str]:
     """A report can give its agent any name, so these may match one day. Until then they do not."""
-    for pattern in _unknown(rule.provider, {*PROVIDERS, *(name.casefold() for name in seen)}):
+    for pattern in _unknown(rule.provider, {*NAMES, *(name.casefold() for name in seen)}):
         name = plain(pattern, 60)
         report = f"yourturn report --provider {shlex.quote(name)} --session test --state closed"
         yield (
             f'no provider is called "{name}", and none has been reported by that name. If the name '
-            f"is right, one `{report}` cures this. There are: {', '.join(PROVIDERS)}."
+            f"is right, one `{report}` cures this. There are: {', '.join(NAMES)}."
         )
 
 

@@ -19,7 +19,7 @@ from yourturn.providers.contract import (
     has_removed_claim,
 )
 from yourturn.providers.records import release
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import HOOK, Titles
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, Liveness, State
 from yourturn.text import is_name
@@ -132,7 +132,7 @@ def _blind(evidence: Evidence[Transcript], entry: Status | None) -> tuple[Blind,
         why = "the app that runs it writes none. A terminal does."
     else:
         why = "no entry of this machine has it. If it runs elsewhere, watch that as a host."
-    cure = f"{_STATUS_ONLY}, and {why}"
+    cure = f"{_STATUS_ONLY}, and {why} {HOOK}"
     return (Blind("approval of a tool", cure, hook="settings.json", is_in_title=True),)
 
 
@@ -197,7 +197,9 @@ PROVIDER: Provider[Transcript] = Provider(
     side_files=(teams.TEAMS, jobs.JOBS, *desktop.CATALOGS),
     has_exited=has_removed_claim,
     # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
-    titles=Titles(dialog="^✳", working="^[⠀-⣿]"),
+    titles=Titles(
+        dialog="^✳", working="^[⠀-⣿]", turned_off_by="`CLAUDE_CODE_DISABLE_TERMINAL_TITLE` is set"
+    ),
     way_back=WayBack(
         _resume,
         app=App(

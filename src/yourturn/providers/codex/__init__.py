@@ -16,6 +16,7 @@ from yourturn.providers.contract import (
     Log,
     Provider,
     Transcripts,
+    TurnCount,
     WayBack,
     has_removed_claim,
 )
@@ -29,8 +30,18 @@ _FIRST_WITH_LOCKS = (0, 177)
 _LAST_WITHOUT_TURNS = (0, 90)
 _TURNS = Blind("the end of a turn", "Upgrade Codex.")
 _APPROVALS = Blind(
-    "approval", "Only a thread that runs in Codex's shared daemon shows that.", is_in_title=True
+    "approval", "A thread that runs in Codex's shared daemon shows that.", is_in_title=True
 )
+
+
+def _marks_turns(rollout: Rollout) -> bool:
+    return not () < read.release(rollout.thread.version)[:2] <= _LAST_WITHOUT_TURNS
+
+
+def _count_turns(rollout: Rollout) -> TurnCount:
+    """A turn with an id is a later version's, which has resumed the thread."""
+    is_unmarked = not (_marks_turns(rollout) or rollout.turn.id)
+    return TurnCount(rollout.turn.over and not is_unmarked, int(is_unmarked), is_sure=True)
 
 
 def _read(evidence: Evidence[Rollout]) -> Session | None:
@@ -47,7 +58,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
         need = replace(need, inherited=True) if turn.copied else need
     elif not turn.over and (turn.heartbeat or thread.client is Client.DESKTOP):
         need = turn.earlier  # In the app, any turn may yet prove to be a heartbeat.
-    marks_turns = not () < release[:2] <= _LAST_WITHOUT_TURNS
+    marks_turns = _marks_turns(rollout)
     running = State.WORKING if marks_turns else State.UNKNOWN
     in_daemon = thread.client is Client.TERMINAL and release >= _FIRST_WITH_LOCKS
     asks_unseen = not (in_daemon or thread.never_asks)
@@ -113,6 +124,7 @@ PROVIDER: Provider[Rollout] = Provider(
     claims=Locks("thread-writer-locks", re.compile(r"(?P<session>[^.]+)\.lock")),
     has_exited=has_removed_claim,
     side_files=(_NAMES,),
+    count_turns=_count_turns,
     program=Program(
         "codex",
         headless=frozenset({"exec", "e", "sandbox", "login"}),
@@ -128,6 +140,7 @@ PROVIDER: Provider[Rollout] = Provider(
         idle=r"^\w.* \| ",
         session=r"^(?!\[ . \]).+ \| ",
         no_session=r"^[^|⠀-⣿]+$",
+        turned_off_by="`tui.terminal_title` is changed",
     ),
     begin=begin,
     fold=fold,

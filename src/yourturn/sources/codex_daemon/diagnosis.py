@@ -6,10 +6,13 @@ import asyncio
 
 from yourturn import wording
 from yourturn.model import Session
+from yourturn.providers import PROVIDERS
+from yourturn.providers.titles import HOOK
 from yourturn.sources.codex_daemon import connection
 from yourturn.sources.codex_daemon.connection import UnusableError
 from yourturn.sources.codex_daemon.protocol import Threads
 from yourturn.terms import Driver, Liveness, Notice, Severity, Topic
+from yourturn.wording.titles import why_unread
 
 _BLIND = "Codex approvals are not visible"
 
@@ -26,18 +29,28 @@ def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
 
 def verdict(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
     """`threads` is None if no daemon runs."""
-    if outside := [s for s in live if not threads or s.id not in threads.loaded]:
-        projects = ", ".join(sorted({wording.project(session.project) for session in outside}))
+    outside = [s for s in live if not threads or s.id not in threads.loaded]
+    if unseen := [session for session in outside if not session.is_title_read]:
+        projects = ", ".join(sorted({wording.project(session.project) for session in unseen}))
         return False, (
             f"{_BLIND} in {projects}, where Codex runs without its daemon: with `--no-daemon`, or "
-            "in an editor or app. Resume it with plain `codex resume`."
+            f"in an editor or app. Resume it with plain `codex resume`.{_of_titles(unseen)}"
         )
+    if outside:
+        also = "through its daemon, and without that " * bool(threads)
+        return True, f"Codex approvals are visible {also}in its terminal's title."
     if not threads:
         return False, (
             f"{_BLIND} now, as its daemon is not running. `codex` starts it, unless it is given "
             "`--no-daemon` or is too old to have one."
         )
     return True, "Codex approvals are visible through its daemon."
+
+
+def _of_titles(sessions: list[Session]) -> str:
+    titles = PROVIDERS[sessions[0].provider].titles
+    why = max((why_unread(each, titles.turned_off_by) for each in sessions if titles), default="")
+    return why and f" {why} {HOOK}"
 
 
 def unusable(root: str, fault: str) -> Notice:

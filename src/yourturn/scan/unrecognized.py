@@ -1,0 +1,216 @@
+"""Decides whether an agent is in use while nothing comes of it that we understand.
+
+Each way in which that shows is a `Sign`: refused records, turns with no end, a transcript in
+another place (`strays.py`), or other tables (`unknown_tables.py`). A sign counts while it is
+recent, and later than all that was understood. A false notice is as bad as a false alert, so each
+rule here leaves out what a harmless new kind of bookkeeping could also cause.
+"""
+
+from __future__ import annotations
+
+import re
+from math import inf
+from typing import NamedTuple
+
+from yourturn.model import Session
+from yourturn.providers.contract import TurnCount
+from yourturn.providers.records import NotUnderstoodError, Record, UnknownRecordError
+from yourturn.terms import Notice, Severity, State, Topic
+from yourturn.text import plain
+
+# Seconds.
+IN_USE = 600.0  # For which an agent is in use after it has written.
+ALONG_WITH = 10.0  # A write this soon after one that was understood belongs to it.
+_VOUCHED = 12 * 3600.0  # For which one marked end shows that a version marks them.
+_ROUNDING = 0.001  # So that a deadline has passed by both clocks.
+_SILENCE = 30.0  # After which a turn's missing end is no longer expected.
+
+_CURE = "Upgrade yourturn. If it is the newest, report this with `yourturn doctor --json`."
+_FORGOTTEN = "/"  # It stands for every session that is no longer listed.
+_MOST_KINDS = 3
+_ENOUGH_CHANGED = 3
+_ENOUGH_UNENDED = 2
+_TEXT_FIELDS = frozenset({"content", "text", "message", "parts", "payload", "data"})
+_ROLE_FIELDS = ("role", "type", "kind", "source", "author", "speaker")
+_ROLES = {
+    "person": re.compile(r"(?i)(?<![a-z])(user|human)(?![a-z])"),
+    "model": re.compile(r"(?i)(?<![a-z])(assistant|model|gemini)(?![a-z])"),
+}
+_TURN_END = re.compile(r"(?i)turn[\W_]?(end|complet|finish|done)")
+
+
+class Sign(NamedTuple):
+    what: str  # It ends the sentence "The agent is in use, but". It holds no conversation.
+    at: float  # When the agent last wrote so.
+    cure: str = _CURE
+    session: str = ""
+    wait: float = 0.0  # Seconds of silence before it is believed.
+    margin: float = 0.0  # Seconds by which it must follow all that was understood.
+
+
+class Streak(NamedTuple):
+    """One transcript's records since the last that moved its conversation on."""
+
+    refused: int = 0
+    changed: int = 0  # Those of them that are not merely of a new kind.
+    with_text: int = 0  # Those of them that could hold a message.
+    accepted: int = 0  # Bookkeeping.
+    kinds: tuple[str, ...] = ()  # The latest kinds of fault, the newest last.
+    roles: frozenset[str] = frozenset()
+
+    def accepting(self) -> Streak:
+        return self._replace(accepted=self.accepted + 1)
+
+    def refusing(self, record: Record, fault: NotUnderstoodError) -> Streak:
+        kind = str(fault)
+        is_new_kind = isinstance(fault, UnknownRecordError) and not kind.endswith("''")
+        return Streak(
+            self.refused + 1,
+            self.changed + (not is_new_kind),
+            self.with_text + (not _TEXT_FIELDS.isdisjoint(record)),
+            self.accepted,
+            (*(each for each in self.kinds if each != kind), kind)[-_MOST_KINDS:],
+            self.roles | roles_in(record),
+        )
+
+    def undecoded(self, lines: int) -> Streak:
+        if lines <= 0:
+            return self
+        kinds = self.kinds or ("lines that are no JSON objects",)
+        return self._replace(
+            refused=self.refused + lines, changed=self.changed + lines, kinds=kinds
+        )
+
+    def lost(self, fault: NotUnderstoodError) -> Streak:
+        """One fault has cost the whole session."""
+        return self.refusing({}, fault)._replace(changed=_ENOUGH_CHANGED)
+
+
+NO_STREAK = Streak()
+
+
+class Refusals(NamedTuple):
+    """What a storage tells of a transcript in which records were refused."""
+
+    session: str
+    streak: Streak
+    at: float
+    is_understood: bool  # Some earlier part of it was.
+
+
+def roles_in(record: Record) -> frozenset[str]:
+    """Who speaks in a record of any format, as far as the usual names of fields tell."""
+    if _TEXT_FIELDS.isdisjoint(record):
+        return frozenset()
+    layers = [
+        record,
+        *(each for name in _TEXT_FIELDS if isinstance(each := record.get(name), dict)),
+    ]
+    values = (layer.get(name) for layer in layers for name in _ROLE_FIELDS)
+    words = " ".join(value[:40] for value in values if isinstance(value, str))
+    return frozenset(role for role, pattern in _ROLES.items() if pattern.search(words))
+
+
+def is_dialogue(roles: frozenset[str]) -> bool:
+    return len(roles) == len(_ROLES)
+
+
+def sign_of_records(refusals: Refusals, session: Session | None) -> Sign | None:
+    name, streak, at, is_understood = refusals
+    if not streak.refused:
+        return None
+    is_working = bool(session and session.state is State.WORKING)
+    is_in_turn = is_working or bool(session and session.need and session.need.dialog)
+    kinds = plain("; ".join(streak.kinds))
+    if _is_another_format(streak, is_understood=is_understood, is_in_turn=is_in_turn):
+        return Sign(f"its records are not understood ({kinds})", at, session=name)
+    if session and is_working and not session.calls and _TURN_END.search(kinds):
+        what = f"the end of its turn is not understood ({kinds})"
+        return Sign(what, at, session=name, wait=_SILENCE)
+    return None
+
+
+def _is_another_format(streak: Streak, *, is_understood: bool, is_in_turn: bool) -> bool:
+    if not is_understood:
+        # A session that has had no prompt yet holds a little bookkeeping, some of which may be new.
+        is_all = streak.refused >= (8 if streak.accepted else 3)
+        return is_all or streak.changed >= 2 or is_dialogue(streak.roles)
+    if streak.changed >= _ENOUGH_CHANGED or (streak.refused >= 4 and is_dialogue(streak.roles)):
+        return True
+    # A turn may stream progress of a new kind or two, and an idle agent may write heartbeats.
+    is_varied = len(streak.kinds) >= _MOST_KINDS
+    return streak.refused >= 10 and (is_varied or (not is_in_turn and streak.with_text >= 5))
+
+
+class Comprehension:
+    """One profile's signs, and what speaks against them. Times are by the wall clock."""
+
+    def __init__(self) -> None:
+        self.signs: dict[str, Sign] = {}  # By the path or the session that shows each.
+        self._understood: dict[str, float] = {}  # When each session last moved on.
+        self._unended: dict[str, tuple[str, int, float]] = {}  # Each one's version, count and time.
+        self._ended: dict[str, float] = {}  # When each version was last seen to end a turn.
+        self.understood_at = -inf
+
+    def note(self, key: str, sign: Sign | None) -> None:
+        if sign:
+            self.signs[key] = sign
+        else:
+            self.signs.pop(key, None)
+
+    def note_progress(self, session: str, at: float) -> None:
+        self._understood[session] = at
+        self.understood_at = max(self.understood_at, at)
+
+    def note_turns(self, session: Session, count: TurnCount) -> None:
+        self._unended.pop(session.id, None)
+        if count.has_ended:
+            latest = self._ended.get(session.version, 0)
+            self._ended[session.version] = max(latest, session.active_at)
+        elif count.unended:
+            unended = _ENOUGH_UNENDED if count.is_sure else count.unended
+            self._unended[session.id] = session.version, unended, session.active_at
+
+    def forget(self, session: str) -> None:
+        at = self._understood.pop(session, -inf)
+        self._understood[_FORGOTTEN] = max(at, self._understood.get(_FORGOTTEN, -inf))
+        self._unended.pop(session, None)
+
+    def verdict(self, now: float) -> tuple[Sign | None, float]:
+        """The sign to tell of, and when that may change though nothing is written."""
+        if not self.signs and not self._unended:
+            return None, inf
+        self.signs = {key: s for key, s in self.signs.items() if now < s.at + IN_USE}
+        self.signs = {key: s for key, s in self.signs.items() if not self._is_outdated(s, now)}
+        signs = [*self.signs.values(), *self._signs_of_turns(now)]
+        due = [sign for sign in signs if not sign.wait or now >= sign.at + sign.wait]
+        changes = (sign.at + (IN_USE if sign in due else sign.wait) + _ROUNDING for sign in signs)
+        return max(due, key=lambda sign: sign.at, default=None), min(changes, default=inf)
+
+    def _is_outdated(self, sign: Sign, now: float) -> bool:
+        """A session's other files are written along with the one that is not understood."""
+        return any(
+            sign.at + ALONG_WITH * (name == sign.session) < at + sign.margin
+            for name, at in self._understood.items()
+            if at <= now  # A later one is from before the clock was set back.
+        )
+
+    def _signs_of_turns(self, now: float) -> list[Sign]:
+        """One turn may be cut short, and one end that is understood clears a version of doubt."""
+        doubted = [
+            (count, at)
+            for version, count, at in self._unended.values()
+            if self._ended.get(version, 0) < now - _VOUCHED
+        ]
+        latest = max((at for _, at in doubted), default=-inf)
+        if sum(count for count, _ in doubted) < _ENOUGH_UNENDED or now >= latest + IN_USE:
+            return []
+        what = "it marks the end of no turn, so it may be too old"
+        return [
+            Sign(what, latest, "Upgrade it, and if that does not help, yourturn.", "", _SILENCE)
+        ]
+
+
+def notice_of(sign: Sign, agent: str, path: str) -> Notice:
+    cause = f"{agent} is in use, but {sign.what}. Alerts from it may be missed."
+    return Notice(Topic.AGENT_FORMAT, Severity.WARNING, cause, sign.cure, path)

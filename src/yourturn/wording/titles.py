@@ -1,0 +1,24 @@
+"""Why approvals that a terminal's title would show are not seen."""
+
+from yourturn.model import Session
+from yourturn.terms import Client, Driver, Liveness
+
+_TERMINALS = (
+    "tmux, kitty, WezTerm, Konsole, GNOME Terminal, xterm, Terminal.app, iTerm2 and the Windows "
+    "console"
+)
+
+
+def why_unread(session: Session, turned_off_by: str) -> str:
+    """Nothing unless it is known to run in a terminal, since only then would another one help."""
+    is_in_terminal = session.client is Client.TERMINAL and session.driver is Driver.PERSON
+    has_process = session.liveness is not Liveness.ENDED and (session.process or session.candidates)
+    if session.is_title_read or not (is_in_terminal and has_process):
+        return ""
+    why = (
+        f"Its terminal gives no title that can be read; {_TERMINALS} do. The title also says "
+        f"nothing if {turned_off_by} for the agent."
+    )
+    if not session.process and len(session.candidates) > 1:
+        return f"{why} None is read until it is known which process in its folder is its own."
+    return why
