@@ -5,7 +5,8 @@ import shutil
 import signal
 import sqlite3
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from tests.e2e.checks import alerts
 from tests.support import running
 from tests.support.running import Running, yourturn
 from tests.support.waiting import until
+from yourturn.sources.tracker import POLL
 
 
 def test_overrides_and_added_folders_are_watched_though_they_appear_later(
@@ -129,13 +131,19 @@ def test_a_crash_on_a_full_disk_forgets_no_card(home, claude, in_namespace):
         assert [event["lease"] for event in monitor.named("restored")] == [lease]
 
 
-def test_the_watcher_of_macos_and_windows_works(home, claude, codex, monkeypatch):
+@pytest.fixture
+def portable_watcher(monkeypatch):
     swap = (
         "from yourturn.scan.events import portable; from yourturn.sources import tracker;"
         "tracker.system_watcher = lambda hint, notices: portable.WatchdogWatcher(hint);"
+        "tracker.LINGER = 0.5;"
         "from yourturn.cli import main; main()"
     )
     monkeypatch.setattr(running, "COMMAND", [sys.executable, "-c", swap])
+
+
+@pytest.mark.usefixtures("portable_watcher")
+def test_the_watcher_of_macos_and_windows_works(home, claude, codex):
     with Running(home) as monitor:
         assert alerts(monitor, claude())
         assert alerts(monitor, codex())
@@ -151,3 +159,69 @@ def test_polling_can_be_asked_for(home, claude, configure):
     agent.transcript = home / "unwatched"
     with Running(home) as monitor:
         assert alerts(monitor, agent)
+
+
+def times_woken(monitor):
+    statuses = (path.read_text() for path in Path(f"/proc/{monitor.pid}/task").glob("*/status"))
+    return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in statuses)
+
+
+def await_rest(monitor):
+    def sleeps_through_three_polls():
+        before = times_woken(monitor)
+        time.sleep(3 * POLL)
+        return times_woken(monitor) == before
+
+    until(sleeps_through_three_polls)
+
+
+@pytest.mark.usefixtures("portable_watcher")
+def test_that_watcher_rests_and_still_hears_new_folders_settings_and_commands(
+    home, claude, codex, configure
+):
+    with Running(home) as monitor:
+        await_rest(monitor)
+        configure("[folders]\ncodex = ['~/a/b/added']")
+        await_rest(monitor)
+        for _ in range(2):
+            agent = claude()
+            assert alerts(monitor, agent)
+            agent.close()
+            shutil.rmtree(
+                home / ".claude",
+            )
+            await_rest(monitor)
+        assert alerts(monitor, codex(root="a/b/added"))
+        assert yourturn(home, "stop").returncode == 0
+
+
+@pytest.mark.usefixtures("portable_watcher")
+def test_that_watcher_hears_a_project_folder_that_is_linked_from_elsewhere(home, claude):
+    (home / "elsewhere").mkdir()
+    with claude("blog", registry=False) as agent:
+        agent.transcript.parent.parent.mkdir(parents=True, exist_ok=True)
+        agent.transcript.parent.symlink_to(home / "elsewhere")
+    with Running(home) as monitor:
+        await_rest(monitor)
+        assert alerts(monitor, claude("blog", registry=False))
+
+
+def test_a_thousand_old_chats_take_few_watches_and_one_that_is_resumed_alerts(home):
+    turn = '{"role":"user","message":{"content":"Go"}}\n{"type":"turn_ended","status":"success"}\n'
+    for number in range(1000):
+        path = home / f".cursor/projects/shop/agent-transcripts/{number}/{number}.jsonl"
+        path.parent.mkdir(parents=True)
+        path.write_text(turn)
+        os.utime(path, (86_400, 86_400))
+
+    def watches():
+        infos = Path(f"/proc/{monitor.pid}/fdinfo").iterdir()
+        with suppress(FileNotFoundError):
+            return sum(info.read_text().count("inotify wd:") for info in infos)
+
+    with Running(home) as monitor:
+        until(lambda: 0 < (watches() or 0) < 30)
+        for count in (1, 2):
+            with path.open("a") as file:
+                file.write(turn)
+            assert monitor.wait_for("delivered", count)["session"] == "999"

@@ -100,6 +100,6 @@ def watching(scanner: Scanner, *, asked_to_poll: bool, running_fault: str) -> Fi
         )
         return Finding("watching", Level.NOTE, f"Polling. {fault}", cure)
     if asked_to_poll or sys.platform != "linux":
-        why = "the settings ask" if asked_to_poll else "this system needs"
-        return Finding("watching", Level.OK, f"File events, and polling as {why}.")
+        why = "as the settings ask" if asked_to_poll else "while an agent is live"
+        return Finding("watching", Level.OK, f"File events, and polling {why}.")
     return Finding("watching", Level.OK, "File events, with no polling.")

@@ -174,6 +174,7 @@ PROVIDER: Provider[Talk] = Provider(
         undated=True,
         of_header=Conversation.opening,
         subfolders=re.compile(r"[^/]+(?:/\.system_generated(?:/logs)?)?"),
+        session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

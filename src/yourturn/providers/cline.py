@@ -55,11 +55,13 @@ def begin(session: str, parent: str | None) -> Talk:
 
 
 def _last_messages(end: str) -> Record:
+    if not end.rstrip().endswith("}"):
+        raise NotUnderstoodError("messages that are half written")
     starts = [found.start() for found in islice(_MESSAGE.finditer(end), _MOST_FALSE_STARTS)]
     for start in starts:
         with suppress(NotUnderstoodError):
             return read.document('{"messages": [' + end[start:])
-    if starts or not end.rstrip().endswith("}"):
+    if starts:
         raise NotUnderstoodError("messages that are half written")
     return {"is_too_long": True}
 
@@ -291,6 +293,7 @@ PROVIDER: Provider[Talk] = Provider(
         abridge={".messages.json": _last_messages},
         undated=True,
         join=_join,
+        session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

@@ -178,6 +178,10 @@ class Transcripts(Struct, frozen=True):
     join: Callable[[Sequence[Any]], Any] | None = None
     identify: Callable[[Record], str] | None = None  # From the header, if no path has the id.
     subfolders: re.Pattern[str] | None = None  # Those that are worth entering; by default, all.
+    # Folders that are one `session`'s own, with its transcript or with only its subagents'. In a
+    # large history, those of old sessions are not watched.
+    session_folders: re.Pattern[str] | None = None
+    subagent_folders: re.Pattern[str] | None = None
     # Those that move the transcripts alone, each with their folder below its value.
     variables: Mapping[str, str] = field(default_factory=dict)
     suffix: str | tuple[str, ...] = ".jsonl"  # No file with another ending is so much as measured.

@@ -250,6 +250,7 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<session>[^/]+)/events\.jsonl"),
         has_header=True,
         subfolders=re.compile(r"[^/]+"),
+        session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

@@ -262,6 +262,7 @@ PROVIDER: Provider[Talk] = Provider(
         of_header=Conversation.opening,
         undated=True,
         subfolders=re.compile(r"[^/]+(?:/agent-transcripts(?:/[^/]+(?:/subagents)?)?)?"),
+        session_folders=re.compile(r"[^/]+/agent-transcripts/(?P<session>[^/]+)"),
     ),
     count_turns=_count_turns,
     begin=begin,

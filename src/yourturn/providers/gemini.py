@@ -163,6 +163,7 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<folder>[^/]+)/chats/(?:(?P<parent>[^/]+)/|session-)[^/]+\.jsonl"),
         identify=_identify,
         subfolders=re.compile(r"[^/]+(?:/chats(?:/[^/]+)?)?"),
+        subagent_folders=re.compile(r"[^/]+/chats/(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

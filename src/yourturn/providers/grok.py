@@ -268,6 +268,7 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<folder>[^/]+/(?P<session>[^/]+))/(?:events|updates)\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/[^/]+)?"),
         join=_join,
+        session_folders=re.compile(r"[^/]+/(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

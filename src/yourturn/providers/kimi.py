@@ -228,6 +228,7 @@ PROVIDER: Provider[Talk] = Provider(
         has_header=True,
         header_records=4,
         subfolders=re.compile(r"[^/]+(?:/[^/]+(?:/agents(?:/[^/]+)?)?)?"),
+        session_folders=re.compile(r"[^/]+/(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

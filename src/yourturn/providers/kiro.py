@@ -238,6 +238,7 @@ PROVIDER: Provider[Talk] = Provider(
         records=lambda document: ({"description of the session": document},),
         undated=True,
         join=_join,
+        session_folders=re.compile(r"(?!cli/)[^/]+/(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

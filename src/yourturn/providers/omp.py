@@ -165,6 +165,7 @@ PROVIDER: Provider[Talk] = Provider(
         disowns=lambda first, path: (
             first.get("type") != "title" and ".omp" not in PurePath(path).parts
         ),
+        subagent_folders=re.compile(r"(?:[^/]+/)?[\d-]{10}T[\d-]+Z_(?P<session>[^/]+)"),
     ),
     begin=begin,
     fold=fold,

@@ -240,6 +240,7 @@ PROVIDER: Provider[Talk] = Provider(
         ),
         subfolders=re.compile(r"[^/]+(?:/chats|/subagents(?:/[^/]+)?)?"),
         variables={"QWEN_RUNTIME_DIR": "projects"},
+        subagent_folders=re.compile(r"[^/]+/subagents/(?P<session>[^/]+)"),
     ),
     claims=Registry("sessions", re.compile(r"\d+(?:-[0-9a-f]{8})?\.json"), _entry),
     begin=begin,

@@ -198,6 +198,7 @@ PROVIDER: Provider[Talk] = Provider(
         re.compile(r"(?P<session>[^/]+)/journal/\d+\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/journal)?"),
         join=partial(reduce, _continued),
+        session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),
     # As in `session_logger.py` of version 2: a prefix that can be set, the time and a short id.
     old_layouts=(

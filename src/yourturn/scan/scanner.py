@@ -12,6 +12,7 @@ from yourturn.model import Session
 from yourturn.notices import Notices, described, log_failure
 from yourturn.providers import BROKEN, PROVIDERS
 from yourturn.providers.contract import Database
+from yourturn.providers.program import Role
 from yourturn.providers.titles import TitleReading
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.liveness import Surroundings, TitleRequest
@@ -120,6 +121,10 @@ class Scanner:
         return any(p.storage.is_behind for r, p in self.profiles.items() if r not in self._retries)
 
     @property
+    def has_faults(self) -> bool:
+        return any(self._faults.values())
+
+    @property
     def failing(self) -> set[SessionRef]:
         """The sessions of every profile that failed to settle."""
         return {s.ref for root in self._retries for s in self.profiles[root].sessions.values()}
@@ -130,6 +135,14 @@ class Scanner:
             return -inf
         deadlines = (self._retries.get(r) or self.profiles[r].deadline for r in self._unsettled)
         return min(deadlines, default=inf)
+
+    def is_any_agent_running(self, now: Instant) -> bool:
+        """With a session or without. A daemon does not count, since it stays for ever."""
+        programs = {p.provider.program for p in self.profiles.values() if os.path.isdir(p.root)}
+        runs = (
+            run for each in programs if each.name for run in self._around.table.runs_of(each, now)
+        )
+        return any(run.role is not Role.DAEMON for run in runs)
 
     def each(self, act: Callable[[Profile[Any]], object]) -> None:
         for root in self.profiles:

@@ -25,6 +25,8 @@ _FIRST_LOOKS = 50  # New files read in one go, so that a restored history delays
 # another folder, half rewritten, or held for a moment by a virus scanner.
 _GRACE = 0.4
 _MOST_EMPTIED = 50
+# Seconds between looks at old sessions that are not watched, for each thousand and at most.
+_SWEEP, _LONGEST_SWEEP = 3.0, 15.0
 
 
 class _File(NamedTuple, Generic[D]):
@@ -57,6 +59,8 @@ class TranscriptStorage(Generic[D]):
         self._doubted: dict[str, float] = {}  # Until when.
         self._unreadable: dict[str, str] = {}
         self._emptied: dict[str, _File[D]] = {}  # By path, the latest last.
+        self._has_others = False  # Sessions have come or gone since the tree was last told.
+        self._swept_at = -inf
 
     @property
     def faults(self) -> Mapping[str, str]:
@@ -78,7 +82,13 @@ class TranscriptStorage(Generic[D]):
     def deadline(self) -> float:
         if self._unread or self._tree.changes or self._backlog:
             return -inf
-        return min(self._doubted.values(), default=inf)
+        return min((self._sweep_at, *self._doubted.values()))
+
+    @property
+    def _sweep_at(self) -> float:
+        if not (count := self._tree.to_sweep):
+            return inf
+        return self._swept_at + min(_SWEEP * max(1, count / 1000), _LONGEST_SWEEP)
 
     def rescan(self, now: Instant) -> None:
         self._tree.walk(now.wall)
@@ -120,6 +130,13 @@ class TranscriptStorage(Generic[D]):
         paths = self._unread.union(p for p, until in self._doubted.items() if until <= now.steady)
         sessions, self._unread = {self._read(path, now) for path in paths} - {""}, set()
         self._gather(sessions, now)
+        if self._has_others:
+            self._has_others = False
+            parents = (f.names.get("parent", "") for s in self._files.values() for f in s.values())
+            self._tree.attend({*self._files, *parents}, now.wall)
+        if self._sweep_at <= now.steady:
+            self._swept_at = now.steady
+            self._tree.sweep(now.wall)
         return sessions
 
     def evidence(self, session: str) -> Evidence[D] | None:
@@ -140,6 +157,7 @@ class TranscriptStorage(Generic[D]):
     def forget(self, session: str) -> None:
         self.errors.pop(session, None)
         self._gathered.discard(session)
+        self._has_others |= session in self._files
         for path, file in self._files.pop(session, {}).items():
             if file.reader.size is not None:
                 self._tree.take_back(path, file.reader.size)
@@ -194,7 +212,7 @@ class TranscriptStorage(Generic[D]):
                 session = self._identify(path, session)
             if not session:
                 return  # It is looked at again when it grows.
-            self._owners[path] = session
+            self._owners[path], self._has_others = session, True
             file = self._emptied.pop(path, None) or self._open(path, session, names, had)
             self._files.setdefault(session, {})[path] = file
             if not (had and self._kept.undated):  # Otherwise it may be half rewritten.

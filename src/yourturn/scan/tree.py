@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from array import array
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from math import inf
 from stat import S_ISREG
 from typing import NamedTuple
@@ -21,6 +21,9 @@ from yourturn.system.files import NOT_REGULAR
 _FOLDERS_PER_POLL = 500
 _FILES_PER_POLL = 250
 _FILES_PER_STEP = 8
+# With more sessions' folders than this, only those of sessions that are followed are watched.
+_MOST_WATCHED = 250
+_NEW = 60.0  # Seconds for which a new one is watched while its first record is awaited.
 _UNMEASURED = -1
 _ONE_UNMEASURED = array("q", [_UNMEASURED])
 
@@ -29,6 +32,14 @@ class Change(NamedTuple):
     path: str
     modified_at: float  # 0 if it has gone. Infinite if it grew, as its own time can stand still.
     had: int = 0  # Its size before that, if it is known.
+
+
+class _Owned(NamedTuple):
+    """What is known of a folder that is one session's own."""
+
+    session: str
+    has_transcript: bool  # Otherwise nothing is written there while the session is at rest.
+    met_at: float
 
 
 class _Listing:
@@ -73,6 +84,11 @@ class Tree:
         self._links: dict[str, str] = {}  # Linked folders, and where those that are entered lead.
         self._folder_turns: deque[str] = deque()
         self._file_turns: deque[str] = deque()
+        self._now = -inf
+        self._followed: Set[str] = frozenset()
+        self._owned: dict[str, _Owned] = {}
+        self._unwatched: set[str] = set()  # Of those, each with all that is below it.
+        self.to_sweep = 0  # How many of them only `sweep` would see a session resume in.
 
     @property
     def is_seeking(self) -> bool:
@@ -105,8 +121,17 @@ class Tree:
         self._seeks.add((fragment, folder))
         self._submit(("seek", fragment, folder), self._seek(fragment, folder), now, urgent=True)
 
+    def attend(self, sessions: Set[str], now: float) -> None:
+        """The folders of these are watched, however many others there are."""
+        self._followed = sessions
+        if len(self._owned) > _MOST_WATCHED:
+            self._submit("ration", self._ration(), now, urgent=True)
+
+    def sweep(self, now: float) -> None:
+        self._submit("sweep", self._sweep(), now)
+
     def _submit(self, name: object, job: Iterator[None], now: float, urgent: bool = False) -> None:
-        self._since = now - RECENT
+        self._now, self._since = now, now - RECENT
         self._walker.submit((self, name), job, urgent=urgent)
 
     # The jobs.
@@ -114,6 +139,7 @@ class Tree:
     def _walk_all(self) -> Iterator[None]:
         try:
             yield from self._walk(self.top, deep=True)
+            self._walker.submit((self, "ration"), self._ration(), urgent=True)
         finally:
             self._seek_the_put_off()
             self.is_walked = True
@@ -185,6 +211,43 @@ class Tree:
                 budget -= 1 + len(listing.sizes)
                 yield from self._measure_folder(folder, deep=True)
 
+    def _ration(self) -> Iterator[None]:
+        is_crowded, entered = len(self._owned) > _MOST_WATCHED, []
+        left: set[str] = set()
+        for folder, (session, _, met_at) in self._owned.items():
+            is_new = 0 <= self._now - met_at < _NEW
+            if not is_crowded or is_new or session in self._followed:
+                if folder in self._unwatched:
+                    self._unwatched.remove(folder)
+                    entered.append(folder)
+            elif folder not in self._unwatched:
+                self._unwatched.add(folder)
+                left.update(self._subtree(folder))
+        if left:
+            self._watcher.leave(left)
+        count = sum(self._owned[folder].has_transcript for folder in self._unwatched)
+        if count != self.to_sweep:
+            self.to_sweep = count
+            self._walker.tell()
+        for folder in entered:
+            if folder in self._owned:
+                yield from self._walk(folder, deep=True)
+
+    def _sweep(self) -> Iterator[None]:
+        """Stands in for the watches that were given up."""
+        for top in [each for each in self._unwatched if self._owned[each].has_transcript]:
+            folders, is_empty = list(self._subtree(top)), True
+            for folder in folders:
+                listing = self._listings[folder]
+                for place, name in enumerate(listing.each()):
+                    self._measure(listing, place, folder + os.sep + name)
+                    is_empty &= listing.sizes[place] == _UNMEASURED
+            # A session of one file goes on in that file. Any other may begin a new one.
+            if self._kept.join or is_empty:
+                yield from self._check([f for f in folders if is_empty or self._listings[f].sizes])
+            yield
+        yield from self._ration()
+
     def _check(self, folders: Iterable[str]) -> Iterator[None]:
         """Lists again those that have gained or lost a name, or been replaced or mended."""
         for folder in folders:
@@ -210,6 +273,30 @@ class Tree:
         yield
 
     # Their steps.
+
+    def _subtree(self, folder: str) -> Iterator[str]:
+        if listing := self._listings.get(folder):
+            yield folder
+            for child in listing.folders:
+                yield from self._subtree(child)
+
+    def _is_to_be_watched(self, folder: str) -> bool:
+        """It also notes a session's own folder, when that is first met."""
+        if self._watcher.watches_each_folder and folder not in self._listings:
+            own, of_subagents = self._kept.session_folders, self._kept.subagent_folders
+            if (pattern := own or of_subagents) and (
+                match := pattern.fullmatch(self.below(folder))
+            ):
+                session, met_at = match["session"], self._now if self.is_walked else -inf
+                self._owned[folder] = _Owned(session, bool(own), met_at)
+                is_crowded = len(self._owned) > _MOST_WATCHED
+                if is_crowded and not self.is_walked and session not in self._followed:
+                    self._unwatched.add(folder)
+        while self._unwatched and len(folder) > len(self.top):
+            if folder in self._unwatched:
+                return False
+            folder = os.path.dirname(folder)
+        return True
 
     def _seek_the_put_off(self) -> None:
         fragments, self._sought = self._sought, None
@@ -261,7 +348,8 @@ class Tree:
         """None for a folder that cannot be listed, which is then tried again like an empty one."""
         if folder in self._links and not self._leads_elsewhere(folder):
             return []
-        self._watcher.enter(folder)
+        if self._is_to_be_watched(folder):
+            self._watcher.enter(folder)
         try:
             with os.scandir(folder) as scan:
                 entries = list(scan)
@@ -321,6 +409,8 @@ class Tree:
 
     def _forget(self, folder: str) -> None:
         self._links.pop(folder, None)
+        self._owned.pop(folder, None)
+        self._unwatched.discard(folder)
         self._note(folder, "")
         if listing := self._listings.pop(folder, None):
             for name in listing.each():

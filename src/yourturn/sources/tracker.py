@@ -27,6 +27,7 @@ from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severit
 POLL = 0.5  # At files, where events cannot be trusted.
 PULSE = 1.25  # At the processes behind a card.
 TIDY = 10.0  # At everything else that is live.
+LINGER = 5.0  # Seconds for which polling goes on after the last sign of an agent.
 _OVERSLEPT = 5.0
 _POLLING_CURE = "Alerts still come, up to half a second later. `yourturn doctor` says more."
 
@@ -69,10 +70,13 @@ class Tracker:
         self._hints: set[str] = set()
         self._is_hinted = False  # Since the last look. A recheck takes the hints, but leaves this.
         self._failed: set[Source] = set()
-        self._is_asked_to_poll = self._is_polling = False
+        self._is_asked_to_poll = self._always_polls = False
+        # When to ask again whether any agent is live. It is None while none is.
+        self._lingers_until: float | None = -inf
         self._urgent: Collection[SessionRef] = ()
         self._kept: Set[SessionRef] | None = None
         self._live_until: dict[SessionRef, float] = {}
+        self._unfinished: set[SessionRef] = set()  # In mid-turn, with no process in sight.
         self._oldest = inf
         self._looked_at = clock()
         self._polled_at = self._pulsed_at = self._tidied_at = self._looked_at.steady
@@ -123,6 +127,12 @@ class Tracker:
     def is_stirred(self) -> bool:
         """Whether any watched file, the `own` among them, may have changed since the last look."""
         return self._is_hinted or self._is_polling
+
+    @property
+    def _is_polling(self) -> bool:
+        """Events that miss only what a running agent writes need no help while none runs."""
+        is_live = self._urgent or self._live_until or self._lingers_until is not None
+        return self._always_polls or (not self.watcher.is_enough and bool(is_live))
 
     def look(self) -> Look:
         now, self._is_hinted = self._present(), False
@@ -196,6 +206,7 @@ class Tracker:
             self._reread({ref for ref in timed if ref.host == LOCAL}, now)
             self.scanner.each(lambda profile: profile.rescan(now))
             self._polled_at = self._pulsed_at = now.steady
+            self._lingers_until = now.steady + LINGER
             self._tidy(now)
         return now
 
@@ -204,11 +215,15 @@ class Tracker:
         """Timers stand still while the machine sleeps, so those that matter must be short."""
         soon = self._tidied_at + TIDY
         awake = self._urgent or self._kept or self._live_until or self.watcher.fault
+        if not self.watcher.is_enough and (self._unfinished or self.scanner.has_faults):
+            return soon
         return soon if awake else max(soon, self._oldest + RECENT + 1 - self._looked_at.adjustment)
 
     def _tidy(self, now: Instant) -> None:
         self._tidied_at = now.steady
         self.watcher.retry()
+        if not (self.watcher.is_enough or self._is_polling):
+            self._poll(now)  # An agent in a container may be writing to a file that it holds open.
         self.scanner.each(lambda profile: profile.tidy(now))
         self._each(lambda source: source.pulse(self.sessions, now))
         self._live_until = {
@@ -221,6 +236,7 @@ class Tracker:
 
     def _set_roots(self, now: Instant) -> None:
         new = self.scanner.set_roots(self._roots, now)
+        self._lingers_until = now.steady if self._lingers_until is None else self._lingers_until
         others = [watch for each in self._each(lambda source: source.watches()) for watch in each]
         self.watcher.watch([*self.scanner.watches, *others, *self._own])  # Watch first, then look.
         self.scanner.each(lambda profile: profile.rescan(now) if profile in new else None)
@@ -229,6 +245,7 @@ class Tracker:
         if self._hints:
             self._take_hints(now)
         self._check_events()
+        self._check_for_rest(now)
         if self._is_polling and now.steady >= self._polled_at + POLL:
             self._poll(now)
         if self._exited:
@@ -272,6 +289,10 @@ class Tracker:
         if any(watch.path in paths for watch in self.scanner.watches):
             self._set_roots(now)  # A new link may have made two roots one, or one two.
             self._pass_on_kept()
+        if not self.watcher.is_enough:
+            tops = tuple(watch.path for watch in self.scanner.watches)
+            if any(path.startswith(tops) for path in paths):
+                self._lingers_until = now.steady + LINGER
         self.scanner.hint(paths, now)
         self._each(lambda source: source.hint(paths, now))
 
@@ -281,7 +302,20 @@ class Tracker:
             self._notices.post(Notice(Topic.FILE_EVENTS, Severity.INFO, cause, _POLLING_CURE))
         else:
             self._notices.clear(Topic.FILE_EVENTS, say="File events are complete again.")
-        self._is_polling = self._is_asked_to_poll or bool(fault) or not self.watcher.is_enough
+        self._always_polls = bool(
+            self._is_asked_to_poll or fault or self.watcher.has_remote_folders
+        )
+
+    def _check_for_rest(self, now: Instant) -> None:
+        if self.watcher.is_enough or self._always_polls or self._urgent or self._live_until:
+            self._lingers_until = now.steady + LINGER
+        elif self._lingers_until is not None and now.steady >= self._lingers_until:
+            self._lingers_until = now.steady + TIDY
+            with self._notices.guard("Looking for running agents"):
+                # One that has no session yet may already hold its database open.
+                if not self.scanner.is_any_agent_running(now):
+                    self._lingers_until = None
+                    self._poll(now)
 
     def _poll(self, now: Instant) -> None:
         self._polled_at = now.steady
@@ -354,6 +388,7 @@ class Tracker:
         if session == self.sessions.get(ref):
             return False
         self._live_until.pop(ref, None)
+        self._unfinished.discard(ref)
         if self._exits:
             self._exits.watch(ref, _pids_of(session))
         if not session:
@@ -366,6 +401,9 @@ class Tracker:
                 self._live_until[ref] = inf
             elif now.wall < session.stalls_at < inf:
                 self._live_until[ref] = session.stalls_at
+            is_in_turn = session.state is State.WORKING or (session.need and session.need.dialog)
+            if is_in_turn and session.liveness is Liveness.UNKNOWN:
+                self._unfinished.add(ref)
         return True
 
     def _is_at_rest(self, session: Session) -> bool:

@@ -189,6 +189,7 @@ PROVIDER: Provider[Transcript] = Provider(
             r"[^/]+/(?:(?P<parent>[^/]+)/subagents/(?:.+/)?agent-|(?!agent-))"
             r"(?P<session>[^/.]+)\.jsonl"
         ),
+        subagent_folders=re.compile(r"[^/]+/(?P<session>[^/]+)"),
     ),
     claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse),  # Keys lie beside them.
     begin=begin,

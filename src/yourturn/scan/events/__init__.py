@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
 from yourturn.notices import Notices
@@ -19,9 +19,11 @@ class Watch(NamedTuple):
 
 
 class Watcher:
-    """This one hears nothing, as suits a single look. `enter` and `trace` are for the walker."""
+    """This one hears nothing, as suits a single look. The walker enters, leaves and traces."""
 
-    is_enough = True  # Whether this system's events can do without polling.
+    is_enough = True  # Whether its events can do without polling while an agent is live.
+    has_remote_folders = False  # Some may raise no events at all.
+    watches_each_folder = False  # Each that is entered uses up one of the system's watches.
 
     @property
     def fault(self) -> str:
@@ -33,6 +35,9 @@ class Watcher:
 
     def enter(self, folder: str) -> None:
         """Called for each folder of a recursive watch, just before it is listed."""
+
+    def leave(self, folders: Set[str]) -> None:
+        """Undoes `enter`."""
 
     def trace(self, link: str) -> None:
         """Called for each link that is met there."""

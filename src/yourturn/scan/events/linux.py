@@ -7,19 +7,20 @@ the two. watchdog would walk the whole history a second time to do the same.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import errno
 import os
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import PurePath
 
 from inotify_simple import INotify, flags
 
 from yourturn.notices import Notices
 from yourturn.scan.events import Watch, Watcher
+from yourturn.scan.events.routes import route
 
 assert sys.platform == "linux"
 
@@ -29,12 +30,13 @@ _NAMES = int(
     flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB | flags.MASK_ADD
 )
 _CONTENTS = _NAMES | int(flags.MODIFY)
-_MOST_LINKS = 40  # As many as the kernel follows.
 # Seconds after an event at which a watch that lags is looked at: once soon, and once to be sure.
 _ECHOES = (0.1, 1.0)
 
 
 class InotifyWatcher(Watcher):
+    watches_each_folder = True
+
     def __init__(self, hint: Callable[[str], None], notices: Notices) -> None:
         self._hint, self._notices, self._loop = hint, notices, asyncio.get_running_loop()
         self._watches: Sequence[Watch] = ()
@@ -77,6 +79,17 @@ class InotifyWatcher(Watcher):
         if number := self._add(folder, _CONTENTS, folder, self.enter):
             self._entered[number] = folder
 
+    def leave(self, folders: Set[str]) -> None:
+        with self._lock:
+            for folder in folders:
+                self._refused.pop(folder, None)
+            needed = self._flat.keys() | {number for number, _ in self._routes}
+            for number in [n for n, each in self._entered.copy().items() if each in folders]:
+                del self._entered[number]
+                if self._inotify and number not in needed:
+                    with contextlib.suppress(OSError):  # The folder may have gone.
+                        self._inotify.rm_watch(number)
+
     def trace(self, link: str) -> None:
         with self._lock:
             if link not in self._links:
@@ -89,7 +102,7 @@ class InotifyWatcher(Watcher):
 
     def retry(self) -> None:
         for path, again in list(self._refused.items()):
-            del self._refused[path]
+            self._refused.pop(path, None)
             again(path)
             if path in self._refused:
                 return
@@ -107,7 +120,7 @@ class InotifyWatcher(Watcher):
             if not watches and not (path in self._links and os.path.islink(path)):
                 self._links.discard(path)
                 return
-            for folder, name in _route(path):
+            for folder, name in route(path):
                 # Names only: agents keep busy databases in their top folders.
                 if number := self._add(folder, _NAMES, path, self._trace):
                     self._routes[number, name].add(path)
@@ -184,28 +197,3 @@ class InotifyWatcher(Watcher):
     def _resound(self, key: tuple[str, float]) -> None:
         del self._echoes[key]
         self._hint(key[0])
-
-
-def _route(path: str) -> Iterator[tuple[str, str]]:
-    """Each folder and name that decides where `path` leads, through any links on the way."""
-    for _ in range(_MOST_LINKS):
-        for folder, below in pairwise([*_ancestors(path), path]):
-            yield folder, os.path.basename(below)
-        steps = map(str, (*reversed(PurePath(path).parents), path))
-        try:
-            link = next(filter(os.path.islink, steps))
-            target = os.path.join(os.path.dirname(link), os.readlink(link))
-        except (StopIteration, OSError):
-            return
-        path = os.path.normpath(target + path[len(link) :])
-
-
-def _ancestors(path: str) -> list[str]:
-    """Where `path` may appear or be replaced. Outermost first, so that no `mkdir -p` slips by."""
-    home, found = os.path.expanduser("~"), []
-    for parent in map(str, PurePath(path).parents):
-        found.append(parent)
-        enough = parent == home or (len(found) > 2 and not parent.startswith(home + os.sep))
-        if enough and os.path.isdir(parent):
-            break
-    return found[::-1]
