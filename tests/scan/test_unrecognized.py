@@ -179,6 +179,13 @@ class TestTurnsWithNoEnd:
         world.wait(120)
         assert world.told == []
 
+    def test_one_turn_is_enough_in_a_version_that_is_known_to_mark_none(self, world):
+        thread = world.codex(lock=False, cli_version="0.90.0")
+        typed = thread.event("user_message", message="Fix the cart")
+        thread.append(thread.record("session_meta", thread.meta), typed)
+        settle(world, thread, 55)
+        assert "Codex is in use, but it marks the end of no turn" in announced(world)[0]
+
     def test_an_end_under_a_new_name_is_told(self, world):
         thread = world.codex()
         thread.prompt()
