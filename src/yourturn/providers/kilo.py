@@ -4,6 +4,7 @@ from functools import partial
 
 from yourturn.providers import opencode
 from yourturn.providers.contract import WayBack
+from yourturn.providers.opencode import log
 from yourturn.providers.titles import Titles
 from yourturn.structs import replace
 
@@ -21,6 +22,7 @@ PROVIDER = replace(
         other_tables=opencode.DATABASE.other_tables | _OWN_TABLES,
     ),
     read=partial(opencode.draft, "kilo"),
+    side_files=(log.STEPS,),
     program=replace(opencode.PROVIDER.program, name="kilo"),
     titles=Titles(session=r"^Kilo CLI \| ", no_session="^Kilo CLI$"),  # As in 7.7.
     way_back=WayBack(lambda session: ("kilo", f"--session={session}")),

@@ -7,18 +7,21 @@ from functools import partial
 from yourturn.model import Blind, Session
 from yourturn.providers.contract import Database, Evidence, Provider, WayBack
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
-from yourturn.providers.opencode import version1, version2
+from yourturn.providers.opencode import log, version1, version2
 from yourturn.providers.opencode.digest import ModelCall, Talk
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.providers.titles import Titles
 from yourturn.structs import replace
-from yourturn.terms import Driver
+from yourturn.terms import Driver, NeedKind
 
-_UNSEEN = {
-    1: Blind("approval of anything but a shell command"),
-    2: Blind("approval, which looks like a slow tool"),
-}
+_NO_LOG = Blind(
+    "approval of anything but a shell command", "Only its log shows that, at the level INFO."
+)
+_NOT_LOGGED = Blind(
+    "approval of anything but a shell command in a git repository",
+    "OpenCode 2 does not record that it asks.",
+)
 # In 2.2.5 a session of `opencode acp` has the same rows as one of `opencode run`.
 _EDITORS = Blind("whether a person drives it", "If an editor does, set headless = true.")
 # The rest of the tables of 1.19.5 and 2.2.5.
@@ -40,7 +43,7 @@ DATABASE = Database(
 
 
 def begin(session: str, parent: str | None) -> Talk:
-    return Conversation(ModelCall())
+    return Conversation(ModelCall(session))
 
 
 def fold(old: Talk, row: Record) -> Talk:
@@ -48,16 +51,49 @@ def fold(old: Talk, row: Record) -> Talk:
 
 
 def draft(provider: str, evidence: Evidence[Talk]) -> Session | None:
-    talk = evidence.digest
+    talk = _with_approvals(evidence.digest, evidence)
+    children = [_with_approvals(child, evidence) for child in evidence.children]
     if talk.memo.set_aside:
         talk = talk.stopped(talk.active_at)
     elif talk.ending and any(
-        child.running and child.prompted_at >= talk.prompted_at for child in evidence.children
+        child.running and child.prompted_at >= talk.prompted_at for child in children
     ):
         talk = replace(talk, awaits=frozenset({"a background task"}))
-    may_be_editor = talk.memo.generation == 2 and talk.driver is Driver.PROGRAM
-    blind = (_EDITORS if may_be_editor else _UNSEEN[talk.memo.generation],)
-    return draft_of(provider, replace(evidence, digest=talk), blind=blind)
+    completed = replace(evidence, digest=talk, children=children)
+    session = draft_of(provider, completed, blind=_blind(evidence))
+    need = session.need if session and talk.memo.generation == 2 else None
+    if session and need and need.kind is NeedKind.APPROVAL:
+        # The line that says that the command has started may still be on its way.
+        return replace(session, doubted_until=need.at + log.FLUSH)
+    return session
+
+
+def _with_approvals(talk: Talk, evidence: Evidence[Talk]) -> Talk:
+    """Makes a dialog of each running call that the log shows to be waiting."""
+    calls = dict(talk.calls)
+    for call in talk.memo.may_wait:
+        if call.id in calls and (at := _waits_since(call, talk.memo, evidence)):
+            preview = calls[call.id].preview
+            talk = talk.answered(call.id).asked(NeedKind.APPROVAL, call.id, at, preview)
+    return talk
+
+
+def _waits_since(call: log.RunningCall, step: ModelCall, evidence: Evidence[Talk]) -> float | None:
+    if step.generation == 2:
+        starts = [start for file in evidence.sides(log.STARTS) for start in file]
+        is_logged = log.records_starts(starts, step.began_at, call.at)
+        return call.at if is_logged and not log.has_started(call, starts) else None
+    if evidence.digest.driver is Driver.PROGRAM:
+        return None  # `opencode run` logs its requests too, and then answers them itself.
+    logged = (evidence.side(log.STEPS) or {}).get(step.session)
+    return log.requested_at(call, logged) if logged else None
+
+
+def _blind(evidence: Evidence[Talk]) -> tuple[Blind, ...]:
+    if evidence.digest.memo.generation == 1:
+        return () if evidence.side(log.STEPS) else (_NO_LOG,)
+    may_be_editor = evidence.digest.driver is Driver.PROGRAM and not evidence.in_editor
+    return (_EDITORS if may_be_editor else _NOT_LOGGED,)
 
 
 PROVIDER: Provider[Talk] = Provider(
@@ -71,10 +107,12 @@ PROVIDER: Provider[Talk] = Provider(
     fold=fold,
     read=partial(draft, "opencode"),
     fork_of=fork_of,
+    side_files=(log.STEPS, log.STARTS),
     program=Program(
         "opencode",
         headless=frozenset({"run", "service", "api", "github"}),
         server=frozenset({"serve", "web", "acp"}),
+        daemon=frozenset({"--service"}),  # In 2.2.5 it runs every turn, and outlives terminals.
         takes_name=frozenset({"--agent", "--prompt"}),
     ),
     titles=Titles(session=r"^OC \| ", no_session="^OpenCode$"),  # As in 1.19.

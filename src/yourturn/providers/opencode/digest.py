@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from yourturn.providers import records as read
 from yourturn.providers.conversation import Conversation
+from yourturn.providers.opencode.log import RunningCall
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.text import plain
@@ -17,12 +18,15 @@ _PLACEHOLDERS = ("New session - ", "Child session - ")
 class ModelCall(NamedTuple):
     """One assistant message: a call to the model, and the tools that it asks for."""
 
+    session: str = ""
     prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
     said: str = ""
     by_model: bool = False  # It is not a `!` command, which version 1 records as a step too.
     calls_tools: bool = False
     refused: bool = False
     is_open: bool = False
+    began_at: float = 0.0
+    may_wait: tuple[RunningCall, ...] = ()  # Only the log can tell whether these await approval.
     set_aside: bool = False  # The person has archived the session, or undone its last turn.
     generation: int = 1  # The session was read from the tables of this major version.
 
@@ -39,10 +43,14 @@ def described(old: Talk, row: Record) -> Talk:
     title = read.string(row, "title")
     return replace(
         old,
-        memo=ModelCall(set_aside=bool(row.get("time_archived") or row.get("undone"))),
+        memo=old.memo._replace(set_aside=bool(row.get("time_archived") or row.get("undone"))),
         parent=read.string(row, "parent_id") or None,
         project=read.string(row, "directory"),
         title="" if title.startswith(_PLACEHOLDERS) else plain(title),
         version=read.version(row, "version"),
         created_at=seconds(row, "time_created"),
     )
+
+
+def may_wait(old: Talk, call: RunningCall) -> Talk:
+    return old.noting(old.memo._replace(may_wait=(*old.memo.may_wait, call)))

@@ -8,7 +8,8 @@ from __future__ import annotations
 from yourturn.providers import records as read
 from yourturn.providers.contract import Layout, Left
 from yourturn.providers.markdown import excerpt
-from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, seconds
+from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, may_wait, seconds
+from yourturn.providers.opencode.log import RunningCall, checksum
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -140,7 +141,10 @@ def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
         return new.asked(_DIALOGS[tool], name, at, read.questions(arguments), arguments)
     if tool == "bash" and "metadata" not in state:  # It gains that as soon as it is allowed to run.
         return new.asked(NeedKind.APPROVAL, name, at, read.string(arguments, "command"))
-    return new.called(name, at, tool, arguments, runs=tool in ("bash", "task"))
+    runs = tool in ("bash", "task") and "metadata" in state
+    new = new.called(name, at, tool, arguments, runs=runs)
+    file = read.optional(read.string, arguments, "filePath")
+    return new if runs else may_wait(new, RunningCall(name, at, tool, checksum(file)))
 
 
 def _step(old: Talk, name: str, message: Record) -> Talk:

@@ -9,7 +9,8 @@ from __future__ import annotations
 from yourturn.providers import records as read
 from yourturn.providers.contract import Layout, Left
 from yourturn.providers.markdown import excerpt
-from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, seconds
+from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, may_wait, seconds
+from yourturn.providers.opencode.log import RunningCall, checksum
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -95,7 +96,9 @@ def _message(old: Talk, row: Record, data: Record) -> Talk:
             new = old.prompted(at, "").noting(old.memo._replace(said="", is_open=False))
             return replace(new, driver=_driver(data))
         case "assistant":
-            return _step(old, seconds(row, "time_updated"), data)
+            return _step(
+                old.noting(old.memo._replace(began_at=at)), seconds(row, "time_updated"), data
+            )
         case "idle":
             return _idle(old, read.string(row, "id"), at, data)
         case "shell":  # The person ran a command with `!`.
@@ -136,7 +139,11 @@ def _call(old: Talk, call: Record) -> Talk:
     if tool == "question":
         return old.asked(NeedKind.QUESTION, name, at, read.questions(arguments), arguments)
     # A call looks the same while it awaits approval, so a long silence may yet be a stall.
-    return old.called(name, at, tool, arguments, runs=tool == "subagent")
+    new = old.called(name, at, tool, arguments, runs=tool == "subagent")
+    if tool != "shell":
+        return new
+    line = read.optional(read.string, arguments, "command")
+    return may_wait(new, RunningCall(name, at, tool, checksum(line)))
 
 
 def _idle(old: Talk, name: str, at: float, data: Record) -> Talk:

@@ -1,0 +1,160 @@
+"""What `log/opencode.log` adds to the database: which running calls await approval.
+
+The database shows such a call as running. Version 1 and Kilo log that they ask. Version 2 does not,
+but it logs every process that it starts, so a shell call with none has not been allowed to run.
+Only ids, times and checksums are kept, because the log quotes commands and paths.
+"""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from yourturn.providers import records as read
+from yourturn.providers.contract import Contents, Log
+from yourturn.providers.records import NotUnderstoodError
+
+# Seconds.
+FLUSH = 1.5  # A line reaches the file up to about a second late.
+_EARLY = 1.0  # A tool may begin this long before its call is dated.
+_ASKS_WITHIN = 10.0  # A later request in the same process is another session's.
+_STARTS_WITHIN = 2.0
+_JITTER = 0.25  # Between the dates that version 2 gives to things that happen together.
+_MOST_SESSIONS, _MOST_EVENTS, _MOST_STARTS = 256, 64, 1024
+
+_VALUE = r'("(?:[^"\\\n]|\\.)*+"|[^\s"]++)'  # Quoted as JSON, if it needs quotes.
+_HEAD = r"(?m)^timestamp=(\S{1,40}) level=\w+ run=(\w{1,40}) message="
+# As written by OpenCode 1.19.5 and Kilo 7.7.9. A request for a question has no `permission`.
+_EVENT = re.compile(
+    rf"{_HEAD}(?:process session\.id=(\w{{1,80}})"
+    rf"|asking id=\w+ permission=([^\s\"]{{1,200}})|formatting file={_VALUE})"
+)
+_START = re.compile(rf'{_HEAD}"spawning process" command={_VALUE} args={_VALUE}')  # As in 2.2.5.
+
+# A tool asks for the permission of its own name, and these for others too. From 1.19.5's program.
+_EDITS = {"apply_patch", "edit", "multiedit", "write"}
+_ASKED_BY = {
+    "edit": _EDITS,
+    "read": {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"},
+    "external_directory": {*_EDITS, "glob", "grep", "list", "lsp", "read"},
+}
+_ANY_TOOL = "doom_loop"  # The same call was made three times.
+
+
+class RunningCall(NamedTuple):
+    """A call of which the database does not say whether it has been allowed."""
+
+    id: str
+    at: float
+    tool: str
+    target: int  # The checksum of its file or command.
+
+
+class Request(NamedTuple):
+    at: float
+    permission: str
+
+
+class LoggedStep(NamedTuple):
+    """What a process has logged since it began a session's latest step."""
+
+    run: str  # One value for each process.
+    requests: tuple[Request, ...] = ()
+    written: tuple[tuple[float, int], ...] = ()  # When, and the checksum of the file's path.
+
+
+class Start(NamedTuple):
+    at: float
+    is_git: bool
+    command: int | None = None  # The checksum of its last argument, if that could be read.
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+def _lines(pattern: re.Pattern[str], text: str) -> Iterator[tuple[float, Sequence[str]]]:
+    for line in pattern.finditer(text):
+        with suppress(NotUnderstoodError):
+            yield read.timestamp({"timestamp": line[1]}), line.groups("")[1:]
+
+
+def _unquoted(value: str) -> str:
+    return read.string(read.loads(value), "value") if value.startswith('"') else value
+
+
+def _steps(contents: Contents, old: Mapping[str, LoggedStep] | None) -> Mapping[str, LoggedStep]:
+    """A request names no session, so every session of its process is given it."""
+    steps = dict(old or {})
+    for at, (run, session, permission, file) in _lines(_EVENT, contents.text):
+        if session:
+            steps.pop(session, None)
+            steps[session] = LoggedStep(run)
+            if len(steps) > _MOST_SESSIONS:
+                del steps[next(iter(steps))]
+            continue
+        with suppress(NotUnderstoodError):
+            requests = (Request(at, permission),) if permission else ()
+            written = ((at, checksum(_unquoted(file))),) if file else ()
+            for name, step in steps.items():
+                if step.run == run:
+                    # The first are kept, because a step that waits sees its neighbours' go by.
+                    kept = (step.requests + requests)[:_MOST_EVENTS]
+                    steps[name] = LoggedStep(run, kept, (step.written + written)[-_MOST_EVENTS:])
+    return steps
+
+
+def _starts(contents: Contents, old: Sequence[Start] | None) -> Sequence[Start]:
+    """The latest starts, with none missing between them."""
+    starts = [] if contents.is_cut else list(old or ())
+    for at, (_, program, arguments) in _lines(_START, contents.text):
+        if program != "git":
+            starts.append(Start(at, False, _last_argument(arguments)))
+        elif not (starts and starts[-1].is_git and 0 <= at - starts[-1].at < _JITTER):
+            starts.append(Start(at, True))
+    return tuple(starts[-_MOST_STARTS:])
+
+
+def _last_argument(arguments: str) -> int | None:
+    with suppress(NotUnderstoodError):
+        match read.loads(_unquoted(arguments))["value"]:
+            case [*_, str(last)]:
+                return checksum(last)
+    return None
+
+
+# With a `*`, the folder is watched, and so a rotated file is followed by its successor.
+STEPS = Log("{root}/log/*opencode.log", _steps, watched=True)
+STARTS = Log("{root}/log/*.log", _starts, watched=True)  # 2.2.5 can name it after its channel.
+
+
+def requested_at(call: RunningCall, step: LoggedStep) -> float | None:
+    """When version 1 asked whether the call may run, if it did and has had no answer.
+
+    The answer is not logged, and most calls end right after it. An edit goes on to await formatters
+    and language servers, but logs first that its file is written.
+    """
+    if call.tool in _EDITS and any(at >= call.at and to == call.target for at, to in step.written):
+        return None
+    for at, permission in step.requests:
+        fits = permission in (call.tool, _ANY_TOOL) or call.tool in _ASKED_BY.get(permission, ())
+        if fits and call.at - _EARLY <= at <= call.at + _ASKS_WITHIN:
+            return at
+    return None
+
+
+def records_starts(starts: Iterable[Start], step_at: float, call_at: float) -> bool:
+    """Version 2 runs git as each step begins, which proves that the log is being kept."""
+    return any(s.is_git and step_at - _EARLY <= s.at <= call_at + _EARLY for s in starts)
+
+
+def has_started(call: RunningCall, starts: Iterable[Start]) -> bool:
+    """A plugin may rewrite the command, so whatever starts right after the call counts too."""
+    return any(
+        start.command in (call.target, None) or start.at <= call.at + _STARTS_WITHIN
+        for start in starts
+        if not start.is_git and start.at >= call.at - _JITTER
+    )
