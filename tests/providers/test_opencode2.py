@@ -133,6 +133,18 @@ def test_the_persons_own_command_answers_the_turn(world, agent, kind):
     assert (world.alerts, states(world)) == (["finished"], ["idle"])
 
 
+def test_a_turn_begins_with_its_first_message_and_not_with_the_busy_mark(world, agent):
+    """A process is bound as a turn begins, and would be sought by the date of the prompt before."""
+    agent.finish()
+    world.wait()
+    agent.set(time_busy=agent.now)
+    world.wait(1)
+    assert states(world) == ["waiting"]
+    agent.add("synthetic")
+    world.wait(1)
+    assert states(world) == ["working"]
+
+
 def test_bookkeeping_changes_nothing_and_a_new_type_is_counted(world, agent):
     agent.add("compaction", reason="auto")
     agent.finish()

@@ -137,8 +137,7 @@ class TestVersion1:
     def test_the_log_may_change_before_and_during_a_dialog(self, world, log, begin, mishap):
         def happen():
             if mishap == "rotated":
-                log.path.rename(log.path.with_name("opencode.log.1"))
-                world.wait(1)
+                log.path.rename(log.path.with_name("opencode.log.1"))  # A new one follows at once.
             if mishap == "cut":
                 log.path.write_text("")
             log.append(log.line("filler") * (50_000 if mishap == "huge" else 1))

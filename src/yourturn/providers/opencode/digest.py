@@ -26,6 +26,7 @@ class ModelCall(NamedTuple):
     refused: bool = False
     is_open: bool = False
     began_at: float = 0.0
+    notified_at: float = 0.0  # The agent itself last wrote to the model then.
     may_wait: tuple[RunningCall, ...] = ()  # Only the log can tell whether these await approval.
     set_aside: bool = False  # The person has archived the session, or undone its last turn.
     generation: int = 1  # The session was read from the tables of this major version.

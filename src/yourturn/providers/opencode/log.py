@@ -126,7 +126,7 @@ def _last_argument(arguments: str) -> int | None:
     return None
 
 
-# With a `*`, the folder is watched, and so a rotated file is followed by its successor.
+# With a `*` the folder is watched, which costs far less for each write than watching the file.
 STEPS = Log("{root}/log/*opencode.log", _steps, watched=True)
 STARTS = Log("{root}/log/*.log", _starts, watched=True)  # 2.2.5 can name it after its channel.
 

@@ -16,9 +16,7 @@ from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 
-_BOOKKEEPING = {
-    *("agent-switched", "location-switched", "model-switched", "skill", "synthetic", "system"),
-}
+_BOOKKEEPING = {"agent-switched", "location-switched", "model-switched", "skill", "system"}
 _DATA = "CASE WHEN fits('session_message', rowid) THEN data END AS data"
 
 
@@ -33,7 +31,7 @@ def _latest(kind: str) -> str:
 # `/redo` and `/compact` write an `idle` too, so the turn's own is the first after its last step.
 _TURN = f"max(coalesce({_latest('user')}, -1), coalesce({_latest('assistant')}, -1))"
 _WANTED = (
-    *map(_latest, ("user", "assistant", "shell", "compaction", "idle")),
+    *map(_latest, ("user", "assistant", "shell", "compaction", "synthetic", "idle")),
     _seq("min", f"AND type = 'idle' AND seq > {_TURN}"),
     _seq("max", ""),  # It may be of a new type, which is then counted.
 )
@@ -83,9 +81,9 @@ def fold(old: Talk, row: Record) -> Talk:
 def _status(old: Talk, busy_at: float, idle_at: float) -> Talk:
     if not busy_at and old.running and not old.memo.is_open:
         return old.stopped(old.active_at)  # It was copied from version 1, which has no `idle`.
-    if busy_at > max(idle_at, old.active_at):
+    if busy_at > idle_at and old.memo.notified_at > old.active_at:
         # Background work has woken it. The step is not written until the model's first byte.
-        return old.working(busy_at)
+        return old.working(old.memo.notified_at)
     return old
 
 
@@ -101,6 +99,8 @@ def _message(old: Talk, row: Record, data: Record) -> Talk:
             )
         case "idle":
             return _idle(old, read.string(row, "id"), at, data)
+        case "synthetic":
+            return old.noting(old.memo._replace(notified_at=at))
         case "shell":  # The person ran a command with `!`.
             return old.commanded(at)
         case "compaction":
