@@ -113,6 +113,17 @@ class TestNoKnownTables:
         world.start()
         assert "not understood" in faults(world)[0]
 
+    def test_tables_that_are_being_created_at_the_start_are_given_time(self, world, path):
+        database = open_database(path)
+        database.execute("CREATE TABLE project (id)")
+        database.close()
+        os.utime(path, (world.now, world.now))
+        world.start()
+        world.wait(2)
+        assert (faults(world), world.told) == ([], [])
+        world.wait(5)
+        assert "not understood" in faults(world)[0]
+
 
 class TestNewTablesBesideOurs:
     def write(self, world, agent, table="chat", times=3):

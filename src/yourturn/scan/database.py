@@ -25,6 +25,8 @@ from yourturn.text import plain
 _COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
 _MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
 
+_NO_TABLE = "no such table"  # SQLite's message begins so.
+
 _Stamp = tuple[int, int, int, int] | str  # Or why there is none, unless the file is just absent.
 
 
@@ -148,6 +150,8 @@ class DatabaseStorage(Generic[D]):
         written = {s for s, row in listed.items() if row != self._listed.get(s)}
         if len(mismatches) == len(self._kept.layouts):
             fault = self._sign_of_no_layout(mismatches.values())
+            if self._failing_since == -inf and self._may_be_half_made(reader, mismatches, now):
+                self._failing_since = None
         else:
             # An old session that has only now been asked for is no sign of use.
             used = [listed[s].used_at for s in written if listed[s].used_at >= since]
@@ -182,9 +186,19 @@ class DatabaseStorage(Generic[D]):
                     listed[str(name)] = new
         return listed, mismatches
 
+    def _may_be_half_made(
+        self, reader: sql.Reader, mismatches: Mapping[Layout, str], now: Instant
+    ) -> bool:
+        """Whether the agent may be creating its tables just as we first look."""
+        return (
+            self._used_at > now.wall - _MIGRATION
+            and all(text.startswith(_NO_TABLE) for text in mismatches.values())
+            and not reader.table_ends(self._kept.tables | self._kept.other_tables, ())
+        )
+
     def _sign_of_no_layout(self, mismatches: Iterable[str]) -> Sign | None:
         # A missing column says more than the missing tables of another generation.
-        missing = min(mismatches, key=lambda text: text.startswith("no such table"))
+        missing = min(mismatches, key=lambda text: text.startswith(_NO_TABLE))
         return Sign(f"its tables are not understood: {plain(missing)}", self._used_at)
 
     def _sign_of_other_tables(
