@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 
@@ -38,8 +39,8 @@ def test_it_lists_answers_beats_and_ends_with_its_input(home, working, start):
         request = {"type": "read", "number": 7, "sessions": [["claude", agent.id], ["x", "y"]]}
         feed.stdin.write(b"nonsense\n" + json.dumps(request).encode() + b"\n")
         feed.stdin.flush()
-        assert next(line for line in lines if line["type"] == "session")["liveness"] == "ended"
-        assert next(lines) == {"type": "heartbeat", "answers": 7}
+        before = takewhile(lambda line: line != {"type": "heartbeat", "answers": 7}, lines)
+        assert [line["liveness"] for line in before if line["type"] == "session"] == ["ended"]
         feed.stdin.close()
         assert feed.wait(30) == 0
 
