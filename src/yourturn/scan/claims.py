@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Iterable
 from math import inf
 from stat import S_ISREG
@@ -27,14 +26,12 @@ _LAST_WORDS = 1.0  # Seconds after its claim went in which a process's own recor
 class Claims:
     """Methods that look at the disk return the sessions whose claim has changed."""
 
-    def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped) -> None:
-        self.folder = os.path.normpath(os.path.join(root, kind.folder))
-        self.exists = self._listed = False
+    def __init__(self, path: str) -> None:
+        self.folder = os.path.normpath(path)
+        self.exists = False
         self.faults: dict[str, str] = {}
         self.unread: set[str] = set()  # The sessions whose entry cannot be read.
-        self._kind, self._skipped = kind, skipped
         self._probe = LockProbe()
-        self._stamps: dict[str, tuple[int, int]] = {}
         self._by_path: dict[str, Claim] = {}
         self._by_session: dict[str, Claim] = {}
         self._ended_at: dict[str, float] = {}
@@ -56,8 +53,14 @@ class Claims:
         return claim or Claim(session, Liveness.ENDED)
 
     def has(self, path: str) -> bool:
-        folder, name = os.path.split(path)
-        return folder == self.folder and bool(self._kind.pattern.fullmatch(name))
+        """Whether that is one of several files, which `read` can read by itself."""
+        return False
+
+    def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
+        raise NotImplementedError
+
+    def read(self, paths: Iterable[str], now: float) -> set[str]:
+        return self.list(now)
 
     def alive(self) -> set[str]:
         return {s for s, claim in self._by_session.items() if claim.liveness is Liveness.ALIVE}
@@ -66,6 +69,82 @@ class Claims:
         if session not in self._by_session:
             self._ended_at.pop(session, None)
             self._just_ended.discard(session)
+
+    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+        """A killed process leaves its files as they were, so only asking finds it out."""
+        paths = [
+            path
+            for path, claim in self._by_path.items()
+            if claim.session in sessions
+            and (claim.liveness is not Liveness.ENDED or not claim.entry)
+        ]
+        changed = self._index(now) if paths and self._test(paths) else set()
+        return changed | self.list(now) if self.faults else changed
+
+    def _test(self, paths: Collection[str]) -> bool:
+        """Asks after their processes, and returns whether that brought any news."""
+        before = dict(self._by_path)
+        try:
+            locks = [path for path in paths if not self._by_path[path].entry]
+            held = self._probe.held(locks) if locks else {}
+        except OSError as error:
+            self.faults |= dict.fromkeys(paths, why_unreadable(error))
+            return True
+        for path in paths:
+            claim = self._by_path[path]
+            if claim.entry:
+                liveness = processes.liveness(claim.entry.process)
+            elif path in held:
+                liveness = Liveness.ALIVE
+                if (pid := held[path]) and (not claim.process or claim.process.pid != pid):
+                    holder = Process(pid, pids.start_ticks(pid))
+                    claim = self._by_path[path] = replace(claim, process=holder)
+            else:
+                # A new lock never seen held may be held from a container, or not be taken yet.
+                liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness
+            if liveness is not claim.liveness:
+                self._by_path[path] = replace(claim, liveness=liveness)
+        return self._by_path != before
+
+    def _dated(self, path: str, now: float) -> Claim:
+        """Once the clock is set back past a claim, its process's own records seem to predate it."""
+        claim = self._by_path[path]
+        if claim.made_at > now + _COARSE_TIME:
+            self._postdated[path] = claim.made_at
+        return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
+
+    def _index(self, now: float) -> set[str]:
+        self._by_path = {path: self._dated(path, now) for path in self._by_path}
+        # Their processes can still be asked after, but what they said may be past.
+        unread = {
+            path: replace(claim, entry=replace(claim.entry, state=None, dialog=None))
+            for path, claim in self._by_path.items()
+            if claim.entry and (path in self.faults or self.folder in self.faults)
+        }
+        self.unread = {claim.session for claim in unread.values()}
+        old, claims = self._by_session, sorted((self._by_path | unread).values(), key=_weight)
+        new = self._by_session = {claim.session: claim for claim in claims}
+        changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
+        for session in changed:
+            if session in new and new[session].liveness is not Liveness.ENDED:
+                self._ended_at.pop(session, None)
+            elif session not in self._ended_at:
+                self._ended_at[session] = now
+                self._just_ended.add(session)
+        return changed
+
+
+class FolderClaims(Claims):
+    """A folder with an entry for each process, or a lock for each session."""
+
+    def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped) -> None:
+        super().__init__(os.path.join(root, kind.folder))
+        self._kind, self._skipped, self._listed = kind, skipped, False
+        self._stamps: dict[str, tuple[int, int]] = {}
+
+    def has(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return folder == self.folder and bool(self._kind.pattern.fullmatch(name))
 
     def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
         """Looks at every file. Those of the sessions in `reread` are read whatever their stamp."""
@@ -92,17 +171,6 @@ class Claims:
         self.exists = self.exists or bool(present)
         self._test(present)
         return self._index(now)
-
-    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
-        """A killed process leaves its files as they were, so only asking finds it out."""
-        paths = [
-            path
-            for path, claim in self._by_path.items()
-            if claim.session in sessions
-            and (claim.liveness is not Liveness.ENDED or not claim.entry)
-        ]
-        changed = self._index(now) if paths and self._test(paths) else set()
-        return changed | self.list(now) if self.faults else changed
 
     def _may_differ(self, path: str, now: float) -> bool:
         try:
@@ -152,64 +220,12 @@ class Claims:
         self._by_path[path] = _claim_of(entry)
         return True
 
-    def _test(self, paths: Collection[str]) -> bool:
-        """Asks after their processes, and returns whether that brought any news."""
-        before = dict(self._by_path)
-        try:
-            held = self._probe.held(paths) if isinstance(self._kind, Locks) else {}
-        except OSError as error:
-            self.faults |= dict.fromkeys(paths, why_unreadable(error))
-            return True
-        for path in paths:
-            claim = self._by_path[path]
-            if claim.entry:
-                liveness = processes.liveness(claim.entry.process)
-            elif path in held:
-                liveness = Liveness.ALIVE
-                if (pid := held[path]) and (not claim.process or claim.process.pid != pid):
-                    holder = Process(pid, pids.start_ticks(pid))
-                    claim = self._by_path[path] = replace(claim, process=holder)
-            else:
-                # A new lock never seen held may be held from a container, or not be taken yet.
-                liveness = Liveness.ENDED if claim.liveness is Liveness.ALIVE else claim.liveness
-            if liveness is not claim.liveness:
-                self._by_path[path] = replace(claim, liveness=liveness)
-        return self._by_path != before
-
-    def _dated(self, path: str, now: float) -> Claim:
-        """Once the clock is set back past a claim, its process's own records seem to predate it."""
-        claim = self._by_path[path]
-        if claim.made_at > now + _COARSE_TIME:
-            self._postdated[path] = claim.made_at
-        return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
-
-    def _index(self, now: float) -> set[str]:
-        self._by_path = {path: self._dated(path, now) for path in self._by_path}
-        # Their processes can still be asked after, but what they said may be past.
-        unread = {
-            path: replace(claim, entry=replace(claim.entry, state=None, dialog=None))
-            for path, claim in self._by_path.items()
-            if claim.entry and (path in self.faults or self.folder in self.faults)
-        }
-        self.unread = {claim.session for claim in unread.values()}
-        old, claims = self._by_session, sorted((self._by_path | unread).values(), key=_weight)
-        new = self._by_session = {claim.session: claim for claim in claims}
-        changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
-        for session in changed:
-            if session in new and new[session].liveness is not Liveness.ENDED:
-                self._ended_at.pop(session, None)
-            elif session not in self._ended_at:
-                self._ended_at[session] = now
-                self._just_ended.add(session)
-        return changed
-
 
 class RosterClaims(Claims):
-    """The same from a single file, which stands for the folder as its items do for the entries."""
+    """A single file with an entry for each process."""
 
-    def __init__(self, root: str, roster: Roster, skipped: Skipped) -> None:
-        no_file = Registry(roster.file, re.compile("(?!)"), lambda item, _: roster.parse(item))
-        super().__init__(root, no_file, skipped)
+    def __init__(self, root: str, roster: Roster) -> None:
+        super().__init__(os.path.join(root, roster.file))
         self._parse, self._text, self._since = roster.parse, "", inf
 
     def of(self, session: str, active_at: float) -> Claim | None:
@@ -241,8 +257,8 @@ class RosterClaims(Claims):
 
 def claims_of(root: str, kind: Registry | Roster | Locks, skipped: Skipped) -> Claims:
     if isinstance(kind, Roster):
-        return RosterClaims(root, kind, skipped)
-    return Claims(root, kind, skipped)
+        return RosterClaims(root, kind)
+    return FolderClaims(root, kind, skipped)
 
 
 def _claim_of(entry: Entry) -> Claim:
