@@ -129,7 +129,8 @@ def test_damage_to_any_of_its_files(tmp_path_factory, name, data):
                 with quickly():
                     world.hint(path)
             seen |= {(s.id, s.state): s for s in world.tracker.sessions.values()}
-        assert world.told == []
+        # Damage that costs a whole session is rightly told. Nothing else may go wrong.
+        assert [each for each in world.told if "is in use, but" not in each] == []
     survive(seen.values())
 
 

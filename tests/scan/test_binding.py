@@ -190,6 +190,26 @@ def test_a_reported_process_ends_a_watched_session_whose_files_are_newer(world, 
     assert cards(world) == set()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "program", "stays"),
+    [((), "sh", True), (("--standalone",), "sh", False), ((), "bash", False)],
+    ids=["its own", "unused", "another version's"],
+)
+def test_a_daemon_keeps_a_dialog_open_after_its_terminal(
+    world, terminal, arguments, program, stays
+):
+    terminal("opencode", "serve", "--service", folder="blog", tty=False, program=program)
+    opencode = world.opencode()
+    own = terminal("opencode", f"--session={opencode.id}", *arguments)
+    opencode.prompt()
+    world.wait(1)
+    opencode.step(opencode.command())
+    world.wait()
+    assert cards(world) == {opencode.id}
+    own.kill()
+    assert len(cards(world)) == stays
+
+
 class TestCrash:
     @pytest.fixture
     def working(self, world, terminal):

@@ -24,11 +24,13 @@ _AGENT = (
 class Terminal:
     """A shell on a pty, which outlives the one agent that it starts."""
 
-    def __init__(self, home, name, folder, *arguments, deaf=False, tty=True, above=""):
+    def __init__(
+        self, home, name, folder, *arguments, deaf=False, tty=True, above="", program="sh"
+    ):
         Path(folder).mkdir(parents=True, exist_ok=True)
         self._master, slave = pty.openpty()
         self.tty = os.ttyname(slave)
-        agent = [_called(home, name), "-c", _AGENT, name, *arguments]
+        agent = [_called(home, name, program), "-c", _AGENT, name, *arguments]
         self._shell = subprocess.Popen(
             [_called(home, above or "sh"), "-c", '"$@"; read never', "sh", *agent],
             stdin=subprocess.PIPE,
@@ -69,9 +71,9 @@ class Terminal:
         self._shell.stdout.close()
 
 
-def _called(home, name):
+def _called(home, name, program="sh"):
     """On Linux a process is named after the link that started it."""
-    (link := home / "bin" / name).parent.mkdir(exist_ok=True)
+    (link := home / "bin" / program / name).parent.mkdir(parents=True, exist_ok=True)
     if not link.exists():
-        link.symlink_to(shutil.which("sh"))
+        link.symlink_to(shutil.which(program))
     return str(link)

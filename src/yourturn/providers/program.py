@@ -29,6 +29,7 @@ class Program(Struct, frozen=True):
     headless: frozenset[str] = frozenset()
     server: frozenset[str] = frozenset()
     daemon: frozenset[str] = frozenset()
+    standalone: frozenset[str] = frozenset()  # With one of these, a terminal uses no daemon.
     takes_name: frozenset[str] = frozenset()  # Options whose value may happen to be such a word.
     takes_folder: frozenset[str] = frozenset()  # Options that name the project.
 
@@ -40,6 +41,9 @@ class Program(Struct, frozen=True):
         words = set(self._keywords(argv))
         roles = {Role.DAEMON: self.daemon, Role.SERVER: self.server, Role.HEADLESS: self.headless}
         return next((role for role, signs in roles.items() if words & signs), Role.INTERACTIVE)
+
+    def is_standalone(self, argv: Sequence[str]) -> bool:
+        return not self.standalone.isdisjoint(self._keywords(argv))
 
     def folders(self, argv: Sequence[str]) -> list[str]:
         """Where it may be working, relative to its current folder."""

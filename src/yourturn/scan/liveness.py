@@ -168,7 +168,7 @@ class LivenessTracker:
         elif owners:
             new = self._by_owners(new, owners, draft, now)
         if not new.runs and self._provider.program.name:
-            new = self._by_folder(new, draft, now, is_live=is_live)
+            new = self._by_folder(new, draft, now, is_live=is_live, is_claimed=bool(claim))
         if not new.runs and old and old.ended_at and not old.is_outdated(draft):
             return replace(old, named=new.named)  # No other process has taken it up.
         if new.is_proven and draft.driver is Driver.PERSON:
@@ -212,12 +212,17 @@ class LivenessTracker:
         new = self._by_name(new, found, draft, is_claimed=False)
         return replace(new, is_proven=new.is_proven and is_proven)
 
-    def _by_folder(self, new: Binding, draft: Session, now: Instant, *, is_live: bool) -> Binding:
+    def _by_folder(
+        self, new: Binding, draft: Session, now: Instant, *, is_live: bool, is_claimed: bool
+    ) -> Binding:
         program = self._provider.program
         table = self._around.table.runs_of(program, now)
         found = runs.fitting(table, draft, program)
-        if not new.has_daemon:  # A lock names no process on macOS and Windows.
-            new = replace(new, has_daemon=any(each.role is Role.DAEMON for each in table))
+        if is_claimed and not new.named:  # A lock names no process on macOS and Windows.
+            is_shared = any(not program.is_standalone(each.lineage[0].argv) for each in found)
+            new = replace(new, has_daemon=is_shared and any(e.role is Role.DAEMON for e in table))
+        elif runs.may_use_daemon(found, table, program):
+            new = replace(new, has_daemon=True)
         if draft.driver is Driver.PROGRAM:
             found = [each for each in found if each.cwd]
             is_served = all(each.role is Role.SERVER and _is_driven(each) for each in found)

@@ -63,6 +63,16 @@ def fitting(found: Iterable[Found], draft: Session, program: Program) -> list[Fo
     return near and near + others
 
 
+def may_use_daemon(own: Iterable[Found], table: Iterable[Found], program: Program) -> bool:
+    """Whether a daemon runs that may be one of theirs, and not that of another major version."""
+    daemons = {each.lineage[0].exe for each in table if each.role is Role.DAEMON}
+    users = (each.lineage[0] for each in own)
+    return any(
+        not program.is_standalone(user.argv) and (user.exe in daemons or "" in daemons)
+        for user in users
+    )
+
+
 def sole_terminal(found: Iterable[Found], project: str, program: Program) -> Process | None:
     """The one run in a terminal that could be working in the project, if there is only one."""
     shown = [each for each in found if each.run.in_terminal]

@@ -122,7 +122,7 @@ class SideFiles:
         self._own_kinds = [kind for kind in kinds if not _is_shared(kind)]
         shared = (kind for kind in kinds if _is_shared(kind))
         self._shared = [_Group(kind, self._locate(kind, None), skipped) for kind in shared]
-        self._watched = {_watch_of(each): each for each in self._shared if each.kind.watched}
+        self._watched = {each: _watch_of(each) for each in self._shared if each.kind.watched}
         self._groups: dict[tuple[_Kind, str], _Group] = {}  # Those that belong to sessions.
         self._own: dict[str, dict[_Kind, _Group]] = {}  # By session.
         self._faulty: set[_Group] = set()
@@ -130,7 +130,7 @@ class SideFiles:
 
     @property
     def watches(self) -> list[Watch]:
-        return list(self._watched)
+        return list(self._watched.values())
 
     @property
     def faults(self) -> dict[str, str]:
@@ -148,7 +148,7 @@ class SideFiles:
 
     def hint(self, path: str) -> set[str] | None:
         """None if the path is no side file's."""
-        hit = [w for w in self._watched if (path + os.sep).startswith(w.path + os.sep)]
+        hit = [g for g, w in self._watched.items() if (path + os.sep).startswith(w.path + os.sep)]
         return self._read_watched(hit, enter=True) if hit else None
 
     def poll(self, *, enter: bool = False) -> set[str]:
@@ -185,13 +185,13 @@ class SideFiles:
         listed = filter(None, map(self._listed.get, sessions))
         return not group.kind.wanted or any(map(group.kind.wanted, listed))
 
-    def _read_watched(self, watches: Iterable[Watch], *, enter: bool) -> set[str]:
-        for watch in watches:
-            if enter and watch.recursive:
-                folders = glob.glob(os.path.dirname(self._watched[watch].path))
+    def _read_watched(self, groups: Collection[_Group], *, enter: bool) -> set[str]:
+        for group in groups:
+            if enter and (watch := self._watched[group]).recursive:
+                folders = glob.glob(os.path.dirname(group.path))
                 for folder in (watch.path, *heapq.nlargest(_MOST_FILES, folders, key=_written_at)):
                     self._watcher.enter(folder)
-        return self._read([self._watched[watch] for watch in watches])
+        return self._read(groups)
 
     def _read(self, groups: Iterable[_Group], unhurried_at: float | None = None) -> set[str]:
         concerned: set[str] = set()

@@ -130,6 +130,7 @@ PROVIDER: Provider[Rollout] = Provider(
         headless=frozenset({"exec", "e", "sandbox", "login"}),
         server=frozenset({"mcp-server"}),
         daemon=frozenset({"app-server"}),
+        standalone=frozenset({"--no-daemon"}),
         takes_name=frozenset({"--add-dir", "-p", "--profile"}),
         takes_folder=frozenset({"-C", "--cd"}),
     ),

@@ -113,6 +113,7 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"run", "service", "api", "github"}),
         server=frozenset({"serve", "web", "acp"}),
         daemon=frozenset({"--service"}),  # In 2.2.5 it runs every turn, and outlives terminals.
+        standalone=frozenset({"--standalone"}),
         takes_name=frozenset({"--agent", "--prompt"}),
     ),
     titles=Titles(session=r"^OC \| ", no_session="^OpenCode$"),  # As in 1.19.
