@@ -10,6 +10,7 @@ import pytest
 from tests.providers.test_pi import Pi
 from tests.support.gemini import ASKING, READY, WORKING, Gemini
 from tests.support.world import World
+from tests.support.writing import append, rewrite
 from yourturn.sources.reports import Reports
 from yourturn.system import processes
 
@@ -22,7 +23,9 @@ from tests.support.terminals import Terminal
 @pytest.fixture
 def world(home):
     """Its clock is a minute ahead, so that every process began well before any prompt."""
-    with World(home, ["claude", "gemini", "pi", "omp", "opencode"], now=time.time() + 60) as world:
+    with World(
+        home, ["claude", "gemini", "pi", "cursor", "opencode"], now=time.time() + 60
+    ) as world:
         yield world
 
 
@@ -208,6 +211,19 @@ def test_a_daemon_keeps_a_dialog_open_after_its_terminal(
     assert cards(world) == {opencode.id}
     own.kill()
     assert len(cards(world)) == stays
+
+
+def test_an_editors_chat_does_not_end_with_the_cli_beside_it(world, terminal):
+    cli, editor = terminal("cursor-agent"), terminal("cursor", folder="blog", tty=False)
+    folder = world.home / ".cursor/projects/shop"
+    rewrite(world, folder / ".workspace-trusted", {"workspacePath": str(world.home / "code/shop")})
+    path = folder / "agent-transcripts/one/one.jsonl"
+    append(world, path, {"role": "user", "message": {"content": [{"type": "text", "text": "Hi"}]}})
+    append(world, path, {"type": "turn_ended", "status": "success"})
+    cli.kill()
+    assert cards(world) == {"one"}
+    editor.kill()
+    assert cards(world) == set()
 
 
 class TestCrash:

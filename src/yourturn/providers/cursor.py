@@ -272,6 +272,7 @@ PROVIDER: Provider[Talk] = Provider(
     side_files=(_TRUSTED, _CHAT_TITLE),
     program=Program(
         "cursor-agent",
+        editor="cursor",
         headless=frozenset({"-p", "--print", "worker-server"}),
         server=frozenset({"acp"}),
     ),

@@ -246,7 +246,10 @@ PROVIDER: Provider[Talk] = Provider(
     claims=Registry("sessions/cli", re.compile(r"(?P<session>[^.]+)\.lock"), _lock),
     fork_of=fork_of,
     program=Program(
-        "kiro-cli", headless=frozenset({"--no-interactive"}), server=frozenset({"acp"})
+        "kiro-cli",
+        editor="kiro",
+        headless=frozenset({"--no-interactive"}),
+        server=frozenset({"acp"}),
     ),
     way_back=WayBack(lambda session: ("kiro-cli", "chat", f"--resume-id={session}")),
     is_reported=True,

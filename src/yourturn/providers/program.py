@@ -26,6 +26,7 @@ class Program(Struct, frozen=True):
 
     name: str = ""
     package: str = ""  # Its npm package, if that is called otherwise and so is its script.
+    editor: str = ""  # The name of an editor whose own sessions look just like a terminal's.
     headless: frozenset[str] = frozenset()
     server: frozenset[str] = frozenset()
     daemon: frozenset[str] = frozenset()
@@ -34,7 +35,7 @@ class Program(Struct, frozen=True):
     takes_folder: frozenset[str] = frozenset()  # Options that name the project.
 
     def is_among(self, words: Iterable[str]) -> bool:
-        names = [name for name in (self.name, self.package) if name]
+        names = [name for name in (self.name, self.package, self.editor) if name]
         return any(is_called(word, name) for word in words for name in names)
 
     def role(self, argv: Sequence[str]) -> Role:

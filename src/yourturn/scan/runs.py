@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from yourturn.model import Ancestor, Process, Session
-from yourturn.providers.program import Program, Role
+from yourturn.providers.program import Program, Role, is_called
 from yourturn.scan.binding import Run
 from yourturn.structs import replace
 from yourturn.system import pids, processes
@@ -114,6 +114,11 @@ def _real(path: str) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
+def _role(process: Ancestor, program: Program) -> Role:
+    is_editor = program.editor and is_called(process.name, program.editor)
+    return Role.SERVER if is_editor else program.role(process.argv)
+
+
 def _grouped(own: Sequence[int], program: Program) -> list[Found]:
     """A launcher and the program that it starts are one run, unless that has left its terminal."""
     known = {pid: details for pid in own if (details := processes.details(pid)) and details.is_own}
@@ -122,7 +127,7 @@ def _grouped(own: Sequence[int], program: Program) -> list[Found]:
         itself = details.lineage[0]
         around = [each for each in details.lineage if each.pid in known and each.tty == itself.tty]
         # An agent may run itself as a tool, and that run is not part of it.
-        groups.setdefault((around[-1].pid, program.role(itself.argv)), []).append(details)
+        groups.setdefault((around[-1].pid, _role(itself, program)), []).append(details)
     found = []
     for group in groups.values():
         group.sort(key=lambda details: len(details.lineage), reverse=True)
@@ -134,7 +139,7 @@ def _grouped(own: Sequence[int], program: Program) -> list[Found]:
 def _found(
     members: Sequence[Process], inner: processes.Details, program: Program, started_at: float = 0.0
 ) -> Found:
-    itself, role = inner.lineage[0], program.role(inner.lineage[0].argv)
+    itself, role = inner.lineage[0], _role(inner.lineage[0], program)
     in_terminal = role is Role.INTERACTIVE and bool(itself.tty or sys.platform == "win32")
     own = {process.pid for process in members}
     around = [each for each in inner.lineage if each.pid not in own and each.tty == itself.tty]
