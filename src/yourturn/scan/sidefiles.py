@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from math import inf
-from stat import S_ISREG
 from typing import Any
 
 from yourturn.model import Session
@@ -46,7 +45,7 @@ class _File:
             status = os.stat(self._path)
             stamp = status.st_ino, status.st_mtime_ns, status.st_size
             is_fresh = unhurried_at is not None and 0 <= unhurried_at - status.st_mtime < _REWRITE
-            if S_ISREG(status.st_mode) and (stamp != self._stamp or self.fault) and not is_fresh:
+            if (stamp != self._stamp or self.fault) and not is_fresh:
                 text, is_cut = self._text(status.st_size)
                 self._stamp, name = stamp, os.path.basename(self._path)
                 self._parse(Contents(text, name, status.st_mtime, is_cut))
@@ -100,7 +99,7 @@ class _Group:
         self.values = [file.value for file in self.files.values() if file.value is not None]
 
     def _newest(self) -> list[str]:
-        if len(paths := glob.glob(self.path)) > _MOST_FILES:
+        if len(paths := list(filter(os.path.isfile, glob.glob(self.path)))) > _MOST_FILES:
             paths = heapq.nlargest(_MOST_FILES, paths, key=_written_at)
         return sorted(paths)
 

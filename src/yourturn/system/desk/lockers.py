@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import time
 
 # The kernel keeps 15 bytes of a name. Nix runs a program as `.name-wrapped`.
@@ -49,6 +50,7 @@ class Lockers:
 
 def _locks_our_display(pid: str) -> bool:
     """If its display cannot be read, as that of a setuid locker cannot, assume that it is ours."""
+    assert sys.platform != "win32"
     status = re.search(rb"State:\s*(\w).*\nUid:\s*(\d+)", _read(pid, "status"), re.DOTALL)
     if not status or status[1] == b"Z" or int(status[2]) not in (os.getuid(), _ROOT, _NOBODY):
         return False
