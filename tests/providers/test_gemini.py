@@ -141,3 +141,15 @@ def test_a_long_paste_is_no_sign_of_a_headless_run(world, gemini):
     other.say()
     world.wait(4)
     assert {member.session.id for member in world.shown} == {gemini.id, other.id}
+
+
+def test_a_session_whose_file_another_start_deleted_goes_on_without_its_header(world):
+    gemini = Gemini(world.home, lambda: world.now)
+    world.wait()
+    gemini.transcript.unlink()
+    world.wait()
+    gemini.prompt()
+    world.wait()
+    gemini.say()
+    world.wait()
+    assert ([member.session.id for member in world.shown], world.told) == ([gemini.id], [])

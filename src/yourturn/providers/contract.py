@@ -176,7 +176,10 @@ class Transcripts(Struct, frozen=True):
     # One digest from those of a session's files, in the order of their paths. By default, the
     # latest file speaks alone.
     join: Callable[[Sequence[Any]], Any] | None = None
-    identify: Callable[[Record], str] | None = None  # From the header, if no path has the id.
+    # If no path has the whole id: from the header, the groups of the pattern, and the end of the
+    # file `ids`, whose path may name those groups.
+    identify: Callable[[Record, Mapping[str, str], str], str] | None = None
+    ids: str = ""
     subfolders: re.Pattern[str] | None = None  # Those that are worth entering; by default, all.
     # Folders that are one `session`'s own, with its transcript or with only its subagents'. In a
     # large history, those of old sessions are not watched.

@@ -6,7 +6,7 @@ Lines are read as events. Applying their edits would make an earlier turn look n
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
@@ -116,10 +116,18 @@ def _output(old: Talk, record: Record, text: str, at: float) -> Talk:
     return old.ended(NeedKind.FINISHED, read.string(record, "id"), at, text)
 
 
-def _identify(header: Record) -> str:
-    if not (session := read.string(header, "sessionId")):
+def _identify(header: Record, names: Mapping[str, str], typed: str) -> str:
+    """In 0.72 a start deletes the file of every session in its project that has had no prompt.
+
+    Such a session writes it anew with no header, and only the start of its id in the name.
+    """
+    if session := read.string(header, "sessionId"):
+        return session
+    is_known = header.get("type") in ("user", "info") or any(edit in header for edit in _EDITS)
+    if not (is_known and (start := names.get("start"))):
         raise NotUnderstoodError("a transcript names no session")
-    return session
+    whole = re.search(rf'"sessionId": *"({start}[-0-9a-f]*)"', typed)
+    return whole[1] if whole else start
 
 
 _PROJECT: SideFile[str] = SideFile(
@@ -160,8 +168,12 @@ PROVIDER: Provider[Talk] = Provider(
     below_variable=".gemini",
     transcripts=Transcripts(
         "tmp",
-        re.compile(r"(?P<folder>[^/]+)/chats/(?:(?P<parent>[^/]+)/|session-)[^/]+\.jsonl"),
+        re.compile(
+            r"(?P<folder>[^/]+)/chats/(?:(?P<parent>[^/]+)/|session-)"
+            r"[^/]+?(?:-(?P<start>[0-9a-f]{8}))?\.jsonl"
+        ),
         identify=_identify,
+        ids="{folder}/logs.json",
         subfolders=re.compile(r"[^/]+(?:/chats(?:/[^/]+)?)?"),
         subagent_folders=re.compile(r"[^/]+/chats/(?P<session>[^/]+)"),
     ),

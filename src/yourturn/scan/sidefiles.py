@@ -70,9 +70,7 @@ class _File:
                     self._cursor = Cursor(Skipped(), start := max(0, size - _END_OF_LOG))
                 data = b"".join(line + b"\n" for line in self._cursor.lines(file, size))
         elif self._kind.end_only:
-            with files.open_regular(self._path) as file:
-                file.seek(start := max(0, size - _END))
-                data = file.read(_END)
+            data, start = files.read_end(self._path, _END), size - _END
         else:
             data = files.read(self._path, _LONGEST)
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n"), start > 0

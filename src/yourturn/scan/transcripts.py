@@ -18,12 +18,14 @@ from yourturn.scan.slugs import folder_named
 from yourturn.scan.storage import RECENT, own_fault, why_unreadable
 from yourturn.scan.tree import Tree
 from yourturn.scan.unrecognized import NO_STREAK, Refusals, Sign
+from yourturn.system.files import read_end
 from yourturn.terms import Instant
 
 _FIRST_LOOKS = 50  # New files read in one go, so that a restored history delays no live session.
 # Seconds for which a file that fails is given the benefit of the doubt. It may be on its way to
 # another folder, half rewritten, or held for a moment by a virus scanner.
 _GRACE = 0.4
+_IDS_WINDOW = 2**18  # Bytes.
 _MOST_EMPTIED = 50
 # Seconds between looks at old sessions that are not watched, for each thousand and at most.
 _SWEEP, _LONGEST_SWEEP = 3.0, 15.0
@@ -209,7 +211,7 @@ class TranscriptStorage(Generic[D]):
             names = self._names(path) or {}
             session = names.get("session", "")
             if self._kept.disowns or not session:
-                session = self._identify(path, session)
+                session = self._identify(path, names)
             if not session:
                 return  # It is looked at again when it grows.
             self._owners[path], self._has_others = session, True
@@ -253,12 +255,13 @@ class TranscriptStorage(Generic[D]):
         match = self._kept.pattern.fullmatch(self._tree.below(path))
         return match.groupdict("") if match else None
 
-    def _identify(self, path: str, named: str) -> str:
+    def _identify(self, path: str, names: Mapping[str, str]) -> str:
+        named, identify = names.get("session", ""), self._kept.identify
         self._note(path, "")
         try:
             header = reader_of(self._kept, path).header_of(path)
             if header and not (self._kept.disowns and self._kept.disowns(header, path)):
-                return self._kept.identify(header) if self._kept.identify else named
+                return identify(header, names, self._ids(names)) if identify else named
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
             with suppress(OSError):
@@ -268,6 +271,12 @@ class TranscriptStorage(Generic[D]):
             self._note(path, why_unreadable(error))
         except Exception as error:
             self._note(path, own_fault(path, error))
+        return ""
+
+    def _ids(self, names: Mapping[str, str]) -> str:
+        path = os.path.join(self.path, self._kept.ids.format_map(names))
+        with suppress(OSError):
+            return read_end(path, _IDS_WINDOW).decode(errors="replace")
         return ""
 
     def _open(self, path: str, session: str, names: dict[str, str], had: int | None) -> _File[D]:

@@ -28,6 +28,12 @@ def read(path: str | os.PathLike[str], longest: int = 2**24) -> bytes:
         return file.readall()
 
 
+def read_end(path: str | os.PathLike[str], length: int) -> bytes:
+    with open_regular(path) as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - length))
+        return file.read(length)
+
+
 def write(
     path: str | os.PathLike[str], content: bytes, *, mode: int = 0o600, durable: bool = False
 ) -> None:
