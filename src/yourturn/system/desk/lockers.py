@@ -50,9 +50,10 @@ class Lockers:
 
 def _locks_our_display(pid: str) -> bool:
     """If its display cannot be read, as that of a setuid locker cannot, assume that it is ours."""
-    user = _ROOT if sys.platform == "win32" else os.getuid()
+    if sys.platform == "win32":
+        return False
     status = re.search(rb"State:\s*(\w).*\nUid:\s*(\d+)", _read(pid, "status"), re.DOTALL)
-    if not status or status[1] == b"Z" or int(status[2]) not in (user, _ROOT, _NOBODY):
+    if not status or status[1] == b"Z" or int(status[2]) not in (os.getuid(), _ROOT, _NOBODY):
         return False
     variables = (os.fsdecode(each).partition("=") for each in _read(pid, "environ").split(b"\0"))
     theirs = {name: value for name, _, value in variables if name in _DISPLAYS and value}
