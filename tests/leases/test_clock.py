@@ -4,7 +4,7 @@ import pytest
 
 from tests.leases.test_resets import limited
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.engine import MOST_PROVIDERS
+from yourturn.leases.engine import MOST_PROVIDERS, stopped
 from yourturn.leases.rules import Ladder
 from yourturn.leases.values import Mute, Snooze
 from yourturn.model import Need
@@ -70,6 +70,18 @@ def test_across_a_restart_only_time_that_ran_backwards_is_made_up_for(t, moment,
     t.stop()
     t.sleep_until(moment).start()
     assert t.at(HOUR).when("delivered")[1:] == [(ends, "a")]
+
+
+def test_each_event_says_how_far_the_clock_has_been_set_under_every_monitor(t):
+    t.finish("a")
+    t.set_clock(HOUR).at(HOUR + 10).start()
+    t.set_clock(-MINUTE)
+    assert [(event.name, event.shift) for event in t.events + stopped(t.memory, t.now)] == [
+        ("pending", 0),
+        ("delivered", HOUR),
+        ("restored", HOUR),
+        ("withdrawn", HOUR - MINUTE),
+    ]
 
 
 def test_a_timers_turn_dated_in_the_future_still_expires(t):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.engine import decide, step, stopped
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import Ladder, Presence
 from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_at
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
@@ -289,6 +289,15 @@ def test_each_event_says_how_many_cards_are_up_after_it(t):
         ("withdrawn", "a", 1),
         ("withdrawn", "c", 0),
     ]
+
+
+def test_a_lease_that_changes_as_it_leaves_its_card_is_counted_once(t):
+    t.finish("a")
+    t.finish("b")
+    t.at(10).presence = Presence(locked=True)
+    t.step(Mute(60))
+    withdrawn = [event for event in t.events if event.name == "withdrawn"]
+    assert counts(withdrawn) == [("withdrawn", "a", 1), ("withdrawn", "b", 0)]
 
 
 def test_a_stop_withdraws_each_lease_on_a_card_and_the_next_monitor_restores_it(t):

@@ -6,7 +6,7 @@ from math import inf
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import Ladder, Policy, Rule, Rules
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.model import Call
 from yourturn.terms import Driver, Hours, Liveness, NeedKind
@@ -135,6 +135,16 @@ def test_a_rule_takes_the_preview_or_the_sound_off_one_member(t):
     assert (b.need.preview, b.session.activity.preview, b.sound) == ("text", "make", "/bell.wav")
 
 
+def test_without_previews_a_title_is_shown_only_if_it_is_a_name():
+    t = Timeline(preview=False)
+    t.finish("a", title="Checkout", is_named=True)
+    t.finish("b", title="fix the checkout")
+    assert [member.session.title for member in t.at(10).outcome.cards[0].members] == [
+        "",
+        "Checkout",
+    ]
+
+
 def test_a_rule_keeps_a_project_off_the_phone_and_takes_its_push_back():
     t = Timeline(ladder=Ladder(after=0))
     t.rule({"project": "a", "phone": False})
@@ -143,6 +153,44 @@ def test_a_rule_keeps_a_project_off_the_phone_and_takes_its_push_back():
     assert (t.at(10).cards, t.when("pushed")) == ([["b", "a"]], [(2, "b")])
     t.rule({"phone": False})
     assert (t.cards, t.outcome.pushes) == ([["b", "a"]], ())
+
+
+def previews(t):
+    return {x.session.id: x.need.preview for card in t.outcome.cards for x in card.members}
+
+
+class TestADraftOfTheSettingsCanOnlyForbid:
+    @pytest.mark.parametrize(
+        ("sets", "preview", "pushed"),
+        [
+            ({"preview": False}, "", "ba"),
+            ({"phone": False}, "text", "b"),
+            ({"enabled": False}, "", "b"),
+        ],
+    )
+    def test_its_rule_takes_a_preview_or_a_push_away_but_no_card(self, sets, preview, pushed):
+        draft = Policy(exceptions=[Rule(1, sets, project=("a",))], ladder=Ladder())
+        t = Timeline(ladder=Ladder(after=0), draft=draft)
+        t.finish("a")
+        t.finish("b")
+        assert previews(t.at(10)) == {"a": preview, "b": "text"}
+        assert t.when("pushed") == [(2, name) for name in pushed]
+
+    def test_it_allows_nothing_that_the_settings_forbid(self):
+        t = Timeline(
+            ladder=Ladder(after=0), preview=False, phone=False, draft=Policy(ladder=Ladder())
+        )
+        t.finish("a")
+        assert (previews(t.at(10)), t.when("pushed")) == ({"a": ""}, [])
+
+    @pytest.mark.parametrize("draft", [Policy(), Policy(Rules(phone=False), ladder=Ladder())])
+    def test_a_push_that_it_forbids_stays_but_is_private_and_rings_no_more(self, draft):
+        t = Timeline(ladder=Ladder(after=0, reminders=1, remind_every=60))
+        t.block("a")
+        assert [(x.private, x.may_ring) for x in t.at(10).outcome.pushes] == [(False, True)]
+        t.set(draft=draft)
+        assert [(x.private, x.may_ring) for x in t.at(100).outcome.pushes] == [(True, False)]
+        assert t.when("pushed", "reminded") == [(2, "a")]
 
 
 class TestMutingAProject:
