@@ -122,6 +122,9 @@ class Interface:
         for key in self.interrupt_keys:
             self.terminal.press(key)
             time.sleep(_KEY_GAP)
+        self.wait_until_idle()
+
+    def wait_until_idle(self):
         until(lambda: not self.terminal.shows(self.busy), self.terminal.screen)
 
     def begin_new_session(self, last_answer):

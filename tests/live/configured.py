@@ -9,6 +9,7 @@ from tests.live.agent import Agent, Interface
 from tests.support.waiting import until
 
 _ENTERS = 3
+_INPUT_TIMEOUT = 90  # Seconds. Some load much of themselves only at their first prompt.
 
 
 class Configured(Agent):
@@ -75,7 +76,7 @@ class BoxedInterface(Interface):
             with contextlib.suppress(AssertionError):
                 return until(taken, timeout=1)
             self.terminal.press("Enter")
-        return until(taken, self.terminal.screen)
+        return until(taken, self.terminal.screen, _INPUT_TIMEOUT)
 
     def ask_to_run(self, prompt, command):
         """Opens an approval dialog. Returns the cue for what the model says after the command."""

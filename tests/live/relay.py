@@ -10,7 +10,7 @@ from tests.support import desktop, tmux
 from tests.support.programs import missing, require
 
 # Seconds. Less than the outer run allows, so that the inner one can report where it hung.
-TIMEOUT = 150
+TIMEOUT = 220
 
 
 class Relay(pytest.Item):

@@ -157,6 +157,8 @@ def together(scene):
     first_cue, second_cue = scene.ask(first), scene.ask(second)
     scene.model.say(first_cue, "The first shelf is full.")
     scene.model.say(second_cue, "The second shelf is bare.")
+    first.wait_until_idle()
+    second.wait_until_idle()
     cards = [scene.alerts.comes("finished") for _ in range(2)]
     listed = scene.alerts.sessions()
     [second_card] = [c for c in cards if "second shelf" in listed[c["session"]]["preview"]]

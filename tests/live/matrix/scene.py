@@ -70,6 +70,7 @@ class Scene:
         self.alerts.none_came("a prompt that has no answer yet")
         self.model.say(cue, answer := self.new_answer())
         interface.terminal.wait_for(answer)
+        interface.wait_until_idle()
         card = self.alerts.comes("finished")
         assert (card["provider"], card["project"]) == (self.agent.program, str(self.project)), card
         self.last_session = card["session"]
