@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import signal
+import time
 from pathlib import Path
 
 import psutil
@@ -25,11 +26,16 @@ class Shell(Terminal):
         # The command's own words are cleared, or they could be taken for the agent's screen.
         self.paste(f"clear; {shlex.join(map(str, command))}")
         self.press("Enter")
+        self._started_at = time.monotonic()
         until(lambda: not self.shows(_PROMPT) and not self.has_exited(), self.screen)
 
     def has_exited(self):
         """Whether the command is over, so that the shell has its terminal back."""
         return self._foreground_group() == self.pid
+
+    def age(self):
+        """Seconds since the command was entered."""
+        return time.monotonic() - self._started_at
 
     def send_signal(self, number):
         """Signals the whole foreground job, and returns its processes."""

@@ -5,6 +5,8 @@ from tests.support.waiting import until
 # It runs until the case lets it end.
 COMMAND = "touch begun; until test -e enough; do sleep 0.1; done"
 SLOW_SECONDS = 5  # A card for the slow command would be due well before it ends.
+# Seconds. A new process works hard anyway, so its work cannot show whose turn it is.
+SETTLED_AGE = 13
 
 
 def turn(scene):
@@ -144,6 +146,7 @@ def headless(scene):
 def two(scene):
     """Of two sessions in one folder that took turns, a kill withdraws only its own card."""
     first, second = scene.interface(), scene.interface()
+    until(lambda: second.terminal.age() > SETTLED_AGE, "the second agent settle")
     first_card, second_card = scene.turn(first), scene.turn(second)
     first.terminal.kill_job()
     scene.alerts.goes(first_card, "a kill of one of two")
