@@ -75,7 +75,7 @@ EXCEPTIONS = {
 
 
 # Only of these can it be known that an end in the middle of a turn was not the person's wish.
-RECORD_A_CLEAN_EXIT = {"claude", "copilot", "grok", "omp", "qwen", "vibe"}
+RECORD_A_CLEAN_EXIT = {"claude", "codex_no_daemon", "copilot", "grok", "omp", "qwen", "vibe"}
 
 
 def rows(groups_by_agent):
