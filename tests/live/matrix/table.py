@@ -75,7 +75,8 @@ EXCEPTIONS = {
 
 
 # Only of these can it be known that an end in the middle of a turn was not the person's wish.
-RECORD_A_CLEAN_EXIT = {"claude", "codex_no_daemon", "copilot", "grok", "omp", "qwen", "vibe"}
+# Vibe is not among them: when its interface is killed, its server exits in an orderly way.
+RECORD_A_CLEAN_EXIT = {"claude", "codex_no_daemon", "copilot", "grok", "omp", "qwen"}
 
 
 def rows(groups_by_agent):
