@@ -6,7 +6,10 @@ from tests.live.matrix.table import play, rows
 
 SHARE = {
     "claude": ["crash"],
-    "pi": ["headless stay"],
+    "codex": ["close resume"],
+    "codex_no_daemon": ["approval edit slow death"],
+    "gemini": ["approval kill"],
+    "pi": ["headless stay", "two restart"],
 }
 
 
