@@ -17,6 +17,7 @@ STALLED_AFTER = 5 * 60.0  # Seconds of silence at work.
 LONGEST_CALL = 60 * 60.0  # Seconds for which a call is believed to run if no process is seen.
 MOST_READINGS = 4  # Of one session.
 RESET = "reset"  # The request of the need that a usage limit leaves once its reset is due.
+CRASH = "crash"  # That of the need that an agent leaves by dying in the middle of a turn.
 MOST_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
 
 
@@ -69,6 +70,10 @@ class Need(Struct, frozen=True):
     @property
     def is_reset(self) -> bool:
         return self.kind is NeedKind.ERROR and self.request == RESET
+
+    @property
+    def is_crash(self) -> bool:
+        return self.kind is NeedKind.ERROR and self.request == CRASH
 
     @property
     def is_prose(self) -> bool:

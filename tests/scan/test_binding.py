@@ -255,6 +255,44 @@ class TestCrash:
         claude.register("idle")
         assert (world.alerts, cards(world)) == (["error"], set())
 
+    def test_a_restart_that_meets_the_entry_before_the_transcript_keeps_its_card(
+        self, world, working
+    ):
+        own, claude = working
+        own.kill()
+        world.wait(15)
+        world.stop()
+        away = claude.transcript.rename(world.home / "away")
+        world.start()
+        away.rename(claude.transcript)
+        world.wait(3)
+        assert (len(cards(world)), world.alerts) == (1, ["error"])
+
+    def test_an_entry_that_an_earlier_crash_left_makes_no_exit_a_crash(
+        self, world, terminal, working
+    ):
+        own, claude = working
+        left, text = claude.claim, claude.claim.read_text()
+        own.kill()
+        world.wait(15)
+        claude.adopt((resumed := terminal("claude")).pid)
+        left.write_text(text)
+        claude.prompt()
+        world.wait()
+        claude.claim.unlink()
+        resumed.kill()
+        world.wait(15)
+        assert (world.alerts, cards(world)) == (["error"], set())
+
+    def test_a_prompt_for_another_session_in_that_pane_takes_its_card(self, world, working):
+        own, _ = working
+        own.kill()
+        world.wait(15)
+        other = world.claude()
+        other.adopt(own.start_again())
+        other.prompt()
+        assert (cards(world), world.alerts) == (set(), ["error"])
+
     def test_a_pane_that_the_person_closed_is_none(self, world, working):
         working[0].hang_up()
         world.wait(15)
@@ -400,6 +438,32 @@ class TestTitles:
         world.titles[other.pid] = ASKING
         world.wait(5)
         assert [(m.session.id, m.need.preview) for m in world.shown] == [(second.id, "git push")]
+
+    @pytest.mark.parametrize(
+        ("calls", "titles", "asking"),
+        [
+            ([0, 1], [ASKING, ASKING], [0, 1]),
+            ([1], [ASKING, WORKING], [1]),
+            ([0, 1], [ASKING, WORKING], []),
+        ],
+        ids=["both ask", "only one could", "either could"],
+    )
+    def test_of_two_prompted_at_one_moment_a_dialog_alerts_if_counting_tells_whose(
+        self, world, terminal, calls, titles, asking
+    ):
+        terminals = terminal("gemini"), terminal("gemini")
+        world.titles |= {each.pid: WORKING for each in terminals}
+        agents = [Gemini(world.home, lambda: world.now) for _ in terminals]
+        for agent in agents:
+            agent.prompt()
+        world.wait()
+        for number in calls:
+            agents[number].call("git push")
+        world.titles |= {each.pid: title for each, title in zip(terminals, titles, strict=True)}
+        world.wait(4)
+        assert cards(world) == {agents[number].id for number in asking}
+        world.titles |= {each.pid: WORKING for each in terminals}
+        assert cards(world) == set()
 
     def test_an_editors_server_elsewhere_does_not_hide_a_dialog(self, world, terminal, own):
         terminal("gemini", "--acp", folder="blog", tty=False)

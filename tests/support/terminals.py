@@ -22,7 +22,7 @@ _AGENT = (
 
 
 class Terminal:
-    """A shell on a pty, which outlives the one agent that it starts."""
+    """A shell on a pty, which outlives the agent that it starts."""
 
     def __init__(
         self, home, name, folder, *arguments, deaf=False, tty=True, above="", program="sh"
@@ -32,7 +32,13 @@ class Terminal:
         self.tty = os.ttyname(slave)
         agent = [_called(home, name, program), "-c", _AGENT, name, *arguments]
         self._shell = subprocess.Popen(
-            [_called(home, above or "sh"), "-c", '"$@"; read never', "sh", *agent],
+            [
+                _called(home, above or "sh"),
+                "-c",
+                'while "$@"; read again; do :; done',
+                "sh",
+                *agent,
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=slave,
@@ -42,8 +48,18 @@ class Terminal:
             preexec_fn=(lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0)) if tty else None,
         )
         os.close(slave)
-        self.shell, self.pid = self._shell.pid, int(self._shell.stdout.readline())
+        self.shell = self._shell.pid
+        self._await_agent()
+
+    def _await_agent(self):
+        self.pid = int(self._shell.stdout.readline())
         self._agent = psutil.Process(self.pid)
+
+    def start_again(self):
+        self._shell.stdin.write(b"\n")
+        self._shell.stdin.flush()
+        self._await_agent()
+        return self.pid
 
     def work(self, size=5000):
         self._shell.stdin.write(b"%d\n" % size)

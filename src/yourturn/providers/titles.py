@@ -100,10 +100,13 @@ def fold(old: Title, reading: TitleReading, titles: Titles, draft: Session) -> T
 
 def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: float) -> Session:
     """`child_at` is when a subagent last wrote."""
-    if not title.state:
+    # With its states turned off, an agent's title may look idle throughout.
+    is_telling = title.has_worked or title.state is Shown.DIALOG
+    if not title.state or (draft.state is State.WORKING and not is_telling):
         return draft
     blind = tuple(each for each in draft.blind if not each.is_in_title)
-    draft = replace(draft, blind=blind, is_title_read=True)
+    has_live_title = is_telling and blind != draft.blind
+    draft = replace(draft, blind=blind, is_title_read=True, has_live_title=has_live_title)
     if draft.need:
         return (
             replace(draft, need=None, state=State.WORKING) if _holds(draft, title, now) else draft
@@ -112,14 +115,13 @@ def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: 
         return draft
     if title.stopped_at > draft.active_at:  # Some agents record no Esc before the first byte.
         return replace(draft, state=State.IDLE)
-    draft = replace(draft, has_live_title=bool(draft.calls) and title.state is not Shown.IDLE)
     if not (dialog := title.dialog) or not draft.calls:
         return draft
     # Of several calls, or a subagent's, nothing says which one waits.
     is_certain = len(draft.calls) == 1 and child_at < draft.calls[0].at
     need = Need(
         NeedKind.APPROVAL,
-        turn=f"{dialog.call_at:.3f}",
+        turn=f"{draft.id[-36:]} {dialog.call_at:.3f}",  # Two at one moment are no copies.
         at=dialog.at,
         request=str(dialog.number),
         preview=draft.calls[0].preview if is_certain else "",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from yourturn.model import Need, Process, Session
+from yourturn.model import CRASH, Need, Process, Session
 from yourturn.providers.titles import Shown, Title
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, State
@@ -22,7 +22,7 @@ _LEAD = 5
 _STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
 _ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
 _LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
-_CRASH = "It ended in the middle of a turn."
+_CRASHED = "Its turn was cut short. Resume the session to go on."
 
 
 class Run(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +101,12 @@ def by_title(binding: Binding, shown: Sequence[Shown | None]) -> Sequence[Run]:
     return kept or binding.runs
 
 
+def all_ask(shown: Sequence[Shown | None], busy: Sequence[Session]) -> bool:
+    """Whether some terminals show a dialog for each of their busy sessions that could have one."""
+    is_explained = sum(state is not Shown.IDLE for state in shown) <= len(busy)
+    return is_explained and shown.count(Shown.DIALOG) >= sum(bool(s.calls or s.need) for s in busy)
+
+
 def is_one_shot(run: Run, draft: Session, now: float) -> bool:
     """Whether a run that has just ended came for this turn alone, as `pi -p` does unseen."""
     is_just_over = draft.need and not draft.need.dialog and now < draft.need.at + _ONE_SHOT_EXIT
@@ -133,5 +139,7 @@ def crashed(session: Session, draft: Session, binding: Binding) -> Session:
     if not (has_died and was_cut_short and binding.shell):
         return session
     at = binding.ended_at
-    need = Need(NeedKind.ERROR, f"crash {at:.3f}", at, preview=_CRASH, answer_unseen=True)
+    need = Need(
+        NeedKind.ERROR, f"{session.id[-36:]} {at:.3f}", at, CRASH, _CRASHED, answer_unseen=True
+    )
     return replace(session, state=State.WAITING, since=at, need=need, shell=binding.shell)

@@ -15,7 +15,7 @@ from yourturn.providers import PROVIDERS, editors, titles
 from yourturn.providers.contract import Evidence, Opening, Owner, Provider
 from yourturn.providers.judge import judge
 from yourturn.providers.program import Role
-from yourturn.providers.titles import Shown, TitleReading, Titles
+from yourturn.providers.titles import Shown, Title, TitleReading, Titles
 from yourturn.scan import binding as rules
 from yourturn.scan import runs
 from yourturn.scan.binding import Binding, Run
@@ -30,6 +30,7 @@ _JUST_PROMPTED = 10.0
 _JUST_OPENED = 5.0  # In which the terminal that opened a session is taken to be still there.
 _EDITORS_RUN = 20 * 60.0  # For which an editor's run is believed to be a session's.
 _TITLE_LAG = 0.5
+_CONFIRMED = 3.0  # After which a dialog that was found by counting is taken as sure.
 _WHILE_UNCLEAR = 1.0  # Between readings of the titles that may tell several runs apart.
 
 _MOST_OPENINGS = 256
@@ -80,13 +81,17 @@ class LivenessTracker:
         draft = replace(draft, process=evidence.claim.process if evidence.claim else None)
         self.title_requests.pop(draft.id, None)
         if not binding:
-            self.forget(draft.id)
+            self._bindings.pop(draft.id, None)
+            self._stored.pop(draft.id, None)
             return judge(draft, evidence)
 
         binding, titled = self._with_title(self._past_openings(binding), draft, evidence)
         session = judge(rules.applied(titled, binding), evidence)
         has_exited = self._provider.has_exited
-        if binding.has_crashed or (has_exited and not has_exited(evidence)):
+        # The claim that is left may be that of an earlier process, which did crash.
+        holder = evidence.claim and evidence.claim.process
+        is_own = not binding.is_claimed or (holder and str(holder.pid) == binding.named)
+        if binding.has_crashed or (has_exited and is_own and not has_exited(evidence)):
             session = rules.crashed(session, draft, binding)
             # The agent's next start may clear away the files that show it.
             is_sure = bool(session.shell) and now.wall > binding.ended_at + _JUST_WRITTEN
@@ -106,8 +111,8 @@ class LivenessTracker:
         return changed
 
     def forget(self, session: str) -> None:
-        self._bindings.pop(session, None)
-        self._stored.pop(session, None)
+        if self._bindings.pop(session, None):  # Otherwise its files may not have been read yet.
+            self._stored.pop(session, None)
         self.title_requests.pop(session, None)
 
     def _keep(self, session: str, binding: Binding) -> None:
@@ -272,7 +277,11 @@ class LivenessTracker:
         """The terminal that this prompt was typed in has left the session that it showed before."""
         if not (terminal := binding.terminal):
             return
+        shell = _pids([binding.runs[0].shell])
         for name, other in list(self._bindings.items()):
+            if other.shell and other.shell.pid in shell:  # The person has seen that it crashed.
+                self._keep(name, replace(other, shell=None))
+                self.unreported.add(name)
             is_there = other.terminal and other.terminal.pid == terminal.pid
             if is_there and name != draft.id and other.prompted_at < draft.prompted_at:
                 self._keep(name, replace(other, left_at=draft.prompted_at))
@@ -315,10 +324,16 @@ class LivenessTracker:
         pids = tuple(run.processes[0].pid for run in binding.runs if run.in_terminal)
         if not patterns or not pids or draft.liveness is Liveness.ENDED:
             return binding, draft
+        child_at = max((child.active_at for child in evidence.children), default=0.0)
         if not binding.terminal:
-            if patterns.idle and draft.state is State.WORKING and not draft.need:
-                self.title_requests[draft.id] = TitleRequest(pids, _WHILE_UNCLEAR, False)
-            return binding, draft
+            if not patterns.idle or draft.state is not State.WORKING or draft.need:
+                return binding, draft
+            self.title_requests[draft.id] = TitleRequest(pids, _WHILE_UNCLEAR, False)
+            title = self._shared_title(binding, draft, pids, patterns)
+            binding = replace(
+                binding, title=title, is_proven=binding.is_proven or bool(title.dialog)
+            )
+            return binding, titles.applied(draft, title, patterns, evidence.now, child_at)
         if self._is_superseded(binding):
             return binding, draft
         title, reading = binding.title, self._around.titles.get(pids[0])
@@ -328,9 +343,28 @@ class LivenessTracker:
         self.title_requests[draft.id] = TitleRequest(pids, interval, bool(patterns.no_session))
         # A title that agrees with the transcript shows that the process is the session's.
         is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
-        child_at = max((child.active_at for child in evidence.children), default=0.0)
         titled = titles.applied(draft, title, patterns, evidence.now, child_at)
         return replace(binding, title=title, is_proven=is_proven), titled
+
+    def _shared_title(
+        self, binding: Binding, draft: Session, pids: Sequence[int], patterns: Titles
+    ) -> Title:
+        """Of several terminals that may be its own, only a dialog is believed, and by counting."""
+        readings = [reading for pid in pids if (reading := self._around.titles.get(pid))]
+        if len(readings) < len(pids):
+            return binding.title
+        rivals = [
+            listed
+            for name, other in self._bindings.items()
+            if name != draft.id and (listed := self._listed.get(name)) and rules.is_busy(listed)
+            if any(run.processes[0].pid in pids for run in other.runs)
+        ]
+        shown = [patterns.state_in(reading.text) for reading in readings]
+        # One that has lasted stays while any is open. A new one may not know of a rival's call.
+        has_lasted = binding.title.dialog and readings[0].at > binding.title.dialog.at + _CONFIRMED
+        if Shown.DIALOG in shown and (has_lasted or rules.all_ask(shown, [draft, *rivals])):
+            return titles.fold(binding.title, readings[shown.index(Shown.DIALOG)], patterns, draft)
+        return Title(dialogs=binding.title.dialogs)
 
     def _is_superseded(self, binding: Binding) -> bool:
         """Whether the terminal has had a later session, whose title it then bears."""

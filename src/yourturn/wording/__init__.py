@@ -30,6 +30,7 @@ NEEDS = {
     NeedKind.ERROR: Words("error", "stopped on an error", "it stopped on an error"),
 }
 _PLAN = Words("has a plan", "has a plan to approve", "it proposed a plan")
+_CRASH = Words("crashed", "quit unexpectedly", "it quit in the middle of a turn")
 # These follow the agent's name as sentences of their own.
 _LIMIT = Words("limit reached", "· Limit reached", "it reached a usage limit")
 _RESET = Words("reset is due", "· The limit's reset is due", "its limit's reset came due")
@@ -46,6 +47,8 @@ _PREVIEW_LENGTH = 160
 def words(need: Need) -> Words:
     if need.is_limit or need.is_reset:
         return _RESET if need.is_reset else _LIMIT
+    if need.is_crash:
+        return _CRASH
     return _PLAN if need.is_plan else NEEDS[need.kind]
 
 

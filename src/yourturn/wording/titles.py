@@ -4,8 +4,7 @@ from yourturn.model import Session
 from yourturn.terms import Client, Driver, Liveness
 
 _TERMINALS = (
-    "tmux, kitty, WezTerm, Konsole, GNOME Terminal, xterm, Terminal.app, iTerm2 and the Windows "
-    "console"
+    "tmux, kitty, WezTerm, GNOME Terminal, xterm, Terminal.app, iTerm2 and the Windows console"
 )
 
 
@@ -15,10 +14,9 @@ def why_unread(session: Session, turned_off_by: str) -> str:
     has_process = session.liveness is not Liveness.ENDED and (session.process or session.candidates)
     if session.is_title_read or not (is_in_terminal and has_process):
         return ""
-    why = (
+    if not session.process and len(session.candidates) > 1:
+        return "It is not known which of the processes in its folder is its own, nor which title."
+    return (
         f"Its terminal gives no title that can be read; {_TERMINALS} do. The title also says "
         f"nothing if {turned_off_by} for the agent."
     )
-    if not session.process and len(session.candidates) > 1:
-        return f"{why} None is read until it is known which process in its folder is its own."
-    return why
