@@ -15,7 +15,9 @@ import pytest
 
 from tests.support.running import paths
 from yourturn import cli
+from yourturn.leases.values import Memory
 from yourturn.monitor.folder import StateFolder
+from yourturn.monitor.tick import Tick
 from yourturn.notices import Notices
 from yourturn.sources.codex_daemon import connection
 from yourturn.state import snapshot
@@ -52,7 +54,8 @@ def test_a_list_that_a_reader_held_is_written_once_it_lets_go(home, reader):
     told, own = [], paths(home)
     with StateFolder(own, Notices(told.append)) as folder:
         reader.holds_for = inf
-        folder.publish(SimpleNamespace(is_ready=True, snapshot=snapshot.Snapshot(), views={}))
+        outcome = SimpleNamespace(memory=Memory())
+        folder.publish(Tick(outcome, snapshot.Snapshot(), set(), {}, is_ready=True))
         assert folder.deadline < time.time() + 1
         reader.holds_for = 0
         folder.keep(folder.deadline)
