@@ -46,6 +46,12 @@ class Agent:
     def answer_headless(self, prompt, answer):
         self.model.say(prompt, answer)
 
+    def wait_for_record(self, answer):
+        """Most agents have recorded an answer by the time that they look idle."""
+
+    def wait_for_record_of_interruption(self, prompt):
+        """The same holds for the interruption of `prompt`, if they record that at all."""
+
     def attach(self, terminal):
         """Returns the interface that is starting in `terminal`, once it takes input."""
 

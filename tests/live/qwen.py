@@ -1,6 +1,7 @@
 """The real Qwen Code, with a dummy key."""
 
 from tests.live.configured import BoxedInterface, Configured
+from tests.support.waiting import until
 
 
 class QwenInterface(BoxedInterface):
@@ -34,6 +35,17 @@ class Qwen(Configured):
             "OPENAI_BASE_URL": f"{self.model.url}/v1",
             "OPENAI_MODEL": "scripted",
         }
+
+    # On a busy machine, its files are written many seconds after its screen has changed.
+
+    def wait_for_record(self, answer):
+        until(lambda: answer in self._read(".qwen/projects/*/chats/*.jsonl"), "the answer on disk")
+
+    def wait_for_record_of_interruption(self, prompt):
+        until(lambda: prompt not in self._read(".qwen/tmp/*/logs.json"), "the prompt taken back")
+
+    def _read(self, pattern):
+        return "".join(path.read_text(errors="replace") for path in self.home.glob(pattern))
 
     def sessions(self):
         return [path.stem for path in self.home.glob(".qwen/projects/*/chats/*.jsonl")]

@@ -122,9 +122,10 @@ def death(scene):
 def esc(scene):
     """A turn that is interrupted before the model's first byte neither alerts nor goes on."""
     card = scene.turn(interface := scene.interface())
-    scene.ask(interface)
+    prompt = scene.ask(interface)
     scene.alerts.goes(card, "the next prompt")
     interface.interrupt()
+    scene.agent.wait_for_record_of_interruption(prompt)
     scene.alerts.none_comes("an interruption")
     state = scene.alerts.sessions().get(card["session"], {}).get("state")
     assert state not in ("working", "stalled"), f"it is listed as {state} after an interruption"
@@ -158,10 +159,12 @@ def together(scene):
     """Two turns at once may leave it unclear whose is whose. No true card may go for that."""
     first, second = scene.interface(), scene.interface()
     first_cue, second_cue = scene.ask(first), scene.ask(second)
-    scene.model.say(first_cue, "The first shelf is full.")
-    scene.model.say(second_cue, "The second shelf is bare.")
-    first.wait_until_idle()
-    second.wait_until_idle()
+    answers = {first: "The first shelf is full.", second: "The second shelf is bare."}
+    scene.model.say(first_cue, answers[first])
+    scene.model.say(second_cue, answers[second])
+    for interface, answer in answers.items():
+        interface.wait_until_idle()
+        scene.agent.wait_for_record(answer)
     cards = [scene.alerts.comes("finished") for _ in range(2)]
     listed = scene.alerts.sessions()
     [second_card] = [c for c in cards if "second shelf" in listed[c["session"]]["preview"]]

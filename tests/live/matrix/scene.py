@@ -71,6 +71,7 @@ class Scene:
         self.model.say(cue, answer := self.new_answer())
         interface.terminal.wait_for(answer)
         interface.wait_until_idle()
+        self.agent.wait_for_record(answer)
         card = self.alerts.comes("finished")
         assert (card["provider"], card["project"]) == (self.agent.program, str(self.project)), card
         self.last_session = card["session"]
