@@ -12,7 +12,7 @@ from yourturn.structs import replace
 def clock_step(memory: Memory, look: Look) -> float:
     """How far the wall clock has been set since the last step."""
     if memory.adjustment is None:  # Across a restart, only time that ran backwards shows.
-        return min(0.0, look.time - memory.time) if memory.time else 0.0
+        return min(0.0, look.time - memory.time)
     return look.adjustment - memory.adjustment
 
 
