@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.leases.test_resets import limited
+from tests.leases.test_resets import LIMIT, limited
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.engine import MOST_PROVIDERS, stopped
 from yourturn.leases.rules import Ladder
@@ -119,6 +119,13 @@ class TestResets:
         t.walked()
         assert t.memory.timed == set()
 
+    def test_one_that_has_no_lease_yet_is_awaited_too(self, t):
+        t.put("a", replace(LIMIT, inherited=True), partial=True)
+        t.stop()
+        sessions, t.sessions = t.sessions, {}
+        t.at(HOUR).start(walking=True)
+        assert (t.memory.live, t.memory.timed) == ({}, set(sessions))
+
 
 class TestTurnsThatEndUnwatched:
     def end_unwatched(self, t, **fields):
@@ -157,6 +164,13 @@ class TestTurnsThatEndUnwatched:
         t.reply("b")
         self.end_unwatched(t)
         assert (t.unread, [ref.session for ref in t.memory.turns]) == ({"a"}, ["b"])
+
+    def test_evidence_that_is_in_doubt_keeps_no_other_turn_from_being_noted(self, t):
+        t.stop()
+        t.put("a", None, partial=True)
+        t.reply("b")
+        t.start()
+        assert [ref.session for ref in t.memory.turns] == ["b"]
 
     def test_only_what_could_alert_is_noted_and_only_for_so_long(self, t):
         t.put("headless", None, driver=Driver.PROGRAM)
