@@ -36,6 +36,11 @@ class Qwen(Configured):
             "OPENAI_MODEL": "scripted",
         }
 
+    def headless(self, project, prompt):
+        # It would print its answer only after a further request, to update its memory.
+        settings = {"memory": {"enableManagedAutoMemory": False}}
+        return self.command(project, "-p", prompt, settings=settings), self.environment()
+
     # On a busy machine, its files are written many seconds after its screen has changed.
 
     def wait_for_record(self, answer):
