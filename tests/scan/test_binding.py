@@ -79,7 +79,7 @@ def test_a_card_goes_with_its_process_or_its_pane(world, terminal, leave, deaf):
 
 
 def test_with_no_process_in_sight_the_files_alone_decide(world, terminal):
-    others = terminal("pi", folder="blog"), terminal("vim"), terminal("pi", "-p")
+    others = terminal("pi", folder="blog"), terminal("vim"), terminal("pi", "-p")  # Begun long ago.
     pi = turn(world)
     for other in others:
         other.kill()
@@ -144,6 +144,18 @@ def test_a_run_that_looks_interactive_and_exits_with_its_answer_is_silent(
     own.kill()
     world.wait(10)
     assert world.alerts == []
+
+
+def test_a_run_that_only_its_command_line_shows_to_be_headless_is_silent(world, terminal):
+    world.now -= 58
+    world.start()
+    terminal("gemini", "-p", "Fix the cart")
+    (gemini := Gemini(world.home, lambda: world.now)).prompt(typed=False)
+    world.wait()
+    gemini.say()
+    world.wait(10)
+    assert (world.alerts, world.named("pending")) == ([], [])
+    assert [session.driver for session in world.tracker.sessions.values()] == ["program"]
 
 
 def test_a_kill_while_no_monitor_runs_takes_the_card_too(world, terminal):

@@ -139,6 +139,8 @@ def interval(draft: Session, title: Title, titles: Titles, now: float) -> float:
         return _CHANGING if now < draft.need.at + _LAG else _WAITING
     if draft.need or draft.state is not State.WORKING or title.stopped_at > draft.active_at:
         return inf
+    if not title.has_worked and now < draft.prompted_at + _WORKING:
+        return _CHANGING  # Only a title that has shown work can show that Esc ended it.
     return _WAITING if draft.calls or title.state is Shown.IDLE else _WORKING
 
 

@@ -20,7 +20,7 @@ from yourturn.terms import Driver, Liveness, NeedKind, State
 _LEAD = 5
 # Seconds.
 _STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
-_ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
+ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
 _LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
 _CRASHED = "Its turn was cut short. Resume the session to go on."
 
@@ -46,6 +46,7 @@ class Binding(Struct, frozen=True, omit_defaults=True):
     has_daemon: bool = False  # A daemon runs the turn, and the runs only show it.
     daemon: Process | None = None
     in_editor: bool = False
+    is_headless: bool = False  # Its run says so, though its files do not.
     was_busy: bool = False  # When last seen alive, it was at work or in a dialog.
     is_contested: bool = False  # Another session in its folder was at work meanwhile.
     ended_at: float = 0.0  # When its last run did.
@@ -110,11 +111,13 @@ def all_ask(shown: Sequence[Shown | None], busy: Sequence[Session]) -> bool:
 def is_one_shot(run: Run, draft: Session, now: float) -> bool:
     """Whether a run that has just ended came for this turn alone, as `pi -p` does unseen."""
     is_just_over = draft.need and not draft.need.dialog and now < draft.need.at + _ONE_SHOT_EXIT
-    return bool(is_just_over) and run.started_at > draft.prompted_at - _ONE_SHOT_START
+    return bool(is_just_over) and run.started_at > draft.prompted_at - ONE_SHOT_START
 
 
 def applied(draft: Session, binding: Binding) -> Session:
     """The draft with its liveness and its processes, and without a turn that was left."""
+    if binding.is_headless:
+        draft = replace(draft, driver=Driver.PROGRAM)
     if draft.liveness is Liveness.ENDED:
         return draft
     if binding.ended_at and not binding.is_claimed:

@@ -223,6 +223,9 @@ class LivenessTracker:
         program = self._provider.program
         table = self._around.table.runs_of(program, now)
         found = runs.fitting(table, draft, program)
+        if not (found or is_claimed or new.has_daemon) and is_live:
+            found = runs.one_shots(table, draft, program)
+            new = replace(new, is_headless=bool(found))
         if is_claimed and not new.named:  # A lock names no process on macOS and Windows.
             is_shared = any(not program.is_standalone(each.lineage[0].argv) for each in found)
             new = replace(new, has_daemon=is_shared and any(e.role is Role.DAEMON for e in table))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from yourturn.model import Ancestor, Process, Session
 from yourturn.providers.program import Program, Role, is_called
-from yourturn.scan.binding import Run
+from yourturn.scan.binding import ONE_SHOT_START, Run
 from yourturn.structs import replace
 from yourturn.system import pids, processes
 from yourturn.terms import Driver, Instant, Liveness
@@ -61,6 +61,14 @@ def fitting(found: Iterable[Found], draft: Session, program: Program) -> list[Fo
     # These may be at work anywhere. They keep a card up, but by themselves say nothing.
     others = [e for e in possible if e not in near and (e.role is Role.SERVER or not e.cwd)]
     return near and near + others
+
+
+def one_shots(found: Sequence[Found], draft: Session, program: Program) -> list[Found]:
+    """Headless runs that began for a turn which no other run could have, though it looks typed."""
+    if any(each.role is Role.SERVER for each in found):
+        return []
+    begun = (each for each in found if each.run.started_at > draft.prompted_at - ONE_SHOT_START)
+    return fitting(begun, replace(draft, driver=Driver.PROGRAM), program)
 
 
 def may_use_daemon(own: Iterable[Found], table: Iterable[Found], program: Program) -> bool:
