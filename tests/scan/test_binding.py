@@ -225,6 +225,20 @@ def test_a_daemon_keeps_a_dialog_open_after_its_terminal(
     assert len(cards(world)) == stays
 
 
+def test_of_two_terminals_that_worked_alike_the_one_whose_title_names_it_has_it(world, terminal):
+    opencode = world.opencode()
+    one, other = (terminal("opencode", f"--session={opencode.id}") for _ in range(2))
+    world.titles |= {one.pid: "OC | Cart total", other.pid: "OpenCode"}
+    opencode.database.execute("UPDATE session SET title = 'Cart total'")
+    opencode.prompt()
+    world.wait(1)
+    opencode.finish()
+    world.wait()
+    assert cards(world) == {opencode.id}
+    one.kill()
+    assert cards(world) == set()
+
+
 def test_an_editors_chat_does_not_end_with_the_cli_beside_it(world, terminal):
     cli, editor = terminal("cursor-agent"), terminal("cursor", folder="blog", tty=False)
     folder = world.home / ".cursor/projects/shop"

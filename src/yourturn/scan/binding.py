@@ -18,6 +18,7 @@ from yourturn.terms import Driver, Liveness, NeedKind, State
 # In twelve measured turns, the process that ran the turn wrote at least ten times as much as its
 # neighbour, even while someone typed there.
 _LEAD = 5
+_NAME_IN_TITLE = 24  # Characters. Agents cut a longer name short.
 # Seconds.
 _STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
 ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
@@ -100,6 +101,14 @@ def by_title(binding: Binding, shown: Sequence[Shown | None]) -> Sequence[Run]:
     if not binding.is_contested and {Shown.WORKING, Shown.DIALOG}.intersection(shown):
         kept = [run for run in kept if run.in_terminal]  # So it is no server's turn.
     return kept or binding.runs
+
+
+def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Sequence[Run]:
+    """The runs whose title has the session's name, if any has, and those with no known title."""
+    pairs, start = list(zip(runs, titles, strict=True)), name[:_NAME_IN_TITLE]
+    if not any(title and start in title for title in titles):
+        return runs
+    return [run for run, title in pairs if not title or start in title]
 
 
 def all_ask(shown: Sequence[Shown | None], busy: Sequence[Session]) -> bool:

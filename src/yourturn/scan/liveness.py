@@ -266,6 +266,9 @@ class LivenessTracker:
             kept = [replace(run, work=None) for run in by_work]
         elif (patterns := self._patterns(binding, None)) and draft.state is State.WORKING:
             kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])
+        if self._provider.titles and self._provider.titles.session and draft.is_named:
+            readings = [self._around.titles.get(run.processes[0].pid) for run in kept]
+            kept = rules.by_name(kept, [each and each.text for each in readings], draft.title)
         narrowed = replace(binding, runs=tuple(kept))
         if narrowed.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(narrowed, draft)
@@ -330,6 +333,8 @@ class LivenessTracker:
         child_at = max((child.active_at for child in evidence.children), default=0.0)
         if not binding.terminal:
             if not patterns.idle or draft.state is not State.WORKING or draft.need:
+                if patterns.session and draft.is_named:  # One title may yet name it.
+                    self.title_requests[draft.id] = TitleRequest(pids, inf, True)
                 return binding, draft
             self.title_requests[draft.id] = TitleRequest(pids, _WHILE_UNCLEAR, False)
             title = self._shared_title(binding, draft, pids, patterns)
