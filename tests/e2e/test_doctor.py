@@ -54,7 +54,7 @@ def test_it_names_folders_versions_strange_records_and_what_cannot_be_seen(home,
 
 
 def unseen(home, topic):
-    return [f["message"] for f in about(doctor(home), topic) if "Not in the" in f["message"]]
+    return [f["message"] for f in about(doctor(home), topic) if "Cannot be seen" in f["message"]]
 
 
 def test_ordinary_records_draw_no_warning_and_a_new_codex_event_does(home, claude, codex):

@@ -66,6 +66,7 @@ def test_a_report_merges_with_a_watched_session_until_its_files_move_on(
 ):
     agent = codex()
     agent.prompt()
+    until(lambda: rows(home))
     report("approval", provider="codex", session=agent.id)
     assert monitor.wait_for("delivered", need="approval")["project"] == agent.project
     until(

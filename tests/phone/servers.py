@@ -85,7 +85,13 @@ class Ntfy:
 
     def events(self, topic=TOPIC):
         """All that a subscriber has been sent."""
-        status, body = self.request("GET", f"/{topic}/json?poll=1")
+
+        def poll():
+            # ntfy seems to refuse a good token while it handles a bad one from the same address.
+            reply = self.request("GET", f"/{topic}/json?poll=1")
+            return reply if reply[0] != 403 else None
+
+        status, body = until(poll, "ntfy accept the token")
         assert status == 200, body
         return [json.loads(line) for line in body.splitlines()]
 

@@ -15,7 +15,10 @@ def why_unread(session: Session, turned_off_by: str) -> str:
     if session.is_title_read or not (is_in_terminal and has_process):
         return ""
     if not session.process and len(session.candidates) > 1:
-        return "It is not known which of the processes in its folder is its own, nor which title."
+        return (
+            "It is not known which of several processes is its own, or its terminal gives no title "
+            f"that can be read; {_TERMINALS} do."
+        )
     return (
         f"Its terminal gives no title that can be read; {_TERMINALS} do. The title also says "
         f"nothing if {turned_off_by} for the agent."
