@@ -142,9 +142,11 @@ class Lookout:
         deciding = (
             presence.is_active and not presence.do_not_disturb and brief.unshown & seats.keys()
         )
+        # While words are shown, `_rest` asks about the lock, and more often.
+        minds_lock = brief.minds_lock and not brief.shows_words
         if presence.focused or deciding:
             rest = _DECIDING
-        elif seats or brief.unshown or (desk != Desk() and (phone or brief.minds_lock)):
+        elif seats or brief.unshown or (desk != Desk() and (phone or minds_lock)):
             rest = _WATCHING
         else:
             rest = _RESTING
