@@ -7,6 +7,7 @@ import pytest
 from tests.support.timeline import Timeline
 from yourturn.leases import engine
 from yourturn.leases.values import Acknowledge, Mute, Snooze
+from yourturn.model import Need
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind
 
@@ -74,6 +75,18 @@ class TestHistoryIsQuiet:
         need = t.finish("a")
         t.at(10).put("fork", need)
         assert t.at(20).cards == [["a"]]
+
+    @pytest.mark.parametrize(
+        ("has_id", "first", "second", "cards"),
+        [(0, 5, 6, 2), (0, 5, 5, 1), (0, None, 6, 1), (0, 5, None, 1), (1, 5, 6, 1)],
+    )
+    def test_turns_with_no_id_that_end_together_are_two_if_one_took_longer(
+        self, t, has_id, first, second, cards
+    ):
+        need = Need(NeedKind.FINISHED, "turn" if has_id else str(t.now), t.now)
+        t.put("a", replace(need, took=first))
+        t.put("b", replace(need, took=second))
+        assert sum(map(len, t.at(10).cards)) == cards
 
     def test_a_copy_is_known_by_the_latest_date_of_its_original(self, t):
         need = t.finish("a")

@@ -178,3 +178,18 @@ def test_an_unknown_reason_is_counted_and_ends_no_turn(world, pi, reason):
     pi.stop(reason)
     world.wait(10)
     assert (world.alerts, world.skipped) == ([], 1)
+
+
+@pytest.mark.parametrize(("apart", "alerts"), [(1, 2), (0, 1)], ids=["by chance", "a copy"])
+def test_two_turns_with_no_id_that_end_together_are_one_only_if_they_began_together(
+    world, apart, alerts
+):
+    agents = Pi(world), Pi(world)
+    for agent in agents:
+        agent.entry("message", message={"role": "user", "content": "Fix the cart"})
+        world.wait(apart)
+    world.wait(1)
+    for agent in agents:
+        agent.entry("message", id="", message={"role": "assistant", "stopReason": "stop"})
+    world.wait()
+    assert world.alerts == ["finished"] * alerts

@@ -289,8 +289,16 @@ class _Step:
             other.key.session != lease.key.session
             and other.key._replace(session=lease.key.session) == lease.key
             for other in chain(self.live.values(), self.ended.values())
-            if other.arose == lease.arose
+            if other.arose == lease.arose and not self.is_coincidence(lease, other)
         )
+
+    def is_coincidence(self, lease: Lease, other: Lease) -> bool:
+        """Turns that are named only by their end can share it, but a copy also took as long."""
+        is_named_by_time = lease.key.turn == str(lease.arose)
+        if not is_named_by_time or self.key_for(other.key.ref) != other.key:
+            return False
+        own, theirs = (self.look.sessions[each.key.ref].need for each in (lease, other))
+        return bool(own and theirs and own.took and theirs.took and own.took != theirs.took)
 
     def evidence(self, key: LeaseKey) -> tuple[Session, Need]:
         unheard = key.ref in self.unheard
