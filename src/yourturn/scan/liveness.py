@@ -64,12 +64,13 @@ class LivenessTracker:
         self._stored = stored
         self._bindings: dict[str, Binding] = {}
         self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
-        self._openings: dict[Opening, int] = {}  # The pid of each one's terminal, or 0 if unclear.
+        # By session and opening, the pid of its terminal, or 0 if that is unclear.
+        self._openings: dict[tuple[str, Opening], int] = {}
 
     def judge(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         """Reads the evidence, adds what processes and titles say, and judges all of it."""
         if self._provider.opening and (opening := self._provider.opening(evidence)):
-            self._note_opening(opening, now)
+            self._note_opening(evidence.id, opening, now)
         old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
         evidence = replace(evidence, in_editor=bool(old and old.in_editor))
         if not (draft := self._provider.read(evidence)):
@@ -85,7 +86,7 @@ class LivenessTracker:
             self._stored.pop(draft.id, None)
             return judge(draft, evidence)
 
-        binding, titled = self._with_title(self._past_openings(binding), draft, evidence)
+        binding, titled = self._with_title(self._past_openings(binding, draft.id), draft, evidence)
         session = judge(rules.applied(titled, binding), evidence)
         has_exited = self._provider.has_exited
         # The claim that is left may be that of an earlier process, which did crash.
@@ -293,21 +294,22 @@ class LivenessTracker:
                 self._keep(name, replace(other, left_at=draft.prompted_at))
                 self.unreported.add(name)
 
-    def _note_opening(self, opening: Opening, now: Instant) -> None:
+    def _note_opening(self, session: str, opening: Opening, now: Instant) -> None:
         """Its terminal is sought once, since a neighbour that exits later may have been the one."""
-        if opening in self._openings:
+        if (key := (session, opening)) in self._openings:
             return
         pid, program = opening.pid, self._provider.program
         if not pid and abs(now.wall - opening.at) < _JUST_OPENED:
             table = self._around.table.runs_of(program, now)
             sole = runs.sole_terminal(table, opening.project, program)
             pid = sole.pid if sole else 0
-        self._openings = dict([*self._openings.items(), (opening, pid)][-_MOST_OPENINGS:])
+        self._openings = dict([*self._openings.items(), (key, pid)][-_MOST_OPENINGS:])
         self.unreported.update(s for s, b in self._bindings.items() if pid in _pids([b.terminal]))
 
-    def _past_openings(self, binding: Binding) -> Binding:
+    def _past_openings(self, binding: Binding, session: str) -> Binding:
         own = _pids([binding.terminal])
-        times = (each.at for each, pid in self._openings.items() if pid in own)
+        others = ((each, pid) for (name, each), pid in self._openings.items() if name != session)
+        times = (each.at for each, pid in others if pid in own)
         left_at = max((at for at in times if at > binding.prompted_at), default=0.0)
         return replace(binding, left_at=left_at) if left_at > binding.left_at else binding
 
