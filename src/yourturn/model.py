@@ -19,6 +19,7 @@ MOST_READINGS = 4  # Of one session.
 RESET = "reset"  # The request of the need that a usage limit leaves once its reset is due.
 CRASH = "crash"  # That of the need that an agent leaves by dying in the middle of a turn.
 MOST_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
+LONGEST_WHOLE = 2**20  # Characters in the text, or in the diff, of a whole need.
 
 
 class Process(Struct, frozen=True):
@@ -84,6 +85,19 @@ class Need(Struct, frozen=True):
     def ends_when_seen(self) -> bool:
         """Looking at a dialog does not answer it, unless looking is all that we can know of."""
         return not self.kind.blocks or self.answer_unseen
+
+
+class WholeNeed(Struct, frozen=True):
+    """All that a session waits with. It is read when somebody asks for it, and stored nowhere."""
+
+    kind: NeedKind
+    text: str = ""  # The command, plan, questions, error or answer, as it was written.
+    is_markdown: bool = False  # Otherwise `text` is a command or a message, and is shown verbatim.
+    diff: str = ""  # Unified, for an edit that awaits approval.
+    prompt: str = ""  # The latest.
+    files: tuple[str, ...] = ()  # Those that this turn edited.
+    cut: bool = False  # It was longer than `LONGEST_WHOLE`.
+    reason: str = ""  # Why `text` is only the preview, or is hidden.
 
 
 class Call(Struct, frozen=True):
