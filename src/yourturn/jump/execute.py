@@ -116,7 +116,7 @@ def judge(way: Route, plan: Plan, *, token: bool = False, inside: bool = False) 
     gap = plan.doubt or ("" if outer.presents and token else planner.shortfall(way))
     if gap:
         message += f", but {gap}" if checked else f", and {gap}"
-    arrived = in_front and not plan.doubt
+    arrived = in_front and not (plan.doubt or way.skipped)
     evident = checked and arrived and (way.is_exact or outer.precision is Precision.WINDOW)
     return Arrival(inner.precision, plain(message + ".", 400), evident=evident, arrived=arrived)
 

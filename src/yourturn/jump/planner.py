@@ -132,8 +132,8 @@ def is_in_view(pid: int, project: str, system: System) -> bool:
 def shortfall(way: Route) -> str:
     """What may still lie between the person and the session at the end of `way`."""
     outer = way.places[-1]
-    if way.is_exact or way.doubt:
-        return way.doubt
+    if way.is_exact or way.doubt or way.skipped:
+        return way.doubt or way.skipped
     if outer.precision is Precision.PANE:
         gap = "its window may stay buried" if outer.presents else "its window was not found"
     elif outer.precision is Precision.APP:

@@ -1,4 +1,8 @@
-"""The layers between a process and the person's eyes, from the inside out."""
+"""The chain of layers between a process and the person's eyes, from the inside out.
+
+Each layer is a `Finder`. It says how to select its child, whether that is in front, and through
+which process it is itself seen. The chain goes on from that process, until a window ends it.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,22 +24,42 @@ from yourturn.jump.terminals import (
     vscode,
     wezterm,
     windows,
+    wrappers,
     zellij,
 )
 from yourturn.structs import replace
 
-_PANES: tuple[Finder, ...] = (
-    *(tmux.find, screen.find, zellij.find),
-    *(kitty.find, konsole.find, wezterm.find, gtk.gnome_terminal, gtk.ghostty),
+# What can lie between a process and a terminal with a window.
+_INNER: tuple[Finder, ...] = (
+    wrappers.find,
+    tmux.find,
+    screen.find,
+    zellij.find,
+)
+# The tabs and splits of programs that have windows.
+_TERMINALS: tuple[Finder, ...] = (
+    kitty.find,
+    konsole.find,
+    wezterm.find,
+    gtk.gnome_terminal,
+    gtk.ghostty,
     macos.pane,
 )
-# The window system comes before the editor, as it can also say what has the focus.
-_WINDOWS: tuple[Finder, ...] = (
-    *(linux.on_sway, linux.on_kwin, linux.on_gnome, linux.on_x11),
-    *(windows.find, vscode.find, macos.find),
+# Window systems, which list the windows of each process.
+_DESKTOPS: tuple[Finder, ...] = (
+    linux.on_sway,
+    linux.on_kwin,
+    linux.on_gnome,
+    linux.on_x11,
+    windows.find,
+)
+# Apps that can raise themselves. They come last, as they know less of what has the focus.
+_APPS: tuple[Finder, ...] = (
+    vscode.find,
+    macos.find,
 )
 _MULTIPLEXERS = {"tmux": "TMUX", "screen": "STY", "zellij": "ZELLIJ_SESSION_NAME"}
-_DEEPEST = 3  # Multiplexers within multiplexers.
+_MOST_LAYERS = 6
 
 
 class Route(Struct, frozen=True):
@@ -43,12 +67,13 @@ class Route(Struct, frozen=True):
     missing: tuple[str, ...] = ()  # What stood in the way of finding more.
     on_desktop: bool = True  # Not on a bare console or at the far end of ssh.
     is_undecided: bool = False  # Between windows, which a change of title may yet tell apart.
+    skipped: str = ""  # Why a layer could not be asked. The route has only those around it.
 
     @property
     def title(self) -> str:
         """What the program at its inner end calls itself."""
         own = [p for p in self.places[:1] if p.precision is Precision.PANE or p.no_other_tab]
-        return own[0].title if own else ""
+        return own[0].title if own and not self.skipped else ""
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -59,7 +84,7 @@ class Route(Struct, frozen=True):
     @property
     def is_exact(self) -> bool:
         """At its end, nothing but the session can be in front of the person."""
-        return not self.doubt and any(place.no_other_tab for place in self.places)
+        return not (self.doubt or self.skipped) and any(p.no_other_tab for p in self.places)
 
     @property
     def doubt(self) -> str:
@@ -74,25 +99,63 @@ class Route(Struct, frozen=True):
         return self.is_exact and all(place.focused for place in self.places)
 
 
-def route(seat: Seat | None, project: str, system: System, depth: int = 0) -> Route:
-    if not seat:
-        return Route()
-    panes, missing = _first(_PANES, seat, project, system)
-    if panes and panes[0].attach:
-        return Route((panes[0],))
-    if panes and panes[0].client:
-        routes = [_through(pane, project, system, depth) for pane in panes]
-        if all(len(each.places) == 1 for each in routes) and is_asked_within(seat, system):
-            return max(routes, key=lambda each: each.places[0].typed_at)  # The person's own.
-        return max(routes, key=lambda each: (each.in_view, not each.doubt, len(each.places) > 1))
+def route(seat: Seat | None, project: str, system: System) -> Route:
+    return routes(seat, project, system)[0]
 
-    pane = panes[0] if panes else None
+
+def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> list[Route]:
+    """The best first. There are several if a multiplexer has several clients."""
+    if not seat or depth > _MOST_LAYERS:
+        return [Route()]
+    panes, missing = _first(_INNER, seat, project, system)
+    host = None if panes else wrappers.around(seat, system)
+    if host and not _first(_DESKTOPS, seat, project, system)[0]:  # With a window, it is a terminal.
+        reason = next(iter(missing), f"it runs inside {host.name}, which cannot be asked")
+        outer = routes(system.seat(host.pid), project, system, depth + 1)
+        return [replace(each, skipped=reason) for each in outer]
+    if not panes:
+        panes, obstacles = _first(_TERMINALS, seat, project, system)
+        missing += obstacles
+    if panes and panes[0].attach:
+        return [Route((panes[0],))]
+    if not (panes and panes[0].client):
+        return [_to_window(seat, next(iter(panes), None), missing, project, system)]
+    found = [each for pane in panes for each in _through(pane, project, system, depth)]
+    if all(len(each.places) == 1 for each in found) and is_asked_within(seat, system):
+        return sorted(found, key=lambda each: -each.places[0].typed_at)  # The person's own client.
+    return sorted(found, key=lambda x: (not x.in_view, bool(x.doubt), len(x.places) <= 1))
+
+
+def _through(pane: Place, project: str, system: System, depth: int) -> list[Route]:
+    """A pane's own variables name the terminal that started the server, which may be long gone."""
+    seat = system.seat(pane.client) if pane.client else None
+    if seat and not pane.drawn:
+        seat = replace(seat, tty="")  # Or the tab with the client's own log would be selected.
+    outer = routes(seat, project, system, depth + 1)
+    if pane.passes_through:
+        return [_with_doubt(each, pane.doubt) for each in outer]
+    is_remote = seat and "SSH_TTY" in seat.environ and "SSH_CONNECTION" not in system.environ
+    if is_remote and not outer[0].places:  # It has a window, but not where the person is.
+        outer = [Route(missing=(f"{pane.name} is attached from an ssh login",))]
+    return [replace(each, places=(pane, *each.places)) for each in outer]
+
+
+def _with_doubt(way: Route, doubt: str) -> Route:
+    places = (replace(place, doubt=place.doubt or doubt) for place in way.places)
+    return replace(way, places=tuple(places))
+
+
+def _to_window(
+    seat: Seat, pane: Place | None, missing: tuple[str, ...], project: str, system: System
+) -> Route:
+    """The end of a route: a terminal's tab, if one was found, and the window around it."""
     if pane and pane.raises:
         return Route((pane,))
     caption = pane.caption if pane else vscode.caption(seat, project, system)
-    windows, obstacles = _first(_WINDOWS, replace(seat, caption=caption), project, system)
+    captioned = replace(seat, caption=caption)
+    windows, obstacles = _first((*_DESKTOPS, *_APPS), captioned, project, system)
     if not windows:
-        return Route(tuple(panes[:1]), (*missing, *obstacles), _is_on_desktop(seat, system))
+        return Route((pane,) if pane else (), (*missing, *obstacles), _is_on_desktop(seat, system))
     if not pane:
         return Route((windows[0],), missing)
     if windows[0].precision is Precision.APP and pane.one_window:
@@ -108,8 +171,8 @@ def route(seat: Seat | None, project: str, system: System, depth: int = 0) -> Ro
 
 def title_of(seat: Seat, system: System) -> str | None:
     """What a process has called its terminal, or None if that cannot be found out for now."""
-    panes, missing = _first(_PANES, seat, seat.cwd, system)
-    if panes:  # The layers around it need not be asked.
+    panes, missing = _first((*_INNER, *_TERMINALS), seat, seat.cwd, system)
+    if panes and not panes[0].passes_through:  # The layers around it need not be asked.
         return panes[0].title
     way = route(seat, seat.cwd, system)
     return None if not way.title and (missing or way.missing) else way.title
@@ -161,15 +224,3 @@ def _joined(pane: Place, window: Place) -> tuple[Place, Place]:
 def _is_on_desktop(seat: Seat, system: System) -> bool:
     display = seat.environ.get("DISPLAY") or seat.environ.get("WAYLAND_DISPLAY")
     return bool(display or system.platform != "linux") and "SSH_TTY" not in seat.environ
-
-
-def _through(pane: Place, project: str, system: System, depth: int) -> Route:
-    """A pane's own variables name the terminal that started the server, which may be long gone."""
-    seat = system.seat(pane.client) if pane.client and depth < _DEEPEST else None
-    if seat and not pane.drawn:
-        seat = replace(seat, tty="")  # Or the tab with the client's own log would be selected.
-    outer = route(seat, project, system, depth + 1)
-    is_remote = seat and "SSH_TTY" in seat.environ and "SSH_CONNECTION" not in system.environ
-    if is_remote and not outer.places:  # It has a window, but not where the person is.
-        outer = Route(missing=(f"{pane.name} is attached from an ssh login",))
-    return replace(outer, places=(pane, *outer.places))

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from itertools import dropwhile, takewhile
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,8 +13,6 @@ from yourturn.jump.system import ObstacleError, Seat, System
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
-# These give a program a terminal of its own inside the person's.
-_WRAPPERS = ("sudo", "su", "doas", "script", "nvim", "vim", "bwrap", "flatpak-session")
 _WITHOUT_TABS = ("xterm", "uxterm", "alacritty", "foot", "st")
 # The window of one of these shows nothing but terminals.
 _WITH_TABS = (
@@ -30,7 +29,8 @@ class Place(Struct, frozen=True):
     steps: tuple[Step, ...]
     focused: bool | None = None  # Within the layer around it, right now.
     no_other_tab: bool = False  # Focused, it can be showing nothing else.
-    client: int | None = None  # The process through which a multiplexer's pane is seen.
+    client: int | None = None  # The process through which it is seen, where the route goes on.
+    passes_through: bool = False  # It shows its child and nothing else, so routes leave it out.
     drawn: bool = True  # By that client. Otherwise its terminal shows the pane in some other tab.
     typed_at: int = 0  # When that client last had a key.
     attach: tuple[str, ...] = ()  # With no client, what a new terminal must run.
@@ -66,13 +66,18 @@ def errand(*words: object) -> Step:
     return run(sys.executable, "-P", "-m", "yourturn.jump.errand", *map(str, words))
 
 
+def through(name: str, client: int, doubt: str = "") -> Place:
+    """A layer with nothing to select, such as a wrapper. `doubt` says why `client` is a guess."""
+    return Place(name, Precision.PANE, (), True, client=client, passes_through=True, doubt=doubt)
+
+
 def stale(variable: str, what: str) -> ObstacleError:
     return ObstacleError(f"its variable {variable} is stale, and names no {what} that it is in")
 
 
 def host_of(seat: Seat, name: str) -> Ancestor | None:
     """The process that gives it its terminal, if that is the program `name`."""
-    host = next((host for host in _hosts(seat) if host.name not in _WRAPPERS), None)
+    host = next(iter(hosts(seat)), None)
     return host if host and seat.tty and host.name.lower().lstrip(".").startswith(name) else None
 
 
@@ -92,7 +97,7 @@ def window_of(
     seat: Seat, windows: Sequence[ListedWindow], hinted: str = "", system: System | None = None
 ) -> list[Place]:
     """The terminal's window, or just its app if it has several and nothing says which."""
-    for depth, host in enumerate(_hosts(seat)):
+    for depth, host in enumerate(hosts(seat)):
         own = [window for window in windows if window.pid == host.pid]
         own = [window for window in own if window.id == hinted] or own
         caption = re.compile(rf"(?<!\S){re.escape(seat.caption)}(?!\S)")
@@ -109,17 +114,10 @@ def window_of(
     return []
 
 
-def _hosts(seat: Seat) -> list[Ancestor]:
-    """The ancestors that may own its window. Further up is whatever launched the terminal."""
+def hosts(seat: Seat) -> list[Ancestor]:
+    """The ancestors that give it its terminal. Further up is whatever launched the terminal."""
     if not seat.tty:
         return [Ancestor(seat.pid, ""), *seat.ancestors]
-    hosts: list[Ancestor] = []
-    tty = seat.tty
-    for ancestor in seat.ancestors:
-        terminal = next((host for host in hosts if host.name not in _WRAPPERS), None)
-        if terminal and ancestor.name[:4].lower() != terminal.name[:4].lower():
-            break  # Past the terminal and its helpers, such as ptyxis-agent and ptyxis.
-        if terminal or ancestor.tty != tty:
-            hosts.append(ancestor)
-            tty = ancestor.tty
-    return hosts
+    above = list(dropwhile(lambda each: each.tty == seat.tty, seat.ancestors))
+    # A terminal's helpers are named after it, as ptyxis-agent is after ptyxis.
+    return list(takewhile(lambda each: each.name[:4].lower() == above[0].name[:4].lower(), above))

@@ -1,0 +1,31 @@
+"""Programs that give their child a terminal of its own, inside the person's."""
+
+import re
+
+from yourturn.jump.system import Seat, System
+from yourturn.jump.terminals import Place, has_own_terminal, hosts, through
+from yourturn.model import Ancestor
+
+# Each of these shows its child and nothing else. Kiro CLI, which was Amazon Q and before that Fig,
+# puts every shell inside a process such as `zsh (kiro-cli-term)` (kirodotdev/Kiro#7577).
+_WRAPPERS = re.compile(
+    r"sudo|su|doas|script|asciinema|ttyrec|rlwrap|luit|sshpass|expect|poetry|pipenv"
+    r"|\S+ \((kiro-cli|qterm|cwterm|figterm).*"
+)
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    host = next(iter(hosts(seat)), None)
+    if not (seat.tty and host and host.tty):
+        return []
+    # On macOS a process is named after its file, and only its first argument has Kiro's name.
+    is_wrapper = any(map(_WRAPPERS.fullmatch, (host.name, *host.argv[:1])))
+    return [through(host.name, host.pid)] if is_wrapper else []
+
+
+def around(seat: Seat, system: System) -> Ancestor | None:
+    """The program, such as Vim, that gives it its terminal and itself runs in another."""
+    if not seat.tty or has_own_terminal(seat):
+        return None
+    host = next((each for each in hosts(seat) if each.tty), None)
+    return host if host and not (system.platform == "darwin" and system.bundle(host.exe)) else None
