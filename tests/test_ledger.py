@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.world import stored
-from yourturn.leases.values import Acknowledge, Mute
+from yourturn.leases.values import Acknowledge, MarkUnread, Mute
 from yourturn.notices import Notices
 from yourturn.state import ledger
 
@@ -31,7 +31,8 @@ def sql(world, statement):
 def test_memory_comes_back_whole(world):
     alert(world, "odd \udcff name").prompt()
     alert(world)
-    world.tick(Acknowledge((world.shown[0].lease,)))
+    leases = (world.shown[0].lease,)
+    world.tick(Acknowledge(leases), MarkUnread(leases))
     alert(world, "blog")
     before = world.ledger.memory
     world.start()

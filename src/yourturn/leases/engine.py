@@ -23,6 +23,7 @@ from yourturn.leases.values import (
     Inputs,
     Lease,
     LeaseKey,
+    MarkUnread,
     Memory,
     Mute,
     Outcome,
@@ -128,6 +129,7 @@ class _Step:
             card=lease.card if phase is Phase.SHOWN else None,
             postponed=move is Move.HOLD and reason in _POSTPONING,
             lapsed=reason is Reason.EXPIRED,
+            marked_unread=lease.marked_unread and move is Move.LOSE,
         )
         self.put(moved)
         for name in events:  # A withdrawal names the card that it leaves.
@@ -324,6 +326,8 @@ class _Step:
                 match command:
                     case Acknowledge():
                         self.move(replace(lease, push=None), Move.DROP, Reason.ACKNOWLEDGED)
+                    case MarkUnread() if not lease.is_unread:
+                        self.put(replace(lease, marked_unread=True))
                     case Snooze(duration=duration):
                         due = self.now + duration
                         lease = replace(lease, due=due, fresh_from=due, push=None, told=False)
@@ -367,13 +371,17 @@ class _Step:
     def with_presence(self, lease: Lease) -> Lease:
         viewed_since, kept_until = None, lease.kept_until
         in_view = lease.key.ref in self.in_view and self.is_due(lease)
-        if in_view and self.evidence(lease.key)[1].ends_when_seen:
+        if in_view and self.ends_when_seen(lease):
             viewed_since = lease.viewed_since or self.now
         if self.away and lease.phase is Phase.SHOWN:
             kept_until = inf
         elif kept_until == inf:
             kept_until = self.now + WELCOME_BACK
         return replace(lease, viewed_since=viewed_since, kept_until=kept_until)
+
+    def ends_when_seen(self, lease: Lease) -> bool:
+        """A turn is often marked unread in front of its own pane, so looking must not undo that."""
+        return self.evidence(lease.key)[1].ends_when_seen and not lease.marked_unread
 
     def keep_or_hide(self, lease: Lease) -> None:
         if silence := self.silence(lease):
@@ -516,8 +524,8 @@ class _Step:
         return Member(lease.key.id, session, session.need, sound=rules.sound)
 
     def may_be_seen(self, lease: Lease) -> bool:
-        session, need = self.evidence(lease.key)
-        is_there = session.liveness is Liveness.ALIVE and need.ends_when_seen
+        session = self.evidence(lease.key)[0]
+        is_there = session.liveness is Liveness.ALIVE and self.ends_when_seen(lease)
         return is_there and lease.is_unread and not self.policy.is_silenced(session)
 
     def outcome(self) -> Outcome:

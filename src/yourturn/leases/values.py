@@ -81,10 +81,11 @@ class Lease(Struct, frozen=True):
     ended: float | None = None
     postponed: bool = False  # Held by a mute or a quiet time, at whose end it is fresh again.
     lapsed: bool = False  # It expired, or arose while no monitor ran, and so is still unread.
+    marked_unread: bool = False  # The person asked for that, so only they can clear it.
 
     @property
     def is_unread(self) -> bool:
-        return self.phase is not Phase.QUIET or self.lapsed
+        return self.phase is not Phase.QUIET or self.lapsed or self.marked_unread
 
     @property
     def is_astir(self) -> bool:
@@ -164,6 +165,12 @@ class Acknowledge(Struct, frozen=True):
     leases: tuple[str, ...]
 
 
+class MarkUnread(Struct, frozen=True):
+    """Puts needs that have been read back in the count. It raises no card and no push."""
+
+    leases: tuple[str, ...]
+
+
 class Snooze(Struct, frozen=True):
     leases: tuple[str, ...]
     duration: float
@@ -174,7 +181,7 @@ class Mute(Struct, frozen=True):
     project: str = ""  # As a rule would name it. By default, all.
 
 
-Command = Acknowledge | Snooze | Mute
+Command = Acknowledge | MarkUnread | Snooze | Mute
 
 
 class Inputs(Struct, frozen=True):

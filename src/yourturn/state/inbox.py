@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, fields
 
 from yourturn.errors import Refusal
-from yourturn.leases.values import Acknowledge, Command, Mute, Snooze
+from yourturn.leases.values import Acknowledge, Command, MarkUnread, Mute, Snooze
 from yourturn.paths import Paths
 from yourturn.state import release, snapshot
 from yourturn.system import files
@@ -35,7 +35,7 @@ class Summon(Struct, frozen=True):
 
 Letter = Command | Stop | Summon
 _KINDS: dict[str, type[Letter]] = {
-    kind.__name__: kind for kind in (Acknowledge, Snooze, Mute, Stop, Summon)
+    kind.__name__: kind for kind in (Acknowledge, MarkUnread, Snooze, Mute, Stop, Summon)
 }
 
 
