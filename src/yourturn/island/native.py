@@ -1,20 +1,12 @@
 """What Qt leaves to each window system. This needs no Qt."""
 
 import ctypes
-import platform
 import sys
 from collections.abc import Mapping
-from ctypes import c_bool, c_char_p, c_double, c_int, c_long, c_uint, c_ulong, c_void_p
-from typing import Any
+from ctypes import c_char_p, c_int, c_long, c_uint, c_ulong, c_void_p
 
 from yourturn.island.geometry import Rect
 
-# AppKit
-_ACCESSORY = 1  # NSApplicationActivationPolicy: no Dock icon and no menu bar.
-_STATUS_LEVEL = 25
-_FULL_SCREEN = 1 << 10  # NSApplicationPresentationOptions
-# NSWindowCollectionBehavior
-_ALL_SPACES, _STATIONARY, _IGNORES_CYCLE, _FULL_SCREEN_AUXILIARY = 1, 1 << 4, 1 << 6, 1 << 8
 # user32
 _GWL_EXSTYLE = -20
 _WS_EX_TOOLWINDOW = 0x80  # Out of the taskbar and Alt+Tab.
@@ -138,94 +130,63 @@ class X11(WindowSystem):
         return numbers
 
 
-class _Four(ctypes.Structure):
-    """NSRect (x, y, width, height) or NSEdgeInsets (top, left, bottom, right)."""
-
-    _fields_ = tuple((name, c_double) for name in "abcd")
-
-
-class _Runtime:
-    """Objective-C's. Qt has already loaded AppKit."""
-
-    def __init__(self) -> None:
-        self._objc = objc = ctypes.CDLL("/usr/lib/libobjc.A.dylib")
-        for lookup in (objc.objc_getClass, objc.sel_registerName):
-            lookup.restype, lookup.argtypes = c_void_p, [c_char_p]
-
-    def named(self, name: str) -> int:
-        return int(self._objc.objc_getClass(name.encode()))
-
-    def send(self, target: int, selector: str, *arguments: Any, returns: Any = c_void_p) -> Any:
-        """objc_msgSend must be called with each method's exact signature."""
-        large = returns is _Four and platform.machine() == "x86_64"
-        entry = "objc_msgSend_stret" if large else "objc_msgSend"
-        signature = ctypes.CFUNCTYPE(returns, c_void_p, c_void_p, *map(type, arguments))
-        return signature((entry, self._objc))(target, self._selector(selector), *arguments)
-
-    def answers(self, target: int, selector: str) -> bool:
-        asked = c_void_p(self._selector(selector))
-        return bool(self.send(target, "respondsToSelector:", asked, returns=c_bool))
-
-    def _selector(self, name: str) -> int:
-        return int(self._objc.sel_registerName(name.encode()))
-
-
 class MacOS(WindowSystem):
+    """Through PyObjC. Qt has already loaded AppKit."""
+
     hovers = closes_menus = False
 
     def __init__(self) -> None:
-        self._runtime = runtime = _Runtime()
-        self._application = runtime.send(runtime.named("NSApplication"), "sharedApplication")
-        runtime.send(self._application, "setActivationPolicy:", c_long(_ACCESSORY), returns=c_bool)
+        import AppKit
+
+        self._kit, self._application = AppKit, AppKit.NSApplication.sharedApplication()
+        # An accessory has no Dock icon and no menu bar.
+        self._application.setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)
 
     def is_filled(self, screen: Rect) -> bool:
-        asked = "currentSystemPresentationOptions"
-        return bool(self._runtime.send(self._application, asked, returns=c_ulong) & _FULL_SCREEN)
+        options = self._application.currentSystemPresentationOptions()
+        return bool(options & self._kit.NSApplicationPresentationFullScreen)
 
     def activate(self, active: bool) -> None:
-        send = self._runtime.send
         if active:
-            send(self._application, "activateIgnoringOtherApps:", c_bool(True), returns=None)
+            self._application.activateIgnoringOtherApps_(True)
         else:  # Hiding is what makes the application before ours active again.
-            send(self._application, "hide:", c_void_p(), returns=None)
-            send(self._application, "unhideWithoutActivation", returns=None)
+            self._application.hide_(None)
+            self._application.unhideWithoutActivation()
 
     def is_pressed(self) -> bool:
-        event = self._runtime.named("NSEvent")
-        return bool(self._runtime.send(event, "pressedMouseButtons", returns=c_ulong))
+        return bool(self._kit.NSEvent.pressedMouseButtons())
 
     def animates(self) -> bool:
-        send = self._runtime.send
-        workspace = send(self._runtime.named("NSWorkspace"), "sharedWorkspace")
-        return not send(workspace, "accessibilityDisplayShouldReduceMotion", returns=c_bool)
+        return not self._kit.NSWorkspace.sharedWorkspace().accessibilityDisplayShouldReduceMotion()
 
     def notch(self, screen: Rect) -> float:
-        send = self._runtime.send
-        screens = send(self._runtime.named("NSScreen"), "screens")
-        primary_height = 0.0
-        for index in range(send(screens, "count", returns=c_ulong)):
-            candidate = send(screens, "objectAtIndex:", c_ulong(index))
-            frame = send(candidate, "frame", returns=_Four)
-            primary_height = primary_height or frame.d
+        screens = self._kit.NSScreen.screens()
+        for candidate in screens:
+            (x, y), (width, height) = candidate.frame()
             # AppKit measures up from the bottom of the first screen, and Qt down from its top.
-            same = screen.contains(frame.a + frame.c / 2, primary_height - frame.b - frame.d / 2)
-            if same and self._runtime.answers(candidate, "safeAreaInsets"):  # Since macOS 12.
-                return float(send(candidate, "safeAreaInsets", returns=_Four).a)
+            same = screen.contains(x + width / 2, screens[0].frame().size.height - y - height / 2)
+            if same and candidate.respondsToSelector_("safeAreaInsets"):  # Since macOS 12.
+                return float(candidate.safeAreaInsets().top)
         return 0
 
     def keep_on_top(self, window: int) -> None:
-        send = self._runtime.send
-        panel = send(window, "window")  # Qt's handle is the NSView.
-        if not panel:
+        import objc
+
+        kit, view = self._kit, objc.objc_object(c_void_p=c_void_p(window))  # Qt's handle.
+        if view is None or (panel := view.window()) is None:
             return
-        behaviour = _ALL_SPACES | _STATIONARY | _IGNORES_CYCLE | _FULL_SCREEN_AUXILIARY
-        send(panel, "setCollectionBehavior:", c_ulong(behaviour), returns=None)
-        send(panel, "setLevel:", c_long(_STATUS_LEVEL), returns=None)
-        send(panel, "setHidesOnDeactivate:", c_bool(False), returns=None)
-        # Private, but the public style counts only when a panel is created, which Qt does.
-        if self._runtime.answers(panel, "_setPreventsActivation:"):
-            send(panel, "_setPreventsActivation:", c_bool(True), returns=None)
-        send(panel, "orderFrontRegardless", returns=None)
+        panel.setCollectionBehavior_(
+            kit.NSWindowCollectionBehaviorCanJoinAllSpaces
+            | kit.NSWindowCollectionBehaviorStationary
+            | kit.NSWindowCollectionBehaviorIgnoresCycle
+            | kit.NSWindowCollectionBehaviorFullScreenAuxiliary
+        )
+        panel.setLevel_(kit.NSStatusWindowLevel)
+        panel.setHidesOnDeactivate_(False)
+        # This is private, but the public style counts only when a panel is created, which Qt does.
+        if panel.respondsToSelector_("_setPreventsActivation:"):
+            panel._setPreventsActivation_(True)
+        panel.orderFrontRegardless()
 
 
 class Windows(WindowSystem):
