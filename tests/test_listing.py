@@ -41,6 +41,7 @@ def test_a_list_that_follows_changes_is_the_list_made_afresh(tmp_path_factory, c
         listing.Listing(Notices(), sessions),
         snapshot.Publisher(path, "0.2.0", ()),
     )
+    follower = snapshot.Follower(path)
     for name, what, liveness, wait in changes:
         now, ref = now + wait, SessionRef("local", "claude", name)
         sessions.pop(ref, None)
@@ -48,7 +49,7 @@ def test_a_list_that_follows_changes_is_the_list_made_afresh(tmp_path_factory, c
         views = followed.update([ref], Memory(), Settings(), now)
         publisher.publish(followed.snapshot, views)
         assert followed.snapshot == snapshot_of(sessions.values(), now)
-        assert followed.snapshot == snapshot.read(path).snapshot
+        assert followed.snapshot == snapshot.read(path).snapshot == follower.read().snapshot
 
 
 def test_one_change_among_many_sessions_costs_one_view_and_one_line(tmp_path, monkeypatch):
@@ -66,6 +67,24 @@ def test_one_change_among_many_sessions_costs_one_view_and_one_line(tmp_path, mo
         publisher.publish(followed.snapshot, views)
         sizes.append(path.stat().st_size)
     assert (len(made), sizes[0] < 1.01 * whole, max(sizes) < 2.1 * whole) == (1199, True, True)
+
+
+def test_a_follower_reads_only_new_lines_until_the_file_is_replaced(tmp_path):
+    first, path = snapshot_of([session("a"), session("b")], 0), tmp_path / "status.json"
+    (publisher := snapshot.Publisher(path, "0.2.0", ())).publish(first, {})
+    a, b = (follower := snapshot.Follower(path)).read().snapshot.sessions
+    publisher.publish(first, {b.ref: b._replace(title="New")})
+    written = path.read_bytes()
+    path.write_bytes(written[:-9])
+    assert follower.read().snapshot == first
+    path.write_bytes(written)
+    kept, changed = follower.read().snapshot.sessions
+    assert (kept is a, changed.title) == (True, "New")
+    publisher.begin_anew()
+    publisher.publish(longer := snapshot_of(map(session, "cdefg"), 0), {})
+    assert follower.read().snapshot == longer
+    publisher.withdraw()
+    assert follower.read() is None
 
 
 @pytest.mark.parametrize("torn", [b"[[[", b"\0\0"])

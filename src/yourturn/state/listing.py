@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import json
-from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 from math import inf
-from operator import attrgetter
 
 import msgspec
 
@@ -18,12 +16,11 @@ from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.settings import Settings
 from yourturn.state.limits import Limits
-from yourturn.state.snapshot import SessionView, Snapshot
+from yourturn.state.snapshot import SessionView, Snapshot, SortedViews
 from yourturn.structs import replace
 from yourturn.terms import Liveness, SessionRef, State
 
 _ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}
-_URGENCY = attrgetter("urgency")
 
 
 def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> SessionView:
@@ -90,9 +87,8 @@ class Listing:
         self.deadline = inf  # When a session may next stall.
         self._notices, self._sessions = notices, sessions
         self._limits = Limits(sessions)
-        self.views: dict[SessionRef, SessionView] = {}
-        self._order: list[SessionView] = []
-        self._ids: list[str] = []
+        self._sorted = SortedViews()
+        self.views: Mapping[SessionRef, SessionView] = self._sorted.by_ref
         self._stalls: dict[SessionRef, float] = {}
 
     def update(
@@ -117,15 +113,15 @@ class Listing:
         for ref in refs:
             if (view := self._view(ref, memory, settings, now)) != self.views.get(ref):
                 changes[ref] = view
-                self._put(ref, view)
+        self._sorted.update(changes)
         self.deadline = self.deadline if self._stalls else inf
-        listed = (tuple(self._order), tuple(self._ids)) if changes else self.snapshot[:2]
         muted = memory.muted_until > now
         until = memory.muted_until if muted and memory.muted_until < inf else None
         notices = self._notices.current
         enabled, quiet = settings.policy.is_enabled, settings.policy.quiet_hours
         self.snapshot = Snapshot(
-            *listed,
+            self._sorted.sessions,
+            self._sorted.ids,
             enabled,
             muted,
             until,
@@ -151,12 +147,3 @@ class Listing:
         except Exception as error:
             self._notices.failed("Listing a session", error)
             return None
-
-    def _put(self, ref: SessionRef, view: SessionView | None) -> None:
-        if old := self.views.pop(ref, None):
-            del self._order[bisect_left(self._order, old.urgency, key=_URGENCY)]
-            del self._ids[bisect_left(self._ids, ref.session)]
-        if view:
-            self.views[ref] = view
-            insort(self._order, view, key=_URGENCY)
-            insort(self._ids, ref.session)

@@ -7,13 +7,15 @@ same however many sessions there are. Status bars read it, so this loads next to
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import time
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from yourturn.projects import Project
 from yourturn.system import clock, files, pids
@@ -26,6 +28,7 @@ _PUBLIC = (
     *("host", "provider", "session", "project", "title", "state", "need", "since", "alive"),
     *("lease", "unread", "activity", "repo", "branch", "preview", "context", "muted"),
 )
+_URGENCY = attrgetter("urgency")
 _SHORT_ID = 8
 _LEAST_STEP = 1.0  # Seconds by which the wall clock must have been set for a reader to mind.
 _SLACK = 2**15  # Bytes of changes that the file may always gather before it is written anew.
@@ -135,6 +138,32 @@ class Snapshot(NamedTuple):
         return next((s for s in starts if not any(rival.startswith(s) for rival in rivals)), name)
 
 
+class SortedViews:
+    """Keeps a snapshot's `sessions` and `ids` in order, without sorting what has not changed."""
+
+    def __init__(self) -> None:
+        self.by_ref: dict[SessionRef, SessionView] = {}
+        self.sessions: tuple[SessionView, ...] = ()
+        self.ids: tuple[str, ...] = ()
+
+    def update(self, changes: Mapping[SessionRef, SessionView | None]) -> None:
+        if not changes:
+            return
+        sessions, ids = list(self.sessions), list(self.ids)
+        for ref in changes:
+            if old := self.by_ref.pop(ref, None):
+                del sessions[bisect_left(sessions, old.urgency, key=_URGENCY)]
+                del ids[bisect_left(ids, ref.session)]
+        for view in sorted(filter(None, changes.values()), key=_URGENCY):
+            self.by_ref[view.ref] = view
+            if self.sessions:
+                insort(sessions, view, key=_URGENCY)
+            else:  # The first list is long, and is in order already.
+                sessions.append(view)
+            insort(ids, view.session)
+        self.sessions, self.ids = tuple(sessions), tuple(ids)
+
+
 class Published(NamedTuple):
     """What a monitor that still runs has left."""
 
@@ -148,15 +177,15 @@ class Published(NamedTuple):
 class Publisher:
     def __init__(self, path: Path, release: str, desktop: Sequence[Server]) -> None:
         writer = [VERSION, os.getpid(), pids.birth(os.getpid())]
-        header = {"writer": writer, "release": release, "desktop": desktop}
-        self._path, self._header = path, json.dumps(header).encode() + b"\n"
+        self._about = {"writer": writer, "release": release, "desktop": desktop}
+        self._path = path
         self._room = 0  # Bytes that may yet be appended.
         self._rest: object = None
 
     def announce(self) -> None:
         """Says only that a monitor is there."""
         with contextlib.suppress(OSError):
-            files.write(self._path, self._header)
+            files.write(self._path, self._header())
         self._room = 0
 
     def begin_anew(self) -> None:
@@ -183,7 +212,7 @@ class Publisher:
                 file.flush()
                 self._room = room - len(line)
         if self._room <= 0:
-            whole = self._header + _line(snapshot.sessions, (), rest)
+            whole = self._header() + _line(snapshot.sessions, (), rest)
             try:
                 files.write(self._path, whole)
             except OSError:
@@ -192,22 +221,61 @@ class Publisher:
             self._room = max(_SLACK, len(whole))
 
     def withdraw(self) -> None:
+        own = json.dumps(self._about).removesuffix("}").encode()
         with contextlib.suppress(OSError):
-            if files.read(self._path, 2**30).startswith(self._header):
+            if files.read(self._path, 2**30).startswith(own):
                 self._path.unlink()
+
+    def _header(self) -> bytes:
+        """Each is unique, so that a follower can tell a new file from one that has grown."""
+        return json.dumps(self._about | {"generation": os.urandom(8).hex()}).encode() + b"\n"
+
+
+class Follower:
+    """Reads the file again and again, at the cost of the lines that were appended meanwhile."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._begin(b"")
+
+    def read(self) -> Published | None:
+        try:
+            with io.BufferedReader(files.open_regular(self._path)) as file:
+                return self._read(file)
+        except (OSError, ValueError, LookupError, TypeError):
+            self._begin(b"")
+            return None
+
+    def _begin(self, header: bytes) -> None:
+        self._header, self._offset = header, len(header)
+        self._views, self._rest = SortedViews(), list[Any]()
+
+    def _read(self, file: BinaryIO) -> Published | None:
+        if (first := file.readline()) != self._header:
+            self._begin(first)
+        version, pid, birth = (header := json.loads(first))["writer"]
+        if not birth or birth != pids.birth(pid):
+            return None
+        is_suspended, listed = pids.is_suspended(pid), None
+        if version == VERSION and not is_suspended:
+            file.seek(self._offset)
+            self._apply(file.read().split(b"\n")[:-1])  # The last is unfinished.
+            listed = _snapshot(self._views, *self._rest) if self._rest else None
+        desktop = tuple(Server(Kind(kind), *rest) for kind, *rest in header.get("desktop", ()))
+        return Published(header.get("release", ""), desktop, pid, is_suspended, listed)
+
+    def _apply(self, lines: Iterable[bytes]) -> None:
+        rows: dict[SessionRef, list[Any] | None] = {}
+        for line in lines:
+            changed, gone, *self._rest = json.loads(line)
+            rows |= {SessionRef(*row[:3]): row for row in changed}
+            rows |= {SessionRef(*ref): None for ref in gone}
+            self._offset += len(line) + 1
+        self._views.update({ref: _view(row) if row else None for ref, row in rows.items()})
 
 
 def read(path: Path) -> Published | None:
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        first, *lines = files.read(path, 2**30).split(b"\n")
-        version, pid, birth = (header := json.loads(first))["writer"]
-        if birth and birth == pids.birth(pid):
-            is_suspended, changes = pids.is_suspended(pid), lines[:-1]  # The last is unfinished.
-            is_usable = version == VERSION and changes and not is_suspended
-            desktop = tuple(Server(Kind(kind), *rest) for kind, *rest in header.get("desktop", ()))
-            listed = _folded(changes) if is_usable else None
-            return Published(header.get("release", ""), desktop, pid, is_suspended, listed)
-    return None
+    return Follower(path).read()
 
 
 def _line(
@@ -216,15 +284,8 @@ def _line(
     return json.dumps([list(views), list(gone), *rest]).encode() + b"\n"
 
 
-def _folded(lines: Iterable[bytes]) -> Snapshot:
-    rows: dict[object, list[Any]] = {}
-    for line in lines:
-        changed, gone, booted_at, *rest = json.loads(line)
-        rows |= {tuple(row[:3]): row for row in changed}
-        for ref in gone:
-            rows.pop(tuple(ref), None)
-    views = sorted(map(_view, rows.values()), key=lambda view: view.urgency)
-    snapshot = Snapshot(tuple(views), tuple(sorted(view.session for view in views)), *rest)
+def _snapshot(views: SortedViews, booted_at: float, *rest: Any) -> Snapshot:
+    snapshot = Snapshot(views.sessions, views.ids, *rest)
     step = clock.booted_at(clock.now().adjustment) - booted_at
     return (_moved(snapshot, step) if abs(step) >= _LEAST_STEP else snapshot)._replace(
         notices=tuple(map(_notice, snapshot.notices)),
