@@ -10,12 +10,13 @@ from msgspec import Struct
 
 from yourturn.projects import Project
 from yourturn.structs import replace
-from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State
+from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State, Transport
 
 HISTORY_SLACK = 2.0  # Seconds before watching began in which an ending still counts as new.
 STALLED_AFTER = 5 * 60.0  # Seconds of silence at work.
 LONGEST_CALL = 60 * 60.0  # Seconds for which a call is believed to run if no process is seen.
 MOST_READINGS = 4  # Of one session.
+MOST_LOGINS = 8  # Through which one session is seen.
 RESET = "reset"  # The request of the need that a usage limit leaves once its reset is due.
 CRASH = "crash"  # That of the need that an agent leaves by dying in the middle of a turn.
 MOST_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
@@ -41,11 +42,25 @@ class Ancestor(NamedTuple):
     argv: tuple[str, ...] = ()
 
 
+class Login(Struct, frozen=True):
+    """A terminal on a host that can show a session, with the clues to its other end."""
+
+    id: str
+    transport: Transport
+    at: float  # When it began.
+    ports: tuple[int, int] | None = None  # Of its connection: the client's, then the server's.
+    mark: str = ""  # The value of a variable that came with it, such as LC_YOURTURN.
+    layer: str = ""  # The innermost multiplexer or editor between it and the session.
+    in_front: bool = False  # It is showing the session now.
+    doubt: str = ""  # Why it may be showing something else all the same.
+
+
 class Remote(Struct, frozen=True):
     """How a session on another host can be reached."""
 
     ssh: str = ""  # From our own settings, never from the host.
     in_tmux: bool = False
+    logins: tuple[Login, ...] = ()
 
 
 class Need(Struct, frozen=True):

@@ -47,6 +47,14 @@ class Client(StrEnum):
     DESKTOP = "desktop"
 
 
+class Transport(StrEnum):
+    """What joins a terminal here to a login on a host."""
+
+    SSH = "ssh"
+    MOSH = "mosh"
+    WSL = "wsl"
+
+
 class Phase(StrEnum):
     """Where a lease stands."""
 

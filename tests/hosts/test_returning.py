@@ -83,7 +83,7 @@ def test_a_session_outside_tmux_keeps_its_card_and_says_why(build, working, star
     monitor.wait_for("delivered")
     result = go()
     assert (result["reached"], result["steps"]) == ("none", [])
-    assert "running on build, but was not found in tmux" in result["message"]
+    assert "outside tmux, and no terminal here is logged in to it" in result["message"]
     assert not monitor.named("withdrawn")
 
 

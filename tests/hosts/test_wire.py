@@ -29,7 +29,7 @@ REF = SessionRef("build", "claude", "a")
 
 
 def lines(*sessions, now=THERE):
-    return wire.encode(*(writer.listed(s, now, began=THERE, in_tmux=False) for s in sessions))
+    return wire.encode(*(writer.listed(s, now, began=THERE) for s in sessions))
 
 
 class Far:

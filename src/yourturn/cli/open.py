@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import shlex
@@ -20,7 +21,7 @@ from yourturn.leases.values import Acknowledge
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
 from yourturn.settings.salvage import salvage
-from yourturn.state import inbox, snapshot
+from yourturn.state import inbox, selection, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
@@ -51,7 +52,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
     try:
         onlooker = Onlooker(paths)
         rows = onlooker.look().sessions
-        visits = Visits(paths.visits, _terminal(paths))
+        visits = Visits(paths.visits, _terminal(paths), functools.partial(selection.select, paths))
         if arguments.pick:
             from yourturn.cli.picker import choose
 

@@ -118,6 +118,13 @@ def parser() -> argparse.ArgumentParser:
     setup.add_argument("--server", metavar="URL", help="by default the present one, or ntfy.sh")
     setup.add_argument("--new-topic", action="store_true", help="replace the present topic")
 
+    extras = command("setup", "setup", "add an extra, such as another machine")
+    extra = extras.add_subparsers(title="extras", metavar="WHAT", required=True)
+    host = _add_command(extra, "host", "setup_host", "check another machine, and follow its agents")
+    about = "what you give to ssh, such as me@build.example"
+    host.add_argument("destination", metavar="DESTINATION", help=about)
+    host.add_argument("--name", help="what to call it; by default, the start of its address")
+
     command("demo", "demo", "show a card come and go, with a pretend agent")
     return top
 

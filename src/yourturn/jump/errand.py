@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from yourturn.jump.system import ObstacleError, System
-from yourturn.jump.terminals import gtk, konsole, linux, zellij
+from yourturn.jump.terminals import gtk, konsole, linux, neovim, zellij
 
 # Each returns something true if what it was sent to is still there.
 _VERBS: dict[str, Callable[..., object]] = {
@@ -14,6 +14,7 @@ _VERBS: dict[str, Callable[..., object]] = {
     "konsole": konsole.select,
     "gnome-terminal": gtk.present_in_gnome_terminal,
     "ghostty": gtk.present_in_ghostty,
+    "neovim": neovim.select,
     "zellij": zellij.seek,
 }
 

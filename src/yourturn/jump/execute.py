@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,9 +16,11 @@ from yourturn.jump import planner
 from yourturn.jump.plan import Plan, Precision, Step, Target, nothing
 from yourturn.jump.route import Route, is_asked_within, route
 from yourturn.jump.system import MissingError, Seat, System, name_of
-from yourturn.jump.terminals import errand
+from yourturn.jump.terminals import Place, errand
 from yourturn.providers import PROVIDERS
+from yourturn.structs import replace
 from yourturn.system import files, programs
+from yourturn.terms import SessionRef
 from yourturn.text import plain, visible
 
 # Seconds.
@@ -43,6 +45,10 @@ _NOT_INHERITED = {
 }
 
 
+# Asks a host to show a session on one of its logins, and says whether it has.
+Select = Callable[[SessionRef, str], bool]
+
+
 class Arrival(Struct, frozen=True):
     reached: Precision
     message: str
@@ -54,28 +60,33 @@ class Arrival(Struct, frozen=True):
         return f"{self.message} By hand: {visible(self.command)}" if self.command else self.message
 
 
-def make(plan: Plan, target: Target, system: System) -> Arrival:
+def make(plan: Plan, target: Target, system: System, select: Select | None = None) -> Arrival:
     if not plan.steps:
         return _failure(plan.reason, plan)
     try:
         for step in plan.steps:
-            take(step, system)
+            if step.action != "select":
+                take(step, system)
+            elif not (select and select(SessionRef(*step.argv[:3]), step.argv[3])):
+                raise Refusal(f"its terminal was raised, but {plan.far_layer} did not select it")
         if plan.seat is None:
             command = plan.command if plan.precision is Precision.NONE else ""
             evident = plan.precision is Precision.RESUME
             arrived = plan.precision is not Precision.NONE
             return Arrival(plan.precision, plain(plan.report, 400), command, evident, arrived)
         seat = system.seat(plan.seat)
-        way = _follow(plan, seat, target.project, system)
+        way = _follow(plan, seat, target.folder, system)
     except Refusal as refusal:
         return _failure(str(refusal), plan)
+    if plan.far_layer and way.places:
+        way = replace(way, places=(Place(plan.far_layer, Precision.PANE, (), True), *way.places))
     inside = seat is not None and is_asked_within(seat, system)
     return judge(way, plan, token=bool(system.token), inside=inside)
 
 
 def _follow(plan: Plan, seat: Seat | None, project: str, system: System) -> Route:
     """Waits for the focus. A window may be known by its title only once the tab is in front."""
-    opens = plan.steps[-1].action != "run"
+    opens = any(step.action in ("launch", "script") for step in plan.steps)
     patience = _ATTACH_PATIENCE if opens else _FOCUS_PATIENCE
     deadline, taken = time.monotonic() + patience, set(plan.steps)
     while True:
@@ -183,8 +194,9 @@ def _script(text: str) -> str:
 class Visits:
     """Remembers recent returns, so that a key walks the queue and resumes nothing twice."""
 
-    def __init__(self, path: Path, terminal: Sequence[str]) -> None:
-        self._path, self._terminal, self._system = path, terminal, System()
+    def __init__(self, path: Path, terminal: Sequence[str], select: Select | None = None) -> None:
+        self._path, self._terminal, self._select = path, terminal, select
+        self._system = System()
         self._times: dict[str, float] = {}
         with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
             self._times = {k: float(v) for k, v in json.loads(files.read(path)).items()}
@@ -217,7 +229,7 @@ class Visits:
         self._note(
             dict.fromkeys([lease or "", _resumption(target) if resuming else ""], time.time())
         )
-        arrival = make(plan, target, self._system)
+        arrival = make(plan, target, self._system, self._select)
         if resuming and arrival.reached is Precision.NONE:
             self._note({_resumption(target): 0})
         return plan, arrival

@@ -1,42 +1,96 @@
-"""The host's half of a return: what the terminal that ssh has opened here should become."""
+"""The host's half of a return: which logins show a session, and what a new one should become."""
 
+import hashlib
 import os
+import re
 
 from yourturn.errors import Refusal
-from yourturn.jump import owner, planner
-from yourturn.jump.plan import Step, Target
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals.tmux import socket_of
+from yourturn.jump import execute, logins, planner
+from yourturn.jump.plan import Plan, Step, Target, nothing
+from yourturn.jump.route import Route, route, routes
+from yourturn.jump.system import System
+from yourturn.jump.terminals import host_of
+from yourturn.model import MOST_LOGINS, Login, Remote
 from yourturn.providers import PROVIDERS
-from yourturn.structs import replace
-from yourturn.terms import Client, Liveness
+from yourturn.terms import Client, Liveness, Transport
 
+# By the name of the process that gives a login its terminal.
+_SERVERS = {
+    "sshd": Transport.SSH,
+    "dropbear": Transport.SSH,
+    "tailscaled": Transport.SSH,
+    "mosh-server": Transport.MOSH,
+    "relay": Transport.WSL,
+    "init": Transport.WSL,
+}
 _LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.
 _SCRIPT = "YOURTURN_RESUME"  # A variable, since each of them quotes in its own way.
 _ON_FAILURE = "{ printf '\\nPress Enter to close. '; read -r line; }"
 
 
-def in_tmux(target: Target, system: System) -> bool:
-    """Good enough for a label. `attach` asks tmux itself."""
-    return any(map(socket_of, _seats(target, system)))
+def plan(target: Target, system: System) -> Plan:
+    """It is of use only for the process that it names, as no window is raised on a host."""
+    return planner.plan(target, (), system) if target.client is Client.TERMINAL else nothing("")
+
+
+def whereabouts(found: Plan, target: Target, system: System) -> tuple[Remote, bool]:
+    """How it can be reached, and whether that can change while its process stays the same."""
+    ways = _routes(found, target, system)
+    seen = tuple(filter(None, (_login(way, found.doubt, system) for way in ways)))
+    in_tmux = any(place.join for way in ways for place in way.places)
+    return Remote("", in_tmux, seen[:MOST_LOGINS]), any(
+        w.places or w.skipped or w.missing for w in ways
+    )
+
+
+def select(target: Target, login: str, system: System) -> None:
+    """Puts it in front on that login, and disturbs no other that can be left alone."""
+    for way in _routes(plan(target, system), target, system):
+        if (own := _login(way, "", system)) and own.id == login:
+            for step in way.steps:
+                execute.take(step, system)
+
+
+def _routes(found: Plan, target: Target, system: System) -> list[Route]:
+    return routes(system.seat(found.seat), target.project, system) if found.seat else []
+
+
+def _login(way: Route, doubt: str, system: System) -> Login | None:
+    """The login at the outer end of a route."""
+    if not (way.last and (last := system.seat(way.last)) and last.tty):
+        return None
+    transport = next((kind for name, kind in _SERVERS.items() if host_of(last, name)), None)
+    # The first process has the variables as they arrived. A start-up file may change them.
+    same_terminal = [last.pid, *(each.pid for each in last.ancestors if each.tty == last.tty)]
+    seats = filter(None, map(system.seat, reversed(same_terminal)))
+    if not (transport and (first := next((seat for seat in seats if seat.environ), None))):
+        return None
+    mark = first.environ.get(logins.MARKS[transport], "")
+    if transport is Transport.WSL and not (mark and "WSL_DISTRO_NAME" in first.environ):
+        return None
+    ends = re.fullmatch(r"\S+ (\d{1,5}) \S+ (\d{1,5})", first.environ.get("SSH_CONNECTION", ""))
+    return Login(
+        hashlib.sha256(f"{first.pid} {last.tty}".encode()).hexdigest()[:16],
+        transport,
+        round(first.started_at, 2),
+        (int(ends[1]), int(ends[2])) if ends and transport is Transport.SSH else None,
+        mark,
+        way.places[0].name if way.places else "",
+        all(place.focused for place in way.places),
+        doubt or way.doubt or way.skipped,
+    )
 
 
 def attach(target: Target, system: System) -> Step:
     if target.liveness is Liveness.ENDED:
         raise Refusal("it has just ended; open it again to resume it")
-    if len(seats := owner.likeliest(_seats(target, system), target, system)) != 1:
+    if not (pid := plan(target, system).seat):
         raise Refusal("no one terminal that shows it was found")
-    tmux, panes = ("tmux", "-S", socket_of(seats[0])), ""
-    try:
-        if tmux[-1]:
-            panes = system.ask(*tmux, "list-panes", "-a", "-F", "#{pane_tty} #{pane_id}")
-    except ObstacleError as error:
-        raise Refusal(error) from None
-    for tty, _, pane in (line.partition(" ") for line in panes.splitlines()):
-        if tty and tty == seats[0].tty:
-            select = ("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";")
-            return Step("launch", (*tmux, *select, "attach-session", "-t", pane))
-    raise Refusal("it is running outside tmux, so nothing can attach to it")
+    way = route(system.seat(pid), target.project, system)
+    if not (join := next((place.join for place in way.places if place.join), ())):
+        reason = "it is running outside tmux, so nothing can attach to it"
+        raise Refusal("; ".join([reason, *way.missing]))
+    return Step("launch", join)
 
 
 def resume(target: Target, system: System) -> Step:
@@ -53,13 +107,3 @@ def resume(target: Target, system: System) -> Step:
     # The agent's PATH and keys are set up by the start-up files of an interactive login.
     argv = (shell, "-l", "-i", "-c", f'exec sh -c "${_SCRIPT}"')
     return Step("launch", argv, env=((_SCRIPT, script),))
-
-
-def _seats(target: Target, system: System) -> list[Seat]:
-    if target.liveness is Liveness.ENDED or target.client is not Client.TERMINAL:
-        return []
-    process = target.process if target.liveness is Liveness.ALIVE else None
-    if provider := PROVIDERS.get(target.provider):
-        return owner.seats(replace(target, process=process), provider, system)
-    seat = system.seat(process.pid) if process else None
-    return [seat] if seat else []

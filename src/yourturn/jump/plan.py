@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from yourturn.model import Process, Remote, Session
-from yourturn.terms import Client, Driver, Liveness, SessionRef
+from yourturn.terms import LOCAL, Client, Driver, Liveness, SessionRef
 
 
 class Precision(StrEnum):
@@ -47,6 +47,11 @@ class Target(Struct, frozen=True):
     def name(self) -> str:
         """Its title, unless that may be a prompt, which no message should quote."""
         return self.title if self.is_named else ""
+
+    @property
+    def folder(self) -> str:
+        """Its project, if that is on this machine. A host's must not choose a window here."""
+        return self.project if self.host == LOCAL else ""
 
     @classmethod
     def of(cls, s: Session, rival_at: float | None = None) -> Target:
@@ -107,9 +112,10 @@ def _likeness(session: Session) -> object:
 
 class Step(Struct, frozen=True):
     """`run` waits for a program, `launch` leaves it running, and `script` adds a file that holds
-    `input` to its arguments."""
+    `input` to its arguments. `select` starts no program: it asks a host to show a session, and
+    `argv` names the host, the provider, the session and the login."""
 
-    action: Literal["run", "launch", "script"]
+    action: Literal["run", "launch", "script", "select"]
     argv: tuple[str, ...]
     input: str | None = None
     cwd: str | None = None
@@ -131,6 +137,7 @@ class Plan(Struct, frozen=True):
     seat: int | None = None  # The process whose focus tells whether it worked.
     exact: bool = False  # That focus can also tell whether the person is looking at it.
     app: str = ""  # On macOS, the bundle that must be in front for that.
+    far_layer: str = ""  # What holds its pane at the other end of an ssh, such as "tmux on build".
 
     def to_json(self) -> dict[str, object]:
         steps = [

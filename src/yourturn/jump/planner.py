@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from yourturn.errors import Refusal
-from yourturn.jump import apps, owner, ssh, steps
-from yourturn.jump.plan import Plan, Precision, Target, nothing
+from yourturn.jump import apps, logins, owner, ssh, steps
+from yourturn.jump.plan import Plan, Precision, Step, Target, nothing
 from yourturn.jump.route import Route, route
 from yourturn.jump.system import Seat, System
+from yourturn.model import Login, Remote
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Provider
 from yourturn.structs import replace
@@ -22,7 +23,7 @@ _HUNG_UP = re.compile(r"/dev/pts/\d+ \(deleted\)")
 def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     """`terminal` is the person's own command for a new one, if they have set it."""
     if target.host != LOCAL:
-        return ssh.plan(target, terminal, system)
+        return _to_login(target, terminal, system) or ssh.plan(target, terminal, system)
     if target.process and system.liveness(target.process) is Liveness.ENDED:
         target = replace(target, liveness=Liveness.ENDED)
     known = target.process and target.liveness is Liveness.ALIVE
@@ -36,6 +37,33 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
         return to_app(target, provider.way_back, seat, system)
     except Refusal as refusal:
         return nothing(str(refusal))
+
+
+def _to_login(target: Target, terminal: Sequence[str], system: System) -> Plan | None:
+    """To the terminal here that is already logged in where the session can be shown."""
+    remote, plans = target.remote or Remote(), []
+    for login in sorted(remote.logins, key=lambda login: not login.in_front):
+        if match := logins.find(login, remote.ssh, system):
+            near = _to_seat(match.client, target, terminal, system)
+            plans.append(_in_doubt(_with_login(near, login, target), match.doubt or login.doubt))
+    # Where a terminal is known but cannot be raised, a new one that attaches is of more use.
+    usable = [each for each in plans if each.steps or not remote.in_tmux]
+    return min(usable, key=lambda each: (not each.steps, bool(each.doubt)), default=None)
+
+
+def _with_login(near: Plan, login: Login, target: Target) -> Plan:
+    near = replace(near, exact=near.exact and login.in_front)
+    if not (login.layer and near.steps):
+        return near
+    select = Step("select", (target.host, target.provider, target.session, login.id))
+    label = _LABELS[Precision.PANE] if near.label in _LABELS.values() else near.label
+    return replace(
+        near,
+        precision=Precision.PANE,
+        label=label,
+        steps=(*near.steps, select),
+        far_layer=f"{login.layer} on {target.host}",
+    )
 
 
 def _to_reported(target: Target, terminal: Sequence[str], system: System) -> Plan:
@@ -94,34 +122,32 @@ def _may_be_the_same(target: Target, provider: Provider[Any], system: System) ->
 
 
 def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System) -> Plan:
-    way = route(seat, target.project, system)
+    way = route(seat, target.folder, system)
     if not way.places:
         where = f"pid {seat.pid} on {seat.tty}" if seat.tty else f"pid {seat.pid}"
         if any(map(_HUNG_UP.fullmatch, system.open_files(seat.pid))) and not seat.tty:
-            raise Refusal(f"it is running ({where}), but its terminal has closed")
-        raise Refusal(
-            "; ".join([f"it is running ({where}), but no window was found", *way.missing])
-        )
+            return nothing(f"it is running ({where}), but its terminal has closed")
+        reason = "; ".join([f"it is running ({where}), but no window was found", *way.missing])
+        return replace(nothing(reason), seat=seat.pid)
     going, precision = way.steps, way.places[0].precision
     if attach := way.places[-1].attach:
         command = steps.by_hand(attach, "", (), system)
         try:
             launch = steps.new_terminal(attach, system.home, (), terminal, system)
         except Refusal as refusal:
-            return nothing(
-                f"no terminal is attached to its {way.places[-1].name}, and {refusal}", command
-            )
+            reason = f"no terminal is attached to its {way.places[-1].name}, and {refusal}"
+            return replace(nothing(reason, command), seat=seat.pid)
         label = "Attach in new terminal"
         return Plan(precision, label, (*going, launch), command=command, seat=seat.pid, exact=True)
     plan = Plan(precision, _LABELS[precision], going, shortfall(way), seat=seat.pid)
     plan = replace(plan, exact=way.is_exact, app=way.places[-1].app)
-    return _in_doubt(plan, way.doubt) if way.doubt else plan
+    return _in_doubt(plan, way.doubt)
 
 
 def _in_doubt(plan: Plan, doubt: str) -> Plan:
-    if not plan.steps:
+    if not doubt:
         return plan
-    label = f"Try likely {plan.precision}"
+    label = f"Try likely {plan.precision}" if plan.steps else plan.label
     return replace(plan, label=label, reason=plan.reason or doubt, doubt=doubt, exact=False)
 
 

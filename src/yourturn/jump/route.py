@@ -19,6 +19,7 @@ from yourturn.jump.terminals import (
     konsole,
     linux,
     macos,
+    neovim,
     screen,
     tmux,
     vscode,
@@ -32,6 +33,7 @@ from yourturn.structs import replace
 # What can lie between a process and a terminal with a window.
 _INNER: tuple[Finder, ...] = (
     wrappers.find,
+    neovim.find,
     tmux.find,
     screen.find,
     zellij.find,
@@ -67,6 +69,7 @@ class Route(Struct, frozen=True):
     missing: tuple[str, ...] = ()  # What stood in the way of finding more.
     on_desktop: bool = True  # Not on a bare console or at the far end of ssh.
     is_undecided: bool = False  # Between windows, which a change of title may yet tell apart.
+    last: int | None = None  # The outermost process that it has followed.
     skipped: str = ""  # Why a layer could not be asked. The route has only those around it.
 
     @property
@@ -100,7 +103,8 @@ class Route(Struct, frozen=True):
 
 
 def route(seat: Seat | None, project: str, system: System) -> Route:
-    return routes(seat, project, system)[0]
+    """With no `project`, the process's own folder helps to find its window."""
+    return routes(seat, project or (seat.cwd if seat else ""), system)[0]
 
 
 def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> list[Route]:
@@ -119,7 +123,8 @@ def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> l
     if panes and panes[0].attach:
         return [Route((panes[0],))]
     if not (panes and panes[0].client):
-        return [_to_window(seat, next(iter(panes), None), missing, project, system)]
+        way = _to_window(seat, next(iter(panes), None), missing, project, system)
+        return [replace(way, last=seat.pid)]
     found = [each for pane in panes for each in _through(pane, project, system, depth)]
     if all(len(each.places) == 1 for each in found) and is_asked_within(seat, system):
         return sorted(found, key=lambda each: -each.places[0].typed_at)  # The person's own client.
@@ -136,7 +141,7 @@ def _through(pane: Place, project: str, system: System, depth: int) -> list[Rout
         return [_with_doubt(each, pane.doubt) for each in outer]
     is_remote = seat and "SSH_TTY" in seat.environ and "SSH_CONNECTION" not in system.environ
     if is_remote and not outer[0].places:  # It has a window, but not where the person is.
-        outer = [Route(missing=(f"{pane.name} is attached from an ssh login",))]
+        outer = [Route(missing=(f"{pane.name} is attached from an ssh login",), last=outer[0].last)]
     return [replace(each, places=(pane, *each.places)) for each in outer]
 
 

@@ -1,7 +1,7 @@
 """Runs yourturn on a host through ssh. Host keys are left to the person's own ssh.
 
-The way back to a host's session is a terminal here, in which ssh runs `hosted` there. The host
-chooses between fixed plans and supplies two checked words. Nothing else of its is used.
+If no terminal here shows a host's session, a new one is opened, in which ssh runs `hosted` there.
+The host chooses between fixed plans and supplies two checked words. Nothing else of its is used.
 """
 
 import re
@@ -90,5 +90,5 @@ def _obstacle(target: Target, remote: Remote) -> str:
     if remote.in_tmux:
         return ""
     if target.liveness is Liveness.ALIVE:
-        return f"it is running on {host}, but was not found in tmux, so nothing can attach to it"
+        return f"it is running on {host} outside tmux, and no terminal here is logged in to it"
     return f"it is not known whether it still runs on {host}"

@@ -138,6 +138,15 @@ class System:
             return next((str(each.laddr) for each in sockets if each.laddr), "")
         return ""
 
+    def ports(self, pid: int) -> set[tuple[int, int]]:
+        """Of each TCP connection that it has: its own port, then its peer's."""
+        with contextlib.suppress(psutil.Error, OSError):
+            connections = psutil.Process(pid).net_connections("tcp")
+            return {
+                (each.laddr[1], each.raddr[1]) for each in connections if each.laddr and each.raddr
+            }
+        return set()
+
     def tabs(self, pid: int) -> int:
         """How many terminals a process holds, or 0 if that is not known."""
         facts = "".join(map(self.read, glob.glob(f"/proc/{pid}/fdinfo/*")))
@@ -148,6 +157,9 @@ class System:
 
     def is_running(self, pid: int) -> bool:
         return processes.liveness(Process(pid)) is Liveness.ALIVE
+
+    def is_suspended(self, pid: int) -> bool:
+        return pids.is_suspended(pid)
 
     def tty(self, pid: int) -> str:
         return pids.tty(pid)

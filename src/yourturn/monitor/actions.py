@@ -4,6 +4,7 @@ double click cannot resume a session twice."""
 from __future__ import annotations
 
 import asyncio
+import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ from yourturn.jump.system import System
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.settings import Settings, template
+from yourturn.state import selection
 from yourturn.system import files, programs
 from yourturn.system.threads import in_thread
 
@@ -44,7 +46,8 @@ class Actions:
 
     def open(self, target: Target, lease: str | None, settings: Settings, token: str) -> None:
         def go() -> Result:
-            visits = Visits(self._paths.visits, settings.open.terminal)
+            select = functools.partial(selection.select, self._paths)
+            visits = Visits(self._paths.visits, settings.open.terminal, select)
             _, arrival = visits.go(target, lease, token)
             message = f"{wording.place(target.project, target.host)}: {arrival.describe()}"
             self.arrival = arrival

@@ -170,7 +170,7 @@ class Lookout:
 
         def ask(ref: SessionRef) -> bool:
             seat = plans[ref].seat
-            return bool(seat and planner.is_in_view(seat, brief.targets[ref].project, system))
+            return bool(seat and planner.is_in_view(seat, brief.targets[ref].folder, system))
 
         return self._focus.find(plans, desk.front, time.monotonic(), ask)
 

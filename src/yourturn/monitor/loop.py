@@ -108,7 +108,8 @@ class _Loop:
         ledger, wake = folder.ledger, alarm.ring
         last_known = [ledger.memory.live[ref].presumed for ref in ledger.memory.astir]
         sources = local_sources(paths, paths.state, notices, wake)
-        sources.append(Hosts(last_known, notices, wake))
+        self._hosts = Hosts(last_known, notices, wake)
+        sources.append(self._hosts)
         own = [
             Watch(str(paths.settings)),
             *folder.watches,
@@ -244,6 +245,8 @@ class _Loop:
                 self._actions.edit_settings()
             case Diagnose():
                 self._actions.diagnose()
+            case inbox.Select(host, provider, session, login):
+                self._hosts.select(SessionRef(host, provider, session), login)
             case Summon():
                 self._desktop.summon()
             case Unfolded(is_open):

@@ -1,14 +1,15 @@
-"""Changes one setting, and leaves the rest of the person's file as they wrote it."""
+"""Changes a setting or adds an entry, and leaves the rest of the file as the person wrote it."""
 
 from __future__ import annotations
 
 import codecs
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import tomlkit
+from tomlkit.items import Array
 
 from yourturn import settings
 from yourturn.errors import Refusal
@@ -16,11 +17,20 @@ from yourturn.system import files
 
 
 def put(path: Path, table: str, key: str, value: bool | str) -> None:
+    _rewrite(path, lambda text: _changed(text, table, key, value))
+
+
+def append(path: Path, table: str, entry: Mapping[str, str]) -> None:
+    """Adds an entry to a list of tables, such as `[[hosts]]`."""
+    _rewrite(path, lambda text: _appended(text, table, entry))
+
+
+def _rewrite(path: Path, change: Callable[[str], str]) -> None:
     settings.load(path)  # A file that is wrong is the person's to mend.
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
     try:
         old = path.read_bytes() if path.exists() else b""
-        text = _changed(old.decode("utf-8-sig").replace("\r\n", "\n"), table, key, value)
+        text = change(old.decode("utf-8-sig").replace("\r\n", "\n"))
         phone = settings.parse(text).phone
         new = text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
         mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
@@ -42,6 +52,15 @@ def _changed(text: str, table: str, key: str, value: bool | str) -> str:
     section = next((each for each in sections if _as_written(key, each) in each), sections[0])
     section[_as_written(key, section)] = value
     return tomlkit.dumps(document)
+
+
+def _appended(text: str, table: str, entry: Mapping[str, str]) -> str:
+    document = tomlkit.parse(text)
+    name = _as_written(table, document)
+    if isinstance(entries := document.get(name), Array):  # It is written as `hosts = [...]`.
+        entries.append(dict(entry))
+        return tomlkit.dumps(document)
+    return "\n\n".join(filter(None, (text.rstrip("\n"), tomlkit.dumps({name: [entry]}))))
 
 
 def _as_written(name: str, names: Iterable[str]) -> str:

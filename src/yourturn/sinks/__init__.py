@@ -12,7 +12,7 @@ from yourturn.leases.values import Command, Event, Happened, Outcome
 from yourturn.model import Card, Push
 from yourturn.notices import Notices, log
 from yourturn.settings import Settings
-from yourturn.state.inbox import Stop, Summon
+from yourturn.state.inbox import Select, Stop, Summon
 from yourturn.state.snapshot import Snapshot
 from yourturn.structs import replace
 from yourturn.terms import SessionRef
@@ -73,7 +73,7 @@ class Open(Struct, frozen=True):
     token: str = ""  # The desktop's leave to take the focus, if the click brought it.
 
 
-Request = Command | Open | Toggle | EditSettings | Diagnose | Unfolded | Summon | Stop
+Request = Command | Open | Toggle | EditSettings | Diagnose | Unfolded | Select | Summon | Stop
 
 
 class Sink:

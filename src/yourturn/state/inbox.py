@@ -33,9 +33,18 @@ class Summon(Struct, frozen=True):
     """Opens the island's list for the keyboard."""
 
 
-Letter = Command | Stop | Summon
+class Select(Struct, frozen=True):
+    """Asks a host to put a session in front on one of its logins."""
+
+    host: str
+    provider: str
+    session: str
+    login: str
+
+
+Letter = Command | Select | Stop | Summon
 _KINDS: dict[str, type[Letter]] = {
-    kind.__name__: kind for kind in (Acknowledge, MarkUnread, Snooze, Mute, Stop, Summon)
+    kind.__name__: kind for kind in (Acknowledge, MarkUnread, Snooze, Mute, Select, Stop, Summon)
 }
 
 

@@ -34,6 +34,7 @@ class Place(Struct, frozen=True):
     drawn: bool = True  # By that client. Otherwise its terminal shows the pane in some other tab.
     typed_at: int = 0  # When that client last had a key.
     attach: tuple[str, ...] = ()  # With no client, what a new terminal must run.
+    join: tuple[str, ...] = ()  # What a login must run to show it, beside any other client.
     title: str = ""  # A pane's is what the program in it has set.
     caption: str = ""  # Words that a pane in front puts in its window's title.
     own_title: bool = False  # No other tab has it, and a window takes the title of its front tab.

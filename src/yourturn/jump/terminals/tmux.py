@@ -3,6 +3,7 @@
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import Seat, System
 from yourturn.jump.terminals import Place, host_of, stale
+from yourturn.structs import replace
 from yourturn.text import plain
 
 _PANES = "pane #{pane_tty} #{pane_id} #{session_id} #{pane_title}"
@@ -65,4 +66,5 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     ]
     select = run(*tmux, "select-window", "-t", pane, ";", "select-pane", "-t", pane)
     attach = (*tmux, "attach-session", "-t", pane)
-    return places or [Place("tmux", Precision.PANE, (select,), False, attach=attach, title=title)]
+    detached = Place("tmux", Precision.PANE, (select,), False, attach=attach, title=title)
+    return [replace(place, join=attach) for place in places or [detached]]

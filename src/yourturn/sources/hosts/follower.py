@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from yourturn.notices import Notices
-from yourturn.sources.hosts import troubles
+from yourturn.sources.hosts import troubles, wire
 from yourturn.sources.hosts.link import Link, Patience
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import Batch
@@ -43,6 +43,10 @@ class Follower:
     def keep(self, refs: Iterable[SessionRef]) -> None:
         self._kept = tuple(sorted(Name(ref.provider, ref.session) for ref in refs))
         self._ask()
+
+    def select(self, ref: SessionRef, login: str) -> None:
+        if self._link and self._link.is_up:
+            self._link.write(wire.encode(wire.Select(ref.provider, ref.session, login)))
 
     def stop(self) -> None:
         """Await `task` to know that its command has ended."""

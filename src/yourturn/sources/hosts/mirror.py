@@ -10,6 +10,7 @@ from yourturn.model import (
     MOST_READINGS,
     OPTION_LENGTH,
     Call,
+    Login,
     Need,
     Reading,
     Remote,
@@ -64,7 +65,14 @@ class Mirror:
         self.is_awaited = False
         self.changed.update(self.sessions)
         for ref, session in self.sessions.items():
-            self.sessions[ref] = replace(session, state=State.UNKNOWN, liveness=Liveness.UNKNOWN)
+            remote = session.remote or Remote()
+            logins = tuple(replace(login, in_front=False) for login in remote.logins)
+            self.sessions[ref] = replace(
+                session,
+                state=State.UNKNOWN,
+                liveness=Liveness.UNKNOWN,
+                remote=replace(remote, logins=logins),
+            )
 
     def _session(self, dated: Dated, old: Session | None, watched_since: float) -> Session:
         line, at = dated
@@ -88,7 +96,7 @@ class Mirror:
             parent=line.parent,
             client=line.client,
             agent=plain(line.agent, 40) or _label(line.provider),
-            remote=Remote(self.host.ssh, line.in_tmux),
+            remote=Remote(self.host.ssh, line.in_tmux, _logins(line, at, old)),
             watched_since=watched_since,
             host=self.host.name,
             activity=_call(line.activity, at) if line.activity else None,
@@ -123,6 +131,24 @@ class Mirror:
             is_limit=need.is_limit,
             resumes=need.resumes,
         )
+
+
+def _logins(line: wire.Listed, at: float, old: Session | None) -> tuple[Login, ...]:
+    """A login is dated only once, or the delay of each line would make it another."""
+    began = {login.id: login.at for login in old.remote.logins} if old and old.remote else {}
+    return tuple(
+        Login(
+            each.id,
+            each.transport,
+            began.get(each.id, at - each.age),
+            each.ports,
+            each.mark,
+            plain(each.layer, 40),
+            each.in_front,
+            plain(each.doubt),
+        )
+        for each in line.logins
+    )
 
 
 def _call(doing: wire.Doing, at: float) -> Call:

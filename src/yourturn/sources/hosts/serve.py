@@ -9,9 +9,6 @@ import time
 from collections.abc import Callable
 from typing import BinaryIO
 
-from yourturn.jump import hosted
-from yourturn.jump.plan import Target
-from yourturn.jump.system import Glance, System
 from yourturn.leases.rules import Policy
 from yourturn.model import Session
 from yourturn.notices import Notices
@@ -21,13 +18,14 @@ from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings.reload import SettingsFile
 from yourturn.sources import Sessions
 from yourturn.sources.hosts import wire, writer
+from yourturn.sources.hosts.logins import Logins
 from yourturn.sources.hosts.wire import Name
 from yourturn.sources.registry import local_sources
 from yourturn.sources.tracker import Tracker
 from yourturn.structs import replace
 from yourturn.system import clock
 from yourturn.system.waking import Alarm, on_signals
-from yourturn.terms import LOCAL, Driver, SessionRef, Severity
+from yourturn.terms import LOCAL, SessionRef, Severity
 from yourturn.text import plain
 
 
@@ -38,7 +36,6 @@ class _Lines:
         self.unsent: set[SessionRef] = set()
         self._output, self._began = output, began
         self._sent: dict[Name, Session] = {}
-        self._in_tmux: dict[Name, bool] = {}
 
     def send(
         self, sessions: Sessions, policy: Policy, beat: wire.Heartbeat, *, always: bool
@@ -55,37 +52,24 @@ class _Lines:
         self.unsent = {s.ref for n, s in chosen.items() if n not in changed and s != sent[n]}
         if not (gone or changed or always):
             return False
-        system = Glance()
-        for name, session in changed.items():
-            self._locate(name, sessions[session.ref], system)
         now = time.time()
-        listed = [
-            writer.listed(session, now, began=self._began, in_tmux=self._in_tmux[name])
-            for name, session in changed.items()
-        ]
+        listed = [writer.listed(session, now, began=self._began) for session in changed.values()]
         self._output.write(wire.encode(*gone, *listed, beat))
         self._output.flush()
         self._sent |= changed
         for name in (Name(line.provider, line.session) for line in gone):
-            del self._sent[name], self._in_tmux[name]
+            del self._sent[name]
         return True
-
-    def _locate(self, name: Name, session: Session, system: System) -> None:
-        """It can mean going through every process, which a reply must not wait for."""
-        old = self._sent.get(name)
-        moved = not old or (old.process, old.liveness) != (session.process, session.liveness)
-        if moved or (old and session.need and session.need != old.need):
-            seen = session.driver is Driver.PERSON
-            self._in_tmux[name] = seen and hosted.in_tmux(Target.of(session), system)
 
 
 class _Requests:
     """Read in a thread, because not every kind of standard input can be waited on."""
 
-    def __init__(self, descriptor: int, wake: Callable[[], None]) -> None:
+    def __init__(self, descriptor: int, logins: Logins, wake: Callable[[], None]) -> None:
         self.closed = self.is_told_to_stop = False
         self.kept: set[SessionRef] | None = None  # Not known until the first request.
         self._latest: wire.Read | None = None
+        self._logins = logins
         self._loop, self._wake = asyncio.get_running_loop(), wake
         threading.Thread(target=self._read, args=(descriptor,), daemon=True).start()
 
@@ -101,7 +85,10 @@ class _Requests:
         self.is_told_to_stop = True
         self.close()
 
-    def _receive(self, request: wire.Read) -> None:
+    def _receive(self, request: wire.Request) -> None:
+        if isinstance(request, wire.Select):
+            self._logins.select(SessionRef(LOCAL, request.provider, request.session), request.login)
+            return
         self.kept = {SessionRef(LOCAL, *name) for name in request.keep}
         earlier = self._latest.sessions if self._latest else ()
         self._latest = replace(request, sessions=tuple({*earlier, *request.sessions}))
@@ -121,12 +108,13 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
     """Returns when the input at `descriptor` closes."""
     alarm, notices = Alarm(), Notices(lambda message: None)  # Heartbeats carry them.
     file = SettingsFile(paths.settings, notices)
-    sources = local_sources(paths, paths.state / "feed", notices, alarm.ring)
+    logins = Logins(notices, alarm.ring)
+    sources = [*local_sources(paths, paths.state / "feed", notices, alarm.ring), logins]
     bindings = StoredBindings(paths.state / "feed" / paths.bindings.name)
     tracker = Tracker(notices, sources, alarm.ring, [Watch(str(paths.settings))], bindings=bindings)
     output.write(wire.encode(wire.Hello(wire.FORMAT, version)))
     output.flush()
-    requests = _Requests(descriptor, alarm.ring)
+    requests = _Requests(descriptor, logins, alarm.ring)
     on_signals(requests.stop)
     async with contextlib.aclosing(tracker):
         tracker.configure(file.settings)

@@ -70,6 +70,11 @@ class Hosts(Source):
         for name in {ref.host for ref in refs} & self._followers.keys():
             self._followers[name].recheck(ref for ref in refs if ref.host == name)
 
+    def select(self, ref: SessionRef, login: str) -> None:
+        """Asks its host to put it in front on that login."""
+        if follower := self._followers.get(ref.host):
+            follower.select(ref, login)
+
     def answered(self) -> Iterable[SessionRef]:
         followers = self._followers.values()
         refs = {ref for follower in followers for ref in follower.answered}

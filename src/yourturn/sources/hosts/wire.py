@@ -11,7 +11,8 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from yourturn.terms import Client, Driver, Liveness, NeedKind, State
+from yourturn.model import MOST_LOGINS
+from yourturn.terms import Client, Driver, Liveness, NeedKind, State, Transport
 from yourturn.text import visible
 
 FORMAT = 1
@@ -108,6 +109,22 @@ class Metered(Struct, frozen=True, omit_defaults=True):
     allowance: str = ""
 
 
+class LoggedIn(Struct, frozen=True, omit_defaults=True):
+    """A login."""
+
+    id: str
+    transport: Transport
+    age: Age
+    ports: tuple[Count, Count] | None = None
+    mark: str = ""
+    layer: str = ""
+    in_front: bool = False
+    doubt: str = ""
+
+    def __post_init__(self) -> None:
+        _require_ids(self.id, self.mark)
+
+
 class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
     """A session that is new or has changed. It has no pid, and no transcript's path."""
 
@@ -134,6 +151,7 @@ class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
     main_path: str = ""
     home: str = ""
     is_named: bool = False
+    logins: Annotated[tuple[LoggedIn, ...], Meta(max_length=MOST_LOGINS)] = ()
 
     def __post_init__(self) -> None:
         _require_ids(self.provider, self.session, self.parent or "")
@@ -153,13 +171,22 @@ class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
 
 
 class Read(Struct, frozen=True, tag="read"):
-    """The monitor's only request: read these afresh."""
+    """The monitor's request to read these afresh."""
 
     number: Count
     sessions: tuple[Name, ...] = ()
     keep: tuple[Name, ...] = ()  # These stay listed, however old, until the next request.
 
 
+class Select(Struct, frozen=True, tag="select"):
+    """The monitor's request to put a session in front on one of its logins. It gets no answer."""
+
+    provider: str
+    session: str
+    login: str
+
+
+Request = Read | Select
 Line = Listed | Gone | Heartbeat
 
 
@@ -172,7 +199,7 @@ _LINES: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Line)
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
-def encode(*lines: Hello | Line | Read) -> bytes:
+def encode(*lines: Hello | Line | Request) -> bytes:
     return msgspec.json.Encoder().encode_lines(lines)
 
 
@@ -193,8 +220,8 @@ def decode_hello(line: bytes) -> Hello | None:
     return _attempt(line[start:], Hello) if start >= 0 else None
 
 
-def decode_request(line: bytes) -> Read | None:
-    return _attempt(line, Read)
+def decode_request(line: bytes) -> Request | None:
+    return _attempt(line, Read) or _attempt(line, Select)
 
 
 def _attempt(line: bytes, kind: type[_T]) -> _T | None:

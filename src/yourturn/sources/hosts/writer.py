@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Mapping
 
-from yourturn.model import MOST_OPTIONS, OPTION_LENGTH, Call, Need, Reading, Session
+from yourturn.model import MOST_OPTIONS, OPTION_LENGTH, Call, Login, Need, Reading, Remote, Session
 from yourturn.sources.hosts import wire
-from yourturn.sources.hosts.wire import Doing, Gone, Listed, Metered, Name, Used, Wanting
+from yourturn.sources.hosts.wire import Doing, Gone, Listed, LoggedIn, Metered, Name, Used, Wanting
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
 from yourturn.text import gist, plain, visible
@@ -44,16 +44,15 @@ def _is_news(old: Session | None, new: Session, now: float) -> bool:
         return False
     if old is None or old.process != new.process:
         return True
-    before, after = (
-        listed(s, now, began=0, in_tmux=False) for s in (replace(old, active_at=new.active_at), new)
-    )
+    before, after = (listed(s, now, began=0) for s in (replace(old, active_at=new.active_at), new))
     if before != after:
         return True
     return abs(now - old.active_at) >= _ACTIVITY_LAG
 
 
-def listed(session: Session, now: float, *, began: float, in_tmux: bool) -> Listed:
+def listed(session: Session, now: float, *, began: float) -> Listed:
     """`began` is when the feed did."""
+    remote = session.remote or Remote()
     return Listed(
         provider=session.provider,
         session=session.id,
@@ -68,7 +67,7 @@ def listed(session: Session, now: float, *, began: float, in_tmux: bool) -> List
         driver=session.driver,
         parent=session.parent,
         client=session.client,
-        in_tmux=in_tmux,
+        in_tmux=remote.in_tmux,
         watched_age=_age(session.watched_since, now) if session.watched_since > began else None,
         activity=_doing(session.activity, now) if session.activity else None,
         repo=visible(session.repo[: wire.LONGEST_TEXT]),
@@ -78,6 +77,20 @@ def listed(session: Session, now: float, *, began: float, in_tmux: bool) -> List
         is_named=session.is_named,
         context=session.context,
         readings=tuple(_metered(reading, now) for reading in session.readings),
+        logins=tuple(_logged_in(login, now) for login in remote.logins),
+    )
+
+
+def _logged_in(login: Login, now: float) -> LoggedIn:
+    return LoggedIn(
+        login.id,
+        login.transport,
+        _age(login.at, now),
+        login.ports,
+        login.mark if wire.is_id(login.mark) else "",
+        login.layer,
+        login.in_front,
+        plain(login.doubt),
     )
 
 

@@ -1,0 +1,107 @@
+"""Finds the terminal here whose ssh, mosh or WSL is the near end of a login on a host.
+
+A match is certain only by the ports of a connection that carries one login, or by a variable that
+was passed along. Anything else is a guess. What the host says is only ever compared.
+"""
+
+import getopt
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from yourturn.jump.system import Seat, System
+from yourturn.model import Login
+from yourturn.terms import Transport
+
+# The variable that tells the terminals here apart, and that reaches the host.
+MARKS = {
+    Transport.SSH: "LC_YOURTURN",  # Most clients and servers pass on all that begin with LC_.
+    Transport.MOSH: "LC_YOURTURN",
+    Transport.WSL: "WT_SESSION",  # Windows Terminal passes it into WSL.
+}
+_PROGRAMS = {Transport.SSH: "ssh", Transport.MOSH: "mosh-client", Transport.WSL: "wsl"}
+_SSH_OPTIONS = "1246AaB:b:Cc:D:E:e:F:fGgI:i:J:KkL:l:Mm:NnO:o:P:p:Q:qR:S:sTtVvW:w:XxYy"
+_WITHOUT_TERMINAL = {"-f", "-G", "-N", "-n", "-O", "-s", "-T", "-W"}
+_LONGEST_LOGIN = 120.0  # Seconds from a client's start to its login: sshd's LoginGraceTime.
+_CLOCK_SLACK = 1.0  # Seconds by which a login may seem older than its client.
+_GUESS = "only its age points to this terminal; `yourturn setup host` says how to make sure"
+
+
+class Match(NamedTuple):
+    client: Seat
+    doubt: str = ""
+
+
+def find(login: Login, destination: str, system: System) -> Match | None:
+    """`destination` is the host's in the settings, or empty if a `command` reaches it."""
+    clients = [
+        client
+        for client in _clients(login.transport, system)
+        if client.started_at <= login.at + _CLOCK_SLACK
+    ]
+    for client in clients if login.ports else ():
+        # A client that listens lends its connection to others, through ControlMaster.
+        if login.ports in system.ports(client.pid) and not system.socket(client.pid):
+            return Match(client)
+    recent = [each for each in clients if login.at - each.started_at < _LONGEST_LOGIN]
+    variable = MARKS[login.transport]
+    marked = [each for each in recent if login.mark and each.environ.get(variable) == login.mark]
+    if len(marked) == 1 and _goes_to(destination, marked[0], login.transport, system):
+        return Match(marked[0])
+    # A client that has a mark sends it, so a login with another mark is not that client's.
+    unmarked = [each for each in recent if not (login.mark and variable in each.environ)]
+    likely = marked or [
+        each for each in unmarked if _goes_to(destination, each, login.transport, system)
+    ]
+    if not likely:
+        return None
+    older = [each for each in likely if each.started_at <= login.at]
+    return Match(max(older or likely, key=lambda each: each.started_at), _GUESS)
+
+
+def _clients(transport: Transport, system: System) -> list[Seat]:
+    """Those that a person may be looking at."""
+    found = filter(None, map(system.seat, system.running(_PROGRAMS[transport])))
+    seats = {
+        seat.pid: seat
+        for seat in found
+        if (seat.tty or system.platform == "win32") and not system.is_suspended(seat.pid)
+        if _ssh_target(seat.argv) or transport is not Transport.SSH
+        if not any("yourturn feed" in word for word in seat.argv)  # This one is the monitor's own.
+    }
+    # Windows has a launcher wsl.exe, which starts the real one.
+    return [seat for seat in seats.values() if not any(a.pid in seats for a in seat.ancestors[:1])]
+
+
+def _ssh_target(argv: Sequence[str]) -> tuple[str, str] | None:
+    """The destination and any port of an ssh that asks for a terminal."""
+    try:
+        before, (destination, *rest) = getopt.getopt(list(argv[1:]), _SSH_OPTIONS)
+        after, command = getopt.getopt(rest, _SSH_OPTIONS)  # ssh takes options here too.
+    except (getopt.GetoptError, ValueError):
+        return None
+    options = dict(before + after)
+    if options.keys() & _WITHOUT_TERMINAL or (command and "-t" not in options):
+        return None
+    return destination, options.get("-p", "")
+
+
+def _goes_to(destination: str, client: Seat, transport: Transport, system: System) -> bool:
+    """A mark is passed on from hop to hop, and what lies between may be showing something else."""
+    if transport is not Transport.SSH:
+        return True
+    if not (destination and (target := _ssh_target(client.argv))):
+        return False
+    if target == (destination, ""):
+        return True
+    ours, theirs = configuration(destination, system), configuration(target[0], system)
+    port = target[1] or theirs.get("port")
+    return bool(ours) and (ours.get("hostname"), ours.get("port")) == (theirs.get("hostname"), port)
+
+
+def configuration(destination: str, system: System) -> dict[str, str]:
+    """The options that the person's ssh would use for `destination`. It connects to nothing."""
+    if not re.fullmatch(r"\w[\w.@:/-]*", destination):  # A `Match exec` would give it to a shell.
+        return {}
+    lines = system.run(("ssh", "-G", "--", destination), system.patience).output.splitlines()
+    return {name: value for name, _, value in (line.partition(" ") for line in lines)}

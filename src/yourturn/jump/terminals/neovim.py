@@ -1,0 +1,93 @@
+"""Neovim: a `:terminal` buffer, through the socket that Neovim listens on. It needs no plugin."""
+
+import socket
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from yourturn.jump.plan import Precision
+from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.terminals import Place, errand, host_of
+
+_LONGEST_REPLY = 2**16  # Bytes.
+_REQUEST = 0  # The kind of a MessagePack-RPC message.
+# Since 0.9 the interface is a process of its own, which gives its pid when it attaches.
+_FIND = """
+for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+  if vim.b[buffer].terminal_job_pid == ... then
+    local interfaces = {}
+    for _, ui in ipairs(vim.api.nvim_list_uis()) do
+      local client = ui.chan > 0 and vim.api.nvim_get_chan_info(ui.chan).client or {}
+      table.insert(interfaces, tonumber((client.attributes or {}).pid) or 0)
+    end
+    local title = string.sub(vim.b[buffer].term_title or '', 1, 1000)
+    return {buffer, buffer == vim.api.nvim_get_current_buf(), title, interfaces}
+  end
+end"""
+# A hidden buffer gets a new tab, so that no window of the person's is rearranged.
+_SELECT = """
+local buffer = ...
+if not vim.api.nvim_buf_is_valid(buffer) then return false end
+local windows = vim.fn.win_findbuf(buffer)
+local here = vim.fn.bufwinid(buffer)
+if #windows == 0 then
+  vim.cmd('tab sbuffer ' .. buffer)
+elseif buffer ~= vim.api.nvim_get_current_buf() then
+  vim.api.nvim_set_current_win(here ~= -1 and here or windows[1])
+end
+vim.cmd('startinsert')
+return true"""
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not (server := host_of(seat, "nvim")):
+        return []
+    # Its own socket, and not $NVIM, which another Neovim may have passed down.
+    if not (address := system.socket(server.pid)):
+        raise ObstacleError("its Neovim listens on no socket, so its buffer cannot be selected")
+    job = [seat.pid, *(each.pid for each in seat.ancestors if each.tty == seat.tty)][-1]
+    try:
+        buffer, focused, title, interfaces = msgspec.convert(
+            _lua(address, _FIND, job, system), tuple[int, bool, str, list[int]]
+        )
+    except msgspec.ValidationError:
+        raise ObstacleError("no buffer of its Neovim has its terminal") from None
+    if not interfaces:
+        attach = ("nvim", "--remote-ui", "--server", address)
+        return [Place("Neovim", Precision.PANE, (), False, attach=attach, title=title)]
+    steps = (errand("neovim", address, buffer),)
+    # An older Neovim draws by itself, and a graphical interface is its parent.
+    parent = next(each.pid for each in seat.ancestors[seat.ancestors.index(server) + 1 :])
+    own = server.pid if server.tty else parent
+    return [
+        Place("Neovim", Precision.PANE, steps, focused, client=pid or own, title=title)
+        for pid in interfaces
+    ]
+
+
+def select(system: System, address: str, buffer: str) -> object:
+    return _lua(address, _SELECT, int(buffer), system)
+
+
+def _lua(address: str, code: str, argument: int, system: System) -> Any:
+    try:
+        with socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(system.patience)
+            link.connect(address)
+            # At a prompt Neovim answers only this, and would run anything else much later.
+            if _call(link, "nvim_get_mode", ())["blocking"]:
+                raise ObstacleError("Neovim is waiting for a key, so its buffer was not selected")
+            return _call(link, "nvim_exec_lua", (code, [argument]))
+    except TimeoutError:
+        raise ObstacleError("Neovim did not answer in time") from None
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ObstacleError(f"Neovim could not be asked: {error}") from None
+
+
+def _call(link: socket.socket, method: str, arguments: Sequence[object]) -> Any:
+    link.sendall(msgspec.msgpack.encode([_REQUEST, 0, method, arguments]))
+    _, _, error, result = msgspec.msgpack.decode(link.recv(_LONGEST_REPLY))
+    if error:
+        raise ObstacleError(f"Neovim refused: {error[-1]}")
+    return result

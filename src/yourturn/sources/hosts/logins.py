@@ -1,0 +1,135 @@
+"""For a feed: tells each session through which logins it is seen, and selects it for one."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Collection, Mapping, Set
+from typing import NamedTuple
+
+from yourturn.errors import Refusal
+from yourturn.jump import hosted
+from yourturn.jump.plan import Plan, Target, Targets
+from yourturn.jump.system import Glance, System
+from yourturn.leases.rules import Policy
+from yourturn.model import Remote, Session
+from yourturn.notices import Notices
+from yourturn.scan.profile import Root
+from yourturn.settings import Settings
+from yourturn.sources import Sessions, Source
+from yourturn.structs import replace
+from yourturn.system.threads import in_thread
+from yourturn.terms import Driver, Instant, Liveness, SessionRef
+
+# Seconds between two questions to a multiplexer, which tells nobody when it is switched.
+_WHILE_WAITING = 1.0  # A wrong answer would hold an alert back.
+_OTHERWISE = 5.0  # A click must find the terminal that was attached meanwhile.
+
+
+class _Located(NamedTuple):
+    plan: Plan
+    remote: Remote
+    can_change: bool  # It is inside a multiplexer or an editor.
+
+
+class Logins(Source):
+    """Terminals are asked on a thread, so that one that hangs delays no line of the feed."""
+
+    task = "Finding the logins"
+
+    def __init__(self, notices: Notices, wake: Callable[[], None]) -> None:
+        self.sessions = {}
+        self._wake = wake
+        self._policy = Policy()
+        self._live: dict[SessionRef, Session] = {}  # Those that a terminal may show.
+        self._targets = Targets(self._live)
+        self._located: dict[SessionRef, _Located] = {}
+        self._due: set[SessionRef] = set()
+        self._moved: set[SessionRef] = set()
+        self._selections: dict[SessionRef, str] = {}  # With the id of each login.
+        self._has_work = asyncio.Event()
+        self._task = asyncio.create_task(notices.supervise(self.task, self._run))
+
+    def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
+        self._policy = settings.policy
+
+    def select(self, ref: SessionRef, login: str) -> None:
+        self._selections[ref] = login
+        self._ask_again({ref})
+
+    def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
+        for ref in changed:
+            old, new = self._live.pop(ref, None), below.get(ref)
+            if new and _may_have_terminal(new):
+                self._live[ref] = new
+                if not old or _whereabouts(old) != _whereabouts(new):
+                    self._ask_again({ref})
+            else:
+                self._located.pop(ref, None)
+        self._targets.update(changed)
+        refs, self._moved = changed | self._moved, set()
+        for ref in refs:
+            self.sessions.pop(ref, None)
+            if located := self._located.get(ref):
+                self.sessions[ref] = replace(self._live[ref], remote=located.remote)
+        return refs
+
+    async def close(self) -> None:
+        self._task.cancel()
+
+    def _ask_again(self, refs: Set[SessionRef]) -> None:
+        self._due |= refs
+        self._has_work.set()
+
+    async def _run(self) -> None:
+        all_asked_at = time.monotonic()
+        while True:
+            changeable = {ref for ref, each in self._located.items() if each.can_change}
+            waiting = {
+                r for r in changeable if self._policy.may_be_shown(self._live[r], time.time())
+            }
+            timeout = _WHILE_WAITING if waiting else _OTHERWISE if changeable else None
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_work.wait(), timeout)
+            self._has_work.clear()
+            if time.monotonic() >= all_asked_at + _OTHERWISE:
+                all_asked_at, waiting = time.monotonic(), changeable
+            await self._ask(waiting)
+
+    async def _ask(self, again: Set[SessionRef]) -> None:
+        """Those in `again` are still where they were, so only the layers around them are asked."""
+        due, selections, self._due, self._selections = self._due, self._selections, set(), {}
+        targets = {r: self._targets.of(self._live[r]) for r in (due | again) & self._live.keys()}
+        plans = {ref: self._located[ref].plan for ref in (again - due) & self._located.keys()}
+        found = await in_thread(lambda: _locate(targets, plans, selections))
+        for ref in found.keys() & self._live.keys():
+            if ref not in self._located or self._located[ref].remote != found[ref].remote:
+                self._moved.add(ref)
+                self._wake()
+            self._located[ref] = found[ref]
+
+
+def _may_have_terminal(session: Session) -> bool:
+    has_ended = session.liveness is Liveness.ENDED and not session.shell
+    return session.driver is Driver.PERSON and not has_ended
+
+
+def _whereabouts(session: Session) -> object:
+    """What must change for it to be looked for again, which can mean listing every process."""
+    return session.process, session.candidates, session.shell, session.liveness, session.need
+
+
+def _locate(
+    targets: Mapping[SessionRef, Target],
+    plans: Mapping[SessionRef, Plan],
+    selections: Mapping[SessionRef, str],
+) -> dict[SessionRef, _Located]:
+    for ref in selections.keys() & targets.keys():
+        with contextlib.suppress(Refusal):  # The monitor sees that it has not come to the front.
+            hosted.select(targets[ref], selections[ref], System())
+    system, found = Glance(), {}
+    for ref, target in targets.items():
+        plan = plans.get(ref) or hosted.plan(target, system)
+        found[ref] = _Located(plan, *hosted.whereabouts(plan, target, system))
+    return found
