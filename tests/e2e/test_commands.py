@@ -108,6 +108,22 @@ def test_ack_withdraws_the_card(home, monitor, waiting, which):
     assert status(home)["sessions"][0]["state"] == "waiting"
 
 
+def test_a_dismissed_turn_keeps_its_text_and_can_be_marked_unread(home, monitor, waiting):
+    (before,) = status(home)["sessions"]
+    assert "is unread already" in yourturn(home, "ack", "--undo", "shop").stdout
+    yourturn(home, "ack")
+    assert status(home)["sessions"] == [before | {"unread": False}]
+    assert before["preview"] in yourturn(home, "status").stdout
+    result = yourturn(home, "ack", "--undo", "shop")
+    assert result.stdout == "Marked shop (Claude Code · Cart total) unread.\n"
+    assert status(home)["sessions"] == [before]
+    assert len(monitor.named("delivered")) == 1
+    assert "--undo needs a SESSION" in yourturn(home, "ack", "--undo").stderr
+    waiting.prompt()
+    until(lambda: status(home)["sessions"][0]["state"] == "working")
+    assert "nothing to mark unread" in yourturn(home, "ack", "--undo", "shop").stderr
+
+
 def test_an_unknown_or_ambiguous_session_is_refused(home, monitor, waiting, codex):
     other = codex()
     other.prompt()

@@ -5,9 +5,17 @@ import time
 from argparse import Namespace
 
 from yourturn import durations, wording
-from yourturn.cli.sessions import Onlooker, describe, is_project_of, of_running_monitor, pick
+from yourturn.cli.sessions import (
+    Onlooker,
+    describe,
+    is_project_of,
+    named,
+    of_running_monitor,
+    only,
+    pick,
+)
 from yourturn.errors import Refusal
-from yourturn.leases.values import Acknowledge, Snooze
+from yourturn.leases.values import Acknowledge, MarkUnread, Snooze
 from yourturn.paths import Paths
 from yourturn.state import inbox
 from yourturn.state.instance import is_running
@@ -20,6 +28,9 @@ _SHORT_ID = 8
 
 
 def ack(arguments: Namespace) -> None:
+    if arguments.undo:
+        _mark_unread(arguments)
+        return
     paths = of_running_monitor()
     rows = list(Onlooker(paths).look().sessions)
     if arguments.session is not None:
@@ -30,6 +41,23 @@ def ack(arguments: Namespace) -> None:
     inbox.send(paths, Acknowledge(_leases(rows)))
     print(
         "\n".join(f"Dismissed {describe(row)}." for row in rows) or "There is nothing to dismiss."
+    )
+
+
+def _mark_unread(arguments: Namespace) -> None:
+    if arguments.session is None:
+        arguments.error("--undo needs a SESSION")
+    paths = of_running_monitor()
+    rows = named(Onlooker(paths).look().sessions, arguments.session)
+    # Among a project's sessions, the one that has been read is meant.
+    row = only([row for row in rows if row.lease and not row.unread] or rows, arguments.session)
+    if not row.lease:
+        raise Refusal(f"{describe(row)} is {row.state}, so there is nothing to mark unread.")
+    if row.silenced:
+        raise Refusal(f"a rule silences {describe(row)}, so it is never unread.")
+    inbox.send(paths, MarkUnread((row.lease,)))
+    print(
+        f"{describe(row)} is unread already." if row.unread else f"Marked {describe(row)} unread."
     )
 
 

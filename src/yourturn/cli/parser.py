@@ -49,6 +49,8 @@ def parser() -> argparse.ArgumentParser:
     which = ack.add_mutually_exclusive_group()
     which.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
     which.add_argument("--all", action="store_true", help="dismiss every alert")
+    ack.add_argument("--undo", action="store_true", help="mark SESSION unread again, with no card")
+    ack.set_defaults(error=ack.error)
 
     snooze = command(
         "snooze", "control", "hide an alert, and raise it again later if it is still true"

@@ -188,7 +188,11 @@ def named(
 
 
 def pick(rows: Sequence[SessionView], name: str, advice: str = "") -> SessionView:
-    if len(matches := named(rows, name, advice, one=True)) > 1:
+    return only(named(rows, name, advice, one=True), name)
+
+
+def only(matches: Sequence[SessionView], name: str) -> SessionView:
+    if len(matches) > 1:
         lines = [f"  {plain(row.session)}  {describe(row)}" for row in matches[:_MOST_NAMED]]
         heading = f'"{plain(name)}" is ambiguous: it fits {len(matches)} sessions. Give an id:'
         raise Refusal("\n".join([heading, *lines]))
