@@ -10,6 +10,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -33,6 +34,7 @@ KbdInteractiveAuthentication no
 PermitUserRC no
 PrintMotd no
 PrintLastLog no
+AcceptEnv LC_*
 SetEnv HOME={home} ZDOTDIR={home} PATH=/usr/bin:/bin SHELL=/bin/bash LANG=C.UTF-8
 """
 _CLIENT = """\
@@ -46,6 +48,7 @@ IdentityAgent none
 UserKnownHostsFile {keys}/known_hosts
 GlobalKnownHostsFile /dev/null
 UpdateHostKeys no
+SendEnv LC_*
 """
 
 
@@ -92,6 +95,22 @@ class Network(contextlib.ExitStack):
         self.machines.append(machine)
         self._config.write_text(f"Host {name}\nPort {machine.port}\n{self._config.read_text()}")
         return machine
+
+    def route(self, name, connection):
+        """Shares or relays the connections to a machine. "plain" does neither."""
+        if connection == "ControlMaster":
+            folder = self.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))  # A short path.
+            self.prefer(f"ControlMaster auto\nControlPath {folder}/%p")
+        elif connection == "ProxyJump":
+            self.machines.remove(self.add("gate"))
+            self.prefer(f"Host {name}\nProxyJump gate")
+
+    def log_in(self, tmux, name, marked=False):
+        """Returns a terminal here, once the shell on the machine takes commands."""
+        mark = "export LC_YOURTURN=$$; " if marked else ""
+        terminal = tmux.open(["sh", "-c", f"{mark}{self.ssh} {name}; exit"], self.folder)
+        terminal.wait_for(r"[#$]$")
+        return terminal
 
     def configure(self, home, alerts="delay = 0.2", more=""):
         """Writes settings that name every machine so far."""

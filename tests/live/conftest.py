@@ -1,5 +1,6 @@
 """Seals every test in this folder, and sets the scene inside the seal."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from tests.live.copilot import Copilot
 from tests.live.gemini import Gemini
 from tests.live.gemini_model import GeminiModel
 from tests.live.opencode import OpenCode
+from tests.live.person import Person
 from tests.live.pi import Pi
 from tests.live.qwen import Qwen
 from tests.live.relay import Relay
@@ -69,6 +71,13 @@ def monitor(home, desktop):
 def tmux(home):
     with Tmux(environment(home, SHELL="/bin/bash", PATH=install.search_path())) as tmux:
         yield tmux
+
+
+@pytest.fixture
+def person(home, desktop, tmux, request):
+    name = re.sub(r"\W+", "-", request.node.name).strip("-")
+    with Person(home, desktop, tmux, name) as person:
+        yield person
 
 
 @pytest.fixture

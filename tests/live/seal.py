@@ -51,6 +51,7 @@ def obstacle():
 def run(command, **options):
     """Like `subprocess.run`, from the checkout's root."""
     env = {"PATH": os.environ["PATH"], "HOME": str(Path.home()), install.SWITCH: install.releases()}
+    env |= {name: os.environ[name] for name in ["YOURTURN_SCREENSHOTS"] if name in os.environ}
     sealed = [*_unshare(), sys.executable, "-c", FIRST_PROCESS, *command]
     return subprocess.run(sealed, env=env, cwd=install.CHECKOUT, **options)
 
