@@ -82,6 +82,7 @@ class Need(Struct, frozen=True):
     options: tuple[str, ...] = ()  # A question's.
     is_plan: bool = False  # What is to be approved is prose, and no command.
     recurs: bool = False  # A timer's turn raised it. Later ones renew it, under the same identity.
+    text_id: str = ""  # It names the text behind the preview. See `providers/passages.py`.
 
     @property
     def is_reset(self) -> bool:
@@ -95,6 +96,11 @@ class Need(Struct, frozen=True):
     def is_prose(self) -> bool:
         """Its preview is what the model said, and neither a command nor an error's message."""
         return self.is_plan or self.kind in (NeedKind.FINISHED, NeedKind.QUESTION)
+
+    @property
+    def is_command(self) -> bool:
+        """Its preview is a call that awaits approval, whose end matters as much as its start."""
+        return self.kind is NeedKind.APPROVAL and not self.is_plan
 
     @property
     def ends_when_seen(self) -> bool:
@@ -111,7 +117,7 @@ class WholeNeed(Struct, frozen=True):
     diff: str = ""  # Unified, for an edit that awaits approval.
     prompt: str = ""  # The latest.
     files: tuple[str, ...] = ()  # Those that this turn edited.
-    cut: bool = False  # It was longer than `LONGEST_WHOLE`.
+    cut: bool = False  # It was longer than `LONGEST_WHOLE`, or its turn too long to read.
     reason: str = ""  # Why `text` is only the preview, or is hidden.
 
 
@@ -121,6 +127,15 @@ class Call(Struct, frozen=True):
     at: float
     preview: str = ""  # Empty unless what it will do is certain.
     runs: bool = False  # It is known not to be waiting on a dialog that cannot be seen.
+    text_id: str = ""  # As for a need.
+
+
+class SessionFiles(Struct, frozen=True):
+    """Where one session is stored, so that it can be read again without a scan."""
+
+    session: str
+    parent: str | None  # The one that its path names.
+    paths: tuple[str, ...]
 
 
 class Window(Struct, frozen=True):
@@ -180,6 +195,7 @@ class Session(Struct, frozen=True):
     app_id: str = ""  # What its desktop app calls it.
     profile: str = ""
     transcript: str = ""
+    files: tuple[SessionFiles, ...] = ()  # Its own, then those of a subagent whose dialog it shows.
     partial: bool = False  # Its transcript is absent, empty, or shorter than it was.
     watched_since: float = 0.0
     host: str = LOCAL
@@ -234,6 +250,7 @@ class Member(Struct, frozen=True):
         """With nothing that tells of the work, for a locked screen or another's server."""
         need = replace(self.need, preview="", options=(), took=None)
         session = replace(self.session, title="", branch="", need=need, activity=None)
+        session = replace(session, files=())
         return replace(self, session=session, need=need, no_way="")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 # Controls can drive a terminal, direction overrides can disguise a command, and lone surrogates
 # cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNSAFE_IN_LINES = re.compile(f"(?![\t\n])(?:{_UNSAFE.pattern}|[\u061c\u200e\u200f\u2028\u2029])")
 _CONTROL_PICTURES = 0x2400
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |[。\uff01\uff1f]")
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")
@@ -23,6 +24,11 @@ def plain(text: str, limit: int = 200) -> str:
 def visible(text: str) -> str:
     """Keeps every space, for text that will be copied."""
     return _UNSAFE.sub(_picture, text)
+
+
+def visible_lines(text: str) -> str:
+    """Like `visible`, but keeps line breaks and tabs. Windows's line ends become line feeds."""
+    return _UNSAFE_IN_LINES.sub(_picture, text.replace("\r\n", "\n"))
 
 
 def command(text: str) -> str:

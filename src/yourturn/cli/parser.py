@@ -9,7 +9,8 @@ from yourturn import durations
 from yourturn.cli.report import FLAGS
 
 _SESSION = "a session's id or a project's name, or the start of either"
-_NAMING = ("open", "ack", "snooze", "mute", "unmute", "explain")  # These take a project's name.
+# These take a project's name.
+_NAMING = ("show", "open", "ack", "snooze", "mute", "unmute", "explain")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -36,6 +37,11 @@ def parser() -> argparse.ArgumentParser:
     bars = ("tmux", "waybar", "swiftbar", "plain")
     form.add_argument("--format", choices=bars, type=str.lower, help="print for a status bar")
     status.add_argument("--watch", action="store_true", help="keep the list up to date")
+
+    about = "print all that a session waits with; by default, the one that most needs you"
+    show = command("show", "show", about)
+    show.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    show.add_argument("--json", action="store_true", help="print one JSON object")
 
     back = command("open", "open", "go back to a session; by default, the one that most needs you")
     back.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from yourturn.model import Process, Session
 from yourturn.providers.judge import judge
+from yourturn.providers.passages import Passage
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.providers.titles import Titles
@@ -27,6 +28,13 @@ class Digest(Protocol):
     @property
     def active_at(self) -> float:
         """The time of the last record that was not bookkeeping."""
+
+    @property
+    def passages(self) -> tuple[Passage, ...] | None:
+        """None in the monitor. A reader of whole texts sets it, and each fold then adds to it."""
+
+    def awaits_answer_to(self, text_id: str) -> bool:
+        """Whether one of its open calls or dialogs has that text."""
 
 
 D = TypeVar("D", bound=Digest)
@@ -138,6 +146,7 @@ class Evidence(Struct, Generic[D], frozen=True):
     cut_back: bool = False  # The transcript once went further than it does now.
     in_editor: bool = False  # An editor started its process, to drive it for a person.
     now: float = 0.0
+    paths: tuple[str, ...] = ()  # Every file that the digest was made of.
 
     def side(self, kind: SideFile[T]) -> T | None:
         """What the file last said when it was whole."""
@@ -214,6 +223,8 @@ class Layout(NamedTuple):
     # The rows of one `:session`, which are folded in this order. `fits('table', rowid)` says,
     # without loading it, whether a row's `data` is small enough to be read.
     records: tuple[str, ...]
+    # Further rows, which are folded before those and only for a whole need.
+    passages: tuple[str, ...] = ()
 
 
 class Database(NamedTuple):

@@ -10,6 +10,15 @@ from yourturn.model import Blind, Call, Need, Session
 from yourturn.providers import failures, tools
 from yourturn.providers.contract import Evidence, Left
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import (
+    Passage,
+    Prompt,
+    Questions,
+    Succeeded,
+    Text,
+    ToolCall,
+    text_id,
+)
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, State
@@ -56,11 +65,24 @@ class Conversation(Struct, Generic[M], frozen=True):
     retries_within: float = 0.0  # Seconds. Until then, its failure may not be the last word.
     timed: bool = False  # A timer began this turn.
     standing: Need | None = None  # The ending of that timer's turn before.
+    passages: tuple[Passage, ...] | None = None
 
     @property
     def failure(self) -> str | None:
         """The message of the failure that it last ended in, if it did."""
         return self.ending.preview if self.ending and self.ending.kind is NeedKind.ERROR else None
+
+    def awaits_answer_to(self, text_id: str) -> bool:
+        waiting: tuple[Need | Call, ...] = (*self.dialogs, *(call for _, call in self.calls))
+        return any(each.text_id == text_id for each in waiting)
+
+    def quoting(self, passage: Passage) -> Self:
+        """It passes a whole text on, if anybody has asked for those."""
+        return self if self.passages is None else replace(self, passages=(*self.passages, passage))
+
+    def kept(self, said: str) -> str:
+        """As much of what the model said as a memo may hold until the turn ends."""
+        return excerpt(said) if self.passages is None else said
 
     def noting(self, memo: M) -> Self:
         return replace(self, memo=memo)
@@ -69,16 +91,23 @@ class Conversation(Struct, Generic[M], frozen=True):
         """What a first record that is a prompt still says, after many more."""
         return type(self)(self.memo, self.parent, first_prompt=self.first_prompt)
 
-    def prompted(self, at: float, text: str) -> Self:
-        """A person begins a turn, and is owed its answer whatever still runs behind it."""
+    def prompted(self, at: float, text: str | None) -> Self:
+        """A person begins a turn, and is owed its answer whatever still runs behind it.
+
+        `text` is None if another record has it.
+        """
         return replace(
-            self.stopped(at),
+            (self if text is None else self.quoting(Prompt(at, text))).stopped(at),
             running=True,
             anchored=True,
             prompted_at=at,
             began_at=at,
-            first_prompt=self.first_prompt or plain(text),
+            first_prompt=self.first_prompt or plain(text or ""),
         )
+
+    def steered(self, at: float, text: str) -> Self:
+        """A person adds a prompt to the turn that is running."""
+        return self.quoting(Prompt(at, text, mid_turn=True)).working(at)
 
     def ticked(self, at: float) -> Self:
         """A timer begins a turn."""
@@ -102,46 +131,62 @@ class Conversation(Struct, Generic[M], frozen=True):
             return self
         return replace(self.stopped(at), awaits=self.awaits, dialogs=self.dialogs)
 
-    def ended(self, kind: NeedKind, turn: str, at: float, preview: str) -> Self:
-        need = Need(
-            kind, turn or str(at), at, preview=excerpt(preview), inherited=at < self.created_at
-        )
+    def ended(self, kind: NeedKind, turn: str, at: float, text: str) -> Self:
+        name, is_copy = turn or str(at), at < self.created_at
+        need = Need(kind, name, at, preview=excerpt(text), inherited=is_copy, text_id=name)
         need = recurrence(need, self.standing) if self.timed else need
         dialogs = self.dialogs if self.awaits else ()  # A background agent's may still be open.
         over = replace(self, active_at=at, running=False, retries_within=0, calls=())
-        return replace(over, ending=need, dialogs=dialogs)
+        return replace(over.quoting(Text(name, text)), ending=need, dialogs=dialogs)
 
     def failed(self, turn: str, at: float, message: str, *, retries_within: float) -> Self:
         return replace(self.ended(NeedKind.ERROR, turn, at, message), retries_within=retries_within)
 
     def asked(
-        self,
-        kind: NeedKind,
-        request: str,
-        at: float,
-        preview: str,
-        arguments: Record | None = None,
+        self, kind: NeedKind, request: str, at: float, text: str, arguments: Record | None = None
     ) -> Self:
         """With the `arguments` of a tool that exists to ask, an approval is that of a plan."""
-        if any(dialog.turn == request for dialog in self.dialogs):
-            return self
-        need = Need(kind, request, at, dialog=True, inherited=at < self.created_at)
+        need = Need(kind, request, at, text_id=text_id(request, text))
         if arguments is not None:
             need = replace(
                 need, is_plan=kind is NeedKind.APPROVAL, options=tools.options(arguments)
             )
-        need = replace(need, preview=excerpt(preview) if need.is_prose else command(preview))
-        return replace(self, active_at=max(at, self.active_at), dialogs=(*self.dialogs, need))
+        need = replace(need, preview=excerpt(text) if need.is_prose else command(text))
+        if kind is NeedKind.QUESTION:
+            return self._opened(need).quoting(Questions(need.text_id, text, arguments or {}))
+        return self._opened(need).quoting(Text(need.text_id, text))
+
+    def asked_to_allow(self, request: str, at: float, call: Call) -> Self:
+        """A dialog asks for approval of a call that is known already."""
+        need = Need(NeedKind.APPROVAL, request, at, preview=call.preview, text_id=call.text_id)
+        return self._opened(need)
+
+    def asked_to_call(self, request: str, at: float, tool: str, arguments: Record) -> Self:
+        """A dialog asks for approval of a call that it describes itself."""
+        call, new = self._call(request, at, tool, arguments)
+        return new.asked_to_allow(request, at, call)
 
     def called(self, request: str, at: float, tool: str, arguments: Record, *, runs: bool) -> Self:
         others = tuple(each for each in self.calls if each[0] != request)
-        call = Call(at, tools.subject(tool, arguments), runs)
-        return replace(self, calls=(*others, (request, call))[-_MOST_CALLS:])
+        call, new = self._call(request, at, tool, arguments)
+        return replace(new, calls=(*others, (request, replace(call, runs=runs)))[-_MOST_CALLS:])
 
-    def answered(self, request: str) -> Self:
-        """The dialog has closed, or the call has ended."""
+    def answered(self, request: str, *, succeeded: bool = False) -> Self:
+        """The dialog has closed, or the call has ended. Only one that `succeeded` edited a file."""
+        new = self.quoting(Succeeded(request)) if succeeded else self
         dialogs = tuple(dialog for dialog in self.dialogs if dialog.turn != request)
-        return replace(self, dialogs=dialogs, calls=tuple(c for c in self.calls if c[0] != request))
+        return replace(new, dialogs=dialogs, calls=tuple(c for c in self.calls if c[0] != request))
+
+    def _opened(self, dialog: Need) -> Self:
+        if any(each.turn == dialog.turn for each in self.dialogs):
+            return self
+        dialog = replace(dialog, dialog=True, inherited=dialog.at < self.created_at)
+        active_at = max(dialog.at, self.active_at)
+        return replace(self, active_at=active_at, dialogs=(*self.dialogs, dialog))
+
+    def _call(self, request: str, at: float, tool: str, arguments: Record) -> tuple[Call, Self]:
+        call = Call(at, tools.subject(tool, arguments), text_id=f"{request} at {at}")
+        return call, self.quoting(ToolCall(call.text_id, request, tool, arguments))
 
 
 def recurrence(need: Need, standing: Need | None) -> Need:

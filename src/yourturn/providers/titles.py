@@ -125,6 +125,7 @@ def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: 
         at=dialog.at,
         request=str(dialog.number),
         preview=draft.calls[0].preview if is_certain else "",
+        text_id=draft.calls[0].text_id if is_certain else "",
         dialog=True,
         answer_unseen=titles.misses_answers,
     )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from yourturn.model import Process, Session
 from yourturn.providers import records as read
-from yourturn.providers import tools
 from yourturn.providers.contract import (
     Contents,
     Entry,
@@ -119,16 +118,12 @@ def _asked(old: Talk, callback: Record, routing: Record) -> Talk:
     name, detail = read.string(callback, "callback_id"), read.part(routing, "detail")
     match read.string(callback, "kind"):
         case "approval":
-            subject = tools.subject(*_call(read.part(detail, "effect")))
-            ask = partial(old.asked, NeedKind.APPROVAL, preview=subject)
+            at = read.milliseconds(routing, "createdAt")
+            return old.asked_to_call(name, at, *_call(read.part(detail, "effect")))
         case "user_input":
-            asks = read.part(detail, "request")
-            ask = partial(
-                old.asked, NeedKind.QUESTION, preview=read.questions(asks), arguments=asks
-            )
-        case _:  # A program answers.
-            return old
-    return ask(name, read.milliseconds(routing, "createdAt"))
+            at, asks = read.milliseconds(routing, "createdAt"), read.part(detail, "request")
+            return old.asked(NeedKind.QUESTION, name, at, read.questions(asks), asks)
+    return old  # A program answers.
 
 
 def _settled(old: Talk, name: str) -> Talk:

@@ -123,7 +123,7 @@ class DatabaseStorage(Generic[D]):
 
     def evidence(self, session: str) -> Evidence[D] | None:
         digest = self._digests.get(session)
-        return None if digest is None else Evidence(session, digest, self.path)
+        return None if digest is None else Evidence(session, digest, self.path, paths=(self.path,))
 
     def forget(self, session: str) -> None:
         self._digests.pop(session, None)

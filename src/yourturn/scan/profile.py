@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Set
 from math import inf
 from typing import Generic, NamedTuple
 
-from yourturn.model import Session
+from yourturn.model import Session, SessionFiles
 from yourturn.providers.contract import D, Database, Evidence, Left, Provider
 from yourturn.scan.binding import Binding
 from yourturn.scan.claims import claims_of
@@ -297,10 +297,19 @@ class Profile(Generic[D]):
             agent=self.provider.label,
             profile=self.root,
             transcript=evidence.transcript,
+            files=self._files_of(new, evidence),
             partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
             watched_since=self._began.wall,
         )
         return session, self.provider.due_at(evidence) if self.provider.due_at else 0.0
+
+    def _files_of(self, session: Session, evidence: Evidence[D]) -> tuple[SessionFiles, ...]:
+        """Its own files, and those of the subagent whose dialog it shows."""
+        stored, need = [evidence] if evidence.paths else [], session.need
+        if need and need.dialog and not evidence.digest.awaits_answer_to(need.text_id):
+            children = filter(None, map(self.storage.evidence, self._children.get(session.id, ())))
+            stored += [each for each in children if each.digest.awaits_answer_to(need.text_id)][:1]
+        return tuple(SessionFiles(e.id, e.names.get("parent") or None, e.paths) for e in stored)
 
     def _evidence(self, session: str, parent: str | None, now: Instant) -> Evidence[D]:
         read = self.storage.evidence(session)

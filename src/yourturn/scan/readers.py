@@ -21,7 +21,7 @@ _WINDOWS = (2**16, 2**18, 2**21, 2**24, 2**27)
 _ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its start.
 # But one that is this fresh, in seconds, may yet alert, and how long it took is worth these bytes.
 _FRESH, _FRESH_WINDOW = 20 * 60.0, 2**21
-_HEADER_WINDOW = 2**20
+HEADER_WINDOW = 2**20
 _DOCUMENT_END = 2**20  # Of a longer document that can be abridged, only so much is read.
 _ONE_WRITE = 0.5  # Seconds. A file that is being copied may be read before all of it is there.
 
@@ -93,7 +93,7 @@ class Tail(_Reader[D]):
     def header_of(path: str) -> Record:
         """The first record, or an empty one until there is any."""
         with files.open_regular(path) as file:
-            return next(Cursor(Skipped()).records(file, _HEADER_WINDOW), {})
+            return next(Cursor(Skipped()).records(file, HEADER_WINDOW), {})
 
     def read(self, now: float, *, patient: bool = False) -> bool:
         """If it is `patient`, it returns false for a file that may be half rewritten."""
@@ -110,7 +110,7 @@ class Tail(_Reader[D]):
                 self._kept.undated and 0 < self._had <= size
             ):  # Half of its first line was nothing yet.
                 self._is_known = next(Cursor(Skipped()).lines(file, self._had), None) is not None
-            at = _changed_at(status)
+            at = changed_at(status)
             self._made_at = self._made_at if self._is_known else at
             self._written = Written(at, 0, 0 <= at - self._made_at < _ONE_WRITE, again)
             if goes_on:
@@ -129,7 +129,7 @@ class Tail(_Reader[D]):
         self._reached = max(self._reached, self.digest.active_at)
         self.digest = self._blank
         if self._kept.has_header and size > _WINDOWS[0]:
-            first = Cursor(Skipped()).records(file, _HEADER_WINDOW)
+            first = Cursor(Skipped()).records(file, HEADER_WINDOW)
             self._fold(islice(first, self._kept.header_records), Skipped())
             self.digest = self._kept.of_header(self.digest)
         described = self.digest
@@ -158,12 +158,12 @@ class Document(_Reader[D]):
     def read(self, now: float, *, patient: bool = False) -> bool:
         assert isinstance(self._kept, Documents)
         try:
-            document, checksum = self._load(self._kept)
+            document, checksum = load_document(self._kept, self.path, _DOCUMENT_END)
         except NotUnderstoodError:
             return True
         if not document:
             return True
-        at = _changed_at(os.stat(self.path))
+        at = changed_at(os.stat(self.path))
         if checksum != self._checksum:
             self._written = Written(at, 0, with_file=self._checksum is None, since=at)
         self._written = self._written._replace(at=at, since=min(at, self._written.since))
@@ -183,17 +183,18 @@ class Document(_Reader[D]):
             self._skipped |= skipped  # Each reading meets the same faults again.
         return True
 
-    def _load(self, kept: Documents) -> tuple[Record, int]:
-        """Also returns a checksum of what was read."""
-        for suffix, abridge in kept.abridge.items():
-            if self.path.endswith(suffix):
-                with files.open_regular(self.path) as file:
-                    if (start := os.fstat(file.fileno()).st_size - _DOCUMENT_END) > 0:
-                        file.seek(start)
-                        data = file.read(_DOCUMENT_END)
-                        return abridge(data.decode(errors="replace")), zlib.crc32(data) + start
-        data = files.read(self.path, LONGEST_LINE)
-        return decode(data), zlib.crc32(data)
+
+def load_document(kept: Documents, path: str, end: int) -> tuple[Record, int]:
+    """Reads only the last `end` bytes of one that can be abridged. Also returns their checksum."""
+    for suffix, abridge in kept.abridge.items():
+        if path.endswith(suffix):
+            with files.open_regular(path) as file:
+                if (start := os.fstat(file.fileno()).st_size - end) > 0:
+                    file.seek(start)
+                    data = file.read(end)
+                    return abridge(data.decode(errors="replace")), zlib.crc32(data) + start
+    data = files.read(path, LONGEST_LINE)
+    return decode(data), zlib.crc32(data)
 
 
 def reader_of(kept: Transcripts, path: str) -> type[Tail[Any] | Document[Any]]:
@@ -204,5 +205,5 @@ def is_document(kept: Transcripts, path: str) -> bool:
     return isinstance(kept, Documents) and path.endswith(".json")
 
 
-def _changed_at(status: os.stat_result) -> float:
+def changed_at(status: os.stat_result) -> float:
     return min(max(status.st_mtime, 1), LATEST - 1)

@@ -116,10 +116,10 @@ class Reader:
 
 
 @contextlib.contextmanager
-def reading(path: str, tables: Collection[str]) -> Iterator[Reader]:
+def reading(path: str, tables: Collection[str], timeout: float = _LOCK_TIMEOUT) -> Iterator[Reader]:
     """Every query inside sees the same moment."""
     try:
-        connection = sqlite3.connect(_uri(path), _LOCK_TIMEOUT, isolation_level=None, uri=True)
+        connection = sqlite3.connect(_uri(path), timeout, isolation_level=None, uri=True)
         with contextlib.closing(connection):
             reader = Reader(connection, tables)
             connection.execute("BEGIN")

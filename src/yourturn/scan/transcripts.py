@@ -154,7 +154,8 @@ class TranscriptStorage(Generic[D]):
             ),
         )
         digest = self._joined(files) or reader.digest
-        return Evidence(session, digest, reader.path, names, cut_back=reader.cut_back)
+        paths = tuple(sorted(files)) if self._kept.join else (reader.path,)
+        return Evidence(session, digest, reader.path, names, cut_back=reader.cut_back, paths=paths)
 
     def forget(self, session: str) -> None:
         self.errors.pop(session, None)

@@ -12,7 +12,7 @@ from yourturn import projects, wording
 from yourturn.leases import resets
 from yourturn.leases.rules import Policy
 from yourturn.leases.values import Memory, key_of
-from yourturn.model import Session
+from yourturn.model import Need, Session, SessionFiles
 from yourturn.notices import Notices
 from yourturn.settings import Settings
 from yourturn.state.limits import Limits
@@ -26,7 +26,7 @@ _ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}
 def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> SessionView:
     session = resets.as_of(now, session)
     title, is_silenced = session.title, policy.is_silenced(session)
-    session = policy.rules_for(session).shown(session)
+    session = (rules := policy.rules_for(session)).shown(session)
     origin = replace(
         session, since=0, active_at=0, need=None, calls=(), activity=None, transcript=""
     )
@@ -67,18 +67,32 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
         label=wording.words(need).label if need else state,
         detail=wording.detail(need, now) if need else "",
         context=session.context,
-        origin=json.dumps(msgspec.to_builtins(replace(origin, readings=(), home=""))),
+        origin=json.dumps(msgspec.to_builtins(replace(origin, readings=(), home="", files=()))),
         main_path=session.main_path,
         home=session.home,
         muted=any(projects.covers(name, session.location) for name in mutes),
         silenced=is_silenced,
         was_shown=bool(lease and lease.told),
         hides_title=title != session.title,
+        whole=_whole(need, session) if need and rules.preview else "",
     )
+
+
+def _whole(need: Need, session: Session) -> str:
+    """The view has the preview already."""
+    return json.dumps(msgspec.to_builtins((replace(need, preview=""), session.files)))
 
 
 def origin_of(view: SessionView) -> Session:
     return replace(msgspec.convert(json.loads(view.origin), Session), home=view.home)
+
+
+def waiting_session_of(view: SessionView) -> Session | None:
+    """Like `origin_of`, with the need and the files. None if it has no need that may be shown."""
+    if not view.whole:
+        return None
+    need, files = msgspec.convert(json.loads(view.whole), tuple[Need, tuple[SessionFiles, ...]])
+    return replace(origin_of(view), need=replace(need, preview=view.preview), files=files)
 
 
 class Listing:

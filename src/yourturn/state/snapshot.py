@@ -22,7 +22,7 @@ from yourturn.system import clock, files, pids
 from yourturn.system.desktops import Kind, Server
 from yourturn.terms import Hours, Limit, NeedKind, Notice, Phase, SessionRef, Severity, State, Topic
 
-VERSION = 4  # The list of another release is ignored, not misread.
+VERSION = 5  # The list of another release is ignored, not misread.
 _ORDER = (State.WAITING, State.STALLED, State.WORKING, State.UNKNOWN, State.IDLE)
 _PUBLIC = (
     *("host", "provider", "session", "project", "title", "state", "need", "since", "alive"),
@@ -69,6 +69,17 @@ class SessionView(NamedTuple):
     silenced: bool = False  # By a rule.
     was_shown: bool = False  # Its need has been on a card.
     hides_title: bool = False  # It may not be shown, and so is not in `origin` either.
+    whole: str = ""  # What the reader of its whole need must know, in JSON, unless that is hidden.
+
+    @property
+    def hides_preview(self) -> bool:
+        """The settings of whoever made the list forbid showing what its need is about."""
+        return bool(self.need) and not self.whole
+
+    @property
+    def is_command(self) -> bool:
+        """Its preview is a call that awaits approval."""
+        return self.need is NeedKind.APPROVAL and not self.is_prose
 
     @property
     def location(self) -> Project:

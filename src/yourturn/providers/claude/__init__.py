@@ -7,8 +7,9 @@ from pathlib import PurePath
 
 from yourturn.model import Blind, Call, Need, Session
 from yourturn.providers.claude import desktop, dialogs, jobs, registry, teams, turn
+from yourturn.providers.claude.passages import fold
 from yourturn.providers.claude.registry import Status
-from yourturn.providers.claude.transcript import FIRST_WITH_STATUS, Cause, Transcript, begin, fold
+from yourturn.providers.claude.transcript import FIRST_WITH_STATUS, Cause, Transcript, begin
 from yourturn.providers.contract import (
     App,
     Evidence,
@@ -119,7 +120,8 @@ def _is_named(title: str, transcript: Transcript, job: jobs.Job | None) -> bool:
 
 
 def _waiting_calls(transcript: Transcript) -> tuple[Call, ...]:
-    return tuple(Call(c.at, c.preview) for c in transcript.calls if not (c.has_begun or c.asks))
+    waiting = (call for call in transcript.calls if not (call.has_begun or call.asks))
+    return tuple(Call(call.at, call.preview, text_id=call.text_id) for call in waiting)
 
 
 def _blind(evidence: Evidence[Transcript], entry: Status | None) -> tuple[Blind, ...]:

@@ -6,6 +6,7 @@ from yourturn.model import Need
 from yourturn.providers import records as read
 from yourturn.providers import tools
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Passage, Questions, Text, ToolCall
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -30,7 +31,12 @@ class ToolUse(Struct, frozen=True):
     goal: str = ""  # The one that it proposes.
     has_begun: bool = False
 
+    @property
+    def text_id(self) -> str:
+        return f"{self.id} at {self.at}"
+
     def shown_on(self, dialog: Need) -> Need:
+        dialog = replace(dialog, text_id=self.text_id)
         is_plan = self.asks is NeedKind.APPROVAL
         return replace(dialog, preview=self.preview, options=self.options, is_plan=is_plan)
 
@@ -47,3 +53,14 @@ def tool_use(block: Record, at: float) -> ToolUse:
     if tool in _STOPPING_TOOLS:
         return replace(call, stops=str(arguments.get("task_id") or arguments.get("shell_id")))
     return replace(call, delegates=True) if tool in _DELEGATING_TOOLS else call
+
+
+def passage_of(block: Record, at: float) -> Passage:
+    call, arguments = tool_use(block, at), read.part(block, "input")
+    if call.asks is NeedKind.QUESTION:
+        return Questions(call.text_id, "", arguments)
+    if call.asks:
+        return Text(call.text_id, read.optional(read.string, arguments, "plan"))
+    if call.goal:
+        return Text(call.text_id, f"Goal: {read.string(arguments, 'condition')}")
+    return ToolCall(call.text_id, call.id, read.string(block, "name"), arguments)

@@ -28,7 +28,9 @@ def latest(evidence: Evidence[Transcript], status: Status | None) -> Need | None
     # A dialog can open seconds before its call is written, so the registry alone names it.
     need = Need(kind, str(status.process.pid), status.since, str(status.since), dialog=True)
     if status.reason == GOAL:
-        return replace(need, preview=transcript.proposal and f"Goal: {transcript.proposal}")
+        if not (proposal := transcript.proposal):
+            return need
+        return replace(need, preview=f"Goal: {proposal.goal}", text_id=proposal.text_id)
     if asked := _asked_for(evidence, kind, status.since):
         return asked.shown_on(need)
     if asked := next((c for c in transcript.calls if c.asks and not c.has_begun), None):

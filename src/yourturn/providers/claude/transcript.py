@@ -20,6 +20,7 @@ from yourturn.providers.claude.background import (
 from yourturn.providers.claude.calls import ToolUse, tool_use
 from yourturn.providers.conversation import recurrence
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Passage
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
@@ -92,7 +93,7 @@ class Transcript(Struct, frozen=True):
     was_prompted: bool = False  # In what was read.
     has_stop_hooks: bool = False  # Other than a goal's.
     goal: Goal = Goal.NONE
-    proposal: str = ""  # The goal that the model last proposed. Its dialog outlasts the call.
+    proposal: ToolUse | None = None  # The latest of a goal. Its dialog outlasts the call.
     gives_reasons: bool = False  # A message's last record says why it stopped.
     counts_tokens: bool | None = None  # A message's last record has its whole count.
     background: Background = field(default_factory=Background)
@@ -104,6 +105,7 @@ class Transcript(Struct, frozen=True):
     running: bool = False
     message: str = ""  # The id of the model's latest message, which may span several records.
     said: str = ""
+    said_id: str = ""  # The text id of that message.
     called: bool = False  # In that message.
     calls: tuple[ToolUse, ...] = ()
 
@@ -113,6 +115,10 @@ class Transcript(Struct, frozen=True):
     closed: bool = False  # Nothing, not even a Stop hook, can take the ending back.
     resumes: bool = False  # It has said that it will go on when its usage limit resets.
     standing: Need | None = None  # An earlier ending, which a turn that nobody asked for leaves be.
+    passages: tuple[Passage, ...] | None = None
+
+    def awaits_answer_to(self, text_id: str) -> bool:
+        return any(call.text_id == text_id for call in self.calls)
 
     @property
     def anchored(self) -> bool:
@@ -155,7 +161,7 @@ def fold(old: Transcript, record: Record) -> Transcript:
         case "continued-in":
             return replace(old, continued_at=read.timestamp(record))
         case "attachment":
-            return _attachment(old, read.optional(read.part, record, "attachment"))
+            return _attachment(old, record)
     if kind in _TITLES:
         title = plain(read.string(record, _TITLES[kind]))
         if kind == "last-prompt":  # After a command it has no text.
@@ -218,17 +224,26 @@ def _heard(old: Transcript, left: Background) -> Transcript:
     return replace(old, background=left, unsure=old.unsure or wakes)
 
 
-def _attachment(old: Transcript, attachment: Record) -> Transcript:
+def _attachment(old: Transcript, record: Record) -> Transcript:
     """What arrives in mid-turn is folded into that turn."""
+    attachment = read.optional(read.part, record, "attachment")
     if attachment.get("type") == "goal_status":
         return _goal(old, attachment)
     if attachment.get("type") != "queued_command":
         return old
-    text = read.optional(read.words, attachment, "prompt")
-    injected = attachment.get("isMeta") or _REPORT.search(text)
-    if old.running and attachment.get("commandMode") == "prompt" and not injected:
+    if steering(old, record) is not None:
         return _answered(old, running=True)
+    text = read.optional(read.words, attachment, "prompt")
     return _heard(old, old.background.after_delivery(text)) if _REPORT.search(text) else old
+
+
+def steering(old: Transcript, record: Record) -> str | None:
+    """The prompt that the person has added to the running turn, if the attachment is one."""
+    attachment = read.optional(read.part, record, "attachment")
+    if (attachment.get("type"), attachment.get("commandMode")) != ("queued_command", "prompt"):
+        return None
+    text = read.optional(read.words, attachment, "prompt")
+    return text if old.running and not (attachment.get("isMeta") or _REPORT.search(text)) else None
 
 
 def _goal(old: Transcript, status: Record) -> Transcript:
@@ -238,7 +253,7 @@ def _goal(old: Transcript, status: Record) -> Transcript:
     return replace(old, goal=Goal.UNMET)
 
 
-def _blocks(record: Record) -> list[Record]:
+def blocks_of(record: Record) -> list[Record]:
     message = read.part(record, "message")
     if isinstance(content := message.get("content"), str):
         return [{"type": "text", "text": content}]
@@ -250,7 +265,7 @@ def _text(blocks: list[Record]) -> str:
 
 
 def _user(old: Transcript, record: Record) -> Transcript:
-    blocks = _blocks(record)
+    blocks = blocks_of(record)
     text = _text(blocks)
     if text.startswith("[Request interrupted by user"):
         return replace(_answered(old, running=False), calls=())
@@ -315,7 +330,7 @@ def _cause(old: Transcript, record: Record, origin: object, text: str) -> Cause 
 
 def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transcript:
     new = replace(old, turn_at=at, has_prompt=True, message="", said="", called=False, calls=())
-    new = replace(new, resumes=False, command="")
+    new = replace(new, resumes=False, command="", said_id="")
     if cause in (Cause.PROMPT, Cause.COMMAND):
         prompt = "" if text.startswith("<") else plain(text)
         new = _with_prompt(_answered(new, running=True), prompt)
@@ -337,13 +352,17 @@ def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transc
 
 def _command(text: str) -> str:
     """A goal is known by its condition, and any other command as it was typed."""
+    name, _, arguments = (typed := typed_command(text)).partition(" ")
+    return plain(arguments if name == "/goal" else typed)
+
+
+def typed_command(text: str) -> str:
     parts = dict(_COMMAND_PART.findall(text[:_LONGEST_COMMAND]))
-    name, arguments = parts.get("name", ""), parts.get("args", "")
-    return plain(arguments if name == "/goal" else f"{name} {arguments}")
+    return f"{parts.get('name', '')} {parts.get('args', '')}".strip()
 
 
 def _assistant(old: Transcript, record: Record) -> Transcript:
-    message, blocks, at = read.part(record, "message"), _blocks(record), read.timestamp(record)
+    message, blocks, at = read.part(record, "message"), blocks_of(record), read.timestamp(record)
     name, text = read.string(message, "id"), _text(blocks)
     reason = read.string(message, "stop_reason")
     calls = [tool_use(block, at) for block in blocks if block.get("type") == "tool_use"]
@@ -357,7 +376,8 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
         return old
     new = replace(_with_prompt(_without_ending(old, running=True), old.command), command="")
     if not same_message:
-        new = replace(new, message=name, said="", called=False, calls=())
+        said_id = read.string(record, "uuid") or str(at)
+        new = replace(new, message=name, said="", said_id=said_id, called=False, calls=())
     new = replace(new, said=new.said or excerpt(text), has_prompt=old.has_prompt and not old.ending)
     if read.flag(record, "isApiErrorMessage"):
         return replace(_ended(new, _failure(record, plain(text))), closed=True)
@@ -369,7 +389,7 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
         new = replace(new, gives_reasons=True)
     if calls:
         counts = old.counts_tokens or tokens >= _OPENING_TOKENS
-        new = replace(new, proposal=next((c.goal for c in calls if c.goal), old.proposal))
+        new = replace(new, proposal=next((c for c in calls if c.goal), old.proposal))
         return replace(new, called=True, calls=(*new.calls, *calls), counts_tokens=counts)
     if reason in _LAST_REASONS:
         return _ended(new, _ending(NeedKind.FINISHED, record, new.said))
@@ -430,6 +450,7 @@ def _closed(old: Transcript, record: Record) -> Transcript:
 
 
 def _ended(old: Transcript, need: Need) -> Transcript:
+    need = replace(need, text_id=old.said_id)
     if len(old.background.monitors) < old.watched:
         # A monitor has ended, expired or been stopped, and none took its place. That is news.
         return replace(_answered(old, running=False), ending=need)

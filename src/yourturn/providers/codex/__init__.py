@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from yourturn.model import Blind, Call, Session
 from yourturn.providers import records as read
-from yourturn.providers.codex.rollout import Rollout, begin, fold
+from yourturn.providers.codex.passages import fold
+from yourturn.providers.codex.rollout import Rollout, begin
 from yourturn.providers.contract import (
     App,
     Contents,

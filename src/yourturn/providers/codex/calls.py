@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from yourturn.model import Call
 from yourturn.providers import records as read
+from yourturn.providers.passages import Text, ToolCall
 from yourturn.providers.records import Record
 from yourturn.providers.tools import mcp_name
 from yourturn.structs import replace
@@ -23,6 +24,9 @@ _TOOL = re.compile(r"\btools\b\.?(\w*)")
 _CMD = re.compile(r"""[{,]\s*["']?cmd["']?\s*:\s*("(?:[^"\\]|\\.)*+"|'[^'\\]*')\s*[,}]""")
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)(?:\n|\\n)")
 _LONGEST_READ = 200_000  # Characters.
+_SHELL, _PATCH = "shell", "apply_patch"
+_ONE_CALL = "This is the script whose call waits for approval."
+_SEVERAL_CALLS = "This is the script that waits. Its files do not say for which of its calls."
 
 
 class OpenCall(Struct, frozen=True):
@@ -46,11 +50,12 @@ def fold(calls: tuple[OpenCall, ...], item: Record, at: float) -> tuple[OpenCall
     if kind not in ("function_call", "custom_tool_call") or name in _NEVER_APPROVED:
         return calls
     if name == "wait":
-        cell = str(_arguments(item).get("cell_id"))
+        cell = str(arguments_of(item).get("cell_id"))
         return tuple(replace(c, awaited=call_id) if c.cell == cell else c for c in calls)
     escalates = "require_escalated" in str(item.get("input") or item.get("arguments"))
-    call = OpenCall(Call(at, _preview(item)), call_id, tool=plain(str(name)), escalates=escalates)
-    return (*calls, call)[-_MOST_OPEN:]
+    call = Call(at, _preview(item), text_id=text_id_of(item, at))
+    opened = OpenCall(call, call_id, tool=plain(str(name)), escalates=escalates)
+    return (*calls, opened)[-_MOST_OPEN:]
 
 
 def _output(item: Record) -> str:
@@ -60,7 +65,7 @@ def _output(item: Record) -> str:
     return output if isinstance(output, str) else ""
 
 
-def _arguments(item: Record) -> Record:
+def arguments_of(item: Record) -> Record:
     arguments = _decoded(read.string(item, "arguments"))
     return arguments if isinstance(arguments, dict) else {}
 
@@ -72,42 +77,62 @@ def _decoded(text: str) -> object:
         return None
 
 
-def _preview(item: Record) -> str:
+def text_id_of(item: Record, at: float) -> str:
+    return f"{read.string(item, 'call_id')} at {at}"
+
+
+def passage_of(item: Record, at: float) -> ToolCall | Text:
+    name, source = text_id_of(item, at), read.optional(read.string, item, "input")
+    tool, arguments = _called(item)
+    if (tool in (_SHELL, _PATCH) and all(arguments.values())) or not source:
+        return ToolCall(name, "", tool, arguments)
+    if item.get("name") != "exec":
+        return ToolCall(name, "", tool, {"input": source})
+    return Text(name, source, caveat=_ONE_CALL if tool else _SEVERAL_CALLS)
+
+
+def _called(item: Record) -> tuple[str, Record]:
+    """The tool and its arguments, as far as they are certain."""
     match item.get("name"):
         case "exec_command":
-            return _command(_arguments(item).get("cmd"))
+            return _SHELL, {"command": read.optional(read.string, arguments_of(item), "cmd")}
         case "apply_patch":
-            return _patch(read.string(item, "input"))
+            return _PATCH, {"patch": read.string(item, "input")}
         case "exec":
             return _script(read.string(item, "input"))
     namespace = read.optional(read.string, item, "namespace").removesuffix("__")
-    return _mcp(f"{namespace}__{item.get('name')}".removeprefix("__"))
+    arguments = arguments_of(item) if isinstance(item.get("arguments"), str) else {}
+    return f"{namespace}__{item.get('name')}".removeprefix("__"), arguments
 
 
-def _mcp(tool: str) -> str:
-    """In 0.177 a server's form waits as an approval does, and its words are in no file."""
+def _preview(item: Record) -> str:
+    tool, arguments = _called(item)
+    if item.get("name") in ("exec_command", "exec") and tool == _SHELL:
+        return command(arguments["command"])
+    if tool == _PATCH:
+        paths = _PATCHED.findall(read.string(item, "input"))
+        return command(f"Edit {', '.join(paths)}") if paths else ""
+    # In 0.177 a server's form waits as an approval does, and its words are in no file.
     return f"MCP tool {name}" if (name := mcp_name(tool)) else ""
 
 
-def _script(source: str) -> str:
+def _script(source: str) -> tuple[str, Record]:
     """A script is a program. What it will do is known only if it spells out a single call."""
-    if len(source) > _LONGEST_READ:
-        return ""
-    tools = _TOOL.findall(_STRING.sub("", source))
+    tools = _TOOL.findall(_STRING.sub("", source)) if len(source) <= _LONGEST_READ else []
     if tools == ["apply_patch"]:
-        return _patch(source)
-    if len(tools) == 1 and (preview := _mcp(tools[0])):
-        return preview
-    literals = _CMD.findall(source)
-    if tools != ["exec_command"] or len(literals) != 1:
-        return ""
-    return _command(literals[0][1:-1] if literals[0][0] == "'" else _decoded(literals[0]))
+        patches = [text for each in _STRING.findall(source) if _is_patch(text := _literal(each))]
+        return _PATCH, {"patch": patches[0] if len(patches) == 1 else ""}
+    if tools == ["exec_command"] and len(literals := _CMD.findall(source)) == 1:
+        return _SHELL, {"command": _literal(literals[0])}
+    return tools[0] if len(tools) == 1 and mcp_name(tools[0]) else "", {}
 
 
-def _command(value: object) -> str:
-    return command(value) if isinstance(value, str) else ""
+def _is_patch(text: str) -> bool:
+    return text.lstrip().startswith("*** Begin Patch") and text.rstrip().endswith("*** End Patch")
 
 
-def _patch(text: str) -> str:
-    paths = _PATCHED.findall(text)
-    return plain(f"Edit {', '.join(paths)}") if paths else ""
+def _literal(quoted: str) -> str:
+    """The value of a JavaScript string. It is empty if that takes more than JSON's rules."""
+    if quoted.startswith("'"):
+        return "" if "\\" in quoted else quoted[1:-1]
+    return value if isinstance(value := _decoded(quoted), str) else ""

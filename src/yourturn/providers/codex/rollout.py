@@ -14,6 +14,7 @@ from yourturn.providers.codex import calls as open_calls
 from yourturn.providers.codex import kinds, limits
 from yourturn.providers.conversation import recurrence
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Passage, text_id
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, NeedKind
@@ -60,7 +61,9 @@ class Turn(Struct, frozen=True):
     wanted: bool = False  # Someone asked for an answer: it is not `/compact` or a `!` command.
     silent_failures: bool = False  # In the older format, a failure is only a missing answer.
     said: str = ""
+    said_id: str = ""
     plan: str = ""
+    plan_id: str = ""
     shells: tuple[tuple[str, Call], ...] = ()  # Commands that outlasted their calls, by id.
     calls: tuple[open_calls.OpenCall, ...] = ()
     resets_at: float | None = None
@@ -80,6 +83,10 @@ class Rollout(Struct, frozen=True):
     first_prompt: str = ""
     context: int | None = None
     readings: tuple[Reading, ...] = ()
+    passages: tuple[Passage, ...] | None = None
+
+    def awaits_answer_to(self, text_id: str) -> bool:
+        return any(each.call.text_id == text_id for each in self.turn.calls)
 
     @property
     def anchored(self) -> bool:
@@ -130,7 +137,7 @@ def fold(old: Rollout, record: Record) -> Rollout:
         return replace(old, turn=turn, previous_turn=old.turn.id, active_at=at)
     else:
         turn = _event(old, name, payload, at)
-        prompt = _prompt(name, payload) if turn is not old.turn else None
+        prompt = prompt_in(name, payload) if turn is not old.turn else None
         if prompt is not None and not turn.heartbeat:
             old = replace(old, prompted_at=at, first_prompt=old.first_prompt or plain(prompt))
     if turn is old.turn:
@@ -233,14 +240,14 @@ def _started(old: Rollout, payload: Record, at: float) -> Turn:
     )
 
 
-def _prompt(name: str, payload: Record) -> str | None:
+def prompt_in(name: str, payload: Record) -> str | None:
     if name == "user_message":
         return read.string(payload, "message")
     item = read.part(payload, "item") if name == "item_completed" else {}
-    return _content(item) if item.get("type") == "UserMessage" else None
+    return content_of(item) if item.get("type") == "UserMessage" else None
 
 
-def _content(item: Record) -> str:
+def content_of(item: Record) -> str:
     return " ".join(read.string(block, "text") for block in read.parts(item, "content"))
 
 
@@ -256,7 +263,7 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
             return replace(turn, need=None)
         if read.string(payload, "turn_id") in ("", turn.id) and name != "user_message":
             return turn
-        if name != "task_complete" and _prompt(name, payload) is None:
+        if name != "task_complete" and prompt_in(name, payload) is None:
             return turn
         turn = Turn(at=at, earlier=turn.need)  # The next turn's start was lost.
     match read.string(item, "type") or name:
@@ -265,20 +272,22 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
             turn = replace(
                 turn, running=running, wanted=True, silent_failures=name == "user_message"
             )
-            if _HEARTBEAT.match(_prompt(name, payload) or ""):
+            if _HEARTBEAT.match(prompt_in(name, payload) or ""):
                 return replace(turn, heartbeat=not turn.prompted)
             # A prompt in mid-turn is also how a question that does not block gets its answer.
             return replace(turn, need=None, prompted=True, heartbeat=False, earlier=None)
         case "AgentMessage" if questions := read.parts(item, "questions"):
             preview = excerpt(" ".join(read.string(question, "title") for question in questions))
             question = Need(NeedKind.QUESTION, read.string(item, "id"), at, preview=preview)
+            question = replace(question, text_id=text_id(at, question.turn))
             return replace(turn, need=replace(question, options=tools.options(item)))
         case "AgentMessage":
-            return _said(turn, _content(item))
+            return _said(turn, content_of(item), at)
         case "agent_message":
-            return _said(turn, read.string(payload, "message"))
+            return _said(turn, read.string(payload, "message"), at)
         case "Plan":
-            return replace(turn, plan=excerpt(read.string(item, "text")) or "…")
+            plan = read.string(item, "text")
+            return replace(turn, plan=excerpt(plan) or "…", plan_id=text_id(at, plan))
         case "ExitedReviewMode" | "exited_review_mode":
             return replace(turn, wanted=True, silent_failures=False)
         case "token_count":
@@ -296,7 +305,8 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
     return rollout.turn
 
 
-def _said(turn: Turn, text: str) -> Turn:
+def _said(turn: Turn, text: str, at: float) -> Turn:
+    turn = replace(turn, said_id=text_id(at, text))
     decision = None if turn.prompted else _DECISION.search(text)
     return replace(turn, said=excerpt(text), decided=text[decision.start() :] if decision else "")
 
@@ -312,7 +322,8 @@ def _model_item(turn: Turn, name: str, item: Record, at: float) -> Turn:
     except (ValueError, AttributeError, RecursionError):
         return replace(turn, running=True)  # Codex refuses such a call, and shows no dialog.
     need = Need(NeedKind.QUESTION, read.string(item, "call_id"), at, preview=preview, dialog=True)
-    return replace(turn, need=replace(need, options=options))
+    need = replace(need, options=options, text_id=open_calls.text_id_of(item, at))
+    return replace(turn, need=need)
 
 
 def _tool_output(turn: Turn, item: Record) -> Turn:
@@ -351,21 +362,24 @@ def _left(turn: Turn, payload: Record, at: float) -> Need | None:
 
 
 def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
-    answer = excerpt(read.string(payload, "last_agent_message"))
+    answer = excerpt(said := read.string(payload, "last_agent_message"))
     if error := read.part(payload, "error"):
         limited = error.get("codex_error_info") == "usage_limit_exceeded"
-        preview = plain(read.string(error, "message"))
+        message = read.string(error, "message")
         resets_at = turn.resets_at if limited else None
-        need = Need(NeedKind.ERROR, turn.id, at, preview=preview)
+        need = Need(
+            NeedKind.ERROR, turn.id, at, preview=plain(message), text_id=text_id(at, message)
+        )
         return replace(need, is_limit=limited, resets_at=resets_at)
     if turn.plan:
         # Not marked as a dialog: declining it writes nothing, so its card must be able to expire.
         # In 0.177, declining it writes nothing and leaves the title as it was.
         need = Need(NeedKind.APPROVAL, turn.id, at, preview=turn.plan, is_plan=True)
-        return replace(need, answer_unseen=True)
+        return replace(need, answer_unseen=True, text_id=turn.plan_id)
     if not answer and turn.silent_failures and not turn.copied:
         need = Need(NeedKind.ERROR, turn.id, at, preview="The turn ended without an answer.")
         return replace(need, is_limit=bool(turn.resets_at), resets_at=turn.resets_at)
     if answer or turn.wanted:
-        return Need(NeedKind.FINISHED, turn.id, at, preview=answer or turn.said)
+        said_id = text_id(at, said) if answer else turn.said_id
+        return Need(NeedKind.FINISHED, turn.id, at, preview=answer or turn.said, text_id=said_id)
     return None

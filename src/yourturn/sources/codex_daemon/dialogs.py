@@ -51,13 +51,16 @@ def blocked(
         if seen.need and seen.need.dialog and seen.need.at <= dialog.at:
             continue
         calls = _calls_before(dialog, asker)
-        preview = calls[0].preview if len(calls) == 1 else ""
+        need = Need(NeedKind.APPROVAL, thread, dialog.at, dialog.request, dialog=True)
+        if len(calls) == 1:
+            need = replace(need, preview=calls[0].preview, text_id=calls[0].text_id)
         amended[seen.ref] = replace(
             seen,
             # While it is unknown, a lease neither ends nor interrupts.
             state=State.WAITING if confirmed else State.UNKNOWN,
             since=dialog.at,
-            need=Need(NeedKind.APPROVAL, thread, dialog.at, dialog.request, preview, dialog=True),
+            need=need,
+            files=seen.files[:1] + (asker.files[:1] if asker is not seen else ()),
             liveness=Liveness.ALIVE,
         )
     return amended

@@ -1,0 +1,115 @@
+"""Reads the end of a session's files once more, for the passages that the monitor does not keep.
+
+Nothing is shared with the scanner, so any thread or process may do this.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from yourturn.model import SessionFiles
+from yourturn.providers.contract import Database, Documents, Provider, Transcripts
+from yourturn.providers.passages import Passage
+from yourturn.providers.records import WRITTEN, NotUnderstoodError, Record, Written
+from yourturn.scan import sql
+from yourturn.scan.lines import Cursor, Skipped
+from yourturn.scan.readers import HEADER_WINDOW, changed_at, is_document, load_document
+from yourturn.structs import replace
+from yourturn.system import files
+
+_LOCK_TIMEOUT = 1.0  # Seconds. Unlike the monitor's loop, this reader can wait.
+
+
+class Excerpt(NamedTuple):
+    passages: list[Passage]
+    has_more: bool = False  # A wider window would take in earlier records.
+
+
+def read(provider: Provider[Any], stored: SessionFiles, window: int) -> Excerpt:
+    """Reads the last `window` bytes of each file. Raises OSError if none can be read."""
+    folder, kept = _Folder(provider, stored), provider.transcripts
+    if isinstance(kept, Database):
+        _read_database(folder, kept, stored)
+        return Excerpt(folder.passages)
+    has_more, errors = False, []
+    for path in stored.paths:
+        folder.restart()
+        try:
+            if isinstance(kept, Documents) and is_document(kept, path):
+                has_more |= _read_document(folder, kept, path, window)
+            else:
+                has_more |= _read_lines(folder, kept, path, window)
+        except OSError as error:
+            errors.append(error)
+    if errors and len(errors) == len(stored.paths):
+        raise errors[0]
+    return Excerpt(folder.passages, has_more)
+
+
+class _Folder:
+    """Folds records, and takes the passages of each out of the digest."""
+
+    def __init__(self, provider: Provider[Any], stored: SessionFiles) -> None:
+        self.passages: list[Passage] = []
+        self._fold = provider.fold
+        self.digest = self._blank = provider.begin(stored.session, stored.parent)
+
+    def restart(self) -> None:
+        self.digest = self._blank
+
+    def fold(self, records: Iterable[Record]) -> None:
+        for record in records:
+            with suppress(NotUnderstoodError):
+                self.digest = self._fold(replace(self.digest, passages=()), record)
+                self.passages += self.digest.passages
+
+
+def _read_lines(folder: _Folder, kept: Transcripts, path: str, window: int) -> bool:
+    with files.open_regular(path) as file:
+        status = os.fstat(file.fileno())
+
+        def records(start: int, end: int) -> Iterator[Record]:
+            cursor = Cursor(Skipped(), start)
+            for record in cursor.records(file, end):
+                written = Written(changed_at(status), cursor.place, again=True)
+                yield {**record, WRITTEN: written} if kept.undated else record
+
+        start = max(0, status.st_size - window)
+        if start and kept.has_header:
+            count = len(folder.passages)
+            folder.fold(islice(records(0, HEADER_WINDOW), kept.header_records))
+            folder.digest = kept.of_header(folder.digest)
+            del folder.passages[count:]  # A prompt in the header belongs to another turn.
+        folder.fold(records(start, status.st_size))
+    return start > 0
+
+
+def _read_document(folder: _Folder, kept: Documents, path: str, window: int) -> bool:
+    status = os.stat(path)
+    written = Written(changed_at(status), 0, again=True, since=changed_at(status))
+    with suppress(NotUnderstoodError):
+        records = kept.records(load_document(kept, path, window)[0])
+        folder.fold({**each, WRITTEN: written} if kept.undated else each for each in records)
+    return status.st_size > window and path.endswith(tuple(kept.abridge))
+
+
+def _read_database(folder: _Folder, kept: Database, stored: SessionFiles) -> None:
+    try:
+        with sql.reading(stored.paths[0], kept.tables, _LOCK_TIMEOUT) as reader:
+            for layout in kept.layouts:
+                folder.restart()
+                try:
+                    for query in (*layout.passages, *layout.records):
+                        values = {"session": stored.session, "since": float("inf"), "kept": ""}
+                        with suppress(NotUnderstoodError):
+                            folder.fold(reader.records(query, **values))
+                except sqlite3.Error as error:
+                    if not sql.is_mismatch(error):
+                        raise
+    except (sql.BusyError, sql.UnreadableError) as error:
+        raise OSError(None, str(error)) from None

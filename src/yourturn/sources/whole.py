@@ -1,0 +1,114 @@
+"""The whole need of a session, read from the agent's files at the moment that it is asked for.
+
+Every function here blocks, may be called from any thread, and keeps nothing. The session must have
+a need. Where that cannot be read, the result has the preview and a `reason`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from yourturn.model import LONGEST_WHOLE, Need, Session, SessionFiles, WholeNeed
+from yourturn.notices import log_failure
+from yourturn.providers import PROVIDERS
+from yourturn.providers.contract import Provider
+from yourturn.providers.passages import Turn, subject_of, turn_of
+from yourturn.scan import passages
+from yourturn.scan.lines import LONGEST_LINE
+from yourturn.settings import Settings
+from yourturn.state.listing import waiting_session_of
+from yourturn.state.snapshot import SessionView
+from yourturn.structs import replace
+from yourturn.terms import LOCAL
+from yourturn.wording import whole as wording
+
+# How far back to look, in bytes. Only a text that has not been found is sought beyond the start of
+# a turn of `_LONGEST_TURN`.
+_LONGEST_TURN = 2**23
+_WINDOWS = (2**16, 2**18, 2**21, _LONGEST_TURN, LONGEST_LINE + _LONGEST_TURN)
+_MOST_FILES = 1000
+
+
+def of_row(row: SessionView, settings: Settings) -> WholeNeed:
+    """For any process but the monitor. It reads that session's files and no others."""
+    if not row.need:
+        raise ValueError("the session has no need")
+    if not (session := waiting_session_of(row)):
+        return WholeNeed(row.need, reason=wording.HIDDEN)
+    return of_session(session, settings)
+
+
+def of_session(session: Session, settings: Settings) -> WholeNeed:
+    """As much as the settings allow. Whether the screen is locked is for the caller to check."""
+    if not settings.policy.rules_for(session).preview:
+        return WholeNeed(_need_of(session).kind, reason=wording.HIDDEN)
+    return _read(session, settings)
+
+
+def _read(session: Session, settings: Settings) -> WholeNeed:
+    if session.host != LOCAL:
+        return preview_only(_need_of(session), wording.ON_A_HOST)
+    return read_local(session)
+
+
+def read_local(session: Session) -> WholeNeed:
+    """It knows nothing of the settings."""
+    need, provider = _need_of(session), PROVIDERS.get(session.provider)
+    if not provider or not session.files:
+        return preview_only(need, wording.NO_FILES)
+    try:
+        return _limited(_from_files(provider, need, *session.files))
+    except OSError as error:
+        return preview_only(need, wording.unreadable(error.strerror or type(error).__name__))
+    except Exception as error:
+        log_failure("Reading a whole need", error)
+        return preview_only(need, wording.NOT_UNDERSTOOD)
+
+
+def preview_only(need: Need, reason: str) -> WholeNeed:
+    options = (f"{number}. {option}" for number, option in enumerate(need.options, 1))
+    return WholeNeed(need.kind, "\n".join((need.preview, *options)), reason=reason)
+
+
+def _need_of(session: Session) -> Need:
+    if not session.need:
+        raise ValueError("the session has no need")
+    return session.need
+
+
+def _from_files(
+    provider: Provider[Any], need: Need, own: SessionFiles, asker: SessionFiles | None = None
+) -> WholeNeed:
+    """`asker` is the subagent whose dialog it is. The prompt and the edits are its parent's."""
+    whole = asker and _search(provider, need, asker, wants_text=True, wants_turn=False)[0]
+    wants_text = bool(need.text_id) and not whole
+    found, turn = _search(provider, need, own, wants_text=wants_text, wants_turn=True)
+    whole = whole or found
+    if not whole or not (whole.text or whole.diff):
+        has_gone = bool(need.text_id and need.preview) and not whole
+        whole = preview_only(need, wording.GONE if has_gone else wording.not_recorded(need))
+    return replace(whole, prompt=turn.prompt, files=turn.files, cut=not turn.has_start)
+
+
+def _search(
+    provider: Provider[Any], need: Need, stored: SessionFiles, *, wants_text: bool, wants_turn: bool
+) -> tuple[WholeNeed | None, Turn]:
+    for window in _WINDOWS:
+        excerpt = passages.read(provider, stored, window)
+        turn = turn_of(need, excerpt.passages)
+        if not excerpt.has_more:
+            turn = replace(turn, has_start=True)
+        if excerpt.has_more and wants_turn and not turn.has_start and window < _LONGEST_TURN:
+            continue
+        whole = subject_of(need, excerpt.passages)
+        if whole or not wants_text or not excerpt.has_more:
+            break
+    return whole, turn
+
+
+def _limited(whole: WholeNeed) -> WholeNeed:
+    texts = whole.text, whole.diff, whole.prompt
+    is_cut = max(map(len, texts)) > LONGEST_WHOLE or len(whole.files) > _MOST_FILES
+    text, diff, prompt = (each[:LONGEST_WHOLE] for each in texts)
+    files = whole.files[:_MOST_FILES]
+    return replace(whole, text=text, diff=diff, prompt=prompt, files=files, cut=whole.cut or is_cut)

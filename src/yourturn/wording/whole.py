@@ -1,0 +1,75 @@
+"""What a person reads about a whole need, on any surface."""
+
+from __future__ import annotations
+
+import re
+
+from yourturn.model import LONGEST_WHOLE, Need, WholeNeed
+from yourturn.terms import NeedKind
+from yourturn.text import plain, visible, visible_lines
+
+HIDDEN = "It is hidden, because previews are off in the settings."
+ON_A_HOST = "Only the preview is shown, because the session is on another host."
+NO_FILES = "No transcript of this session is known, so there is no more to show."
+GONE = "Only the preview is shown, because the transcript no longer holds this text."
+NOT_UNDERSTOOD = "Only the preview is shown, because the transcript is not understood."
+PROMPT, FILES = "Latest prompt", "Files edited in this turn"
+_TOO_LONG = f"It is cut after {LONGEST_WHOLE:,} characters. The agent has the rest."
+_LONG_TURN = (
+    "The turn is too long to read whole, so its prompt or some edited files may be missing."
+)
+
+# Beyond these, laying Markdown out takes a noticeable time. Real answers stay far below them.
+_LONGEST_MARKDOWN = 50_000  # Characters.
+_MOST_LINES = 1000
+_MOST_CELLS, _MOST_COLUMNS = 1500, 16
+_MOST_MARKS = 4000
+_DEEP_NESTING = re.compile(
+    r"^(?:[ \t]*+(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){7}|^[ \t]{18,}+[-+*>\d]", re.M
+)
+
+
+def unreadable(cause: str) -> str:
+    return f"Only the preview is shown, because the transcript cannot be read: {plain(cause)}."
+
+
+def not_recorded(need: Need) -> str:
+    """Why there is no text beyond the preview, if that needs saying."""
+    if need.preview or need.is_reset:
+        return "" if need.is_crash or need.is_reset else "The agent's files hold no more than this."
+    if need.kind is NeedKind.APPROVAL and not need.is_plan:
+        return "The agent's files do not say which call waits, so none is shown."
+    return "The agent's files hold no text for this."
+
+
+def notes(whole: WholeNeed) -> list[str]:
+    """The sentences that say what is missing from the page."""
+    is_too_long = max(map(len, (whole.text, whole.diff, whole.prompt))) >= LONGEST_WHOLE
+    cut = (_TOO_LONG if is_too_long else _LONG_TURN) if whole.cut else ""
+    return [note for note in (plain(whole.reason, 1000), cut) if note]
+
+
+def as_text(whole: WholeNeed) -> str:
+    """The page without any styling, safe to print or copy."""
+    files = "\n".join(map(visible, whole.files))
+    parts = (
+        visible_lines(whole.text),
+        visible_lines(whole.diff),
+        whole.prompt and f"{PROMPT}:\n{visible_lines(whole.prompt)}",
+        files and f"{FILES}:\n{files}",
+        *notes(whole),
+    )
+    return "\n\n".join(part.rstrip("\n") for part in parts if part)
+
+
+def is_renderable(markdown: str) -> bool:
+    """Whether it can be laid out quickly, and with nothing lost. If not, show it as written."""
+    if len(markdown) > _LONGEST_MARKDOWN or len(lines := markdown.split("\n")) > _MOST_LINES:
+        return False
+    rulers = (line for line in lines if not line.strip(" \t|:->"))
+    return (
+        markdown.count("|") <= _MOST_CELLS
+        and all(ruler.count("|") <= _MOST_COLUMNS + 1 for ruler in rulers)
+        and sum(map(markdown.count, "*_`[<~")) <= _MOST_MARKS
+        and not _DEEP_NESTING.search(markdown)
+    )
