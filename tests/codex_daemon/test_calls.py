@@ -25,7 +25,7 @@ def open_calls(*items):
     calls = ()
     for at, item in enumerate(items):
         calls = fold(calls, item, at)
-    return [each.call for each in calls]
+    return [Call(each.call.at, each.call.preview, each.call.runs) for each in calls]
 
 
 @pytest.mark.parametrize(
