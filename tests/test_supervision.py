@@ -63,7 +63,7 @@ def test_a_host_is_followed_again(notices, told):
 
     asyncio.run(follow())
     assert told[0].startswith("Following box failed (KeyError in ")
-    assert ("secret" in told[0], batches[0].whole, notices.current) == (False, True, ())
+    assert ("secret" in told[0], batches[0].is_first, notices.current) == (False, True, ())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs unix sockets")

@@ -85,11 +85,11 @@ class Follower:
     def _receive(self, batch: Batch) -> None:
         if not self._link:
             return
-        if batch.whole:
+        if batch.is_first:
             self._connected(self._link.reader.banner)
         self._pass_on_notices(batch)
         self.mirror.apply(batch, clock.now())
-        if batch.whole or batch.changes:
+        if batch.is_first or batch.changes:
             self._wake()
         if self._awaited and batch.answers == self._awaited:
             self.answered |= self.asked

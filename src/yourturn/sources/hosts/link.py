@@ -1,5 +1,6 @@
 """One run of a host's command, from its start to the trouble that ends it."""
 
+from yourturn.state import release
 import asyncio
 import os
 from collections.abc import Callable, Iterable
@@ -34,6 +35,7 @@ class Link(Child[LinkError]):
         self.reader = FeedReader()
         self.is_up = False
         self.keep: tuple[wire.Name, ...] = ()  # It goes with each request.
+        self.show: wire.Name | None = None  # So does this.
         self._host, self._receive, self._patience = host, receive, patience
         self._errors = b""
         self._asked = 0
@@ -50,7 +52,7 @@ class Link(Child[LinkError]):
     def ask(self, names: Iterable[wire.Name]) -> int:
         """Returns the number that the answer will bear. One request may be out at a time."""
         self._asked += 1
-        self.write(wire.encode(wire.Read(self._asked, tuple(names), self.keep)))
+        self.write(wire.encode(wire.Read(self._asked, tuple(names), self.keep, self.show)))
         if self.is_up:
             self.after("answer", self._patience.answer, self._give_up)
         return self._asked
@@ -95,7 +97,7 @@ class Link(Child[LinkError]):
         except LinkError as error:
             self.conclude(error)
         if self.reader.hello and not self._asked:
-            self.ask(())
+            self.ask([self.show] if self.show else ())
 
     def _give_up(self) -> None:
         self.conclude(
@@ -112,8 +114,8 @@ class Link(Child[LinkError]):
         self.conclude(troubles.ended(self._host, code, errors, greeted=greeted, banner=banner))
 
 
-async def check(host: Host, timeout: float = 20.0) -> str | Notice:
-    """Tries a host once, and says how it stands or what is wrong."""
+async def once(host: Host, timeout: float, show: wire.Name | None = None) -> tuple[Batch, FeedReader]:
+    """The first batch of a link that then ends, and what read it. Raises LinkError."""
     batches: list[Batch] = []
 
     def receive(batch: Batch) -> None:
@@ -122,15 +124,26 @@ async def check(host: Host, timeout: float = 20.0) -> str | Notice:
         batches.append(batch)
 
     link = Link(host, receive, Patience(start=timeout))
+    link.show, link.keep = show, (show,) if show else ()
     running = asyncio.create_task(link.run())
     await asyncio.wait([running])
-    if not (batches and link.reader.hello):
-        return running.result().notice(host)
-    count, banner = len(batches[0].changes), link.reader.banner
+    if not batches:
+        raise running.result()
+    return batches[0], link.reader
+
+
+async def check(host: Host, timeout: float = 20.0) -> str | Notice:
+    """Tries a host once, and says how it stands or what is wrong."""
+    try:
+        batch, reader = await once(host, timeout)
+    except LinkError as error:
+        return error.notice(host)
+    count, version = len(batch.changes), plain(reader.hello.version if reader.hello else "", 20)
     sentences = [
-        f"{host.name} runs yourturn {plain(link.reader.hello.version, 20)},",
+        f"{host.name} runs yourturn {version},",
         f"and has {count} session{'' if count == 1 else 's'}.",
-        *([troubles.skipped(banner)] if banner else []),
-        *batches[0].notices,
+        *([troubles.skipped(reader.banner)] if reader.banner else []),
+        *([troubles.OLDER] if release.is_earlier(version) else []),
+        *batch.notices,
     ]
     return " ".join(sentences)

@@ -47,7 +47,7 @@ class Mirror:
         self._watched_since = self._watched_since or now._replace(wall=now.wall + wait)
         watched_since = now.earliest_since(self._watched_since).wall
         old, self.is_awaited = self.sessions, False
-        if batch.whole:
+        if batch.is_first:
             self.sessions = {}
             self.changed.update(old)
         for name, dated in batch.changes.items():

@@ -1,5 +1,7 @@
 """Turns the bytes of one link into batches, and holds them to the limits."""
 
+import io
+from yourturn.sources.hosts.wire import Part
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -15,10 +17,11 @@ class Dated(NamedTuple):
 
 class Batch(NamedTuple):
     changes: Mapping[Name, Dated | None]  # None for one that has gone.
-    whole: bool = False  # The link's first, which names every session there is.
+    is_first: bool = False  # A link's first batch names every session there is.
     answers: int = 0
     notices: tuple[str, ...] = ()
     harmless: bool = False
+    shown: str = ""  # The JSON of a whole need, if one was asked for.
 
 
 class FeedReader:
@@ -33,6 +36,7 @@ class FeedReader:
         self._known: set[Name] | None = None  # As of the last batch.
         self._changes: dict[Name, Dated | None] = {}
         self._began: float | None = None
+        self._shown = io.StringIO()
 
     def take(self, data: bytes, now: float) -> Iterator[Batch]:
         """Raises LinkError, after which nothing more can be believed."""
@@ -70,6 +74,9 @@ class FeedReader:
                 self._list(line, now)
             case Gone(provider, session):
                 self._drop(Name(provider, session))
+            case Part(piece):
+                if self._shown.tell() + self._shown.write(piece) > wire.LONGEST_SHOWN:
+                    raise troubles.invalid("a need is too long")
             case Heartbeat():
                 return self._close(line)
         return None
@@ -91,12 +98,13 @@ class FeedReader:
 
     def _close(self, beat: Heartbeat) -> Batch | None:
         self._began = None
-        whole = self._known is None
-        if whole and not beat.answers:
+        is_first = self._known is None
+        if is_first and not beat.answers:
             return None
         changes, self._changes = self._changes, {}
         known = self._known or set()
         for name, dated in changes.items():
             (known.add if dated else known.discard)(name)
         self._known = known
-        return Batch(changes, whole, beat.answers, tuple(map(plain, beat.notices)), beat.harmless)
+        notices, shown, self._shown = map(plain, beat.notices), self._shown, io.StringIO()
+        return Batch(changes, is_first, beat.answers, (*notices,), beat.harmless, shown.getvalue())

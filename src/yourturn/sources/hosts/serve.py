@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from yourturn.settings import Settings
+from yourturn.sources import whole
 import asyncio
 import contextlib
 import threading
@@ -141,6 +143,8 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             at_latest = file.deadline
             if not tracker.is_walking:  # What the first list lacks is taken to be gone.
                 due, beat = bool(request) or clock.steady() >= beat_at, _heartbeat(request, notices)
+                if request and request.show:
+                    output.write(_shown(sessions.get(SessionRef(LOCAL, *request.show)), file.settings))
                 if lines.send(sessions, file.settings.policy, beat, always=due):
                     beat_at = clock.steady() + wire.HEARTBEAT
                 if requests.closed and not is_behind:
@@ -149,6 +153,12 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             elif requests.is_told_to_stop:
                 return
             await alarm.sleep_until(tracker.next_look(at_latest))
+
+
+def _shown(session: Session | None, settings: Settings) -> bytes:
+    if not (session and session.need):
+        return b""
+    return wire.encode(*writer.parts(whole.of_session(session, settings)))
 
 
 def _heartbeat(request: wire.Read | None, notices: Notices) -> wire.Heartbeat:

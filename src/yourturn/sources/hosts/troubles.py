@@ -62,6 +62,10 @@ class LinkError(Exception):
         return min(longest, _FIRST_PAUSE * float(growth ** min(failures - 1, 10)))
 
 
+OLDER = (
+    "That is older than the release here. Until it is upgraded, a click may open a new terminal, "
+    "and what you are looking at there may alert too."
+)
 LOST = LinkError("the link was lost", "Its sessions are unknown until it is back.")
 SILENT = LinkError("it has stopped answering", LOST.cure, timed_out=True)
 

@@ -1,7 +1,8 @@
 """The lines that a feed and a monitor exchange, and the limits on them.
 
-A feed says `Hello`, then sends batches: any number of `Gone` and `Listed`, closed by a `Heartbeat`.
-New fields and types of line may be added freely. Any other change needs a new `FORMAT`.
+A feed says `Hello`, then sends batches: any number of `Gone`, `Listed` and `Part`, closed by a
+`Heartbeat`. New fields and types of line may be added freely. Any other change needs a new
+`FORMAT`.
 """
 
 from __future__ import annotations
@@ -21,6 +22,8 @@ GREETING = b'{"type":"hello"'  # How the first line begins, in every format.
 
 LONGEST_LINE = 2**16  # Bytes.
 LONGEST_REQUEST = 2**22
+PART_LENGTH = 2**13  # Characters, so that a line has room for any of them.
+LONGEST_SHOWN = 2**24  # Characters in all the parts of a batch.
 MOST_SESSIONS = 2000
 MOST_NOTICES = 3
 MOST_WINDOWS = 8
@@ -164,18 +167,25 @@ class Gone(Struct, frozen=True, tag="gone"):
     session: str
 
 
+class Part(Struct, frozen=True, tag="part"):
+    """A piece of the whole need that was asked for. Together, a batch's pieces are its JSON."""
+
+    text: str
+
+
 class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
     answers: Count = 0  # The number of the `Read` that this batch is the result of.
     notices: Annotated[tuple[str, ...], Meta(max_length=MOST_NOTICES)] = ()
     harmless: bool = False  # It has notices, and none of them can cost an alert.
 
 
-class Read(Struct, frozen=True, tag="read"):
+class Read(Struct, frozen=True, omit_defaults=True, tag="read"):
     """The monitor's request to read these afresh."""
 
     number: Count
     sessions: tuple[Name, ...] = ()
     keep: tuple[Name, ...] = ()  # These stay listed, however old, until the next request.
+    show: Name | None = None  # The answer has the whole of this one's need.
 
 
 class Select(Struct, frozen=True, tag="select"):
@@ -187,14 +197,14 @@ class Select(Struct, frozen=True, tag="select"):
 
 
 Request = Read | Select
-Line = Listed | Gone | Heartbeat
+Line = Listed | Gone | Part | Heartbeat
 
 
 class _Typed(Struct):
     type: str
 
 
-_TYPES = ("session", "gone", "heartbeat")
+_TYPES = ("session", "gone", "part", "heartbeat")
 _LINES: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Line)
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from msgspec.structs import asdict
+from yourturn.model import WholeNeed
 import hashlib
 from collections.abc import Iterable, Mapping
 
@@ -79,6 +82,13 @@ def listed(session: Session, now: float, *, began: float) -> Listed:
         readings=tuple(_metered(reading, now) for reading in session.readings),
         logins=tuple(_logged_in(login, now) for login in remote.logins),
     )
+
+
+def parts(whole: WholeNeed) -> list[wire.Part]:
+    # A lone surrogate cannot be sent, so it becomes a question mark.
+    text = json.dumps(asdict(whole), ensure_ascii=False).encode(errors="replace").decode()
+    starts = range(0, len(text), wire.PART_LENGTH)
+    return [wire.Part(text[start : start + wire.PART_LENGTH]) for start in starts]
 
 
 def _logged_in(login: Login, now: float) -> LoggedIn:
