@@ -56,6 +56,29 @@ def test_a_click_attaches_to_the_exact_pane(build, working, start, desktop, scre
     monitor.wait_for("withdrawn", reason="acknowledged")
 
 
+@pytest.mark.parametrize("connection", ["ControlMaster", "ProxyJump"])
+def test_without_a_mark_an_indirect_login_is_only_likely(
+    connection, home, network, build, working, start, desktop, screen, stack, go
+):
+    require(**tmuxes.PROGRAMS)
+    network.route("build", connection)
+    near = stack.enter_context(tmuxes.Tmux(environment(home)))
+    own = network.log_in(near, "build")
+    own.paste("echo shell $$")
+    own.press("Enter")
+    agent = working(build.home)
+    agent.adopt(int(own.wait_for(r"^shell (\d+)")[1]))
+    agent.prompt()
+    screen.xterm("tmux", "-S", near.socket, "attach", "-t", own.pane)
+    monitor = start(agent, **desktop.env)
+    until(lambda: go(agent.id, "--dry-run")["label"] == "Try likely pane")
+    screen.touch()
+    agent.finish()
+    monitor.wait_for("delivered")
+    assert "only its age points to this terminal" in go()["message"]
+    assert not monitor.named("withdrawn")
+
+
 def test_an_ended_session_is_resumed_there_once(build, working, start, listed, screen, go):
     # Only a login's start-up files put the agent on the PATH.
     said = build.home / "said"

@@ -11,14 +11,14 @@ from yourturn import wording
 from yourturn.leases.engine import step
 from yourturn.leases.rules import Policy
 from yourturn.leases.values import Inputs, Memory, key_of
-from yourturn.model import Call, Look, Need, Reading, Session, Window
+from yourturn.model import Call, Login, Look, Need, Reading, Remote, Session, Window
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire, writer
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import FeedReader
 from yourturn.sources.hosts.troubles import LinkError
 from yourturn.structs import replace
-from yourturn.terms import Driver, Instant, Liveness, NeedKind, SessionRef, State
+from yourturn.terms import Driver, Instant, Liveness, NeedKind, SessionRef, State, Transport
 from yourturn.text import visible
 
 HERE, THERE = 1_800_000_000.0, 1_700_000_000.0
@@ -260,3 +260,13 @@ def test_a_hostile_line_ends_the_link_or_does_no_harm(data):
         message = error.notice(far.mirror.host).message
         assert visible(message) == message
     assert_harmless(far.mirror.sessions)
+
+
+def test_a_login_keeps_its_date_and_shows_nothing_once_the_link_is_lost():
+    login = Login("id", Transport.SSH, THERE - 50, (40001, 22), "7", "tmux", in_front=True)
+    far, sent = Far(), lines(replace(SESSION, remote=Remote("the host's word", True, (login,))))
+    far.hear(sent + ANSWER)
+    arrived = replace(login, at=HERE - 50)
+    assert far.hear(sent + ANSWER, HERE + 3)[REF].remote == Remote("me@build", True, (arrived,))
+    far.mirror.lose()
+    assert far.mirror.sessions[REF].remote.logins == (replace(arrived, in_front=False),)

@@ -21,7 +21,7 @@ for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
       local client = ui.chan > 0 and vim.api.nvim_get_chan_info(ui.chan).client or {}
       table.insert(interfaces, tonumber((client.attributes or {}).pid) or 0)
     end
-    local title = string.sub(vim.b[buffer].term_title or '', 1, 1000)
+    local title = vim.fn.strcharpart(vim.b[buffer].term_title or '', 0, 500)
     return {buffer, buffer == vim.api.nvim_get_current_buf(), title, interfaces}
   end
 end"""

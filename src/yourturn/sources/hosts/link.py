@@ -1,6 +1,5 @@
 """One run of a host's command, from its start to the trouble that ends it."""
 
-from yourturn.state import release
 import asyncio
 import os
 from collections.abc import Callable, Iterable
@@ -11,6 +10,7 @@ from yourturn.settings import Host
 from yourturn.sources.hosts import troubles, wire
 from yourturn.sources.hosts.reader import Batch, FeedReader
 from yourturn.sources.hosts.troubles import LinkError
+from yourturn.state import release
 from yourturn.system import clock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
 from yourturn.terms import Instant, Notice
@@ -114,7 +114,9 @@ class Link(Child[LinkError]):
         self.conclude(troubles.ended(self._host, code, errors, greeted=greeted, banner=banner))
 
 
-async def once(host: Host, timeout: float, show: wire.Name | None = None) -> tuple[Batch, FeedReader]:
+async def once(
+    host: Host, timeout: float, show: wire.Name | None = None
+) -> tuple[Batch, FeedReader]:
     """The first batch of a link that then ends, and what read it. Raises LinkError."""
     batches: list[Batch] = []
 

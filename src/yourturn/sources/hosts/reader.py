@@ -1,12 +1,11 @@
 """Turns the bytes of one link into batches, and holds them to the limits."""
 
 import io
-from yourturn.sources.hosts.wire import Part
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from yourturn.sources.hosts import troubles, wire
-from yourturn.sources.hosts.wire import Gone, Heartbeat, Hello, Listed, Name
+from yourturn.sources.hosts.wire import Gone, Heartbeat, Hello, Listed, Name, Part
 from yourturn.text import plain
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from yourturn.settings import Settings
-from yourturn.sources import whole
 import asyncio
 import contextlib
 import threading
@@ -17,8 +15,9 @@ from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.scan.events import Watch
 from yourturn.scan.stored_bindings import StoredBindings
+from yourturn.settings import Settings
 from yourturn.settings.reload import SettingsFile
-from yourturn.sources import Sessions
+from yourturn.sources import Sessions, whole
 from yourturn.sources.hosts import wire, writer
 from yourturn.sources.hosts.logins import Logins
 from yourturn.sources.hosts.wire import Name
@@ -144,7 +143,9 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             if not tracker.is_walking:  # What the first list lacks is taken to be gone.
                 due, beat = bool(request) or clock.steady() >= beat_at, _heartbeat(request, notices)
                 if request and request.show:
-                    output.write(_shown(sessions.get(SessionRef(LOCAL, *request.show)), file.settings))
+                    output.write(
+                        _shown(sessions.get(SessionRef(LOCAL, *request.show)), file.settings)
+                    )
                 if lines.send(sessions, file.settings.policy, beat, always=due):
                     beat_at = clock.steady() + wire.HEARTBEAT
                 if requests.closed and not is_behind:

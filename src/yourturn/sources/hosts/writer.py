@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-import json
-from msgspec.structs import asdict
-from yourturn.model import WholeNeed
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 
-from yourturn.model import MOST_OPTIONS, OPTION_LENGTH, Call, Login, Need, Reading, Remote, Session
+from msgspec.structs import asdict
+
+from yourturn.model import (
+    MOST_OPTIONS,
+    OPTION_LENGTH,
+    Call,
+    Login,
+    Need,
+    Reading,
+    Remote,
+    Session,
+    WholeNeed,
+)
 from yourturn.sources.hosts import wire
 from yourturn.sources.hosts.wire import Doing, Gone, Listed, LoggedIn, Metered, Name, Used, Wanting
 from yourturn.structs import replace
