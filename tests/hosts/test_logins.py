@@ -1,4 +1,4 @@
-"""Which terminal here is the near end of a login, on machines that are described rather than run."""
+"""Which terminal here is the near end of a login, on machines that are only described."""
 
 import pytest
 
@@ -106,7 +106,7 @@ def test_a_suspended_client_shows_nothing():
 def test_another_processes_arguments_choose_no_option():
     system = Near(client(2, "ssh -F /evil other"), client(3, "ssh `reboot`"))
     assert found(system) is None
-    assert {argv for argv in system.ran} <= {("ssh", "-G", "--", x) for x in ("build", "other")}
+    assert set(system.ran) <= {("ssh", "-G", "--", x) for x in ("build", "other")}
 
 
 def test_mosh_is_known_by_its_mark():
