@@ -88,6 +88,7 @@ class Lookout:
 
     def close(self) -> None:
         self._task.cancel()
+        self._lock.close()
 
     async def _run(self) -> None:
         with self._notices.guard("Looking at the desktop"):
@@ -115,7 +116,7 @@ class Lookout:
                     await self._briefed.wait()
                     return
             with self._notices.guard("Asking whether the screen is locked"):
-                await self._lock.check()
+                await self._lock.check_if_changed()
         await self._briefed.wait()
 
     async def _look(self, brief: Brief) -> tuple[Findings, float | None]:

@@ -6,6 +6,8 @@ import re
 import sys
 import time
 
+from yourturn.system import pids
+
 # The kernel keeps 15 bytes of a name. Nix runs a program as `.name-wrapped`.
 _LOCKER = re.compile(
     rb"\.?(?:i3lock|slock|xsecurelock|xlock|xlockmore|xtrlock|pyxtrlock|alock|sxlock|sflock|metalock"
@@ -24,36 +26,46 @@ class Lockers:
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
-        self._ruled_out: set[str] = set()
+        self._unsettled: set[str] = set()  # Those that are lockers, or could yet become one.
+        self._last_pid = self._newest = b""
         self._forget_at = 0.0
 
     def is_running(self) -> bool:
-        """Whether one is running on our display."""
-        if (now := time.monotonic()) > self._forget_at:
-            self._ruled_out, self._forget_at = set(), now + _REMEMBERED_FOR
-        try:
-            pids = set(filter(str.isdecimal, os.listdir("/proc")))
-        except OSError:
-            return False
-        # A process that was new at the last look may have been between its fork and its exec.
-        known, self._seen, ruled_out = self._seen, pids, self._ruled_out & pids
-        found = False
-        for pid in pids - ruled_out:
-            name = _read(pid, "comm")
-            if _LOCKER.fullmatch(name):
-                found = found or _locks_our_display(pid)
-            elif pid in known and not _INTERPRETER.fullmatch(name):
-                ruled_out.add(pid)
-        self._ruled_out = ruled_out
-        return found
+        """Whether one is running on our display. It can block on another process's memory."""
+        return any(map(_locks_our_display, self.running()))
+
+    def running(self) -> frozenset[str]:
+        """The pids of those on any display. It lists the processes only if there is a new one."""
+        known, unsettled = self._seen, self._unsettled
+        if is_forgetting := (now := time.monotonic()) > self._forget_at:
+            unsettled, self._forget_at = known, now + _REMEMBERED_FOR
+        last_pid = _read("sys/kernel", "ns_last_pid")
+        if not last_pid or last_pid != self._last_pid or is_forgetting:
+            self._seen = _pids()
+        names = {pid: _read(pid, "comm") for pid in self._seen - known | self._seen & unsettled}
+        lockers = {pid for pid, name in names.items() if _LOCKER.fullmatch(name)}
+        # A process that is new may be between its fork and its exec.
+        self._unsettled = lockers | {
+            pid for pid, name in names.items() if pid not in known or _INTERPRETER.fullmatch(name)
+        }
+        # A process has its pid a moment before it is listed, so a quiet look must confirm it.
+        is_confirmed, self._newest = last_pid == self._newest, last_pid
+        self._last_pid = last_pid if is_confirmed else b""
+        return frozenset(pid for pid in lockers if pids.start_ticks(int(pid)))  # No zombies.
+
+
+def _pids() -> set[str]:
+    with contextlib.suppress(OSError):
+        return set(filter(str.isdecimal, os.listdir("/proc")))
+    return set()
 
 
 def _locks_our_display(pid: str) -> bool:
     """If its display cannot be read, as that of a setuid locker cannot, assume that it is ours."""
     if sys.platform == "win32":
         return False
-    status = re.search(rb"State:\s*(\w).*\nUid:\s*(\d+)", _read(pid, "status"), re.DOTALL)
-    if not status or status[1] == b"Z" or int(status[2]) not in (os.getuid(), _ROOT, _NOBODY):
+    status = re.search(rb"\nUid:\s*(\d+)", _read(pid, "status"))
+    if not status or int(status[1]) not in (os.getuid(), _ROOT, _NOBODY):
         return False
     variables = (os.fsdecode(each).partition("=") for each in _read(pid, "environ").split(b"\0"))
     theirs = {name: value for name, _, value in variables if name in _DISPLAYS and value}

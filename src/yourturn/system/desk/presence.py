@@ -14,15 +14,15 @@ from yourturn.system.desk.lockers import Lockers
 from yourturn.system.desk.values import Desk, Front
 from yourturn.system.threads import in_thread
 
-_LOGIND = "org.freedesktop.login1"
+LOGIND = "org.freedesktop.login1"
 _MUTTER = "org.gnome.Mutter.IdleMonitor"
-_SAVERS = [
+SAVERS = [
     f"org.{name}.ScreenSaver" for name in ("gnome", "freedesktop", "cinnamon", "mate", "xfce")
 ]
 _IDLE = Question(Method(_MUTTER, "/org/gnome/Mutter/IdleMonitor/Core", _MUTTER, "GetIdletime"))
-_LOCKED = [Question(Method.of(name, "GetActive")) for name in _SAVERS]
+_LOCKED = [Question(Method.of(name, "GetActive")) for name in SAVERS]
 _LOCKED_HINT = Question.property(
-    _LOGIND, "/org/freedesktop/login1/session/auto", f"{_LOGIND}.Session", "LockedHint"
+    LOGIND, "/org/freedesktop/login1/session/auto", f"{LOGIND}.Session", "LockedHint"
 )
 _LOCKERS = Lockers()
 
@@ -56,16 +56,23 @@ async def _freedesktop() -> Desk:
     return Desk(None if idle is None else idle / 1000, locked)
 
 
+def is_on_x11() -> bool:
+    """XWayland does not count, as it sees only the input that goes to its own windows."""
+    return bool(os.environ.get("DISPLAY")) and not os.environ.get("WAYLAND_DISPLAY")
+
+
+def logind_bus() -> str | None:
+    return bus.system() if os.environ.get("XDG_SESSION_ID") else None
+
+
 async def _lock_and_x11() -> tuple[bool | None, x11.Saver | None]:
     def ask_system() -> tuple[bool, x11.Saver | None]:
-        on_x11, on_wayland = os.environ.get("DISPLAY"), os.environ.get("WAYLAND_DISPLAY")
-        # XWayland sees only the input that goes to its own windows.
-        info = x11.saver() if on_x11 and not on_wayland else None
-        return bool(on_x11 or on_wayland) and _LOCKERS.is_running(), info
+        has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        return bool(has_display) and _LOCKERS.is_running(), x11.saver() if is_on_x11() else None
 
     savers, hints, (has_locker, info) = await asyncio.gather(
         bus.ask(bus.session(), _LOCKED),
-        bus.ask(bus.system() if os.environ.get("XDG_SESSION_ID") else None, [_LOCKED_HINT]),
+        bus.ask(logind_bus(), [_LOCKED_HINT]),
         in_thread(ask_system),
     )
     if has_locker or (info and info.is_on):

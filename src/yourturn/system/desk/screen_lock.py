@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import sys
+import time
 from collections.abc import Callable
 
 from yourturn.system.desk import presence
+from yourturn.system.desk.lock_changes import LockChanges
 
 _TIMEOUT = 1.5  # Seconds. A bus gives up on a silent service sooner.
+_SLOW = 0.9  # Seconds. A check that takes longer may have gone without some service's answer.
 
 
 class ScreenLock:
@@ -15,6 +19,7 @@ class ScreenLock:
     def __init__(self, changed: Callable[[], None] = lambda: None) -> None:
         self.is_locked = False
         self._changed = changed
+        self._changes, self._is_settled = LockChanges(), False
 
     def update(self, is_locked: bool | None) -> None:
         if self.is_locked != bool(is_locked):
@@ -26,3 +31,13 @@ class ScreenLock:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_TIMEOUT):
                 self.update(await presence.is_locked())
+
+    async def check_if_changed(self) -> None:
+        """For asking often. On macOS and Windows a check is a single cheap call anyway."""
+        was_settled, self._is_settled, began = self._is_settled, False, time.monotonic()
+        if sys.platform in ("darwin", "win32") or await self._changes.take() or not was_settled:
+            await self.check()
+        self._is_settled = time.monotonic() < began + _SLOW
+
+    def close(self) -> None:
+        self._changes.close()

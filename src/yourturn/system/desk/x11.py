@@ -3,14 +3,19 @@
 It goes through libxcb, since Xlib ends the process if the server goes during a call.
 """
 
+from __future__ import annotations
+
+import contextlib
 import ctypes
 import functools
 import struct
+import weakref
 from ctypes import POINTER, byref, c_int, c_size_t, c_uint, c_uint8, c_uint32, c_void_p
 from typing import NamedTuple
 
 _EXTENSION = b"MIT-SCREEN-SAVER"
-_QUERY_INFO, _ON = 1, 1
+_QUERY_INFO, _SELECT_INPUT = 1, 2
+_ON = _NOTIFY_MASK = 1
 _REPLY_SIZE = 32  # Bytes.
 
 
@@ -34,6 +39,7 @@ def _xcb() -> ctypes.CDLL | None:
     except OSError:
         return None
     xcb.xcb_connect.restype = xcb.xcb_get_setup.restype = xcb.xcb_wait_for_reply.restype = c_void_p
+    xcb.xcb_poll_for_event.restype = c_void_p
     xcb.xcb_setup_roots_iterator.restype = _Screens
     return xcb
 
@@ -42,28 +48,63 @@ def saver() -> Saver | None:
     """Blocks. None if there is no such server, library or extension."""
     if not (xcb := _xcb()):
         return None
-    link = c_void_p(xcb.xcb_connect(None, None))
-
-    def reply(request: int) -> bytes:
-        if not (address := xcb.xcb_wait_for_reply(link, c_uint(request), None)):
-            return b""
-        try:
-            return ctypes.string_at(address, _REPLY_SIZE)
-        finally:
-            xcb.free(c_void_p(address))
-
-    try:
-        if not (found := reply(xcb.xcb_query_extension(link, len(_EXTENSION), _EXTENSION))):
-            return None
-        is_present, code = found[8:10]
-        root = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(link))).root[0]
-        body = ctypes.create_string_buffer(struct.pack("=xBxxI", _QUERY_INFO, root), 8)
-        parts = (c_size_t * 6)(0, 0, 0, 0, ctypes.addressof(body), len(body))  # xcb uses two more.
-        request = byref(parts, 4 * ctypes.sizeof(c_size_t)), byref(_Request(1, None, code, 0))
-        info = reply(xcb.xcb_send_request(link, 0, *request)) if is_present else b""
-    finally:
-        xcb.xcb_disconnect(link)
+    with contextlib.closing(_Connection(xcb)) as connection:
+        info = connection.reply(connection.send(_QUERY_INFO, has_reply=True))
     if not info:
         return None
     state, idle = struct.unpack_from("=xB14xI", info)
     return Saver(state == _ON, idle / 1000)
+
+
+def saver_events() -> SaverEvents | None:
+    """Blocks. None if there is no such library."""
+    return SaverEvents(xcb) if (xcb := _xcb()) else None
+
+
+class _Connection:
+    """To the extension. Without a server that has it, nothing is sent and no reply comes."""
+
+    def __init__(self, xcb: ctypes.CDLL) -> None:
+        self._xcb, self._link = xcb, c_void_p(xcb.xcb_connect(None, None))
+        # One that is made after its caller gave up waiting is closed too.
+        self.close = weakref.finalize(self, xcb.xcb_disconnect, self._link)
+        self.close.atexit = False  # A thread may still be using it.
+        found = self.reply(xcb.xcb_query_extension(self._link, len(_EXTENSION), _EXTENSION))
+        self._code = found[9] if found and found[8] else 0
+
+    def send(self, minor: int, *numbers: int, has_reply: bool) -> int:
+        """Sends a request about the root window, and returns its number."""
+        if not self._code:
+            return 0
+        xcb = self._xcb
+        root = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self._link))).root[0]
+        packed = struct.pack(f"=xBxxI{len(numbers)}I", minor, root, *numbers)
+        body = ctypes.create_string_buffer(packed, len(packed))
+        parts = (c_size_t * 6)(0, 0, 0, 0, ctypes.addressof(body), len(body))  # xcb uses two more.
+        request = _Request(1, None, self._code, not has_reply)
+        first = byref(parts, 4 * ctypes.sizeof(c_size_t))
+        return int(xcb.xcb_send_request(self._link, 0, first, byref(request)))
+
+    def reply(self, request: int) -> bytes:
+        address = request and self._xcb.xcb_wait_for_reply(self._link, c_uint(request), None)
+        if not address:
+            return b""
+        try:
+            return ctypes.string_at(address, _REPLY_SIZE)
+        finally:
+            self._xcb.free(c_void_p(address))
+
+
+class SaverEvents(_Connection):
+    """Hears of the screen saver going on or off."""
+
+    def __init__(self, xcb: ctypes.CDLL) -> None:
+        super().__init__(xcb)
+        self.send(_SELECT_INPUT, _NOTIFY_MASK, has_reply=False)
+        self.reply(self.send(_QUERY_INFO, has_reply=True))  # By now the server has taken that in.
+
+    def has_any(self) -> bool:
+        """Whether an event has come, or the server has gone. It does not block."""
+        if event := self._xcb.xcb_poll_for_event(self._link):
+            self._xcb.free(c_void_p(event))
+        return bool(event or self._xcb.xcb_connection_has_error(self._link))
