@@ -184,10 +184,13 @@ class Session(Struct, frozen=True):
     readings: tuple[Reading, ...] = ()
     blind: tuple[Blind, ...] = ()
     doubted_until: float = 0.0  # It has a need from then on, if nothing more is written.
+    job: str = ""  # What its agent calls it, if it runs in the background with no terminal.
+    is_detached: bool = False  # Its agent says that no terminal shows that job.
     # The rest is filled in by the scanner.
     agent: str = ""  # The provider's name as people write it.
     process: Process | None = None
     candidates: tuple[Process, ...] = ()  # All that may be its own, launchers included.
+    in_daemon: bool = False  # A daemon runs it, and those processes only show it.
     shell: Process | None = None  # That of the terminal in which it has crashed.
     is_title_read: bool = False  # Its terminal's title shows its state.
     has_live_title: bool = False  # Its terminal's title is telling whether a call waits.

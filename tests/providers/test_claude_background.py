@@ -139,3 +139,16 @@ class TestBlockedAtStart:
         world.wait()
         session = world.shown[0].session
         assert (session.title, Rules(preview=False).shown(session).title) == ("Add tax", "")
+
+
+def test_a_job_is_known_by_its_id_before_and_after_it_has_registered(world):
+    def jobs():
+        world.wait(1)
+        return [(each.job, each.is_detached) for each in world.tracker.sessions.values()]
+
+    claude = world.claude(registry=False)
+    write_job(world, claude, daemonShort="1a2b3c4d", **BLOCKED)
+    assert jobs() == [("1a2b3c4d", False)]
+    claude = world.claude(session=claude.id)
+    claude.register("busy", kind="bg", jobId="1a2b3c4d", unwatched=True)
+    assert jobs() == [("1a2b3c4d", True)]

@@ -300,12 +300,30 @@ class App(Struct, frozen=True):
     link: str = ""  # An undocumented one, with its own {id} for a session. It may only raise it.
 
 
+class View(NamedTuple):
+    """What one process shows of the background sessions."""
+
+    job: str = ""  # The one that it was opened for, or the start of that id.
+    is_overview: bool = False  # It lists them all, and may have opened any.
+
+
+class Background(Struct, frozen=True):
+    """How a terminal shows a session that runs without one."""
+
+    attach: Callable[[str], tuple[str, ...]]  # From the id of the session's job.
+    view: Callable[[Sequence[str], str], View | None]  # From a command line and a claim's text.
+    claim: str  # Where a process keeps that, below the profile: {pid}.
+    overview_title: str  # A pattern in the terminal's title while it shows the list.
+
+
 class WayBack(Struct, frozen=True):
     """How a person returns to a session."""
 
     resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
     app: App | None = None
     links: Mapping[Client, str] = field(default_factory=dict)  # Documented ones: {id}, {editor}.
+    background: Background | None = None
+    resume_joins: bool = False  # A resume shows what the daemon holds, and starts nothing twice.
 
 
 class Provider(Struct, Generic[D], frozen=True):

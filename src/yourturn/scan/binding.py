@@ -129,6 +129,7 @@ def applied(draft: Session, binding: Binding) -> Session:
         draft = replace(draft, driver=Driver.PROGRAM)
     if draft.liveness is Liveness.ENDED:
         return draft
+    draft = replace(draft, in_daemon=binding.has_daemon)
     if binding.ended_at and not binding.is_claimed:
         goes_on = binding.has_daemon and is_busy(draft)
         return draft if goes_on else replace(draft, liveness=Liveness.ENDED)

@@ -6,7 +6,7 @@ import re
 from pathlib import PurePath
 
 from yourturn.model import Blind, Call, Need, Session
-from yourturn.providers.claude import desktop, dialogs, jobs, registry, teams, turn
+from yourturn.providers.claude import attach, desktop, dialogs, jobs, registry, teams, turn
 from yourturn.providers.claude.passages import fold
 from yourturn.providers.claude.registry import Status
 from yourturn.providers.claude.transcript import FIRST_WITH_STATUS, Cause, Transcript, begin
@@ -77,6 +77,8 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         blind=() if driver is Driver.PARENT else _blind(evidence, entry),
         calls=() if status else _waiting_calls(transcript),
         app_id=filed.app_id if filed else "",
+        job=entry.job if entry else "",
+        is_detached=bool(entry and entry.is_unwatched),
     )
     if _has_moved(evidence, entry):
         return replace(draft, state=State.IDLE, need=None, liveness=Liveness.ENDED)
@@ -97,6 +99,7 @@ def _blocked_at_start(evidence: Evidence[Transcript], job: jobs.Job, dialog: Nee
         need=dialog,
         title=title,
         is_named=_is_named(title, evidence.digest, job),
+        job=job.id,
     )
 
 
@@ -213,5 +216,6 @@ PROVIDER: Provider[Transcript] = Provider(
             link="claude://code/continue?session={id}",  # `claude://resume` would import a copy.
         ),
         links={Client.EDITOR: "{editor}://anthropic.claude-code/open?session={id}"},
+        background=attach.BACKGROUND,
     ),
 )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from yourturn.model import Need
 from yourturn.providers import records as read
+from yourturn.providers.claude.attach import job_id
 from yourturn.providers.contract import Contents, Evidence, SideFile
 from yourturn.providers.records import Record
 from yourturn.terms import NeedKind
@@ -14,6 +15,7 @@ _NO_PROMPT = "send a prompt to start"
 
 
 class Job(NamedTuple):
+    id: str
     project: str
     prompt: str
     name: str
@@ -30,6 +32,7 @@ def _parse(contents: Contents, previous: Mapping[str, Job] | None) -> Mapping[st
     if dialog and earlier and dialog.preview == earlier.preview:
         dialog = earlier  # Every rewrite is dated, and a new name is not a new dialog.
     job = Job(
+        id=job_id(record, "daemonShort"),
         project=read.string(record, "cwd"),
         prompt=plain(read.string(record, "intent")),
         name=plain(read.string(record, "name")),

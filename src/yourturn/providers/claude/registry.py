@@ -1,6 +1,7 @@
 """Claude Code's `sessions/<pid>.json`: the live status of one process."""
 
 from yourturn.model import Process
+from yourturn.providers.claude.attach import job_id
 from yourturn.providers.contract import Entry
 from yourturn.providers.records import NotUnderstoodError, Record, number, string, version
 from yourturn.structs import replace
@@ -17,6 +18,8 @@ class Status(Entry, frozen=True):
     reason: str = ""  # For which it waits.
     unknown_dialog: bool = False  # That reason has no meaning here yet.
     is_spare: bool = False  # The process was started ahead of need, and is nobody's session yet.
+    job: str = ""  # Only a background session has one.
+    is_unwatched: bool = False  # No terminal shows that job.
     parked_at: float = 0.0  # When its conversation went on in a background session.
     first_session: str = ""  # The first that its process was seen to have.
     version: str = ""
@@ -87,6 +90,8 @@ def parse(record: Record, previous: Entry | None) -> Status:
         reason=reason,
         unknown_dialog=is_unknown,
         is_spare=record.get("spare") is True,
+        job=job_id(record, "jobId"),
+        is_unwatched=record.get("unwatched") is True,
         version=version(record, "version"),
     )
     same = previous if isinstance(previous, Status) and previous.process == entry.process else None

@@ -151,5 +151,6 @@ PROVIDER: Provider[Rollout] = Provider(
         _resume,
         app=App("Codex", "com.openai.codex", "codex-desktop"),
         links={Client.DESKTOP: "codex://threads/{id}"},
+        resume_joins=True,  # In 0.177 the new terminal shows the dialog that is open.
     ),
 )
