@@ -10,6 +10,7 @@ from yourturn.jump.route import route
 from yourturn.jump.system import Seat, System
 from yourturn.providers.contract import Provider
 from yourturn.providers.program import Program, Role, is_called
+from yourturn.providers.titles import Shown, Titles
 
 _START_SLACK = 2.0
 _SHORTEST_CUT = 20  # Characters.
@@ -17,7 +18,14 @@ _SHORTEST_CUT = 20  # Characters.
 
 def seats(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
     """Every terminal that could be showing it. A daemon that holds the session hides which."""
-    program = provider.program
+    found = _at_prompt(target, provider.program, system)
+    if not target.in_daemon:
+        return found
+    joined = [seat for seat in resumers(target, provider, system) if seat not in found]
+    return [*joined, *found]
+
+
+def _at_prompt(target: Target, program: Program, system: System) -> list[Seat]:
     seat = system.seat(target.process.pid) if target.process else None
     if seat and (not program.name or _is_in_terminal(seat, program, system)):
         return [seat]
@@ -38,7 +46,37 @@ def shows(seat: Seat, target: Target, system: System) -> bool:
     """It holds one of the session's files, or its terminal's title names the session."""
     if any(target.session in os.path.basename(path) for path in system.open_files(seat.pid)):
         return True
-    title = route(seat, target.project, system).title
+    return _is_title_of(route(seat, target.project, system).title, target)
+
+
+def showing_dialog(
+    fitting: Iterable[Seat], target: Target, titles: Titles, system: System
+) -> list[Seat]:
+    """Those that may be showing a dialog that a daemon holds, and that outlasts its terminal."""
+    titled = [(seat, route(seat, target.project, system).title) for seat in fitting]
+    titled = [(seat, title) for seat, title in titled if not _rules_out(title, target, titles)]
+    asking = [seat for seat, title in titled if titles.state_in(title) is Shown.DIALOG]
+    # A title lags behind a new dialog, so one that names the session counts as well.
+    named = [seat for seat, title in titled if _is_title_of(title, target)]
+    # With no title to go by, a terminal that another session is bound to is taken for that one's.
+    rest = [seat for seat, _ in titled if names(seat, target) or not target.is_contested]
+    return [seat for seat in named if seat in asking] or named or asking or rest
+
+
+def _rules_out(title: str, target: Target, titles: Titles) -> bool:
+    """Whether a terminal with this title shows another session, or none."""
+    is_bound_to_several = bool(target.candidates) and target.process not in target.candidates
+    has_rival = target.rival_at is not None or is_bound_to_several
+    is_own = _is_title_of(title, target)
+    if titles.state_in(title) is Shown.IDLE:
+        return has_rival or not is_own  # It may be idle while a subagent asks.
+    if title and title == os.path.basename(target.project):
+        return True
+    has_name = re.search(titles.session, re.sub(titles.dialog, "", title).lstrip(" |"))
+    return bool(titles.session and has_name and has_rival and not is_own)
+
+
+def _is_title_of(title: str, target: Target) -> bool:
     # Agents put the folder's name there too.
     own = _bare(target.title) != _bare(os.path.basename(target.project))
     return target.session in title or (own and _has_part(title, target.title))

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from yourturn.model import Process, Remote, Session
+from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Driver, Liveness, SessionRef
 
 
@@ -42,6 +43,11 @@ class Target(Struct, frozen=True):
     is_named: bool = True
     candidates: tuple[Process, ...] = ()
     shell: Process | None = None
+    job: str = ""
+    is_detached: bool = False
+    in_daemon: bool = False
+    has_dialog: bool = False
+    is_contested: bool = False  # Another session is bound to the only terminal that it has left.
 
     @property
     def name(self) -> str:
@@ -70,6 +76,10 @@ class Target(Struct, frozen=True):
             s.is_named,
             s.candidates if s.liveness is Liveness.ALIVE else (),
             s.shell,
+            s.job,
+            s.is_detached,
+            s.in_daemon,
+            bool(s.need and s.need.dialog),
         )
 
 
@@ -103,7 +113,14 @@ class Targets:
         session = self._sessions.get(session.ref._replace(session=session.parent or ""), session)
         alike, own = self._alike.get(_likeness(session), {}), session.ref
         rival_at = max((at for ref, at in alike.items() if ref != own), default=None)
-        return Target.of(session, rival_at)
+        rivals = (self._sessions.get(ref) for ref in alike if ref != own)
+        is_contested = session.in_daemon and any(_share_terminal(session, each) for each in rivals)
+        return replace(Target.of(session, rival_at), is_contested=is_contested)
+
+
+def _share_terminal(one: Session, other: Session | None) -> bool:
+    own = {process.pid for process in one.candidates}
+    return bool(own and other and own == {process.pid for process in other.candidates})
 
 
 def _likeness(session: Session) -> object:

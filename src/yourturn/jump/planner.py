@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from yourturn.errors import Refusal
-from yourturn.jump import apps, logins, owner, ssh, steps
+from yourturn.jump import apps, background, logins, owner, ssh, steps
 from yourturn.jump.plan import Plan, Precision, Step, Target, nothing
 from yourturn.jump.route import Route, route
 from yourturn.jump.system import Seat, System
 from yourturn.model import Login, Remote
 from yourturn.providers import PROVIDERS
-from yourturn.providers.contract import Provider
+from yourturn.providers.contract import Background, Provider
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Liveness
 
@@ -86,9 +86,15 @@ def _to_terminal(
     if target.liveness is Liveness.ENDED:
         if resumed := owner.resumers(target, provider, system):
             return _to_seat(resumed[0], target, terminal, system)
-        return _resume(target, provider, terminal, system)
+        return _resume(target, provider, terminal, system, _ending(target, system))
+    if target.job and provider.way_back.background:
+        return _to_job(target, provider, provider.way_back.background, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
-    seats = owner.likeliest(owner.seats(claimed, provider, system), target, system)
+    seats = owner.seats(claimed, provider, system)
+    can_join = provider.way_back.resume_joins and target.in_daemon and target.has_dialog
+    if can_join and provider.titles:
+        seats = owner.showing_dialog(seats, target, provider.titles, system)
+    seats = owner.likeliest(seats, target, system)
     if len(seats) == 1:
         rival_at = 0 if owner.names(seats[0], target) else target.rival_at or 0
         # It cannot have had any other session, or it says that it has this one.
@@ -97,6 +103,10 @@ def _to_terminal(
         if rival_at < target.prompted_at:
             doubt = "another session in its folder may be the one that is shown there"
             return _in_doubt(_to_seat(seats[0], target, terminal, system), doubt)
+    if can_join:
+        reason = "its dialog is open, and no terminal is known to show it"
+        return _resume(target, provider, terminal, system, reason)
+    if len(seats) == 1:
         raise Refusal("the one terminal in its folder has since been used for another session")
     if seats:
         places = " and ".join(f"pid {seat.pid} on {seat.tty or 'its console'}" for seat in seats)
@@ -111,6 +121,25 @@ def _to_terminal(
         return nothing(reason, command)
     report = f"Copied the command to resume it, as {reason}."
     return Plan(Precision.NONE, "Copy resume command", (copy,), reason, command, report)
+
+
+def _to_job(
+    target: Target,
+    provider: Provider[Any],
+    jobs: Background,
+    terminal: Sequence[str],
+    system: System,
+) -> Plan:
+    """Any number of terminals can attach to a background session, so that starts nothing twice."""
+    if viewer := background.viewer(target, jobs, system):
+        found = _in_doubt(_to_seat(viewer.seat, target, terminal, system), viewer.doubt)
+        if found.steps:
+            return found
+    opening = _in_new_terminal(jobs.attach(target.job), target, provider, terminal, system)
+    if opening.steps:
+        report = "Opened a new terminal to attach to it, as it runs in the background."
+        opening = replace(opening, label="Attach in new terminal", report=report)
+    return replace(opening, seat=viewer.seat.pid if viewer else None)
 
 
 def _may_be_the_same(target: Target, provider: Provider[Any], system: System) -> bool:
@@ -169,10 +198,30 @@ def shortfall(way: Route) -> str:
     return "; ".join([gap, *way.missing])
 
 
+def _ending(target: Target, system: System) -> str:
+    if target.process and system.is_running(target.process.pid):
+        return f"it has ended, and its pid {target.process.pid} now belongs to another process"
+    return "it has ended"
+
+
 def _resume(
-    target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
+    target: Target, provider: Provider[Any], terminal: Sequence[str], system: System, reason: str
 ) -> Plan:
-    argv, folder, variables = _resumption(target, provider, system)
+    argv = provider.way_back.resume(target.session)
+    opening = _in_new_terminal(argv, target, provider, terminal, system)
+    report = f"Opened a new terminal to resume it, as {reason}."
+    return replace(opening, reason=reason, report=report) if opening.steps else opening
+
+
+def _in_new_terminal(
+    argv: Sequence[str],
+    target: Target,
+    provider: Provider[Any],
+    terminal: Sequence[str],
+    system: System,
+) -> Plan:
+    """Runs the agent in the session's folder and profile."""
+    folder, variables = _surroundings(target, provider, system)
     if not folder or not system.exists(folder):
         gone = f"its folder {target.project} is gone" if folder else "its folder is not known"
         return nothing(gone, steps.by_hand(argv, "", variables, system))
@@ -184,22 +233,19 @@ def _resume(
         )
     except Refusal as refusal:
         return nothing(str(refusal), command)
-    reason = "it has ended"
-    if target.process and system.is_running(target.process.pid):
-        reason += f", and its pid {target.process.pid} now belongs to another process"
-    report = f"Opened a new terminal to resume it, as {reason}."
-    return Plan(Precision.RESUME, "Resume in new terminal", (step,), reason, command, report)
+    return Plan(Precision.RESUME, "Resume in new terminal", (step,), command=command)
 
 
 def resume_command(target: Target, provider: Provider[Any], system: System) -> str:
-    return steps.by_hand(*_resumption(target, provider, system), system)
+    argv = provider.way_back.resume(target.session)
+    return steps.by_hand(argv, *_surroundings(target, provider, system), system)
 
 
-def _resumption(
+def _surroundings(
     target: Target, provider: Provider[Any], system: System
-) -> tuple[tuple[str, ...], str, steps.Variables]:
-    """The command, its folder, and the variable that points it at the session's profile."""
+) -> tuple[str, steps.Variables]:
+    """The session's folder, and the variable that points its agent at its profile."""
     usual = not target.profile or target.profile == os.path.join(system.home, provider.root)
     variables = () if usual else provider.variable_for(target.profile)
     folder = target.project if not target.project.startswith("-") else f"./{target.project}"
-    return provider.way_back.resume(target.session), folder, variables
+    return folder, variables

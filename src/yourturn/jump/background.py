@@ -1,0 +1,45 @@
+"""Finds the terminal that shows a background session, which has none of its own."""
+
+import os
+import re
+from typing import NamedTuple
+
+from yourturn.jump import owner
+from yourturn.jump.plan import Target
+from yourturn.jump.route import route
+from yourturn.jump.system import Seat, System
+from yourturn.providers.contract import Background
+
+_IN_OVERVIEW = "its terminal may be showing the list of sessions"
+
+
+class Viewer(NamedTuple):
+    seat: Seat
+    doubt: str = ""  # Why it may be showing something else.
+
+
+def viewer(target: Target, background: Background, system: System) -> Viewer | None:
+    """The best of the terminals that show the session, or that list it and may be showing it."""
+    program = background.attach(target.job)[0]
+    seats = filter(None, map(system.seat, system.running(program)))
+    shown = (seat for seat in seats if seat.tty or system.platform == "win32")
+    found = list(filter(None, (_as_viewer(seat, target, background, system) for seat in shown)))
+    if len(found) > 1:
+        found.sort(key=lambda x: (bool(x.doubt), not route(x.seat, target.project, system).in_view))
+    return next(iter(found), None)
+
+
+def _as_viewer(seat: Seat, target: Target, background: Background, system: System) -> Viewer | None:
+    claim = system.read(os.path.join(target.profile, background.claim.format(pid=seat.pid)))
+    if not (view := background.view(seat.argv, claim)):
+        return None
+    if not view.is_overview:
+        return Viewer(seat) if target.job.startswith(view.job) else None
+    # An overview opens any session and takes its name as its title, but two can have one name.
+    if not target.is_detached and owner.shows(seat, target, system):
+        return Viewer(seat)
+    if view.job != target.job:
+        return None
+    title = route(seat, target.project, system).title
+    is_elsewhere = target.is_detached and title and not re.search(background.overview_title, title)
+    return None if is_elsewhere else Viewer(seat, _IN_OVERVIEW)
