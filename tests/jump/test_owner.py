@@ -9,6 +9,7 @@ from yourturn.jump.plan import Target
 from yourturn.jump.system import Seat, System
 from yourturn.model import Process
 from yourturn.providers import PROVIDERS
+from yourturn.providers.program import is_called
 
 
 class OneProcess(System):
@@ -65,3 +66,19 @@ def test_a_headless_run_is_no_terminal_wherever_it_says_so(is_terminal, command)
 )
 def test_a_name_or_a_prompt_that_has_such_a_word_is_still_a_terminal(is_terminal, command):
     assert is_terminal(command)
+
+
+@pytest.mark.parametrize(
+    ("path", "program", "is_it"),
+    [
+        (r"C:\WinGet\Packages\codex-x86_64-pc-windows-msvc.exe", "codex", True),
+        ("codex-aarch64-apple-darwin", "codex", True),
+        ("codex-x86_64-un", "codex", True),  # Linux cuts a name short.
+        ("Codex.EXE", "codex", True),
+        ("/home/dev/.local/share/claude/versions/2.1.358", "claude", True),
+        ("codex-command-runner.exe", "codex", False),
+        ("pip-x86_64", "pi", False),
+    ],
+)
+def test_a_program_is_known_under_the_name_of_its_release(path, program, is_it):
+    assert is_called(path, program) is is_it

@@ -10,6 +10,9 @@ from pathlib import PureWindowsPath
 
 from msgspec import Struct
 
+# WinGet keeps a release's own name, `codex-x86_64-pc-windows-msvc.exe` (openai/codex#11283).
+_PLATFORM = re.compile(r"-(x86_64|aarch64|arm64|amd64|x64)(-.*)?$")
+
 
 class Role(Enum):
     INTERACTIVE = auto()
@@ -73,4 +76,7 @@ def is_called(path: str, program: str) -> bool:
     file = PureWindowsPath(path)  # It splits at either slash.
     _, inside, below = file.as_posix().rpartition("/node_modules/")
     package = re.sub(r"^@[^/]+/", "", below).partition("/")[0] if inside else None
-    return program in (file.stem.lstrip("."), package)  # A launcher may hide the real binary.
+    own = _PLATFORM.sub("", file.stem.lstrip("."))  # A launcher may hide the real binary.
+    # Claude Code's installer keeps each release as `claude/versions/2.1.358`.
+    versioned = file.parent.parent.name if file.parent.name == "versions" else None
+    return program in (own, package, versioned)
