@@ -56,7 +56,7 @@ jobs:
       - name: Install the terminals whose dictionaries the AppleScripts need
         if: runner.os == 'macOS'
         run: |
-          brew install --cask ghostty iterm2
+          brew install --cask cmux ghostty iterm2
           services=/System/Library/Frameworks/CoreServices.framework/Frameworks/LaunchServices.framework
           for app in /Applications/{Ghostty,iTerm}.app; do
             xattr -dr com.apple.quarantine "$app" || true

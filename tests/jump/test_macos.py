@@ -11,7 +11,7 @@ from tests.jump.test_plans import HOSTILE, TTY, argvs, plan, workspaces
 from yourturn.jump import automation, execute, planner
 from yourturn.jump.plan import Target
 from yourturn.jump.system import Glance, Seat, System
-from yourturn.jump.terminals.macos import GHOSTTY, ITERM, SCRIPTS, TERMINAL
+from yourturn.jump.terminals.macos import CMUX, GHOSTTY, ITERM, SCRIPTS, TERMINAL
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system import bundles, programs
@@ -20,7 +20,7 @@ from yourturn.system.programs import Ending
 from yourturn.terms import Client, Liveness
 
 WEZTERM, CURSOR = Bundle("com.github.wez.wezterm", "WezTerm"), Bundle("com.todesktop.23", "Cursor")
-SCRIPTED = pytest.mark.parametrize("app", SCRIPTS, ids=lambda app: app.name)
+BY_TTY = pytest.mark.parametrize("app", [TERMINAL, ITERM, GHOSTTY], ids=lambda app: app.name)
 REFUSAL = "12:34: execution error: Keine Berechtigung zum Senden von Apple-Events. (-1743)\n"
 
 
@@ -31,6 +31,8 @@ class Tab:
     folder: str = "/code/shop"
     title: str = "zsh"
     window: int = 1
+    link: str = ""  # It brings this tab forward.
+    tmux_pane: str = ""
 
 
 class Mac:
@@ -97,6 +99,11 @@ class Mac:
                 return Ending(0, f'"CFBundleIdentifier"="{self.front}"')
             case ["open", "-b", self.app.id]:
                 self.front = self.app.id
+            case ["open", "-b", self.app.id, link]:
+                self.front = self.app.id
+                self.selected = next((t for t in self.tabs if t.link == link), self.selected)
+            case ["tmux", "-S", _, "switch-client", *_]:
+                pass
             case [_, "cli", _, "list", *_]:
                 rows = [(n, tab.tty, tab.window, tab.title) for n, tab in enumerate(self.tabs)]
                 keys = ("pane_id", "tty_name", "window_id", "title")
@@ -122,8 +129,10 @@ class Mac:
         return None if self.consent else Ending(1, errors=REFUSAL)
 
     def _obey(self, verb, wanted):
-        by_id = self.app == GHOSTTY
-        found = [tab for tab in self.tabs if wanted == (tab.id if by_id else tab.tty)]
+        by_id = self.app in (GHOSTTY, CMUX)
+        found = [
+            tab for tab in self.tabs if wanted == (tab.id if by_id else tab.tty or tab.tmux_pane)
+        ]
         if verb == "select" and not found:
             said = "9:9: execution error: yourturn: its terminal has closed (-2700)\n"
             return Ending(1, errors=said)
@@ -135,7 +144,7 @@ class Mac:
             focused = str(self.front == self.app.id and tab is self.selected).lower()
             tty = tab.tty if self.knows_ttys else ""
             rows.append(
-                "\x1f".join((tab.id if by_id else tty, tty, focused, tab.folder, tab.title))
+                "\x1f".join((tab.id if by_id else wanted, tty, focused, tab.folder, tab.title))
             )
         return Ending(0, "\x1e".join(rows) + "\n")
 
@@ -151,7 +160,7 @@ def mac(app, monkeypatch):
 
 
 class TestTabs:
-    @SCRIPTED
+    @BY_TTY
     def test_a_process_whose_variables_are_hidden_is_reached_and_then_in_view(self, mac):
         arrival = mac.click()
         assert arrival.message == f"Reached its pane in {mac.app.name}."
@@ -179,7 +188,7 @@ class TestTabs:
         assert [argv[0] for argv in argvs(plan(mac.system()))] == ["tmux", "open"]
         assert not mac.in_view()
 
-    @SCRIPTED
+    @BY_TTY
     def test_a_tab_that_has_closed_is_named(self, mac):
         system = mac.system()
         made = plan(system)
@@ -209,7 +218,7 @@ class TestTabs:
         assert re.search(r"window id .* every tab of w", guarded, re.DOTALL)
         assert "set miniaturized of w to false" in SCRIPTS[app]
 
-    @SCRIPTED
+    @pytest.mark.parametrize("app", SCRIPTS, ids=lambda app: app.name)
     def test_each_block_of_a_script_is_closed_and_no_app_is_started(self, app):
         blocks = []
         for line in map(str.strip, SCRIPTS[app].splitlines()):
@@ -228,7 +237,7 @@ class TestGhosttyWithoutTtys:
         assert plan(mac.system()).label == "Try likely pane"
         arrival = mac.click()
         assert (mac.selected.id, arrival.arrived, mac.in_view()) == ("B", False, False)
-        assert "only by its folder" in arrival.message
+        assert "only by its folder; upgrade to 1.4" in arrival.message
 
     def test_its_only_tab_is_exact(self, mac):
         mac.knows_ttys, mac.tabs = False, mac.tabs[1:]

@@ -8,16 +8,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from yourturn.autostart import ARGUMENTS, Launch, bundle
+from yourturn.autostart import Launch
 from yourturn.errors import Refusal
 from yourturn.system import files
 
 _MARK = "X-Yourturn-Folders-Made"
-LABEL = "yourturn.monitor"
-SESSION_JOB = {
-    "LimitLoadToSessionType": "Aqua",
-    "ProcessType": "Interactive",  # Or its timers are throttled.
-}
+_LABEL = "yourturn.monitor"
 
 
 class FileEntry:
@@ -71,23 +67,24 @@ class FileEntry:
                 folder.rmdir()
 
 
-def launchd_entry(home: Path, *, in_app: bool = False) -> FileEntry:
-    """macOS: a LaunchAgent, which starts either yourturn.app or Python itself."""
-    path = home / "Library" / "LaunchAgents" / f"{LABEL}.plist"
-    return FileEntry(path, functools.partial(_plist, home, in_app))
+def launchd_entry(home: Path) -> FileEntry:
+    """macOS: a LaunchAgent."""
+    path = home / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
+    return FileEntry(path, functools.partial(_plist, home / "Library" / "Logs" / "yourturn.log"))
 
 
-def _plist(home: Path, in_app: bool, launch: Launch, mark: str) -> bytes:
-    """launchd ends the job's process group with it. A terminal that it opened has its own."""
-    bare = {"ProgramArguments": launch.command, "EnvironmentVariables": dict(launch.variables)}
+def _plist(log: Path, launch: Launch, mark: str) -> bytes:
     job = {
-        "Label": LABEL,
-        **SESSION_JOB,
-        **(bundle.job(home, launch, ARGUMENTS[-1]) if in_app else bare),
+        "Label": _LABEL,
+        "ProgramArguments": launch.command,
+        "EnvironmentVariables": dict(launch.variables),
         "RunAtLoad": True,
         # Not after any failure: a wrong setting would then be retried every ten seconds.
         "KeepAlive": {"Crashed": True},
-        "StandardErrorPath": str(home / "Library" / "Logs" / "yourturn.log"),
+        "LimitLoadToSessionType": "Aqua",
+        "ProcessType": "Interactive",  # Or its timers are throttled.
+        "AbandonProcessGroup": True,  # A terminal that it opened outlives it.
+        "StandardErrorPath": str(log),
     }
     return plistlib.dumps(job).replace(b"<plist", f"<!-- {mark} -->\n<plist".encode(), 1)
 

@@ -5,15 +5,17 @@ import sys
 from collections.abc import Callable
 
 from yourturn.jump.system import ObstacleError, System
-from yourturn.jump.terminals import gtk, konsole, linux, neovim, zellij
+from yourturn.jump.terminals import gtk, hyprland, konsole, linux, neovim, ptyxis, zellij
 
 # Each returns something true if what it was sent to is still there.
 _VERBS: dict[str, Callable[..., object]] = {
     "kwin": linux.raise_in_kwin,
     "gnome": linux.raise_in_gnome,
+    "hyprland": hyprland.focus,
     "konsole": konsole.select,
     "gnome-terminal": gtk.present_in_gnome_terminal,
     "ghostty": gtk.present_in_ghostty,
+    "ptyxis": ptyxis.present,
     "neovim": neovim.select,
     "zellij": zellij.seek,
 }

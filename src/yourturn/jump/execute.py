@@ -37,6 +37,7 @@ _TOKENS = ("XDG_ACTIVATION_TOKEN", "DESKTOP_STARTUP_ID")
 # A new terminal is not in our pane, is no agent's child, and has the profile that the plan says.
 _NOT_INHERITED = {
     *("TMUX", "TMUX_PANE", "STY", "WINDOW", "ZELLIJ", "ZELLIJ_SESSION_NAME", "ZELLIJ_PANE_ID"),
+    *("HERDR_ENV", "HERDR_PANE_ID", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"),
     "CLAUDECODE",
     "GNOME_TERMINAL_SCREEN",  # If that tab has closed, gnome-terminal opens nothing and exits 0.
     "GNOME_TERMINAL_SERVICE",

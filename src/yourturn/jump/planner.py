@@ -189,7 +189,9 @@ def shortfall(way: Route) -> str:
     outer = way.places[-1]
     if way.is_exact or way.doubt or way.skipped:
         return way.doubt or way.skipped
-    if outer.precision is Precision.PANE:
+    if outer.unconfirmed:
+        gap = outer.unconfirmed
+    elif outer.precision is Precision.PANE:
         gap = "its window may stay buried" if outer.presents else "its window was not found"
     elif outer.precision is Precision.APP:
         gap = f"it is not known which window of {outer.name} has it"

@@ -13,16 +13,23 @@ from yourturn.jump.system import ObstacleError, Seat, System
 from yourturn.jump.terminals import (
     Finder,
     Place,
+    cmux,
     gtk,
+    herdr,
     host_of,
+    hyprland,
+    iterm,
     kitty,
     konsole,
     linux,
     macos,
     neovim,
+    niri,
+    ptyxis,
     screen,
     tmux,
     vscode,
+    warp,
     wezterm,
     windows,
     wrappers,
@@ -37,6 +44,7 @@ _INNER: tuple[Finder, ...] = (
     tmux.find,
     screen.find,
     zellij.find,
+    herdr.find,
 )
 # The tabs and splits of programs that have windows.
 _TERMINALS: tuple[Finder, ...] = (
@@ -45,11 +53,17 @@ _TERMINALS: tuple[Finder, ...] = (
     wezterm.find,
     gtk.gnome_terminal,
     gtk.ghostty,
+    ptyxis.find,
+    warp.find,
+    cmux.find,
+    iterm.find,
     macos.pane,
 )
 # Window systems, which list the windows of each process.
 _DESKTOPS: tuple[Finder, ...] = (
     linux.on_sway,
+    hyprland.find,
+    niri.find,
     linux.on_kwin,
     linux.on_gnome,
     linux.on_x11,
@@ -60,7 +74,12 @@ _APPS: tuple[Finder, ...] = (
     vscode.find,
     macos.find,
 )
-_MULTIPLEXERS = {"tmux": "TMUX", "screen": "STY", "zellij": "ZELLIJ_SESSION_NAME"}
+_MULTIPLEXERS = {
+    "tmux": "TMUX",
+    "screen": "STY",
+    "zellij": "ZELLIJ_SESSION_NAME",
+    "herdr": "HERDR_SOCKET_PATH",
+}
 _MOST_LAYERS = 6
 
 
@@ -134,9 +153,11 @@ def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> l
 def _through(pane: Place, project: str, system: System, depth: int) -> list[Route]:
     """A pane's own variables name the terminal that started the server, which may be long gone."""
     seat = system.seat(pane.client) if pane.client else None
-    if seat and not pane.drawn:
-        seat = replace(seat, tty="")  # Or the tab with the client's own log would be selected.
+    if seat and pane.native_pane:  # By its tty, the tab with the client's own log would be found.
+        seat = replace(seat, tty="", native_pane=pane.native_pane)
     outer = routes(seat, project, system, depth + 1)
+    if pane.native_pane and any(place.native_pane for place in outer[0].places):
+        pane = replace(pane, focused=True, doubt="")  # Only that terminal knows what is in front.
     if pane.passes_through:
         return [_with_doubt(each, pane.doubt) for each in outer]
     is_remote = seat and "SSH_TTY" in seat.environ and "SSH_CONNECTION" not in system.environ
@@ -176,7 +197,11 @@ def _to_window(
 
 def title_of(seat: Seat, system: System) -> str | None:
     """What a process has called its terminal, or None if that cannot be found out for now."""
-    panes, missing = _first((*_INNER, *_TERMINALS), seat, seat.cwd, system)
+    seat = wrappers.outside(seat, system)
+    panes, missing = _first(_INNER, seat, seat.cwd, system)
+    if not (panes or wrappers.around(seat, system)):
+        panes, obstacles = _first(_TERMINALS, seat, seat.cwd, system)
+        missing += obstacles
     if panes and not panes[0].passes_through:  # The layers around it need not be asked.
         return panes[0].title
     way = route(seat, seat.cwd, system)
@@ -190,6 +215,7 @@ def is_asked_within(seat: Seat, system: System) -> bool:
         return False
     # A terminal that was started from a pane inherits its variables. A key binding has no tty.
     own = system.seat(system.pid)
+    own = own and wrappers.outside(own, system)
     return not (own and own.tty) or any(host_of(own, name) for name in _MULTIPLEXERS)
 
 

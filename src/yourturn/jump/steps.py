@@ -13,6 +13,7 @@ from yourturn.jump.system import MissingError, System
 _TERMINALS = {
     "xdg-terminal-exec": (),
     "gnome-terminal": ("--",),
+    "ptyxis": ("--",),
     "konsole": ("-e",),
     "kitty": (),
     "wezterm": ("start", "--cwd", ".", "--"),
@@ -30,6 +31,7 @@ _TERMINAL_VARIABLES = {
     "ALACRITTY_WINDOW_ID": "alacritty",
     "KONSOLE_VERSION": "konsole",
     "GNOME_TERMINAL_SCREEN": "gnome-terminal",
+    "PTYXIS_VERSION": "ptyxis",
     "XTERM_VERSION": "xterm",
 }
 _BOURNE_SHELLS = ("bash", "zsh", "ksh", "dash", "sh")

@@ -41,6 +41,7 @@ class Seat(Struct, frozen=True):
     argv: tuple[str, ...] = ()
     cwd: str = ""
     started_at: float = 0.0
+    native_pane: str = ""  # As a client of `tmux -CC`, the pane whose own tab is wanted.
     caption: str = ""  # Words in its window's title, as the pane inside that window reports them.
 
 

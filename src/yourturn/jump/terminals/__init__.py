@@ -17,8 +17,9 @@ _WITHOUT_TABS = ("xterm", "uxterm", "alacritty", "foot", "st")
 # The window of one of these shows nothing but terminals.
 _WITH_TABS = (
     *("gnome-terminal", "konsole", "kitty", "wezterm", "ghostty", "xfce4-terminal"),
-    *("mate-terminal", "tilix", "terminator", "qterminal", "lxterminal", "kgx"),
+    *("mate-terminal", "tilix", "terminator", "qterminal", "lxterminal", "kgx", "ptyxis"),
 )
+UUID = r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
 
 
 class Place(Struct, frozen=True):
@@ -31,7 +32,7 @@ class Place(Struct, frozen=True):
     no_other_tab: bool = False  # Focused, it can be showing nothing else.
     client: int | None = None  # The process through which it is seen, where the route goes on.
     passes_through: bool = False  # It shows its child and nothing else, so routes leave it out.
-    drawn: bool = True  # By that client. Otherwise its terminal shows the pane in some other tab.
+    native_pane: str = ""  # Its id, if that client's terminal shows it in a tab of its own.
     typed_at: int = 0  # When that client last had a key.
     attach: tuple[str, ...] = ()  # With no client, what a new terminal must run.
     join: tuple[str, ...] = ()  # What a login must run to show it, beside any other client.
@@ -44,6 +45,7 @@ class Place(Struct, frozen=True):
     one_window: bool = False  # A pane whose app has no other window.
     app: str = ""  # On macOS, the bundle that shows it.
     doubt: str = ""  # Why it may be another's.
+    unconfirmed: str = ""  # Why its focus cannot be read, if a link is all that raises it.
 
 
 class Finder(Protocol):
@@ -105,7 +107,8 @@ def window_of(
         own = [window for window in own if seat.caption and caption.search(window.title)] or own
         if len(own) == 1:
             tabs = system.tabs(host.pid) if system and host.name.startswith(_WITH_TABS) else 0
-            alone = depth == 0 and (host.name in _WITHOUT_TABS or tabs == 1)
+            is_direct = depth == 0 or hosts(seat)[0].name == f"{host.name}-agent"
+            alone = is_direct and (host.name in _WITHOUT_TABS or tabs == 1)
             others = tabs > sum(window.pid == host.pid for window in windows)
             found = Place(host.name, Precision.WINDOW, (own[0].step,), own[0].focused, alone)
             return [replace(found, title=own[0].title, other_tabs=others)]

@@ -59,19 +59,27 @@ def ghostty(seat: Seat, project: str, system: System) -> list[Place]:
     host = host_of(seat, "ghostty")
     if not (host and system.platform == "linux" and re.fullmatch(r"0x[0-9a-f]{1,16}", surface)):
         return []
-    # Only the first instance has the name.
-    owner = Method.of("org.freedesktop.DBus", "GetConnectionUnixProcessID")
-    if system.call("the session bus", owner, "s", _GHOSTTY) != host.pid:
+    if pid_of(_GHOSTTY, system) != host.pid:  # Only the first instance has the name.
         return []
     return [Place("Ghostty", Precision.PANE, (errand("ghostty", surface),), presents=True)]
 
 
 def present_in_ghostty(system: System, surface: str) -> object:
+    return activate(system, "Ghostty", _GHOSTTY, "present-surface", ("t", int(surface, 16)))
+
+
+def pid_of(name: str, system: System) -> object:
+    """The process that has a name on the session bus."""
+    owner = Method.of("org.freedesktop.DBus", "GetConnectionUnixProcessID")
+    return system.call("the session bus", owner, "s", name)
+
+
+def activate(system: System, app: str, name: str, action: str, value: tuple[str, object]) -> object:
+    """Runs an action of a GTK app's. `value` is its argument, after that argument's signature."""
     from dbus_fast import Variant
 
-    method = Method.of(_GHOSTTY, "Activate")._replace(interface="org.gtk.Actions")
-    action = "present-surface", [Variant("t", int(surface, 16))], _platform_data(system)
-    return system.call("Ghostty", method, "sava{sv}", *action)
+    method = Method.of(name, "Activate")._replace(interface="org.gtk.Actions")
+    return system.call(app, method, "sava{sv}", action, [Variant(*value)], _platform_data(system))
 
 
 def _platform_data(system: System) -> dict[str, Any]:

@@ -1,17 +1,19 @@
-"""macOS: the exact pane of iTerm2, Terminal and Ghostty, and of any other terminal the app."""
+"""macOS: the terminals' AppleScripts, the exact pane of Terminal and Ghostty, and any other app."""
 
-import re
+from typing import NamedTuple
 
 from yourturn.jump import automation
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import Place
+from yourturn.jump.terminals import Place, hosts
+from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system.bundles import Bundle
 
 ITERM = Bundle("com.googlecode.iterm2", "iTerm2")
 TERMINAL = Bundle("com.apple.Terminal", "Terminal")
 GHOSTTY = Bundle("com.mitchellh.ghostty", "Ghostty")
+CMUX = Bundle("com.cmuxterm.app", "cmux")
 _FIELD, _ROW = "\x1f", "\x1e"
 
 # `look` answers in rows of name, tty, focus, folder and title. `select` takes such a name. All that
@@ -51,6 +53,7 @@ _TERMINAL = """\
           end if
         end repeat
       end repeat"""
+# A name such as %5 is that of a pane of `tmux -CC`, which several tabs may have.
 _ITERM = """\
       set windowIds to id of every window
       repeat with i from 1 to count of windowIds
@@ -61,7 +64,15 @@ _ITERM = """\
         end try
         repeat with j from 1 to count of ttys
           repeat with k from 1 to count of (item j of ttys)
-            if item k of (item j of ttys) is wanted then
+            set itsName to item k of (item j of ttys)
+            if wanted starts with "%" then
+              try
+                tell session k of tab j of w
+                  set itsName to "%" & (variable named "tmuxWindowPane")
+                end tell
+              end try
+            end if
+            if itsName is wanted then
               if verb is "select" then
                 if miniaturized of w then set miniaturized of w to false
                 select session k of tab j of w
@@ -72,15 +83,18 @@ _ITERM = """\
               end if
               set isFront to false
               try
-                set isFront to frontmost and (tty of current session of current window is wanted)
+                set frontId to unique id of current session of current window
+                set isFront to frontmost and (frontId is (unique id of session k of tab j of w))
               end try
               set itsTitle to name of session k of tab j of w
-              return wanted & gap & wanted & gap & isFront & gap & gap & itsTitle
+              set answer to answer & wanted & gap & wanted & gap & isFront & gap & gap & itsTitle
+              if not (wanted starts with "%") then return answer
+              set answer to answer & ending
             end if
           end repeat
         end repeat
       end repeat"""
-# Up to 1.3.1 a terminal has no tty.
+# Before 1.4 a terminal has no tty. cmux's dictionary follows Ghostty's (manaflow-ai/cmux#1826).
 _GHOSTTY = """\
       set paneIds to id of every terminal
       if verb is "select" then
@@ -108,37 +122,68 @@ _GHOSTTY = """\
       end if"""
 SCRIPTS = {
     app: _FRAME % {"bundle": app.id, "body": body}
-    for app, body in ((TERMINAL, _TERMINAL), (ITERM, _ITERM), (GHOSTTY, _GHOSTTY))
+    for app, body in ((TERMINAL, _TERMINAL), (ITERM, _ITERM), (GHOSTTY, _GHOSTTY), (CMUX, _GHOSTTY))
 }
 
 
+class Tab(NamedTuple):
+    """A row of a script's answer."""
+
+    name: str
+    tty: str
+    focused: bool | None = None
+    folder: str = ""
+    title: str = ""
+
+
+def look(app: Bundle, wanted: str, system: System) -> list[Tab]:
+    """Until a click has asked for consent, the wanted tab is taken to be there."""
+    if (answer := automation.tell(app, SCRIPTS[app], ("look", wanted), system)) is None:
+        return [Tab(wanted, wanted)]  # That click will plan afresh.
+    rows = [row for line in answer.split(_ROW) if len(row := line.split(_FIELD, 4)) == 5]
+    return [Tab(name, tty, focus == "true", *rest) for name, tty, focus, *rest in rows]
+
+
+def by_script(app: Bundle, tab: Tab) -> Place:
+    step = run("osascript", "-e", SCRIPTS[app], "select", tab.name)
+    place = Place(app.name, Precision.PANE, (step,), tab.focused, no_other_tab=True, raises=True)
+    return replace(place, app=app.id, title=tab.title)
+
+
+def by_link(app: Bundle, link: str, unconfirmed: str) -> Place:
+    """The link goes to this app, whichever other has claimed its scheme."""
+    step = run("open", "-b", app.id, link)
+    return Place(
+        app.name, Precision.PANE, (step,), raises=True, app=app.id, unconfirmed=unconfirmed
+    )
+
+
+def no_tab(app: Bundle, tty: str) -> ObstacleError:
+    return ObstacleError(f"no tab of {app.name} has {tty}; it may have been closed")
+
+
 def pane(seat: Seat, project: str, system: System) -> list[Place]:
-    bundle = _app_of(seat, system)
-    app = next((app for app in SCRIPTS if bundle and bundle.id == app.id), None)
+    bundle = app_of(seat, system)
+    app = next((app for app in (TERMINAL, GHOSTTY) if bundle and bundle.id == app.id), None)
     if not (app and seat.tty):
         return []
-    place = Place(app.name, Precision.PANE, (), no_other_tab=True, raises=True, app=app.id)
-    select = ("osascript", "-e", SCRIPTS[app], "select")
-    if (answer := automation.tell(app, SCRIPTS[app], ("look", seat.tty), system)) is None:
-        return [replace(place, steps=(run(*select, seat.tty),))]  # A click will plan afresh.
-    rows = [row for line in answer.split(_ROW) if len(row := line.split(_FIELD, 4)) == 5]
-    if any(tty.startswith("/dev/") for _, tty, *_ in rows):
-        rows = [row for row in rows if row[1] == seat.tty]
-    elif len(rows) > 1:
-        rows = [row for row in rows if row[3] and system.same_place(row[3], seat.cwd or project)]
-        if len(rows) != 1:
-            reason = f"{len(rows) or 'none'} of its tabs are in that folder"
-            raise ObstacleError(f"this {app.name} does not say which tab has a tty, and {reason}")
-        place = replace(place, doubt=f"this {app.name} knows a tab only by its folder")
-    if not rows:
-        raise ObstacleError(f"no tab of {app.name} has {seat.tty}; it may have been closed")
-    name, _, focused, _, title = rows[0]
-    title = re.sub(r" \([^()]*\)$", "", title) if app == ITERM else title  # The job's name.
-    return [replace(place, steps=(run(*select, name),), focused=focused == "true", title=title)]
+    tabs, doubt = look(app, seat.tty, system), ""
+    if any(tab.tty.startswith("/dev/") for tab in tabs):
+        tabs = [tab for tab in tabs if tab.tty == seat.tty]
+    elif len(tabs) > 1:
+        tabs = [t for t in tabs if t.folder and system.same_place(t.folder, seat.cwd or project)]
+        doubt = "this Ghostty knows a tab only by its folder; upgrade to 1.4"
+        if len(tabs) != 1:
+            raise ObstacleError(
+                f"{len(tabs) or 'none'} of its tabs are in that folder, and {doubt}"
+            )
+    if not tabs:
+        raise no_tab(app, seat.tty)
+    return [replace(by_script(app, tabs[0]), doubt=doubt)]
 
 
 def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (app := _app_of(seat, system)):
+    if not (app := app_of(seat, system)):
         return []
     front = system.ask("lsappinfo", "front").strip()
     answer = system.ask("lsappinfo", "info", "-only", "bundleid", front) if front else ""
@@ -146,14 +191,24 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [Place(app.name, Precision.APP, (run("open", "-b", app.id),), focused, app=app.id)]
 
 
-def _app_of(seat: Seat, system: System) -> Bundle | None:
+def host_app(seat: Seat, system: System) -> Bundle | None:
+    """The app that itself gives the process its terminal, and so has set that tab's variables."""
+    if system.platform != "darwin" or not seat.tty:
+        return None
+    return next((_bundle(host, system) for host in hosts(seat)), None)
+
+
+def app_of(seat: Seat, system: System) -> Bundle | None:
     """Its variable comes last: it goes stale, and some programs' variables cannot be read."""
     if system.platform != "darwin":
         return None
     for ancestor in seat.ancestors:
-        if ancestor.name.startswith("iTermServer"):  # It lies outside the app, and may outlive it.
-            return ITERM
-        if not (seat.tty and ancestor.tty == seat.tty) and (app := system.bundle(ancestor.exe)):
+        if not (seat.tty and ancestor.tty == seat.tty) and (app := _bundle(ancestor, system)):
             return app
     name = seat.environ.get("__CFBundleIdentifier", "")
     return Bundle(name, name.rpartition(".")[2]) if name else None
+
+
+def _bundle(process: Ancestor, system: System) -> Bundle | None:
+    """iTerm2's server lies outside the app, and may outlive it."""
+    return ITERM if process.name.startswith("iTermServer") else system.bundle(process.exe)

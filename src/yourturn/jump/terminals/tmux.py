@@ -57,7 +57,7 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
             (run(*tmux, "switch-client", "-c", tty, "-t", pane),),
             focused=shown == pane,
             client=int(pid),
-            drawn="control-mode" not in flags,
+            native_pane=pane if "control-mode" in flags else "",
             typed_at=int(activity),
             title=title,
             doubt=_IN_CONTROL_MODE if "control-mode" in flags else "",

@@ -23,6 +23,13 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [through(host.name, host.pid)] if is_wrapper else []
 
 
+def outside(seat: Seat, system: System) -> Seat:
+    """The outermost of the wrappers around a process, or else that process."""
+    while (found := find(seat, "", system)) and (outer := system.seat(found[0].client or 0)):
+        seat = outer
+    return seat
+
+
 def around(seat: Seat, system: System) -> Ancestor | None:
     """The program, such as Vim, that gives it its terminal and itself runs in another."""
     if not seat.tty or has_own_terminal(seat):

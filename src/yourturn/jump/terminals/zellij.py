@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import Place, command_of, errand, host_of, stale
+from yourturn.jump.terminals import Place, clients, command_of, errand, host_of, stale
 
-# A row of `ss`: a socket's number, its peer's, and a process that holds it.
-_SOCKET = re.compile(r" (\d+) +\* (\d+) +users:\(\(.*?,pid=(\d+)")
 _MOST_PANES = 30  # In one tab.
 
 
@@ -29,25 +27,18 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     steps = (errand("zellij", pane, *action),)
     # Of several terminals, it does not say which one shows what.
     focused = pane in shown if len({*shown}) == 1 or pane not in shown else None
-    clients = _clients(server.pid, system)
-    if not clients:
+    attached = clients.in_terminals("zellij", system)
+    if len(attached) > 1:
+        attached = clients.connected(attached, server.pid, system)
+    if not attached:
         raise ObstacleError("the terminal that is attached to its Zellij was not found")
-    return [Place("Zellij", Precision.PANE, steps, focused, client=pid) for pid in clients]
+    return [Place("Zellij", Precision.PANE, steps, focused, client=pid) for pid in attached]
 
 
 def _shown(action: Sequence[str], system: System) -> list[str] | None:
     """The pane that each terminal has in front."""
     answer = system.ask(*action, "list-clients")
     return re.findall(r"^\d+ +(\S+)", answer, re.MULTILINE) if "CLIENT_ID" in answer else None
-
-
-def _clients(server: int, system: System) -> list[int]:
-    found = [pid for pid in system.running("zellij") if system.tty(pid)]
-    if len(found) < 2:
-        return found
-    sockets = _SOCKET.findall(system.ask("ss", "-xpH"))
-    served = {own for own, _, pid in sockets if int(pid) == server}
-    return [pid for pid in found if any(int(p) == pid and peer in served for _, peer, p in sockets)]
 
 
 def seek(system: System, pane: str, *action: str) -> bool:

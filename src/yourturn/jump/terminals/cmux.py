@@ -1,0 +1,25 @@
+"""cmux: the exact pane by AppleScript, or else by a link. Its command refuses other programs."""
+
+import re
+
+from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.terminals import UUID, Place, macos, stale
+from yourturn.jump.terminals.macos import CMUX
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    app = macos.host_app(seat, system)
+    if not app or app.id != CMUX.id:
+        return []
+    surface = seat.environ.get("CMUX_SURFACE_ID", "").upper()
+    if not re.fullmatch(UUID, surface):
+        raise stale("CMUX_SURFACE_ID", "pane")
+    try:
+        tabs = macos.look(CMUX, surface, system)
+    except ObstacleError as error:
+        if not re.fullmatch(UUID, workspace := seat.environ.get("CMUX_WORKSPACE_ID", "")):
+            raise
+        return [macos.by_link(CMUX, f"cmux://workspace/{workspace}/surface/{surface}", str(error))]
+    if not (own := [tab for tab in tabs if tab.name.upper() == surface]):
+        raise stale("CMUX_SURFACE_ID", "pane")
+    return [macos.by_script(CMUX, own[0])]

@@ -1,0 +1,30 @@
+"""Hyprland: any terminal's window."""
+
+import json
+import re
+
+from yourturn.jump.system import Seat, System
+from yourturn.jump.terminals import ListedWindow, Place, errand, window_of
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not system.environ.get("HYPRLAND_INSTANCE_SIGNATURE"):
+        return []
+    try:
+        active = json.loads(system.ask("hyprctl", "-j", "activewindow")).get("address")
+        windows = [
+            ListedWindow(address, w["pid"], address == active, errand("hyprland", address), title)
+            for w in json.loads(system.ask("hyprctl", "-j", "clients"))
+            for address, title in [(w["address"], w["title"])]
+            if w["mapped"] and re.fullmatch(r"0x[0-9a-f]+", address)  # It becomes part of Lua code.
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return []
+    return window_of(seat, windows, system=system)
+
+
+def focus(system: System, address: str) -> bool:
+    """With a configuration in Lua, which came in 0.55, Hyprland takes only the first form."""
+    window = f"address:{address}"
+    forms = [(f'hl.dsp.focus({{ window = "{window}" }})',), ("focuswindow", window)]
+    return any(system.ask("hyprctl", "dispatch", *form).strip() == "ok" for form in forms)

@@ -1,0 +1,24 @@
+"""Ptyxis presents a tab through the action that its own notifications use."""
+
+import re
+
+from yourturn.jump.plan import Precision
+from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.terminals import UUID, Place, errand, gtk, host_of, hosts
+
+_NAME = "org.gnome.Ptyxis"
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not host_of(seat, "ptyxis"):
+        return []
+    if not re.fullmatch(UUID, tab := seat.environ.get("PTYXIS_TAB", "")):
+        raise ObstacleError("Ptyxis can select a tab from version 52 on")
+    # `ptyxis --standalone` has no name on the bus. The tabs' parent is a helper, ptyxis-agent.
+    if gtk.pid_of(_NAME, system) not in [host.pid for host in hosts(seat)]:
+        return []
+    return [Place("Ptyxis", Precision.PANE, (errand("ptyxis", tab),), presents=True)]
+
+
+def present(system: System, tab: str) -> object:
+    return gtk.activate(system, "Ptyxis", _NAME, "focus-tab-by-uuid", ("s", tab))
