@@ -1,6 +1,10 @@
 """Which processes of an agent can be a session's terminal."""
 
 import shlex
+import shutil
+import subprocess
+import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -82,3 +86,12 @@ def test_a_name_or_a_prompt_that_has_such_a_word_is_still_a_terminal(is_terminal
 )
 def test_a_program_is_known_under_the_name_of_its_release(path, program, is_it):
     assert is_called(path, program) is is_it
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a command there cannot differ from its file")
+def test_a_process_that_is_named_after_a_version_is_found_by_its_command(tmp_path):
+    (program := tmp_path / "2.1.358").symlink_to(shutil.which("bash"))
+    argv = ["some-agent", "-c", "echo; read"]
+    with subprocess.Popen(argv, executable=program, stdin=PIPE, stdout=PIPE) as process:
+        process.stdout.readline()
+        assert process.pid in System().running("some-agent")

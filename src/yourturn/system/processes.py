@@ -28,7 +28,7 @@ def liveness(process: Process) -> Liveness:
 
 
 def names() -> dict[int, list[str]]:
-    """What each process may be known by: its name and, for an interpreter, its script."""
+    """What each process may be known by: its name, its command and an interpreter's script."""
     import psutil
 
     found = {}
@@ -37,6 +37,9 @@ def names() -> dict[int, list[str]]:
             found[pid] = [name := pids.name(pid)]
             if name.startswith(_INTERPRETERS):
                 found[pid] += psutil.Process(pid).cmdline()[:3]
+            elif sys.platform == "darwin" or name[:1].isdecimal():
+                # macOS names it after the file behind a link, and that may be a version's number.
+                found[pid] += psutil.Process(pid).cmdline()[:1]
     return found
 
 
