@@ -117,7 +117,8 @@ def _may_have_terminal(session: Session) -> bool:
 
 def _whereabouts(session: Session) -> object:
     """What must change for it to be looked for again, which can mean listing every process."""
-    return session.process, session.candidates, session.shell, session.liveness, session.need
+    processes = session.process, session.candidates, session.shell
+    return processes, session.liveness, session.need, session.is_detached
 
 
 def _locate(
