@@ -17,6 +17,7 @@ class Paths:
         self.reports = state / "reports"
         self.statuslines = state / "statuslines"
         self.bindings = state / "bindings.json"
+        self.permissions = state / "permissions.json"
         self.visits = state / "visits.json"
 
     @classmethod
@@ -32,9 +33,22 @@ def state_folder() -> str:
 def _folder(variable: str, usual: str) -> str:
     """As platformdirs has it, which takes longer to load than `report` may take to run."""
     if sys.platform == "win32":
-        import platformdirs
-
-        return platformdirs.user_config_dir("yourturn", appauthor=False)
+        return _windows_folder()
     usual = "~/Library/Application Support" if sys.platform == "darwin" else usual
     chosen = os.environ.get(variable, "").strip()
     return os.path.join(chosen if os.path.isabs(chosen) else os.path.expanduser(usual), "yourturn")
+
+
+def _windows_folder() -> str:
+    """It is outside AppData, where a packaged app's children would each get a private copy.
+
+    Up to 0.2.0 it was in there. Such a folder stays in use, also if it is a private copy, so that
+    nothing has to be moved from under a running monitor.
+    """
+    import platformdirs
+
+    local, own = platformdirs.user_config_path(), Path.home() / ".yourturn"
+    for folder in (local / "yourturn", own):
+        if os.path.isdir(folder):
+            return str(folder)
+    return str(min(local.glob("Packages/*/LocalCache/Local/yourturn"), default=own))

@@ -124,7 +124,8 @@ def test_the_command_says_what_it_did(home):
     assert "next login" in yourturn(home, "autostart", "on").stdout
     assert "no longer" in yourturn(home, "autostart", "off").stdout
     assert "was not on" in yourturn(home, "autostart", "off").stdout
-    assert contents(home) == {}
+    assert not (home / "Library/LaunchAgents").exists()
+    assert contents(home) == {} or sys.platform == "darwin"  # There the app stays, for `start`.
 
 
 def test_a_folder_that_cannot_be_made_is_refused(home):

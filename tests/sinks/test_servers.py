@@ -34,13 +34,14 @@ SERVERS = {
     "gnome 43": ("gnome-shell", "43.9"),
     "gnome 46": ("gnome-shell", "46.0"),
     "gnome 48": ("gnome-shell", "48.rc"),
+    "gnome 50": ("gnome-shell", "50.1"),
     "plasma": ("Plasma", "6.3.5"),
     "mako": ("mako", "0.0.0"),
     "swaync": ("SwayNotificationCenter", "0.7.3"),
     "xfce": ("Xfce Notify Daemon", "0.9.7"),
     "dunst": ("dunst", "1.9.0 (2022-06-27)"),
 }
-LIMITS = {"gnome 43": 3, "gnome 46": 3, "gnome 48": 10, "mako": 5}
+LIMITS = {"gnome 43": 3, "gnome 46": 3, "gnome 48": 10, "gnome 50": 10, "mako": 5}
 GNOMES = [name for name in SERVERS if name.startswith("gnome")]
 
 
@@ -62,14 +63,14 @@ class Server:
         answers = {
             "GetCapabilities": lambda: ("as", [["actions", "body"]]),
             "GetServerInformation": lambda: ("ssss", [name, "", version, "1.2"]),
-            "Notify": lambda: ("u", [self._notify(*message.body[1:])]),
+            "Notify": lambda: ("u", [self._notify(*message.body)]),
             "CloseNotification": lambda: self.close(message.body[0], WITHDRAWN) or ("", []),
         } | self.answers
         if message.member in answers:
             return Message.new_method_return(message, *answers[message.member]())
         return None
 
-    def _notify(self, number, icon, summary, body, actions, hints, timeout):
+    def _notify(self, name, number, icon, summary, body, actions, hints, timeout):
         if number and number not in self.shown:
             self.faults.append("a closed id")
         if number and "x-dunst-stack-tag" in hints:
@@ -87,6 +88,7 @@ class Server:
         number = number or (self.last + 1)
         self.last = max(self.last, number)
         self.shown[number] = {
+            "app": old["app"] if old else self._app(name, hints),
             "icon": icon,
             "summary": summary,
             "body": body,
@@ -97,6 +99,16 @@ class Server:
             "actions": dict(zip(actions[::2], actions[1::2], strict=True)),
         }
         return number
+
+    def _app(self, name, hints):
+        """As gnome-shell's `_getApp` finds it, for a sender with no window."""
+        names = [hints["desktop-entry"].value] if "desktop-entry" in hints else []
+        entries = (Path.home() / f".local/share/applications/{n}.desktop" for n in (*names, name))
+        return next(filter(Path.exists, entries), None)
+
+    def lose_sender(self):
+        """As gnome-shell's `_onNameVanished`."""
+        self.shown = {number: each for number, each in self.shown.items() if not each["app"]}
 
     def let_banners_pass(self):
         for each in self.shown.values():
@@ -114,7 +126,7 @@ class Server:
             return self.close(number, DISMISSED)
         key = key or "default"
         assert key in self.shown[number]["actions"]
-        if token:
+        if token and (self.shown[number]["app"] or self.kind not in ("gnome 46", "gnome 48")):
             self._signal("ActivationToken", "us", number, token)
         for _ in range(2 if (self.kind, key) == ("gnome 43", "default") else 1):
             self._signal("ActionInvoked", "us", number, key)
@@ -184,6 +196,8 @@ def address():
 @pytest.fixture(params=SERVERS)
 def bench(request, address, tmp_path, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
     monkeypatch.setattr(freedesktop, "_ACTING", 0.2)
     ledger = Ledger(tmp_path / "ledger.sqlite", Notices())
     with contextlib.closing(ledger), asyncio.Runner() as runner:
@@ -259,6 +273,28 @@ def test_a_burst_says_to_which_member_there_is_no_way_back(bench):
     leader, other = (burst := card("a", "shop", "blog")).members
     bench.show(replace(burst, members=(replace(leader, no_way="it is in a container"), other)))
     assert bench.server.shown[1]["body"].endswith("\nNo way back to shop: it is in a container.")
+
+
+def test_an_entry_is_installed_only_where_a_token_needs_it_and_before_any_card(bench, tmp_path):
+    require(desktop_file_validate="desktop-file-utils")
+    bench.until(lambda: bench.sink._notifier._server)
+    entries = list(tmp_path.glob(".local/share/applications/*"))
+    assert len(entries) == (bench.server.kind in ("gnome 46", "gnome 48"))
+    for entry in entries:
+        verdict = subprocess.run(["desktop-file-validate", entry], capture_output=True)
+        assert (verdict.returncode, verdict.stdout) == (0, b"")
+
+
+@on("gnome 46")
+def test_a_message_outlives_its_sender_and_a_card_does_not(bench):
+    bench.do(bench.sink.stand, "It did not start.")
+    bench.until(lambda: bench.server.shown)
+    bench.sink.show([reachable("a", "shop")], Alerts())
+    bench.until(lambda: "a" in bench.sink.on_screen)
+    before = bench.server.shown
+    bench.server.lose_sender()
+    assert [each["body"] for each in bench.server.shown.values()] == ["It did not start."]
+    bench.server.shown = before
 
 
 @on("gnome 48", "dunst")

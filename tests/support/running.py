@@ -41,10 +41,10 @@ def environment(home, **extra):
 def paths(home):
     """Where the command keeps its own files, given `environment(home)`."""
     settings, state = {
-        "win32": ["AppData/Local"] * 2,
-        "darwin": ["Library/Application Support"] * 2,
-    }.get(sys.platform, [".config", ".local/state"])
-    return Paths(Path(home, settings, "yourturn", "config.toml"), Path(home, state, "yourturn"))
+        "win32": [".yourturn"] * 2,
+        "darwin": ["Library/Application Support/yourturn"] * 2,
+    }.get(sys.platform, [".config/yourturn", ".local/state/yourturn"])
+    return Paths(Path(home, settings, "config.toml"), Path(home, state))
 
 
 def yourturn(home, *args, **extra_env):

@@ -13,7 +13,7 @@ from yourturn.jump.plan import Plan, Precision
 from yourturn.model import Process
 from yourturn.monitor.focus import Focus
 from yourturn.system import darwin, pids, processes, programs
-from yourturn.system.desk import Desk, Front, presence
+from yourturn.system.desk import Front
 from yourturn.terms import Liveness
 
 STARTED = 1_700_000_000.25
@@ -21,19 +21,6 @@ STARTED = 1_700_000_000.25
 
 @pytest.fixture
 def mac(monkeypatch):
-    """Core Foundation's values are numbered, and each that is made must be released."""
-    mac = SimpleNamespace(session={}, windows=[], since={}, values=[None], owned=set())
-
-    def refer(value, *, owned=False):
-        if value is None:
-            return None
-        mac.values.append(value)
-        mac.owned |= {len(mac.values) - 1} if owned else set()
-        return len(mac.values) - 1
-
-    def at(reference):
-        return mac.values[reference.value]
-
     def sysctl(name, count, facts, size, *_):
         assert (list(name)[:3], count, len(facts)) == ([1, 14, 1], 4, 648)
         struct.pack_into("=qi", facts, 0, int(STARTED), 250_000)
@@ -44,25 +31,10 @@ def mac(monkeypatch):
         name.value = b"ttys%03d" % (device & 0xFFFFFF)
         return 1
 
-    calls = {
-        "sysctl": sysctl,
-        "devname_r": devname,
-        "CGEventSourceSecondsSinceLastEventType": lambda _, kind: mac.since.get(kind.value, 99.0),
-        "CGSessionCopyCurrentDictionary": lambda: refer(mac.session, owned=True),
-        "CGWindowListCopyWindowInfo": lambda *_: refer(mac.windows, owned=True),
-        "CFStringCreateWithCString": lambda _, text, __: refer(text.decode(), owned=True),
-        "CFArrayGetCount": lambda array: len(at(array)),
-        "CFArrayGetValueAtIndex": lambda array, index: refer(at(array)[index.value]),
-        "CFDictionaryGetValue": lambda dictionary, key: refer(at(dictionary).get(at(key))),
-        "CFBooleanGetValue": at,
-        "CFNumberGetValue": lambda number, _, to: setattr(to._obj, "value", at(number)),
-        "CFRelease": lambda reference: mac.owned.remove(reference.value),
-    }
+    calls = {"sysctl": sysctl, "devname_r": devname}
     monkeypatch.setattr(darwin, "_library", lambda name: calls)
     monkeypatch.setattr(programs, "run", None)
     monkeypatch.setattr(programs, "run_async", None)
-    yield mac
-    assert mac.owned == set()
 
 
 @pytest.mark.parametrize("correction", [6, -6, 30])
@@ -81,23 +53,11 @@ def test_this_machine_dates_a_process_as_psutil_does():
     assert pids.started_at(process) < time.time() + 5
     if sys.platform == "darwin":
         assert darwin.tty(1) == ""
-        assert presence._macos().locked in (None, False, True)
         assert darwin.consent("com.example.not-running") != 0
 
 
 def test_a_tty_is_read_without_starting_a_program(mac):
     assert (darwin.tty(os.getpid()), darwin.tty(1)) == ("/dev/ttys003", "")
-
-
-def test_so_are_the_idle_time_the_lock_and_the_window_in_front(mac):
-    keys = ("kCGWindowLayer", "kCGWindowOwnerPID", "kCGWindowNumber")
-    mac.windows = [dict(zip(keys, w, strict=True)) for w in ((25, 1, 8), (0, os.getpid(), 9))]
-    mac.since = {darwin.ANY_INPUT: 0.5, darwin.KEY_DOWN: 2.0, darwin.MODIFIER: 7.0}
-    assert presence._macos() == Desk(0.5, False, Front(9, pressed=2.0, steered=7.0))
-    mac.session = {"CGSSessionScreenIsLocked": True}
-    assert presence._macos().locked
-    mac.session = None
-    assert presence._macos() == Desk()
 
 
 class TestAskingTheTerminal:
@@ -111,18 +71,18 @@ class TestAskingTheTerminal:
         return len(asked)
 
     def test_never_while_another_app_is_in_front(self):
-        assert self.asks(True, [Front(1, 0, 0, "safari")] * 20) == 0
+        assert self.asks(True, [Front(1, 0, 0, {"safari"})] * 20) == 0
 
     @pytest.mark.parametrize("in_view", [True, False])
     def test_once_while_the_person_reads(self, in_view):
-        assert self.asks(in_view, [Front(1, s, s, "iterm") for s in range(2, 62, 3)]) == 1
+        assert self.asks(in_view, [Front(1, s, s, {"iterm"}) for s in range(2, 62, 3)]) == 1
 
     @pytest.mark.parametrize(("in_view", "times"), [(True, 20), (False, 1)])
     def test_plain_typing_ends_only_a_yes(self, in_view, times):
-        assert self.asks(in_view, [Front(1, 0, s, "iterm") for s in range(2, 62, 3)]) == times
+        assert self.asks(in_view, [Front(1, 0, s, {"iterm"}) for s in range(2, 62, 3)]) == times
 
     def test_again_after_a_click_or_for_another_window(self):
-        fronts = [Front(1, 9, 9, "iterm"), Front(1, 2, 2, "iterm"), Front(2, 5, 5, "iterm")]
+        fronts = [Front(1, 9, 9, {"iterm"}), Front(1, 2, 2, {"iterm"}), Front(2, 5, 5, {"iterm"})]
         assert self.asks(False, fronts) == 3
 
     def test_every_time_where_nothing_says_what_is_in_front(self):

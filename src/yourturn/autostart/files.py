@@ -8,12 +8,16 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from yourturn.autostart import Launch
+from yourturn.autostart import ARGUMENTS, Launch, bundle
 from yourturn.errors import Refusal
 from yourturn.system import files
 
 _MARK = "X-Yourturn-Folders-Made"
-_LABEL = "yourturn.monitor"
+LABEL = "yourturn.monitor"
+SESSION_JOB = {
+    "LimitLoadToSessionType": "Aqua",
+    "ProcessType": "Interactive",  # Or its timers are throttled.
+}
 
 
 class FileEntry:
@@ -67,24 +71,23 @@ class FileEntry:
                 folder.rmdir()
 
 
-def launchd_entry(home: Path) -> FileEntry:
-    """macOS: a LaunchAgent."""
-    path = home / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
-    return FileEntry(path, functools.partial(_plist, home / "Library" / "Logs" / "yourturn.log"))
+def launchd_entry(home: Path, *, in_app: bool = False) -> FileEntry:
+    """macOS: a LaunchAgent, which starts either yourturn.app or Python itself."""
+    path = home / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+    return FileEntry(path, functools.partial(_plist, home, in_app))
 
 
-def _plist(log: Path, launch: Launch, mark: str) -> bytes:
+def _plist(home: Path, in_app: bool, launch: Launch, mark: str) -> bytes:
+    """launchd ends the job's process group with it. A terminal that it opened has its own."""
+    bare = {"ProgramArguments": launch.command, "EnvironmentVariables": dict(launch.variables)}
     job = {
-        "Label": _LABEL,
-        "ProgramArguments": launch.command,
-        "EnvironmentVariables": dict(launch.variables),
+        "Label": LABEL,
+        **SESSION_JOB,
+        **(bundle.job(home, launch, ARGUMENTS[-1]) if in_app else bare),
         "RunAtLoad": True,
         # Not after any failure: a wrong setting would then be retried every ten seconds.
         "KeepAlive": {"Crashed": True},
-        "LimitLoadToSessionType": "Aqua",
-        "ProcessType": "Interactive",  # Or its timers are throttled.
-        "AbandonProcessGroup": True,  # A terminal that it opened outlives it.
-        "StandardErrorPath": str(log),
+        "StandardErrorPath": str(home / "Library" / "Logs" / "yourturn.log"),
     }
     return plistlib.dumps(job).replace(b"<plist", f"<!-- {mark} -->\n<plist".encode(), 1)
 

@@ -9,6 +9,8 @@ import platformdirs
 
 from yourturn.autostart import LoginEntry, files, launch_like_this
 from yourturn.errors import Refusal
+from yourturn.system import packages
+from yourturn.text import plain
 
 
 def autostart(arguments: Namespace) -> None:
@@ -22,6 +24,7 @@ def autostart(arguments: Namespace) -> None:
 
 def _entry_of_user() -> LoginEntry:
     if sys.platform == "win32":
+        _insist_on_the_real_registry()
         from yourturn.autostart.windows import RunKey
 
         entry = RunKey()
@@ -32,9 +35,22 @@ def _entry_of_user() -> LoginEntry:
     return entry
 
 
+def _insist_on_the_real_registry() -> None:
+    if package := packages.enclosing(platformdirs.user_config_path()):
+        raise Refusal(
+            f"this runs inside the app {plain(package)}, whose changes to the registry no login "
+            "sees. Run it in an ordinary terminal, with a Python that is not the Microsoft Store's."
+        )
+
+
 def _on(entry: LoginEntry) -> list[str]:
     launch = launch_like_this(os.environ)
-    notes = entry.add(launch)
+    if sys.platform == "darwin":
+        from yourturn.autostart import launchd
+
+        notes = launchd.add_login_entry(Path.home(), launch)
+    else:
+        notes = entry.add(launch)
     lines = [f"The monitor will start at your next login, from {entry.place}.", *notes]
     if launch.variables:
         lines.append(f"Saved with it: {', '.join(launch.variables)}. Repeat this after a change.")

@@ -128,8 +128,11 @@ def _print(findings: list[Finding]) -> None:
         mark, style = _MARKS[finding.level]
         topic, previous = "" if finding.topic == previous else finding.topic, finding.topic
         lead = Text.assemble((mark, style), " ", (f"{plain(topic):<{_MARGIN - 3}} ", "bold"))
-        for text, look in ((finding.message, ""), (finding.cure, "cyan")):
+        cure, *to_paste = finding.cure.split("\n")
+        for text, look in ((finding.message, ""), (cure, "cyan")):
             text = wording.from_home(plain(text, 1000))
             for line in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
                 console.print(lead + Text(line, look), soft_wrap=True)
                 lead = Text(" " * _MARGIN)
+        for line in to_paste:  # Wrapping would break it.
+            console.print(lead + Text(plain(line, 1000), "cyan"), soft_wrap=True)

@@ -4,16 +4,19 @@ import os
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
 
-from yourturn.autostart import launch_like_this
+from yourturn.autostart import bundle, launch_like_this
 from yourturn.errors import Refusal
 from yourturn.paths import Paths
 from yourturn.sinks.terminal import Detached
 from yourturn.state import instance, release, snapshot, takeover
 from yourturn.state.snapshot import Published
-from yourturn.system import desktops, programs
+from yourturn.system import desktops, programs, wsl
+from yourturn.text import plain
 
-_PATIENCE = 60.0  # Seconds for which a monitor that another started may take to be ready.
+_TIMEOUT = 60.0  # Seconds for which a monitor that another started may take to be ready.
 
 
 def start(arguments: Namespace) -> None:
@@ -24,7 +27,7 @@ def start(arguments: Namespace) -> None:
         print("A monitor is already running.")
         if monitor and desktops.has_ended(monitor.desktop):
             print("Its desktop has ended. Run this again on the desktop that you use.")
-    elif (failure := _launch()) is None:
+    elif (failure := _launch(paths)) is None:
         if reason:
             print(f"Took over from a monitor that {reason}.")
         print("The monitor is watching your agents in the background. `yourturn stop` ends it.")
@@ -32,6 +35,8 @@ def start(arguments: Namespace) -> None:
         print("A monitor is already running.")
     else:
         raise Refusal(f"the monitor could not start: {failure}")
+    if recipe := wsl.recipe(os.environ):
+        print(f"{wsl.CAUSE} {recipe}")
 
 
 def _is_served(is_running: bool, monitor: Published | None) -> bool:
@@ -40,7 +45,7 @@ def _is_served(is_running: bool, monitor: Published | None) -> bool:
 
 def _running(paths: Paths) -> tuple[bool, Published | None]:
     """Whether a monitor runs, and what it has published. Waits for one that starts or stops."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while instance.seems_running(paths):
         published = snapshot.read(paths.snapshot)
         if published and published.is_suspended:
@@ -52,11 +57,34 @@ def _running(paths: Paths) -> tuple[bool, Published | None]:
     return False, None
 
 
-def _launch() -> str | None:
+def _launch(paths: Paths) -> str | None:
     """Returns once the monitor is ready, or with the reason why it never will be."""
-    launch, said = launch_like_this(os.environ), ""
-    argv = [launch.python, "-P", "-m", "yourturn", "run", "--detached"]
-    child = programs.detach(argv, {**os.environ, **launch.variables, "PYTHONIOENCODING": "utf-8"})
+    launch = launch_like_this(os.environ)
+    environ = {**os.environ, **launch.variables, "PYTHONIOENCODING": "utf-8"}
+    if sys.platform == "darwin" and desktops.current():  # Over SSH there is no app to leave.
+        from yourturn.autostart import launchd
+
+        try:
+            sys.stderr.write(launchd.start(Path.home(), launch.python, environ, Detached.READY))
+        except bundle.BundleError as error:
+            if _is_served(*_running(paths)):
+                return str(error)
+            if failure := _detach(launch.python, environ):
+                return failure
+            print(
+                f"yourturn: launchd started no monitor ({plain(str(error))}). This one has the "
+                "terminal's permissions instead, and from macOS 27 on may end when that quits.",
+                file=sys.stderr,
+            )
+        return None
+    return _detach(launch.python, environ)
+
+
+def _detach(python: str, environ: Mapping[str, str]) -> str | None:
+    child, said = (
+        programs.detach([python, "-P", "-m", "yourturn", "run", "--detached"], environ),
+        "",
+    )
     assert child.stdout
     for line in child.stdout:
         if line.strip() == Detached.READY:

@@ -20,7 +20,7 @@ from yourturn.settings import Settings
 from yourturn.sinks.desktop import chime, island_obstacle, island_suits_wayland
 from yourturn.sinks.desktop.island import command as island_command
 from yourturn.sinks.desktop.notifications.freedesktop import find_server
-from yourturn.system import bus, desk
+from yourturn.system import bus, desk, wsl
 from yourturn.system.programs import run
 from yourturn.terms import Notice
 from yourturn.text import plain
@@ -74,6 +74,8 @@ def _island(surface: str) -> Finding:
 def _notifications(*, needed: bool) -> Finding:
     def absent(why: str, cure: str) -> Finding:
         level = Level.PROBLEM if needed else Level.NOTE
+        if recipe := wsl.recipe(os.environ):
+            return Finding("notifications", level, wsl.CAUSE, recipe)
         return Finding("notifications", level, f"No desktop notifications: {why}.", cure)
 
     if sys.platform == "darwin":

@@ -16,7 +16,7 @@ from yourturn.jump.system import ObstacleError, System
 from yourturn.system.bus import Method
 from yourturn.text import plain
 
-_PACKAGES = ("yourturn", "PySide6-Essentials", "windows-toasts")
+_PACKAGES = ("yourturn", "PySide6-Essentials", "pyobjc-core", "windows-toasts")
 # Only these are read, as any other may hold a secret.
 _DESKTOP = ("XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE")
 _TERMINAL = ("TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM")

@@ -33,7 +33,7 @@ class Focus:
     ) -> frozenset[SessionRef]:
         known, answers = self._answers, {}
         for ref, plan in plans.items():
-            if front and plan.app not in ("", front.app):
+            if front and front.rules_out(plan.app):
                 continue
             if front and ref in known and _holds(known[ref], plan, front, now):
                 answers[ref] = known[ref]

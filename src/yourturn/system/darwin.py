@@ -1,20 +1,13 @@
-"""What macOS is asked without starting a program: about a process, the input and the screen."""
+"""What macOS is asked through plain C calls, by commands that cannot wait for PyObjC to load."""
 
 import ctypes
 import functools
 import stat
 import struct
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from ctypes import byref, c_double, c_int, c_long, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_int, c_long, c_size_t, c_uint32, c_void_p
 from typing import Any
 
-# CGEventType
-ANY_INPUT, LEFT_UP, RIGHT_UP, KEY_DOWN, MODIFIER = 2**32 - 1, 2, 4, 10, 12
-_HARDWARE = 1  # kCGEventSourceStateHIDSystemState
-_ON_SCREEN = 1 | 16  # CGWindowListOption: and not the desktop's own.
-_UTF8, _INT64 = 0x08000100, 4
 _ONE_PROCESS = (1, 14, 1)  # CTL_KERN, KERN_PROC, KERN_PROC_PID
 _KINFO_PROC = struct.Struct("=qi560xi72x")  # p_starttime, and e_tdev at 572, of 648 bytes.
 _NO_DEVICE = -1
@@ -55,40 +48,12 @@ def tty(pid: int) -> str:
     return f"/dev/{name.value.decode()}" if found else ""
 
 
-def seconds_since(*kinds: int) -> float:
-    """The latest input of any of these kinds."""
-    function = "CGEventSourceSecondsSinceLastEventType"
-    times = (_call("CoreGraphics", function, c_double, _HARDWARE, c_uint32(k)) for k in kinds)
-    return float(min(times))
-
-
-def is_locked() -> bool | None:
-    """None outside a desktop session."""
-    with _owned(_call("CoreGraphics", "CGSessionCopyCurrentDictionary", c_void_p)) as session:
-        if not session:
-            return None
-        flag = _entry(session, "CGSSessionScreenIsLocked")  # Absent when unlocked.
-        return bool(flag and _call("CoreFoundation", "CFBooleanGetValue", ctypes.c_bool, flag))
-
-
 def graphical_session() -> int:
     """The id of this process's login, or 0 if that has no screen."""
     session, attributes = c_uint32(), c_uint32()
     arguments = c_uint32(_OWN_SESSION), byref(session), byref(attributes)
     failed = _call("Security", "SessionGetInfo", c_int, *arguments)
     return session.value if not failed and attributes.value & _HAS_GRAPHICS else 0
-
-
-def front_window() -> tuple[int, int]:
-    """The owner and the number of the topmost ordinary window. Only its title needs consent."""
-    listing = _call("CoreGraphics", "CGWindowListCopyWindowInfo", c_void_p, _ON_SCREEN, 0)
-    with _owned(listing) as windows:
-        count = _call("CoreFoundation", "CFArrayGetCount", c_long, windows) if windows else 0
-        for index in map(c_long, range(count)):
-            at = _call("CoreFoundation", "CFArrayGetValueAtIndex", c_void_p, windows, index)
-            if _number(window := c_void_p(at), "kCGWindowLayer") == 0:
-                return _number(window, "kCGWindowOwnerPID"), _number(window, "kCGWindowNumber")
-    return 0, 0
 
 
 def consent(bundle: str) -> int:
@@ -101,28 +66,6 @@ def consent(bundle: str) -> int:
         return int(_call("CoreServices", question, c_int, address, anything, anything, False))
     finally:
         _call("CoreServices", "AEDisposeDesc", None, address)
-
-
-@contextmanager
-def _owned(address: int | None) -> Iterator[c_void_p]:
-    try:
-        yield c_void_p(address)
-    finally:
-        if address:
-            _call("CoreFoundation", "CFRelease", None, c_void_p(address))
-
-
-def _entry(dictionary: c_void_p, name: str) -> c_void_p:
-    key = _call("CoreFoundation", "CFStringCreateWithCString", c_void_p, None, name.encode(), _UTF8)
-    with _owned(key) as key:
-        return c_void_p(_call("CoreFoundation", "CFDictionaryGetValue", c_void_p, dictionary, key))
-
-
-def _number(dictionary: c_void_p, name: str) -> int:
-    value = ctypes.c_int64(-1)
-    if entry := _entry(dictionary, name):
-        _call("CoreFoundation", "CFNumberGetValue", None, entry, c_long(_INT64), byref(value))
-    return value.value
 
 
 if __name__ == "__main__":  # `consent` can hang, and a process keeps the first answer that it got.

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import functools
 import json
+import os
+import sys
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -19,6 +23,7 @@ from yourturn.sinks.phone.channel import (
     fingerprint,
     silence,
 )
+from yourturn.system.privacy import LOCAL_NETWORK
 
 if TYPE_CHECKING:
     import ssl
@@ -163,23 +168,29 @@ class Ntfy(Struct, frozen=True):
                 f"{self.name} is no valid address.", "Correct [phone] url."
             ) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise self._unreachable(str(error)) from None
+            raise self._unreachable(error) from None
         except httpx.HTTPError:
             cure = "Check the network, and that the server runs."
             raise ChannelError(
                 f"{self.name} did not answer.", cure, passing=True, doubt=True
             ) from None
 
-    def _unreachable(self, error: str) -> ChannelError:
-        if "CERTIFICATE_VERIFY_FAILED" in error:
+    def _unreachable(self, error: Exception) -> ChannelError:
+        import ssl
+
+        causes = list(_causes(error))  # Each system has its own words for them.
+        if any(isinstance(each, ssl.SSLCertVerificationError) for each in causes):
             cure = "Check [phone] url, or add its authority to the system or to SSL_CERT_FILE."
             cause = f"The certificate of {self.name} is not trusted."
-        elif "[SSL" in error:
+        elif "[SSL" in str(error):
             cause = f"{self.name} does not speak TLS."
             cure = "Check https and the port in [phone] url."
         else:
             cause = f"Cannot reach {self.name}."
             cure = "Check the network, and the address in [phone] url."
+            numbers = {each.errno for each in causes if isinstance(each, OSError)}
+            if sys.platform == "darwin" and errno.EHOSTUNREACH in numbers:
+                cure = f"{cure} {LOCAL_NETWORK}"
         return ChannelError(cause, cure, passing=True)  # A hotel's network can look like these.
 
     def _trouble(self, reply: _Reply) -> ChannelError:
@@ -238,8 +249,19 @@ def retry_after(header: str, now: float) -> float:
 
 @functools.cache
 def _trust() -> ssl.SSLContext:
-    import httpx
+    """The system's store. Python's own would miss the Keychain."""
+    import ssl
 
-    context = httpx.create_ssl_context()
-    context.load_default_certs()  # A server of one's own often has an authority of one's own.
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    file, folder = (os.environ.get(name) or None for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    if file or folder:  # Only on Linux does the system's store include them.
+        context.load_verify_locations(file, folder)
     return context
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

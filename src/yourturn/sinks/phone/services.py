@@ -68,6 +68,9 @@ class Service(Struct, frozen=True):
     def _plugin(self) -> NotifyBase:
         silence("apprise", "urllib3")
         with _LOADING:
+            import truststore
+
+            truststore.inject_into_ssl()  # Apprise cannot be given a context, and uses certifi's.
             try:
                 import apprise
             except ImportError:

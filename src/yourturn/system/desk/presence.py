@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import ctypes
 import os
 import sys
-from math import inf
-from typing import NamedTuple
 
 from yourturn.system import bus
 from yourturn.system.bus import Method, Question
 from yourturn.system.desk import wayland, x11
 from yourturn.system.desk.lockers import Lockers
+from yourturn.system.desk.values import Desk, Front
 from yourturn.system.threads import in_thread
 
 LOGIND = "org.freedesktop.login1"
@@ -29,21 +27,6 @@ _LOCKED_HINT = Question.property(
 _LOCKERS = Lockers()
 
 
-class Front(NamedTuple):
-    """What can be seen of the focus without asking any terminal."""
-
-    window: object  # It differs for another window, and on Windows for another title.
-    pressed: float  # Seconds since a key or a click.
-    steered: float = inf  # Since a click or a modifier, which going to another tab takes.
-    app: str = ""  # On macOS, the bundle that the window belongs to.
-
-
-class Desk(NamedTuple):
-    idle: float | None = None  # Seconds.
-    locked: bool | None = None
-    front: Front | None = None
-
-
 async def look() -> Desk:
     if sys.platform == "darwin":
         return await in_thread(_macos)
@@ -55,9 +38,12 @@ async def look() -> Desk:
 
 async def is_locked() -> bool | None:
     """Quicker than `look`, which under Wayland may wait for the idle time."""
-    if sys.platform in ("darwin", "win32"):
+    if sys.platform == "darwin":
+        return await in_thread(_is_macos_locked)
+    elif sys.platform == "win32":  # noqa: RET505 - type checkers skip only a branch.
         return (await look()).locked
-    return (await _lock_and_x11())[0]
+    else:
+        return (await _lock_and_x11())[0]
 
 
 async def _freedesktop() -> Desk:
@@ -101,19 +87,15 @@ async def prepare() -> bool:
 
 
 def _macos() -> Desk:
-    import psutil
+    from yourturn.system.desk import quartz
 
-    from yourturn.system import bundles, darwin
+    return quartz.look()
 
-    if (locked := darwin.is_locked()) is None:
-        return Desk()
-    (pid, window), app = darwin.front_window(), None
-    with contextlib.suppress(psutil.Error, OSError):
-        app = bundles.of(psutil.Process(pid).exe())
-    steered = darwin.seconds_since(darwin.LEFT_UP, darwin.RIGHT_UP, darwin.MODIFIER)
-    pressed = min(steered, darwin.seconds_since(darwin.KEY_DOWN))
-    front = Front(window, pressed, steered, app.id if app else "")
-    return Desk(darwin.seconds_since(darwin.ANY_INPUT), locked, front)
+
+def _is_macos_locked() -> bool | None:
+    from yourturn.system.desk import quartz
+
+    return quartz.is_locked()
 
 
 if sys.platform == "win32":

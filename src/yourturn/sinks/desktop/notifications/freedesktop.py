@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import html
 from collections.abc import Collection
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, field
 
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.sinks import Open, Request
+from yourturn.sinks.desktop.notifications import application
 from yourturn.sinks.desktop.notifications.notifier import (
     PASSING,
     STANDING,
@@ -37,7 +37,6 @@ _SIGNALS = (
 _TAG = "x-dunst-stack-tag"  # A hint, and the capability: a notification replaces its namesake.
 _DISMISSED = 2  # The reason given when the person closed it.
 _LOW = 0  # An urgency.
-_ICON = str(Path(__file__).with_name("icon.png"))
 # Seconds.
 _SNOOZE, _MUTE = 600.0, 3600.0
 _ACTING = 1.5  # For which a closing belongs to the click before it, and the click may take effect.
@@ -129,6 +128,8 @@ class Freedesktop(Notifier):
         except BusError as error:
             raise NotifierError(plain(str(error))) from error
         self.traits = self._server.traits
+        if self.traits.needs_app:  # Long before a card, as GNOME takes 5 s to notice the entry.
+            application.install()
         if self._handles.server != self._server.identity:
             self._handles, self._shown = _Handles(self._server.identity), {}
         return True
@@ -223,6 +224,8 @@ class Freedesktop(Notifier):
         actions = [word for pair in labels.items() for word in pair]
         stays = banner.leader or banner.card == STANDING  # Also after a click, which may fail.
         hints = {"resident" if stays else "transient": Variant("b", True)}
+        if traits.needs_app and banner.leader:
+            hints["desktop-entry"] = Variant("s", application.NAME)
         if not replaces:  # Given both a tag and an id, mako crashes.
             hints[_TAG] = Variant("s", f"yourturn-{banner.card}")
         if traits.updates_pop and not pops:
@@ -232,7 +235,8 @@ class Freedesktop(Notifier):
         else:
             hints["suppress-sound"] = Variant("b", True)
         timeout = traits.forever if stays else int(PASSING * 1000)
-        arguments = ("yourturn", replaces, _ICON, banner.heading, body, actions, hints, timeout)
+        icon = application.ICON
+        arguments = ("yourturn", replaces, icon, banner.heading, body, actions, hints, timeout)
         return await self._call("Notify", "susssasa{sv}i", *arguments)
 
     async def _call(self, member: str, signature: str, *body: Any) -> Message:

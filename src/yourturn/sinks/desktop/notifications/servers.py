@@ -13,6 +13,7 @@ class Traits(NamedTuple):
     updates_pop: bool = False  # An update shows the banner again, unless it is of low urgency.
     one_banner: bool = False  # The next waits while the pointer rests on it, as after a click.
     needs_default: bool = False  # Without that action, a click is for the app and not the card.
+    needs_app: bool = False  # Only an installed app's notification brings an activation token.
     click_closes: bool = False  # A click on the body is reported as a dismissal, and only so.
     forever: int = 0  # The timeout with which it stays, in milliseconds.
 
@@ -22,7 +23,9 @@ _GNOME = Traits(
 )
 # Its name, the first version for which the row no longer holds, and its traits.
 _SERVERS = (
-    ("gnome-shell", (48,), _GNOME._replace(most=3)),
+    ("gnome-shell", (46,), _GNOME._replace(most=3)),
+    ("gnome-shell", (48,), _GNOME._replace(most=3, needs_app=True)),
+    ("gnome-shell", (49, 1), _GNOME._replace(needs_app=True)),
     ("gnome-shell", (inf,), _GNOME),
     ("mako", (inf,), Traits(most=5, named=3, buttons=False)),
     ("dunst", (inf,), Traits(buttons=False)),

@@ -1,0 +1,104 @@
+"""yourturn.app, which is made on the spot so that macOS has an app to give permissions to.
+
+macOS credits all that a process does to the program that launchd started, for as long as that
+stays its ancestor, and wants that program to be a binary (Apple's TN3179). The binary here is the
+applet that `osacompile` makes. An ad hoc signature is a hash of the bundle, and the permissions go
+with it. So the bundle holds nothing of a release or a path, and is made again only if it changes.
+"""
+
+import json
+import os
+import plistlib
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+from yourturn.autostart import Launch
+from yourturn.system import files, programs
+
+ID = "yourturn.app"
+_TIMEOUT = 30.0  # Seconds.
+_PYTHON, _OPTION = "YOURTURN_APP_PYTHON", "YOURTURN_APP_OPTION"
+# The applet takes no arguments. It passes a crash on, so that launchd can start it again.
+_SHELL = (
+    f'"${_PYTHON}" -P -m yourturn run "${_OPTION}"; code=$?; [ $code -le 128 ] || '
+    "case $(kill -l $code) in ILL|TRAP|ABRT|FPE|BUS|SEGV|SYS) kill -s ABRT $PPID;; esac"
+)
+# `do shell script` would poll while it waits, at 11 % of a core (NousResearch/hermes-agent#57812).
+_SCRIPT = f'ObjC.import("stdlib"); $.system({json.dumps(_SHELL)}); $.exit(0);'
+_FOLDERS = ("Desktop", "Documents", "Downloads")
+_INFO = {
+    "CFBundleIdentifier": ID,
+    "CFBundleName": "yourturn",
+    "LSUIElement": True,  # It has no Dock icon.
+    "NSAppleEventsUsageDescription": "It finds and selects the tab in which an agent waits.",
+    "NSLocalNetworkUsageDescription": "It reaches the hosts and the push server that you set up.",
+    **{f"NS{name}FolderUsageDescription": "It reads a project's branch." for name in _FOLDERS},
+    "YourturnScript": _SCRIPT,  # A changed script is then noticed like any other change.
+}
+
+
+class BundleError(Exception):
+    """Says why the app cannot be made or run."""
+
+
+def location(home: Path) -> Path:
+    """Beside the state folder, which may be deleted while a login entry needs the app."""
+    return home / "Library" / "Application Support" / "yourturn.app"
+
+
+def executable(home: Path) -> Path:
+    return location(home) / "Contents" / "MacOS" / "applet"
+
+
+def job(home: Path, launch: Launch, option: str) -> dict[str, object]:
+    """The keys of a launchd job that has the app run `yourturn run OPTION`."""
+    return {
+        "ProgramArguments": [str(executable(home))],
+        "EnvironmentVariables": {**launch.variables, _PYTHON: launch.python, _OPTION: option},
+        "AssociatedBundleIdentifiers": [ID],
+    }
+
+
+def make(home: Path) -> None:
+    """Does nothing if it is there already."""
+    if _is_current(home):
+        return
+    app = location(home)
+    try:
+        app.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".yourturn-", dir=app.parent) as folder:
+            draft = Path(folder, app.name)
+            call(["osacompile", "-l", "JavaScript", "-o", str(draft), "-e", _SCRIPT])
+            info = plistlib.dumps({**_info(draft), **_INFO})
+            files.write(draft / "Contents" / "Info.plist", info, mode=0o644)
+            call(["xattr", "-cr", str(draft)])  # codesign refuses Finder's attributes.
+            call(["codesign", "--force", "--sign", "-", "--identifier", ID, str(draft)])
+            if not _is_current(home):  # Another `start` may have been quicker.
+                shutil.rmtree(app, ignore_errors=True)
+                draft.rename(app)
+    except OSError as error:
+        raise BundleError(f"cannot make {app}: {error.strerror}") from None
+
+
+def call(argv: Sequence[str]) -> str:
+    """Runs one of macOS's own tools, and returns what it printed."""
+    code, output, errors = programs.run(argv, _TIMEOUT)
+    if code != 0:
+        said = errors.strip().partition("\n")[0] or "it gave no reason"
+        raise BundleError(f"{argv[0]} failed: {said}")
+    return output
+
+
+def _is_current(home: Path) -> bool:
+    info = _info(location(home))
+    return os.access(executable(home), os.X_OK) and _INFO.items() <= info.items()
+
+
+def _info(app: Path) -> Mapping[str, object]:
+    try:
+        return dict(plistlib.loads(files.read(app / "Contents" / "Info.plist")))
+    except (OSError, ValueError, TypeError, ExpatError):
+        return {}

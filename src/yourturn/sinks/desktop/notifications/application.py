@@ -1,0 +1,37 @@
+"""The desktop entry by which GNOME takes a card for an installed app's, and so sends a token.
+
+In gnome-shell's `js/ui/notificationDaemon.js`, `_emitActivationToken` does nothing for any other
+sender, from 46.0 to 49.0. But `_onNameVanished` removes an app's notifications when their sender
+disconnects, and `_getApp` also looks for an entry called after the sender. So this entry is not
+called `yourturn`, and a message that must outlive us leaves out the hint that names it.
+"""
+
+import contextlib
+from pathlib import Path
+
+from yourturn.system import files
+
+NAME = "yourturn-alerts"
+ICON = str(Path(__file__).with_name("icon.png"))
+
+
+def install() -> None:
+    """If it cannot be written, cards still show, and a click says what it could not raise."""
+    import platformdirs
+
+    path = platformdirs.user_data_path("applications") / f"{NAME}.desktop"
+    icon = ICON.replace("\\", "\\\\") if ICON.isprintable() else ""
+    lines = [
+        "[Desktop Entry]",
+        "Type=Application",
+        "Name=yourturn",
+        f"Icon={icon}",
+        "Exec=true",  # GLib ignores an entry whose program it cannot find.
+        "NoDisplay=true",
+        "X-GNOME-UsesNotifications=true",
+    ]
+    content = "".join(f"{line}\n" for line in lines).encode()
+    with contextlib.suppress(OSError):
+        if not (path.is_file() and files.read(path) == content):  # Each write makes GNOME reload.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.write(path, content, mode=0o644)

@@ -1,0 +1,66 @@
+"""What macOS's window server tells of the input, the lock and the windows. None needs consent.
+
+PyObjC is slow to load, so this module is imported only when the desk is first looked at.
+"""
+
+from typing import Any
+
+import AppKit
+import objc
+import Quartz
+
+from yourturn.system.desk.values import Desk, Front
+
+_ORDINARY = 0  # The layer of an app's own windows.
+_MENU_BAR = 50  # Points. No menu bar is as high, and every terminal is higher.
+
+
+def look() -> Desk:
+    with objc.autorelease_pool():  # A thread of ours has no run loop to drain one.
+        if (locked := is_locked()) is None:
+            return Desk()
+        steered = _seconds_since(
+            Quartz.kCGEventLeftMouseUp, Quartz.kCGEventRightMouseUp, Quartz.kCGEventFlagsChanged
+        )
+        pressed = min(steered, _seconds_since(Quartz.kCGEventKeyDown))
+        windows = _front_windows()
+        front = Front(tuple(windows), pressed, steered, frozenset(windows.values()))
+        return Desk(_seconds_since(Quartz.kCGAnyInputEventType), locked, front)
+
+
+def is_locked() -> bool | None:
+    """None outside a desktop session."""
+    with objc.autorelease_pool():
+        session = Quartz.CGSessionCopyCurrentDictionary()
+        return None if session is None else bool(session.get("CGSSessionScreenIsLocked"))
+
+
+def _seconds_since(*kinds: int) -> float:
+    """The latest input of any of these kinds."""
+    hardware = Quartz.kCGEventSourceStateHIDSystemState
+    return float(min(Quartz.CGEventSourceSecondsSinceLastEventType(hardware, k) for k in kinds))
+
+
+def _front_windows() -> dict[int, str]:
+    """The bundle of each window that may have the keyboard, by number. Empty if that is unknown.
+
+    The topmost window need not be the one: a border tool keeps its own above it, and a drop-down
+    terminal floats. So all count, down to the first ordinary window of an app in the Dock.
+    """
+    on_screen = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
+    found = {}
+    listed = Quartz.CGWindowListCopyWindowInfo(on_screen, Quartz.kCGNullWindowID) or ()
+    for window in filter(_could_be_typed_in, listed):
+        pid = window[Quartz.kCGWindowOwnerPID]
+        app = AppKit.NSRunningApplication.runningApplicationWithProcessIdentifier_(pid)
+        if app is not None and (bundle := app.bundleIdentifier()):
+            found[int(window[Quartz.kCGWindowNumber])] = str(bundle)
+            is_in_dock = app.activationPolicy() == AppKit.NSApplicationActivationPolicyRegular
+            if is_in_dock and window[Quartz.kCGWindowLayer] == _ORDINARY:
+                return found
+    return {}
+
+
+def _could_be_typed_in(window: Any) -> bool:
+    is_visible = window[Quartz.kCGWindowAlpha] > 0
+    return bool(is_visible and window[Quartz.kCGWindowBounds]["Height"] > _MENU_BAR)
