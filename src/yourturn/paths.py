@@ -18,6 +18,7 @@ class Paths:
         self.statuslines = state / "statuslines"
         self.bindings = state / "bindings.json"
         self.permissions = state / "permissions.json"
+        self.editors = state / "editors"
         self.visits = state / "visits.json"
 
     @classmethod

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import companion
 from tests.support.programs import require
 from tests.support.running import environment
 
@@ -24,7 +25,7 @@ def run(*command, env=INSTALLER, **options):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.programs
-def test_the_demo_works_once_installed(home, tmp_path, source):
+def test_the_demo_works_and_the_extension_is_there_once_installed(home, tmp_path, source):
     copy = tmp_path / "copy"
     shutil.copytree(CHECKOUT / "src", copy / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
@@ -45,3 +46,11 @@ def test_the_demo_works_once_installed(home, tmp_path, source):
     said = run(python.with_name("yourturn"), "demo", env=environment(home), cwd=home)
     assert "Your turn: demo-shop" in said
     assert "Withdrawn: demo-shop" in said
+
+    companion.launcher(home / "bin/code", ".vscode")
+    alone = environment(home, PATH=home / "bin")  # No real editor may be found.
+    assert "in VS Code." in run(
+        python.with_name("yourturn"), "setup", "vscode", env=alone, cwd=home
+    )
+    source = CHECKOUT / "src/yourturn/jump/vsix/extension.js"
+    assert (home / ".vscode/extensions/extension/extension.js").read_text() == source.read_text()

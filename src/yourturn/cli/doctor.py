@@ -14,7 +14,8 @@ from rich.text import Text
 
 from yourturn import wording
 from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import Finding, Level, agents, away, desktop
+from yourturn.doctor import Finding, Level, agents, away, desktop, editors
+from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.settings.salvage import salvage
 from yourturn.settings.unmatchable import unseen_providers
@@ -80,6 +81,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
     yield from desktop.examine(settings, sound_fault=snapshot.notice(Topic.SOUND))
+    yield from editors.examine(System())
     yield from away.examine(settings)
 
 

@@ -128,6 +128,8 @@ def parser() -> argparse.ArgumentParser:
 
     extras = command("setup", "setup", "add an extra, such as another machine")
     extra = extras.add_subparsers(title="extras", metavar="WHAT", required=True)
+    about = "install the companion extension in VS Code, Cursor and the rest of their family"
+    _add_command(extra, "vscode", "setup_vscode", about)
     host = _add_command(extra, "host", "setup_host", "check another machine, and follow its agents")
     about = "what you give to ssh, such as me@build.example"
     host.add_argument("destination", metavar="DESTINATION", help=about)

@@ -8,7 +8,7 @@ from yourturn.errors import Refusal
 from yourturn.jump import steps
 from yourturn.jump.plan import Plan, Precision, Step, Target, run
 from yourturn.jump.route import route
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import Seat, System, WindowHint
 from yourturn.jump.terminals import Place, vscode
 from yourturn.providers import editors
 from yourturn.providers.contract import App, WayBack
@@ -41,7 +41,7 @@ def to_editor(target: Target, way: WayBack, seat: Seat | None, system: System) -
         return _to_other_editor(other, around)
     editor = vscode.editor_of(seat, system)
     exact = [place for place in around if place.precision is Precision.WINDOW]
-    windows: list[Place] = exact or vscode.workspace(editor, target.project, system)
+    windows: list[Place] = exact or vscode.window(editor, target.project, system, WindowHint())
     link = way.links.get(Client.EDITOR)
     # The link goes to the focused window, and in the wrong workspace begins a new conversation.
     if link and windows:
@@ -61,8 +61,11 @@ def _to_other_editor(name: str, places: Sequence[Place]) -> Plan:
     if not places:
         raise Refusal(f"no window of {name} was found")
     reason = f"{name} has no link to a conversation"
-    report = f"Raised {name} only: {reason}."
     raising = tuple(step for place in places for step in place.steps)
+    if places[-1].precision is Precision.WINDOW:
+        report = f"Asked for the project's window in {name}, which has no link to a conversation."
+        return Plan(Precision.WINDOW, "Show window", raising, reason, report=report)
+    report = f"Raised {name} only: {reason}."
     return Plan(Precision.APP, "Show app", raising, reason, report=report)
 
 

@@ -5,7 +5,16 @@ import sys
 from collections.abc import Callable
 
 from yourturn.jump.system import ObstacleError, System
-from yourturn.jump.terminals import gtk, hyprland, konsole, linux, neovim, ptyxis, zellij
+from yourturn.jump.terminals import (
+    gtk,
+    hyprland,
+    konsole,
+    linux,
+    neovim,
+    ptyxis,
+    vscode_extension,
+    zellij,
+)
 
 # Each returns something true if what it was sent to is still there.
 _VERBS: dict[str, Callable[..., object]] = {
@@ -17,6 +26,7 @@ _VERBS: dict[str, Callable[..., object]] = {
     "ghostty": gtk.present_in_ghostty,
     "ptyxis": ptyxis.present,
     "neovim": neovim.select,
+    "vscode": vscode_extension.show,
     "zellij": zellij.seek,
 }
 

@@ -4,12 +4,13 @@ Each layer is a `Finder`. It says how to select its child, whether that is in fr
 which process it is itself seen. The chain goes on from that process, until a window ends it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
 from yourturn.jump.terminals import (
     Finder,
     Place,
@@ -19,6 +20,7 @@ from yourturn.jump.terminals import (
     host_of,
     hyprland,
     iterm,
+    jetbrains,
     kitty,
     konsole,
     linux,
@@ -29,10 +31,12 @@ from yourturn.jump.terminals import (
     screen,
     tmux,
     vscode,
+    vscode_extension,
     warp,
     wezterm,
     windows,
     wrappers,
+    zed,
     zellij,
 )
 from yourturn.structs import replace
@@ -45,6 +49,7 @@ _INNER: tuple[Finder, ...] = (
     screen.find,
     zellij.find,
     herdr.find,
+    vscode_extension.find,  # It is here because a server for the editor may run in a terminal.
 )
 # The tabs and splits of programs that have windows.
 _TERMINALS: tuple[Finder, ...] = (
@@ -71,6 +76,8 @@ _DESKTOPS: tuple[Finder, ...] = (
 )
 # Apps that can raise themselves. They come last, as they know less of what has the focus.
 _APPS: tuple[Finder, ...] = (
+    zed.find,
+    jetbrains.find,
     vscode.find,
     macos.find,
 )
@@ -80,6 +87,8 @@ _MULTIPLEXERS = {
     "zellij": "ZELLIJ_SESSION_NAME",
     "herdr": "HERDR_SOCKET_PATH",
 }
+# Editors that select no terminal, but know which of their windows has it.
+_EDITORS = (zed.window_hint, jetbrains.window_hint, vscode.window_hint)
 _MOST_LAYERS = 6
 
 
@@ -177,11 +186,14 @@ def _to_window(
     """The end of a route: a terminal's tab, if one was found, and the window around it."""
     if pane and pane.raises:
         return Route((pane,))
-    caption = pane.caption if pane else vscode.caption(seat, project, system)
-    captioned = replace(seat, caption=caption)
-    windows, obstacles = _first((*_DESKTOPS, *_APPS), captioned, project, system)
+    hints = filter(None, (editor(seat, project, system) for editor in _EDITORS))
+    hint = pane.window or WindowHint.of(pane.caption) if pane else next(hints, WindowHint())
+    finders = _DESKTOPS if hint.in_browser else (*_DESKTOPS, *_APPS)
+    windows, obstacles = _first(finders, replace(seat, window=hint), project, system)
     if not windows:
         return Route((pane,) if pane else (), (*missing, *obstacles), _is_on_desktop(seat, system))
+    if hint.other_tab:
+        return Route((replace(windows[0], other_tabs=True),), (*missing, hint.other_tab))
     if not pane:
         return Route((windows[0],), missing)
     if windows[0].precision is Precision.APP and pane.one_window:
@@ -245,7 +257,12 @@ def _joined(pane: Place, window: Place) -> tuple[Place, Place]:
     """Each can say something of the other."""
     if window.precision is not Precision.WINDOW:
         return pane, window
-    if window.no_other_tab and pane.focused is None:
+    if pane.shares_window:
+        if not (pane.keyboard_title and window.title):
+            return pane, window
+        has_keyboard = bool(re.search(pane.keyboard_title, window.title))
+        pane = replace(pane, focused=pane.focused and has_keyboard)
+    elif window.no_other_tab and pane.focused is None:
         pane = replace(pane, focused=True)
     elif pane.own_title and window.title:
         pane = replace(pane, focused=window.title == pane.title)

@@ -31,6 +31,20 @@ class MissingError(ObstacleError):
         super().__init__(f"{program} is not installed, or not on the PATH")
 
 
+class WindowHint(Struct, frozen=True):
+    """What is known of a window from inside it."""
+
+    pattern: str = ""  # A regular expression that is found in its title.
+    focused: bool | None = None  # As its app says.
+    workspace: str = ""  # The name of what an editor says that it has open there.
+    in_browser: bool = False  # Its process is then no ancestor of what it shows.
+    other_tab: str = ""  # Why another session may be in front in it.
+
+    @classmethod
+    def of(cls, caption: str) -> "WindowHint":
+        return cls(caption and rf"(?<!\S){re.escape(caption)}(?!\S)")
+
+
 class Seat(Struct, frozen=True):
     """A process, and the clues to where a person sees it."""
 
@@ -42,7 +56,7 @@ class Seat(Struct, frozen=True):
     cwd: str = ""
     started_at: float = 0.0
     native_pane: str = ""  # As a client of `tmux -CC`, the pane whose own tab is wanted.
-    caption: str = ""  # Words in its window's title, as the pane inside that window reports them.
+    window: WindowHint = WindowHint()
 
 
 def name_of(argv: Sequence[str]) -> str:

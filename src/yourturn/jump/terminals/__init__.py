@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step, run
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -38,6 +38,9 @@ class Place(Struct, frozen=True):
     join: tuple[str, ...] = ()  # What a login must run to show it, beside any other client.
     title: str = ""  # A pane's is what the program in it has set.
     caption: str = ""  # Words that a pane in front puts in its window's title.
+    window: WindowHint | None = None  # Where a caption cannot say all that is known of its window.
+    shares_window: bool = False  # With views that are no terminals, and may have the keyboard.
+    keyboard_title: str = ""  # Such a window's title matches this while the pane has the keyboard.
     own_title: bool = False  # No other tab has it, and a window takes the title of its front tab.
     presents: bool = False  # It asks for the focus itself, which a desktop may refuse.
     other_tabs: bool = False  # It is known to have some.
@@ -100,11 +103,16 @@ def window_of(
     seat: Seat, windows: Sequence[ListedWindow], hinted: str = "", system: System | None = None
 ) -> list[Place]:
     """The terminal's window, or just its app if it has several and nothing says which."""
-    for depth, host in enumerate(hosts(seat)):
+    hint, owners = seat.window, hosts(seat)
+    titled = [window for window in windows if re.search(hint.pattern, window.title)]
+    if hint.in_browser:
+        windows = [window for window in titled if window.focused == hint.focused] or titled
+        owners = [Ancestor(window.pid, "the browser") for window in windows]
+    for depth, host in enumerate(owners):
         own = [window for window in windows if window.pid == host.pid]
         own = [window for window in own if window.id == hinted] or own
-        caption = re.compile(rf"(?<!\S){re.escape(seat.caption)}(?!\S)")
-        own = [window for window in own if seat.caption and caption.search(window.title)] or own
+        own = [window for window in own if hint.focused and window.focused] or own
+        own = [window for window in own if window in titled] or own
         if len(own) == 1:
             tabs = system.tabs(host.pid) if system and host.name.startswith(_WITH_TABS) else 0
             is_direct = depth == 0 or hosts(seat)[0].name == f"{host.name}-agent"

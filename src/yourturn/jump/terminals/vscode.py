@@ -5,43 +5,92 @@ which can replace a workspace and kill the agent in its terminal.
 """
 
 import json
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
-from typing import NamedTuple
+import ntpath
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System
-from yourturn.jump.terminals import Place, has_own_terminal
+from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.terminals import Place, has_own_terminal, hosts, workspaces
+from yourturn.model import Ancestor
+from yourturn.structs import replace
 
 
 class Editor(NamedTuple):
     name: str
     program: str
     scheme: str
-    folder: str
+    folder: str  # Of its settings.
+    data: str  # The folder, below the home, that has its extensions.
 
 
-CODE = Editor("VS Code", "code", "vscode", "Code")
-CURSOR = Editor("Cursor", "cursor", "cursor", "Cursor")
+class Workspace(NamedTuple):
+    """What one window has open."""
+
+    name: str
+    path: str  # Its folder or its file. One that was never saved has none.
+    roots: tuple[str, ...]
+
+
+CODE = Editor("VS Code", "code", "vscode", "Code", ".vscode")
+CURSOR = Editor("Cursor", "cursor", "cursor", "Cursor", ".cursor")
 # For where an editor's own description cannot be read. A longer name comes before its beginning.
 _KNOWN = (
     CURSOR,
-    Editor("Windsurf", "windsurf", "windsurf", "Windsurf"),
-    Editor("VSCodium", "codium", "vscodium", "VSCodium"),
-    Editor("VS Code Insiders", "code-insiders", "vscode-insiders", "Code - Insiders"),
-    Editor("Code - OSS", "code-oss", "code-oss", "Code - OSS"),
+    Editor("Windsurf", "windsurf", "windsurf", "Windsurf", ".windsurf"),
+    Editor("VSCodium", "codium", "vscodium", "VSCodium", ".vscode-oss"),
+    Editor(
+        "VS Code Insiders",
+        "code-insiders",
+        "vscode-insiders",
+        "Code - Insiders",
+        ".vscode-insiders",
+    ),
+    Editor("Code - OSS", "code-oss", "code-oss", "Code - OSS", ".vscode-oss"),
     CODE,
 )
-_MAC_APPS = ("Visual Studio Code", "Cursor", "Windsurf", "VSCodium")
-_SETTINGS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}
+_CODE_SERVER = Editor("code-server", "code-server", "", "", ".local/share/code-server")
+# Other programs have these names too, so each counts only if it describes itself as of the family.
+_OTHER_PROGRAMS = ("kiro", "antigravity", "trae", "positron")
+_MAC_APPS = (
+    *("Visual Studio Code", "Cursor", "Windsurf", "VSCodium", "Visual Studio Code - Insiders"),
+    *("Kiro", "Antigravity", "Trae", "Positron"),
+)
+_SERVER = re.compile(r"code-server|/\.[\w-]+-server(-insiders)?/")  # Its window is elsewhere.
+_STRING = r'("(?:\\.|[^"\\])*")'
+
+
+def installed(system: System) -> list[Editor]:
+    """Each editor of the family whose launcher is found, the most usual first."""
+    found: dict[str, Editor] = {}
+    for editor in _candidates(system):
+        if editor and (launcher := system.which(editor.program)):
+            found.setdefault(os.path.realpath(launcher), editor)
+    return list(found.values())
+
+
+def _candidates(system: System) -> Iterator[Editor | None]:
+    for known in (CODE, *_KNOWN):
+        yield _behind(known.program, system) or known
+    yield from (_behind(program, system) for program in _OTHER_PROGRAMS)
+    for folder in ("", system.home) if system.platform == "darwin" else ():
+        for app in _MAC_APPS:
+            yield _described(f"{folder}/Applications/{app}.app/Contents/", system)
+    yield _CODE_SERVER
+
+
+def _behind(program: str, system: System) -> Editor | None:
+    """A launcher lies in the editor's folder `bin`. Cursor can install its own as `code`."""
+    launcher = system.which(program)
+    return _described(os.path.dirname(os.path.realpath(launcher)), system) if launcher else None
 
 
 def editor_of(seat: Seat | None, system: System) -> Editor:
     if seat is None:
-        apps = _MAC_APPS if system.platform == "darwin" else ()
-        on_path = (e for e in (CODE, *_KNOWN) if system.which(e.program))
-        installed = (_described(f"/Applications/{app}.app/Contents/", system) for app in apps)
-        return next(on_path, None) or next(filter(None, installed), CODE)
+        return next((each for each in installed(system) if each != _CODE_SERVER), CODE)
     for ancestor in seat.ancestors:
         if editor := _described(ancestor.exe, system):
             return editor
@@ -59,7 +108,8 @@ def _described(exe: str, system: System) -> Editor | None:
     try:
         facts = json.loads(system.read(f"{root}{'' if bundle else '/resources/app'}/product.json"))
         keys = ("nameLong", "applicationName", "urlProtocol", "nameShort")
-        editor = Editor(*(str(facts[key]) for key in keys))
+        name, program, scheme, folder = (str(facts[key]) for key in keys)
+        editor = Editor(name, program, scheme, folder, str(facts.get("dataFolderName", "")))
     except (ValueError, LookupError, TypeError):
         return None
     name = next((known.name for known in _KNOWN if known.program == editor.program), editor.name)
@@ -82,50 +132,116 @@ def _folder_of(exe: str, system: System) -> str:
 
 
 def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not _has_terminal_of(seat, system):
+        return []
+    return window(editor_of(seat, system), project, system, seat.window)
+
+
+def window(editor: Editor, project: str, system: System, hint: WindowHint) -> list[Place]:
+    """Through the editor's launcher."""
+    found = _workspace(editor, project, system, hint)
+    if not (found and found.path and system.which(editor.program)):
+        return []
+    if system.platform == "win32" and set(found.path) & set('&|<>^%!"'):
+        return []  # `code` is a batch file there, whose arguments are shell text.
+    return [workspaces.launched(editor.name, (editor.program, found.path), hint, system)]
+
+
+def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
+    """Without the extension. A window's title has the name of its workspace."""
+    if not _has_terminal_of(seat, system):
+        return None
+    editor = editor_of(seat, system)
+    own = _workspace(editor, project, system, WindowHint())
+
+    def may_share_window(other: Seat) -> bool:
+        # The built-in Git extension gives the terminals of each window a socket of their own.
+        sockets = [each.environ.get("VSCODE_GIT_IPC_HANDLE") for each in (seat, other)]
+        if all(sockets):
+            return sockets[0] == sockets[1]
+        return not own or _workspace(editor, other.cwd, system, WindowHint()) in (own, None)
+
+    other_tab = workspaces.other_tab(seat, _pty_host(seat, system), system, may_share_window)
+    advice = other_tab and f"{other_tab}, and `yourturn setup vscode` would tell them apart"
+    return replace(WindowHint.of(own.name if own else ""), other_tab=advice)
+
+
+def _has_terminal_of(seat: Seat, system: System) -> bool:
     # On macOS a process's variables may be unreadable.
     is_hidden = system.platform == "darwin" and "TERM_PROGRAM" not in seat.environ
     is_below = is_hidden and any(_described(ancestor.exe, system) for ancestor in seat.ancestors)
     if seat.environ.get("TERM_PROGRAM") != "vscode" and not is_below:
-        return []
-    if has_own_terminal(seat):  # It inherited the variable.
-        return []
-    return workspace(editor_of(seat, system), project, system)
+        return False
+    is_served = any(_SERVER.search(word) for host in hosts(seat)[:1] for word in host.argv[:3])
+    return not is_served and not has_own_terminal(seat)  # That would have inherited the variable.
 
 
-def caption(seat: Seat, project: str, system: System) -> str:
-    """A window's title has the name of its workspace."""
-    return next((place.caption for place in find(seat, project, system)), "")
+def _pty_host(seat: Seat, system: System) -> Ancestor | None:
+    """The one process that starts the shells of all windows."""
+    if seat.tty:
+        return next(iter(hosts(seat)), None)
+    return next((each for each in seat.ancestors if _described(each.exe, system)), None)
 
 
-def workspace(editor: Editor, project: str, system: System) -> list[Place]:
-    kind = PureWindowsPath if system.platform == "win32" else PurePosixPath
-    if not system.which(editor.program) or not kind(project).is_absolute():
-        return []
-    if system.platform == "win32" and set(project) & set('&|<>^%!"'):
-        return []  # `code` is a batch file there, whose arguments are shell text.
-    if opened := _open_folders(editor, kind, system):
-        around = [folder for folder in opened if kind(project).is_relative_to(folder)]
-    else:
-        marked = any(system.exists(str(kind(project, mark))) for mark in (".git", ".vscode"))
-        around = [kind(project)] if marked else []
-    # With one workspace inside another, the terminal could be in either.
-    if len(around) != 1:
-        return []
-    steps = (run(editor.program, str(around[0])),)
-    asks = system.platform == "linux" and "WAYLAND_DISPLAY" in system.environ
-    return [Place(editor.name, Precision.WINDOW, steps, caption=around[0].name, presents=asks)]
+def _workspace(editor: Editor, project: str, system: System, hint: WindowHint) -> Workspace | None:
+    """With one workspace inside another, the terminal could be in either."""
+    if (opened := _open_workspaces(editor, system)) is None:
+        folder = workspaces.path_of(project, system)
+        is_root = any(system.exists(str(folder / mark)) for mark in (".git", ".vscode"))
+        opened = {_of_folder(project, system)} if is_root and folder.is_absolute() else set()
+    if hint.focused is not None:  # The extension knows, even if the agent is at work elsewhere.
+        opened = {w for w in opened if f"{hint.workspace} (".startswith(f"{w.name} (")}
+    if hint.focused is None or len(opened) > 1:
+        opened = {each for each in opened if workspaces.around(project, each.roots, system)}
+    return opened.pop() if len(opened) == 1 else None
 
 
-def _open_folders(editor: Editor, kind: type[PurePath], system: System) -> set[PurePath]:
-    settings = f"{system.home}/{_SETTINGS.get(system.platform, '.config')}"
-    if system.platform not in _SETTINGS:
-        settings = system.environ.get("XDG_CONFIG_HOME") or settings
+def _open_workspaces(editor: Editor, system: System) -> set[Workspace] | None:
+    """None if the editor's own record of its windows cannot be read."""
+    settings = workspaces.settings_folder(system)
     path = f"{settings}/{editor.folder}/User/globalStorage/storage.json"
     try:
         state = json.loads(system.read(path))["windowsState"]
         windows = [*state.get("openedWindows", ()), state.get("lastActiveWindow", {})]
-        urls = [urlsplit(window.get("folder", "")) for window in windows]
+        folders = [_local(each.get("folder", ""), system) for each in windows]
+        identifiers = (each.get("workspaceIdentifier", {}) for each in windows)
+        files = [_local(each.get("configURIPath", ""), system) for each in identifiers]
     except (ValueError, LookupError, TypeError, AttributeError):
-        return set()
-    paths = [unquote(url.path) for url in urls if url.scheme == "file"]
-    return {kind(path.lstrip("/") if kind is PureWindowsPath else path) for path in paths}
+        return None
+    found = {_of_folder(folder, system) for folder in folders if folder}
+    return found | {_of_file(file, system) for file in files if file}
+
+
+def _of_folder(folder: str, system: System) -> Workspace:
+    path = workspaces.path_of(folder, system)
+    return Workspace(path.name, str(path), (str(path),))
+
+
+def _of_file(file: str, system: System) -> Workspace:
+    path = workspaces.path_of(file, system)
+    normalized = (ntpath if system.platform == "win32" else posixpath).normpath
+    try:
+        roots = tuple(
+            normalized(path.parent / each["path"])
+            if "path" in each
+            else _local(each["uri"], system)
+            for each in _json_with_comments(system.read(file))["folders"]
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        roots = ()
+    if path.suffix != ".code-workspace":  # The launcher would open it as text.
+        return Workspace("Untitled", "", roots)
+    return Workspace(path.stem, str(path), roots)
+
+
+def _local(url: str, system: System) -> str:
+    """The absolute path that a URL names on this machine, or nothing."""
+    scheme, host, quoted, *_ = urlsplit(url)
+    path = unquote(quoted).lstrip("/") if system.platform == "win32" else unquote(quoted)
+    is_local = scheme == "file" and not host and workspaces.path_of(path, system).is_absolute()
+    return path if is_local else ""
+
+
+def _json_with_comments(text: str) -> Any:
+    text = re.sub(rf"{_STRING}|//.*|/\*[\s\S]*?\*/", r"\1", text)
+    return json.loads(re.sub(rf"{_STRING}|,(?=\s*[]}}])", r"\1", text))

@@ -1,0 +1,54 @@
+"""The JetBrains IDEs: the window of the session's project. Nothing selects a terminal in it.
+
+The launcher raises the window of a project that is open, and would open any other folder anew.
+"""
+
+import json
+import re
+from xml.etree import ElementTree
+
+from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.terminals import Place, hosts, workspaces
+from yourturn.model import Ancestor
+
+# A title has the project's name, its path if another has that name too, and the open file.
+_AFTER_NAME = r"$| \[| \u2013 "
+_TITLE = rf"^({{}})({_AFTER_NAME})"
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not (ide := workspaces.process_of("JetBrains", seat)):
+        return []
+    if len(roots := workspaces.around(project, _open_projects(ide, system), system)) != 1:
+        return []
+    app, is_bundle, _ = ide.exe.partition(".app/Contents/")
+    launcher = ("open", "-na", f"{app}.app", "--args") if is_bundle else (ide.exe,)
+    return [workspaces.launched("JetBrains", (*launcher, roots[0]), seat.window, system)]
+
+
+def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
+    ide = workspaces.process_of("JetBrains", seat)
+    if not ide and seat.environ.get("TERMINAL_EMULATOR") == "JetBrains-JediTerm":
+        # An IDE that its script has started is a plain `java`, and Android Studio is `studio`.
+        ide = next((each for each in hosts(seat) if each.name.startswith(("java", "studio"))), None)
+    return ide and workspaces.hint(seat, project, ide, _open_projects(ide, system), _TITLE, system)
+
+
+def _open_projects(ide: Ancestor, system: System) -> dict[str, str]:
+    """The root of each, with its name, which need not be its folder's."""
+    home = workspaces.path_of(ide.exe, system).parent.parent
+    about = home / ("Resources" if system.platform == "darwin" else "") / "product-info.json"
+    settings = workspaces.settings_folder(system)
+    try:
+        product = json.loads(system.read(str(about)))["dataDirectoryName"]
+        recent = system.read(f"{settings}/JetBrains/{product}/options/recentProjects.xml")
+        entries = ElementTree.fromstring(recent).iter("entry")
+    except (ValueError, LookupError, TypeError, ElementTree.ParseError):
+        return {}
+    found = {}
+    for entry in entries:
+        if (facts := entry.find("value/RecentProjectMetaInfo[@opened='true']")) is not None:
+            root = entry.get("key", "").replace("$USER_HOME$", system.home)
+            name = re.split(_AFTER_NAME, facts.get("frameTitle", ""))[0]
+            found[root] = name or workspaces.path_of(root, system).name
+    return found

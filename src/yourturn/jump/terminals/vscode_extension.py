@@ -1,0 +1,129 @@
+"""VS Code and its family with the companion extension, of `jump/vsix`: the very terminal.
+
+Each window describes itself in a file. What that says is only compared with processes and titles,
+and never becomes a part of a command.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from yourturn.jump.plan import Precision
+from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
+from yourturn.jump.terminals import Place, errand
+from yourturn.model import Process
+from yourturn.paths import Paths
+from yourturn.system import files
+from yourturn.terms import Liveness
+from yourturn.text import plain
+
+# No API says that a terminal has the keyboard (microsoft/vscode#117980), but the title can.
+TITLE_ENDING = "${appName}${separator}${focusedView}"
+# What the editor itself or a browser may add to a title.
+_SUFFIX = r"( \[[^]]*\])*( \W (Chromium|Google Chrome|Mozilla Firefox|Brave|Vivaldi))?$"
+_ANSWER_TIMEOUT = 2.0  # Seconds.
+_LARGEST_FILE = 2**16  # Bytes.
+
+
+class Window(Struct, frozen=True):
+    """As the extension describes it."""
+
+    version: str
+    written_at: float
+    app: str
+    language: str
+    in_browser: bool
+    shells_are_remote: bool
+    workspace: str
+    title_format: str
+    focused: bool
+    shells: tuple[int, ...]  # The pid of each terminal's first process.
+    active: int | None  # That of the terminal which has the keyboard, or had it last.
+    active_is_tab: bool  # The editor area's front tab is a terminal with its name.
+
+    @property
+    def name(self) -> str:
+        return plain(self.app, 40).replace("Visual Studio Code", "VS Code")
+
+    @property
+    def is_english(self) -> bool:
+        return self.language.partition("-")[0] == "en"
+
+    @property
+    def title_names_view(self) -> bool:
+        return self.title_format.strip().endswith(TITLE_ENDING)
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    # A terminal that was started from one of the editor's has another tty.
+    own = {seat.pid, *(each.pid for each in seat.ancestors if each.tty == seat.tty)}
+    found = [
+        (window, pid, shell)
+        for pid, window in open_windows(system)
+        if not window.shells_are_remote
+        for shell in own.intersection(window.shells)
+    ]
+    if not found:
+        return []
+    # A reloaded window takes its terminals over, and its earlier extension host may linger.
+    window, pid, shell = max(found, key=lambda each: each[0].written_at)
+    is_unanswered = _request(pid).exists()  # Then the extension hangs, and its file may be old.
+    place = Place(
+        window.name,
+        Precision.PANE,
+        (errand("vscode", pid, shell),),
+        focused=window.focused and window.active == shell and not is_unanswered,
+        window=_hint(window),
+        shares_window=True,
+        keyboard_title=_keyboard_title(window),
+        one_window=window.focused,  # To raise the app is then to raise this window.
+    )
+    return [place]
+
+
+def open_windows(system: System) -> Iterator[tuple[int, Window]]:
+    """With the pid of each one's extension host. A crash leaves a file, and pids are reused."""
+    for path in Paths.of_user().editors.glob("*.json"):
+        try:
+            pid = int(path.stem)
+            window = msgspec.json.decode(files.read(path, _LARGEST_FILE), type=Window)
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError):
+            continue
+        process = Process(pid, started_by=max(window.written_at, 1.0))
+        if pid > 0 and system.liveness(process) is Liveness.ALIVE:
+            yield pid, window
+
+
+def show(system: System, pid: str, shell: str) -> bool:
+    """Waits until the request has been taken. If it is not, the window is raised all the same."""
+    request, deadline = _request(int(pid)), time.monotonic() + _ANSWER_TIMEOUT
+    try:
+        files.write(request, shell.encode())
+    except OSError as error:
+        raise ObstacleError(f"the editor could not be asked: {error.strerror}") from None
+    while request.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return True
+
+
+def _request(pid: int) -> Path:
+    return Paths.of_user().editors / f"{pid}.show"
+
+
+def _hint(window: Window) -> WindowHint:
+    pattern = WindowHint.of(window.workspace).pattern
+    if window.in_browser:  # Any program's window is looked at, so a name alone is too little.
+        pattern += rf".*{re.escape(window.app)}"
+    return WindowHint(pattern, window.focused, window.workspace, window.in_browser)
+
+
+def _keyboard_title(window: Window) -> str:
+    """In the panel, terminals are the view "Terminal". The editor area is no view."""
+    if not (window.title_names_view and window.is_english):
+        return ""
+    view = r"(\W+Terminal)?" if window.active_is_tab else r"\W+Terminal"
+    return re.escape(window.app) + view + _SUFFIX

@@ -1,0 +1,92 @@
+"""What editors have in common: each window has a workspace, and any number of terminals."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
+
+from yourturn.jump.plan import Precision, run
+from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.terminals import Place, hosts
+from yourturn.model import Ancestor
+from yourturn.providers import PROVIDERS, editors
+from yourturn.providers.program import is_called
+
+_SETTINGS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}
+_MULTIPLEXERS = ("tmux", "screen", "zellij")  # These may be showing an agent.
+_MOST_DEPTH = 4  # Of processes, from a terminal's shell down to an agent.
+
+
+def path_of(text: str, system: System) -> PurePath:
+    return (PureWindowsPath if system.platform == "win32" else PurePosixPath)(text)
+
+
+def settings_folder(system: System) -> str:
+    """Where apps keep their settings on this system."""
+    if usual := _SETTINGS.get(system.platform):
+        return f"{system.home}/{usual}"
+    return system.environ.get("XDG_CONFIG_HOME") or f"{system.home}/.config"
+
+
+def around(project: str, roots: Iterable[str], system: System) -> list[str]:
+    """Those of the roots in which the project lies."""
+    inner = path_of(project, system)
+    absolute = (root for root in roots if path_of(root, system).is_absolute())
+    return [root for root in absolute if inner.is_relative_to(root)]
+
+
+def process_of(editor: str, seat: Seat) -> Ancestor | None:
+    """The editor of that name, if it gives the seat its terminal or runs it in a panel."""
+    nearest = next((each for each in hosts(seat) if editors.named([each.name])), None)
+    return nearest if nearest and editors.named([nearest.name]) == editor else None
+
+
+def launched(name: str, argv: Sequence[str], hint: WindowHint, system: System) -> Place:
+    """The window that an editor's launcher raises. On Wayland that takes the desktop's leave."""
+    asks = system.platform == "linux" and "WAYLAND_DISPLAY" in system.environ and not hint.focused
+    return Place(name, Precision.WINDOW, (run(*argv),), hint.focused, presents=asks)
+
+
+def hint(
+    seat: Seat, project: str, host: Ancestor, opened: Mapping[str, str], title: str, system: System
+) -> WindowHint:
+    """`opened` has the name of each open root, and `title` is a pattern with {} for such a name.
+
+    If no open root is known around the project, it may be any folder above.
+    """
+    own, path = around(project, opened, system), path_of(project, system)
+    names = [opened[root] for root in own] or [each.name for each in (path, *path.parents)]
+
+    def may_share_window(other: Seat) -> bool:
+        theirs = around(other.cwd, opened, system)
+        return not (own and theirs) or not set(own).isdisjoint(theirs)
+
+    pattern = title.format("|".join(re.escape(name) for name in names if name))
+    return WindowHint(pattern, other_tab=other_tab(seat, host, system, may_share_window))
+
+
+def other_tab(
+    seat: Seat, host: Ancestor | None, system: System, may_share_window: Callable[[Seat], bool]
+) -> str:
+    """Says so if another agent may be in front. `host` starts the editor's shells."""
+    if not (host and system.is_attended):  # Only a click needs to know, and finding out is slow.
+        return ""
+    own = {seat.pid, *(each.pid for each in seat.ancestors)}
+    shells = [pid for pid in system.children(host.pid) if pid not in own]
+    agents = (agent for pid in shells for agent in _agents(pid, system))
+    in_terminals = (each for each in agents if each.tty != host.tty or system.platform == "win32")
+    return "another agent has a terminal there" if any(map(may_share_window, in_terminals)) else ""
+
+
+def _agents(pid: int, system: System, depth: int = 0) -> Iterator[Seat]:
+    if depth > _MOST_DEPTH or not (seat := system.seat(pid)):
+        return
+    programs = (
+        (each.program.name or each.name, each.program.package) for each in PROVIDERS.values()
+    )
+    names = [*_MULTIPLEXERS, *(name for pair in programs for name in pair if name)]
+    # A script's name follows that of its interpreter.
+    if any(is_called(word, name) for word in seat.argv[:2] for name in names):
+        yield seat
+    else:
+        for child in system.children(pid):
+            yield from _agents(child, system, depth + 1)

@@ -1,0 +1,53 @@
+"""Zed: the window of the session's project. Nothing selects a terminal or a thread in it (0.226).
+
+`zed FOLDER` raises the window that has FOLDER open. Never `-r`, which replaces a workspace.
+"""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.terminals import Place, workspaces
+
+_TITLE = r"(^|, | — )({})($|, | — | [↙↗])"  # The names of its roots, and that of a file.
+# As in Zed's crates/workspace/src/persistence.rs. `paths` has a line for each root.
+_OPEN = """SELECT paths FROM workspaces WHERE remote_connection_id IS NULL
+    AND session_id = (SELECT value FROM kv_store WHERE key = 'session_id')"""
+_DATA = {"darwin": "Library/Application Support/Zed", "win32": "AppData/Local/Zed"}
+_BUSY_TIMEOUT = 0.2  # Seconds.
+
+
+def find(seat: Seat, project: str, system: System) -> list[Place]:
+    if not (zed := workspaces.process_of("Zed", seat)):
+        return []
+    folder = workspaces.path_of(zed.exe, system).parent
+    # Its launcher lies near it. On the path, `zed` may be the daemon of ZFS.
+    beside = [folder / "cli", folder.parent / "bin/zed"] if folder.is_absolute() else []
+    launcher = next(filter(system.which, [*map(str, beside), "zeditor"]), None)
+    roots = workspaces.around(project, _open_roots(zed.exe, system), system)
+    if not launcher or len(roots) != 1:
+        return []
+    return [workspaces.launched("Zed", (launcher, roots[0]), seat.window, system)]
+
+
+def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
+    if not (zed := workspaces.process_of("Zed", seat)):
+        return None
+    return workspaces.hint(seat, project, zed, _open_roots(zed.exe, system), _TITLE, system)
+
+
+def _open_roots(exe: str, system: System) -> dict[str, str]:
+    """With the name of each."""
+    data = Path(system.home, _DATA.get(system.platform, ".local/share/zed"))
+    if system.platform not in _DATA and (chosen := system.environ.get("XDG_DATA_HOME")):
+        data = Path(chosen, "zed")
+    channel = next((name for name in ("preview", "nightly") if name in exe.lower()), "stable")
+    address = (data / f"db/0-{channel}/db.sqlite").absolute().as_uri() + "?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(address, _BUSY_TIMEOUT, uri=True)) as database:
+            rows = database.execute(_OPEN).fetchall()
+    except sqlite3.Error:
+        return {}
+    roots = (root for (paths,) in rows for root in str(paths).split("\n"))
+    return {root: workspaces.path_of(root, system).name for root in roots}
