@@ -16,14 +16,24 @@ from PySide6.QtCore import QEventLoop, QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication
 
+from tests.island import wholes
 from tests.island.scenes import card, member, session
+from yourturn import text
 from yourturn.island import labels, tray
-from yourturn.island.panel import ShowMenu
+from yourturn.island.panel import ShowMenu, TextAction
 from yourturn.island.presenter import Presenter
-from yourturn.island.protocol import Scene, SceneActivity, SceneMute, SceneNote, SceneNotice
+from yourturn.island.protocol import (
+    PageContent,
+    Scene,
+    SceneActivity,
+    SceneMute,
+    SceneNote,
+    SceneNotice,
+)
 from yourturn.island.shadow import REACH
 from yourturn.island.theme import THEMES
-from yourturn.island.view import Fold, Scroll, Step
+from yourturn.island.view import Filter, Fold, OpenPage, Scroll, Step
+from yourturn.model import WholeNeed
 from yourturn.terms import Limit, NeedKind, State
 
 CHECKOUT = Path(__file__).parents[1]
@@ -40,7 +50,7 @@ def states():
         2,
         branch="refunds",
         title="Make refunds idempotent",
-        preview="alembic upgrade head && pytest -x",
+        preview=text.command(wholes.COMMAND.text),
     )
     web = session(
         "storefront",
@@ -87,7 +97,14 @@ def states():
         session("docs", minutes=0, agent="Codex", title="Rewrite the quick start"),
     )
     quiet = (
-        session("auth", NeedKind.FINISHED, 50, unread=False, title="Rotate the keys"),
+        session(
+            "auth",
+            NeedKind.FINISHED,
+            50,
+            unread=False,
+            title="Rotate the keys",
+            preview="Both keys are rotated. The old ones work until Friday.",
+        ),
         session("infra", State.STALLED, 9, title="Upgrade the cluster"),
         session(
             "blog",
@@ -137,6 +154,16 @@ def states():
         sessions = (*(s for s in everyone if s.key in {m.key for m in members}), *busy)
         return Scene(sessions=sessions, cards=(card(*members),), **flags)
 
+    def page(lead, whole, *more):
+        return [alert(lead), OpenPage(lead.lease), PageContent(lead.lease, whole), *more]
+
+    planned = member(plan, wants="has a plan to approve")
+    late = WholeNeed(
+        NeedKind.QUESTION,
+        ask.preview,
+        reason="Only the preview is shown, because devbox is out of reach.",
+    )
+    closed = tuple(replace(quiet[2], key=f"old-{n}", project=f"spike-{n}") for n in range(6))
     several = (card(approve), card(asked, name="2"), card(ended, name="3"))
     awkward = (long, hebrew, arabic)
     return {
@@ -147,9 +174,7 @@ def states():
         "trouble": [Scene(sessions=busy, notices=(mistake,))],
         "note": [Scene(sessions=busy, note=SceneNote("1", "Reached the pane in tmux"))],
         "approval": [alert(approve)],
-        "plan": [
-            Scene(sessions=(plan,), cards=(card(member(plan, wants="has a plan to approve")),))
-        ],
+        "plan": [Scene(sessions=(plan,), cards=(card(planned),))],
         "finished": [alert(ended)],
         "question": [alert(asked, note=SceneNote("1", "Reached the window, but not its tab"))],
         "error": [alert(stopped)],
@@ -160,12 +185,35 @@ def states():
         "burst": [alert(approve, asked, ended)],
         "large-burst": [Scene(sessions=many, cards=(card(*map(member, many)),))],
         "several-cards": [Scene(sessions=everyone, cards=several)],
+        "returned": [alert(approve, returned_to=ask.lease)],
+        "page-command": page(approve, wholes.COMMAND),
+        "page-diff": page(approve, wholes.EDIT),
+        "page-plan": page(planned, wholes.PLAN),
+        "page-answer": page(ended, wholes.ANSWER),
+        "page-selected": page(approve, wholes.COMMAND, TextAction.SELECT_ALL),
+        "page-questions": page(asked, wholes.QUESTIONS),
+        "page-reason": page(asked, late),
+        "page-awkward": page(ended, wholes.AWKWARD),
+        "page-newcomer": page(approve, wholes.COMMAND, Scene(sessions=everyone, cards=several)),
+        "page-keyboard": [
+            Scene(sessions=(quiet[0], *busy), summons=1),
+            OpenPage(quiet[0].lease),
+            PageContent(quiet[0].lease, WholeNeed(NeedKind.FINISHED, quiet[0].preview, True)),
+        ],
+        "page-over": [
+            Scene(sessions=(api, *busy), summons=1),
+            OpenPage(api.lease),
+            PageContent(api.lease, wholes.COMMAND),
+            Scene(sessions=busy, summons=1),
+        ],
+        "filter": [Scene(sessions=everyone, summons=1), Filter("codex", is_typing=True)],
+        "closed": [Scene(sessions=(api, ask, web, *busy, *quiet[:2], *closed)), Fold()],
         "list": [
             Scene(sessions=(api, ask, web, *busy, quiet[2]), activities=running, limits=usage[2:]),
             Fold(),
         ],
         "limits": [Scene(sessions=(limit, replace(web, context=42)), limits=usage), Fold()],
-        "long-list": [Scene(sessions=everyone, muted=True), Fold(), Scroll(1)],
+        "long-list": [Scene(sessions=(*everyone, *many), muted=True), Fold(), Scroll(1)],
         "keyboard": [Scene(sessions=(api, web, quiet[0]), summons=1), Step(1)],
         "trouble-list": [Scene(sessions=busy, notices=(mistake,)), Fold()],
         "muted-project": [Scene(sessions=(api, replace(web, muted=True)), mutes=mutes), Fold()],
@@ -177,12 +225,16 @@ def states():
     }
 
 
-def photograph(theme, scene, *commands):
+def photograph(theme, *steps):
     with tempfile.TemporaryDirectory() as folder:
         presenter = Presenter(lambda _: None, Path(folder, "place.json"))
-    presenter.receive(replace(scene, theme=theme))
-    for command in commands:
-        presenter.obey(command)
+    for step in steps:
+        if isinstance(step, Scene):
+            presenter.receive(replace(step, theme=theme))
+        elif isinstance(step, PageContent):
+            presenter.fill_page(step)
+        else:
+            presenter.obey(step)
     while presenter.window.moving:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     menu = QApplication.activePopupWidget()
@@ -283,6 +335,8 @@ def main():
         dark, light, images = shots["dark"], shots["light"], CHECKOUT / "docs/images"
         top = compose("dark", [dark["working"], dark["blocked"], dark["approval"]], [dark["list"]])
         top.save(str(images / "island.png"), quality=0)
+        pages = compose("dark", [dark["page-command"], dark["page-diff"]], [dark["page-answer"]])
+        pages.save(str(images / "island-page.png"), quality=0)
         second = compose("light", [light["several-cards"]], [light["waiting"], light["finished"]])
         second.save(str(images / "island-light.png"), quality=0)
     print(f"The pictures are in {folder}")

@@ -14,6 +14,7 @@ from tests.support import screen as screens
 from tests.support.programs import require
 from tests.support.running import Running, environment
 from tests.support.waiting import until
+from yourturn.island import card
 from yourturn.island.theme import THEMES, Ink
 from yourturn.sinks.desktop import island_obstacle
 
@@ -131,6 +132,67 @@ def test_a_key_binding_opens_the_list_and_enter_returns_to_the_pane(
     assert (refused.returncode, "shows no island" in refused.stderr) == (1, True)
 
 
+def test_a_page_has_the_whole_need_hides_it_with_the_preview_and_goes_with_it(
+    home, island, monitor, seated, configure
+):
+    agent, _, _ = seated
+    answer = "Summary.\n\n" + "- One more thing.\n" * 300 + "\nDo not merge \udce9 yet."
+    agent.finish(answer)
+    island.open_page()
+    until(lambda: island.copy_page() == answer.replace("\udce9", "\ufffd"), island.clipboard)
+    island.point(0, 0)
+    configure(alerts="preview = false", surface="auto")
+    until(lambda: island.wait_for_page().height < 260, "the text go")
+    agent.prompt()
+    island.wait_for_pill()
+    files = (path for path in running.paths(home).state.rglob("*") if path.is_file())
+    assert not any(path.read_bytes().count(b"One more thing") > 100 for path in files)
+
+
+def test_a_pathological_megabyte_holds_up_no_other_card(claude, island, monitor, seated):
+    seated[0].finish("*a **[b |" * 2**17)
+    window = island.open_page()
+    claude("other").ask_approval()
+    monitor.wait_for("delivered", need="approval")
+    until(lambda: island.window().height > window.height, "its line below the page")
+    assert "island stopped" not in monitor.stderr
+
+
+def test_a_turn_is_marked_unread_from_the_keyboard(home, island, monitor, seated):
+    seated[0].finish()
+    island.click_dismiss()
+    island.wait_until_gone()
+    running.yourturn(home, "open", "--island")
+    island.wait_for_list()
+    island.xdotool("key", "u", "Escape")
+    assert BLUE in island.pixels(island.wait_for_pill())
+
+
+@pytest.mark.parametrize("way", ["key, then answer", "command, then leave"])
+def test_after_a_return_the_next_card_waits_until_that_dialog_is_over(
+    way, home, desktop, tmux, claude, island, monitor, seated
+):
+    agent, here, there = seated
+    (other := claude("other")).prompt()
+    other.ask_approval()
+    agent.ask_approval()
+    until(lambda: len(monitor.named("delivered") + monitor.named("folded")) == 2, "both cards")
+    if way.startswith("key"):
+        running.yourturn(home, "open", "--island")
+        island.wait_for_list()
+        island.xdotool("key", "slash", *"shop", "Return", "Return")
+    else:
+        command = [*running.COMMAND, "open", agent.id]
+        subprocess.run(command, env=environment(home, **desktop.env), check=True)
+    until(lambda: tmux.run("list-clients", "-F", "#{pane_id}").strip() == there.pane)
+    island.wait_for_pill()
+    if way.endswith("answer"):
+        agent.approve()
+    else:
+        tmux.run("switch-client", "-t", here.pane)
+    until(lambda: island.window().width == card.WIDTH, "the other's card")
+
+
 def test_trouble_has_a_sign_that_opens_doctors_report_and_goes_with_its_cause(
     home, desktop, screen, island, claude, configure
 ):
@@ -220,7 +282,8 @@ def script(monkeypatch, tmp_path):
         "import sys\n"
         "from yourturn.island import protocol as p\n"
         "def say(request): sys.stdout.buffer.write(p.encode(request)); sys.stdout.flush()\n"
-        "scenes = (say(p.Received()) or p.decode_scene(line) for line in sys.stdin.buffer)\n" + code
+        "scenes = (say(p.Received()) or p.decode_update(line) for line in sys.stdin.buffer)\n"
+        + code
     )
 
 

@@ -45,7 +45,7 @@ def survive(sessions):
 
     assert not _UNSAFE.search(_words(placed, outcome.cards, listed))
     scene = island.scene(Wanted.of(_SETTINGS, outcome, listed, {}, Presence()), None, 0, _NOW)
-    assert protocol.decode_scene(protocol.encode(scene)) == scene
+    assert protocol.decode_update(protocol.encode(scene)) == scene
     json.dumps([listed, *(event.to_json() for event in outcome.events)], allow_nan=False)
     with tempfile.TemporaryDirectory() as folder:
         snapshot.Publisher(path := Path(folder, "status.json"), "0.2.0", ()).publish(listed, {})

@@ -23,9 +23,14 @@ def session(project, state=State.WORKING, minutes=3, **fields):
         "label": wording.NEEDS[need].label if need else state,
         "is_command": need is NeedKind.APPROVAL,
     }
+    usual |= {
+        "folder": f"/code/{fields.get('key', project)}",
+        "is_ended": fields.get("label") == "closed",
+    }
     if need:
         lease = f"lease-{fields.get('key', project)}"
         usual |= {"lease": lease, "unread": True, "blocked": need.blocks}
+        usual |= {"is_read": not fields.get("unread", True)}
     return SceneSession(
         **usual | fields,
         project=project,
@@ -36,9 +41,8 @@ def session(project, state=State.WORKING, minutes=3, **fields):
 
 
 def member(waiting, preview=None, **fields):
-    known = {name: getattr(waiting, name) for name in (*Subject.__struct_fields__, "need", "lease")}
-    known |= {"wants": WANTS[waiting.need], "folder": f"/code/{waiting.key}"}
-    known |= {"mutes": waiting.project}
+    known = {name: getattr(waiting, name) for name in (*Subject.__struct_fields__, "need")}
+    known |= {"wants": WANTS[waiting.need], "mutes": waiting.project}
     return SceneMember(**known | {"preview": preview or waiting.preview} | fields)
 
 

@@ -13,13 +13,13 @@ import time
 from itertools import groupby
 
 from tests.support.waiting import until
-from yourturn.island import card, layout, rows
+from yourturn.island import card, layout, page, rows
 from yourturn.island.geometry import Rect
 from yourturn.island.panel import ARMING
 from yourturn.island.theme import THEMES, Ink
 
 # For `require(**PROGRAMS)`.
-PROGRAMS = {"xdotool": "xdotool", "convert": "imagemagick"}
+PROGRAMS = {"xdotool": "xdotool", "convert": "imagemagick", "xclip": "xclip"}
 PATIENCE = 30  # seconds
 
 _MAIN_COLOURS = {theme[Ink.MAIN_BUTTON] for theme in THEMES.values()}
@@ -76,6 +76,29 @@ class Screen:
 
     def wait_for_list(self):
         return self._unfolded(lambda window: window.width == rows.WIDTH, "the list")
+
+    def wait_for_page(self):
+        return self._unfolded(lambda window: window.width == page.WIDTH, "a page")
+
+    def open_page(self):
+        """Opens that of the card in front, and returns the window's rectangle."""
+        x, y = self._main_button()
+        self.click(x, y - card.BUTTON_HEIGHT / 2 - 10 - card.SHOW_ALL_HEIGHT / 2)
+        return self.wait_for_page()
+
+    def text_area(self):
+        """The part of an open page that is sure to be its text's."""
+        window = self.wait_for_page()
+        return Rect(window.x + 16, window.y + 90, page.TEXT_WIDTH - 12, window.height - 186)
+
+    def copy_page(self):
+        """Clicks the page's Copy button, and returns the clipboard's text."""
+        window = self.wait_for_page()
+        self.click(window.right - 140, window.y + layout.HEADER_HEIGHT + 10)
+        return self.clipboard()
+
+    def clipboard(self):
+        return self.run("xclip", "-out", "-selection", "clipboard").decode()
 
     def wait_until_gone(self):
         until(lambda: not self.window(), "the island leave")

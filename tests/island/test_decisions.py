@@ -81,7 +81,7 @@ def lone(name, need=NeedKind.FINISHED, interruptions=1):
 def test_messages_survive_the_pipe():
     scene = burst("line\nbreak", "שלום", note=protocol.SceneNote("1", "text"))
     assert protocol.encode(scene).count(b"\n") == 1
-    assert protocol.decode_scene(protocol.encode(scene)) == scene
+    assert protocol.decode_update(protocol.encode(scene)) == scene
     for request in (
         protocol.SnoozeClicked(("a",)),
         protocol.DismissClicked(("a",)),

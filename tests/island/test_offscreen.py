@@ -66,11 +66,16 @@ def test_a_screen_reader_can_name_and_press_every_button(presenter, sent):
     presenter.receive(burst("r&d"))
     window = QAccessible.queryAccessibleInterface(presenter.window)
     children = map(window.child, range(window.childCount()))
-    named = {child.text(QAccessible.Text.Name): child for child in children}
+    named = {
+        child.text(QAccessible.Text.Name): child
+        for child in children
+        if not child.state().invisible
+    }
     names = [
         "Show sessions: 1 unread",
         "Go to pane",
         "Mute r&d",
+        "Show all",
         "Snooze for 10 minutes",
         "Dismiss",
     ]

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.island import screen as screens
+from tests.island import wholes
 from tests.island.child import Child, require_qt
 from tests.island.scenes import apart, burst, card, member, session, working
 from tests.support import desktop as desktops
@@ -20,18 +21,25 @@ from yourturn.island.protocol import (
     DismissClicked,
     MuteClicked,
     OpenClicked,
+    PageClosed,
+    PageContent,
+    PageOpened,
     Painted,
     Quit,
     Scene,
     SceneNote,
     SnoozeClicked,
     Unfolded,
+    UnreadClicked,
 )
 from yourturn.island.theme import THEMES, Ink
+from yourturn.model import WholeNeed
 from yourturn.terms import NeedKind
 
 MIDDLE = 640
 PAPER = "#d0e0f0"
+NO_CLICKS = Painted | Unfolded | PageOpened | PageClosed
+LONG = WholeNeed(NeedKind.APPROVAL, "\n".join(f"step{number}" for number in range(200)))
 
 
 @pytest.fixture
@@ -86,7 +94,7 @@ def last_line(window):
 
 
 def clicks(island):
-    return [each for each in island.requests[1:] if not isinstance(each, Painted | Unfolded)]
+    return [each for each in island.requests[1:] if not isinstance(each, NO_CLICKS)]
 
 
 def test_keys_reach_the_terminal_while_a_card_appears_and_after_a_click(terminal, island, screen):
@@ -175,6 +183,141 @@ def test_the_list_has_the_keyboard_until_escape(terminal, island, screen):
         screen.xdotool("type", "back ")
         until(lambda times=summons: terminal() == b"back " * times, terminal)
     assert clicks(island) == [DismissClicked(("lease-web",)), OpenClicked("docs")]
+
+
+def fill(island, name, whole, count=1):
+    """Answers as the monitor does."""
+    island.wait_for(PageOpened(name, f"lease-{name}"), count)
+    island.show(PageContent(f"lease-{name}", whole))
+
+
+def top_line(screen):
+    """Selects the word at the top of the page with the mouse, and copies it by key."""
+    area = screen.text_area()
+    screen.point(area.x + 20, area.y + 14)
+    screen.xdotool("click", "--repeat", 2, "--delay", 20, 1)
+    until(lambda: screen.find("yourturn keyboard"), "the keyboard taken")
+    screen.xdotool("key", "ctrl+c")
+    return screen.clipboard()
+
+
+def test_each_key_acts_on_the_chosen_row_or_on_its_page(terminal, island, screen):
+    read = session("docs", NeedKind.FINISHED, unread=False, preview="Done?")
+    scene = apart(api=NeedKind.APPROVAL, web=NeedKind.FINISHED)
+    island.show(replace(scene, sessions=(*scene.sessions, read), summons=1))
+    island.wait_for(Unfolded(True))
+    screen.xdotool("key", "s", "m", "j", "u", "k", "space")
+    fill(island, "web", wholes.ANSWER)
+    screen.wait_for_page()
+    screen.xdotool("key", "space", "space", "Escape", "space", "d")
+    island.wait_for(PageClosed(), 3)
+    screen.xdotool("type", "/sdx\bapi")  # No letter is a command here.
+    screen.xdotool(
+        "key", "Escape", "slash", "w", "x", "BackSpace", "e", "Return", "space", "Return"
+    )
+    island.wait_for(OpenClicked("web"))
+    assert clicks(island) == [
+        SnoozeClicked(("lease-api",)),
+        MuteClicked(3600, "/code/web"),
+        UnreadClicked(("lease-docs",)),
+        DismissClicked(("lease-web",)),
+        OpenClicked("web"),
+    ]
+    screen.xdotool("type", "back")
+    until(lambda: terminal() == b"back", terminal)
+
+
+def test_keys_scroll_a_page_and_copy_all_of_it(island, screen):
+    island.show(replace(apart(api=NeedKind.APPROVAL), summons=1))
+    island.wait_for(Unfolded(True))
+    screen.xdotool("key", "space")
+    fill(island, "api", replace(LONG, prompt="Go"))
+    corner = screen.text_area()._replace(width=80, height=60)
+    until(lambda: screen.copy_page() == LONG.text, screen.clipboard)
+    start = until(lambda: (seen := screen.pixels(corner)) == screen.pixels(corner) and seen)
+    for away, back in (("Down", "Up"), ("j", "k"), ("Next", "Prior"), ("End", "Home")):
+        screen.xdotool("key", away)
+        until(lambda: screen.pixels(corner) != start, away)
+        screen.xdotool("key", back)
+        until(lambda: screen.pixels(corner) == start, back)
+    screen.xdotool("key", "ctrl+a", "ctrl+c")
+    until(lambda: screen.clipboard().endswith("step199\nLatest prompt\nGo"), screen.clipboard)
+
+
+def test_a_page_is_scrolled_selected_and_copied_by_mouse_and_the_terminal_gets_no_ctrl_c(
+    terminal, island, screen
+):
+    island.show(apart(api=NeedKind.APPROVAL))
+    screen.open_page()
+    fill(island, "api", LONG)
+    screen.xdotool("type", "before ")
+    until(lambda: screen.copy_page() == LONG.text, screen.clipboard)
+    top_line(screen)
+    until(lambda: screen.clipboard() == "step0", screen.clipboard)
+    screen.click(*screen.text_area().centre, button=5)
+    top_line(screen)
+    until(lambda: screen.clipboard() not in ("", "step0"), "a later line")
+    screen.xdotool("type", "after")
+    until(lambda: terminal() == b"before after", terminal)
+    for keys in (["Up", "Return"], ["Down", "Return"]):  # Select all, and then Copy.
+        until(lambda: not screen.find("yourturn menu"), "no menu")
+        screen.click(*screen.text_area().centre, button=3)
+        menu_window(screen, 50)
+        screen.xdotool("key", *keys)
+    until(lambda: screen.clipboard() == LONG.text, screen.clipboard)
+    assert clicks(island) == []
+
+
+def test_each_button_of_a_page_sends_its_request_and_closes_it(island, screen):
+    island.show(apart(api=NeedKind.APPROVAL))
+    # From its top left and its bottom right: Show less, the header, the main button and the others.
+    for count, (x, y) in enumerate([(580, 50), (300, 20), (60, -29), (460, -29), (570, -29)], 1):
+        screen.open_page()
+        fill(island, "api", wholes.EDIT, count)
+        screen.point(0, 0)
+        window = until(lambda: (w := screen.wait_for_page()).height < 400 and w, "its own height")
+        (screen.press if y < 0 else screen.click)(window.x + x, window.y + y % window.height)
+        island.wait_for(PageClosed(), count)
+    leases = ("lease-api",)
+    island.wait_for(DismissClicked(leases))
+    assert clicks(island) == [OpenClicked("api"), SnoozeClicked(leases), DismissClicked(leases)]
+
+
+def test_a_read_row_is_marked_unread_and_opens_into_a_coloured_diff(island, screen):
+    read = session("api", NeedKind.APPROVAL, unread=False, preview="Edit refunds.py")
+    island.show(Scene(sessions=(read,)))
+    screen.click(*screen.wait_for_pill().centre)
+    window = screen.wait_for_list()
+    x, y = window.right - 22, window.y + layout.HEADER_HEIGHT + 24
+    screen.press(x, y)
+    island.wait_for(UnreadClicked(("lease-api",)))
+    screen.click(x, y + 37)
+    fill(island, "api", wholes.EDIT)
+
+    def has_both_colours():
+        colours = [bytes.fromhex(each[1:]) for each in set(screen.pixels(screen.text_area()))]
+        return any(g > r + 40 for r, g, _ in colours) and any(r > b + 40 > g for r, g, b in colours)
+
+    until(has_both_colours, "green and red")
+
+
+def test_a_new_card_appears_on_the_screen_in_use(desktop, start, screen, home):
+    require(xrandr="x11-xserver-utils")
+    screen.run("xrandr", "--setmonitor", "*left", "640/170x800/210+0+0", "screen")
+    screen.run("xrandr", "--setmonitor", "right", "640/170x800/210+640+0", "none")
+    with Child(home, **desktop.env) as island:
+        island.show(working())
+        assert screen.wait_for_pill().centre[0] == 320
+        screen.point(1000, 700)
+        island.show(burst("api"))
+        assert screen.wait_for_card().centre[0] == 960
+        island.show(working())
+        assert screen.wait_for_pill().centre[0] == 320
+        # The window with the keyboard counts for more than the pointer, which is now on the left.
+        start("xterm", "-T", "terminal", "-geometry", "40x10+800+500", "-e", "cat")
+        until(lambda: screen.xdotool("getactivewindow", "getwindowname") == "terminal", "xterm")
+        island.show(burst("web"))
+        assert screen.wait_for_card().centre[0] == 960
 
 
 def test_a_card_mutes_its_project_from_a_menu_in_its_own_theme(island, screen):

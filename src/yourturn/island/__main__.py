@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from yourturn.island import drawing, native, protocol
 from yourturn.island.presenter import Presenter
-from yourturn.island.protocol import Ready, Received, Scene
+from yourturn.island.protocol import PageContent, Ready, Received, Scene
 
 
 class Pipes(QObject):
@@ -39,7 +39,7 @@ class Pipes(QObject):
             with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
                 for line in lines:
                     try:
-                        self.received.emit(protocol.decode_scene(line))
+                        self.received.emit(protocol.decode_update(line))
                     except ValueError as error:
                         print(f"yourturn island: {error}", file=sys.stderr)
         finally:
@@ -62,9 +62,12 @@ def main() -> int:
     pipes = Pipes()
     presenter = Presenter(pipes.send, arguments.place)
 
-    def receive(scene: Scene) -> None:
-        presenter.receive(scene)
-        pipes.send(Received())
+    def receive(update: Scene | PageContent) -> None:
+        if isinstance(update, PageContent):
+            presenter.fill_page(update)
+        else:
+            presenter.receive(update)
+            pipes.send(Received())
 
     pipes.received.connect(receive, Qt.ConnectionType.QueuedConnection)
     pipes.closed.connect(application.quit, Qt.ConnectionType.QueuedConnection)

@@ -14,6 +14,7 @@ from yourturn.island.theme import THEMES, Theme
 
 TITLE = "yourturn island"
 _MOTION_MS = 240
+_FADED = 0.5  # The share of a motion by which the panel before has faded out.
 _SPIN_MS = 160  # Each step is a wake-up, and these are all that working agents cost.
 _SEED = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
 
@@ -27,6 +28,7 @@ class _Layer(Struct):
 
 class Canvas(QWidget):
     painted = Signal()  # The latest panel has been drawn for the first time.
+    advanced = Signal()  # The body has moved, or has come to rest.
 
     def __init__(self, system: WindowSystem) -> None:
         super().__init__()
@@ -103,6 +105,16 @@ class Canvas(QWidget):
         self._unpainted = True
         self.update()
 
+    def lay_over(self, widget: QWidget, area: Rect | None) -> None:
+        """Keeps a widget on that part of the panel, showing as much of it as the body covers."""
+        if area and self._progress > _FADED:
+            place = area.moved(self.frame.x, self.frame.y)
+            widget.setGeometry(*map(round, self._local(place)))
+            widget.setMask(QRegion(*map(round, self._body.inset(4).moved(-place.x, -place.y))))
+            widget.show()
+        else:
+            widget.hide()
+
     def light(self, button: Button | None, *, down: bool) -> None:
         if self._layer and self._lit != (button, down):
             self._layer.content = None
@@ -138,12 +150,14 @@ class Canvas(QWidget):
         if self._system.bypasses:
             self.setMask(drawing.mask(self._local(self._body), blends=self._blends))
         self.shadow.cast(self._body if self._blends else None, self._bounds, self._theme)
+        self.advanced.emit()
         self.update()
 
     def _settle(self) -> None:
         self._leaving = None
         if not self._layer:
             self._progress = 1.0
+            self.advanced.emit()
             self._spin.stop()
             self.shadow.hide()
             self.hide()
@@ -174,7 +188,7 @@ class Canvas(QWidget):
             if self.moving:
                 painter.setClipPath(drawing.outline(body.inset(1)))
             if self._leaving:
-                self._paint(painter, self._leaving, 1 - 2 * self._progress)
+                self._paint(painter, self._leaving, 1 - self._progress / _FADED)
             if self._layer:
                 self._paint(painter, self._layer, self._progress**2)
         if self._unpainted and self._layer and self._progress > 0:

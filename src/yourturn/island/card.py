@@ -11,6 +11,7 @@ from yourturn.island.protocol import (
     Scene,
     SceneMember,
     SnoozeClicked,
+    Subject,
 )
 from yourturn.island.theme import (
     BODY,
@@ -24,7 +25,7 @@ from yourturn.island.theme import (
     ink_of,
     text_ink_of,
 )
-from yourturn.island.view import Fold, Front, IslandView
+from yourturn.island.view import Fold, Front, IslandView, OpenPage
 from yourturn.text import plain
 
 WIDTH = 400
@@ -32,9 +33,10 @@ MARGIN = 14
 BUTTON_HEIGHT = 30
 SIDE_BUTTON_WIDTH = 86
 OTHER_HEIGHT = 26
-_GAP = 8
+SHOW_ALL_HEIGHT = 26
+GAP = 8
 _BADGE = 38
-_INDENT = MARGIN + _BADGE + 11
+INDENT = MARGIN + _BADGE + 11
 _LEAST_TITLE = 60
 _MOST_PREVIEW_LINES = 3
 _MOST_OTHERS = 3  # Lines. Nobody asked for a card to cover their work.
@@ -45,8 +47,8 @@ def lay_out(sheet: Sheet, view: IslandView, now: float, top: float) -> float:
     members, leases = view.cards[0], view.leases
     leader, at = members[0], len(sheet.items)
     is_over = leader.lease not in leases
-    y = _leader(sheet, leader, top, is_over) + 10
-    y = _quote(sheet, leader, view.scene, y)
+    y = _leader(sheet, leader, view.scene, top, is_over) + 10
+    y = _quote(sheet, leader, view.scene, y, is_over)
     if not is_over:
         click = OpenClicked(leader.key) if leader.action else Fold()
         name = plain(leader.action) or "Show sessions"
@@ -68,56 +70,74 @@ def describe(view: IslandView) -> str:
         leader.branch,
         labels.wants(leader),
         labels.title(leader, view.scene),
-        labels.preview(leader, view.scene),
-        labels.options(leader, view.scene),
+        *_words(leader, view.scene),
         leader.no_way,
         f"and {others} more" if others else "",
     )
 
 
-def _leader(sheet: Sheet, leader: SceneMember, y: float, is_over: bool) -> float:
-    mark = Mark.IDLE if is_over else Mark(leader.need)
+def heading(sheet: Sheet, subject: Subject, mark: Mark, y: float, end: float) -> float:
+    """The badge, and the name up to `end`. Returns where the line below the name begins."""
     sheet.add(Box(Rect(MARGIN, y, _BADGE, _BADGE), ink_of(mark), 12, opacity=0.15))
     sheet.icon(MARGIN + 8, y + _BADGE / 2, mark, _BADGE - 16)
+    sheet.name(INDENT, y + 10, subject, HEADLINE, end)
+    return y + _BADGE - LINE
+
+
+def _leader(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
     mute = Rect(WIDTH - MARGIN - 46, y - 1, 46, 22)
     if leader.folder and not is_over:
         what = plain(leader.mutes)
         sheet.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 11, Ink.WELL))
         sheet.text(*mute.centre, "Mute", SMALL_MEDIUM, Ink.SOFT, align=0.5)
-    sheet.name(_INDENT, y + 10, leader, HEADLINE, mute.x - 8)
-    y += _BADGE - LINE
-    lines = sheet.ruler.wrap(labels.wants(leader), BODY, WIDTH - MARGIN - _INDENT, 2)
-    for number, line in enumerate(["No longer waiting"] if is_over else lines):
-        sheet.text(_INDENT, y + (number + 0.5) * LINE, line, BODY, Ink.SOFT, right_to_left=False)
+    y = heading(sheet, leader, Mark.IDLE if is_over else Mark(leader.need), y, mute.x - 8)
+    lines = sheet.ruler.wrap(labels.wants(leader), BODY, WIDTH - MARGIN - INDENT, 2)
+    for number, line in enumerate([labels.over(leader, scene)] if is_over else lines):
+        sheet.text(INDENT, y + (number + 0.5) * LINE, line, BODY, Ink.SOFT, right_to_left=False)
     return y + len(lines) * LINE
 
 
-def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float) -> float:
+def _words(member: SceneMember, scene: Scene) -> tuple[str, str]:
+    """Its preview and its options."""
+    if member.is_withheld:
+        return "", ""
+    return labels.preview(member, scene), labels.options(member, scene)
+
+
+def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
     """The conversation's own words go in a well, apart from ours."""
-    title, preview = labels.title(leader, scene), labels.preview(leader, scene)
-    if not preview:  # A well with one line in it looks like a field to type in.
+    title, (preview, options) = labels.title(leader, scene), _words(leader, scene)
+    if not labels.preview(
+        leader, scene
+    ):  # A well with one line in it looks like a field to type in.
         if not title:
             return y + 2
-        sheet.text(_INDENT, y, title, BODY, Ink.FAINT, room=WIDTH - MARGIN - _INDENT)
+        sheet.text(INDENT, y, title, BODY, Ink.FAINT, room=WIDTH - MARGIN - INDENT)
         return y + LINE + 2
     padding = 11
     room = WIDTH - 2 * (MARGIN + padding)
     is_command = leader.is_command
-    wrap, options = sheet.ruler.wrap, labels.options(leader, scene)
+    wrap = sheet.ruler.wrap
     parts = [
         (whole, cut(whole, font, room, most), font, ink)
         for whole, cut, font, most, ink in (
             (title, wrap, MEDIUM, 1, Ink.TEXT),
-            (preview * is_command, wrap, CODE, _MOST_PREVIEW_LINES, Ink.SOFT),
+            (preview * is_command, sheet.command, CODE, _MOST_PREVIEW_LINES, Ink.SOFT),
             (preview * (not is_command), sheet.prose, BODY, _MOST_PREVIEW_LINES, Ink.SOFT),
             (options, wrap, SMALL_MEDIUM, 2, Ink.TEXT),
         )
         if whole
     ]
     gap = 2
-    height = sum(len(lines) * LINE + gap for _, lines, _, _ in parts) - gap + 16
-    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height)
+    height = sum(len(lines) * LINE + gap for _, lines, _, _ in parts) + 10 * bool(parts)
+    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
     sheet.add(Box(well, Ink.WELL, 12))
+    if not is_over:
+        strip = Rect(well.x, well.y + height, well.width, SHOW_ALL_HEIGHT)
+        sheet.add(Button(strip, labels.SHOW_ALL, OpenPage(leader.lease), 12))
+        is_cut = not preview or any("…" in line for _, lines, _, _ in parts for line in lines)
+        accent = text_ink_of(Mark(leader.need)) if is_cut else None
+        sheet.more(strip, labels.SHOW_ALL, Mark.EXPAND, accent)
     y += 8 + LINE / 2
     for whole, lines, font, ink in parts:
         flipped = labels.right_to_left(whole)
@@ -133,17 +153,17 @@ def _buttons(
     sheet: Sheet, leader: SceneMember, leases: tuple[str, ...], y: float, is_over: bool
 ) -> float:
     """Snooze and Dismiss stay put whether or not the return action is known yet."""
-    radius, step = BUTTON_HEIGHT / 2, SIDE_BUTTON_WIDTH + _GAP
+    radius, step = BUTTON_HEIGHT / 2, SIDE_BUTTON_WIDTH + GAP
     if action := plain(leader.action):
         rect = Rect(MARGIN, y, WIDTH - 2 * MARGIN - 2 * step, BUTTON_HEIGHT)
         if sheet.width(action, STRONG) > rect.width - 20:  # Cut short, it might not be honest.
             rect = rect._replace(width=WIDTH - 2 * MARGIN)
-            y += BUTTON_HEIGHT + _GAP
+            y += BUTTON_HEIGHT + GAP
         if not is_over:
             sheet.add(Button(rect, action, OpenClicked(leader.key), radius, Ink.MAIN_BUTTON))
             sheet.text(*rect.centre, action, STRONG, Ink.SURFACE, room=rect.width - 20, align=0.5)
     which = " all" if len(leases) > 1 else ""
-    rect = Rect(WIDTH - MARGIN - 2 * step + _GAP, y, SIDE_BUTTON_WIDTH, BUTTON_HEIGHT)
+    rect = Rect(WIDTH - MARGIN - 2 * step + GAP, y, SIDE_BUTTON_WIDTH, BUTTON_HEIGHT)
     for label, detail, request in (
         (f"Snooze{which}", f" for {SNOOZE_SECONDS / 60:.0f} minutes", SnoozeClicked(leases)),
         (f"Dismiss{which}", "", DismissClicked(leases)),
@@ -169,7 +189,7 @@ def _others(sheet: Sheet, view: IslandView, now: float, y: float) -> float:
     shown = others if len(others) <= _MOST_OTHERS else others[: _MOST_OTHERS - 1]
     for member, action, command in shown:
         if member.lease in leases:
-            _other(sheet, view.scene, member, action, command, line, now)
+            other(sheet, view.scene, member, action, command, line, now)
         line = line.moved(0, OTHER_HEIGHT)
     if rest := len(others) - len(shown):
         sheet.add(Button(line, f"Show {rest} more", Fold(), OTHER_HEIGHT / 2))
@@ -178,7 +198,7 @@ def _others(sheet: Sheet, view: IslandView, now: float, y: float) -> float:
     return line.y + 7
 
 
-def _other(
+def other(
     sheet: Sheet,
     scene: Scene,
     member: SceneMember,
@@ -187,6 +207,7 @@ def _other(
     rect: Rect,
     now: float,
 ) -> None:
+    """One line for a session that is not in front."""
     mark, y = Mark(member.need), rect.centre[1]
     state = labels.state(member)
     title = labels.title(member, scene)

@@ -13,6 +13,7 @@ from yourturn.terms import NeedKind, State
 from yourturn.text import plain
 
 YOUR_TURN = "Your turn"
+SHOW_ALL = "Show all"
 _BUSY = (State.WORKING, State.STALLED)
 
 
@@ -35,6 +36,9 @@ class Mark(StrEnum):
     UP = "up"
     DOWN = "down"
     ONWARD = "onward"
+    EXPAND = "expand"
+    COLLAPSE = "collapse"
+    UNREAD = "unread"
 
 
 class Count(NamedTuple):
@@ -90,7 +94,7 @@ def muted(mute: SceneMute, now: float) -> str:
     return f"is muted; it ends {wording.moment(mute.until, now)}" if mute.until else "is muted"
 
 
-def times(member: SceneMember, now: float) -> str:
+def times(member: Subject, now: float) -> str:
     waited = f"waiting {wording.age(member.since, now)}" if now - member.since >= 60 else ""
     return " · ".join(filter(None, (member.took, waited)))
 
@@ -99,8 +103,17 @@ def who(subject: Subject) -> str:
     return plain(f"{subject.agent} on {subject.host}" if subject.host else subject.agent)
 
 
-def wants(member: SceneMember) -> str:
-    return plain(f"{who(member)} {member.wants}")
+def wants(subject: Subject) -> str:
+    if isinstance(subject, SceneMember):
+        return plain(f"{who(subject)} {subject.wants}")
+    usual = (words.wants for words in wording.NEEDS.values() if words.label == subject.label)
+    return f"{who(subject)} {next(usual, f'· {state(subject)}')}"
+
+
+def over(subject: Subject, scene: Scene) -> str:
+    """What to say of a need that has gone. A host that is out of reach may still be waiting."""
+    is_lost = any(s.key == subject.key and s.state is State.UNKNOWN for s in scene.sessions)
+    return "No longer in sight" if is_lost else "No longer waiting"
 
 
 def title(subject: Subject, scene: Scene) -> str:

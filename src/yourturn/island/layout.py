@@ -1,6 +1,8 @@
-"""Lays a view out as a panel: the pill at rest, or a header over a card or the list."""
+"""Lays a view out as a panel: the pill at rest, or a header over a card, a page or the list."""
 
-from yourturn.island import card, labels, rows
+from collections.abc import Mapping
+
+from yourturn.island import card, keys, labels, page, rows
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
 from yourturn.island.panel import LINE, Box, Button, Command, Label, Panel, Ruler, Sheet, ShowMenu
@@ -12,7 +14,7 @@ from yourturn.island.protocol import (
     SceneNotice,
 )
 from yourturn.island.theme import MEDIUM, SMALL, SMALL_MEDIUM, STRONG, Ink, ink_of, text_ink_of
-from yourturn.island.view import Fold, Hide, IslandView
+from yourturn.island.view import ClosePage, Fold, Hide, IslandView, Page
 from yourturn.text import plain
 from yourturn.wording import limits
 
@@ -25,12 +27,14 @@ _MOST_NOTICE_LINES = 5
 _MOST_LIMITS = 4
 _MOST_MUTES = 3
 _MUTE_HEIGHT = 34
-_KEYS = "↑ ↓ to choose · Enter to go there · D to dismiss · Esc to close"
+_FOOT_HEIGHT = LINE + 18  # With one line.
 
 
 def lay_out(view: IslandView, ruler: Ruler, now: float, room: float) -> Panel | None:
     """`room` is the height that the screen can spare. None means that nothing is shown."""
     sheet = Sheet(ruler, view.scene.sessions)
+    if view.page:
+        return _page(sheet, view, view.page, now, room)
     if view.listing:
         return _list(sheet, view, now, room)
     if view.cards:
@@ -79,14 +83,27 @@ def _card(sheet: Sheet, view: IslandView, now: float) -> Panel:
     x, end = _header(sheet, view, card.WIDTH, labels.YOUR_TURN, text_ink_of(need))
     sheet.text(x, HEADER_HEIGHT / 2 + 1, labels.times(leader, now), SMALL, Ink.FAINT, room=end - x)
     y = card.lay_out(sheet, view, now, HEADER_HEIGHT)
-    height = round(y + _foot(sheet, view.note, card.WIDTH, y))
+    height = round(y + _foot(sheet, view, card.WIDTH, y))
     said = f"{card.describe(view)} {plain(view.note)}".strip()
     return Panel(card.WIDTH, height, tuple(sheet.items), said, ink_of(need))
 
 
+def _page(sheet: Sheet, view: IslandView, shown: Page, now: float, room: float) -> Panel:
+    need = page.mark(shown)
+    x, end = _header(sheet, view, page.WIDTH, labels.YOUR_TURN, text_ink_of(need))
+    times = labels.times(shown.subject, now)
+    sheet.text(x, HEADER_HEIGHT / 2 + 1, times, SMALL, Ink.FAINT, room=end - x)
+    y, area = page.lay_out(sheet, view, shown, now, HEADER_HEIGHT, room - _FOOT_HEIGHT)
+    height = round(y + _foot(sheet, view, page.WIDTH, y))
+    said = f"{page.describe(shown, view.scene)} {plain(view.note)}".strip()
+    return Panel(page.WIDTH, height, tuple(sheet.items), said, ink_of(need), text_area=area)
+
+
 def _list(sheet: Sheet, view: IslandView, now: float, room: float) -> Panel:
-    x, _ = _header(sheet, view, rows.WIDTH, "Sessions", Ink.TEXT)
-    if view.unread:
+    x, end = _header(sheet, view, rows.WIDTH, "Sessions", Ink.TEXT)
+    if view.filter or view.is_typing:
+        _filter(sheet, view, x + 2, end)
+    elif view.unread:
         clear = DismissClicked(view.unread)
         _small_button(sheet, x + 2, HEADER_HEIGHT / 2 + 1, "Mark all read", clear)
     y: float = HEADER_HEIGHT + 2
@@ -94,18 +111,20 @@ def _list(sheet: Sheet, view: IslandView, now: float, room: float) -> Panel:
     for notice in view.notices[:1]:  # Mending or hiding it shows the next.
         y = _notice(sheet, notice, y + 8)
     y = _mutes(sheet, view, now, y)
-    foot = view.note or (_KEYS if view.cursor is not None else "")
     scrolled = 0
     if view.rows:
-        room -= y + _foot(Sheet(sheet.ruler), foot, rows.WIDTH, 0)
+        room -= y + _foot(Sheet(sheet.ruler), view, rows.WIDTH, 0)
         room -= _limits(Sheet(sheet.ruler), view, now, 0)
         y, scrolled = rows.lay_out(sheet, view, now, y, room)
     else:
-        sheet.text(rows.WIDTH / 2, y + 24, "No sessions", MEDIUM, Ink.FAINT, align=0.5)
+        empty = "No session matches" if view.filter else "No sessions"
+        sheet.text(rows.WIDTH / 2, y + 24, empty, MEDIUM, Ink.FAINT, align=0.5)
         y += 48
     y += _limits(sheet, view, now, y)
-    height = round(y + _foot(sheet, foot, rows.WIDTH, y))
-    said = f"{labels.summary(view.scene, view.notices)} {plain(foot)}".strip()
+    height = round(y + _foot(sheet, view, rows.WIDTH, y))
+    hints = (f"{key} {does}" for line in keys.hints(view) for key, does in line.items())
+    foot = plain(view.note) or labels.sentence(*hints)
+    said = f"{labels.summary(view.scene, view.notices)} {foot}".strip()
     return Panel(rows.WIDTH, height, tuple(sheet.items), said, scrolled=scrolled)
 
 
@@ -114,17 +133,29 @@ def _header(
 ) -> tuple[float, float]:
     """Returns where the room in its middle begins and ends."""
     y = HEADER_HEIGHT / 2 + 1
-    sheet.add(Button(Rect(0, 0, width, HEADER_HEIGHT), _fold_name(view), Fold(), lights=False))
-    x = sheet.text(_MARGIN - (0 if view.listing else 2), y, heading, STRONG, ink).right + 8
+    is_list = view.listing and not view.page
+    name, click = (page.SHOW_LESS, ClosePage()) if view.page else (_fold_name(view), Fold())
+    sheet.add(Button(Rect(0, 0, width, HEADER_HEIGHT), name, click, lights=False))
+    x = sheet.text(_MARGIN - (0 if is_list else 2), y, heading, STRONG, ink).right + 8
     right = width - 33
-    sheet.icon(right, y, Mark.UP if view.listing else Mark.DOWN, 12)
-    if view.listing:
+    sheet.icon(right, y, Mark.UP if view.listing or view.page else Mark.DOWN, 12)
+    if is_list:
         right -= 34
         sheet.add(Button(Rect(right, y - 13, 26, 26), "Menu", ShowMenu(), 13))
         sheet.icon(right + 6, y, Mark.MENU, _MARK)
     right -= 12 + _counts(Sheet(sheet.ruler), view, 0, y, words=False)
     _counts(sheet, view, right, y, words=False)
     return x, right - 8
+
+
+def _filter(sheet: Sheet, view: IslandView, x: float, end: float) -> None:
+    y, field = HEADER_HEIGHT / 2 + 1, Rect(x, HEADER_HEIGHT / 2 - 11, end - x, 24)
+    sheet.add(Box(field, Ink.BUTTON if view.is_typing else Ink.WELL, 12))
+    sheet.add(Label(field, f"Filter: {view.filter}"))
+    x = sheet.text(x + 10, y, "/", SMALL_MEDIUM, Ink.FAINT).right + 5
+    x = sheet.text(x, y, view.filter, SMALL_MEDIUM, Ink.TEXT, room=end - x - 12).right
+    if view.is_typing:
+        sheet.add(Box(Rect(x + 1, y - 7, 1, 14), Ink.TEXT))
 
 
 def _notice(sheet: Sheet, notice: SceneNotice, y: float) -> float:
@@ -188,15 +219,28 @@ def _limits(sheet: Sheet, view: IslandView, now: float, y: float) -> float:
     return len(readings) * LINE + 18
 
 
-def _foot(sheet: Sheet, text: str, width: float, y: float) -> float:
-    """Returns its height."""
-    lines = sheet.ruler.wrap(plain(text, 400), SMALL, width - 2 * _MARGIN, _MOST_NOTE_LINES)
-    if not lines:
+def _foot(sheet: Sheet, view: IslandView, width: float, y: float) -> float:
+    """A note, or else what the keys do. Returns its height."""
+    lines = sheet.ruler.wrap(plain(view.note, 400), SMALL, width - 2 * _MARGIN, _MOST_NOTE_LINES)
+    hints = [] if lines else keys.hints(view)
+    if not (lines or hints):
         return 0
     sheet.rule(y, width)
     for number, line in enumerate(lines):
         sheet.text(width / 2, y + 8 + (number + 0.5) * LINE, line, SMALL, Ink.SOFT, align=0.5)
-    return len(lines) * LINE + 18
+    for number, hint in enumerate(hints):
+        middle = y + 8 + (number + 0.5) * LINE
+        _hints(sheet, hint, (width - _hints(Sheet(sheet.ruler), hint, 0, 0)) / 2, middle)
+    return _FOOT_HEIGHT + (len(lines or hints) - 1) * LINE
+
+
+def _hints(sheet: Sheet, hints: Mapping[str, str], x: float, y: float) -> float:
+    """Returns where they end."""
+    gap = 14
+    for key, does in hints.items():
+        x = sheet.text(x, y, key, SMALL_MEDIUM, Ink.TEXT).right + 4
+        x = sheet.text(x, y, does, SMALL, Ink.FAINT).right + gap
+    return x - gap
 
 
 def _fold_name(view: IslandView) -> str:

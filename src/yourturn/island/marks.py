@@ -107,6 +107,18 @@ def _sign(mark: Mark) -> QPainterPath:
             return _line([(3, 5.5), (8, 10.5), (13, 5.5)], 2.1)
         case Mark.ONWARD:
             return _line([(5.5, 3), (10.5, 8), (5.5, 13)], 2.1)
+        case Mark.EXPAND:
+            corners = [(9.5, 2), (14, 2), (14, 6.5)], [(2, 9.5), (2, 14), (6.5, 14)]
+            shafts = [(13.5, 2.5), (9.8, 6.2)], [(2.5, 13.5), (6.2, 9.8)]
+            return _joined(*(_line(each, 2) for each in (*corners, *shafts)))
+        case Mark.COLLAPSE:
+            corners = [(9.8, 1.7), (9.8, 6.2), (14.3, 6.2)], [(1.7, 9.8), (6.2, 9.8), (6.2, 14.3)]
+            shafts = [(14.5, 1.5), (10.3, 5.7)], [(1.5, 14.5), (5.7, 10.3)]
+            return _joined(*(_line(each, 2) for each in (*corners, *shafts)))
+        case Mark.UNREAD:  # An envelope.
+            sides = [(1.5, 3), (14.5, 3), (14.5, 13), (1.5, 13)]
+            flap = _line([(2.5, 4.5), (8, 8.8), (13.5, 4.5)])
+            return _joined(_stroke(_rounded(sides, [2.2] * 4), 1.5), flap)
     return _dot(8, 8, 2.6)
 
 

@@ -1,4 +1,4 @@
-"""The menu that the window and the tray share, and the one for a card's project."""
+"""The menu that the window and the tray share, and those for a card's project and a page's text."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -8,8 +8,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from yourturn.island import fonts
-from yourturn.island.panel import Command, ShowMenu
+from yourturn.island.panel import Command, ShowMenu, TextAction
 from yourturn.island.protocol import (
+    MUTE_SECONDS,
     DismissClicked,
     EditSettings,
     MuteClicked,
@@ -21,7 +22,6 @@ from yourturn.island.theme import BODY, Ink, Theme
 from yourturn.island.view import Fold, IslandView
 from yourturn.text import abridged
 
-_HOUR = 3600.0
 _NAME_LENGTH = 24
 _MOST_PROJECTS = 12
 _SETTINGS: dict[Setting, str] = {
@@ -99,7 +99,7 @@ class Menu(_Themed):
                 _Entry(),
                 _Entry("Unmute", MuteClicked(0))
                 if scene.muted
-                else _Entry("Mute for an hour", MuteClicked(_HOUR)),
+                else _Entry("Mute for an hour", MuteClicked(MUTE_SECONDS)),
                 *(
                     _Entry(f"Unmute {name}", MuteClicked(0, at))
                     for at, name in muted[:_MOST_PROJECTS]
@@ -113,12 +113,18 @@ class Menu(_Themed):
         )
 
 
+class TextMenu(_Themed):
+    def __init__(self, obey: Callable[[Command], None]) -> None:
+        super().__init__(obey)
+        self._fill([_Entry("Copy", TextAction.COPY), _Entry("Select all", TextAction.SELECT_ALL)])
+
+
 class ProjectMenu(_Themed):
     def about(self, asked: ShowMenu) -> Self:
         name = abridged(asked.project, _NAME_LENGTH)
         self._fill(
             [
-                _Entry(f"Mute {name} for an hour", MuteClicked(_HOUR, asked.folder)),
+                _Entry(f"Mute {name} for an hour", MuteClicked(MUTE_SECONDS, asked.folder)),
                 _Entry(f"Mute {name} until I unmute it", MuteClicked(None, asked.folder)),
             ]
         )

@@ -68,6 +68,10 @@ class WindowSystem:
         """Whether the window in front has that whole screen."""
         return False
 
+    def front_window(self) -> Rect | None:
+        """Where the window with the keyboard is, in the display's own pixels, if that is known."""
+        return None
+
     def activate(self, active: bool) -> None:
         """Lets a window of ours have the keyboard, or gives it back."""
 
@@ -105,16 +109,31 @@ class X11(WindowSystem):
         return bool(self._xlib.XGetSelectionOwner(self._display, self._compositor))
 
     def is_filled(self, screen: Rect) -> bool:
-        active = self._numbers(self._root, b"_NET_ACTIVE_WINDOW") if self._display else []
-        if not any(active):
+        if not (window := self._active()):
             return False
-        window, x, y = c_ulong(active[0]), c_int(), c_int()
-        results = map(ctypes.byref, (x, y, c_ulong()))
-        self._xlib.XTranslateCoordinates(self._display, window, self._root, 0, 0, *results)
         wanted = self._atom(b"_NET_WM_STATE_FULLSCREEN").value
         # Qt scales a screen's size, but not its corner.
-        is_here = screen.contains(x.value, y.value)
+        is_here = screen.contains(*self._corner(window))
         return is_here and wanted in self._numbers(window, b"_NET_WM_STATE")
+
+    def front_window(self) -> Rect | None:
+        if not (window := self._active()):
+            return None
+        width, height = c_uint(), c_uint()
+        results = (c_ulong(), c_int(), c_int(), width, height, c_uint(), c_uint())
+        self._xlib.XGetGeometry(self._display, window, *map(ctypes.byref, results))
+        # While a Wayland window has the keyboard, XWayland can name a stand-in of one pixel.
+        return Rect(*self._corner(window), width.value, height.value) if width.value > 1 else None
+
+    def _active(self) -> c_ulong:
+        active = self._numbers(self._root, b"_NET_ACTIVE_WINDOW") if self._display else []
+        return c_ulong(active[0] if active else 0)
+
+    def _corner(self, window: c_ulong) -> tuple[int, int]:
+        x, y = c_int(), c_int()
+        results = map(ctypes.byref, (x, y, c_ulong()))
+        self._xlib.XTranslateCoordinates(self._display, window, self._root, 0, 0, *results)
+        return x.value, y.value
 
     def _atom(self, name: bytes) -> c_ulong:
         return c_ulong(self._xlib.XInternAtom(self._display, name, False))

@@ -1,7 +1,8 @@
 """A panel is all that the window shows, as values: what to draw, and what can be clicked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Protocol
 
 from msgspec import Struct
@@ -26,7 +27,20 @@ class ShowMenu(Struct, frozen=True):
     project: str = ""
 
 
-Command = Request | Change | ShowMenu
+class TextAction(Enum):
+    """What can be done to a page's text."""
+
+    COPY = auto()
+    SELECT_ALL = auto()
+    LINE_UP = auto()
+    LINE_DOWN = auto()
+    PAGE_UP = auto()
+    PAGE_DOWN = auto()
+    TO_START = auto()
+    TO_END = auto()
+
+
+Command = Request | Change | ShowMenu | TextAction
 
 
 class Text(Struct, frozen=True):
@@ -76,6 +90,7 @@ class Panel(Struct, frozen=True):
     description: str  # For screen readers.
     glow: Ink | None = None
     scrolled: int = 0  # As far as `IslandView.scrolled` could be followed.
+    text_area: Rect | None = None  # Where a page's text goes, which is a widget of its own.
 
     @property
     def buttons(self) -> list[Button]:
@@ -150,10 +165,22 @@ class Sheet:
 
     def prose(self, text: str, font: Font, room: float, most: int) -> list[str]:
         """Its lines. What does not fit is cut before a closing question, which needs the answer."""
+        return self._fitted(gist, text, font, room, most)
+
+    def command(self, text: str, font: Font, room: float, most: int) -> list[str]:
+        """Its lines. What does not fit is cut from the middle, since a command's end can be its
+        most dangerous part."""
+        return self._fitted(abridged, text, font, room, most)
+
+    def _fitted(
+        self, cut: Callable[[str, int], str], text: str, font: Font, room: float, most: int
+    ) -> list[str]:
+        if most == 1 and self.width(text, font) <= room:
+            return [text]
         limit = min(len(text), int(len(text) * room * most / (self.width(text, font) or 1)) + 4)
-        while limit > 8 and self.ruler.wrap(gist(text, limit), font, room, most + 1)[most:]:
+        while limit > 8 and self.ruler.wrap(cut(text, limit), font, room, most + 1)[most:]:
             limit -= 3
-        return self.ruler.wrap(gist(text, max(limit, 8)), font, room, most)
+        return self.ruler.wrap(cut(text, max(limit, 8)), font, room, most)
 
     def rule(self, y: float, width: float) -> None:
         self.add(Box(Rect(1, y, width - 2, 1), Ink.RULE))
@@ -188,7 +215,7 @@ class Sheet:
         end = self.icon(right - 8, y, Mark.ONWARD, 10).x - 2
         return self.text(end, y, action, SMALL, Ink.FAINT, room=room, align=1).x - 12
 
-    def more(self, rect: Rect, label: str, mark: Mark) -> None:
+    def more(self, rect: Rect, label: str, mark: Mark, ink: Ink | None = None) -> None:
         x, y = rect.centre
-        end = self.text(x - 7, y, label, SMALL_MEDIUM, Ink.SOFT, align=0.5).right
-        self.icon(end + 5, y, mark, 10)
+        end = self.text(x - 7, y, label, SMALL_MEDIUM, ink or Ink.SOFT, align=0.5).right
+        self.icon(end + 5, y, mark, 10, ink)

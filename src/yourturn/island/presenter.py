@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +20,30 @@ from PySide6.QtGui import (
     QScreen,
 )
 
-from yourturn.island import labels, layout, native, place, view
+from yourturn.island import document, keys, labels, layout, native, place, view
 from yourturn.island.fonts import FontRuler
 from yourturn.island.geometry import Rect
 from yourturn.island.keyboard import Keyboard
-from yourturn.island.menu import Menu, ProjectMenu
-from yourturn.island.panel import Command, ShowMenu
+from yourturn.island.menu import Menu, ProjectMenu, TextMenu
+from yourturn.island.page_text import PageText
+from yourturn.island.panel import Command, ShowMenu, TextAction
 from yourturn.island.pointer import Pointer
 from yourturn.island.protocol import (
     DismissClicked,
     OpenClicked,
+    PageClosed,
+    PageContent,
+    PageOpened,
     Painted,
     Request,
     Scene,
-    SceneSession,
+    SnoozeClicked,
     Unfolded,
+    UnreadClicked,
 )
 from yourturn.island.theme import THEMES, Theme
 from yourturn.island.tray import Tray
-from yourturn.island.view import Change, Fold, IslandView, Scroll, Step
+from yourturn.island.view import Change, ClosePage, Fold, IslandView, OpenPage, Scroll
 from yourturn.island.window import Window
 from yourturn.structs import replace
 from yourturn.system import clock
@@ -46,12 +52,15 @@ _NOTE_MS = 4000
 _LINGER_MS = 5000  # The list folds this long after the pointer left: no click elsewhere reaches us.
 _UNASKED_MS = 10_000  # The same, for a list to which the pointer has yet to come.
 _KEYBOARD_MS = 60_000  # Without a key. While we have the keyboard, X11 cannot lock the screen.
+_READING_MS = 120_000  # A page closes this long after the last key or the pointer's leaving.
+_SELECTING_MS = 3000  # A selection keeps the keyboard for this long after the pointer has left.
+_OPENING_MS = 80  # A page waits so long for its text, which gives it its height.
 _RESTING_MS = 30_000  # A pointer that is still for so long has been left there.
 _PARKED_MS = 5000  # The same, if it was there before the window.
-_COVERED_PEEK_MS = 8000  # Over a full-screen window, where the setting would keep cards open.
+_TUCKED_PEEK_MS = 8000  # For a card that must get out of the way, where the setting keeps it open.
 _CARD_TICK_MS, _LIST_TICK_MS = 3000, 1000  # For ages, activities and full-screen windows.
-_SHARE_OF_SCREEN = 0.7  # Of its height, at most.
 _NOTES_REMEMBERED = 64
+_PUTTING_AWAY = DismissClicked | SnoozeClicked | UnreadClicked  # Each ends the reading of a page.
 
 
 class Presenter(QObject):
@@ -65,12 +74,17 @@ class Presenter(QObject):
         self._peeking: frozenset[str] = frozenset()
         self._notes: deque[str] = deque(maxlen=_NOTES_REMEMBERED)
         self._listed = False
+        self._cursor: int | None = None
+        self._asked = ""  # The lease whose page the monitor has been told of.
+        self._visited = ""  # The screen that was in use when it unfolded, until it folds again.
         self._times: object = None
         self._note_timer = self._timer(_NOTE_MS, lambda: self._update(note=""))
         self._linger_timer = self._timer(_LINGER_MS, self._linger)
         self._peek_timer = self._timer(0, self._end_peek)
         self._rest_timer = self._timer(0, self._let_go)
         self._tick_timer = self._timer(0, self._tick)
+        self._opening_timer = self._timer(_OPENING_MS, self._refresh)
+        self._selecting_timer = self._timer(_SELECTING_MS, lambda: self._select(False))
 
         self.window = Window(self._system)
         self.window.commanded.connect(self.obey)
@@ -80,17 +94,22 @@ class Presenter(QObject):
         self.window.scrolled.connect(lambda by: self.obey(Scroll(self._view.scrolled + by)))
         self.window.pointed.connect(self._point)
         self.window.left.connect(self._let_go)
+        self.text = PageText()
+        self.text.selected.connect(lambda: self._select(True))
+        self.window.adopt(self.text)
         self.window.winId()  # Made now, so that the first card does not wait for it.
         self.keyboard = Keyboard(self._system)
-        self.keyboard.commanded.connect(self.obey)
-        self.keyboard.opened.connect(lambda: self._act_on_row(opens=True))
-        self.keyboard.dismissed.connect(lambda: self._act_on_row(opens=False))
+        self.keyboard.pressed.connect(self._press)
+        self.keyboard.lost.connect(self._lose_keyboard)
         self.keyboard.refused.connect(self._do_without_keyboard)
         self.menu, self.project_menu = Menu(self.obey), ProjectMenu(self.obey)
-        for menu in (self.menu, self.project_menu):
+        self.text_menu = TextMenu(self.obey)
+        self.text.menu_asked.connect(lambda: self.text_menu.popup(QCursor.pos()))
+        self._menus = (self.menu, self.project_menu, self.text_menu)
+        for menu in self._menus:
             menu.aboutToShow.connect(partial(self._dress, menu))
             menu.aboutToHide.connect(lambda: self._rest_timer.start(0))
-        self._pointer = Pointer(self._system, self.window, (self.menu, self.project_menu))
+        self._pointer = Pointer(self._system, self.window, self._menus)
         self.window.commanded.connect(self._pointer.wake)  # To see it leave what it has lit.
         self.menu.follow(self._view)
         self.tray = Tray(self.menu)
@@ -103,7 +122,11 @@ class Presenter(QObject):
             return
         new = {card.id for card in view.interrupting(self._view.scene, scene)}
         self._unpainted = (self._unpainted | new) & {card.id for card in scene.cards}
-        self._view = view.receive(self._view, scene)
+        before, self._view = self._view, view.receive(self._view, scene)
+        if (new or scene.summons != before.scene.summons) and not before.is_held:
+            self._visit_screen_in_use()
+        if (page := before.page) and not self._view.page and view.is_gone(page, self._view):
+            self._say(f"{page.subject.project}: {labels.over(page.subject, scene).lower()}")
         if scene.note and scene.note.id not in self._notes:
             self._notes.append(scene.note.id)
             self._say(scene.note.text)
@@ -112,22 +135,34 @@ class Presenter(QObject):
             self.window.come_forward()
             self.window.repaint_anew()
 
+    def fill_page(self, content: PageContent) -> None:
+        if (page := self._view.page) and page.subject.lease == content.lease and not page.is_over:
+            self._opening_timer.stop()
+            self._update(page=replace(page, whole=content.whole))
+
     def obey(self, command: Command) -> None:
         if isinstance(command, ShowMenu):
             menu = self.project_menu.about(command) if command.folder else self.menu
             menu.popup(QCursor.pos())
+        elif isinstance(command, TextAction):
+            if self.text.act(command):
+                self._say("Copied")
+                self._select(False)
         elif isinstance(command, Change):
             self._view = view.change(self._view, command)
+            if isinstance(command, OpenPage):
+                self._opening_timer.start()
             self._refresh()
-            self.window.arm()
-            if self._view.cursor is not None:
-                self._linger_timer.start(_KEYBOARD_MS)
+            if not isinstance(command, OpenPage | ClosePage):  # A double click must not carry over.
+                self.window.arm()
         else:
             front = (member.lease for card in self._view.cards[:1] for member in card)
             self._view = replace(self._view, clicked=frozenset(front))
             if isinstance(command, OpenClicked):
                 self._system.pass_click_on()
                 self._fold()  # First, to give the keyboard back before the return takes it.
+            elif self._view.page and isinstance(command, _PUTTING_AWAY):
+                self.obey(ClosePage())
             self._send(command)
 
     def _update(self, **changes: Any) -> None:
@@ -135,33 +170,50 @@ class Presenter(QObject):
         self._refresh()
 
     def _refresh(self, *, flow: bool = True) -> None:
+        self._ask_for_page()
         self._show(flow=flow)
         now = self._view
+        is_unfolded = now.listing or bool(now.page)
         self.menu.follow(now)
         self.tray.follow(now)
-        self._pointer.follow(is_unfolded=bool(now.listing or now.cards))
-        if self.keyboard.follow(now.cursor, self.window.frame):
-            self._linger_timer.start(_KEYBOARD_MS)
-            if row := self._chosen_row():
+        self._pointer.follow(is_unfolded=is_unfolded or bool(now.cards))
+        self.keyboard.follow(now.has_keyboard, self.window.frame)
+        if now.cursor not in (None, self._cursor):
+            self._restart_linger()
+            if row := now.chosen_row:
                 self._announce(labels.row(row, now.scene, time.time()))
-        if now.listing != self._listed:
-            self._listed = now.listing
-            self._send(Unfolded(now.listing))
+        self._cursor = now.cursor
+        if is_unfolded != self._listed:
+            self._listed = is_unfolded
+            self._send(Unfolded(is_unfolded))
             self._tick_timer.stop()
         self._keep_time()
 
+    def _ask_for_page(self) -> None:
+        page = self._view.page
+        subject = page.subject if page and not page.is_over else None
+        if (lease := subject.lease if subject else "") != self._asked:
+            self._asked = lease
+            self._send(PageOpened(subject.key, lease) if subject else PageClosed())
+            self._restart_linger()
+
+    def _restart_linger(self) -> None:
+        now = self._view
+        in_list = _LINGER_MS if now.cursor is None else _KEYBOARD_MS
+        self._linger_timer.start(_READING_MS if now.page else in_list)
+
     def _keep_time(self) -> None:
         now, scene = self._view, self._view.scene
-        if not now.listing:
+        if not (now.listing or now.page):
             self._linger_timer.stop()
         elif not self._linger_timer.isActive():
             self._linger_timer.start(_UNASKED_MS)
-        if not (now.listing or now.cards or any(c.members[0].need.blocks for c in scene.cards)):
+        if not (self._listed or now.cards or any(c.members[0].need.blocks for c in scene.cards)):
             self._tick_timer.stop()
         elif not self._tick_timer.isActive():
             self._tick_timer.start(_LIST_TICK_MS if now.listing else _CARD_TICK_MS)
-        peek = min(round(scene.peek * 1000), 2**31 - 1) or (_COVERED_PEEK_MS if now.covered else 0)
-        is_watched = peek and not (scene.away or scene.locked or now.listing)
+        peek = min(round(scene.peek * 1000), 2**31 - 1) or _TUCKED_PEEK_MS * now.tucks_away
+        is_watched = peek and not (scene.away or scene.locked or self._listed)
         before, self._peeking = self._peeking, now.peeking if is_watched else frozenset()
         if not self._peeking:
             self._peek_timer.stop()
@@ -178,31 +230,55 @@ class Presenter(QObject):
         """A still card costs next to nothing: it is laid out again only if it would change."""
         covered = self._is_covered()
         times = [labels.times(card[0], time.time()) for card in self._view.cards]
-        if self._view.listing or (covered, times) != (self._view.covered, self._times):
+        if self._listed or (covered, times) != (self._view.covered, self._times):
             self._times = times
             self._update(covered=covered)
         self._keep_time()
 
     def _show(self, *, flow: bool) -> None:
+        if self._view.page and self._opening_timer.isActive():
+            return
+        self._show_text()
+        if not (self._view.listing or self._view.cards or self._view.page):
+            self._visited = ""
         locked, area = self._view.scene.locked, self._area(self._screen())
         if locked and self._system.bypasses:
-            self.menu.close()
-            self.project_menu.close()
+            for menu in self._menus:
+                menu.close()
             self.window.leave(flow=False)
             return
         clock.follow_time_zone()
-        panel = layout.lay_out(self._view, FontRuler(), time.time(), area.height * _SHARE_OF_SCREEN)
+        panel = layout.lay_out(self._view, FontRuler(), time.time(), area.height)
         if not panel:
             self._view = replace(self._view, pointed=False)
             self.window.leave()
             return
         self._view = replace(self._view, scrolled=panel.scrolled)
         frame = place.frame(self._place, area, panel.width, panel.height)
+        if flow and not _rect(self._screen().geometry()).contains(*self.window.frame.centre):
+            self.window.leave(flow=False)  # It must not fly across from another screen.
         # Flowing would show the last preview for a moment more.
         self.window.present(panel, frame, self._theme(), flow=flow and not locked)
 
+    def _show_text(self) -> None:
+        """A page keeps its height under the pointer. One whose text is late takes all the room."""
+        page = self._view.page
+        self.text.follow(document.content(page, self._view.scene) if page else None, self._theme())
+        is_shown = self.window.panel and self.window.panel.text_area
+        if page and not page.is_over and not (is_shown and self._view.pointed):
+            height = self.text.wanted_height if page.whole else inf
+            self._view = replace(self._view, page=replace(page, text_height=height))
+
+    def _visit_screen_in_use(self) -> None:
+        """That of the window with the keyboard, where that is known, or else the pointer's."""
+        front, screens = self._system.front_window(), QGuiApplication.screens()
+        typed_on = (each for each in screens if front and _in_pixels(each).contains(*front.centre))
+        if screen := next(typed_on, None) or QGuiApplication.screenAt(QCursor.pos()):
+            self._visited = screen.name()
+
     def _screen(self) -> QScreen:
-        named = (s for s in QGuiApplication.screens() if s.name() == self._place.screen)
+        name = self._visited or self._place.screen
+        named = (s for s in QGuiApplication.screens() if s.name() == name)
         return next(named, QGuiApplication.primaryScreen())
 
     def _area(self, screen: QScreen) -> Rect:
@@ -228,7 +304,7 @@ class Presenter(QObject):
         self._view = replace(self._view, note=note)
         self._note_timer.start()
 
-    def _dress(self, menu: Menu | ProjectMenu) -> None:
+    def _dress(self, menu: Menu | ProjectMenu | TextMenu) -> None:
         menu.dress(self._theme(), blends=self._system.blends())
 
     def _tray_clicked(self, reason: Tray.ActivationReason) -> None:
@@ -239,6 +315,8 @@ class Presenter(QObject):
     def _fold(self) -> None:
         if self._view.listing:
             self.obey(Fold())
+        elif self._view.page:
+            self.obey(ClosePage())
 
     def _linger(self) -> None:
         if self._view.pointed or self.menu.isVisible():
@@ -249,29 +327,41 @@ class Presenter(QObject):
     def _point(self, moved: bool) -> None:
         rest = _RESTING_MS if moved else _PARKED_MS
         self._rest_timer.start(max(rest, self._rest_timer.remainingTime()))
+        self._selecting_timer.stop()
         self._view = replace(self._view, pointed=True)
 
     def _let_go(self) -> None:
         self._rest_timer.stop()
-        if self.menu.isVisible() or self.project_menu.isVisible():
+        if any(menu.isVisible() for menu in self._menus):
             return  # Its closing brings us here again.
-        if self._view.pointed and self._view.listing and self._view.cursor is None:
-            self._linger_timer.start(_LINGER_MS)
+        if self._view.pointed and self._listed:
+            self._restart_linger()
+        if self._view.page and self._view.page.is_selecting:
+            self._selecting_timer.start()
         self._update(pointed=False)
 
-    def _chosen_row(self) -> SceneSession | None:
-        cursor, rows = self._view.cursor, self._view.rows
-        return rows[cursor] if cursor is not None and cursor < len(rows) else None
+    def _press(self, key: keys.Key) -> None:
+        commands = keys.commands(self._view, key)
+        for command in commands:
+            self.obey(command)
+        if not commands:  # It was meant for another window, which gets the next.
+            self._select(False)
+        if self._view.has_keyboard:
+            self._restart_linger()
 
-    def _act_on_row(self, *, opens: bool) -> None:
-        row = self._chosen_row()
-        if row and opens and row.action:
-            self.obey(OpenClicked(row.key))
-        elif row and not opens and row.unread:
-            self.obey(DismissClicked((row.lease,)))
-            self.obey(Step(1))
+    def _select(self, is_selecting: bool) -> None:
+        """Ctrl+C after a selection must not reach a terminal, where it would stop an agent."""
+        if page := self._view.page:
+            self._update(page=replace(page, is_selecting=is_selecting))
+
+    def _lose_keyboard(self) -> None:
+        if self._view.cursor is None:
+            self._select(False)
+        else:
+            self._fold()
 
     def _do_without_keyboard(self) -> None:
+        self._select(False)
         self._say("The desktop kept the keyboard. `yourturn open --pick` works in a terminal.")
         self._linger_timer.stop()
         self._update(cursor=None)
@@ -279,6 +369,7 @@ class Presenter(QObject):
     def _drag(self, pointer: QPointF, top: QPointF) -> None:
         if screen := QGuiApplication.screenAt(pointer.toPoint()):
             self._place = place.dropped(screen.name(), self._area(screen), top.x(), top.y())
+            self._visited = ""
             self._refresh(flow=False)
 
     def _remember_place(self) -> None:
@@ -312,6 +403,12 @@ class Presenter(QObject):
         timer = QTimer(self, interval=milliseconds, singleShot=True)
         timer.timeout.connect(then)
         return timer
+
+
+def _in_pixels(screen: QScreen) -> Rect:
+    """Qt scales a screen's size, but not its corner."""
+    x, y, width, height = _rect(screen.geometry())
+    return Rect(x, y, width * screen.devicePixelRatio(), height * screen.devicePixelRatio())
 
 
 def _rect(rect: QRect) -> Rect:

@@ -2,6 +2,7 @@
 
 The monitor sends whole scenes, so repeating one is harmless. The island acknowledges each. It
 passes on what the person asks for, and changes what it shows only when the next scene says so.
+A whole need can be large, so it is no part of a scene: it is sent once, when a page asks for it.
 """
 
 from __future__ import annotations
@@ -11,10 +12,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from yourturn.model import WholeNeed
 from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
 SNOOZE_SECONDS = 600.0
+MUTE_SECONDS = 3600.0
 
 Setting = Literal["enabled", "subagents", "sound"]
 
@@ -34,17 +37,20 @@ class Subject(Struct, frozen=True, kw_only=True):
     preview: str = ""
     is_command: bool = False  # The preview is.
     label: str  # Its need or its state: "needs approval".
+    lease: str = ""
+    folder: str = ""  # Opaque. It comes back in `MuteClicked`.
 
 
 class SceneSession(Subject, frozen=True, kw_only=True):
     state: State
     need: NeedKind | None = None
-    lease: str = ""
     blocked: bool = False
     unread: bool = False  # It can be dismissed. A dialog stays blocked all the same.
     options: str = ""
     context: int | None = None  # How full it is, in percent.
     muted: bool = False  # Its project is.
+    is_read: bool = False  # It can be marked unread.
+    is_ended: bool = False  # Its agent has exited, and has left nothing that is counted.
 
     @property
     def counts_as_unread(self) -> bool:
@@ -57,12 +63,11 @@ class SceneActivity(Struct, frozen=True):
 
 
 class SceneMember(Subject, frozen=True, kw_only=True):
-    lease: str
     need: NeedKind
     wants: str  # Follows the agent's name: "needs approval".
-    folder: str  # Opaque. It comes back in `MuteClicked`.
-    mutes: str  # What muting that would silence, in words.
+    mutes: str  # What muting its folder would silence, in words.
     options: tuple[str, ...] = ()
+    is_withheld: bool = False  # Its words could pass for those of the dialog that is in view.
     no_way: str = ""  # A sentence on why it has no action.
 
 
@@ -98,7 +103,7 @@ class SceneMute(Struct, frozen=True):
     until: float | None = None
 
 
-class Scene(Struct, frozen=True, kw_only=True):
+class Scene(Struct, frozen=True, kw_only=True, tag=str.lower):
     sessions: tuple[SceneSession, ...] = ()  # The most urgent first.
     activities: dict[str, SceneActivity] = {}  # By key, and apart because they change so often.
     cards: tuple[SceneCard, ...] = ()  # The most urgent first.
@@ -116,10 +121,18 @@ class Scene(Struct, frozen=True, kw_only=True):
     locked: bool = False
     away: bool = False
     summons: int = 0  # How often a key binding has asked for the list.
+    returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
     note: SceneNote | None = None
 
     def is_same_but_for_activity(self, other: Scene) -> bool:
         return replace(self, activities=other.activities) == other
+
+
+class PageContent(Struct, frozen=True, tag=str.lower):
+    """The answer to `PageOpened`. It comes again if the need or the settings change."""
+
+    lease: str
+    whole: WholeNeed
 
 
 class _Request(Struct, frozen=True, tag=str.lower):
@@ -154,6 +167,10 @@ class DismissClicked(_Request, frozen=True):
     leases: tuple[str, ...]
 
 
+class UnreadClicked(_Request, frozen=True):
+    leases: tuple[str, ...]
+
+
 class MuteClicked(_Request, frozen=True):
     seconds: float | None  # 0 unmutes, and None mutes until then.
     folder: str = ""  # By default, every project.
@@ -177,9 +194,20 @@ class Quit(_Request, frozen=True):
 
 
 class Unfolded(_Request, frozen=True):
-    """Whether sessions are listed, and so need their actions."""
+    """Whether the list or a page is open, so that sessions need their actions."""
 
     is_open: bool
+
+
+class PageOpened(_Request, frozen=True):
+    """Asks for a whole need."""
+
+    key: str
+    lease: str
+
+
+class PageClosed(_Request, frozen=True):
+    pass
 
 
 Request = (
@@ -189,27 +217,30 @@ Request = (
     | OpenClicked
     | SnoozeClicked
     | DismissClicked
+    | UnreadClicked
     | MuteClicked
     | Toggle
     | EditSettings
     | Diagnose
     | Quit
     | Unfolded
+    | PageOpened
+    | PageClosed
 )
 
-_SCENES = msgspec.json.Decoder(Scene)
+_UPDATES: msgspec.json.Decoder[Scene | PageContent] = msgspec.json.Decoder(Scene | PageContent)
 _REQUESTS: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
 
 
-def encode(message: Scene | Request) -> bytes:
-    """One line, with its newline. Agents' text must have been through `text.plain`."""
+def encode(message: Scene | PageContent | Request) -> bytes:
+    """One line, with its newline. Agents' text must have been made safe by `text`."""
     return msgspec.json.encode(message) + b"\n"
 
 
-def decode_scene(line: bytes) -> Scene:
-    """Raises ValueError if the line is not a scene."""
+def decode_update(line: bytes) -> Scene | PageContent:
+    """Raises ValueError if the line is neither."""
     try:
-        return _SCENES.decode(line)
+        return _UPDATES.decode(line)
     except msgspec.DecodeError as error:
         raise ValueError(f"not a scene: {error}") from error
 

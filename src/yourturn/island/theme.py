@@ -24,11 +24,17 @@ class Ink(Enum):
     QUESTION = auto()
     ERROR = auto()
     FINISHED = auto()
+    ADDED = auto()
+    ADDED_LINE = auto()
+    REMOVED = auto()
+    REMOVED_LINE = auto()
+    SELECTION = auto()
+    SCROLL_BAR = auto()
 
 
 Theme = Mapping[Ink, str]
 
-# No green: it would say "success".
+# Only a diff has green. Anywhere else it would say "success".
 THEMES: Mapping[str, Theme] = {
     "dark": {
         Ink.SURFACE: "#0c0c0f",
@@ -47,6 +53,12 @@ THEMES: Mapping[str, Theme] = {
         Ink.QUESTION: "#c59bff",
         Ink.ERROR: "#ff6b63",
         Ink.FINISHED: "#5cb3ff",
+        Ink.ADDED: "#8fe3a4",
+        Ink.ADDED_LINE: "#2430c060",
+        Ink.REMOVED: "#ffa19b",
+        Ink.REMOVED_LINE: "#28ff4a42",
+        Ink.SELECTION: "#2d5c8f",
+        Ink.SCROLL_BAR: "#48ffffff",
     },
     "light": {
         Ink.SURFACE: "#fcfcfd",
@@ -65,6 +77,12 @@ THEMES: Mapping[str, Theme] = {
         Ink.QUESTION: "#7c3fdc",
         Ink.ERROR: "#d12c26",
         Ink.FINISHED: "#0a6cdb",
+        Ink.ADDED: "#11632b",
+        Ink.ADDED_LINE: "#2428b857",
+        Ink.REMOVED: "#a3201b",
+        Ink.REMOVED_LINE: "#1ef5352b",
+        Ink.SELECTION: "#b9d8fb",
+        Ink.SCROLL_BAR: "#40000020",
     },
 }
 
@@ -93,10 +111,11 @@ class Font(NamedTuple):
 
 
 HEADLINE = Font(16, 600)
+TITLE = Font(15, 600)
 STRONG = Font(13, 600)
 MEDIUM = Font(13, 500)
 BODY = Font(13)
 SMALL = Font(12)
 SMALL_MEDIUM = Font(12, 500)
 CODE = Font(12, code=True)
-FONTS = (HEADLINE, STRONG, MEDIUM, BODY, SMALL, SMALL_MEDIUM, CODE)
+FONTS = (HEADLINE, TITLE, STRONG, MEDIUM, BODY, SMALL, SMALL_MEDIUM, CODE)

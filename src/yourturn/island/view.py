@@ -5,6 +5,7 @@ place: what is new goes below, and what is over leaves a gap until the hand has 
 """
 
 from collections.abc import Mapping
+from math import inf
 
 from msgspec import Struct, field
 
@@ -16,10 +17,22 @@ from yourturn.island.protocol import (
     SceneNotice,
     SceneSession,
 )
+from yourturn.model import WholeNeed
 from yourturn.structs import replace
 from yourturn.terms import State
 
 Members = tuple[SceneMember, ...]  # Of one card. The first leads.
+
+
+class Page(Struct, frozen=True):
+    """One need in full. It lies over the card or the list from which it was opened."""
+
+    subject: SceneMember | SceneSession  # As it was then, but for its action.
+    known: frozenset[str]  # The leases that were on cards then. Later ones are named below it.
+    whole: WholeNeed | None = None  # Until the monitor has read it, the preview stands in.
+    text_height: float = inf  # The room that its text asks for.
+    is_over: bool = False
+    is_selecting: bool = False  # Text was selected with the mouse, so Ctrl+C must come here.
 
 
 class IslandView(Struct, frozen=True):
@@ -27,6 +40,8 @@ class IslandView(Struct, frozen=True):
     # What is shown.
     cards: tuple[Members, ...] = ()  # The open ones, the one in front first.
     rows: tuple[SceneSession, ...] = ()  # While listing.
+    live: int = 0  # How many rows there are before the ended ones.
+    page: Page | None = None
     tall: Mapping[str, int] = field(default_factory=dict)  # Extra lines, kept so that none flaps.
     busy: frozenset[str] = frozenset()  # They have run something in this turn, and will again.
     unread: tuple[str, ...] = ()  # The leases that "Mark all read" would clear.
@@ -37,6 +52,8 @@ class IslandView(Struct, frozen=True):
     listing: bool = False
     scrolled: int = 0  # Rows above the first one shown.
     cursor: int | None = None  # The chosen row, while the list has the keyboard.
+    filter: str = ""
+    is_typing: bool = False  # Keys go to the filter.
     pointed: bool = False
     hidden: frozenset[SceneNotice] = frozenset()
     # By lease.
@@ -58,7 +75,28 @@ class IslandView(Struct, frozen=True):
 
     @property
     def is_held(self) -> bool:
-        return self.pointed or self.cursor is not None
+        return self.pointed or self.cursor is not None or self.page is not None
+
+    @property
+    def has_keyboard(self) -> bool:
+        return self.cursor is not None or bool(self.page and self.page.is_selecting)
+
+    @property
+    def chosen_row(self) -> SceneSession | None:
+        is_on_a_row = self.cursor is not None and self.cursor < len(self.rows)
+        return self.rows[self.cursor or 0] if is_on_a_row else None
+
+    @property
+    def tucks_away(self) -> bool:
+        """Whether even a blocked agent's card folds once it has had its time."""
+        return self.covered or bool(self.scene.returned_to)
+
+    def row_of(self, lease: str) -> SceneSession | None:
+        return next((row for row in self.scene.sessions if row.lease == lease), None)
+
+    def subject_of(self, lease: str) -> SceneMember | SceneSession | None:
+        members = (member for card in self.scene.cards for member in card.members)
+        return next((m for m in members if m.lease == lease), None) or self.row_of(lease)
 
 
 class Fold(Struct, frozen=True):
@@ -83,7 +121,20 @@ class Hide(Struct, frozen=True):
     notice: SceneNotice
 
 
-Change = Fold | Front | Scroll | Step | Hide
+class OpenPage(Struct, frozen=True):
+    lease: str
+
+
+class ClosePage(Struct, frozen=True):
+    pass
+
+
+class Filter(Struct, frozen=True):
+    text: str
+    is_typing: bool
+
+
+Change = Fold | Front | Scroll | Step | Hide | OpenPage | ClosePage | Filter
 
 
 def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
@@ -107,7 +158,10 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
         hidden=view.hidden.intersection(scene.notices),
     )
     if scene.locked:
-        return arranged(replace(view, listing=False, pointed=False))
+        return arranged(replace(view, listing=False, pointed=False, page=None))
+    if scene.returned_to not in ("", before.returned_to):
+        # Another agent's command must not stand above the dialog that the person has gone to.
+        view = replace(view, listing=False, pointed=False, page=None, peeked=view.leases - new)
     if scene.summons != before.summons:  # A second one puts the list away again.
         return replace(_unfolded(view), cursor=0) if view.cursor is None else change(view, Fold())
     view = arranged(view)
@@ -121,9 +175,23 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
 def change(view: IslandView, wanted: Change) -> IslandView:
     match wanted:
         case Fold():
-            return arranged(replace(view, listing=False)) if view.listing else _unfolded(view)
+            folded = replace(view, listing=False, page=None)
+            return arranged(folded) if view.listing else _unfolded(view)
         case Front(lease):
-            return _afresh(replace(view, chosen=lease))
+            return _afresh(replace(view, chosen=lease, listing=False, page=None))
+        case OpenPage(lease):
+            if view.scene.locked or not (subject := view.subject_of(lease)):
+                return view
+            rows = [row.lease for row in view.rows]
+            cursor = rows.index(lease) if view.cursor is not None and lease in rows else view.cursor
+            return replace(view, page=Page(subject, view.leases), cursor=cursor, is_typing=False)
+        case ClosePage():  # The list keeps its order, so that the cursor stays on its row.
+            return (arranged if view.listing else _afresh)(replace(view, page=None))
+        case Filter(text, is_typing) if text == view.filter:
+            return replace(view, is_typing=is_typing)
+        case Filter(text, is_typing):
+            emptied = replace(view, rows=(), cursor=0, scrolled=0)
+            return arranged(replace(emptied, filter=text, is_typing=is_typing))
         case Scroll(to):
             return replace(view, scrolled=max(0, to))
         case Step(rows):
@@ -134,25 +202,54 @@ def change(view: IslandView, wanted: Change) -> IslandView:
 
 def arranged(view: IslandView) -> IslandView:
     """Works out what is shown from the rest of the view."""
-    scene = view.scene
+    view, scene = replace(view, page=_followed(view)), view.scene
     notices = tuple(notice for notice in scene.notices if notice not in view.hidden)
     if not view.listing or (view.peeking and not view.is_held):
         cards = _open_cards(view)
         cards = _kept_in_place(view, cards) if view.pointed else cards
-        return replace(view, cards=cards, rows=(), notices=notices, listing=False, cursor=None)
+        view = replace(view, listing=False, cursor=None, filter="", is_typing=False)
+        return replace(view, cards=cards, rows=(), notices=notices)
     listed = frozenset(session.lease for session in scene.sessions)
     unread = tuple(session.lease for session in scene.sessions if session.counts_as_unread)
     if not view.pointed:  # A row that grows moves those below it, but not the keyboard's cursor.
-        previewed = (s for s in scene.sessions if s.preview and (s.blocked or s.unread))
+        previewed = (s for s in scene.sessions if s.preview)
         tall = {**dict.fromkeys(view.busy, 1), **view.tall}
         view = replace(view, tall=tall | {s.key: 2 if s.options else 1 for s in previewed})
+    matching = (session for session in scene.sessions if _matches(session, view.filter))
+    rows = tuple(sorted(matching, key=lambda row: row.is_ended))
     if view.is_held:
         seen = tuple(lease for lease in unread if lease in view.unread)
         now = {session.key: session for session in scene.sessions}
         kept = [now.pop(row.key) if row.key in now else _closed(row) for row in view.rows]
-        return replace(view, rows=(*kept, *now.values()), unread=seen, listed=listed)
-    view = replace(view, rows=scene.sessions, unread=unread, notices=notices, mutes=scene.mutes)
-    return replace(view, listed=listed)
+        rows = (*kept, *(row for row in rows if row.key in now))
+        live = max(view.live, _live(rows))  # The list must not shrink under the hand.
+        return replace(view, rows=rows, live=live, unread=seen, listed=listed)
+    view = replace(view, rows=rows, unread=unread, notices=notices, mutes=scene.mutes)
+    return replace(view, live=_live(rows), listed=listed)
+
+
+def is_gone(page: Page, view: IslandView) -> bool:
+    """Whether its need has gone, which it has not yet said."""
+    return not page.is_over and not view.subject_of(page.subject.lease)
+
+
+def _followed(view: IslandView) -> Page | None:
+    """A page's text goes with its need. The page itself stays only to say so to a hand on it."""
+    if not (page := view.page):
+        return None
+    if not page.is_over and (latest := view.subject_of(page.subject.lease)):
+        return replace(page, subject=replace(page.subject, action=latest.action))
+    is_in_use = view.pointed or view.has_keyboard
+    return replace(page, whole=None, is_over=True) if is_in_use else None
+
+
+def _matches(row: SceneSession, words: str) -> bool:
+    said = f"{row.project} {row.branch} {row.agent} {row.host} {row.title} {row.label}".casefold()
+    return all(word in said for word in words.casefold().split())
+
+
+def _live(rows: tuple[SceneSession, ...]) -> int:
+    return max((number for number, row in enumerate(rows, 1) if not row.is_ended), default=0)
 
 
 def _afresh(view: IslandView) -> IslandView:
@@ -163,21 +260,26 @@ def _afresh(view: IslandView) -> IslandView:
 
 def _unfolded(view: IslandView) -> IslandView:
     """The list takes the cards' place, and says all that they did."""
-    empty = replace(view, cards=(), tall={}, scrolled=0)
+    empty = replace(view, cards=(), page=None, tall={}, scrolled=0)
     return _afresh(replace(empty, listing=True, peeked=view.leases))
 
 
 def _open_cards(view: IslandView) -> tuple[Members, ...]:
     peeking = view.peeking
     cards = [
-        card.members
+        tuple(_withheld(m, view.scene.returned_to) for m in card.members)
         for card in view.scene.cards
-        if any(m.lease in peeking or (m.need.blocks and not view.covered) for m in card.members)
+        if any(m.lease in peeking or (m.need.blocks and not view.tucks_away) for m in card.members)
     ]
     cards.sort(
         key=lambda card: (all(m.lease != view.chosen for m in card), not card[0].need.blocks)
     )
     return tuple(cards)
+
+
+def _withheld(member: SceneMember, returned_to: str) -> SceneMember:
+    is_rival = member.need.blocks and returned_to not in ("", member.lease)
+    return replace(member, is_withheld=True) if is_rival else member
 
 
 def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Members, ...]:
@@ -203,4 +305,4 @@ def _steady(shown: SceneMember, latest: SceneMember) -> SceneMember:
 
 def _closed(row: SceneSession) -> SceneSession:
     over = replace(row, need=None, blocked=False, unread=False, action="", preview="", options="")
-    return replace(over, state=State.IDLE, label="closed")
+    return replace(over, state=State.IDLE, label="closed", lease="", is_read=False, is_ended=True)

@@ -12,6 +12,7 @@ from yourturn.island import rows
 from yourturn.island.canvas import Canvas
 from yourturn.island.geometry import Rect
 from yourturn.island.native import WindowSystem
+from yourturn.island.page_text import PageText
 from yourturn.island.panel import ARMING, Button, Command, Label, Panel, ShowMenu
 from yourturn.island.protocol import Request
 from yourturn.island.theme import Theme
@@ -44,6 +45,18 @@ class Window(Canvas):
         self._parked = QCursor.pos()
         self._placed: dict[object, float] = {}  # When each button came to be where it is.
         self._stand_ins: dict[object, QWidget] = {}
+        self._text: PageText | None = None
+        self.advanced.connect(self._place_text)
+
+    def adopt(self, text: PageText) -> None:
+        """Shows that widget wherever a panel has a place for it."""
+        self._text = text
+        text.setParent(self)
+        text.touched.connect(self._hover)
+
+    def _place_text(self) -> None:
+        if self._text:
+            self.lay_over(self._text, self.panel.text_area if self.panel else None)
 
     def present(self, panel: Panel, frame: Rect, theme: Theme, *, flow: bool = True) -> None:
         changed, moved = panel != self.panel, frame != self.frame or not self.panel
@@ -53,6 +66,7 @@ class Window(Canvas):
         super().present(panel, frame, theme, flow=flow)
         self._placed = {at: placed.get(at, now) for at in map(self._place_of, panel.buttons)}
         if changed:
+            self._place_text()
             self._describe(panel)
             self._point(self._pointer)
 
@@ -113,6 +127,9 @@ class Window(Canvas):
             press.dragging |= way.manhattanLength() >= QApplication.startDragDistance()
             if press.dragging:
                 self.dragged.emit(point, QPointF(press.frame.centre[0], press.frame.y) + way)
+        self._hover(point)
+
+    def _hover(self, point: QPointF) -> None:
         self._point(point)
         self.pointed.emit(point.toPoint() != self._parked)
 
@@ -137,8 +154,7 @@ class Window(Canvas):
             self.scrolled.emit(whole)
 
     def enterEvent(self, event: QEnterEvent) -> None:  # noqa: N802
-        self._point(event.globalPosition())
-        self.pointed.emit(event.globalPosition().toPoint() != self._parked)
+        self._hover(event.globalPosition())
 
     def leaveEvent(self, event: QEvent) -> None:  # noqa: N802
         self._point(None)

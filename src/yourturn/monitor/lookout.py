@@ -43,7 +43,7 @@ class Brief(NamedTuple):
     targets: Mapping[SessionRef, Target] = {}  # Each needs a label.
     probed: frozenset[SessionRef] = frozenset()  # For these, the person's whereabouts matter.
     unshown: frozenset[SessionRef] = frozenset()
-    ending_when_seen: frozenset[SessionRef] = frozenset()
+    watched: frozenset[SessionRef] = frozenset()  # For these, it matters whether they are in view.
     minds_lock: bool = False  # Something is on screen that a lock must hide.
     shows_words: bool = False  # It includes an agent's words.
 
@@ -124,14 +124,14 @@ class Lookout:
         self._plans = plans = await in_thread(lambda: self._plan(brief)) if brief.targets else {}
         labels = {ref: each.plan.label if each.plan.steps else "" for ref, each in plans.items()}
         no_ways = {ref: each.plan.reason for ref, each in plans.items() if not each.plan.steps}
-        asks = brief.minds_lock or (alerts.presence and (brief.probed or brief.ending_when_seen))
+        asks = brief.minds_lock or (alerts.presence and (brief.probed or brief.watched))
         desk = Desk()
         if asks and _has_desktop():
             self._lock.update((desk := await look()).locked)
         presence = Presence(desk.idle, bool(desk.locked), looked=brief.probed)
         seats = {
             ref: plans[ref].plan
-            for ref in brief.unshown | brief.ending_when_seen
+            for ref in brief.unshown | brief.watched
             if alerts.presence and desk.idle is not None
             if plans[ref].plan.exact
         }

@@ -10,12 +10,16 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
+from yourturn.jump.execute import Visits
 from yourturn.jump.plan import Targets
 from yourturn.leases import resets
+from yourturn.leases.rules import Presence
 from yourturn.leases.values import Acknowledge, Command, Mute, key_of
+from yourturn.monitor import dialog
 from yourturn.monitor.actions import Actions, Result
 from yourturn.monitor.folder import StateFolder
 from yourturn.monitor.lookout import Brief, Lookout
+from yourturn.monitor.page import PageReader
 from yourturn.monitor.tick import Monitor, Tick
 from yourturn.monitor.upgrade import Installation
 from yourturn.notices import Notices, log, log_failure
@@ -27,6 +31,7 @@ from yourturn.sinks import (
     Diagnose,
     EditSettings,
     Open,
+    Read,
     Request,
     Sinks,
     Stop,
@@ -51,6 +56,7 @@ from yourturn.terms import Phase, SessionRef, State
 
 _DECIDING = "Deciding what to show"
 _MOST_LABELLED = 30
+_LONGEST_RETURN = 20.0  # Seconds from setting out for a session to acknowledging its need.
 _RETRY = 1.0  # Seconds after a tick that failed.
 
 
@@ -126,6 +132,8 @@ class _Loop:
         self._desktop = desktop = DesktopSink(paths, ledger, notices, self._obey, lock)
         phone = PhoneSink(ledger, notices)
         self._sinks = Sinks([desktop, phone, output, ScriptSink(notices)], notices)
+        self._page = PageReader(notices, desktop.fill_page)
+        self._dialog: dialog.Dialog | None = None
         self._commands: list[Command] = []
         self._opening: dict[SessionRef, str] = {}  # With the token of each click.
         self._latest: Tick | None = None
@@ -172,7 +180,7 @@ class _Loop:
                 for request in received:
                     self._obey(request)
                 self._tick()
-            return self._monitor.deadline
+            return min(self._monitor.deadline, self._dialog.until if self._dialog else inf)
         self._sinks.show(Wanted(self._file.settings))  # No card is known to be true any more.
         self._shown_for = None
         return now + _RETRY
@@ -191,8 +199,9 @@ class _Loop:
             need = resets.as_of(time.time(), session).need
             lease = key_of(session, need).id if need else None
             self._actions.open(self._targets.of(session), lease, settings, opening[session.ref])
-        returning = self._actions.returning
-        circumstances = findings, self._is_unfolded, returning, self._notices.announced
+        self._page.follow(self._tracker.sessions, settings)
+        returning, returned_to = self._actions.returning, self._follow_dialog(findings.presence)
+        circumstances = findings, self._is_unfolded, returning, returned_to, self._notices.announced
         if not self._latest or not (tick or self._shown_for != circumstances):
             return
         self._shown_for = circumstances
@@ -200,7 +209,7 @@ class _Loop:
         wanted = Wanted.of(
             settings, outcome, snapshot, findings.labels, findings.presence, findings.no_ways
         )
-        self._sinks.show(replace(wanted, returning=returning))
+        self._sinks.show(replace(wanted, returning=returning, returned_to=returned_to))
         self._sinks.happened(outcome.events if tick else (), wanted)
         self._lookout.brief(self._brief(self._latest))
         if self._latest.is_ready and not was_ready:
@@ -208,6 +217,21 @@ class _Loop:
                 self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
             log.info("Ready, with %d sessions.", len(self._tracker.sessions))
             self._sinks.ready()
+
+    def _note_return(self, lease: str) -> None:
+        """Every way back, in any process, notes its visit and then acknowledges the need."""
+        if self._latest and self._desktop.has_island:
+            since = time.time() - Visits(self._paths.visits, ()).last(lease)
+            if 0 <= since < _LONGEST_RETURN:
+                views = self._latest.snapshot.sessions
+                self._dialog = dialog.arrived_at(lease, views, clock.steady())
+
+    def _follow_dialog(self, presence: Presence) -> str:
+        """Returns its lease, while the person is at one."""
+        if self._dialog and self._latest:
+            views = self._latest.snapshot.sessions
+            self._dialog = dialog.followed(self._dialog, views, presence, clock.steady())
+        return self._dialog.lease if self._dialog else ""
 
     def _brief(self, tick: Tick) -> Brief:
         sessions, live, probed = (
@@ -217,7 +241,9 @@ class _Loop:
         )
         listed = tick.snapshot.sessions[:_MOST_LABELLED]
         viewed = probed | tick.outcome.glance
-        labelled = viewed.union(view.ref for view in listed if self._is_unfolded)
+        returned_to = {self._dialog.ref} if self._dialog else set()
+        labelled = viewed.union(returned_to, (view.ref for view in listed if self._is_unfolded))
+        ending = {ref for ref in viewed if (need := sessions[ref].need) and need.ends_when_seen}
         is_counting = any(view.state is not State.IDLE for view in listed[:1])
         is_on_screen = is_counting or bool(tick.snapshot.notices)
         shows_words = bool(tick.outcome.cards) or self._is_unfolded
@@ -226,7 +252,7 @@ class _Loop:
             {ref: self._targets.of(sessions[ref]) for ref in labelled},
             probed,
             frozenset(ref for ref in probed if live[ref].phase is not Phase.SHOWN),
-            frozenset(r for r in viewed if (need := sessions[r].need) and need.ends_when_seen),
+            frozenset(ending | returned_to),
             shows_words or (self._desktop.has_island and is_on_screen),
             shows_words,
         )
@@ -251,6 +277,11 @@ class _Loop:
                 self._desktop.summon()
             case Unfolded(is_open):
                 self._is_unfolded = is_open
+            case Read():
+                self._page.ask(request)
+            case Acknowledge((lease,)):
+                self._note_return(lease)
+                self._commands.append(request)
             case _:
                 self._commands.append(request)
         self._alarm.ring()

@@ -22,6 +22,7 @@ __all__ = [
     "Diagnose",
     "EditSettings",
     "Open",
+    "Read",
     "Request",
     "Sink",
     "Sinks",
@@ -43,6 +44,7 @@ class Wanted(Struct, frozen=True):
     locked: bool = False
     away: bool = False
     returning: frozenset[str] = frozenset()  # Leases whose click is still being acted on.
+    returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
 
     @classmethod
     def of(
@@ -73,7 +75,16 @@ class Open(Struct, frozen=True):
     token: str = ""  # The desktop's leave to take the focus, if the click brought it.
 
 
-Request = Command | Open | Toggle | EditSettings | Diagnose | Unfolded | Select | Summon | Stop
+class Read(Struct, frozen=True):
+    """Asks for the whole need of the island's page, or with no session, says that it has closed."""
+
+    ref: SessionRef | None = None
+    lease: str = ""
+
+
+Request = (
+    Command | Open | Read | Toggle | EditSettings | Diagnose | Unfolded | Select | Summon | Stop
+)
 
 
 class Sink:

@@ -13,6 +13,7 @@ from math import inf
 from pathlib import Path
 
 from yourturn.jump.terminals.linux import WINDOW_CALLS
+from yourturn.model import WholeNeed
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.settings import Settings
@@ -145,6 +146,10 @@ class DesktopSink(Sink):
     def summon(self) -> None:
         if self._island:
             self._island.summon()
+
+    async def fill_page(self, lease: str, whole: WholeNeed) -> None:
+        if self._island:
+            await self._island.fill_page(lease, whole)
 
     def note(self, message: str) -> None:
         if self._island:

@@ -17,16 +17,17 @@ import psutil
 
 from yourturn import projects, wording
 from yourturn.island import protocol as p
-from yourturn.leases.values import Acknowledge, Mute, Snooze
-from yourturn.model import Member
+from yourturn.leases.values import Acknowledge, MarkUnread, Mute, Snooze
+from yourturn.model import Member, WholeNeed
 from yourturn.notices import Notices
-from yourturn.sinks import Open, Request, Stop, Wanted
+from yourturn.sinks import Open, Read, Request, Stop, Wanted
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
 from yourturn.system.desk import ScreenLock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
+from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, NeedKind, SessionRef, Topic
-from yourturn.text import gist, plain
+from yourturn.text import gist, plain, visible, visible_lines
 
 # Seconds that it may take.
 _STARTING = 20.0
@@ -77,6 +78,12 @@ class Island(Child[str]):
     def summon(self) -> None:
         self._summons += 1
         self._send()
+
+    async def fill_page(self, lease: str, whole: WholeNeed) -> None:
+        line = await in_thread(lambda: p.encode(p.PageContent(lease, _safe(whole))))
+        await self._lock.check()
+        if self.is_talking and not self._lock.is_locked:  # Or else the next scene closes the page.
+            self.write(line)
 
     def dismiss(self) -> None:
         self._task.cancel()
@@ -146,6 +153,12 @@ class Island(Child[str]):
                 self._obey(Snooze(leases, p.SNOOZE_SECONDS))
             case p.DismissClicked(leases):
                 self._obey(Acknowledge(leases))
+            case p.UnreadClicked(leases):
+                self._obey(MarkUnread(leases))
+            case p.PageOpened(key, lease):
+                self._obey(Read(SessionRef(*json.loads(key)), lease))
+            case p.PageClosed():
+                self._obey(Read())
             case p.MuteClicked(seconds, folder):
                 folder = unquote(folder, errors="surrogatepass")
                 self._obey(Mute(inf if seconds is None else seconds, folder))
@@ -266,6 +279,7 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
         locked=wanted.locked,
         away=wanted.away,
         summons=summons,
+        returned_to=wanted.returned_to,
         note=note,
     )
 
@@ -295,6 +309,9 @@ def _session(view: SessionView, action: str) -> p.SceneSession:
         options=plain(view.options),
         context=view.context,
         muted=view.muted,
+        folder=_opaque(projects.exact_name(view.location)),
+        is_read=bool(view.lease) and not (view.unread or view.silenced),
+        is_ended=view.alive is False and not (view.unread or view.blocked),
         action=action,
     )
 
@@ -322,6 +339,12 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
         action=member.action,
         no_way=wording.no_way(member),
     )
+
+
+def _safe(whole: WholeNeed) -> WholeNeed:
+    text, diff, prompt = map(visible_lines, (whole.text, whole.diff, whole.prompt))
+    files, reason = tuple(map(visible, whole.files)), visible(whole.reason)
+    return replace(whole, text=text, diff=diff, prompt=prompt, files=files, reason=reason)
 
 
 def _opaque(folder: str) -> str:

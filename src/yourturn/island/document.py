@@ -1,0 +1,96 @@
+"""What a page says of a whole need, and in what order."""
+
+import re
+from collections.abc import Iterator
+
+from yourturn.island import labels, markdown
+from yourturn.island.blocks import Block, Run, Span, Style, Table, verbatim
+from yourturn.island.protocol import Scene
+from yourturn.island.view import Page
+from yourturn.model import WholeNeed
+from yourturn.terms import NeedKind
+from yourturn.wording.whole import FILES, PROMPT, notes
+
+MOST_LINES = 20_000  # Of one part. Each costs Qt a block, and a megabyte can hold a million.
+_LAST_LINES = 1000  # Those of them that are taken from its end.
+_GAP, _PART_GAP = 8, 16
+_OPTION = re.compile(r" *(\d+\.) (.*)")
+_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_SIGNS = {"+": Style.ADDED, "-": Style.REMOVED, "@": Style.HUNK, "\\": Style.HUNK}
+
+
+def content(page: Page, scene: Scene) -> WholeNeed | None:
+    """What the page shows now."""
+    if page.whole or page.is_over:
+        return page.whole
+    subject = page.subject
+    kind, preview = subject.need or NeedKind.FINISHED, labels.preview(subject, scene)
+    is_plan = kind is NeedKind.APPROVAL and not subject.is_command
+    return WholeNeed(kind, preview, is_markdown=is_plan, reason="Reading the rest…")
+
+
+def blocks(whole: WholeNeed) -> Iterator[Block | Table]:
+    """They are made one at a time, so that a long text can be shown before all of it is ready."""
+    text, diff, prompt, files = parts = [
+        each.replace("\r\n", "\n").strip("\n")
+        for each in (whole.text, whole.diff, whole.prompt, "\n".join(whole.files))
+    ]
+    for note in notes(whole):
+        yield from verbatim(note, Style.NOTE, _GAP)
+    if any(part.count("\n") >= MOST_LINES for part in parts):
+        note = "Some lines are left out here, and `yourturn show` prints them."
+        yield from verbatim(note, Style.NOTE, _GAP)
+    if text:
+        yield from _text(_shortened(text), whole)
+    if diff:
+        yield from _diff(_shortened(diff))
+    for label, part, style in (
+        (FILES, files, Style.CONTEXT),
+        (PROMPT, prompt, Style.ASIDE),
+    ):
+        if part:
+            yield from verbatim(label, Style.LABEL, _PART_GAP)
+            yield from verbatim(_shortened(part), style, 2)
+
+
+def _shortened(text: str) -> str:
+    lines = text.split("\n")
+    if (extra := len(lines) - MOST_LINES) > 0:
+        lines[-_LAST_LINES - extra : -_LAST_LINES] = ["", f"… {extra:,} lines left out …", ""]
+    return "\n".join(lines)
+
+
+def _text(text: str, whole: WholeNeed) -> Iterator[Block | Table]:
+    if whole.is_markdown:
+        return markdown.blocks(text)
+    if whole.kind is NeedKind.QUESTION:
+        return _questions(text)
+    return verbatim(text, Style.COMMAND if whole.kind is NeedKind.APPROVAL else Style.PROSE, _GAP)
+
+
+def _questions(text: str) -> Iterator[Block]:
+    """An option hangs from its number, with its description below it."""
+    for block in verbatim(text, Style.PROSE, _GAP):
+        line = block.runs[0].text
+        if option := _OPTION.fullmatch(line):
+            yield Block((Run(option[2], Span.BOLD),), Style.PROSE, 6, 1, option[1])
+        elif line.startswith(" "):
+            yield block._replace(runs=(Run(line.removeprefix("   ")),), style=Style.ASIDE, depth=1)
+        else:
+            yield block
+
+
+def _diff(diff: str) -> Iterator[Block]:
+    """A hunk says how long it is, which tells a removed `-- comment` from a file's name."""
+    old = new = 0
+    gap = _GAP
+    for line in diff.split("\n"):
+        style = _SIGNS.get(line[:1], Style.CONTEXT)
+        if hunk := _HUNK.match(line):
+            old, new = (int(count or 1) for count in hunk.groups())
+        elif old <= 0 and new <= 0 and line.startswith(("--- ", "+++ ")):
+            style, gap = Style.FILE, _GAP * line.startswith("-")
+        elif style is not Style.HUNK:
+            old, new = old - (style is not Style.ADDED), new - (style is not Style.REMOVED)
+        yield from verbatim(line, style, gap)
+        gap = 0

@@ -1,0 +1,103 @@
+"""What each key does while the island has the keyboard."""
+
+from typing import NamedTuple
+
+from yourturn.island.panel import Command, TextAction
+from yourturn.island.protocol import (
+    MUTE_SECONDS,
+    DismissClicked,
+    MuteClicked,
+    OpenClicked,
+    Scene,
+    SceneSession,
+    SnoozeClicked,
+    UnreadClicked,
+)
+from yourturn.island.view import ClosePage, Filter, Fold, IslandView, OpenPage, Step
+
+_LONGEST_FILTER = 60  # Characters.
+_ENTER = ("Return", "Enter")
+_ALL_ROWS = 10**6
+# What each does in the list, and on a page.
+_MOVES = {
+    **dict.fromkeys(("Down", "J"), (Step(1), TextAction.LINE_DOWN)),
+    **dict.fromkeys(("Up", "K"), (Step(-1), TextAction.LINE_UP)),
+    "PgDown": (Step(5), TextAction.PAGE_DOWN),
+    "PgUp": (Step(-5), TextAction.PAGE_UP),
+    "End": (Step(_ALL_ROWS), TextAction.TO_END),
+    "Home": (Step(-_ALL_ROWS), TextAction.TO_START),
+}
+_ROW_HINTS = {"D": "dismiss", "S": "snooze", "M": "mute", "U": "mark unread"}
+# Qt calls the Command key Ctrl on macOS.
+_CLIPBOARD = {"Ctrl+C": TextAction.COPY, "Ctrl+A": TextAction.SELECT_ALL}
+
+
+class Key(NamedTuple):
+    name: str  # As Qt writes it: "Esc", "D", "Ctrl+C".
+    text: str = ""  # What it would type.
+    is_repeat: bool = False
+
+
+def hints(view: IslandView) -> list[dict[str, str]]:
+    """Lines that name each key, with what it does."""
+    if view.cursor is None:
+        return []
+    if view.page:
+        rest = {} if view.page.is_over else {"↑↓": "scroll", "Enter": "go there", **_ROW_HINTS}
+        return [{"Space": "show less", **rest}]
+    if view.is_typing:
+        return [{"↑↓": "choose", "Enter": "keep the filter", "Esc": "clear it"}]
+    first = {"↑↓": "choose", "Space": "show all", "Enter": "go there", "Esc": "close"}
+    return [first, {**_ROW_HINTS, "/": "filter"}]
+
+
+def commands(view: IslandView, key: Key) -> list[Command]:
+    if view.page:
+        if key.name in _CLIPBOARD:
+            return [_CLIPBOARD[key.name]]
+        if view.cursor is None:  # Only a selection took the keyboard, so the key may be a stray.
+            return [ClosePage()] if key.name == "Esc" else []
+    elif view.is_typing and (typed := _typed(view.filter, key)):
+        return [typed]
+    if key.name in _MOVES:
+        return [_MOVES[key.name][bool(view.page)]]
+    if key.is_repeat:
+        return []
+    if view.page:
+        if key.name in ("Space", "Esc"):
+            return [ClosePage()]
+        row = None if view.page.is_over else view.row_of(view.page.subject.lease)
+    elif key.name == "Esc":
+        return [Filter("", is_typing=False) if view.filter else Fold()]
+    elif key.name == "/":
+        return [Filter(view.filter, is_typing=True)]
+    else:
+        row = view.chosen_row
+    return _on_row(row, view.scene, key.name) if row else []
+
+
+def _typed(text: str, key: Key) -> Filter | None:
+    if key.name == "Backspace":
+        return Filter(text[:-1], is_typing=True)
+    if key.name in ("Esc", *_ENTER):
+        return Filter("" if key.name == "Esc" else text, is_typing=False)
+    if key.text and key.text.isprintable():
+        return Filter((text + key.text)[:_LONGEST_FILTER], is_typing=True)
+    return None
+
+
+def _on_row(row: SceneSession, scene: Scene, name: str) -> list[Command]:
+    if name in _ENTER and row.action:
+        return [OpenClicked(row.key)]
+    if name == "Space" and row.lease:
+        return [OpenPage(row.lease)]
+    if name in ("D", "Del") and row.unread:
+        return [DismissClicked((row.lease,)), Step(1)]
+    if name == "S" and row.lease:
+        return [SnoozeClicked((row.lease,)), Step(1)]
+    if name == "U" and row.is_read:
+        return [UnreadClicked((row.lease,))]
+    if name == "M" and row.folder:
+        is_muted = any(mute.folder == row.folder for mute in scene.mutes)
+        return [MuteClicked(0 if is_muted else MUTE_SECONDS, row.folder)]
+    return []

@@ -1,0 +1,220 @@
+"""A page's text, in Qt's own widget, which scrolls and selects. A long one is filled in slices."""
+
+import re
+import time
+from collections.abc import Iterator
+from math import inf
+
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QGuiApplication,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QTextBlock,
+    QTextCursor,
+    QTextOption,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractSlider, QFrame, QTextEdit
+
+from yourturn.island import document, fonts, page
+from yourturn.island.blocks import LONGEST_BLOCK, Block, Style, Table, safe
+from yourturn.island.panel import LINE, TextAction
+from yourturn.island.theme import CODE, Ink, Theme
+from yourturn.island.typeset import BAND_PADDING, CONTINUES, LOOKS, PADDING, STYLE, Typesetter
+from yourturn.model import WholeNeed
+
+_SLICE = 0.012  # Seconds of filling, after which the island's other work has its turn.
+_BATCH = 25  # Blocks, at most.
+_BAR_WIDTH = 10
+_BLOCK_END = re.compile("[\u2029\ufdd0\ufdd1]")  # The last two end a table's cells.
+_MOVES = {
+    TextAction.LINE_UP: QAbstractSlider.SliderAction.SliderSingleStepSub,
+    TextAction.LINE_DOWN: QAbstractSlider.SliderAction.SliderSingleStepAdd,
+    TextAction.PAGE_UP: QAbstractSlider.SliderAction.SliderPageStepSub,
+    TextAction.PAGE_DOWN: QAbstractSlider.SliderAction.SliderPageStepAdd,
+    TextAction.TO_START: QAbstractSlider.SliderAction.SliderToMinimum,
+    TextAction.TO_END: QAbstractSlider.SliderAction.SliderToMaximum,
+}
+
+
+class PageText(QTextEdit):
+    """It is no `QTextBrowser`, and its document has no anchor or image, so nothing is fetched."""
+
+    touched = Signal(QPointF)  # By the pointer, at that place on the screen.
+    selected = Signal()  # With the mouse.
+    menu_asked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        # The text has one width with or without the bar, so it is never laid out twice.
+        self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
+        self.setLineWrapColumnOrWidth(page.TEXT_WIDTH - _BAR_WIDTH)
+        self.setTabStopDistance(fonts.metrics(CODE).horizontalAdvance(" " * 4))
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setAccessibleName("The whole text")
+        self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
+        self.verticalScrollBar().setSingleStep(2 * LINE)
+        self.verticalScrollBar().setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        for part in (self.viewport(), self.verticalScrollBar()):
+            part.setMouseTracking(True)
+            part.installEventFilter(self)
+        self._whole: WholeNeed | None = None
+        self._theme: Theme = {}
+        self._rest: Iterator[Block | Table] = iter(())
+        self._filling = QTimer(self, interval=0)
+        self._filling.timeout.connect(self._fill)
+
+    @property
+    def wanted_height(self) -> float:
+        return inf if self._filling.isActive() else self._height()
+
+    def follow(self, whole: WholeNeed | None, theme: Theme) -> None:
+        """Without a need it keeps nothing of the last."""
+        if whole == self._whole and (theme is self._theme or not whole):
+            return
+        scrolled = self.verticalScrollBar().value() if whole == self._whole else 0
+        if theme is not self._theme:
+            self._dress(theme)
+        self._whole, self._theme = whole, theme
+        self.clear()
+        self._typesetter = Typesetter(self.document(), theme)
+        self._rest = document.blocks(whole) if whole else iter(())
+        self._filling.start()
+        while self._filling.isActive() and self._height() <= scrolled + page.MOST_TEXT:
+            self._add_batch()
+        self.moveCursor(QTextCursor.MoveOperation.Start)  # Qt scrolls to it when it is shown.
+        self.verticalScrollBar().setValue(scrolled)
+
+    def act(self, action: TextAction) -> bool:
+        """Returns whether something was copied: the selection, or else the need's own text."""
+        if action in _MOVES:
+            self.verticalScrollBar().triggerAction(_MOVES[action])
+        elif action is TextAction.SELECT_ALL:
+            self.selectAll()
+        elif self.textCursor().hasSelection():
+            self.copy()
+            return True
+        elif self._whole and (text := self._whole.diff or self._whole.text):
+            QGuiApplication.clipboard().setText(safe(text))
+            return True
+        return False
+
+    def _fill(self) -> None:
+        until = time.monotonic() + _SLICE
+        while self._filling.isActive() and time.monotonic() < until:
+            self._add_batch()
+
+    def _add_batch(self) -> None:
+        batch, size = [], 0
+        for part in self._rest:
+            batch.append(part)
+            size += (
+                sum(len(r.text) for r in part.runs) if isinstance(part, Block) else LONGEST_BLOCK
+            )
+            if size >= LONGEST_BLOCK or len(batch) == _BATCH:
+                break
+        else:
+            self._filling.stop()
+        self._typesetter.add(batch)
+
+    def _height(self) -> float:
+        return self.document().size().height()
+
+    def _dress(self, theme: Theme) -> None:
+        self.setStyleSheet(f"""
+            QTextEdit {{
+                background: transparent; border: none;
+                selection-background-color: {theme[Ink.SELECTION]};
+                selection-color: {theme[Ink.TEXT]};
+            }}
+            QScrollBar {{
+                background: transparent; width: {_BAR_WIDTH}px; margin: 6px 3px 6px 1px;
+            }}
+            QScrollBar::handle {{
+                background: {theme[Ink.SCROLL_BAR]}; border-radius: 3px; min-height: 28px;
+            }}
+            QScrollBar::handle:hover {{ background: {theme[Ink.FAINT]}; }}
+            QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
+            QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
+        """)
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        """Qt's blocks have no padding and no round corners, so their bands are painted here."""
+        top = self.verticalScrollBar().value()
+        block = self.cursorForPosition(QPoint(0, -2 * LINE)).block()
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            while block.isValid() and (rect := self._rect(block)).top() < top + self.height():
+                block = self._paint_band(painter, block, rect.translated(0, -top)).next()
+        super().paintEvent(event)
+
+    def _paint_band(self, painter: QPainter, block: QTextBlock, rect: QRectF) -> QTextBlock:
+        """Returns the last block that the band covers."""
+        style = _style(block)
+        look, right = LOOKS[style], self.lineWrapColumnOrWidth() - PADDING
+        if style is Style.RULE:
+            line = QRectF(PADDING, round(rect.center().y()) + 4, right - PADDING, 1)
+            painter.fillRect(line, QColor(self._theme[look.ink]))
+        elif style is Style.QUOTE:
+            bar = QRectF(PADDING + 4, rect.y(), 2, rect.height())
+            painter.fillRect(bar, QColor(self._theme[Ink.SCROLL_BAR]))
+        elif look.band and not look.is_boxed:
+            whole_width = QRectF(0, rect.y(), self.viewport().width(), rect.height())
+            painter.fillRect(whole_width, QColor(self._theme[look.band]))
+        elif look.band:
+            shape, top = block.blockFormat(), self._rect(block).top()
+            while (
+                _style(after := block.next()) is style
+                and not after.blockFormat().topMargin()
+                and self._rect(block).bottom() - top < self.height() + 4 * LINE
+            ):
+                block = after
+            left = PADDING + shape.leftMargin() + shape.textIndent() - shape.rightMargin()
+            box = QRectF(left, rect.y(), right - left, self._rect(block).bottom() - top)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(self._theme[look.band]))
+            painter.drawRoundedRect(box.adjusted(0, -BAND_PADDING, 0, BAND_PADDING), 8, 8)
+        return block
+
+    def _rect(self, block: QTextBlock) -> QRectF:
+        """The lines of a block, at their fixed height. Qt sets the letters a little low."""
+        top = self.document().documentLayout().blockBoundingRect(block).top()
+        return QRectF(0, round(top) + 1, 0, block.layout().lineCount() * LINE)
+
+    def createMimeDataFromSelection(self) -> QMimeData:  # noqa: N802
+        """Plain text only, in which a very long line is one line again."""
+        cursor, data = self.textCursor(), QMimeData()
+        block = self.document().findBlock(cursor.selectionStart())
+        first, *others = _BLOCK_END.split(cursor.selectedText())
+        pieces = [first]
+        for piece in others:
+            block = block.next()
+            pieces += ["" if block.blockFormat().boolProperty(CONTINUES) else "\n", piece]
+        data.setText("".join(pieces).replace("\u2028", "\n"))
+        return data
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:  # noqa: N802
+        if isinstance(event, QMouseEvent | QWheelEvent):
+            self.touched.emit(event.globalPosition())
+        return super().eventFilter(watched, event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:  # noqa: N802
+        super().mouseReleaseEvent(event)
+        if event.button() is Qt.MouseButton.RightButton:
+            self.menu_asked.emit()
+        elif self.textCursor().hasSelection():
+            self.selected.emit()
+
+
+def _style(block: QTextBlock) -> Style:
+    return Style(block.blockFormat().intProperty(STYLE) or Style.PROSE.value)
