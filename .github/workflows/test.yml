@@ -76,6 +76,14 @@ jobs:
       - name: Compile every AppleScript
         if: ${{ !cancelled() && runner.os == 'macOS' }}
         run: python -m pytest tests/jump/test_applescript.py
+      - name: Start the monitor through the real launchd, as yourturn.app
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        timeout-minutes: 5
+        run: |
+          trap 'yourturn stop; yourturn autostart off' EXIT
+          yourturn autostart on | tee /dev/stderr | grep 'whether yourturn can'
+          yourturn start
+          (yourturn doctor --json || true) | tee /dev/stderr | grep 'as the app yourturn'
       - name: Run demo and doctor on the machine's own desktop
         if: ${{ !cancelled() && runner.os != 'Linux' }}
         timeout-minutes: 10
