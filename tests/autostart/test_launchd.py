@@ -21,6 +21,7 @@ from tests.support.waiting import until
 from yourturn.autostart import Launch, bundle
 from yourturn.autostart.files import launchd_entry
 from yourturn.cli import autostart, start
+from yourturn.doctor import permissions
 from yourturn.errors import Refusal
 from yourturn.state import snapshot
 
@@ -76,6 +77,10 @@ def test_start_runs_it_under_the_app_with_the_shells_variables_and_stop_ends_bot
     assert "is watching" in said.out
     assert "launchd" not in said.err
     assert applet.pid in [parent.pid for parent in monitor(home).parents()]
+    (identity,) = permissions.examine(
+        paths(home), permissions.ask(paths(home), None), None, wants_focus=False
+    )
+    assert identity.message == "macOS knows the monitor as the app yourturn."
     variables = monitor(home).environ()
     assert (variables["PATH"], variables["LESS_TERMCAP_md"]) == (
         os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.environ["PATH"].split(":")))),

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from yourturn import wording
 from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import Finding, Level, agents, away, desktop, editors
+from yourturn.doctor import Finding, Level, agents, away, desktop, editors, permissions
 from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.settings.salvage import salvage
@@ -80,9 +80,11 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     yield from agents.examine(scanner, onlooker.reporting, notices)
     fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
-    yield from desktop.examine(settings, sound_fault=snapshot.notice(Topic.SOUND))
+    yield from desktop.examine(paths, settings, sound_fault=snapshot.notice(Topic.SOUND))
     yield from editors.examine(System())
-    yield from away.examine(settings)
+    yield from (asked := list(away.examine(settings)))
+    if sys.platform == "darwin":
+        yield from permissions.unreached(snapshot.notices, asked)
 
 
 def _monitor(snapshot: Snapshot, running: Running, paths: Paths) -> Iterator[Finding]:

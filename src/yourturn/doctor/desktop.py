@@ -10,12 +10,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from yourturn.doctor import Finding, Level
+from yourturn.doctor import Finding, Level, permissions
 from yourturn.errors import Refusal
 from yourturn.island import protocol
 from yourturn.jump import planner, steps
 from yourturn.jump.route import Route, route
 from yourturn.jump.system import System
+from yourturn.jump.terminals import macos
+from yourturn.paths import Paths
 from yourturn.settings import Settings
 from yourturn.sinks.desktop import chime, island_obstacle, island_suits_wayland
 from yourturn.sinks.desktop.island import command as island_command
@@ -28,23 +30,29 @@ from yourturn.text import plain
 _PATIENCE = 20.0  # Seconds.
 
 
-def examine(settings: Settings, *, sound_fault: Notice | None) -> Iterator[Finding]:
+def examine(paths: Paths, settings: Settings, *, sound_fault: Notice | None) -> Iterator[Finding]:
     island = _island(settings.alerts.surface)
     yield island
     yield _notifications(needed=island.level is not Level.OK)
     yield from _sound(settings, sound_fault)
-    is_quiet = settings.alerts.do_not_disturb and asyncio.run(desk.do_not_disturb())
-    if is_quiet is None and sys.platform == "darwin":
-        cure = "Give Full Disk Access to what starts the monitor, or use `yourturn mute`."
-        yield Finding("alerts", Level.NOTE, "Focus cannot be read, and so holds no card.", cure)
-    if is_quiet:
-        cure = "Turn it off, or set [alerts] do_not_disturb = false."
-        yield Finding("alerts", Level.NOTE, "Do-not-disturb is on, and holds cards back.", cure)
     system = System()
     seat = system.seat(os.getpid())
     way = route(seat, os.getcwd(), system) if seat and (seat.tty or os.name == "nt") else None
+    wants_quiet, may_ask_terminal = settings.alerts.do_not_disturb, True
+    if sys.platform == "darwin":
+        apps = {place.app for place in way.places} if way else set()
+        terminal = next((app for app in macos.SCRIPTS if app.id in apps), None)
+        allowed = permissions.ask(paths, terminal)
+        yield from permissions.examine(paths, allowed, terminal, wants_focus=wants_quiet)
+        is_quiet = wants_quiet and allowed and allowed.focus
+        may_ask_terminal = not terminal or bool(allowed and allowed.automation)
+    else:
+        is_quiet = wants_quiet and asyncio.run(desk.do_not_disturb())
+    if is_quiet:
+        cure = "Turn it off, or set [alerts] do_not_disturb = false."
+        yield Finding("alerts", Level.NOTE, "Do-not-disturb is on, and holds cards back.", cure)
     yield from _returning(settings, way, system)
-    yield _presence(settings, way)
+    yield _presence(settings, way, may_ask_terminal=may_ask_terminal)
 
 
 def _island(surface: str) -> Finding:
@@ -143,7 +151,7 @@ def _returning(settings: Settings, way: Route | None, system: System) -> Iterato
         yield Finding("return", level, f"An ended session cannot be resumed: {refusal}.", cure)
 
 
-def _presence(settings: Settings, way: Route | None) -> Finding:
+def _presence(settings: Settings, way: Route | None, *, may_ask_terminal: bool) -> Finding:
     if not settings.alerts.presence:
         return Finding("presence", Level.NOTE, "Off in the settings.")
     if asyncio.run(desk.look()).idle is None and not asyncio.run(desk.prepare()):
@@ -152,6 +160,9 @@ def _presence(settings: Settings, way: Route | None) -> Finding:
         if os.environ.get("WAYLAND_DISPLAY"):
             cure = "It needs a compositor with ext-idle-notify, such as Plasma 5.27 or sway 1.8."
         return Finding("presence", Level.NOTE, message, cure)
+    if not may_ask_terminal:
+        message = "Until the monitor may control this terminal, what is in view alerts too."
+        return Finding("presence", Level.NOTE, message)
     if way and not (way.is_exact and all(place.focused is not None for place in way.places)):
         message = "This terminal's focus cannot be read exactly, so what is in view alerts too."
         cure = "docs/returning.md says where it can."

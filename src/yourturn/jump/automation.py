@@ -9,7 +9,7 @@ import time
 from math import inf
 
 from yourturn.jump.system import ObstacleError, System
-from yourturn.system import darwin
+from yourturn.system import darwin, privacy
 from yourturn.system.bundles import Bundle
 
 _ANSWERING = 100.0  # Seconds. AppleScript itself gives up after 120.
@@ -50,6 +50,11 @@ def tell(app: Bundle, script: str, arguments: tuple[str, ...], system: System) -
     raise ObstacleError(f"{app.name} could not be asked: {errors.strip()}")
 
 
+def consent_to(app: Bundle, system: System) -> bool | None:
+    """Whether this process may control the app. None if the person has not said. It never asks."""
+    return {_GIVEN: True, _REFUSED: False}.get(_note(app, _look_up(app, system)))
+
+
 def _look_up(app: Bundle, system: System) -> int:
     argv = (sys.executable, "-I", "-S", darwin.__file__, app.id)
     answer = system.run(argv, system.patience).output.strip()
@@ -62,7 +67,7 @@ def _note(app: Bundle, consent: int) -> int:
 
 
 def _refusal(app: Bundle) -> str:
-    setting = "System Settings > Privacy & Security > Automation"
+    setting = f"{privacy.SETTINGS} > Automation"
     return f"macOS does not let yourturn control {app.name}. Allow that under {setting}"
 
 

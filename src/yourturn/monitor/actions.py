@@ -16,6 +16,7 @@ from yourturn.jump import execute, steps
 from yourturn.jump.execute import Arrival, Visits
 from yourturn.jump.plan import Target
 from yourturn.jump.system import System
+from yourturn.monitor import permissions
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.settings import Settings, template
@@ -69,6 +70,16 @@ class Actions:
 
     def diagnose(self) -> None:
         self._start(lambda: _diagnose(self._paths.state / "doctor.txt"))
+
+    def report_permissions(self, app: str) -> None:
+        """It does not wait its turn, as the `doctor` that asks may be the action under way."""
+
+        async def report() -> None:
+            with self._notices.guard("Reporting its permissions"):
+                await in_thread(lambda: permissions.report(self._paths.permissions, app))
+
+        self._tasks[task := asyncio.create_task(report())] = None
+        task.add_done_callback(self._tasks.pop)
 
     def _start(self, action: Callable[[], Result], lease: str | None = None) -> None:
         self._tasks[task := asyncio.create_task(self._do(action))] = lease

@@ -271,6 +271,8 @@ class _Loop:
                 self._actions.edit_settings()
             case Diagnose():
                 self._actions.diagnose()
+            case inbox.ReportPermissions(app):
+                self._actions.report_permissions(app)
             case inbox.Select(host, provider, session, login):
                 self._hosts.select(SessionRef(host, provider, session), login)
             case Summon():

@@ -12,7 +12,7 @@ from yourturn.leases.values import Command, Event, Happened, Outcome
 from yourturn.model import Card, Push
 from yourturn.notices import Notices, log
 from yourturn.settings import Settings
-from yourturn.state.inbox import Select, Stop, Summon
+from yourturn.state.inbox import ReportPermissions, Select, Stop, Summon
 from yourturn.state.snapshot import Snapshot
 from yourturn.structs import replace
 from yourturn.terms import SessionRef
@@ -83,7 +83,17 @@ class Read(Struct, frozen=True):
 
 
 Request = (
-    Command | Open | Read | Toggle | EditSettings | Diagnose | Unfolded | Select | Summon | Stop
+    Command
+    | Open
+    | Read
+    | Toggle
+    | EditSettings
+    | Diagnose
+    | Unfolded
+    | ReportPermissions
+    | Select
+    | Summon
+    | Stop
 )
 
 

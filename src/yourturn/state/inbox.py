@@ -42,9 +42,16 @@ class Select(Struct, frozen=True):
     login: str
 
 
-Letter = Command | Select | Stop | Summon
+class ReportPermissions(Struct, frozen=True):
+    """Has the monitor write what macOS allows it to `Paths.permissions`."""
+
+    app: str = ""  # The bundle of a terminal that it may have to control.
+
+
+Letter = Command | ReportPermissions | Select | Stop | Summon
 _KINDS: dict[str, type[Letter]] = {
-    kind.__name__: kind for kind in (Acknowledge, MarkUnread, Snooze, Mute, Select, Stop, Summon)
+    kind.__name__: kind
+    for kind in (Acknowledge, MarkUnread, Snooze, Mute, ReportPermissions, Select, Stop, Summon)
 }
 
 

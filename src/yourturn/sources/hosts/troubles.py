@@ -1,9 +1,11 @@
 """Why a link failed, and the cure. What a host said is only ever quoted."""
 
 import re
+import sys
 
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire
+from yourturn.system.privacy import LOCAL_NETWORK
 from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
@@ -117,6 +119,8 @@ def ended(host: Host, code: int | None, errors: str, *, greeted: bool, banner: s
     last = plain(errors.strip().rpartition("\n")[2]).rstrip(".")
     if host.ssh and code == _SSH_FAILED:
         cure = f"Check the address, and that {login} works."
+        if sys.platform == "darwin" and "No route to host" in last:
+            cure = f"{cure} {LOCAL_NETWORK}"
         return LinkError(f"it cannot be reached ({last or 'ssh gave no reason'})", cure)
     if greeted and code == 0:
         cure = "Its input must stay open: `docker exec` and `kubectl exec` need `-i`."
