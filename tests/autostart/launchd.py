@@ -28,6 +28,7 @@ class Launchd:
 
     def __init__(self, home):
         self.faults, self.applet, self.calls = set(), "", []
+        self.name = "applet"  # That of the binary which osacompile makes.
         self.jobs, self.processes = {}, {}
         self._home, self._signed = home, []
 
@@ -55,11 +56,13 @@ class Launchd:
         assert (options["-l"], Path(options["-o"]).suffix) == ("JavaScript", ".app")
         form = r'ObjC.import\("stdlib"\); \$.system\((".*")\); \$.exit\(0\);'
         shell = json.loads(re.fullmatch(form, options["-e"])[1])
-        (applet := Path(options["-o"], "Contents/MacOS/applet")).parent.mkdir(parents=True)
+        (applet := Path(options["-o"], "Contents/MacOS", self.name)).parent.mkdir(parents=True)
         code = self.applet or f"os.system({shell!r})"
         applet.write_text(f"#!{sys.executable} -IS\nimport os\n{code}\n")
         applet.chmod(0o755)
-        info = {"CFBundleExecutable": "applet", "CFBundlePackageType": "APPL"}
+        (resources := applet.parents[1] / "Resources").mkdir()
+        (resources / f"{self.name}.rsrc").touch()
+        info = {"CFBundleExecutable": self.name, "CFBundlePackageType": "APPL"}
         (applet.parents[1] / "Info.plist").write_bytes(plistlib.dumps(info))
 
     def _xattr(self, option, path):

@@ -122,8 +122,12 @@ def test_over_ssh_launchd_is_left_alone(home, mac):
     assert (mac.calls, monitor(home).ppid()) == ([], os.getpid())
 
 
-def test_the_app_has_our_name_and_is_made_again_only_if_it_must_be(home, mac, monkeypatch):
+@pytest.mark.parametrize("name", ["applet", "droplet"])
+def test_the_app_has_our_name_and_is_made_again_only_if_it_must_be(home, mac, monkeypatch, name):
+    mac.name = name
     bundle.make(home)
+    made = {path.name for path in bundle.location(home).glob("Contents/*/*")}
+    assert made == {"yourturn", "yourturn.rsrc"}
     info = plistlib.loads((bundle.location(home) / "Contents/Info.plist").read_bytes())
     assert (info["CFBundleName"], info["LSUIElement"]) == ("yourturn", True)
     assert {"NSAppleEventsUsageDescription", "NSLocalNetworkUsageDescription"} < info.keys()
@@ -162,6 +166,16 @@ def test_a_login_runs_it_under_the_app_and_only_a_crash_counts_as_one(home, mac,
         running.send_signal(signal.SIGSEGV if ending == "crash" else signal.SIGKILL)
     assert applet.wait(30) == {"crash": -signal.SIGABRT, "kill": 0, "logout": -15}[ending]
     until(lambda: not snapshot.read(paths(home).snapshot), "the monitor end")
+
+
+def test_an_upgrade_hands_over_inside_the_app(home, mac, tmp_path):
+    package = shutil.copytree(Path(bundle.__file__).parents[1], tmp_path / "site/yourturn")
+    os.environ["PYTHONPATH"] = str(package.parent)
+    start.start(Namespace())
+    before, (applet,) = monitor(home), mac.processes.values()
+    (package / "__init__.py").touch()
+    until(lambda: paths(home).log.read_text().count("Ready, with") == 2, "the new release")
+    assert (monitor(home), applet.poll()) == (before, None)
 
 
 def test_no_login_depends_on_an_app_that_does_not_start(home, mac, capsys):

@@ -6,6 +6,7 @@ applet that `osacompile` makes. An ad hoc signature is a hash of the bundle, and
 with it. So the bundle holds nothing of a release or a path, and is made again only if it changes.
 """
 
+import contextlib
 import json
 import os
 import plistlib
@@ -18,7 +19,7 @@ from xml.parsers.expat import ExpatError
 from yourturn.autostart import Launch
 from yourturn.system import files, programs
 
-ID = "yourturn.app"
+ID, _NAME = "yourturn.app", "yourturn"
 _TIMEOUT = 30.0  # Seconds.
 _PYTHON, _OPTION = "YOURTURN_APP_PYTHON", "YOURTURN_APP_OPTION"
 # The applet takes no arguments. It passes a crash on, so that launchd can start it again.
@@ -31,7 +32,8 @@ _SCRIPT = f'ObjC.import("stdlib"); $.system({json.dumps(_SHELL)}); $.exit(0);'
 _FOLDERS = ("Desktop", "Documents", "Downloads")
 _INFO = {
     "CFBundleIdentifier": ID,
-    "CFBundleName": "yourturn",
+    "CFBundleName": _NAME,
+    "CFBundleExecutable": _NAME,  # The list of login items shows this one.
     "LSUIElement": True,  # It has no Dock icon.
     "NSAppleEventsUsageDescription": "It finds and selects the tab in which an agent waits.",
     "NSLocalNetworkUsageDescription": "It reaches the hosts and the push server that you set up.",
@@ -50,7 +52,7 @@ def location(home: Path) -> Path:
 
 
 def executable(home: Path) -> Path:
-    return location(home) / "Contents" / "MacOS" / "applet"
+    return location(home) / "Contents" / "MacOS" / _NAME
 
 
 def job(home: Path, launch: Launch, option: str) -> dict[str, object]:
@@ -72,8 +74,7 @@ def make(home: Path) -> None:
         with tempfile.TemporaryDirectory(prefix=".yourturn-", dir=app.parent) as folder:
             draft = Path(folder, app.name)
             call(["osacompile", "-l", "JavaScript", "-o", str(draft), "-e", _SCRIPT])
-            info = plistlib.dumps({**_info(draft), **_INFO})
-            files.write(draft / "Contents" / "Info.plist", info, mode=0o644)
+            _rename(draft)
             call(["xattr", "-cr", str(draft)])  # codesign refuses Finder's attributes.
             call(["codesign", "--force", "--sign", "-", "--identifier", ID, str(draft)])
             if not _is_current(home):  # Another `start` may have been quicker.
@@ -90,6 +91,17 @@ def call(argv: Sequence[str]) -> str:
         said = errors.strip().partition("\n")[0] or "it gave no reason"
         raise BundleError(f"{argv[0]} failed: {said}")
     return output
+
+
+def _rename(app: Path) -> None:
+    """osacompile calls its binary `applet` or `droplet`, and its resources must share the name."""
+    info, contents = dict(_info(app)), app / "Contents"
+    given = str(info.get("CFBundleExecutable"))
+    (contents / "MacOS" / given).rename(contents / "MacOS" / _NAME)
+    with contextlib.suppress(FileNotFoundError):
+        (contents / f"Resources/{given}.rsrc").rename(contents / f"Resources/{_NAME}.rsrc")
+    info.pop("CFBundleDocumentTypes", None)  # A droplet offers to open every file.
+    files.write(contents / "Info.plist", plistlib.dumps(info | _INFO), mode=0o644)
 
 
 def _is_current(home: Path) -> bool:
