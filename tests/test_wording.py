@@ -12,7 +12,7 @@ from yourturn import wording
 from yourturn.model import Card, Member, Need, Session
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
-from yourturn.text import abridged, plain
+from yourturn.text import abridged, command, plain
 
 NOON = datetime(2027, 1, 15, 12).timestamp()
 
@@ -88,10 +88,20 @@ def test_sessions_that_would_read_alike_show_their_ids():
     assert [line.split(" · ")[-1] for line in text(*twins)[1:]] == ["0199aaaa-1", "0199aaaa-2"]
 
 
-def test_prose_keeps_its_question_and_a_command_its_start():
+def test_prose_keeps_its_question_and_a_command_both_ends():
     said = "It is long. " * 30 + "Go on?"
     assert text(member(preview=said))[-1].endswith("… Go on?")
-    assert text(member(NeedKind.APPROVAL, preview=said))[-1] == plain(said, 160)
+    line = command(f"make &&\n{'ls && ' * 5000}git push --force")
+    for cut in (line, text(member(NeedKind.APPROVAL, preview=line))[-1]):
+        assert re.fullmatch(r"make && ⏎ ls [ls& ]+ … [ls& ]+ git push --force", cut)
+    assert len(line) <= 200
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\t"])
+def test_blank_space_cannot_push_the_rest_out_of_a_preview_unseen(gap):
+    padded = f"ls{gap * 10_000}; rm -r ~"
+    assert plain(padded) == "ls…"
+    assert re.fullmatch(r"ls[ ⏎]+…[ ⏎]+; rm -r ~", command(padded))
 
 
 @pytest.mark.parametrize("pattern", ["{}-{x}-{x}", "{x}-{}-{x}", "{x}-{x}-{}"])

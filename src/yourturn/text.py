@@ -10,13 +10,15 @@ _UNSAFE_IN_LINES = re.compile(f"(?![\t\n])(?:{_UNSAFE.pattern}|[\u061c\u200e\u20
 _CONTROL_PICTURES = 0x2400
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |[。\uff01\uff1f]")
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")
+_GAP = " … "
+_COMMAND_END = 2000  # Characters of each end of a long command that are looked at.
 _AFTERWORD = 160  # Characters that may follow a closing question, such as its choices.
 
 
 def plain(text: str, limit: int = 200) -> str:
     """Returns one line of at most `limit` characters, with what is unsafe made visible."""
-    line = " ".join(text.lstrip()[: 8 * limit].split())
-    if len(line) > limit:
+    line = " ".join((text := text.strip())[: 8 * limit].split())
+    if len(line) > limit or len(text) > 8 * limit:
         line = line[: limit - 1].rstrip() + "…"
     return visible(line)
 
@@ -32,8 +34,21 @@ def visible_lines(text: str) -> str:
 
 
 def command(text: str) -> str:
-    """Like `plain`, but two commands on two lines must not read as one."""
-    return plain(re.sub(r"[ \t]*[\r\n]\s*", " ⏎ ", text.strip()[:2000]))
+    """Like `abridged_command`, but two commands on two lines must not read as one."""
+    if len(text := text.strip()) > 2 * _COMMAND_END:
+        text = text[:_COMMAND_END] + _GAP + text[-_COMMAND_END:]
+    lines = (line for line in re.split(r"[\r\n]", text) if line.strip())
+    return abridged_command(" ⏎ ".join(lines))
+
+
+def abridged_command(text: str, limit: int = 200) -> str:
+    """Like `plain`, but the cut is made in the middle, as a command often ends in what matters."""
+    line = " ".join(text.split())
+    if len(line) > limit:
+        kept = max(0, limit - len(_GAP))
+        head, tail = line[: kept // 2], line[len(line) - (kept + 1) // 2 :]
+        line = (head.rstrip(" …") + _GAP + tail.lstrip(" …")).strip()
+    return visible(line)
 
 
 def gist(text: str, limit: int) -> str:

@@ -1,6 +1,7 @@
 """As much of Anthropic's Messages API as Claude Code needs."""
 
 import json
+import re
 import uuid
 
 from tests.live.model import Model, plain, stream
@@ -18,6 +19,11 @@ class ClaudeModel(Model):
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         self.answer(cue, _message(block, delta, "tool_use"))
         return block["id"]
+
+    def plan_file(self, cue):
+        """Where Claude Code has told the model to write its plan, in the request with `cue`."""
+        request = next(text for text in self._inputs if cue in text)
+        return re.search(r"/\S+/plans/[\w-]+\.md", request)[0]
 
     def refuse_until(self, cue, reset):
         """A subscription's five-hour allowance is used up until `reset`, in epoch seconds."""

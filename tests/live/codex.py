@@ -91,7 +91,7 @@ class CodexInterface(Interface):
         return self.model.run(cue, cmd=f"sleep {seconds}")
 
     def wait_for_dialog(self, command):
-        self.terminal.wait_for(rf"^\s*\$ {re.escape(command)}$")
+        self.terminal.wait_for(rf"^\s*\$ {re.escape(command.splitlines()[0])}$")
 
     def approve(self, command=None):
         if command:

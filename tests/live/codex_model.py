@@ -36,6 +36,9 @@ class CodexModel(Model):
 
     def add_file(self, cue, path):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+Poetry\n*** End Patch"
+        return self.patch(cue, patch)
+
+    def patch(self, cue, patch):
         return self._use_tool(cue, "apply_patch", patch)
 
     def _use_tool(self, cue, tool, argument):

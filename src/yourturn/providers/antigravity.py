@@ -80,7 +80,7 @@ def fold(old: Talk, step: Record) -> Talk:
             return replace(old, title=plain(objective[1])) if objective else old
     match read.string(step, "source"):
         case "MODEL":  # A tool's result. That of a background command can follow the turn's end.
-            return old if old.ending else _result(old.working(max(at, old.active_at)), text)
+            return old if old.ending else _result(old.working(max(at, old.active_at)), step)
         case "USER_EXPLICIT":
             return old.commanded(at)
     if not kind.startswith(_BOOKKEEPING):
@@ -88,12 +88,12 @@ def fold(old: Talk, step: Record) -> Talk:
     return old
 
 
-def _result(old: Talk, text: str) -> Talk:
+def _result(old: Talk, step: Record) -> Talk:
     """A command that takes over a few seconds goes on behind the turn, and its end wakes it."""
-    call = old.calls[0][0] if old.calls else ""
+    call, text = old.calls[0][0] if old.calls else "", read.string(step, "content")
     begun = [] if call in old.memo.servers else re.findall(_TASK_BEGUN, text)[:1]
     awaits = old.awaits.union(begun).difference(re.findall(_TASK_OVER, text))
-    return replace(old.answered(call), awaits=awaits)
+    return replace(old.answered(call, succeeded=step.get("status") == "DONE"), awaits=awaits)
 
 
 def _dated(old: Talk, step: Record, name: str, began_at: float, written: Written) -> Talk:
@@ -115,7 +115,8 @@ def _response(old: Talk, step: Record, name: str, at: float) -> Talk:
     for place, call in enumerate(calls):
         arguments, tool = read.optional(read.part, call, "args"), read.string(call, "name")
         line, folder = _argument(arguments, "CommandLine"), _argument(arguments, "Cwd")
-        about = {"command": line} if line else {"path": _argument(arguments, "AbsolutePath")}
+        path = _argument(arguments, "AbsolutePath") or _argument(arguments, "TargetFile")
+        about = {"command": line} if line else {"path": path}
         request = f"{name} {place}"
         talk = talk.called(request, at, "shell" if line else tool, about, runs=False)
         if _decoded(arguments.get("IsDaemon")) is True:

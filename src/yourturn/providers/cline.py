@@ -42,6 +42,7 @@ _ATTACHING = ("session.create", "session.attach", "run.start")
 # Seconds. To toggle auto-approve, 3.0 detaches and starts the same session again, 0.02 s later.
 _REATTACH = 1.0
 _MOST_OWNERS = 8
+_RESULT_END = 100  # Characters.
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
 # A quote inside a string is escaped, so this finds none there.
 _MESSAGE = re.compile(r'\{\s*(?:"id":\s*"[^"]*",\s*)?"role":')
@@ -155,8 +156,15 @@ def _results(old: Talk, message: Record, at: float) -> Talk:
         if result.get("name") == "submit_and_exit" and not result.get("is_error"):
             said = read.optional(read.string, result, "content").partition(": ")[2]
             return old.ended(NeedKind.FINISHED, read.string(message, "id"), at, said)
-        new = new.answered(read.string(result, "tool_use_id"))
+        new = new.answered(read.string(result, "tool_use_id"), succeeded=_has_succeeded(result))
     return new
+
+
+def _has_succeeded(result: Record) -> bool:
+    """In 3.0 the editor tells of its own failure inside its result, which is JSON in a string."""
+    content = result.get("content")
+    has_failed = isinstance(content, str) and '"success":false' in content[-_RESULT_END:]
+    return not (result.get("is_error") or has_failed)
 
 
 def _by_state_alone(said: Talk, state: Talk) -> Talk:
@@ -212,7 +220,7 @@ def _join(files: Sequence[Talk]) -> Talk:
             asked_at = again if at < again < at + _ASKS_NEXT_WITHIN else state.active_at
             asking = talk.asked(NeedKind.APPROVAL, f"{name} {asked_at}", max(at, asked_at), "")
             return replace(asking, active_at=at)
-        return talk.asked(NeedKind.APPROVAL, name, at, call.preview)
+        return talk.asked_to_allow(name, at, call)
     return talk.working(at)
 
 

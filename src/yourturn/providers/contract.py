@@ -223,7 +223,8 @@ class Layout(NamedTuple):
     # The rows of one `:session`, which are folded in this order. `fits('table', rowid)` says,
     # without loading it, whether a row's `data` is small enough to be read.
     records: tuple[str, ...]
-    # Further rows, which are folded before those and only for a whole need.
+    # Further rows, which are folded before those and only for a whole need. These queries
+    # select the prompt and the edits of the turn that ran at `:until`, a Unix time.
     passages: tuple[str, ...] = ()
 
 

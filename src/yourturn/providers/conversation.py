@@ -12,6 +12,7 @@ from yourturn.providers.contract import Evidence, Left
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.passages import (
     Passage,
+    PlanFile,
     Prompt,
     Questions,
     Succeeded,
@@ -155,6 +156,11 @@ class Conversation(Struct, Generic[M], frozen=True):
         if kind is NeedKind.QUESTION:
             return self._opened(need).quoting(Questions(need.text_id, text, arguments or {}))
         return self._opened(need).quoting(Text(need.text_id, text))
+
+    def proposed(self, request: str, at: float, summary: str, path: str) -> Self:
+        """A dialog asks for approval of the plan in the file that the pattern `path` finds."""
+        new = self.asked(NeedKind.APPROVAL, request, at, summary, {})
+        return new.quoting(PlanFile(text_id(request, summary), summary, path))
 
     def asked_to_allow(self, request: str, at: float, call: Call) -> Self:
         """A dialog asks for approval of a call that is known already."""

@@ -20,12 +20,11 @@ from yourturn.providers.contract import (
     WayBack,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
-from yourturn.providers.markdown import excerpt
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
-from yourturn.text import plain
+from yourturn.text import command, plain
 
 
 class Round(NamedTuple):
@@ -44,6 +43,7 @@ Talk = Conversation[Round]
 
 _FIRST_WITH_PID_FILES = (1, 0, 102)
 _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
+_PLAN = r"/session-state/[^/]+/plan\.md$"
 _SHELLS = ("bash", "powershell")
 _FLAG_SLACK = 2.0  # Seconds by which `working` may be raised before its prompt is recorded.
 _SUBJECTS = ("fullCommandText", "fileName", "path", "url", "toolName", "intention", "kind")
@@ -96,15 +96,15 @@ def fold(old: Talk, record: Record) -> Talk:
             typed = not read.string(data, "source") and not data.get("isAutopilotContinuation")
             if typed and read.string(data, "delivery") != "steering":
                 return old.prompted(at, read.string(data, "content")).noting(old.memo.next())
-            return old.working(at)
+            return old.steered(at, read.string(data, "content")) if typed else old.working(at)
         case "assistant.turn_start":
             return old.working(at).noting(old.memo.next())
         case "assistant.message":
-            said = excerpt(read.string(data, "content")) or old.memo.said or ""
+            said = old.kept(read.string(data, "content")) or old.memo.said or ""
             calls_tools = old.memo.calls_tools or bool(read.parts(data, "toolRequests"))
             return old.working(at).noting(old.memo._replace(said=said, calls_tools=calls_tools))
         case "session.task_complete" if read.string(data, "outcome") != "continue":
-            said = excerpt(read.string(data, "summary"))  # This is how autopilot ends.
+            said = old.kept(read.string(data, "summary"))  # This is how autopilot ends.
             return old.noting(old.memo._replace(said=said, calls_tools=False))
         case "tool.execution_start" if read.string(data, "toolName") in _SHELLS:
             calls = old.memo.shell_calls | {read.string(data, "toolCallId")}
@@ -138,9 +138,8 @@ def _dialog(old: Talk, kind: str, data: Record, at: float) -> Talk:
     """Dialogs and calls count whichever agent opened them."""
     match kind:
         case "permission.requested" if not read.flag(data, "resolvedByHook"):
-            request = read.part(data, "permissionRequest")
-            subject = next(filter(None, (read.string(request, name) for name in _SUBJECTS)), "")
-            return old.asked(NeedKind.APPROVAL, read.string(data, "requestId"), at, subject)
+            name, request = read.string(data, "requestId"), read.part(data, "permissionRequest")
+            return _permission(old, name, request, at)
         case "permission.completed":
             new, call = old.answered(read.string(data, "requestId")), data.get("toolCallId")
             calls = tuple((n, replace(c, at=at) if n == call else c) for n, c in new.calls)
@@ -148,16 +147,30 @@ def _dialog(old: Talk, kind: str, data: Record, at: float) -> Talk:
         case "tool.execution_start" if asks := _DIALOGS.get(read.string(data, "toolName")):
             arguments = read.part(data, "arguments")
             texts = (read.string(arguments, name) for name in ("message", "question", "summary"))
-            return old.asked(asks, read.string(data, "toolCallId"), at, " ".join(texts), arguments)
+            call, text = read.string(data, "toolCallId"), " ".join(filter(None, texts))
+            if asks is NeedKind.APPROVAL:
+                return old.proposed(call, at, text, _PLAN)
+            return old.asked(asks, call, at, text, arguments)
         case "tool.execution_start":
-            tool, arguments = (
-                read.string(data, "toolName"),
-                read.optional(read.part, data, "arguments"),
-            )
+            tool, given = read.string(data, "toolName"), data.get("arguments")
+            arguments = read.optional(read.part, data, "arguments")
+            arguments = {"patch": given} if tool == "apply_patch" and not arguments else arguments
             return old.called(read.string(data, "toolCallId"), at, tool, arguments, runs=True)
         case "human_response.recorded" | "tool.execution_complete":
-            return old.answered(read.string(data, "toolCallId"))
+            call = read.string(data, "toolCallId")
+            return old.answered(call, succeeded=data.get("success") is True)
     return old
+
+
+def _permission(old: Talk, name: str, request: Record, at: float) -> Talk:
+    """A request spells out a command or a diff. Of anything else, its call says more."""
+    subject = next(filter(None, (read.string(request, field) for field in _SUBJECTS)), "")
+    if diff := read.optional(read.string, request, "diff"):
+        return old.asked_to_call(name, at, "edit", {"path": subject, "diff": diff.lstrip("\n")})
+    call = dict(old.calls).get(read.optional(read.string, request, "toolCallId"))
+    if call and not request.get("fullCommandText"):
+        return old.asked_to_allow(name, at, replace(call, preview=command(subject)))
+    return old.asked(NeedKind.APPROVAL, name, at, subject)
 
 
 def _subagent(old: Talk, agent: str, kind: str, data: Record, at: float) -> Talk:

@@ -24,7 +24,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import LONGEST_WAIT, Conversation, Details, draft_of
 from yourturn.providers.failures import is_passing
-from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Succeeded
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record, Written
 from yourturn.structs import replace
@@ -88,10 +88,8 @@ def fold(old: Talk, record: Record) -> Talk:
 
 def _prompted(old: Talk, text: str, written: Written) -> Talk:
     query = text.partition("<user_query>")[2].partition("</user_query>")[0] or text
-    new, is_waking = (
-        undated.prompted(old, written, _typed_at(text), query),
-        query.lstrip().startswith(_WAKING),
-    )
+    new = undated.prompted(old, written, _typed_at(text), query)
+    is_waking = query.lstrip().startswith(_WAKING)
     tasks = tuple(
         task._replace(
             prompts_since=task.prompts_since + 1,
@@ -102,6 +100,7 @@ def _prompted(old: Talk, text: str, written: Written) -> Talk:
     memo = old.memo._replace(said="", tasks=tasks)
     if is_waking:  # The person's turn goes on, and reading must go back to its calls.
         new = replace(new, anchored=old.anchored, prompted_at=old.prompted_at)
+        new = replace(new, passages=old.passages)
         return replace(new, memo=memo, began_at=old.began_at or written.at)
     memo = memo._replace(unended=_count_turns(old).unended)
     return new.noting(memo._replace(prompts=(*memo.prompts[:1], _fingerprint(query))))
@@ -138,6 +137,7 @@ def _output(talk: Talk, message: Record) -> Talk:
         if block.get("type") == "tool_use":
             tool, arguments = read.string(block, "name"), read.optional(read.part, block, "input")
             talk = talk.called(str(place), talk.active_at, tool, arguments, runs=False)
+            talk = talk.quoting(Succeeded(str(place)))  # No line has a result.
             paths += tuple(
                 p[:1000] for p in map(arguments.get, _PATH_ARGUMENTS) if isinstance(p, str)
             )
@@ -145,7 +145,7 @@ def _output(talk: Talk, message: Record) -> Talk:
                 prompt = read.optional(read.string, arguments, "prompt")
                 tasks += (Task(_fingerprint(prompt), arguments.get("run_in_background") is True),)
     memo = talk.memo._replace(paths=paths[-8:], tasks=tasks[-_MOST_TASKS:])
-    return talk.noting(memo._replace(said=excerpt(said) or memo.said))
+    return talk.noting(memo._replace(said=talk.kept(said.strip()) or memo.said))
 
 
 def _ended(old: Talk, record: Record, written: Written) -> Talk:

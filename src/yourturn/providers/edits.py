@@ -7,12 +7,14 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 
+from yourturn.model import LONGEST_WHOLE
 from yourturn.providers.records import Record
 
 _EDITING_TOOL = re.compile(
     r"(?i)(multi_?|notebook)?edit(or|_file)?|(fs_?)?(write|append)(_?file|_to_file)?|create(_file)?"
-    r"|(str_?|search_)?replace(_editor)?|(apply_?)?patch|delete(_?file)?"
+    r"|(str_?|search_|multi_)?replace(_editor|_file_content)?|(apply_?)?patch|delete(_?file)?"
 )
+_WRITING_TOOL = re.compile(r"(?i)(write|create)(_file)?")
 # The names that agents give to the same argument.
 _PATH = ("file_path", "filePath", "notebook_path", "path", "target_file")
 _OLD = ("old_string", "oldString", "old_str", "oldStr", "old_text", "oldText")
@@ -53,6 +55,19 @@ def diff(tool: str, arguments: Record) -> str:
     hunks = [line for old, new in changes for line in _hunks(_lines(old), _lines(new))]
     headers = [f"--- {changed[0]}", f"+++ {changed[0]}"] if hunks else []
     return "".join(f"{line}\n" for line in (*headers, *hunks))
+
+
+def applied(tool: str, arguments: Record, text: str | None) -> str | None:
+    """What the edit makes of a file's text. None stands for a text that is not known."""
+    if _WRITING_TOOL.fullmatch(tool):
+        return _value(arguments, _NEW)
+    for each in _replacements(arguments):
+        if not text or not (old := _value(each, _OLD)) or old not in text:
+            return None
+        text = text.replace(old, _value(each, _NEW))  # Agents refuse an ambiguous replacement.
+        if len(text) > 2 * LONGEST_WHOLE:
+            return None
+    return text
 
 
 def beside_diff(arguments: Record) -> Record:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from yourturn.model import Blind, Session
@@ -102,18 +103,29 @@ def _output(old: Talk, record: Record, text: str, at: float) -> Talk:
         for call in calls:
             request, kind = read.string(call, "id"), _DIALOGS.get(read.string(call, "name"))
             arguments = read.optional(read.part, call, "args")
-            if read.string(call, "status") in _SETTLED:
-                new = new.answered(request)
+            tool, status = read.string(call, "name"), read.string(call, "status")
+            if status == "success":  # In 0.60 this is the only record of the call.
+                new = new.called(request, at, tool, arguments, runs=False)
+            if status in _SETTLED:
+                new = new.answered(request, succeeded=status == "success")
+            elif kind is NeedKind.APPROVAL:
+                new = new.proposed(request, at, "", _plan_path(arguments))
             elif kind:
                 new = new.asked(kind, request, at, read.questions(arguments), arguments)
             else:
-                new = new.called(request, at, read.string(call, "name"), arguments, runs=False)
+                new = new.called(request, at, tool, arguments, runs=False)
         return new
     if isinstance(record.get("content"), list) and not record.get("model"):
         return old  # Gemini's own filler in the history.
     if not text.strip():
         return old.working(at)  # It only calls tools, which 0.60 records once they have ended.
     return old.ended(NeedKind.FINISHED, read.string(record, "id"), at, text)
+
+
+def _plan_path(arguments: Record) -> str:
+    """0.72 names the plan's file, and earlier versions give its path."""
+    path = str(arguments.get("plan_filename") or arguments.get("plan_path"))
+    return f"(^|/){re.escape(PureWindowsPath(path).name)}$"
 
 
 def _identify(header: Record, names: Mapping[str, str], typed: str) -> str:

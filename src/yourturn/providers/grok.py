@@ -23,6 +23,7 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Text, text_id
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
@@ -33,6 +34,7 @@ from yourturn.text import plain
 class Memo(NamedTuple):
     is_text: bool = False  # Which of the two files this is.
     said: str = ""
+    said_id: str = ""
     # Ids and tools: of the latest calls in the text, and of the latest that ended in the states.
     tools: tuple[tuple[str, str], ...] = ()
     spawned: tuple[str, ...] = ()
@@ -54,6 +56,8 @@ _BOOKKEEPING = re.compile(
 _REWIND = "shell.cancel.rewind_decision"
 _NEWS_AFTER = 10.0  # Seconds. Each streamed word is an event, and not each is worth a change.
 _MOST_KEPT = 32
+_LONGEST_SAID = 2**12  # Characters.
+_PLAN = r"/sessions/.+/plan\.md$"
 
 
 def begin(session: str, parent: str | None) -> Talk:
@@ -73,7 +77,7 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
     tool = read.string(event, "tool_name")
     match kind := read.string(event, "type"):
         case "turn_started":
-            return old.prompted(at, "")
+            return old.prompted(at, None)
         case "turn_ended":
             return _ended(old, read.string(event, "outcome"), at)
         case "tool_started" if tool in _DIALOGS:
@@ -125,8 +129,7 @@ def _update(old: Talk, update: Record, at: float) -> Talk:
                 return new.working(at)
             return new.prompted(at, read.string(read.part(update, "content"), "text"))
         case "agent_message_chunk":
-            said = memo.said + read.string(read.part(update, "content"), "text")
-            return old.noting(memo._replace(said=said if len(said) < 2**12 else excerpt(said)))
+            return _said(old, read.string(read.part(update, "content"), "text"), at, memo.said)
         case "tool_call":
             tool, arguments = (
                 read.string(update, "title"),
@@ -138,16 +141,20 @@ def _update(old: Talk, update: Record, at: float) -> Talk:
             if _DIALOGS.get(tool) is NeedKind.QUESTION:
                 new = replace(new, dialogs=())
                 return new.asked(NeedKind.QUESTION, call, at, read.questions(arguments), arguments)
+            if tool in _DIALOGS:
+                return replace(new, dialogs=()).proposed(call, at, "", _PLAN)
             return new.called(call, at, tool, arguments, runs=True)
         case "tool_call_update":
-            return old.answered(call) if update.get("status") in ("completed", "failed") else old
+            succeeded = update.get("status") == "completed"
+            has_ended = succeeded or update.get("status") == "failed"
+            return old.answered(call, succeeded=succeeded) if has_ended else old
         case "turn_completed":
             said = (
                 read.string(update, "agent_result") if update.get("stop_reason") == "error" else ""
             )
-            return replace(old, calls=(), memo=memo._replace(said=said or memo.said))
+            return replace(_said(old, said, at) if said else old, calls=())
         case "retry_state" if update.get("type") != "retrying":  # A limit's cause is only here.
-            return old.noting(memo._replace(said=excerpt(read.string(update, "reason"))))
+            return _said(old, read.string(update, "reason"), at)
         case "auto_compact_started":
             return old.noting(memo._replace(compacts_itself=True))
         case "compaction_checkpoint":
@@ -161,6 +168,15 @@ def _update(old: Talk, update: Record, at: float) -> Talk:
         case "scheduled_task_fired":
             return old.noting(memo._replace(timer_fired=not update.get("subagent_id")))
     return _other(old, kind, at)
+
+
+def _said(old: Talk, words: str, at: float, before: str = "") -> Talk:
+    """`before` is what is kept of the chunks that these words continue."""
+    said, name = before + words, old.memo.said_id if before else text_id(at, words)
+    memo = old.memo._replace(
+        said=said if len(said) < _LONGEST_SAID else excerpt(said), said_id=name
+    )
+    return old.quoting(Text(name, words, continues=bool(before))).noting(memo)
 
 
 def _other(old: Talk, kind: str, at: float) -> Talk:
@@ -177,7 +193,8 @@ def _join(files: Sequence[Talk]) -> Talk:
     text = next((each for each in files if each.memo.is_text), begin("", None))
     calls = tuple(call for call in text.calls if call[0] not in dict(states.memo.tools))
     text = replace(text, calls=calls)
-    ending = states.ending and replace(states.ending, preview=excerpt(text.memo.said))
+    said, said_id = excerpt(text.memo.said), text.memo.said and text.memo.said_id
+    ending = states.ending and replace(states.ending, preview=said, text_id=said_id)
     if ending and text.timed:  # A timer's turns are one need.
         ending = replace(ending, turn=f"timer {text.prompted_at}", recurs=True)
     talk = replace(
@@ -198,11 +215,12 @@ def _join(files: Sequence[Talk]) -> Talk:
 
 def _described(dialog: Need, text: Talk) -> Need:
     """If several calls could be its subject, none is shown."""
-    if dialog.kind is NeedKind.QUESTION and text.dialogs:
-        return replace(dialog, preview=text.dialogs[-1].preview, options=text.dialogs[-1].options)
+    if dialog.is_prose and text.dialogs and (own := text.dialogs[-1]).kind is dialog.kind:
+        return replace(dialog, preview=own.preview, options=own.options, text_id=own.text_id)
     calls = [call for name, call in text.calls if (name, _tool_of(dialog)) in text.memo.tools]
-    is_certain = len(calls) == 1 and not dialog.is_prose
-    return replace(dialog, preview=calls[0].preview) if is_certain else dialog
+    if len(calls) != 1 or dialog.is_prose:
+        return replace(dialog, text_id="")
+    return replace(dialog, preview=calls[0].preview, text_id=calls[0].text_id)
 
 
 def _summary(contents: Contents, previous: Details | None) -> Details:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from yourturn.model import Session
 from yourturn.providers import records as read
-from yourturn.providers import tools
 from yourturn.providers.contract import (
     Contents,
     Evidence,
@@ -18,7 +17,7 @@ from yourturn.providers.contract import (
     WayBack,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
-from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Prompt
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
@@ -35,6 +34,7 @@ Talk = Conversation[Memo]
 
 _BY_PERSON = {"user", "skill_activation", "plugin_command"}
 _COMMANDS = {"context.clear", "context.undo", "forked", "plan_mode.enter", "plan_mode.cancel"}
+_ARGUMENTS = {"before": "old_string", "after": "new_string"}
 _STARTS_AFRESH = ("/new", "/clear")
 _BOOKKEEPING = re.compile(
     r"metadata|(agent|config|context|cron|file_history|full_compaction|goal|interruptionReminder"
@@ -55,6 +55,10 @@ def fold(old: Talk, record: Record) -> Talk:
     match kind:
         case "turn.prompt":
             return _begun(old.noting(old.memo._replace(said="")), record, at)
+        case "turn.steer" if read.optional(read.part, record, "origin").get("kind") == "user":
+            return old.quoting(
+                Prompt(at, read.optional(read.words, record, "input"), mid_turn=True)
+            )
         case "turn.ended":
             return _ended(old, record, at)
         case "context.append_loop_event":
@@ -119,12 +123,13 @@ def _step(old: Talk, event: Record, at: float) -> Talk:
             return new.noting(old.memo._replace(said=""))
         case "content.part":
             said = old.memo.said + read.string(read.part(event, "part"), "text")
-            return new.noting(old.memo._replace(said=excerpt(said)))
+            return new.noting(old.memo._replace(said=old.kept(said)))
         case "tool.call":
             arguments = read.optional(read.part, event, "args")
             return new.called(call, at, read.string(event, "name"), arguments, runs=True)
         case "tool.result":
-            return new.answered(call)
+            has_failed = read.optional(read.part, event, "result").get("isError")
+            return new.answered(call, succeeded=not has_failed)
     return new
 
 
@@ -137,11 +142,15 @@ def _asked(old: Talk, record: Record, at: float) -> Talk:
         case "approval" if shown.get("kind") == "plan_review":
             return old.asked(NeedKind.APPROVAL, name, at, read.string(shown, "plan"), {})
         case "approval":
-            subject = tools.subject(read.string(request, "toolName"), shown)
-            return old.asked(NeedKind.APPROVAL, name, at, subject)
+            return old.asked_to_call(name, at, read.string(request, "toolName"), _call(shown))
         case "user_tool":  # The program that hosts it answers.
             return old
     raise read.unknown(f"interaction {kind}")
+
+
+def _call(shown: Record) -> Record:
+    """The arguments of a call, from what its dialog shows. The call is recorded only later."""
+    return {_ARGUMENTS.get(name, name): value for name, value in shown.items() if name != "kind"}
 
 
 def _task(old: Talk, task: Record, *, runs: bool) -> Talk:

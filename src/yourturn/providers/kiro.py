@@ -20,7 +20,6 @@ from yourturn.providers.contract import (
     WayBack,
 )
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
-from yourturn.providers.markdown import excerpt
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
@@ -81,7 +80,7 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
         case "assistant" | "tool_call" | "tool_result" if old.active_at and not old.running:
             return old
         case "assistant" if event.get("operationType", "Say") == "Say":
-            said = excerpt(read.words(event, "content"))
+            said = old.kept(read.words(event, "content"))
             return old.working(at).noting(old.memo._replace(said=said))
         case "tool_call" if event.get("status") not in ("completed", "failed", "denied"):
             tool, arguments = (
@@ -91,13 +90,14 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
             tool = "shell" if tool.startswith("execute_") else tool
             return old.working(at).called(call, at, tool, arguments, runs=True)
         case "assistant" | "tool_call" | "tool_result":
-            return old.working(at).answered(call)
+            succeeded = event.get("success") is True or event.get("status") == "completed"
+            return old.working(at).answered(call, succeeded=succeeded)
     return _other(old, kind)
 
 
 def _noted(old: Talk, key: str, value: Record) -> Talk:
     if key == "displayError":
-        return old.noting(old.memo._replace(failure=excerpt(read.string(value, "message"))))
+        return old.noting(old.memo._replace(failure=old.kept(read.string(value, "message"))))
     if key == "contextUsage":
         return replace(old, context=usage.fill(read.number(value, "usagePercentage"), 100))
     return old
@@ -119,7 +119,9 @@ def _asked(old: Talk, event: Record, call: str, at: float) -> Talk:
         raise NotUnderstoodError("a dialog has no id")
     question, subject = read.string(event, "question"), dict(old.calls).get(call)
     if read.string(event, "interactionType") in ("", "tool_approval"):
-        return old.asked(NeedKind.APPROVAL, call, at, subject.preview if subject else question)
+        if subject:
+            return old.asked_to_allow(call, at, subject)
+        return old.asked(NeedKind.APPROVAL, call, at, question)
     return old.asked(NeedKind.QUESTION, call, at, question, event)
 
 
@@ -140,6 +142,9 @@ def _message(old: Talk, record: Record, data: Record) -> Talk:
             return old.ended(NeedKind.FINISHED, name or str(written.place), written.at, text)
         case "AssistantMessage" | "ToolResults":
             talk = replace(old.working(written.at), calls=())
+            for result in (read.part(b, "data") for b in blocks if b.get("kind") == "toolResult"):
+                succeeded = result.get("status") == "success"
+                talk = talk.answered(str(result.get("toolUseId")), succeeded=succeeded)
             for call in calls:
                 tool, arguments = read.string(call, "name"), read.optional(read.part, call, "input")
                 talk = talk.called(

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 LONGEST = 400  # Characters of prose.
 _END = 800  # Characters kept of each end of a long text, which is all that is ever parsed.
 _GAP = "\n\n…\n\n"
+_OMITTED = (" …", "")  # As words and their stop.
 _FENCE = re.compile(r"^[ \t]*+(```++|~~~++)[^`\n]*+$", re.MULTILINE)
 _LINK = re.compile(r"!?\[[^][\n]{0,300}+\]\([^)\n]{0,500}+\)")
 _ONLY_WORDS = re.compile(r"[^\W\d_][^\n\r\\`*_\[<&~]*")
@@ -50,19 +51,21 @@ def _open_fence(text: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def prose(markdown: str) -> str:
-    """Code and tables are left out, unless they are all there is."""
+    """An ellipsis stands for code and tables, unless they are all there is."""
     if not markdown or _ONLY_WORDS.fullmatch(markdown):
         return gist(markdown, LONGEST)
     tokens, said, asides = _parser().parse(markdown), list[str](), list[str]()
     for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
         if token.type in ("fence", "code_block") or before.type in ("th_open", "td_open"):
             asides.append(token.content)
+            said += [] if said[-2:] == [*_OMITTED] else _OMITTED
         elif token.type == "inline" and (words := _words(token).strip()):
             stop = ":" if before.type == "heading_open" else ";" if before.hidden else "."
             if said and said[-1] == ";" and stop != ";":
                 said[-1] = "."  # The list is over.
             said += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
-    return gist("".join(said[:-1]) or " ".join(asides) or markdown, LONGEST)
+    words = "" if said == [*_OMITTED] else "".join(said[:-1])
+    return gist(words or " ".join(asides) or markdown, LONGEST)
 
 
 def _words(token: Token) -> str:

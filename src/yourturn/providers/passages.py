@@ -7,6 +7,7 @@ this time by a digest that passes on what it reads as *passages*.
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -39,6 +40,14 @@ class Questions(Struct, frozen=True):
     arguments: Record
 
 
+class PlanFile(Struct, frozen=True):
+    """A plan that the agent wrote into a file with its editing tools."""
+
+    id: str
+    summary: str
+    path: str  # A pattern that is sought in the file's path.
+
+
 class ToolCall(Struct, frozen=True):
     id: str
     request: str  # The agent's own id for it, which some models use for every call.
@@ -58,8 +67,9 @@ class Edited(Struct, frozen=True):
     paths: tuple[str, ...]
 
 
-Subject = Text | Questions | ToolCall
+Subject = Text | Questions | PlanFile | ToolCall
 Passage = Prompt | Subject | Succeeded | Edited
+_PLAN_NOT_FOUND = "The plan itself is in a file, whose text the transcript does not hold."
 
 
 def text_id(name: object, text: str) -> str:
@@ -67,8 +77,11 @@ def text_id(name: object, text: str) -> str:
     return f"{name} {zlib.crc32(text.encode(errors='replace')):x}"
 
 
-def subject_of(need: Need, passages: Sequence[Passage]) -> WholeNeed | None:
-    """The text that the need's preview was made of, if it is among the passages."""
+def subject_of(need: Need, passages: Sequence[Passage], *, is_all: bool) -> WholeNeed | None:
+    """The text that the need's preview was made of, if it is among the passages.
+
+    `is_all` says that no earlier passages will be read.
+    """
     if (place := _place_of(need, passages)) is None:
         return None
     match passages[place]:
@@ -77,6 +90,11 @@ def subject_of(need: Need, passages: Sequence[Passage]) -> WholeNeed | None:
             return WholeNeed(need.kind, text, diff=diff)
         case Questions(text=text, arguments=arguments):
             return WholeNeed(need.kind, tools.questions_in_full(arguments, text))
+        case PlanFile(summary=summary, path=path):
+            if plan := _file_written(path, passages[:place]):
+                return WholeNeed(need.kind, plan, is_markdown=True)
+            missing = WholeNeed(need.kind, summary, is_markdown=True, reason=_PLAN_NOT_FOUND)
+            return missing if is_all else None
     pieces: list[Text] = []
     for each in passages:
         if isinstance(each, Text) and each.id == need.text_id and each.text:
@@ -109,7 +127,7 @@ def turn_of(need: Need, passages: Sequence[Passage]) -> Turn:
     prompts = [(n, prompt) for n, prompt in prompts if n < end]
     start = max((n for n, prompt in prompts if not prompt.mid_turn), default=None)
     files = tuple(dict.fromkeys(_edited(passages[start:end])))
-    return Turn(prompts[-1][1].text if prompts else "", files, has_start=start is not None)
+    return Turn(prompts[-1][1].text.strip() if prompts else "", files, has_start=start is not None)
 
 
 def _place_of(need: Need, passages: Sequence[Passage]) -> int | None:
@@ -117,12 +135,32 @@ def _place_of(need: Need, passages: Sequence[Passage]) -> int | None:
     return max((n for n, each in subjects if each.id == need.text_id != ""), default=None)
 
 
-def _edited(passages: Sequence[Passage]) -> Iterator[str]:
+def _succeeded(passages: Sequence[Passage]) -> Iterator[ToolCall | Edited]:
     calls: dict[str, ToolCall] = {}
     for each in passages:
         if isinstance(each, ToolCall):
             calls[each.request] = each
-        elif isinstance(each, Succeeded) and (call := calls.get(each.request)):
-            yield from edits.paths(call.tool, call.arguments)
+        elif isinstance(each, Succeeded) and each.request in calls:
+            yield calls[each.request]
         elif isinstance(each, Edited):
-            yield from each.paths
+            yield each
+
+
+def _edited(passages: Sequence[Passage]) -> Iterator[str]:
+    for each in _succeeded(passages):
+        yield from (
+            each.paths if isinstance(each, Edited) else edits.paths(each.tool, each.arguments)
+        )
+
+
+def _file_written(pattern: str, passages: Sequence[Passage]) -> str | None:
+    """The text of the last such file to be edited, if the calls give all of it."""
+    texts: dict[str, str | None] = {}
+    latest, applied = "", None
+    for call in _succeeded(passages):
+        if isinstance(call, ToolCall) and call != applied:  # Some agents record a call twice.
+            for path in edits.paths(call.tool, call.arguments):
+                if re.search(pattern, path.replace("\\", "/")):
+                    texts[path] = edits.applied(call.tool, call.arguments, texts.get(path))
+                    latest, applied = path, call
+    return texts.get(latest)

@@ -74,7 +74,8 @@ def _message(old: Talk, entry: str, message: Record, at: float) -> Talk:
     if role == "user":
         return old.prompted(at, read.words(message, "content")).noting(0)
     if role == "toolResult":
-        return old.working(at).answered(read.optional(read.string, message, "toolCallId"))
+        request = read.optional(read.string, message, "toolCallId")
+        return old.working(at).answered(request, succeeded=not message.get("isError"))
     if role == "bashExecution":  # One that ran beside a turn is written after it.
         return _command(old, read.number(message, "timestamp") / 1000 or at, 0)
     if role in _OTHER_ROLES:

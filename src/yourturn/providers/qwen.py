@@ -86,7 +86,8 @@ def fold(old: Talk, record: Record) -> Talk:
 def _input(old: Talk, record: Record, at: float) -> Talk:
     text = read.words(read.part(record, "message"), "parts")
     if read.string(record, "subtype") == "mid_turn_user_message":
-        return old.working(at)
+        shown = read.optional(read.part, record, "systemPayload").get("displayText")
+        return old.steered(at, shown if isinstance(shown, str) else text)
     if read.string(record, "subtype") == "cron":
         return old.ticked(at)
     if read.string(record, "provenance") in ("", "real_user"):
@@ -124,7 +125,7 @@ def _result(old: Talk, result: Record, at: float) -> Talk:
     if read.string(result, "status") == "cancelled":
         return old.stopped(at)
     call, shown = read.string(result, "callId"), result.get("resultDisplay")
-    new = old.answered(call).working(at)
+    new = old.answered(call, succeeded=result.get("status") == "success").working(at)
     detached = isinstance(shown, dict) and shown.get("status") == "background"
     return replace(new, awaits=new.awaits | {call}) if detached else new
 

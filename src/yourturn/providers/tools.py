@@ -25,7 +25,7 @@ def subject(tool: str, arguments: Record) -> str:
     if isinstance(line, str) and (_SHELL.search(tool)):
         return command(line)
     about = next((v for key in _SUBJECTS if isinstance(v := arguments.get(key), str)), "")
-    return plain(f"{tool}: {command(about)}" if about else tool)
+    return command(f"{tool}: {about.strip()}" if about else tool)
 
 
 def in_full(tool: str, arguments: Record) -> str:

@@ -20,7 +20,7 @@ from yourturn.providers.contract import (
     has_removed_claim,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
-from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Prompt, Text
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.structs import replace
@@ -72,7 +72,8 @@ def _advanced(talk: Talk, state: Record, changes: Sequence[Record]) -> Talk:
     if turn and (name := read.string(turn, "id")) != talk.memo.turn:
         at = read.milliseconds(turn, "startedAt")
         dialogs = tuple(dialog for dialog in talk.dialogs if dialog.at >= at)
-        new = talk.prompted(at, read.string(session, "preview"))
+        first_prompt = talk.first_prompt or plain(read.string(session, "preview"))
+        new = replace(talk.prompted(at, None), first_prompt=first_prompt)
         talk = replace(new, dialogs=dialogs, memo=talk.memo._replace(turn=name, said=""))
     for change in changes:
         talk = _entry(talk, read.part(change, "entry"))
@@ -97,14 +98,20 @@ def _advanced(talk: Talk, state: Record, changes: Sequence[Record]) -> Talk:
 
 def _entry(old: Talk, entry: Record) -> Talk:
     if (entry.get("type"), entry.get("role")) == ("message", "assistant"):
-        return old.noting(old.memo._replace(said=excerpt(read.words(entry, "content"))))
+        said = read.words(entry, "content")  # The turn's end may be in the next file.
+        new = old.quoting(Text(read.string(entry, "turnId"), said))
+        return new.noting(old.memo._replace(said=old.kept(said)))
+    if (entry.get("type"), entry.get("role")) == ("message", "user"):
+        at, text = read.number(entry, "createdAt") / 1000, read.words(entry, "content")
+        return old.quoting(Prompt(at, text, mid_turn=entry.get("source") != "turn_start"))
     is_effect, details = entry.get("type") == "effect", read.optional(read.part, entry, "details")
     if entry.get("turnId", "") is None and (is_effect or details.get("trigger") == "manual"):
         return old.noting(old.memo._replace(commanded_at=read.milliseconds(entry, "createdAt")))
     if not is_effect:
         return old
-    if read.part(entry, "state").get("status") != "running":
-        return _settled(old, read.string(entry, "id"))
+    if (status := read.part(entry, "state").get("status")) != "running":
+        name = read.string(entry, "id")
+        return _settled(old.answered(name, succeeded=status == "completed"), name)
     at, call = read.milliseconds(entry, "createdAt"), _call(read.part(entry, "detail"))
     return old.called(read.string(entry, "id"), at, *call, runs=True)
 

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from math import inf
 from typing import Any, NamedTuple
 
 from yourturn.model import SessionFiles
@@ -30,11 +31,14 @@ class Excerpt(NamedTuple):
     has_more: bool = False  # A wider window would take in earlier records.
 
 
-def read(provider: Provider[Any], stored: SessionFiles, window: int) -> Excerpt:
-    """Reads the last `window` bytes of each file. Raises OSError if none can be read."""
+def read(provider: Provider[Any], stored: SessionFiles, window: int, until: float) -> Excerpt:
+    """Reads the last `window` bytes of each file, or from a database the turn that ran at `until`.
+
+    Raises OSError if no file can be read.
+    """
     folder, kept = _Folder(provider, stored), provider.transcripts
     if isinstance(kept, Database):
-        _read_database(folder, kept, stored)
+        _read_database(folder, kept, stored, until)
         return Excerpt(folder.passages)
     has_more, errors = False, []
     for path in stored.paths:
@@ -98,14 +102,14 @@ def _read_document(folder: _Folder, kept: Documents, path: str, window: int) -> 
     return status.st_size > window and path.endswith(tuple(kept.abridge))
 
 
-def _read_database(folder: _Folder, kept: Database, stored: SessionFiles) -> None:
+def _read_database(folder: _Folder, kept: Database, stored: SessionFiles, until: float) -> None:
+    values = {"session": stored.session, "until": until, "since": inf, "kept": ""}
     try:
         with sql.reading(stored.paths[0], kept.tables, _LOCK_TIMEOUT) as reader:
             for layout in kept.layouts:
                 folder.restart()
                 try:
                     for query in (*layout.passages, *layout.records):
-                        values = {"session": stored.session, "since": float("inf"), "kept": ""}
                         with suppress(NotUnderstoodError):
                             folder.fold(reader.records(query, **values))
                 except sqlite3.Error as error:

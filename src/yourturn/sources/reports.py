@@ -117,6 +117,10 @@ def merged(watched: Session, reported: Session, ended_at: float = -inf) -> Sessi
     if need and watched.active_at > since + _LAG:
         # The same state twice is two needs if the files moved on in between.
         need, since = replace(need, at=said_at, request=str(watched.active_at)), said_at
+    # With several calls open, or a subagent that wrote since, nothing says which call waits.
+    calls = watched.calls
+    if need and need.is_command and len(calls) == 1 and watched.active_at <= calls[0].at:
+        need = replace(need, preview=calls[0].preview, text_id=calls[0].text_id)
     if watched.state is State.WORKING:  # The files know best when this turn began.
         if reported.state is State.WORKING:
             since = watched.since

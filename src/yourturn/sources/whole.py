@@ -84,7 +84,7 @@ def _from_files(
     wants_text = bool(need.text_id) and not whole
     found, turn = _search(provider, need, own, wants_text=wants_text, wants_turn=True)
     whole = whole or found
-    if not whole or not (whole.text or whole.diff):
+    if not whole or not (whole.text or whole.reason):
         has_gone = bool(need.text_id and need.preview) and not whole
         whole = preview_only(need, wording.GONE if has_gone else wording.not_recorded(need))
     return replace(whole, prompt=turn.prompt, files=turn.files, cut=not turn.has_start)
@@ -94,16 +94,14 @@ def _search(
     provider: Provider[Any], need: Need, stored: SessionFiles, *, wants_text: bool, wants_turn: bool
 ) -> tuple[WholeNeed | None, Turn]:
     for window in _WINDOWS:
-        excerpt = passages.read(provider, stored, window)
-        turn = turn_of(need, excerpt.passages)
-        if not excerpt.has_more:
-            turn = replace(turn, has_start=True)
-        if excerpt.has_more and wants_turn and not turn.has_start and window < _LONGEST_TURN:
+        found, has_more = passages.read(provider, stored, window, need.at)
+        turn, is_all = turn_of(need, found), not has_more or window >= _LONGEST_TURN
+        if wants_turn and not (turn.has_start or is_all):
             continue
-        whole = subject_of(need, excerpt.passages)
-        if whole or not wants_text or not excerpt.has_more:
+        whole = subject_of(need, found, is_all=is_all)
+        if whole or not wants_text or not has_more:
             break
-    return whole, turn
+    return whole, replace(turn, has_start=turn.has_start or not has_more)
 
 
 def _limited(whole: WholeNeed) -> WholeNeed:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from yourturn import durations, projects
 from yourturn.terms import LOCAL, Driver, Hours, NeedKind
-from yourturn.text import abridged, gist, plain
+from yourturn.text import abridged, abridged_command, gist, plain
 
 if TYPE_CHECKING:  # Status bars load this module.
     from yourturn.model import Card, Member, Need, Session
@@ -123,7 +123,9 @@ def place(path: str, host: str, repo: str = "") -> str:
 
 
 def preview_of(need: Need, limit: int = _PREVIEW_LENGTH) -> str:
-    """Prose keeps its closing question, which `text.gist` also does. A command keeps its start."""
+    """Prose keeps its closing question, and a command keeps both of its ends."""
+    if need.is_command:
+        return abridged_command(need.preview, limit)
     return (gist if need.is_prose else plain)(need.preview, limit)
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from yourturn.model import LONGEST_WHOLE, Need, WholeNeed
-from yourturn.terms import NeedKind
 from yourturn.text import plain, visible, visible_lines
 
 HIDDEN = "It is hidden, because previews are off in the settings."
@@ -24,6 +24,7 @@ _LONGEST_MARKDOWN = 50_000  # Characters.
 _MOST_LINES = 1000
 _MOST_CELLS, _MOST_COLUMNS = 1500, 16
 _MOST_MARKS = 4000
+_CELL_END = re.compile(r"(?<!\\)\|")
 _DEEP_NESTING = re.compile(
     r"^(?:[ \t]*+(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){7}|^[ \t]{18,}+[-+*>\d]", re.M
 )
@@ -35,11 +36,11 @@ def unreadable(cause: str) -> str:
 
 def not_recorded(need: Need) -> str:
     """Why there is no text beyond the preview, if that needs saying."""
-    if need.preview or need.is_reset:
-        return "" if need.is_crash or need.is_reset else "The agent's files hold no more than this."
-    if need.kind is NeedKind.APPROVAL and not need.is_plan:
+    if need.is_crash or need.is_reset:
+        return ""
+    if need.is_command:
         return "The agent's files do not say which call waits, so none is shown."
-    return "The agent's files hold no text for this."
+    return f"The agent's files hold no {'more than' if need.preview else 'text for'} this."
 
 
 def notes(whole: WholeNeed) -> list[str]:
@@ -66,10 +67,23 @@ def is_renderable(markdown: str) -> bool:
     """Whether it can be laid out quickly, and with nothing lost. If not, show it as written."""
     if len(markdown) > _LONGEST_MARKDOWN or len(lines := markdown.split("\n")) > _MOST_LINES:
         return False
-    rulers = (line for line in lines if not line.strip(" \t|:->"))
     return (
         markdown.count("|") <= _MOST_CELLS
-        and all(ruler.count("|") <= _MOST_COLUMNS + 1 for ruler in rulers)
         and sum(map(markdown.count, "*_`[<~")) <= _MOST_MARKS
         and not _DEEP_NESTING.search(markdown)
+        and _has_tidy_tables(lines)
     )
+
+
+def _has_tidy_tables(lines: Iterable[str]) -> bool:
+    """Markdown drops every cell for which the header of its table has no column."""
+    columns = 0
+    for line in (line.strip(" \t>") for line in lines):
+        cells = len(_CELL_END.findall(line.removeprefix("|").removesuffix("|"))) + 1
+        if not line:
+            columns = 0
+        elif not columns and "|" in line and "-" in line and not line.strip(" \t|:-"):
+            columns = cells
+        if columns > _MOST_COLUMNS or cells > columns > 0:
+            return False
+    return True

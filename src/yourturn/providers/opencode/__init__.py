@@ -73,8 +73,7 @@ def _with_approvals(talk: Talk, evidence: Evidence[Talk]) -> Talk:
     calls = dict(talk.calls)
     for call in talk.memo.may_wait:
         if call.id in calls and (at := _waits_since(call, talk.memo, evidence)):
-            preview = calls[call.id].preview
-            talk = talk.answered(call.id).asked(NeedKind.APPROVAL, call.id, at, preview)
+            talk = talk.answered(call.id).asked_to_allow(call.id, at, calls[call.id])
     return talk
 
 

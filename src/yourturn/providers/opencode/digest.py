@@ -7,11 +7,14 @@ from typing import NamedTuple
 from yourturn.providers import records as read
 from yourturn.providers.conversation import Conversation
 from yourturn.providers.opencode.log import RunningCall
+from yourturn.providers.passages import Succeeded, ToolCall
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.text import plain
 
 FOLLOWED = "(time_updated >= :since * 1000 OR instr(:kept, id))"  # A condition on a session's row.
+EDITING_TOOLS = ("apply_patch", "edit", "multiedit", "patch", "write")
+UNTIL = "time_created <= :until * 1000 + 1"  # A condition on a message's row.
 _PLACEHOLDERS = ("New session - ", "Child session - ")
 
 
@@ -51,6 +54,11 @@ def described(old: Talk, row: Record) -> Talk:
         version=read.version(row, "version"),
         created_at=seconds(row, "time_created"),
     )
+
+
+def completed(old: Talk, tool: str, arguments: Record) -> Talk:
+    """A call of this turn has succeeded. Such rows are read only for a whole need."""
+    return old.quoting(ToolCall("", "", tool, arguments)).quoting(Succeeded(""))
 
 
 def may_wait(old: Talk, call: RunningCall) -> Talk:

@@ -7,15 +7,24 @@ from __future__ import annotations
 
 from yourturn.providers import records as read
 from yourturn.providers.contract import Layout, Left
-from yourturn.providers.markdown import excerpt
-from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, may_wait, seconds
+from yourturn.providers.opencode.digest import (
+    EDITING_TOOLS,
+    FOLLOWED,
+    UNTIL,
+    Talk,
+    completed,
+    described,
+    may_wait,
+    seconds,
+)
 from yourturn.providers.opencode.log import RunningCall, checksum
+from yourturn.providers.passages import Prompt
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 
-_DIALOGS = {"question": NeedKind.QUESTION, "plan_exit": NeedKind.APPROVAL}
+_PLAN = r"(^|/)plans/[^/]+\.md$"  # In 1.19.5, its plan agent may edit no other file.
 _REFUSALS = ("The user rejected permission to use this specific tool call.", "The user dismissed")
 _OTHER_PARTS = {
     *("agent", "compaction", "file", "patch", "reasoning", "retry", "snapshot", "step-finish"),
@@ -23,11 +32,11 @@ _OTHER_PARTS = {
 }
 
 
-def _latest(role: str) -> str:
+def _latest(role: str, condition: str = "1") -> str:
     """Only a prompt grows too large to read, as it gains all the diffs of its turn."""
     return f"""(
         SELECT id FROM message
-        WHERE session_id = :session AND CASE
+        WHERE session_id = :session AND {condition} AND CASE
             WHEN NOT fits('message', rowid) THEN '{role}' = 'user'
             WHEN json_valid(data) THEN json_extract(data, '$.role') = '{role}'
             ELSE 1 END
@@ -86,7 +95,23 @@ _RECORDS = (
         FROM message WHERE session_id = :session ORDER BY time_created DESC, id DESC LIMIT 1
     ) WHERE role NOT IN ('user', 'assistant')""",
 )
-LAYOUT = Layout(frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS)
+# A part that is too large or damaged reads as empty.
+_PART = "CASE WHEN NOT fits('part', p.rowid) THEN '{}' WHEN json_valid(p.data) THEN p.data END"
+_PASSAGES = (
+    f"""SELECT 'typed' AS kind, m.time_created, (
+        SELECT group_concat(json_extract({_PART}, '$.text'), char(10, 10)) FROM part p
+        WHERE p.message_id = m.id AND json_extract({_PART}, '$.type') = 'text'
+            AND json_extract({_PART}, '$.synthetic') IS NOT 1
+    ) AS text FROM message m WHERE m.id = {_latest("user", UNTIL)}""",
+    f"""SELECT 'edit' AS kind, json_extract({_PART}, '$.tool') AS tool,
+        json_extract({_PART}, '$.state.input') AS data
+    FROM message m CROSS JOIN part p ON p.message_id = m.id
+    WHERE m.session_id = :session AND m.{UNTIL}
+        AND m.time_created >= (SELECT time_created FROM message WHERE id = {_latest("user", UNTIL)})
+        AND tool IN {EDITING_TOOLS} AND json_extract({_PART}, '$.state.status') = 'completed'
+    ORDER BY m.time_created, m.id, p.id""",
+)
+LAYOUT = Layout(frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS, _PASSAGES)
 
 
 def fold(old: Talk, row: Record) -> Talk:
@@ -99,11 +124,15 @@ def fold(old: Talk, row: Record) -> Talk:
             return replace(old, fork_of=Left(original, old.created_at) if original else None)
         case "stranger":
             raise read.unknown(f"role {row.get('role')}")
+        case "typed":
+            return old.quoting(Prompt(seconds(row, "time_created"), read.string(row, "text")))
+        case "edit":
+            return completed(old, read.string(row, "tool"), data)
         case "opening":
             return replace(old, first_prompt=plain(read.string(data, "text")))
         case "prompt":
             memo = old.memo._replace(prompt=read.string(row, "id"))
-            return old.prompted(seconds(row, "time_created"), "").noting(memo)
+            return old.prompted(seconds(row, "time_created"), None).noting(memo)
         case "part":
             at = seconds(row, "time_updated")
             return _part(old.working(max(at, old.active_at)), read.string(row, "id"), data)
@@ -122,7 +151,7 @@ def _part(old: Talk, name: str, part: Record) -> Talk:
         case "step-start":
             return old.noting(old.memo._replace(by_model=True))
         case "text":
-            said = excerpt(read.string(part, "text")) or old.memo.said
+            said = old.kept(read.string(part, "text")) or old.memo.said
             return old.noting(old.memo._replace(said=said))
         case "tool" if not read.part(part, "metadata").get("providerExecuted"):
             return _tool(old, name, read.string(part, "tool"), read.part(part, "state"))
@@ -137,8 +166,10 @@ def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
     if read.string(state, "status") != "running" or not old.memo.by_model:
         return new
     arguments, at = read.part(state, "input"), seconds(read.part(state, "time"), "start")
-    if tool in _DIALOGS:
-        return new.asked(_DIALOGS[tool], name, at, read.questions(arguments), arguments)
+    if tool == "plan_exit":
+        return new.proposed(name, at, "", _PLAN)
+    if tool == "question":
+        return new.asked(NeedKind.QUESTION, name, at, read.questions(arguments), arguments)
     if tool == "bash" and "metadata" not in state:  # It gains that as soon as it is allowed to run.
         return new.asked(NeedKind.APPROVAL, name, at, read.string(arguments, "command"))
     runs = tool in ("bash", "task") and "metadata" in state

@@ -8,9 +8,18 @@ from __future__ import annotations
 
 from yourturn.providers import records as read
 from yourturn.providers.contract import Layout, Left
-from yourturn.providers.markdown import excerpt
-from yourturn.providers.opencode.digest import FOLLOWED, Talk, described, may_wait, seconds
+from yourturn.providers.opencode.digest import (
+    EDITING_TOOLS,
+    FOLLOWED,
+    UNTIL,
+    Talk,
+    completed,
+    described,
+    may_wait,
+    seconds,
+)
 from yourturn.providers.opencode.log import RunningCall, checksum
+from yourturn.providers.passages import Prompt
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -62,7 +71,16 @@ _RECORDS = (
     """SELECT 2 AS generation, 'status' AS kind, time_busy, time_idle
     FROM session_v2 WHERE id = :session""",
 )
-LAYOUT = Layout(frozenset({"session_v2", "session_message"}), _SESSIONS, _RECORDS)
+_PROMPT = _seq("max", f"AND type = 'user' AND {UNTIL}")
+_MAY_EDIT = " OR ".join(f"""instr(data, '"{tool}"')""" for tool in EDITING_TOOLS)
+_PASSAGES = (
+    f"""SELECT 2 AS generation, 'turn' AS kind, type, time_created, data FROM session_message
+    WHERE session_id = :session AND seq >= {_PROMPT} AND {UNTIL} AND CASE
+        WHEN fits('session_message', rowid)
+        THEN type = 'user' OR type = 'assistant' AND ({_MAY_EDIT}) END
+    ORDER BY seq""",
+)
+LAYOUT = Layout(frozenset({"session_v2", "session_message"}), _SESSIONS, _RECORDS, _PASSAGES)
 
 
 def fold(old: Talk, row: Record) -> Talk:
@@ -73,9 +91,20 @@ def fold(old: Talk, row: Record) -> Talk:
             return replace(new, fork_of=Left(original, new.created_at) if original else None)
         case "opening":
             return replace(old, first_prompt=plain(read.string(read.part(row, "data"), "text")))
+        case "turn":
+            return _quoted(old, row, read.part(row, "data"))
         case "status":
             return _status(old, seconds(row, "time_busy"), seconds(row, "time_idle"))
     return _message(old, row, read.part(row, "data"))
+
+
+def _quoted(old: Talk, row: Record, data: Record) -> Talk:
+    if row.get("type") == "user":
+        return old.quoting(Prompt(seconds(row, "time_created"), read.string(data, "text")))
+    for item in read.parts(data, "content"):
+        if item.get("type") == "tool" and read.part(item, "state").get("status") == "completed":
+            old = completed(old, read.string(item, "name"), read.part(item["state"], "input"))
+    return old
 
 
 def _status(old: Talk, busy_at: float, idle_at: float) -> Talk:
@@ -91,7 +120,7 @@ def _message(old: Talk, row: Record, data: Record) -> Talk:
     at = seconds(row, "time_created")
     match kind := read.string(row, "type"):
         case "user":
-            new = old.prompted(at, "").noting(old.memo._replace(said="", is_open=False))
+            new = old.prompted(at, None).noting(old.memo._replace(said="", is_open=False))
             return replace(new, driver=_driver(data))
         case "assistant":
             return _step(
@@ -123,7 +152,7 @@ def _step(old: Talk, updated_at: float, step: Record) -> Talk:
     said, new = "", old.working(completed_at or updated_at)
     for item in read.parts(step, "content"):
         if item.get("type") == "text":
-            said = excerpt(read.string(item, "text")) or said
+            said = old.kept(read.string(item, "text")) or said
         elif item.get("type") == "tool" and not completed_at:
             new = _call(new, item)
     return new.noting(new.memo._replace(said=said, is_open=not completed_at))

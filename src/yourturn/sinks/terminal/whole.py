@@ -19,16 +19,19 @@ from yourturn.text import visible, visible_lines
 from yourturn.wording import whole as wording
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_LONGEST_LINE = 4000  # Characters that are wrapped together.
+_DEEPEST = 16  # Levels of elements. A list and its item are two.
+_INDENT, _LEAST_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
 
 
 def render(whole: WholeNeed) -> RenderableType:
     """The page, without a heading. The notes come first, as they say how to read the rest."""
-    parts: list[RenderableType] = [Text(note, "yellow") for note in wording.notes(whole)]
+    parts: list[RenderableType] = [Text(note, "color(172)") for note in wording.notes(whole)]
     if text := visible_lines(whole.text).rstrip("\n"):
         is_markdown = whole.is_markdown and wording.is_renderable(text)
-        parts.append(_Markdown(text) if is_markdown else _verbatim(text))
+        parts.append(_Markdown(text) if is_markdown else _Verbatim(text))
     if whole.diff:
-        parts.append(_diff(visible_lines(whole.diff).removesuffix("\n")))
+        parts.append(_Verbatim(visible_lines(whole.diff).removesuffix("\n"), is_diff=True))
     if whole.prompt:
         parts.append(_section(wording.PROMPT, visible_lines(whole.prompt).rstrip("\n")))
     if whole.files:
@@ -36,16 +39,22 @@ def render(whole: WholeNeed) -> RenderableType:
     return Group(*[each for part in parts for each in (Text(), part)][1:])
 
 
-def _verbatim(text: str, style: str = "") -> Text:
-    return Text(text, style, overflow="fold", no_wrap=False)
+class _Verbatim:
+    """It yields a line at a time, as Rich wraps a whole `Text` before it gives any of it."""
+
+    def __init__(self, text: str, *, is_diff: bool = False) -> None:
+        self._text, self._styles = text, _DIFF_STYLES if is_diff else {}
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in self._text.split("\n"):
+            style = self._styles.get(line[:1], "")
+            for start in range(0, len(line) or 1, _LONGEST_LINE):
+                piece = line[start : start + _LONGEST_LINE]
+                yield Text(piece, style, overflow="fold", no_wrap=False)
 
 
 def _section(title: str, text: str) -> Group:
-    return Group(Text(title, "bold dim"), _verbatim(text))
-
-
-def _diff(diff: str) -> Group:
-    return Group(*(_verbatim(line, _DIFF_STYLES.get(line[:1], "")) for line in diff.split("\n")))
+    return Group(Text(title, "bold dim"), _Verbatim(text))
 
 
 class _Heading(Heading):
@@ -58,11 +67,16 @@ class _Code(CodeBlock):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = self.text.plain.rstrip("\n")
-        yield Padding.indent(_diff(code) if self.lexer_name == "diff" else _verbatim(code), 2)
+        yield Padding.indent(_Verbatim(code, is_diff=self.lexer_name == "diff"), 2)
 
 
 class _Table(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        rows = [self.header.row] if self.header and self.header.row else []
+        if rows and options.max_width < _LEAST_COLUMN * len(rows[0].cells):
+            for row in (*rows, *(self.body.rows if self.body else ())):
+                yield _Verbatim(" | ".join(cell.content.plain for cell in row.cells))
+            return
         for table in super().__rich_console__(console, options):
             for column in table.columns if isinstance(table, Table) else ():
                 column.overflow = "fold"  # By default, the end of a long word is dropped.
@@ -79,10 +93,18 @@ class _Markdown(Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = _parser().parse(text)
+        self.markup, self.parsed = text, _parser().parse(text)
         for token in self.parsed:
             if token.children:
                 token.children = list(_inert(token.children))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        """Rich drops whatever is indented beyond the width."""
+        depth = max((token.level for token in self.parsed), default=0)
+        if depth > _DEEPEST or options.max_width < _INDENT * (depth + 1):
+            yield _Verbatim(self.markup)
+        else:
+            yield from super().__rich_console__(console, options)
 
 
 def _inert(inline: list[Token]) -> Iterator[Token]:
