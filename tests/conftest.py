@@ -27,6 +27,7 @@ _BRIEF_COMMANDS = {
     "history",
     "logs",
     "mute",
+    "show",
     "snooze",
     "status",
     "unmute",

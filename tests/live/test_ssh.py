@@ -1,6 +1,7 @@
 """The real Claude Code behind a real sshd: held while in view, and one click to the open pane."""
 
 import contextlib
+import json
 import shlex
 
 import pytest
@@ -108,6 +109,12 @@ def test_tmux_on_the_host_is_followed_as_it_is_switched(
 
         far.run("switch-client", "-t", other.pane)
         person.wait_for(monitor, "delivered")
+        shown = json.loads(yourturn(home, "show", "--json", **network.env).stdout)
+        assert (shown["host"], shown["need"]) == ("build", "approval")
+        assert (shown["prompt"], shown["text"]) == (
+            "Make the shelves",
+            "touch shelves\ntouch more-shelves",
+        )
         person.switch_to(beside)
         person.screen.focus(person.elsewhere)
         person.click("Go to pane")

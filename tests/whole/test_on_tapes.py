@@ -12,7 +12,14 @@ from yourturn.sources import whole
 from yourturn.text import command, plain
 
 # The needs whose words are in no file, or not yet.
-WITHOUT_TEXT = {}
+WITHOUT_TEXT = {
+    "antigravity/editor": {"finished"},
+    "claude/background-blocked-at-start": {"approval"},
+    "claude/mcp-form": {"question"},
+    "claude/permission-while-streaming": {"approval"},
+    "codex/legacy-turns": {"error"},
+    "kiro/cli-2": {"error"},
+}
 
 MORE = " and so on" * 400 + " to the end"
 DATABASE = "Which database?\n1. SQLite\n   One file\n2. Postgres\n   A server"
@@ -74,7 +81,8 @@ NEEDS = {
     "omp/everyday": [TESTS, (*PICK[:2], DATABASE), (*REJECTED[:2], "400 Mock request rejected")],
     "opencode/edges": [DELETE, PICK],
     "opencode/everyday": [TESTS, REJECTED],
-    "opencode/v2-everyday": [CLEAN, PICK, ("finished", CLEAN[1], "The build folder is gone.")],
+    "opencode/v2-everyday": [("finished", CLEAN[1], "The build folder is gone."), REJECTED],
+    "opencode/v2-upgraded": [PICK],
     "pi/everyday-v0-73": [TESTS, (*REJECTED[:2], "400 Mock request rejected")],
     "qwen/edges": [PICK],
     "qwen/everyday": [TESTS, (*REJECTED[:2], "400 Mock request rejected")],
@@ -106,7 +114,7 @@ def test_every_whole_need_is_the_text_that_its_preview_was_made_of(tape, home):
                 assert plain(need.text) == row.preview
             else:
                 assert all(word in command(need.text) for word in re.findall(r"\w+", row.preview))
-    assert lacking == set(WITHOUT_TEXT.get(f"{tape.parent.name}/{tape.stem}", ()))
+    assert lacking == WITHOUT_TEXT.get(f"{tape.parent.name}/{tape.stem}", set())
 
 
 @pytest.mark.parametrize("tape", NEEDS)
@@ -124,5 +132,6 @@ def test_texts_that_are_far_longer_than_a_preview_are_read_whole(tape, home):
     with Player(home, tape) as player:
         player.meddle = lambda step: [json.loads(longer(json.dumps(step)))]
         found = [(need.kind, need.prompt, need.text) for _, need in alerted(player)]
-    for kind, prompt, text in NEEDS[tape]:
-        assert (kind, longer(prompt), longer(text)) in found
+    found = [(kind, *(text.replace(MORE, "+") for text in texts)) for kind, *texts in found]
+    for kind, *texts in NEEDS[tape]:
+        assert (kind, *(longer(text).replace(MORE, "+") for text in texts)) in found

@@ -55,7 +55,7 @@ def test_links_images_and_html_are_shown_as_they_were_written():
 def test_markdown_is_laid_out_and_a_diff_is_coloured():
     assert "\x1b[1mfail\x1b[0m" in drawn(answer("Tests **fail**."))
     page = drawn(WholeNeed(NeedKind.APPROVAL, "rm **/*.py **/x", diff="-old\n+new\n"))
-    assert page == "rm **/*.py **/x\n\n\x1b[31m-old\x1b[0m\n\x1b[32m+new\x1b[0m\n"
+    assert page == "rm **/*.py **/x\n\n\x1b[38;5;167m-old\x1b[0m\n\x1b[38;5;34m+new\x1b[0m\n"
 
 
 @pytest.mark.parametrize(

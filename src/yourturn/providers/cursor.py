@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -24,7 +23,8 @@ from yourturn.providers.contract import (
 )
 from yourturn.providers.conversation import LONGEST_WAIT, Conversation, Details, draft_of
 from yourturn.providers.failures import is_passing
-from yourturn.providers.passages import Succeeded
+from yourturn.providers.markdown import excerpt
+from yourturn.providers.passages import Succeeded, text_id
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record, Written
 from yourturn.structs import replace
@@ -165,7 +165,7 @@ def _ended(old: Talk, record: Record, written: Written) -> Talk:
         raise read.unknown(f"turn_ended {status}")
     kind = NeedKind.ERROR if status == "error" else NeedKind.FINISHED
     said = error if kind.blocks else old.memo.said
-    name = f"{written.place} {zlib.crc32(said.encode(errors='replace')):x}"
+    name = text_id(written.place, said if kind.blocks else excerpt(said))
     return old.ended(kind, name, written.at, said)
 
 

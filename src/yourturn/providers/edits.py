@@ -23,7 +23,7 @@ _NEW = (
     *("content", "contents", "file_text", "new_source", "text"),
 )
 _PATCH = ("patch", "patchText", "input")
-_DIFF = "diff"
+_DIFF = ("diff",)
 _PATCHED_FILE = re.compile(
     r"^\*\*\* (Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.M
 )
@@ -49,8 +49,10 @@ def diff(tool: str, arguments: Record) -> str:
         return ""
     if patch := _patch(arguments):
         return "".join(f"{line}\n" for line in _from_patch(patch))
-    if own := _value(arguments, (_DIFF,)):
+    if own := _value(arguments, _DIFF):
         return own
+    if not all(_name(each, _NEW) for each in _replacements(arguments)):
+        return ""
     changes = [(_value(each, _OLD), _value(each, _NEW)) for each in _replacements(arguments)]
     hunks = [line for old, new in changes for line in _hunks(_lines(old), _lines(new))]
     headers = [f"--- {changed[0]}", f"+++ {changed[0]}"] if hunks else []
@@ -72,17 +74,32 @@ def applied(tool: str, arguments: Record, text: str | None) -> str | None:
 
 def beside_diff(arguments: Record) -> Record:
     """The arguments of an edit that its diff does not show."""
-    shown = (*_PATH, *_OLD, *_NEW, *_PATCH, _DIFF)
-    rest = {name: value for name, value in arguments.items() if name not in shown}
-    for number, each in enumerate(_replacements(arguments), 1):
-        if each is not arguments:
-            rest.pop("edits", None)
-            rest |= {f"{k} in edit {number}": v for k, v in each.items() if k not in shown}
-    return {name: value for name, value in rest.items() if value is not False}
+    if _patch(arguments):
+        return _without(arguments, _PATCH)
+    if _value(arguments, _DIFF):
+        return _without(arguments, _PATH, _DIFF)
+    if (listed := _replacements(arguments)) == [arguments]:
+        return _without(arguments, _PATH, _OLD, _NEW)
+    rest = {name: value for name, value in _without(arguments, _PATH).items() if name != "edits"}
+    for number, each in enumerate(listed, 1):
+        rest |= {f"{k} in edit {number}": v for k, v in _without(each, _OLD, _NEW).items()}
+    return rest
+
+
+def _without(arguments: Record, *spellings: Sequence[str]) -> Record:
+    """A flag that is off is left out too."""
+    shown = {_name(arguments, names) for names in spellings}
+    return {
+        name: value for name, value in arguments.items() if name not in shown and value is not False
+    }
+
+
+def _name(arguments: Record, names: Sequence[str]) -> str | None:
+    return next((name for name in names if isinstance(arguments.get(name), str)), None)
 
 
 def _value(arguments: Record, names: Sequence[str]) -> str:
-    return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+    return str(arguments[name]) if (name := _name(arguments, names)) else ""
 
 
 def _patch(arguments: Record) -> str:

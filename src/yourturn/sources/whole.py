@@ -20,6 +20,7 @@ from yourturn.state.listing import waiting_session_of
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
 from yourturn.terms import LOCAL
+from yourturn.text import plain
 from yourturn.wording import whole as wording
 
 # How far back to look, in bytes. Only a text that has not been found is sought beyond the start of
@@ -42,13 +43,17 @@ def of_session(session: Session, settings: Settings) -> WholeNeed:
     """As much as the settings allow. Whether the screen is locked is for the caller to check."""
     if not settings.policy.rules_for(session).preview:
         return WholeNeed(_need_of(session).kind, reason=wording.HIDDEN)
-    return _read(session, settings)
+    return read_local(session) if session.host == LOCAL else _from_host(session, settings)
 
 
-def _read(session: Session, settings: Settings) -> WholeNeed:
-    if session.host != LOCAL:
-        return preview_only(_need_of(session), wording.ON_A_HOST)
-    return read_local(session)
+def _from_host(session: Session, settings: Settings) -> WholeNeed:
+    from yourturn.sources.hosts import whole  # Most people have no host, and need none of this.
+
+    host = next((host for host in settings.hosts if host.name == session.host), None)
+    found = whole.read(host, session) if host else "Its host is no longer in the settings."
+    if isinstance(found, str):
+        return preview_only(_need_of(session), found)
+    return _limited(replace(found, kind=_need_of(session).kind, reason=plain(found.reason, 400)))
 
 
 def read_local(session: Session) -> WholeNeed:

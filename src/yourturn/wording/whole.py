@@ -9,7 +9,6 @@ from yourturn.model import LONGEST_WHOLE, Need, WholeNeed
 from yourturn.text import plain, visible, visible_lines
 
 HIDDEN = "It is hidden, because previews are off in the settings."
-ON_A_HOST = "Only the preview is shown, because the session is on another host."
 NO_FILES = "No transcript of this session is known, so there is no more to show."
 GONE = "Only the preview is shown, because the transcript no longer holds this text."
 NOT_UNDERSTOOD = "Only the preview is shown, because the transcript is not understood."
@@ -50,14 +49,18 @@ def notes(whole: WholeNeed) -> list[str]:
     return [note for note in (plain(whole.reason, 1000), cut) if note]
 
 
+def files(whole: WholeNeed) -> str:
+    """One path on each line."""
+    return visible_lines("\n".join(map(visible, whole.files)))
+
+
 def as_text(whole: WholeNeed) -> str:
     """The page without any styling, safe to print or copy."""
-    files = "\n".join(map(visible, whole.files))
     parts = (
         visible_lines(whole.text),
         visible_lines(whole.diff),
         whole.prompt and f"{PROMPT}:\n{visible_lines(whole.prompt)}",
-        files and f"{FILES}:\n{files}",
+        f"{FILES}:\n{files(whole)}" if whole.files else "",
         *notes(whole),
     )
     return "\n\n".join(part.rstrip("\n") for part in parts if part)
@@ -68,22 +71,22 @@ def is_renderable(markdown: str) -> bool:
     if len(markdown) > _LONGEST_MARKDOWN or len(lines := markdown.split("\n")) > _MOST_LINES:
         return False
     return (
-        markdown.count("|") <= _MOST_CELLS
-        and sum(map(markdown.count, "*_`[<~")) <= _MOST_MARKS
+        sum(map(markdown.count, "*_`[<~")) <= _MOST_MARKS
         and not _DEEP_NESTING.search(markdown)
         and _has_tidy_tables(lines)
     )
 
 
 def _has_tidy_tables(lines: Iterable[str]) -> bool:
-    """Markdown drops every cell for which the header of its table has no column."""
-    columns = 0
+    """They are small, and no row is wider than its header, as Markdown would drop the rest."""
+    columns = total = 0
     for line in (line.strip(" \t>") for line in lines):
         cells = len(_CELL_END.findall(line.removeprefix("|").removesuffix("|"))) + 1
         if not line:
             columns = 0
         elif not columns and "|" in line and "-" in line and not line.strip(" \t|:-"):
             columns = cells
-        if columns > _MOST_COLUMNS or cells > columns > 0:
+        total += columns
+        if columns > _MOST_COLUMNS or total > _MOST_CELLS or cells > columns > 0:
             return False
     return True

@@ -13,12 +13,28 @@ from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableEl
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
+from rich.theme import Theme
 
 from yourturn.model import WholeNeed
-from yourturn.text import visible, visible_lines
+from yourturn.text import visible_lines
 from yourturn.wording import whole as wording
 
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+# These colours can be read on a light terminal as on a dark one, unlike Rich's own.
+_BLUE, _GREY, _NOTE = "color(32)", "color(244)", "color(172)"
+_DIFF_STYLES = {"+": "color(34)", "-": "color(167)", "@": _BLUE}
+_THEME = Theme(
+    {
+        **{f"markdown.h{level}": "bold" for level in range(1, 7)},
+        **{
+            f"markdown.{name}": _GREY
+            for name in ("item.bullet", "item.number", "hr", "table.border")
+        },
+        "markdown.table.header": "bold",
+        "markdown.list": "none",
+        "markdown.block_quote": "italic",
+        "markdown.code": _BLUE,
+    }
+)
 _LONGEST_LINE = 4000  # Characters that are wrapped together.
 _DEEPEST = 16  # Levels of elements. A list and its item are two.
 _INDENT, _LEAST_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
@@ -26,7 +42,7 @@ _INDENT, _LEAST_COLUMN = 4, 10  # Cells of the terminal, for each level and each
 
 def render(whole: WholeNeed) -> RenderableType:
     """The page, without a heading. The notes come first, as they say how to read the rest."""
-    parts: list[RenderableType] = [Text(note, "color(172)") for note in wording.notes(whole)]
+    parts: list[RenderableType] = [Text(note, _NOTE) for note in wording.notes(whole)]
     if text := visible_lines(whole.text).rstrip("\n"):
         is_markdown = whole.is_markdown and wording.is_renderable(text)
         parts.append(_Markdown(text) if is_markdown else _Verbatim(text))
@@ -35,7 +51,7 @@ def render(whole: WholeNeed) -> RenderableType:
     if whole.prompt:
         parts.append(_section(wording.PROMPT, visible_lines(whole.prompt).rstrip("\n")))
     if whole.files:
-        parts.append(_section(wording.FILES, "\n".join(map(visible, whole.files))))
+        parts.append(_section(wording.FILES, wording.files(whole)))
     return Group(*[each for part in parts for each in (Text(), part)][1:])
 
 
@@ -54,7 +70,7 @@ class _Verbatim:
 
 
 def _section(title: str, text: str) -> Group:
-    return Group(Text(title, "bold dim"), _Verbatim(text))
+    return Group(Text(title, f"bold {_GREY}"), _Verbatim(text))
 
 
 class _Heading(Heading):
@@ -103,8 +119,10 @@ class _Markdown(Markdown):
         depth = max((token.level for token in self.parsed), default=0)
         if depth > _DEEPEST or options.max_width < _INDENT * (depth + 1):
             yield _Verbatim(self.markup)
-        else:
-            yield from super().__rich_console__(console, options)
+            return
+        with console.use_theme(_THEME):  # It must not stay in force while the caller runs.
+            rendered = list(super().__rich_console__(console, options))
+        yield from rendered
 
 
 def _inert(inline: list[Token]) -> Iterator[Token]:
