@@ -7,7 +7,7 @@ from tests.support.waiting import until
 
 PROMPT = "Label the shelves"
 # Each is far longer than a preview, and ends in what matters.
-COMMAND = "touch begun &&\n" + "".join(f"  echo shelf number {n} &&\n" for n in range(12)) + "ls"
+COMMAND = "touch begun &&\n" + "".join(f"  echo shelf number {n} &&\n" for n in range(12)) + "rm -r begun"
 STEPS = "".join(f"{n}. Sorted the books on **shelf {n}** by author.\n" for n in range(1, 61))
 ANSWER = f"## Summary\n\n{STEPS}\n```sh\nmake labels\n```\n\nThree tests still fail."
 
