@@ -63,7 +63,7 @@ class Remote(Struct, frozen=True):
     logins: tuple[Login, ...] = ()
 
 
-class Need(Struct, frozen=True):
+class Need(Struct, frozen=True, omit_defaults=True):
     """Why a person is wanted. `kind`, `turn` and `request` never change while it lasts."""
 
     kind: NeedKind
@@ -130,7 +130,7 @@ class Call(Struct, frozen=True):
     text_id: str = ""  # As for a need.
 
 
-class SessionFiles(Struct, frozen=True):
+class SessionFiles(Struct, frozen=True, array_like=True):
     """Where one session is stored, so that it can be read again without a scan."""
 
     session: str

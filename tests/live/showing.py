@@ -7,17 +7,19 @@ from tests.support.waiting import until
 
 PROMPT = "Label the shelves"
 # Each is far longer than a preview, and ends in what matters.
-COMMAND = "touch begun &&\n" + "".join(f"  echo shelf number {n} &&\n" for n in range(12)) + "rm -r begun"
+COMMAND = (
+    "touch begun &&\n" + "".join(f"  echo shelf number {n} &&\n" for n in range(12)) + "rm -r begun"
+)
 STEPS = "".join(f"{n}. Sorted the books on **shelf {n}** by author.\n" for n in range(1, 61))
 ANSWER = f"## Summary\n\n{STEPS}\n```sh\nmake labels\n```\n\nThree tests still fail."
 
 
-def shown(home, need, text, prompt=PROMPT):
+def shown(home, need, text, prompt=PROMPT, **variables):
     """Waits until it shows that kind of need, with `text` in its text or its diff."""
     results = []
 
     def matching():
-        results.append(yourturn(home, "show", "--json"))
+        results.append(yourturn(home, "show", "--json", **variables))
         whole = json.loads(results[-1].stdout or "{}")
         return whole.get("need") == need and text in whole["text"] + whole["diff"] and whole
 

@@ -43,9 +43,11 @@ def test_claude_code_shows_its_plan(claude, project, home):
 
 
 def test_codex_shows_an_edit_a_command_an_answer_and_a_childs_approval(
-    codex, project, monitor, home
+    codex, project, home, request
 ):
+    """Its approvals are in no file, and a monitor listens for them only from the second turn on."""
     interface = shows_an_edit_a_command_and_the_answer(codex, project)
+    request.getfixturevalue("monitor")
     [parent], prompt = codex.sessions(), "Now delegate the rest"
 
     interface.ask(prompt)

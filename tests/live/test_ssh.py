@@ -7,8 +7,11 @@ import shlex
 import pytest
 
 from tests.hosts import machines
+from tests.live import showing
 from tests.live.claude import Claude
 from tests.live.claude_model import ClaudeModel
+from tests.live.codex import Codex
+from tests.live.codex_model import CodexModel
 from tests.support.programs import require
 from tests.support.running import Running, environment, yourturn
 from tests.support.tmux import Terminal, Tmux
@@ -123,3 +126,16 @@ def test_tmux_on_the_host_is_followed_as_it_is_switched(
         assert (person.screen.active(), len(person.screen.windows())) == (person.window, 2)
         until(lambda: "Reached its pane in tmux on build." in monitor.stderr)
         person.photograph("returned")
+
+
+def test_a_codex_approval_and_its_answer_are_shown_whole(home, network, build, tmux):
+    (project := build.home / "code" / "bookshop").mkdir(parents=True)
+    with CodexModel() as model, Running(home, **network.env):
+        codex = Codex(build.home, tmux, model)
+        interface = codex.attach(tmux.open(codex.launch(project)[0], project, HOME=build.home))
+        interface.ask(showing.PROMPT)
+        cue = interface.propose(showing.PROMPT, showing.COMMAND)
+        assert showing.shown(home, "approval", showing.COMMAND, **network.env)["host"] == "build"
+        interface.approve()
+        model.say(cue, showing.ANSWER)
+        showing.shown(home, "finished", showing.ANSWER, **network.env)

@@ -295,7 +295,8 @@ class OpenCode:
     def prompt(self, text="Fix the cart"):
         self._prompt = self._next_id()
         self._put("message", self._prompt, self.id, self.now, self.now, '{"role": "user"}')
-        self._put("part", self._next_id(), self._prompt, self.now, json.dumps({"text": text}))
+        part = json.dumps({"type": "text", "text": text})
+        self._put("part", self._next_id(), self._prompt, self.now, part)
         self.database.execute("UPDATE session SET time_updated=? WHERE id=?", (self.now, self.id))
 
     def step(self, *parts, by_model=True):

@@ -114,6 +114,17 @@ def test_every_argument_of_another_tool_is_shown(world):
     ]
 
 
+def test_a_subagents_dialog_has_its_own_command_and_its_parents_prompt(world):
+    parent = world.opencode()
+    parent.prompt("Delegate it")
+    parent.step()
+    child = world.opencode(parent=parent.id)
+    child.prompt("The task")
+    child.step(child.command())
+    need = read(world)
+    assert (need.kind, need.text, need.prompt) == ("approval", "make", "Delegate it")
+
+
 def codex_approval(world, *scripts):
     codex = world.codex()
     codex.prompt()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 
@@ -12,7 +13,9 @@ from yourturn.errors import Refusal
 from yourturn.model import WholeNeed
 from yourturn.paths import Paths
 from yourturn.sources import whole as whole_needs
+from yourturn.state.listing import view_of
 from yourturn.state.snapshot import SessionView
+from yourturn.terms import Running, State
 from yourturn.wording import whole as wording
 
 _PUBLIC = ("prompt", "text", "diff", "files", "cut", "reason")
@@ -20,7 +23,7 @@ _PUBLIC = ("prompt", "text", "diff", "files", "cut", "reason")
 
 def show(arguments: Namespace) -> None:
     onlooker = Onlooker(Paths.of_user())
-    row = _chosen(onlooker.look().sessions, arguments.session)
+    row = _chosen(_rows(onlooker), arguments.session)
     whole = whole_needs.of_row(row, onlooker.settings)
     if arguments.json:
         fields = {name: getattr(whole, name) for name in _PUBLIC}
@@ -29,6 +32,20 @@ def show(arguments: Namespace) -> None:
         _draw(row, whole)
     else:
         print(f"{_heading(row)}\n\n{wording.as_text(whole)}")
+
+
+def _rows(onlooker: Onlooker) -> Sequence[SessionView]:
+    """With no monitor, nothing has heard yet of the approvals that are in no file."""
+    rows = onlooker.look().sessions
+    if onlooker.running is not Running.NO:
+        return rows
+    from yourturn.sources.side_channels import amendments
+
+    by_ref, settings = {row.ref: row for row in rows}, onlooker.settings
+    for session in amendments(onlooker.tracker.sessions, settings):
+        if session.state is State.WAITING:
+            by_ref[session.ref] = view_of(session, onlooker.memory, time.time(), settings.policy)
+    return sorted(by_ref.values(), key=lambda row: row.urgency)
 
 
 def _chosen(rows: Sequence[SessionView], name: str | None) -> SessionView:

@@ -150,7 +150,8 @@ def _asked(old: Talk, record: Record, at: float) -> Talk:
 
 def _call(shown: Record) -> Record:
     """The arguments of a call, from what its dialog shows. The call is recorded only later."""
-    return {_ARGUMENTS.get(name, name): value for name, value in shown.items() if name != "kind"}
+    given = (name for name in shown if name not in ("kind", "operation"))
+    return {_ARGUMENTS.get(name, name): shown[name] for name in given}
 
 
 def _task(old: Talk, task: Record, *, runs: bool) -> Talk:

@@ -1,0 +1,37 @@
+"""Asks the agents' side channels once, for a command that runs while no monitor listens to them."""
+
+from __future__ import annotations
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from yourturn.model import Session
+from yourturn.notices import Notices
+from yourturn.settings import Settings
+from yourturn.sources import Sessions
+from yourturn.sources.registry import SIDE_CHANNELS
+from yourturn.sources.tracker import roots_of_user
+from yourturn.system import clock
+
+
+def amendments(sessions: Sessions, settings: Settings) -> list[Session]:
+    """The sessions of which a side channel knows more, such as an approval. It blocks."""
+    if not any(ref.provider in SIDE_CHANNELS for ref in sessions):
+        return []
+    with tempfile.TemporaryDirectory() as notes:  # The monitor's own must stay as it left them.
+        return asyncio.run(_ask(sessions, settings, Path(notes)))
+
+
+async def _ask(sessions: Sessions, settings: Settings, notes: Path) -> list[Session]:
+    found: list[Session] = []
+    for channel in SIDE_CHANNELS.values():
+        source = channel.source(notes, Notices(), lambda: None)
+        try:
+            source.configure(settings, roots_of_user(settings), clock.now())
+            await source.start()
+            source.update(sessions, sessions.keys())
+            found += source.sessions.values()
+        finally:
+            await source.close()
+    return found
