@@ -135,3 +135,35 @@ def test_texts_that_are_far_longer_than_a_preview_are_read_whole(tape, home):
     found = [(kind, *(text.replace(MORE, "+") for text in texts)) for kind, *texts in found]
     for kind, *texts in NEEDS[tape]:
         assert (kind, *(longer(text).replace(MORE, "+") for text in texts)) in found
+
+
+@pytest.mark.parametrize(
+    ("tape", "shell", "writer", "argument"),
+    [
+        ("antigravity/editor", "run_command", "write_to_file", "TargetFile"),
+        ("cursor/everyday", "Shell", "Write", "path"),
+        ("gemini/everyday-v0-60", "run_shell_command", "write_file", "file_path"),
+        ("kiro/cli-2", "shell", "write", "path"),
+        ("kiro/cli-3", "execute_bash", "fs_write", "path"),
+        ("opencode/everyday", "bash", "write", "filePath"),
+        ("opencode/v2-everyday", "shell", "write", "path"),
+        ("pi/everyday", "bash", "write", "path"),
+        ("vibe/everyday", "file_system.bash", "file_system.write_file", "path"),
+    ],
+)
+def test_an_edit_is_listed_for_its_own_turn_unless_it_was_refused(
+    tape, shell, writer, argument, home
+):
+    """Each command on the tape is made into an edit of a file that is named like the command."""
+
+    def as_edit(step):
+        text = json.dumps(step).replace(f'"{shell}\\"', f'"{writer}\\"')
+        return [json.loads(re.sub(r'"(command|CommandLine)\\":', rf'"{argument}\\":', text))]
+
+    with Player(home, tape) as player:
+        player.meddle = as_edit
+        found = {n.prompt: n.files for _, n in alerted(player) if n.kind in ("finished", "error")}
+    assert any(found.values())
+    assert all(len(files) == (prompt in (TESTS[1], CLEAN[1])) for prompt, files in found.items()), (
+        found
+    )
