@@ -27,6 +27,7 @@ from yourturn.text import plain, visible
 _STEP_PATIENCE = 10.0
 _EARLY_FAILURE = 0.5
 _FOCUS_PATIENCE = 1.0
+_EDITOR_TIMEOUT = 4.0  # A busy editor is slow to report its focus.
 _ATTACH_PATIENCE = 8.0
 _STARTING = 15.0  # In which a resumed agent may not have shown itself yet.
 _MOST_VISITS = 200
@@ -89,6 +90,8 @@ def _follow(plan: Plan, seat: Seat | None, project: str, system: System) -> Rout
     """Waits for the focus. A window may be known by its title only once the tab is in front."""
     opens = any(step.action in ("launch", "script") for step in plan.steps)
     patience = _ATTACH_PATIENCE if opens else _FOCUS_PATIENCE
+    if any(step.argv[:5] == errand("vscode").argv for step in plan.steps):
+        patience = _EDITOR_TIMEOUT
     deadline, taken = time.monotonic() + patience, set(plan.steps)
     while True:
         late = time.monotonic() > deadline

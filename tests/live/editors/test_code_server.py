@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import time
 
 import psutil
 import pytest
@@ -53,6 +54,7 @@ class Developer(Person):
         self.editor.enter(prompt)
 
         def is_sent():
+            time.sleep(0.3)
             self.editor.enter("\n")  # One that comes too soon is taken for a part of a paste.
             return self.claude.model.has_seen(prompt)
 
@@ -162,22 +164,22 @@ def test_in_tmux_it_is_reached_in_the_window_of_a_workspace_file_among_several(
     person.is_alerted_and_returns(own)
 
 
-def test_in_doubt_it_alerts(person, project):
-    editor = person.editor
-    editor.open(project)
+def test_a_title_of_ones_own_proves_nothing_so_it_alerts(person, project):
+    person.editor.configure({"window.title": "${rootName} in ${appName} - Terminal"})
+    person.editor.open(project)
     own = person.start_claude(project)
-
-    editor.configure({"window.title": "${rootName} in ${appName} - Terminal"})
-    editor.wait_for_title("bookshop in code-server - Terminal")
     assert "${focusedView}" in person.advice()["cure"]
     person.prompt()
     person.is_alerted_and_returns(own)
 
-    editor.configure({})
-    editor.wait_for_title("bookshop - code-server - Terminal")
+
+def test_a_crash_leaves_a_file_that_holds_nothing(person, project):
+    editor = person.editor
+    editor.open(project)
+    own = person.start_claude(project)
     person.prompt()
-    host = editor.wait_until(lambda state: "focusedView" in state["title_format"])["pid"]
-    with suspended(psutil.Process(host).ppid()):  # So that the server cannot start another.
-        psutil.Process(host).kill()
+    host = psutil.Process(editor.wait_until(lambda state: state["active"] == own)["pid"])
+    with suspended(host.ppid()):  # So that the server cannot start another.
+        host.kill()
         cards.shown(person.desktop, person.end_turn())
         assert [state["active"] for state in editor.states()] == [own]
