@@ -9,6 +9,7 @@ from yourturn.jump.plan import Targets
 from yourturn.jump.system import Seat
 from yourturn.model import Ancestor, Process, Session
 from yourturn.providers.claude import registry
+from yourturn.structs import replace
 from yourturn.terms import Liveness, State
 
 JOB = "1a2b3c4d"
@@ -133,12 +134,13 @@ class TestDialogsInTheDaemon:
     def test_without_the_daemon_nothing_is_started_twice(self):
         assert plan(in_tmux(), "codex", has_dialog=True).steps == ()
 
-    @pytest.mark.parametrize(("others", "is_contested"), [((Process(1),), True), ((), False)])
-    def test_a_terminal_is_contested_until_the_other_session_has_left_it(
-        self, others, is_contested
-    ):
-        own, other = (
-            Session("codex", name, "/code/shop", State.IDLE, 0, 0, in_daemon=True, candidates=pids)
-            for name, pids in (("a", (Process(1),)), ("b", others))
-        )
-        assert Targets({own.ref: own, other.ref: other}).of(own).is_contested is is_contested
+    @pytest.mark.parametrize("has_left", [False, True])
+    def test_a_terminal_is_contested_until_the_other_session_has_left_it(self, has_left):
+        def bound(name, at):
+            process = Process(1, started_by=at)
+            session = Session("codex", name, "/code/shop", State.IDLE, 0, 0, in_daemon=True)
+            return replace(session, process=process, candidates=(process,))
+
+        own, other = bound("a", 20), bound("b", 10)
+        other = replace(other, candidates=()) if has_left else other
+        assert Targets({own.ref: own, other.ref: other}).of(own).is_contested is not has_left

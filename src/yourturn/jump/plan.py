@@ -124,7 +124,9 @@ def _share_terminal(one: Session, other: Session | None) -> bool:
 
 
 def _likeness(session: Session) -> object:
-    return session.host, session.provider, session.project, session.process
+    # Each session that a daemon runs has dated its terminal's process at a moment of its own.
+    process = session.process.pid if session.process and session.in_daemon else session.process
+    return session.host, session.provider, session.project, process
 
 
 class Step(Struct, frozen=True):
