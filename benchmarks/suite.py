@@ -9,6 +9,7 @@ from benchmarks.bench import REFERENCE_SIZE, Effort, prepared
 from benchmarks.measurements import (
     commands,
     crowd,
+    dashboard,
     hosts,
     idle,
     island,
@@ -47,6 +48,7 @@ _ONCE = {"resting", "processes", "returning", "island", "hosts", "commands"}
 _APART = {
     "append-json": crowd.with_json,
     "append-table": crowd.with_the_table,
+    "dashboard": dashboard.measure,
     "first-walk": slow_disk.at_the_start,
     "later-walk": slow_disk.after_a_suspension,
 }

@@ -2,24 +2,20 @@
 
 import contextlib
 import json
-import os
-import subprocess
-import termios
-import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import counters, history
+from benchmarks import counters, history, terminal
 from benchmarks.bench import scratch_home
 from benchmarks.results import Result, Row, Target
 from tests.support.pretend import Claude
-from tests.support.running import COMMAND, Running, environment, yourturn
+from tests.support.running import COMMAND, Running, yourturn
 from tests.support.waiting import until
 
-_FEW, _MANY = 20, 2_000
+FEW, MANY = 20, 2_000
 _TARGET = Target(2, of_ratio=True)
-_LINES, _COLUMNS = 40, 120
 _ROUNDS = 8
 
 
@@ -28,7 +24,8 @@ class _Monitor(NamedTuple):
     shows: Callable[[str], bool]
 
 
-class _Scene(NamedTuple):
+class Scene(NamedTuple):
+    home: Path
     monitor: _Monitor
     working: Claude
     blocked: Claude
@@ -38,7 +35,7 @@ _Start = Callable[[Path], contextlib.AbstractContextManager[_Monitor]]
 
 
 def with_json() -> Result:
-    return _measure("--json", _printing_json)
+    return _measure("--json", printing_json)
 
 
 def with_the_table() -> Result:
@@ -46,20 +43,20 @@ def with_the_table() -> Result:
 
 
 def _measure(output: str, start: _Start) -> Result:
-    with _beside(_MANY, start) as many, _beside(_FEW, start) as few:
+    with beside(MANY, start) as many, beside(FEW, start) as few:
         pids = [many.monitor.pid, few.monitor.pid]
         before = list(map(counters.cpu_seconds, pids))
         # In turn, so that a drift in the machine's speed touches both alike.
-        appends = sum(1 for _ in zip(_work(*many), _work(*few), strict=True))
+        appends = sum(1 for _ in zip(_work(many), _work(few), strict=True))
         # All that was spent meanwhile, so that work which is put off is counted too.
         spent = [counters.cpu_seconds(pid) - then for pid, then in zip(pids, before, strict=True)]
     figure, floor = (seconds / appends * 1000 for seconds in spent)
     name = f"CPU for an append, with {output}"
-    return Result(_MANY, [Row(name, "ms", figure, floor, f"beside {_FEW} sessions", _TARGET)], [])
+    return Result(MANY, [Row(name, "ms", figure, floor, f"beside {FEW} sessions", _TARGET)], [])
 
 
 @contextlib.contextmanager
-def _beside(sessions: int, start: _Start) -> Iterator[_Scene]:
+def beside(sessions: int, start: _Start) -> Iterator[Scene]:
     with scratch_home() as home, Claude(home, "api") as working, Claude(home, "web") as blocked:
         history.build(home, sessions, all_recent=True)
         working.prompt()
@@ -69,22 +66,25 @@ def _beside(sessions: int, start: _Start) -> Iterator[_Scene]:
             until(lambda: len(json.loads(_status(home))["sessions"]) == sessions + 2, "all listed")
             until(lambda: monitor.shows(blocked.title), "the first drawing")
             counters.await_rest(monitor.pid)
-            yield _Scene(monitor, working, blocked)
+            yield Scene(home, monitor, working, blocked)
             until(lambda: monitor.shows(blocked.title), "the last title")
 
 
-def _work(monitor: _Monitor, working: Claude, blocked: Claude) -> Iterator[None]:
-    """Yields after each append. One in five renames the session at the top of the table."""
+def rename(agent: Claude, title: str) -> None:
+    agent.title = title
+    agent.append({"type": "ai-title", "aiTitle": title, "sessionId": agent.id})
 
-    def rename() -> None:
-        blocked.append({"type": "ai-title", "aiTitle": blocked.title, "sessionId": blocked.id})
+
+def _work(scene: Scene) -> Iterator[None]:
+    """Yields after each append. One in five renames the session at the top of the table."""
+    _, monitor, working, blocked = scene
 
     def call() -> None:
         working.call("Bash", command="make")
 
     for number in range(_ROUNDS):
-        blocked.title = f"Round {number}"
-        for append in (rename, call, working.result, call, working.result):
+        retitle = partial(rename, blocked, f"Round {number}")
+        for append in (retitle, call, working.result, call, working.result):
             read = counters.bytes_read(monitor.pid)
             append()
             until(lambda read=read: counters.bytes_read(monitor.pid) > read, "the append read")
@@ -97,30 +97,12 @@ def _status(home: Path) -> str:
 
 
 @contextlib.contextmanager
-def _printing_json(home: Path) -> Iterator[_Monitor]:
+def printing_json(home: Path) -> Iterator[_Monitor]:
     with Running(home) as monitor:
         yield _Monitor(monitor.pid, lambda text: text in _status(home))
 
 
 @contextlib.contextmanager
 def _drawing_the_table(home: Path) -> Iterator[_Monitor]:
-    ours, theirs = os.openpty()
-    termios.tcsetwinsize(theirs, (_LINES, _COLUMNS))
-    drawn = bytearray()
-
-    def read() -> None:
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-            while chunk := terminal.read(2**16):
-                drawn.extend(chunk)
-
-    threading.Thread(target=read, daemon=True).start()
-    with subprocess.Popen(
-        ["setsid", "--ctty", *COMMAND],  # In the terminal's foreground, as from a shell.
-        env=environment(home, TERM="xterm-256color"),
-        **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
-    ) as process:
-        os.close(theirs)
-        try:
-            yield _Monitor(process.pid, lambda text: text.encode() in drawn)
-        finally:
-            process.kill()
+    with terminal.running(COMMAND, home) as screen:
+        yield _Monitor(screen.pid, screen.shows)

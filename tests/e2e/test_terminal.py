@@ -12,9 +12,8 @@ from tests.support.waiting import until
 HOSTILE = "[bold red]x[/] \x1b]2;owned\x07\x1b[2J"
 
 
-@pytest.mark.parametrize("command", [[], ["status", "--watch"]], ids=["run", "status"])
-def test_the_table_follows_the_sessions_and_ends_on_ctrl_c(home, tmux, claude, command):
-    terminal = tmux.open([*COMMAND, *command], home)
+def test_the_table_follows_the_sessions_and_ends_on_ctrl_c(home, tmux, claude):
+    terminal = tmux.open(COMMAND, home)
     terminal.wait_for("No sessions")
     agent = claude(title=HOSTILE)
     agent.prompt()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import pytest
 
 from tests.support.world import snapshot_of
+from yourturn import styled
 from yourturn.model import Call, Need, Session
 from yourturn.settings import Settings
 from yourturn.sinks import Wanted
@@ -22,7 +23,7 @@ def listed(*names, title=""):
 
 
 def words(snapshot, width=100, **options):
-    return [table.text(line, width).plain for line in table.lines(snapshot, 0, width, **options)]
+    return [styled.text(line, width).plain for line in table.lines(snapshot, 0, width, **options)]
 
 
 class Endless(Sequence):
@@ -124,4 +125,7 @@ def test_rows_keep_their_names_apart_and_their_questions_at_any_width(width):
 
 def test_a_turn_that_has_been_read_is_faint():
     row = listed("a").sessions[0]._replace(need=NeedKind.FINISHED, phase=Phase.QUIET)
-    assert [table.state(row._replace(unread=u))[1] == "dim" for u in (False, True)] == [True, False]
+    assert [styled.state(row._replace(unread=u))[1] == "dim" for u in (False, True)] == [
+        True,
+        False,
+    ]

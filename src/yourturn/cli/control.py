@@ -29,7 +29,7 @@ _SHORT_ID = 8
 
 def ack(arguments: Namespace) -> None:
     if arguments.undo:
-        _mark_unread(arguments)
+        _undo(arguments)
         return
     paths = of_running_monitor()
     rows = list(Onlooker(paths).look().sessions)
@@ -37,28 +37,34 @@ def ack(arguments: Namespace) -> None:
         rows = [pick(rows, arguments.session)]
     else:
         rows = [row for row in rows if arguments.all or row.phase != Phase.SNOOZED]
-    rows = _alerts(rows)[: None if arguments.all else 1]
+    print(dismiss(paths, alerts(rows)[: None if arguments.all else 1]))
+
+
+def dismiss(paths: Paths, rows: list[SessionView]) -> str:
     inbox.send(paths, Acknowledge(_leases(rows)))
-    print(
+    return (
         "\n".join(f"Dismissed {describe(row)}." for row in rows) or "There is nothing to dismiss."
     )
 
 
-def _mark_unread(arguments: Namespace) -> None:
+def _undo(arguments: Namespace) -> None:
     if arguments.session is None:
         arguments.error("--undo needs a SESSION")
     paths = of_running_monitor()
     rows = named(Onlooker(paths).look().sessions, arguments.session)
     # Among a project's sessions, the one that has been read is meant.
     row = only([row for row in rows if row.lease and not row.unread] or rows, arguments.session)
+    print(mark_unread(paths, row))
+
+
+def mark_unread(paths: Paths, row: SessionView) -> str:
     if not row.lease:
         raise Refusal(f"{describe(row)} is {row.state}, so there is nothing to mark unread.")
     if row.silenced:
         raise Refusal(f"a rule silences {describe(row)}, so it is never unread.")
     inbox.send(paths, MarkUnread((row.lease,)))
-    print(
-        f"{describe(row)} is unread already." if row.unread else f"Marked {describe(row)} unread."
-    )
+    name = describe(row)
+    return f"{name} is unread already." if row.unread else f"Marked {name} unread."
 
 
 def snooze(arguments: Namespace) -> None:
@@ -72,15 +78,18 @@ def snooze(arguments: Namespace) -> None:
     if name is not None:
         may_be_a_time = duration is None and name[:1].isdigit()
         row = pick(rows, name, f" A duration is {durations.ALLOWED}." if may_be_a_time else "")
-    elif alerts := _alerts([row for row in rows if row.phase != Phase.SNOOZED]):
-        row = alerts[0]
+    elif awake := alerts([row for row in rows if row.phase != Phase.SNOOZED]):
+        row = awake[0]
     else:
         raise Refusal("there is no alert to snooze.")
+    print(snooze_one(paths, row, _SNOOZE if duration is None else duration))
+
+
+def snooze_one(paths: Paths, row: SessionView, duration: float = _SNOOZE) -> str:
     if not row.lease:
         raise Refusal(f"{describe(row)} is {row.state}, so there is nothing to snooze.")
-    duration = _SNOOZE if duration is None else duration
     inbox.send(paths, Snooze(_leases([row]), duration))
-    print(f"Snoozed {describe(row)}. It comes back {after(duration)}, if it still waits.")
+    return f"Snoozed {describe(row)}. It comes back {after(duration)}, if it still waits."
 
 
 def _session_and_duration(arguments: Namespace) -> tuple[str | None, float | None]:
@@ -107,7 +116,7 @@ def stop(arguments: Namespace) -> None:
     print("Stopped.")
 
 
-def _alerts(rows: list[SessionView]) -> list[SessionView]:
+def alerts(rows: list[SessionView]) -> list[SessionView]:
     """The most urgent first."""
     rows = [
         row for row in rows if row.lease and (row.phase != Phase.QUIET or row.unread or row.pushed)

@@ -62,21 +62,25 @@ def unmute(arguments: Namespace) -> None:
 def _unmute(typed: str) -> None:
     paths = of_running_monitor()
     before = Onlooker(paths).look()
-    mutes, wider = _mutes_of(typed, before) if typed else ([], [])
-    if not typed:
+    if typed:
+        print("\n".join(unmute_project(paths, typed, before)))
+    else:
         inbox.send(paths, Mute(0))
         print("Unmuted." if before.muted or before.muted_projects else "Nothing was muted.")
-    elif mutes:
-        for name in mutes:
-            inbox.send(paths, Mute(0, name))
-        print(f"Unmuted {', '.join(map(wording.muted, mutes))}.")
-        if wider:
-            print(_held_by(typed, wider))
-    elif wider:
-        raise Refusal(_held_by(typed, wider))
-    else:
-        print(f"{plain(typed)} had no mute of its own.")
     _say_what_still_holds(Onlooker(paths).look())
+
+
+def unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
+    """Lifts that project's own mutes, and returns what there is to say."""
+    mutes, wider = _mutes_of(typed, snapshot)
+    if not mutes and wider:
+        raise Refusal(_held_by(typed, wider))
+    if not mutes:
+        return [f"{plain(typed)} had no mute of its own."]
+    for name in mutes:
+        inbox.send(paths, Mute(0, name))
+    unmuted = f"Unmuted {', '.join(map(wording.muted, mutes))}."
+    return [unmuted, _held_by(typed, wider)] if wider else [unmuted]
 
 
 def _mutes_of(typed: str, snapshot: Snapshot) -> tuple[list[str], list[str]]:

@@ -21,11 +21,11 @@ from yourturn.leases.values import Acknowledge
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
 from yourturn.settings.salvage import salvage
-from yourturn.state import inbox, selection, snapshot
+from yourturn.state import inbox, instance, selection, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
-from yourturn.terms import LOCAL, Running, SessionRef
+from yourturn.terms import LOCAL, SessionRef
 from yourturn.text import plain
 
 
@@ -50,18 +50,17 @@ def _open(paths: Paths, arguments: Namespace) -> None:
         _summon(paths, arguments)
         return
     try:
-        onlooker = Onlooker(paths)
-        rows = onlooker.look().sessions
-        visits = Visits(paths.visits, _terminal(paths), functools.partial(selection.select, paths))
         if arguments.pick:
-            from yourturn.cli.picker import choose
+            from yourturn.cli import dashboard
 
-            if not (row := choose(rows, arguments.session or "", onlooker.silence)):
+            if not (choice := dashboard.pick(paths, arguments.session or "")):
                 return
-        elif arguments.session is None:
-            row = _next(rows, visits)
+            (row, rows), visits = choice, _visits(paths)
         else:
-            row = pick(rows, arguments.session)
+            rows, visits = Onlooker(paths).look().sessions, _visits(paths)
+            row = (
+                _next(rows, visits) if arguments.session is None else pick(rows, arguments.session)
+            )
     except Refusal as refusal:
         if arguments.json:
             reached = {} if arguments.dry_run else {"reached": "none", "message": str(refusal)}
@@ -70,8 +69,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
     named = row.ref._asdict()
     # A bare key binding shows no output, so its user would not learn what the clipboard now holds.
     may_copy = bool(arguments.session or arguments.json or sys.stdout.isatty())
-    sessions = {each.ref: origin_of(each) for each in rows}
-    target = _with_title(Targets(sessions).of(sessions[row.ref]), rows, onlooker)
+    target = _target(paths, row, rows)
     if arguments.dry_run:
         plan = visits.plan(target)
         print(json.dumps(named | plan.to_json()) if arguments.json else _explained(plan, row))
@@ -80,9 +78,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
     # A launcher or a shortcut brings one. One that a shell has inherited was spent long ago.
     token = "" if os.isatty(0) else os.environ.get("XDG_ACTIVATION_TOKEN", "")
     plan, arrival = visits.go(target, row.lease, token, by_key=True, may_copy=may_copy)
-    if onlooker.running is not Running.NO and row.lease and arrival.arrived:
-        with contextlib.suppress(Refusal):
-            inbox.send(paths, Acknowledge((row.lease,)))
+    _acknowledge(paths, row, arrival)
     if arguments.json:
         result = {"reached": arrival.reached, "message": arrival.message}
         print(json.dumps(named | plan.to_json() | result))
@@ -90,6 +86,30 @@ def _open(paths: Paths, arguments: Namespace) -> None:
         raise _NotReachedError(row, arrival)
     if not arguments.json:
         print(f"{describe(row)}: {arrival.describe()}")
+
+
+def go_to(paths: Paths, row: SessionView, rows: Sequence[SessionView]) -> str:
+    """Goes to a session for the dashboard, and says what was reached."""
+    _, arrival = _visits(paths).go(_target(paths, row, rows), row.lease, by_key=True)
+    _acknowledge(paths, row, arrival)
+    if arrival.reached is Precision.NONE:
+        raise _NotReachedError(row, arrival)
+    return f"{row.place}: {arrival.describe()}"
+
+
+def _visits(paths: Paths) -> Visits:
+    return Visits(paths.visits, _terminal(paths), functools.partial(selection.select, paths))
+
+
+def _target(paths: Paths, row: SessionView, rows: Sequence[SessionView]) -> Target:
+    sessions = {each.ref: origin_of(each) for each in (*rows, row)}
+    return _with_title(Targets(sessions).of(sessions[row.ref]), rows, Onlooker(paths, lenient=True))
+
+
+def _acknowledge(paths: Paths, row: SessionView, arrival: Arrival) -> None:
+    if row.lease and arrival.arrived and instance.seems_running(paths):
+        with contextlib.suppress(Refusal):
+            inbox.send(paths, Acknowledge((row.lease,)))
 
 
 def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker) -> Target:

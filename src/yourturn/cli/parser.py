@@ -17,11 +17,11 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="yourturn",
         description="Says when a coding agent needs you, and takes it back when it no longer does.",
-        epilog="With no command, runs the monitor.",
+        epilog="With no command, runs the monitor, or opens the dashboard if one is running.",
         allow_abbrev=False,
     )
     top.add_argument("--version", action="store_true", help="show the version and exit")
-    top.set_defaults(command="run:run", json=False, detached=False)
+    top.set_defaults(command="default:default", json=False, detached=False)
     commands = top.add_subparsers(title="commands", metavar="COMMAND")
 
     command = functools.partial(_add_command, commands)
@@ -36,7 +36,7 @@ def parser() -> argparse.ArgumentParser:
     form.add_argument("--json", action="store_true", help="print one JSON object")
     bars = ("tmux", "waybar", "swiftbar", "plain")
     form.add_argument("--format", choices=bars, type=str.lower, help="print for a status bar")
-    status.add_argument("--watch", action="store_true", help="keep the list up to date")
+    status.add_argument("--watch", action="store_true", help="keep it up to date, in the dashboard")
 
     about = "print all that a session waits with; by default, the one that most needs you"
     show = command("show", "show", about)
@@ -45,7 +45,7 @@ def parser() -> argparse.ArgumentParser:
 
     back = command("open", "open", "go back to a session; by default, the one that most needs you")
     back.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
-    back.add_argument("--pick", action="store_true", help="choose from a list, by keyboard")
+    back.add_argument("--pick", action="store_true", help="choose in the dashboard, by typing")
     about = "open the island's list, which takes the keyboard until Esc"
     back.add_argument("--island", action="store_true", help=about)
     back.add_argument("--dry-run", action="store_true", help="print the plan and do nothing")

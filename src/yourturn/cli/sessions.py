@@ -5,10 +5,11 @@ Status bars run this every few seconds, so what only a look of its own needs is 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from yourturn import projects, wording
@@ -16,7 +17,7 @@ from yourturn.errors import Refusal
 from yourturn.paths import Paths
 from yourturn.state import snapshot
 from yourturn.state.snapshot import Published, SessionView, Snapshot
-from yourturn.system import desktops
+from yourturn.system import clock, desktops
 from yourturn.terms import Running
 from yourturn.text import plain
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 10
 _LEAST_ID = 4
+_SURVEY_INTERVAL = 0.5  # Seconds between looks of its own.
 _SILENCE = {
     Running.YES: "",
     Running.SUSPENDED: "The monitor is suspended, so nothing alerts. `fg` resumes it.",
@@ -44,6 +46,7 @@ class Onlooker:
     def __init__(self, paths: Paths, *, lenient: bool = False) -> None:
         self.running = Running.NO
         self._paths, self._lenient = paths, lenient
+        self._follower = snapshot.Follower(paths.snapshot)
 
     @property
     def silence(self) -> str:
@@ -51,7 +54,7 @@ class Onlooker:
         return _SILENCE[self.running]
 
     def look(self) -> Snapshot:
-        if published := snapshot.read(self._paths.snapshot):
+        if published := self._follower.read():
             self.running = _standing(published)
             if published.snapshot:
                 return published.snapshot
@@ -64,6 +67,27 @@ class Onlooker:
         listing = Listing(self.notices, sessions)
         listing.update(sessions, self.memory, self.settings, time.time())
         return listing.snapshot
+
+    def changes(self, interval: float = _SURVEY_INTERVAL) -> Iterator[Snapshot]:
+        """The list now, and again after each change. `interval` applies while a monitor runs."""
+        last, basis = None, self._basis()
+        while True:
+            clock.follow_time_zone()
+            if basis != (basis := self._basis()):
+                for cached in ("settings", "memory", "notices", "tracker"):
+                    vars(self).pop(cached, None)
+            listed = self.look().at(time.time())
+            if last != (last := (listed, self.running)):
+                yield listed
+            self._lenient = True  # A mistake that is made in the settings later ends nothing.
+            time.sleep(_SURVEY_INTERVAL if "tracker" in vars(self) else interval)
+
+    def _basis(self) -> object:
+        """A look of its own starts afresh when the settings change, or a monitor comes or goes."""
+        saved_at = None
+        with contextlib.suppress(OSError):
+            saved_at = self._paths.settings.stat().st_mtime_ns
+        return saved_at, os.path.exists(self._paths.snapshot)
 
     @functools.cached_property
     def settings(self) -> Settings:

@@ -2,44 +2,39 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
 
 from yourturn.cli import bars
 from yourturn.cli.sessions import Onlooker
 from yourturn.paths import Paths
 from yourturn.state.snapshot import Snapshot
-from yourturn.system import clock
 from yourturn.terms import Limit, Running
-
-_WATCH_INTERVAL = 0.5
 
 
 def status(arguments: Namespace) -> None:
-    # A bar shows no error, and would go blank just when it should say "no monitor".
-    onlooker = Onlooker(Paths.of_user(), lenient=bool(arguments.format))
-    if arguments.watch and not (arguments.json or arguments.format) and sys.stdout.isatty():
-        _watch_in_place(onlooker)
+    paths = Paths.of_user()
+    if arguments.watch and not (arguments.json or arguments.format) and is_interactive():
+        from yourturn.cli.dashboard import watch
+
+        watch(paths)
         return
+    # A bar shows no error, and would go blank just when it should say "no monitor".
+    onlooker = Onlooker(paths, lenient=bool(arguments.format))
     with contextlib.suppress(KeyboardInterrupt):
-        for snapshot in _changes(onlooker) if arguments.watch else [onlooker.look()]:
+        for snapshot in onlooker.changes() if arguments.watch else [onlooker.look()]:
             if arguments.format:
                 print(bars.render(snapshot, arguments.format, onlooker.running), flush=True)
             else:
                 (_print_json if arguments.json else _print_table)(snapshot, onlooker)
 
 
-def _changes(onlooker: Onlooker) -> Iterator[Snapshot]:
-    last = None
-    while True:
-        clock.follow_time_zone()
-        snapshot = onlooker.look().at(time.time())
-        if (snapshot, onlooker.running) != last:
-            last = snapshot, onlooker.running
-            yield snapshot
-        time.sleep(_WATCH_INTERVAL)
+def is_interactive() -> bool:
+    """Whether a person can see the dashboard here, and press its keys."""
+    is_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    return is_terminal and os.environ.get("TERM") != "dumb"
 
 
 def _print_json(snapshot: Snapshot, onlooker: Onlooker) -> None:
@@ -72,20 +67,3 @@ def _print_table(snapshot: Snapshot, onlooker: Onlooker) -> None:
 
     console = table.console()
     console.print(table.draw(snapshot, time.time(), console.width, footer=onlooker.silence))
-
-
-def _watch_in_place(onlooker: Onlooker) -> None:
-    from yourturn.sinks.terminal import table
-    from yourturn.sinks.terminal.screen import Screen
-
-    last = None
-    with contextlib.closing(Screen()) as screen, contextlib.suppress(KeyboardInterrupt):
-        while True:
-            clock.follow_time_zone()
-            snapshot, (width, height) = onlooker.look(), screen.console.size
-            lines = table.lines(
-                snapshot, time.time(), width, height=height, footer=onlooker.silence
-            )
-            if (frame := (lines, width, height)) != last:
-                screen.paint(*(last := frame))
-            time.sleep(_WATCH_INTERVAL)

@@ -9,6 +9,7 @@ import sys
 import time
 from typing import TextIO
 
+from yourturn import styled
 from yourturn.sinks import Wanted
 from yourturn.sinks.terminal import Log, table
 from yourturn.sinks.terminal.screen import Screen
@@ -34,7 +35,7 @@ class LiveTable(Log):
         self._said = ""  # The latest message that is no standing notice.
         self._running = False  # Ready, and not about to be suspended.
         self._showing = False
-        self._frame: tuple[list[table.Line], int, int] = [], 0, 0  # Only the latest, and its size.
+        self._frame: tuple[list[styled.Line], int, int] = [], 0, 0  # Only the latest, and its size.
         self._painting = False  # A job waits to paint it.
         self._timer: asyncio.TimerHandle | None = None
 

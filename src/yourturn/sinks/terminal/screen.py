@@ -5,18 +5,19 @@ import functools
 from rich.control import Control
 from rich.segment import Segment, Segments
 
+from yourturn import styled
 from yourturn.sinks.terminal import table
 
 
 class Screen:
     """Its methods block while the terminal is stopped."""
 
-    def __init__(self, *, stderr: bool = False) -> None:
-        self.console = table.console(stderr=stderr)
+    def __init__(self) -> None:
+        self.console = table.console()
         self._entered = False
         self._rendered = functools.lru_cache(maxsize=512)(self._render)
 
-    def paint(self, lines: list[table.Line], width: int, height: int) -> None:
+    def paint(self, lines: list[styled.Line], width: int, height: int) -> None:
         """Paints every line, which also wipes what was typed meanwhile."""
         segments = [Control.home().segment]
         for line in (lines + [()] * height)[:height]:
@@ -34,6 +35,6 @@ class Screen:
             self.console.set_alt_screen(entered)
             self.console.show_cursor(not entered)
 
-    def _render(self, line: table.Line, width: int) -> list[Segment]:
-        spans = table.text(line, width).render(self.console)
+    def _render(self, line: styled.Line, width: int) -> list[Segment]:
+        spans = styled.text(line, width).render(self.console)
         return [*Segment.simplify(Segment.adjust_line_length(list(spans), width)), Segment.line()]

@@ -1,0 +1,104 @@
+"""Opens the dashboard, and carries out what is asked for there."""
+
+from __future__ import annotations
+
+import os
+import queue
+import sys
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
+
+from yourturn import durations, projects, wording
+from yourturn.cli import control, mute
+from yourturn.cli.sessions import Onlooker, of_running_monitor
+from yourturn.dashboard.app import Choice, Dashboard
+from yourturn.dashboard.backend import Status
+from yourturn.errors import Refusal
+from yourturn.leases.values import Mute
+from yourturn.paths import Paths
+from yourturn.state import inbox
+from yourturn.state.snapshot import SessionView
+
+if TYPE_CHECKING:
+    from yourturn.model import WholeNeed
+
+_POLL_INTERVAL = 0.1  # Seconds.
+_MUTE = 3600.0  # Seconds. A stray key must not silence a project for good.
+
+
+def watch(paths: Paths) -> None:
+    """A tmux popup would cover the pane that it leads to, so there it closes on the way."""
+    is_popup = "TMUX" in os.environ and "TMUX_PANE" not in os.environ
+    backend = _Backend(paths)
+    if choice := _run(Dashboard(backend, closes_on_go=is_popup), sys.stdout):
+        print(backend.go(*choice))
+
+
+def pick(paths: Paths, typed: str) -> Choice | None:
+    """None if the person backs out. It draws on standard error, which leaves `--json` its own."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise Refusal("--pick needs a terminal. `yourturn open SESSION` does without.")
+    return _run(Dashboard(_Backend(paths), pick=typed, closes_on_go=True), sys.stderr)
+
+
+def _run(app: Dashboard, terminal: TextIO) -> Choice | None:
+    # Textual measures `__stdout__`, and draws there on Windows but on `__stderr__` elsewhere.
+    originals = {name: getattr(sys, name) for name in ("__stdout__", "__stderr__")}
+    vars(sys).update(dict.fromkeys(originals, terminal))
+    try:
+        choice = app.run()
+    finally:
+        vars(sys).update(originals)
+    if app.return_code:
+        sys.exit(app.return_code)
+    return choice
+
+
+class _Backend:
+    """The way back and the readers of transcripts are loaded only when they are first needed."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._statuses: queue.Queue[Status | Exception] = queue.Queue(1)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def _follow(self) -> None:
+        """It keeps to one thread, as SQLite's connections must."""
+        onlooker = Onlooker(self._paths)
+        try:
+            for snapshot in onlooker.changes(_POLL_INTERVAL):
+                self._statuses.put(Status(snapshot, onlooker.silence))
+        except Exception as error:
+            self._statuses.put(error)
+
+    def next_status(self) -> Status:
+        if isinstance(status := self._statuses.get(), Exception):
+            raise status
+        return status
+
+    def whole_need(self, row: SessionView) -> WholeNeed:
+        from yourturn.sources.whole import of_row
+
+        return of_row(row, Onlooker(self._paths, lenient=True).settings)
+
+    def go(self, row: SessionView, rows: Sequence[SessionView]) -> str:
+        from yourturn.cli.open import go_to
+
+        return go_to(self._paths, row, rows)
+
+    def dismiss(self, row: SessionView) -> str:
+        return control.dismiss(of_running_monitor(), control.alerts([row]))
+
+    def snooze(self, row: SessionView) -> str:
+        return control.snooze_one(of_running_monitor(), row)
+
+    def mark_unread(self, row: SessionView) -> str:
+        return control.mark_unread(of_running_monitor(), row)
+
+    def toggle_mute(self, row: SessionView) -> str:
+        paths, project = of_running_monitor(), projects.exact_name(row.location)
+        if row.muted:
+            return " ".join(mute.unmute_project(paths, project, Onlooker(paths).look()))
+        inbox.send(paths, Mute(_MUTE, project))
+        return f"Muted {wording.short_mute(project)} for {durations.brief(_MUTE)}."

@@ -1,0 +1,91 @@
+"""Which sessions the list holds, and in what order."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from yourturn import styled
+from yourturn.state.snapshot import SessionView
+from yourturn.terms import SessionRef, State
+
+GONE = "gone"  # The label of a row that keeps its place although its session is no longer listed.
+
+
+class Order(NamedTuple):
+    rows: Sequence[SessionView] = ()
+    chosen: int = 0  # The index of the chosen row, if there are rows.
+    shown: int = 0  # The rows after this many are folded.
+
+    @property
+    def row(self) -> SessionView | None:
+        return self.rows[self.chosen] if self.rows else None
+
+    @property
+    def folded(self) -> int:
+        return len(self.rows) - self.shown
+
+
+def arrange(
+    sessions: Sequence[SessionView], typed: str, before: Order, pinned: Sequence[int], room: int
+) -> Order:
+    """The sessions that fit the filter, with those that have ended last.
+
+    The rows of `before` at the `pinned` indexes stay where they are, and its chosen session stays
+    chosen. Ended sessions are folded if there is no `room` for all rows and none of them is in use.
+    """
+    fitting = [row for row in sessions if _fits(row, typed)] if typed else sessions
+    live = [row for row in fitting if not has_ended(row)]
+    rows = live + [row for row in fitting if has_ended(row)]
+    kept = {index: before.rows[index] for index in pinned if index < before.shown}
+    if before.row and _index(rows, before.row.ref) is None:
+        kept[before.chosen] = before.row
+    rows = _with_pinned(rows, kept, sessions)
+    chosen = (before.row and _index(rows, before.row.ref)) or 0
+    last_in_use = min(max([chosen, *kept]), len(rows) - 1)
+    shown = next((n for n in range(len(rows), 0, -1) if not has_ended(rows[n - 1])), 0)
+    return Order(rows, chosen, len(rows) if len(rows) <= room or last_in_use >= shown else shown)
+
+
+def has_ended(row: SessionView) -> bool:
+    """A session whose process has gone is still among the live while its need is counted."""
+    return row.alive is False and not (row.unread or row.blocked)
+
+
+def _with_pinned(
+    rows: list[SessionView], pinned: Mapping[int, SessionView], sessions: Sequence[SessionView]
+) -> list[SessionView]:
+    if not pinned:
+        return rows
+    refs = {row.ref for row in pinned.values()}
+    ids = {ref.session for ref in refs}  # Comparing ids first is much quicker than making refs.
+    present = {row.ref: row for row in sessions if row.session in ids}
+    rows = [row for row in rows if row.session not in ids or row.ref not in refs]
+    for index, old in sorted(pinned.items()):
+        rows.insert(index, present.get(old.ref) or _gone(old))
+    return rows
+
+
+def _gone(row: SessionView) -> SessionView:
+    return SessionView(
+        *row.ref, row.project, State.IDLE, row.since, row.agent, row.place, label=GONE
+    )
+
+
+def _index(rows: Sequence[SessionView], ref: SessionRef) -> int | None:
+    found = (n for n, row in enumerate(rows) if row.session == ref.session and row.ref == ref)
+    return next(found, None)
+
+
+def _fits(row: SessionView, typed: str) -> bool:
+    text = _searchable(row)
+    return all(
+        word in text or (not word.isalpha() and row.session.casefold().startswith(word))
+        for word in typed.casefold().split()
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _searchable(row: SessionView) -> str:
+    folder = row.project.replace("\\", "/").rpartition("/")[2]
+    names = folder, row.place, row.repo, row.branch, row.agent, row.title, styled.state(row)[0]
+    return " ".join(names).casefold()
