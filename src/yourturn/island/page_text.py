@@ -101,11 +101,9 @@ class PageText(QTextEdit):
             self.verticalScrollBar().triggerAction(_MOVES[action])
         elif action is TextAction.SELECT_ALL:
             self.selectAll()
-        elif self.textCursor().hasSelection():
-            self.copy()
-            return True
-        elif self._whole and (text := self._whole.diff or self._whole.text):
-            QGuiApplication.clipboard().setText(safe(text))
+        elif whole := self._whole:
+            # Not `copy()`, whose data would be a Python object that outlives the interpreter.
+            QGuiApplication.clipboard().setText(self._selection() or safe(whole.diff or whole.text))
             return True
         return False
 
@@ -192,16 +190,20 @@ class PageText(QTextEdit):
         return QRectF(0, round(top) + 1, 0, block.layout().lineCount() * LINE)
 
     def createMimeDataFromSelection(self) -> QMimeData:  # noqa: N802
-        """Plain text only, in which a very long line is one line again."""
-        cursor, data = self.textCursor(), QMimeData()
+        """For a drag, and for X11's primary selection."""
+        (data := QMimeData()).setText(self._selection())
+        return data
+
+    def _selection(self) -> str:
+        """A very long line is one line again."""
+        cursor = self.textCursor()
         block = self.document().findBlock(cursor.selectionStart())
         first, *others = _BLOCK_END.split(cursor.selectedText())
         pieces = [first]
         for piece in others:
             block = block.next()
             pieces += ["" if block.blockFormat().boolProperty(CONTINUES) else "\n", piece]
-        data.setText("".join(pieces).replace("\u2028", "\n"))
-        return data
+        return "".join(pieces).replace("\u2028", "\n")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:  # noqa: N802
         if isinstance(event, QMouseEvent | QWheelEvent):
