@@ -112,3 +112,33 @@ def test_a_moved_conversation_is_held_only_while_the_agent_view_has_it_open(
     result = go(moved["session"])
     assert (result["label"], screen.active()) == ("Try likely pane", window)
     assert "the list of sessions" in result["message"]
+
+
+def test_a_codex_dialog_whose_pane_has_closed_is_joined_and_not_sought_next_door(
+    codex, project, tmux, person, screen, monitor, go
+):
+    codex.start(project).turn("Date the feed", "It is dated.")
+    interface = codex.start(project)
+    interface.ask(PROMPT)
+    cue = interface.propose(PROMPT, "echo once >> ran")
+    session = monitor.wait_for("delivered", need="approval")["session"]
+
+    def leads_to(terminal):
+        pane = tmux.run("display-message", "-p", "-t", terminal.pane, "#{pane_id}").strip()
+        return any(pane in step["argv"] for step in go(session, "--dry-run")["steps"])
+
+    until(lambda: leads_to(interface.terminal))
+    process = interface.process()
+    tmux.run("kill-pane", "-t", interface.terminal.pane)
+    until(lambda: not process.is_running())
+
+    result = go(session)
+    assert (result["label"], result["reached"]) == ("Resume in new terminal", "resume")
+    joined = opened(tmux, screen)
+    joined.wait_for(interface.approval)
+    until(lambda: leads_to(joined))
+    person.photograph("joined")
+    joined.press("y")
+    codex.model.say(cue, ANSWER)
+    joined.wait_for(ANSWER)
+    assert ((project / "ran").read_text(), len(codex.sessions())) == ("once\n", 2)

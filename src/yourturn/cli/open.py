@@ -25,7 +25,7 @@ from yourturn.state import inbox, instance, selection, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
-from yourturn.terms import LOCAL, SessionRef
+from yourturn.terms import LOCAL, NeedKind, SessionRef
 from yourturn.text import plain
 
 
@@ -103,7 +103,10 @@ def _visits(paths: Paths) -> Visits:
 
 def _target(paths: Paths, row: SessionView, rows: Sequence[SessionView]) -> Target:
     sessions = {each.ref: origin_of(each) for each in (*rows, row)}
-    return _with_title(Targets(sessions).of(sessions[row.ref]), rows, Onlooker(paths, lenient=True))
+    # Of a need, the list has kept only the kind.
+    has_dialog = row.need in (NeedKind.APPROVAL, NeedKind.QUESTION)
+    target = replace(Targets(sessions).of(sessions[row.ref]), has_dialog=has_dialog)
+    return _with_title(target, rows, Onlooker(paths, lenient=True))
 
 
 def _acknowledge(paths: Paths, row: SessionView, arrival: Arrival) -> None:
@@ -118,7 +121,7 @@ def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker)
         SessionRef(LOCAL, target.provider, target.session),
         PROVIDERS.get(target.provider),
     )
-    is_sought = target.host == LOCAL and provider and provider.program.name
+    is_sought = target.host == LOCAL and provider and (provider.program.name or target.job)
     is_hidden = any(row.hides_title for row in rows if row.ref == ref)
     if is_sought and is_hidden and (session := onlooker.tracker.survey().get(ref)):
         return replace(target, title=session.title)
