@@ -72,7 +72,7 @@ def select(system: System, address: str, buffer: str) -> object:
 
 def _lua(address: str, code: str, argument: int, system: System) -> Any:
     try:
-        with socket.socket(socket.AF_UNIX) as link:
+        with socket.socket(socket.AddressFamily["AF_UNIX"]) as link:  # Windows never comes here.
             link.settimeout(system.patience)
             link.connect(address)
             # At a prompt Neovim answers only this, and would run anything else much later.
