@@ -43,6 +43,12 @@ def test_a_plan_is_prose_and_a_command_is_code(is_plan, steps):
 
 
 @pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
+def test_a_long_command_keeps_its_end(steps):
+    need = Need(NeedKind.APPROVAL, "1", 0, preview="make && " * 90 + "git push -f", dialog=True)
+    assert "git push -f" in "".join(texts(panel(scene(need), *steps)))
+
+
+@pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
 def test_a_question_keeps_its_end_its_options_and_its_place(steps):
     said = "Many words. " * 90 + "Which one?"
     need = Need(NeedKind.QUESTION, "1", 0, preview=said, dialog=True, options=("This", "That"))

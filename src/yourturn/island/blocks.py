@@ -63,7 +63,16 @@ def safe(text: str) -> str:
 
 def verbatim(text: str, style: Style, gap: int = 0, depth: int = 0) -> Iterator[Block]:
     for line in text.split("\n"):
-        for at in range(0, len(line) or 1, LONGEST_BLOCK):
-            run = Run(safe(line[at : at + LONGEST_BLOCK]))
-            yield Block((run,), style, gap, depth, continues=at > 0)
+        for number, piece in enumerate(_pieces(line)):
+            yield Block((Run(safe(piece)),), style, gap, depth, continues=number > 0)
             gap = 0
+
+
+def _pieces(line: str) -> Iterator[str]:
+    """A very long line is divided after a space, if it has one near the limit."""
+    start = 0
+    while (limit := start + LONGEST_BLOCK) < len(line):
+        end = line.rfind(" ", limit - LONGEST_BLOCK // 10, limit) + 1 or limit
+        yield line[start:end]
+        start = end
+    yield line[start:]

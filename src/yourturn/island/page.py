@@ -71,7 +71,7 @@ def _heading(sheet: Sheet, page: Page, scene: Scene, y: float) -> float:
     wants = labels.who(page.subject) if page.is_over else labels.wants(page.subject)
     x = sheet.text(INDENT, y, wants, BODY, Ink.SOFT, room=end - INDENT, right_to_left=False).right
     if title := labels.title(page.subject, scene):
-        sheet.text(x, y, f" · {title}", BODY, Ink.FAINT, room=end - x, right_to_left=False)
+        sheet.text(x, y, f" · {title}", BODY, Ink.FAINT, room=copy.x - 8 - x, right_to_left=False)
     return y + LINE / 2
 
 

@@ -13,7 +13,7 @@ from yourturn.island.labels import Mark
 from yourturn.island.protocol import Request, Subject
 from yourturn.island.theme import SMALL, SMALL_MEDIUM, Font, Ink, ink_of
 from yourturn.island.view import Change
-from yourturn.text import abridged, gist, plain
+from yourturn.text import abridged, abridged_command, gist, plain
 
 ARMING = 0.6  # Seconds in which a click on a new button was meant for what was there before.
 LINE = 18  # Pixels from one line of text to the next.
@@ -170,7 +170,7 @@ class Sheet:
     def command(self, text: str, font: Font, room: float, most: int) -> list[str]:
         """Its lines. What does not fit is cut from the middle, since a command's end can be its
         most dangerous part."""
-        return self._fitted(abridged, text, font, room, most)
+        return self._fitted(abridged_command, text, font, room, most)
 
     def _fitted(
         self, cut: Callable[[str, int], str], text: str, font: Font, room: float, most: int

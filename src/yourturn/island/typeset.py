@@ -79,7 +79,9 @@ class Typesetter:
     def _block(self, block: Block) -> None:
         before, look = self._before, LOOKS[block.style]
         shape = _shape(block.style, block.depth, has_marker=bool(block.marker))
-        shape.setProperty(CONTINUES, block.continues)
+        if block.continues:
+            shape.setProperty(CONTINUES, True)
+            shape.setTextIndent(0)
         follows_box = isinstance(before, Block) and LOOKS[before.style].is_boxed
         room = BAND_PADDING * (look.is_boxed + follows_box) if block.gap or not look.is_boxed else 0
         shape.setTopMargin(block.gap + room)

@@ -27,7 +27,7 @@ from yourturn.system.desk import ScreenLock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
 from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, NeedKind, SessionRef, Topic
-from yourturn.text import gist, plain, visible, visible_lines
+from yourturn.text import abridged_command, gist, plain, visible, visible_lines
 
 # Seconds that it may take.
 _STARTING = 20.0
@@ -288,7 +288,8 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
 def _session(view: SessionView, action: str) -> p.SceneSession:
     # As in the table, an error begins with our own words, which give a limit's reset.
     lead = view.detail if view.need is NeedKind.ERROR else ""
-    preview = (gist if view.is_prose else plain)(view.preview, _LONGEST_PREVIEW)
+    cut = abridged_command if view.is_command else gist if view.is_prose else plain
+    preview = cut(view.preview, _LONGEST_PREVIEW)
     return p.SceneSession(
         key=json.dumps(view.ref),
         agent=plain(view.agent),
@@ -305,7 +306,7 @@ def _session(view: SessionView, action: str) -> p.SceneSession:
         since=view.since,
         took="" if lead else wording.took(view.took),
         preview=f"{lead} {preview}".strip(),
-        is_command=view.need is NeedKind.APPROVAL and not view.is_prose,
+        is_command=view.is_command,
         options=plain(view.options),
         context=view.context,
         muted=view.muted,
@@ -332,7 +333,7 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
         wants=wording.wants(need, now),
         preview=wording.preview_of(need, _LONGEST_PREVIEW) if preview else "",
         options=tuple(map(plain, need.options)) if preview else (),
-        is_command=need.kind is NeedKind.APPROVAL and not need.is_prose,
+        is_command=need.is_command,
         label=wording.words(need).label,
         since=need.at,
         took=wording.took(need.took),
