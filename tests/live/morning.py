@@ -12,6 +12,7 @@ import time
 import pytest
 
 from tests.island import screen as islands
+from tests.island import wholes
 from tests.live import install
 from tests.support import screen as screens
 from tests.support.desktop import Desktop
@@ -41,6 +42,17 @@ QUESTION = {
     "header": "Refunds",
     "options": [{"label": way, "description": way} for way in ("Ignore it", "Refuse it")],
     "multiSelect": False,
+}
+REFUND = """\
+def refund(order: Order, key: str) -> Refund:
+    paid = gateway.refund(order.charge)
+    ledger.record(order, paid)
+    return paid
+"""
+EDIT = {
+    "old_string": "    paid = gateway.refund(order.charge)",
+    "new_string": "    if earlier := Refund.find(key):\n        return earlier\n"
+    "    paid = gateway.refund(order.charge, idempotency_key=key)",
 }
 
 
@@ -91,6 +103,12 @@ class Desk:
         colours = self.island.pixels(badge)
         inks = (Ink.APPROVAL, Ink.QUESTION, Ink.FINISHED)
         return next((ink for ink in inks if THEMES["dark"][ink] in colours), None)
+
+    def has_no_note(self):
+        """A page then ends with its buttons."""
+        window = self.island.window()
+        spot = Rect(window.x + 2 * card.MARGIN, window.bottom - 29, 1, 1)
+        return THEMES["dark"][Ink.MAIN_BUTTON] in self.island.pixels(spot)
 
     def _is_drawn_in(self, theme):
         window = self.island.window()
@@ -143,6 +161,59 @@ def begin(agent, folder, title):
     agent.model.title = title
     (interface := agent.start(folder)).ask(title)
     return interface
+
+
+def test_an_hour_of_reading(claude, codex, tmux, folders, desk, monitor):
+    """Four needs that no card can hold are each read on the island, with no trip to a terminal."""
+    (shop, refunds, blog), island = folders, desk.island
+
+    def read(name, *expected):
+        """Photographs the card in front and its page, which must hold those words."""
+        island.wait_for_card()
+        desk.photograph(f"{name}-card")
+        island.open_page()
+        until(lambda: all(part in island.copy_page() for part in expected), island.clipboard)
+        island.point(0, 0)
+        until(desk.has_no_note, "the note go")
+        desk.photograph(f"{name}-page")
+
+    # The command's last line is the one that matters. Its page goes when the dialog is refused.
+    pushing = begin(claude, shop, "Ship the refunds")
+    claude.model.call("Ship the refunds", "Bash", command=wholes.COMMAND.text)
+    read("command", wholes.COMMAND.text)
+    pushing.terminal.press("Escape")
+    monitor.wait_for("withdrawn", need="approval")
+    island.wait_until_gone()
+
+    (source := refunds / "refunds.py").write_text(REFUND)
+    editing = begin(claude, refunds, "Pay each refund once")
+    reading = claude.model.call("Pay each refund", "Read", file_path=str(source))
+    claude.model.call(reading, "Edit", file_path=str(source), **EDIT)
+    read("diff", "-    paid = gateway.refund(order.charge)\n", "+        return earlier\n")
+    editing.terminal.press("Escape")
+    island.wait_until_gone()
+
+    claude.model.title = "Split invoices by currency"
+    (planning := claude.start(blog, "--permission-mode", "plan")).ask(claude.model.title)
+    plan = claude.model.plan_file("Split invoices")
+    writing = claude.model.call("Split invoices", "Write", file_path=plan, content=wholes.PLAN.text)
+    claude.model.call(writing, "ExitPlanMode")
+    read("plan", "Drop the table")
+    planning.terminal.press("Escape")
+    island.wait_until_gone()
+
+    # A long answer is dismissed, and is still there to be read and marked unread.
+    begin(codex, shop, "Move the cart to the server")
+    codex.model.say("Move the cart", wholes.ANSWER.text + SUMMARY)
+    read("answer", "do not merge yet", "redirect?")
+    window = island.wait_for_page()
+    island.press(window.right - 60, window.bottom - 29)  # Dismiss.
+    monitor.wait_for("withdrawn", need="finished", reason="acknowledged")
+    yourturn(desk.home, "open", "--island")
+    island.wait_for_list()
+    desk.photograph("read")
+    island.xdotool("key", "u", "Escape")
+    until(lambda: desk.counts() == "1 waiting", desk.counts)
 
 
 def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
