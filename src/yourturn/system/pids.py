@@ -51,14 +51,22 @@ def tty(pid: int) -> str:
         return darwin.tty(pid)
     if not (fields := _stat(pid)) or not (device := int(fields[4])):
         return ""
-    major, minor = device >> 8 & 0xFFF, device & 0xFF | device >> 12 & 0xFFF00
-    return f"/dev/pts/{minor}" if major == _PTS_MAJOR else f"/dev/tty{minor}"
+    return pts_name(device) or f"/dev/tty{_minor(device)}"
+
+
+def pts_name(device: int) -> str:
+    """On Linux, the name of the device with that number, if it is a pseudo-terminal."""
+    return f"/dev/pts/{_minor(device)}" if device >> 8 & 0xFFF == _PTS_MAJOR else ""
 
 
 def is_suspended(pid: int) -> bool:
     if sys.platform == "linux":
         return _stat(pid)[:1] == [b"T"]
     return _asked(pid)[0] == "stopped"
+
+
+def _minor(device: int) -> int:
+    return device & 0xFF | device >> 12 & 0xFFF00
 
 
 def _stat(pid: int) -> list[bytes]:

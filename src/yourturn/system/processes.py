@@ -1,4 +1,8 @@
-"""The one reader of processes: which there are, where each sits, and whether it still runs."""
+"""The one reader of processes: which there are, where each sits, and whether it still runs.
+
+On macOS, psutil 7.2.2 can raise SystemError for a process's command line or environment, and so for
+a long name (giampaolo/psutil#2854).
+"""
 
 from __future__ import annotations
 
@@ -11,15 +15,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yourturn.model import Ancestor, Process
-from yourturn.system import pids
+from yourturn.system import containers, pids
 from yourturn.terms import Liveness
 
 _START_SLACK = 5.0  # Seconds by which the system and the agent may disagree on its start.
 _INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
+_FIRST_NAMESPACE = "pid:[4026531836]"  # The kernel gives every machine's own this number.
 
 
 def liveness(process: Process) -> Liveness:
-    if process.domain and not _is_local(process.domain):
+    if not is_local(process.domain):
         return Liveness.UNKNOWN
     if sys.platform == "linux" and process.start_ticks.isdecimal():
         same = pids.start_ticks(process.pid) == process.start_ticks
@@ -27,20 +32,41 @@ def liveness(process: Process) -> Liveness:
     return _by_start_time(process)
 
 
+def is_alive(process: Process) -> bool:
+    return liveness(process) is Liveness.ALIVE
+
+
 def names() -> dict[int, list[str]]:
-    """What each process may be known by: its name, its command and an interpreter's script."""
     import psutil
 
-    found = {}
-    for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
-            found[pid] = [name := pids.name(pid)]
-            if name.startswith(_INTERPRETERS):
-                found[pid] += psutil.Process(pid).cmdline()[:3]
-            elif sys.platform == "darwin" or name[:1].isdecimal():
-                # macOS names it after the file behind a link, and that may be a version's number.
-                found[pid] += psutil.Process(pid).cmdline()[:1]
-    return found
+    return {pid: found for pid in psutil.pids() if (found := names_of(pid))}
+
+
+def names_of(pid: int) -> list[str]:
+    """What a process may be known by: its name, its command and an interpreter's script."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error, OSError, SystemError):
+        name = pids.name(pid)
+        if name.startswith(_INTERPRETERS):
+            return [name, *_argv(pid)[:3]]
+        # macOS names it after the file behind a link, and that may be a version's number.
+        may_be_linked = sys.platform == "darwin" or name[:1].isdecimal()
+        return [name, *_argv(pid)[:1]] if may_be_linked else [name]
+    return []
+
+
+def environment(pid: int) -> dict[str, str]:
+    import psutil
+
+    with contextlib.suppress(psutil.Error, OSError, SystemError):
+        return psutil.Process(pid).environ()
+    return {}
+
+
+def tty(pid: int) -> str:
+    """Its terminal, which is marked if it is a container's own."""
+    return containers.terminal(pid) if containers.container_of(pid) else pids.tty(pid)
 
 
 class Details(NamedTuple):
@@ -50,6 +76,7 @@ class Details(NamedTuple):
     cwd: str
     started_at: float
     is_own: bool  # It is this user's.
+    container: str = ""  # What tells its container from others, if it is in one.
 
 
 def details(pid: int) -> Details | None:
@@ -58,16 +85,19 @@ def details(pid: int) -> Details | None:
 
     try:
         process = psutil.Process(pid)
-        lineage = []
+        lineage, container = [], containers.container_of(pid) or ""
         for each in (process, *process.parents()):
-            facts = each.as_dict(["name", "exe", "cmdline"])
-            name, exe, argv = facts["name"] or "", facts["exe"] or "", facts["cmdline"] or ()
-            lineage.append(Ancestor(each.pid, name, pids.tty(each.pid), exe, tuple(argv)))
+            facts: dict[str, str | None] = {}
+            with contextlib.suppress(SystemError):
+                facts = each.as_dict(["name", "exe"])
+            name, exe = facts.get("name") or "", facts.get("exe") or ""
+            terminal = tty(each.pid) if container else pids.tty(each.pid)
+            lineage.append(Ancestor(each.pid, name, terminal, exe, _argv(each.pid)))
         facts, own = process.as_dict(["cwd", "username"]), psutil.Process().username()
         started = pids.started_at(process)
     except (psutil.Error, OSError, OverflowError):
         return None
-    return Details(tuple(lineage), facts["cwd"] or "", started, facts["username"] == own)
+    return Details(tuple(lineage), facts["cwd"] or "", started, facts["username"] == own, container)
 
 
 def work(pid: int) -> float | None:
@@ -88,14 +118,31 @@ def identify(pid: int) -> Process:
     return Process(pid, pids.start_ticks(pid), started_by=time.time())
 
 
-def _is_local(domain: str) -> bool:
+def is_container(domain: str) -> bool:
+    """Whether the pids of that domain are a container's, on this machine or on any other."""
+    if not domain.startswith("linux:") or domain.endswith(_FIRST_NAMESPACE) or is_local(domain):
+        return False
+    # Where our own namespace is not the first, as in WSL, it had another number at the last boot.
+    our_machine, _, our_namespace = _our_domain()
+    return our_namespace == _FIRST_NAMESPACE or not domain.startswith(f"linux:{our_machine}:pid")
+
+
+def is_local(domain: str) -> bool:
     """On Linux a domain reads `linux:<machine id or boot id>:pid:[<namespace>]`."""
     system, _, rest = domain.partition(":")
-    if "linux" not in (system, sys.platform):
+    if not domain or "linux" not in (system, sys.platform):
         return True
     machine, _, namespace = rest.partition(":")
     our_machine, our_boot, our_namespace = _our_domain()
     return namespace == our_namespace and (machine in (our_machine, our_boot) or not our_machine)
+
+
+def _argv(pid: int) -> tuple[str, ...]:
+    import psutil
+
+    with contextlib.suppress(psutil.Error, OSError, SystemError):
+        return tuple(psutil.Process(pid).cmdline())
+    return ()
 
 
 @functools.cache

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 import select
 import sys
 from collections.abc import Callable, Iterable
+
+from yourturn.system import mounts
 
 assert sys.platform == "linux"
 
@@ -28,10 +29,10 @@ class Mounts:
 
     def shared(self, paths: Iterable[str]) -> str:
         """Says so if one of `paths` is on a file system that other machines write to."""
-        mounts = sorted(self._table, key=lambda mount: len(mount[1]))
+        table = sorted(self._table, key=lambda mount: len(mount.point))
         for path in paths:
             real = os.path.realpath(path) + os.sep
-            kinds = [kind for _, point, kind in mounts if real.startswith(os.path.join(point, ""))]
+            kinds = [each.kind for each in table if real.startswith(os.path.join(each.point, ""))]
             if kinds and kinds[-1].startswith(_SHARED):
                 return f"{path} is on {kinds[-1]}"
         return ""
@@ -44,14 +45,9 @@ class Mounts:
     def _compare(self) -> None:
         self._signal.poll(0)
         old, self._table = self._table, self._read()
-        if points := {point for _, point, _ in set(old) ^ set(self._table)}:
+        if points := {mount.point for mount in set(old) ^ set(self._table)}:
             self._changed(points)
 
-    def _read(self) -> list[tuple[str, str, str]]:
-        """Each mount's identity, point and kind. See proc_pid_mountinfo(5)."""
+    def _read(self) -> list[mounts.Mount]:
         self._file.seek(0)
-        table = []
-        for fields in (line.split(" ") for line in os.fsdecode(self._file.read()).split("\n")[:-1]):
-            point = re.sub(r"\\(\d{3})", lambda escape: chr(int(escape[1], 8)), fields[4])
-            table.append((" ".join(fields[:4]), point, fields[fields.index("-", 6) + 1]))
-        return table
+        return mounts.parse(self._file.read())
