@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from yourturn.doctor import Finding, Level, blind
+from yourturn.doctor import Finding, Level, blind, containers
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
 from yourturn.scan.events import system_watcher
@@ -49,6 +49,7 @@ def examine(
             yield Finding(name, Level.NOTE, message, spot.cure)
     for notice in unrecognized.values():  # The monitor may watch folders that this shell lacks.
         yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)
+    yield from containers.examine(scanner)
     if absent:
         missing = (PROVIDERS[name] for name in absent)
         labels = (each.label + " (not run)" * each.is_reported for each in missing)

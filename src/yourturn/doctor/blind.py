@@ -46,7 +46,8 @@ def _with_title(blind: Blind, session: Session) -> Blind:
 
 
 def _is_set(session: Session, settings: str) -> bool:
-    in_project = os.path.join(session.project, PROVIDERS[session.provider].root)
+    project = "" if session.is_project_foreign else session.project
+    in_project = os.path.join(project, PROVIDERS[session.provider].root)
     for folder in filter(os.path.isabs, (session.profile, in_project)):
         with contextlib.suppress(OSError, ValueError):
             if _HOOK.search(files.read(os.path.join(folder, settings), 2**20)):

@@ -275,6 +275,7 @@ class Registry(Struct, frozen=True):
     folder: str
     pattern: re.Pattern[str]
     parse: Callable[[Record, Entry | None], Entry]  # Also given the file's previous entry.
+    can_collide: bool = False  # A pid alone names a file, so agents in containers may share one.
 
 
 class Roster(NamedTuple):

@@ -22,7 +22,7 @@ _NAME_IN_TITLE = 24  # Characters. Agents cut a longer name short.
 # Seconds.
 _STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
 ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
-_LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
+LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
 _CRASHED = "Its turn was cut short. Resume the session to go on."
 
 
@@ -64,7 +64,7 @@ class Binding(Struct, frozen=True, omit_defaults=True):
 
     def is_outdated(self, draft: Session) -> bool:
         """Whether another turn has begun, or this one goes on in a process that is not bound."""
-        if self.ended_at and draft.active_at > self.ended_at + _LAST_WORDS:
+        if self.ended_at and draft.active_at > self.ended_at + LAST_WORDS:
             return True
         # Some agents date a prompt again once they have answered it.
         is_later = draft.prompted_at > self.bound_at or not self.was_busy
@@ -129,7 +129,7 @@ def applied(draft: Session, binding: Binding) -> Session:
         draft = replace(draft, driver=Driver.PROGRAM)
     if draft.liveness is Liveness.ENDED:
         return draft
-    draft = replace(draft, in_daemon=binding.has_daemon)
+    draft = replace(draft, in_daemon=binding.has_daemon, daemon=binding.daemon)
     if binding.ended_at and not binding.is_claimed:
         goes_on = binding.has_daemon and is_busy(draft)
         return draft if goes_on else replace(draft, liveness=Liveness.ENDED)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from math import inf
 from stat import S_ISREG
 
 from yourturn.model import Process
 from yourturn.providers.contract import Claim, Entry, Locks, Registry, Roster
 from yourturn.providers.records import NotUnderstoodError, loads, parts
+from yourturn.scan.binding import LAST_WORDS
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import IS_PROVEN, LockProbe
+from yourturn.scan.placements import is_contained
 from yourturn.scan.storage import own_fault, status_of, why_unreadable
 from yourturn.structs import replace
 from yourturn.system import files, pids, processes
@@ -20,14 +22,17 @@ from yourturn.terms import Liveness, State
 _LONGEST_ENTRY = 2**16
 _LONGEST_ROSTER = 2**20
 _COARSE_TIME = 2.0  # Seconds: the coarsest that file systems keep.
-_LAST_WORDS = 1.0  # Seconds after its claim went in which a process's own records may be dated.
+
+Locate = Callable[[Process], Process]  # From the process that an entry names, to ours for it.
 
 
 class Claims:
     """Methods that look at the disk return the sessions whose claim has changed."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, locate: Locate) -> None:
         self.folder = os.path.normpath(path)
+        self.contained: tuple[Claim, ...] = ()  # Those whose entries were written in containers.
+        self._locate = locate
         self.exists = False
         self.faults: dict[str, str] = {}
         self.unread: set[str] = set()  # The sessions whose entry cannot be read.
@@ -46,7 +51,7 @@ class Claims:
             # What was written before we saw it end is its own, even if the clock was set back.
             self._just_ended.remove(session)
             self._ended_at[session] = max(self._ended_at[session], active_at)
-        if active_at > self._ended_at[session] + _LAST_WORDS:
+        if active_at > self._ended_at[session] + LAST_WORDS:
             # It goes on, under a process that we cannot see. If that version writes claims, its
             # absence speaks for itself.
             return claim and Claim(session, Liveness.UNKNOWN)
@@ -92,8 +97,8 @@ class Claims:
             return True
         for path in paths:
             claim = self._by_path[path]
-            if claim.entry:
-                liveness = processes.liveness(claim.entry.process)
+            if claim.entry and claim.process:
+                liveness = processes.liveness(claim.process)
             elif path in held:
                 liveness = Liveness.ALIVE
                 if (pid := held[path]) and (not claim.process or claim.process.pid != pid):
@@ -105,6 +110,11 @@ class Claims:
             if liveness is not claim.liveness:
                 self._by_path[path] = replace(claim, liveness=liveness)
         return self._by_path != before
+
+    def _claim_of(self, entry: Entry, old: Claim | None = None) -> Claim:
+        is_known = old and old.entry and old.entry.process == entry.process != old.process
+        process = old.process if old and is_known else self._locate(entry.process)
+        return Claim(entry.session, Liveness.UNKNOWN, entry.process.started_by or 0, entry, process)
 
     def _dated(self, path: str, now: float) -> Claim:
         """Once the clock is set back past a claim, its process's own records seem to predate it."""
@@ -124,6 +134,7 @@ class Claims:
         self.unread = {claim.session for claim in unread.values()}
         old, claims = self._by_session, sorted((self._by_path | unread).values(), key=_weight)
         new = self._by_session = {claim.session: claim for claim in claims}
+        self.contained = tuple(filter(is_contained, claims))
         changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
         for session in changed:
             if session in new and new[session].liveness is not Liveness.ENDED:
@@ -137,8 +148,8 @@ class Claims:
 class FolderClaims(Claims):
     """A folder with an entry for each process, or a lock for each session."""
 
-    def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped) -> None:
-        super().__init__(os.path.join(root, kind.folder))
+    def __init__(self, root: str, kind: Registry | Locks, skipped: Skipped, locate: Locate) -> None:
+        super().__init__(os.path.join(root, kind.folder), locate)
         self._kind, self._skipped, self._listed = kind, skipped, False
         self._stamps: dict[str, tuple[int, int]] = {}
 
@@ -217,15 +228,15 @@ class FolderClaims(Claims):
             why = why_unreadable(error) if isinstance(error, OSError) else own_fault(path, error)
             self.faults |= {path: why} if why else {}
             return False
-        self._by_path[path] = _claim_of(entry)
+        self._by_path[path] = self._claim_of(entry, old)
         return True
 
 
 class RosterClaims(Claims):
     """A single file with an entry for each process."""
 
-    def __init__(self, root: str, roster: Roster) -> None:
-        super().__init__(os.path.join(root, roster.file))
+    def __init__(self, root: str, roster: Roster, locate: Locate) -> None:
+        super().__init__(os.path.join(root, roster.file), locate)
         self._parse, self._text, self._since = roster.parse, "", inf
 
     def of(self, session: str, active_at: float) -> Claim | None:
@@ -250,20 +261,18 @@ class RosterClaims(Claims):
         except NotUnderstoodError:
             return set()  # Until it is whole again, what it last said stands.
         self.exists = True
-        self._by_path = {f"{e.session} {e.process.pid}": _claim_of(e) for e in entries}
+        keyed, old = {f"{e.session} {e.process.pid}": e for e in entries}, self._by_path
+        self._by_path = {key: self._claim_of(entry, old.get(key)) for key, entry in keyed.items()}
         self._test(tuple(self._by_path))
         return self._index(now)
 
 
-def claims_of(root: str, kind: Registry | Roster | Locks, skipped: Skipped) -> Claims:
+def claims_of(
+    root: str, kind: Registry | Roster | Locks, skipped: Skipped, locate: Locate
+) -> Claims:
     if isinstance(kind, Roster):
-        return RosterClaims(root, kind)
-    return FolderClaims(root, kind, skipped)
-
-
-def _claim_of(entry: Entry) -> Claim:
-    made_at = entry.process.started_by or 0
-    return Claim(entry.session, Liveness.UNKNOWN, made_at, entry, entry.process)
+        return RosterClaims(root, kind, locate)
+    return FolderClaims(root, kind, skipped, locate)
 
 
 def _weight(claim: Claim) -> tuple[bool, bool, bool, bool, float]:

@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 
 from yourturn.model import Process, Session
 from yourturn.providers import PROVIDERS, editors, titles
-from yourturn.providers.contract import Evidence, Opening, Owner, Provider
+from yourturn.providers.contract import Claim, Evidence, Opening, Owner, Provider
 from yourturn.providers.judge import judge
 from yourturn.providers.program import Role
 from yourturn.providers.titles import Shown, Title, TitleReading, Titles
 from yourturn.scan import binding as rules
 from yourturn.scan import runs
 from yourturn.scan.binding import Binding, Run
+from yourturn.scan.placements import Placements
 from yourturn.scan.runs import Found, ProcessTable
+from yourturn.scan.shared_entries import SharedEntries
 from yourturn.structs import replace
-from yourturn.system import processes
+from yourturn.system import containers, processes
 from yourturn.terms import Client, Driver, Instant, Liveness, State
 
 # Seconds.
@@ -56,26 +58,48 @@ class LivenessTracker:
         listed: Mapping[str, Session],
         around: Surroundings,
         stored: MutableMapping[str, Binding],
+        placements: Placements,
     ) -> None:
         """`stored` gets the bindings that a later monitor could not work out again."""
         self.title_requests: dict[str, TitleRequest] = {}
         self.unreported: set[str] = set()  # Sessions whose binding another's has changed.
         self._provider, self._listed, self._around = provider, listed, around
-        self._stored = stored
+        self._stored, self._placements = stored, placements
+        self._shared = SharedEntries(provider, listed, placements, self.unreported)
         self._bindings: dict[str, Binding] = {}
         self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
         # By session and opening, the pid of its terminal, or 0 if that is unclear.
         self._openings: dict[tuple[str, Opening], int] = {}
 
+    def note_contained(self, claims: Sequence[Claim], now: Instant) -> set[str]:
+        """Takes the claims that were made in containers. Returns the sessions that they change."""
+        self._shared.update(claims, now.wall)
+        changed = set(self.unreported)
+        self.unreported.clear()
+        return changed
+
     def judge(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         """Reads the evidence, adds what processes and titles say, and judges all of it."""
+        evidence = self._shared.amended(evidence, now.wall)
+        if not (session := self._judged(evidence, now)):
+            return None
+        binding = self._bindings.get(session.id)
+        return self._placements.placed(session, evidence.claim, binding, now.wall)
+
+    def _judged(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         if self._provider.opening and (opening := self._provider.opening(evidence)):
             self._note_opening(evidence.id, opening, now)
         old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
         evidence = replace(evidence, in_editor=bool(old and old.in_editor))
         if not (draft := self._provider.read(evidence)):
             return None
-        binding = self._bound(old, draft, evidence, now)
+        if unregistered := self._shared.candidates(draft, evidence):
+            evidence = replace(evidence, claim=None, unclaimed=False)
+            draft = self._provider.read(evidence) or draft
+        draft = self._shared.with_dialog(draft, evidence, unregistered, now.wall)
+        binding = self._bound(old, draft, evidence, unregistered, now)
+        if binding and unregistered:
+            self._shared.settle(draft.id, binding, now.wall)
         if bool(binding and binding.in_editor) != evidence.in_editor:
             evidence = replace(evidence, in_editor=not evidence.in_editor)
             draft = self._provider.read(evidence) or draft
@@ -104,7 +128,7 @@ class LivenessTracker:
 
     def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
         """Asks after their processes, and returns those of which that brought news."""
-        changed = set()
+        changed = self._shared.pulse(sessions)
         for name in sessions:
             if (old := self._bindings.get(name)) and old != (new := self._tested(old, name, now)):
                 self._keep(name, new)
@@ -115,6 +139,8 @@ class LivenessTracker:
         if self._bindings.pop(session, None):  # Otherwise its files may not have been read yet.
             self._stored.pop(session, None)
         self.title_requests.pop(session, None)
+        self._shared.forget(session)
+        self._placements.forget(session)
 
     def _keep(self, session: str, binding: Binding) -> None:
         self._bindings[session] = binding
@@ -148,7 +174,12 @@ class LivenessTracker:
     # Binding.
 
     def _bound(
-        self, old: Binding | None, draft: Session, evidence: Evidence[Any], now: Instant
+        self,
+        old: Binding | None,
+        draft: Session,
+        evidence: Evidence[Any],
+        unregistered: Sequence[Found],
+        now: Instant,
     ) -> Binding | None:
         if draft.driver is Driver.PARENT or draft.client is not Client.TERMINAL:
             return None
@@ -165,7 +196,7 @@ class LivenessTracker:
         if old and not old.is_outdated(draft) and (old.is_proven or not is_live):
             if old.named == str(named or "") and not (old.is_claimed and old.ended_at):
                 return self._narrowed(replace(old, prompted_at=draft.prompted_at), draft)
-        elif not (self._provider.program.name or self._needs_claimed_run(draft)):
+        elif not (self._provider.program.name or unregistered or self._needs_claimed_run(draft)):
             return None
 
         new = Binding(draft.prompted_at, max(now.wall, draft.prompted_at), str(named or ""))
@@ -173,13 +204,24 @@ class LivenessTracker:
             new = self._by_name(new, [self._inspect(claim.process)], draft, is_claimed=True)
         elif owners:
             new = self._by_owners(new, owners, draft, now)
-        if not new.runs and self._provider.program.name:
-            new = self._by_folder(new, draft, now, is_live=is_live, is_claimed=bool(claim))
+        if not new.runs and (unregistered or self._provider.program.name):
+            table = unregistered or self._beside(new.daemon, now)
+            new = self._by_folder(new, table, draft, now, is_live=is_live, is_claimed=bool(claim))
         if not new.runs and old and old.ended_at and not old.is_outdated(draft):
             return replace(old, named=new.named)  # No other process has taken it up.
         if new.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(new, draft)
         return new
+
+    def _runs(self, now: Instant) -> list[Found]:
+        """The agent's runs, without those in containers that keep their sessions elsewhere."""
+        found = self._around.table.runs_of(self._provider.program, now)
+        return list(filter(self._placements.can_write, found))
+
+    def _beside(self, daemon: Process | None, now: Instant) -> list[Found]:
+        """A daemon in a container serves only the runs in the same one."""
+        container = daemon and containers.container_of(daemon.pid)
+        return [each for each in self._runs(now) if not container or each.container == container]
 
     def _needs_claimed_run(self, draft: Session) -> bool:
         """A claim is enough for a session at rest. Inspecting its process is not free."""
@@ -187,7 +229,7 @@ class LivenessTracker:
 
     def _inspect(self, process: Process) -> Found | None:
         if process not in self._named:
-            self._named = {p: f for p, f in self._named.items() if _is_alive(p)}
+            self._named = {p: f for p, f in self._named.items() if processes.is_alive(p)}
             self._named[process] = runs.named(process, self._provider.program)
         return self._named[process]
 
@@ -209,20 +251,26 @@ class LivenessTracker:
         program, is_proven = self._provider.program, True
         for owner in owners:
             if owner.tty:
-                table = self._around.table.runs_of(program, now)
-                found += runs.on_terminal(table, owner.tty, owner.named_at)
-            elif owner.pid and _is_alive(Process(owner.pid, started_by=owner.named_at or None)):
-                found.append(each := runs.named(processes.identify(owner.pid), program))
+                found += runs.on_terminal(self._runs(now), owner.tty, owner.named_at)
+                continue
+            for pid in self._placements.pids_for(owner.pid, owner.named_at or None):
+                found.append(each := runs.named(processes.identify(pid), program))
                 is_agent = each and program.is_among([each.lineage[0].name, *each.lineage[0].argv])
                 is_proven &= owner.is_sure or bool(is_agent)
         new = self._by_name(new, found, draft, is_claimed=False)
         return replace(new, is_proven=new.is_proven and is_proven)
 
     def _by_folder(
-        self, new: Binding, draft: Session, now: Instant, *, is_live: bool, is_claimed: bool
+        self,
+        new: Binding,
+        table: Sequence[Found],
+        draft: Session,
+        now: Instant,
+        *,
+        is_live: bool,
+        is_claimed: bool,
     ) -> Binding:
         program = self._provider.program
-        table = self._around.table.runs_of(program, now)
         found = runs.fitting(table, draft, program)
         if not (found or is_claimed or new.has_daemon) and is_live:
             found = runs.one_shots(table, draft, program)
@@ -252,7 +300,8 @@ class LivenessTracker:
             name
             for name, other in self._bindings.items()
             if other.was_busy and other.runs and name != draft.id
-            if (listed := self._listed.get(name)) and listed.project == draft.project
+            if (listed := self._listed.get(name))
+            if self._placements.folder_of(listed) == draft.project
         ]
         for name in rivals:
             self._keep(name, replace(self._bindings[name], is_contested=True))
@@ -299,9 +348,11 @@ class LivenessTracker:
         if (key := (session, opening)) in self._openings:
             return
         pid, program = opening.pid, self._provider.program
-        if not pid and abs(now.wall - opening.at) < _JUST_OPENED:
-            table = self._around.table.runs_of(program, now)
-            sole = runs.sole_terminal(table, opening.project, program)
+        if pid and self._placements.known_by(pid, opening.at):
+            first, *others = self._placements.pids_for(pid, opening.at) or [0]
+            pid = 0 if others else first
+        elif not pid and abs(now.wall - opening.at) < _JUST_OPENED:
+            sole = runs.sole_terminal(self._runs(now), opening.project, program)
             pid = sole.pid if sole else 0
         self._openings = dict([*self._openings.items(), (key, pid)][-_MOST_OPENINGS:])
         self.unreported.update(s for s, b in self._bindings.items() if pid in _pids([b.terminal]))
@@ -351,6 +402,9 @@ class LivenessTracker:
             title = titles.fold(title, reading, patterns, draft)
         interval = titles.interval(draft, title, patterns, evidence.now)
         self.title_requests[draft.id] = TitleRequest(pids, interval, bool(patterns.no_session))
+        if draft.id in self._shared.unregistered and not title.has_worked:
+            # In tmux, Claude Code 2.1.358 keeps the title that would otherwise show a dialog.
+            return replace(binding, title=replace(title, dialog=None)), draft
         # A title that agrees with the transcript shows that the process is the session's.
         is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
         titled = titles.applied(draft, title, patterns, evidence.now, child_at)
@@ -381,10 +435,6 @@ class LivenessTracker:
         own = _pids([binding.terminal])
         later = (b for b in self._bindings.values() if b.prompted_at > binding.prompted_at)
         return any(_pids([other.terminal]) == own for other in later)
-
-
-def _is_alive(process: Process) -> bool:
-    return processes.liveness(process) is Liveness.ALIVE
 
 
 def _is_driven(found: Found) -> bool:

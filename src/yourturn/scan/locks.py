@@ -49,11 +49,13 @@ if sys.platform == "linux":
             return held
 
         def _find_descriptor(self, path: str, folder: str) -> None:
-            target = os.path.realpath(path)
+            """In a container its folder has another path, so it is known by its name and inode."""
+            own = os.path.basename(os.path.realpath(path))
             for name in os.listdir(folder):
                 with contextlib.suppress(OSError):
-                    if os.readlink(f"{folder}/{name}") == target:
-                        self._descriptors[path] = f"{folder}/{name}"
+                    link = f"{folder}/{name}"
+                    if os.path.basename(os.readlink(link)) == own and _same(path, link):
+                        self._descriptors[path] = link
 
     def _holders() -> dict[int, str]:
         """The table comes a page at a time, and skips a line if a lock goes between two pages."""

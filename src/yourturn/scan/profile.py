@@ -10,15 +10,16 @@ from typing import Generic, NamedTuple
 
 from yourturn.model import Session, SessionFiles
 from yourturn.providers.contract import D, Database, Evidence, Left, Provider
-from yourturn.scan.binding import Binding
 from yourturn.scan.claims import claims_of
 from yourturn.scan.database import DatabaseStorage
 from yourturn.scan.delegation import Delegations
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.lines import Skipped
 from yourturn.scan.liveness import LivenessTracker, Surroundings
+from yourturn.scan.placements import Placements
 from yourturn.scan.sidefiles import SideFiles
 from yourturn.scan.storage import RECENT, Storage, own_fault
+from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.scan.strays import StraySearch
 from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
@@ -44,7 +45,7 @@ class Profile(Generic[D]):
         walker: Walker,
         watcher: Watcher,
         around: Surroundings,
-        stored: dict[str, Binding],
+        stored: StoredBindings,
         now: Instant,
     ) -> None:
         self.provider, self.root, self._began = provider, root.path, now
@@ -58,12 +59,17 @@ class Profile(Generic[D]):
             path = root.transcripts or os.path.normpath(os.path.join(root.path, kept.folder))
             tree = Tree(path, kept, walker, watcher)
             self.storage = TranscriptStorage(tree, provider, kept, self.skipped, self._is_wanted)
-        self.claims = provider.claims and claims_of(root.path, provider.claims, self.skipped)
+        key = " ".join(root)
+        placements = Placements(provider, path, around.table, stored.placements.by_profile[key])
+        self.claims = provider.claims and claims_of(
+            root.path, provider.claims, self.skipped, placements.locate
+        )
         folder = os.path.dirname(path) if isinstance(kept, Database) else path
         self._side_files = SideFiles(
             provider.side_files, root.path, folder, self.sessions, watcher, self.skipped
         )
-        self.liveness = LivenessTracker(provider, self.sessions, around, stored)
+        bindings = stored.bindings.by_profile[key]
+        self.liveness = LivenessTracker(provider, self.sessions, around, bindings, placements)
         self._doubted: dict[str, float] = {}  # Until when, by the steady clock.
         self._written: dict[str, Instant] = {}  # When each session last wrote.
         self.kept: Set[str] = frozenset()
@@ -174,6 +180,7 @@ class Profile(Generic[D]):
         if self.claims:
             hinted, self._hinted = self._hinted, set()
             self._stale |= self.claims.read(hinted, now.wall) if hinted else set()
+            self._stale |= self.liveness.note_contained(self.claims.contained, now)
         sought, self._alive = self._alive, self.claims.alive() if self.claims else set()
         written = self.storage.read(now)
         self._stale |= self._side_files.read(written, now)

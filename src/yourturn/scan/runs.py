@@ -11,7 +11,7 @@ from yourturn.model import Ancestor, Process, Session
 from yourturn.providers.program import Program, Role, is_called
 from yourturn.scan.binding import ONE_SHOT_START, Run
 from yourturn.structs import replace
-from yourturn.system import pids, processes
+from yourturn.system import containers, processes
 from yourturn.terms import Driver, Instant, Liveness
 
 _START_SLACK = 2.0  # Seconds by which a process's start may be dated too late.
@@ -22,6 +22,7 @@ class Found(NamedTuple):
     role: Role
     lineage: tuple[Ancestor, ...]
     cwd: str  # Empty if it may not be asked.
+    container: str = ""  # What tells its container from others, if it is in one.
 
 
 class ProcessTable:
@@ -31,6 +32,9 @@ class ProcessTable:
         self._listed_at: Instant | None = None
         self._names: dict[int, list[str]] | None = None
         self._found: dict[Program, list[Found]] = {}
+        self._contained: list[int] | None = None
+        self._found_contained: dict[Program, list[Found]] = {}
+        self._shared: dict[tuple[int, str], bool] = {}
 
     def runs_of(self, program: Program, now: Instant) -> list[Found]:
         if now is not self._listed_at:
@@ -42,8 +46,31 @@ class ProcessTable:
             self._found[program] = _grouped(own, program)
         return self._found[program]
 
+    def contained(self) -> list[int]:
+        """This user's processes in containers. They are quicker to list than all the names."""
+        if self._contained is None:
+            self._contained = containers.contained()
+        return self._contained
+
+    def contained_runs(self, program: Program) -> list[Found]:
+        if program not in self._found_contained:
+            own = [pid for pid in self.contained() if program.is_among(processes.names_of(pid))]
+            self._found_contained[program] = _grouped(own, program)
+        return self._found_contained[program]
+
+    def shares(self, pid: int, path: str) -> bool:
+        if (pid, path) not in self._shared:
+            self._shared[pid, path] = containers.shares(pid, path)
+        return self._shared[pid, path]
+
     def release(self) -> None:
         self._names, self._found = None, {}
+        self._contained, self._found_contained, self._shared = None, {}, {}
+
+
+def is_agent(pid: int, program: Program) -> bool:
+    """Whether that is one of the agent's processes, and outside any container."""
+    return program.is_among(processes.names_of(pid)) and not containers.container_of(pid)
 
 
 def named(process: Process, program: Program) -> Found | None:
@@ -90,14 +117,15 @@ def sole_terminal(found: Iterable[Found], project: str, program: Program) -> Pro
 
 def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found]:
     """The numbers of terminals are used again, so one that began later is another."""
-    return [e for e in found if e.run.tty == tty and e.run.started_at <= named_at + _START_SLACK]
+    names = (tty, containers.OWN_TERMINAL + tty)
+    return [e for e in found if e.run.tty in names and e.run.started_at <= named_at + _START_SLACK]
 
 
 def remaining(run: Run, *, needs_terminal: bool) -> Run | None:
     """What is left of it. One that outlives its terminal can no longer be answered."""
     left = tuple(p for p in run.processes if processes.liveness(p) is not Liveness.ENDED)
     if needs_terminal and run.tty:
-        left = tuple(process for process in left if pids.tty(process.pid))
+        left = tuple(process for process in left if processes.tty(process.pid))
     return replace(run, processes=left) if left else None
 
 
@@ -155,4 +183,4 @@ def _found(
     holder = (around[-1] if itself.tty else around[0]) if around and in_terminal else None
     shell = processes.identify(holder.pid) if holder else None
     run = Run(tuple(members), started_at or inner.started_at, itself.tty, in_terminal, shell)
-    return Found(run, role, inner.lineage, inner.cwd)
+    return Found(run, role, inner.lineage, inner.cwd, inner.container)

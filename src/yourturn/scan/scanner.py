@@ -96,7 +96,7 @@ class Scanner:
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     def _profile(self, root: Root, now: Instant) -> Profile[Any]:
-        provider, stored = PROVIDERS[root.provider], self._stored.by_profile[" ".join(root)]
+        provider, stored = PROVIDERS[root.provider], self._stored
         return Profile(provider, root, self.walker, self._watcher, self._around, stored, now)
 
     @property

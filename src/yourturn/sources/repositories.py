@@ -85,7 +85,8 @@ class Repositories(Source):
         if old := self._folder_of.pop(ref, None):
             old.refs.remove(ref)
         if session := below.get(ref):
-            folder = self._folders.setdefault(session.project, _Folder(session.project))
+            path = "" if session.is_project_foreign else session.project
+            folder = self._folders.setdefault(path, _Folder(path))
             self._folder_of[ref] = folder
             folder.refs.add(ref)
             if session.liveness is not Liveness.ENDED:

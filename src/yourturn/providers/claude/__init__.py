@@ -196,7 +196,8 @@ PROVIDER: Provider[Transcript] = Provider(
         ),
         subagent_folders=re.compile(r"[^/]+/(?P<session>[^/]+)"),
     ),
-    claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse),  # Keys lie beside them.
+    # Keys lie beside the entries.
+    claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse, can_collide=True),
     begin=begin,
     fold=fold,
     read=_read,
@@ -204,7 +205,7 @@ PROVIDER: Provider[Transcript] = Provider(
     has_exited=has_removed_claim,
     # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
     titles=Titles(
-        dialog="^✳", working="^[⠀-⣿]", turned_off_by="`CLAUDE_CODE_DISABLE_TERMINAL_TITLE` is set"
+        dialog="^✳", working="^[⠀-⣿◐◑]", turned_off_by="`CLAUDE_CODE_DISABLE_TERMINAL_TITLE` is set"
     ),
     way_back=WayBack(
         _resume,

@@ -1,18 +1,23 @@
 """Stays connected to one Codex folder's daemon as it comes and goes."""
 
 import asyncio
+import contextlib
 import json
 import os
+import re
 import socket
+import struct
 import sys
 import time
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
+from yourturn.model import Process, Session
 from yourturn.notices import Notices
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.sources.codex_daemon import protocol
 from yourturn.sources.codex_daemon.protocol import Threads, Wait
+from yourturn.system import containers, processes
 
 # Seconds.
 _PAUSES = (0.05, 0.25, 1.0)  # Before each new attempt after a failure.
@@ -22,6 +27,8 @@ PATIENCE = 5.0  # For the daemon to say what its threads are doing.
 
 LONGEST_MESSAGE = 8 * 2**20  # Bytes.
 _TOO_BIG = 1009
+_SOCKET = re.compile(r"/codex-daemon-\d+/[^/]+$|/app-server-control\.sock$")
+_CREDENTIALS = struct.Struct("iII")  # A peer's pid, user and group.
 
 
 class UnusableError(Exception):
@@ -32,13 +39,13 @@ def socket_path(root: str) -> str:
     return os.path.join(root, "app-server-control", "app-server-control.sock")
 
 
-def dial(root: str) -> socket.socket | None:
+def dial(root: str, contained: Process | None = None) -> socket.socket | None:
     """Returns at once, with nothing if no daemon listens. A killed one leaves its socket behind."""
     path = socket_path(root)
-    if not os.path.exists(path):
-        return None
     try:
-        return _connect(path)
+        if contained:
+            return _connect_inside(contained)
+        return _connect(path) if os.path.exists(path) else None
     except (ConnectionRefusedError, FileNotFoundError):
         return None
     except OSError as error:
@@ -55,14 +62,32 @@ def _connect(path: str) -> socket.socket:
         # The link leads into /tmp, where anyone can take a freed name.
         if os.stat(path).st_uid != os.getuid():
             raise UnusableError("its socket belongs to another user")
-        line = socket.socket(socket.AF_UNIX)
-        line.setblocking(False)
-        try:
-            line.connect(target)
-        except OSError:
-            line.close()
-            raise
-        return line
+        return _open(target)
+
+
+def _connect_inside(daemon: Process) -> socket.socket | None:
+    """Each container has a daemon of its own, and the folder's one link names no container."""
+    if sys.platform == "linux" and processes.is_alive(daemon):
+        for path in filter(_SOCKET.search, containers.listening_sockets(daemon.pid)):
+            with containers.reached(daemon.pid, path) as target, contextlib.ExitStack() as unused:
+                line = unused.enter_context(_open(target))
+                peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+                if _CREDENTIALS.unpack(peer)[0] == daemon.pid:  # No other was put in its place.
+                    unused.pop_all()
+                    return line
+    return None
+
+
+def _open(path: str) -> socket.socket:
+    assert sys.platform != "win32"
+    line = socket.socket(socket.AF_UNIX)
+    line.setblocking(False)
+    try:
+        line.connect(path)
+    except OSError:
+        line.close()
+        raise
+    return line
 
 
 async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
@@ -107,6 +132,10 @@ async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
         line.close()
 
 
+def contained_daemon(session: Session) -> Process | None:
+    return session.daemon if session.in_container else None
+
+
 class Contact(Enum):
     ABSENT = auto()
     CONNECTING = auto()
@@ -117,8 +146,15 @@ class Contact(Enum):
 class Listener:
     """It keeps no timer while the daemon is absent, quiet or unusable: `look` starts it again."""
 
-    def __init__(self, root: str, notices: Notices, changed: Callable[[], None]) -> None:
-        self.root = root
+    def __init__(
+        self,
+        root: str,
+        notices: Notices,
+        changed: Callable[[], None],
+        contained: Process | None = None,
+    ) -> None:
+        """`contained` is the daemon, if it runs in a container."""
+        self.root, self.contained = root, contained
         self.contact = Contact.ABSENT
         self.waiting: Mapping[str, Wait] = {}  # As last heard.
         self.fault = ""
@@ -136,7 +172,7 @@ class Listener:
         if time.monotonic() < until and self._daemon() == shunned:
             return
         try:
-            line = dial(self.root)
+            line = dial(self.root, self.contained)
         except UnusableError as error:
             self._give_up(str(error))
             return
@@ -156,7 +192,7 @@ class Listener:
         while True:
             began = time.monotonic()
             try:
-                if not (line := unused.pop() if unused else dial(self.root)):
+                if not (line := unused.pop() if unused else dial(self.root, self.contained)):
                     self._become(Contact.ABSENT, {})
                     return
                 await listen(line, self._hear)
@@ -186,6 +222,8 @@ class Listener:
 
     def _daemon(self) -> object:
         """Tells one daemon's socket from the next one's."""
+        if self.contained:
+            return self.contained
         try:
             status = os.stat(socket_path(self.root))
         except OSError:

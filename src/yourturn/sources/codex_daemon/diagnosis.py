@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 
 from yourturn import wording
-from yourturn.model import Session
+from yourturn.model import Process, Session
 from yourturn.providers import PROVIDERS
 from yourturn.providers.titles import HOOK
 from yourturn.sources.codex_daemon import connection
 from yourturn.sources.codex_daemon.connection import UnusableError
 from yourturn.sources.codex_daemon.protocol import Threads
+from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, Notice, Severity, Topic
 from yourturn.wording.titles import why_unread
 
@@ -21,10 +22,12 @@ def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
     """Blocks for a few seconds at most, and runs an event loop of its own."""
     live = [s for s in sessions if s.liveness is Liveness.ALIVE and s.driver is Driver.PERSON]
     try:
-        threads = _ask(root)
+        answers = [_ask(root, each) for each in {None, *map(connection.contained_daemon, live)}]
     except UnusableError as error:
         return False, unusable(root, str(error)).message
-    return verdict(threads, live)
+    heard = [threads for threads in answers if threads]
+    loaded = frozenset(thread for threads in heard for thread in threads.loaded)
+    return verdict(replace(heard[0], loaded=loaded) if heard else None, live)
 
 
 def verdict(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
@@ -59,13 +62,13 @@ def unusable(root: str, fault: str) -> Notice:
     return Notice(Topic.CODEX_DAEMON, Severity.WARNING, cause, cure, root)
 
 
-def _ask(root: str) -> Threads | None:
+def _ask(root: str, contained: Process | None) -> Threads | None:
     heard = []
 
     def hear(threads: Threads) -> bool:
         heard.append(threads)
         return False
 
-    if line := connection.dial(root):
+    if line := connection.dial(root, contained):
         asyncio.run(connection.listen(line, hear))
     return heard[0] if heard else None

@@ -8,7 +8,7 @@ import msgspec
 from yourturn.sources.codex_daemon.dialogs import Dialog
 from yourturn.system import files
 
-Dialogs = dict[str, dict[str, Dialog]]  # By Codex folder, then thread.
+Dialogs = dict[str, dict[str, Dialog]]  # By daemon, then thread.
 
 
 def load(path: Path) -> Dialogs:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Set
 from pathlib import Path
 
+from yourturn.model import Process
 from yourturn.notices import Notices
 from yourturn.scan.events import Watch
 from yourturn.scan.profile import Root
@@ -15,9 +17,11 @@ from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.sources.codex_daemon import connection, diagnosis, dialogs, memory
 from yourturn.sources.codex_daemon.connection import Contact, Listener
+from yourturn.system import processes
 from yourturn.terms import Instant, Notice, SessionRef, Severity, Topic
 
 _START_PATIENCE = 1.0  # Seconds for which the first look waits for the daemons.
+_IN_CONTAINER = " in the container of "
 
 
 class CodexApprovals(Source):
@@ -27,7 +31,7 @@ class CodexApprovals(Source):
         self.sessions = {}
         self._file = notes / "codex-dialogs.json"
         self._notices, self._wake = notices, wake
-        self._listeners: dict[str, Listener] = {}
+        self._listeners: dict[str, Listener] = {}  # By `_key`.
         self._dialogs = memory.load(self._file)
         self._changed = bool(self._dialogs)
 
@@ -36,16 +40,35 @@ class CodexApprovals(Source):
         for path in (root.path for root in roots if root.provider == dialogs.PROVIDER):
             wanted.setdefault(os.path.realpath(path), path)
         old, self._listeners = self._listeners, {}
-        for root in wanted.values():
-            self._listeners[root] = (
-                old.pop(root) if root in old else Listener(root, self._notices, self._on_change)
-            )
-            self._listeners[root].look()
-        for listener in old.values():
-            self._changed = True
-            self._notices.clear(Topic.CODEX_DAEMON, listener.root)
-            if listener.task:
-                listener.task.cancel()
+        # A container's daemon that had a dialog open is asked before its sessions have been read.
+        for key in dict.fromkeys((*wanted.values(), *old, *self._dialogs)):
+            root, contained = _daemon_of(key)
+            if root in wanted.values():
+                listener = old.pop(key, None)
+                listener = listener or Listener(root, self._notices, self._on_change, contained)
+                self._listeners[key] = listener
+                listener.look()
+        for key, listener in old.items():
+            self._drop(key, listener)
+
+    def _drop(self, key: str, listener: Listener) -> None:
+        self._changed = True
+        self._notices.clear(Topic.CODEX_DAEMON, key)
+        if listener.task:
+            listener.task.cancel()
+
+    def _follow_containers(self, below: Sessions, changed: Set[SessionRef]) -> None:
+        for session in (below.get(ref) for ref in changed if ref.provider == dialogs.PROVIDER):
+            if not (session and (daemon := connection.contained_daemon(session))):
+                continue
+            key = _key(session.profile, daemon)
+            if key not in self._listeners and session.profile in self._listeners:
+                listener = Listener(session.profile, self._notices, self._on_change, daemon)
+                self._listeners[key] = listener
+                listener.look()
+        for key, listener in list(self._listeners.items()):
+            if listener.contained and not processes.is_alive(listener.contained):
+                self._drop(key, self._listeners.pop(key))
 
     async def start(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -54,26 +77,28 @@ class CodexApprovals(Source):
                     await listener.decided.wait()
 
     def watches(self) -> Iterable[Watch]:
-        return [Watch(*os.path.split(connection.socket_path(root))) for root in self._listeners]
+        roots = dict.fromkeys(listener.root for listener in self._listeners.values())
+        return [Watch(*os.path.split(connection.socket_path(root))) for root in roots]
 
     def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         # A new daemon may reuse the old link, whose target is in the busy /tmp. Instead of
         # watching there, any change in the folder is a hint: a rollout grows before any dialog.
-        for root, listener in self._listeners.items():
-            if paths is None or any(path.startswith(root + os.sep) for path in paths):
+        for listener in self._listeners.values():
+            if paths is None or any(path.startswith(listener.root + os.sep) for path in paths):
                 listener.look()
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         if not (changed or self._changed):
             return set()
+        self._follow_containers(below, changed)
         old, self.sessions, self._changed = self.sessions, {}, False
         current: memory.Dialogs = {}
-        for root, listener in self._listeners.items():
-            known = self._dialogs.get(root, {})
+        for key, listener in self._listeners.items():
+            known = self._dialogs.get(key, {})
             if confirmed := listener.contact is Contact.LISTENING:
                 known = dialogs.identified(known, listener.waiting, below)
             if known and listener.contact is not Contact.ABSENT:
-                current[root] = known
+                current[key] = known
                 if listener.contact is not Contact.UNUSABLE:
                     self.sessions |= dialogs.blocked(known, below, confirmed=confirmed)
         if current != self._dialogs:
@@ -89,11 +114,11 @@ class CodexApprovals(Source):
 
     def _on_change(self) -> None:
         self._changed = True
-        for listener in self._listeners.values():
+        for key, listener in self._listeners.items():
             if listener.fault:
-                self._notices.post(diagnosis.unusable(listener.root, listener.fault))
+                self._notices.post(diagnosis.unusable(key, listener.fault))
             else:
-                self._notices.clear(Topic.CODEX_DAEMON, listener.root)
+                self._notices.clear(Topic.CODEX_DAEMON, key)
         self._wake()
 
     def _save(self) -> None:
@@ -105,3 +130,13 @@ class CodexApprovals(Source):
             cure = "Make room there, or mend its permissions."
             notice = Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure, self._file.name)
             self._notices.post(notice)
+
+
+def _key(root: str, contained: Process) -> str:
+    """For a daemon in a container. A folder's own goes by the folder alone."""
+    return f"{root}{_IN_CONTAINER}{contained.pid} {contained.start_ticks}"
+
+
+def _daemon_of(key: str) -> tuple[str, Process | None]:
+    found = re.fullmatch(rf"(?s)(.*){_IN_CONTAINER}(\d+) (\d+)", key)
+    return (found[1], Process(int(found[2]), found[3])) if found else (key, None)
