@@ -335,6 +335,7 @@ def test_the_menus_requests_change_the_settings_mute_and_quit(home, claude, conf
     )
     require(xclip="xclip")
     settings = configure("# Mine.", surface="island")
+    (home / "code" / "shop").mkdir(parents=True)
     claude(registry=False).prompt()
     with Running(home, DISPLAY=str(home / "no-display:0")) as monitor:
         until(lambda: psutil.Process(monitor.pid).status() == "zombie", monitor.report)

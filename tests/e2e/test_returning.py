@@ -384,11 +384,12 @@ class TestResuming:
         agent.prompt()
         agent.exit()
         said = go("shop", PATH=path)["said"]
-        assert f"{agent.project} is gone. By hand: claude --resume {agent.id}" in said
+        assert (f"{agent.project} is not here" in said, "--resume" in said) == (True, False)
 
     def test_where_liveness_is_unknown_the_command_is_copied(self, home, screen, claude, go, path):
         require(xclip="xclip")
         agent = claude(registry=False)
+        os.makedirs(agent.project)
         agent.prompt()
         agent.finish()
         result = go(PATH=path)

@@ -117,7 +117,7 @@ def test_the_host_is_asked_again_before_a_terminal_opens(build, working, start, 
     start(agent)
     result = go(agent.id)
     assert (result["label"], result["reached"]) == ("Resume on build", "none")
-    assert "its folder is gone" in result["message"]
+    assert "is not here" in result["message"]
     assert not screen.windows()
 
 

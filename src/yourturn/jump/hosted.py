@@ -98,8 +98,6 @@ def resume(target: Target, system: System) -> Step:
         raise Refusal("it may be running again, and is never started twice")
     if not (provider := PROVIDERS.get(target.provider)):
         raise Refusal("there is no known way to resume it")
-    if not target.project or not system.exists(target.project):
-        raise Refusal("its folder is gone")
     script = f"{planner.resume_command(target, provider, system)} || {_ON_FAILURE}"
     shell = system.environ.get("SHELL", "")
     if os.path.basename(shell) not in _LOGIN_SHELLS:

@@ -48,6 +48,7 @@ class Target(Struct, frozen=True):
     in_daemon: bool = False
     has_dialog: bool = False
     is_contested: bool = False  # Another session is bound to the only terminal that it has left.
+    in_container: bool = False
 
     @property
     def name(self) -> str:
@@ -57,7 +58,7 @@ class Target(Struct, frozen=True):
     @property
     def folder(self) -> str:
         """Its project, if that is on this machine. A host's must not choose a window here."""
-        return self.project if self.host == LOCAL else ""
+        return self.project if self.host == LOCAL and not self.in_container else ""
 
     @classmethod
     def of(cls, s: Session, rival_at: float | None = None) -> Target:
@@ -74,12 +75,13 @@ class Target(Struct, frozen=True):
             rival_at,
             s.app_id,
             s.is_named,
-            s.candidates if s.liveness is Liveness.ALIVE else (),
+            s.candidates if s.liveness is Liveness.ALIVE or s.in_container else (),
             s.shell,
             s.job,
             s.is_detached,
             s.in_daemon,
             bool(s.need and s.need.dialog),
+            in_container=s.in_container,
         )
 
 

@@ -30,7 +30,7 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     try:
         if not (provider := PROVIDERS.get(target.provider)):
             return _to_reported(target, terminal, system)
-        if target.client is Client.TERMINAL:
+        if target.client is Client.TERMINAL or target.in_container:  # A link would resume it here.
             return _to_terminal(target, provider, terminal, system)
         seat = system.seat(target.process.pid) if target.process and known else None
         to_app = apps.to_editor if target.client is Client.EDITOR else apps.to_desktop_app
@@ -87,10 +87,13 @@ def _to_terminal(
         if resumed := owner.resumers(target, provider, system):
             return _to_seat(resumed[0], target, terminal, system)
         return _resume(target, provider, terminal, system, _ending(target, system))
-    if target.job and provider.way_back.background:
+    if target.job and provider.way_back.background and not target.in_container:
         return _to_job(target, provider, provider.way_back.background, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
     seats = owner.seats(claimed, provider, system)
+    if target.in_container:  # No terminal outside is its own, whatever its folder.
+        own = {each.pid for each in (claimed.process, *target.candidates) if each}
+        seats = [seat for seat in seats if seat.pid in own]
     can_join = provider.way_back.resume_joins and target.in_daemon and target.has_dialog
     if can_join and provider.titles:
         seats = owner.showing_dialog(seats, target, provider.titles, system)
@@ -224,9 +227,6 @@ def _in_new_terminal(
 ) -> Plan:
     """Runs the agent in the session's folder and profile."""
     folder, variables = _surroundings(target, provider, system)
-    if not folder or not system.exists(folder):
-        gone = f"its folder {target.project} is gone" if folder else "its folder is not known"
-        return nothing(gone, steps.by_hand(argv, "", variables, system))
     command = steps.by_hand(argv, folder, variables, system)
     unset = [provider.root_variable] if provider.root_variable and not variables else []
     try:
@@ -247,6 +247,13 @@ def _surroundings(
     target: Target, provider: Provider[Any], system: System
 ) -> tuple[str, steps.Variables]:
     """The session's folder, and the variable that points its agent at its profile."""
+    if target.in_container:
+        has_ended = target.liveness is Liveness.ENDED
+        how = "it has ended" if has_ended else "no terminal is known to show it"
+        raise Refusal(f"{how}, and a session in a container is never resumed outside it")
+    if not (target.project and system.exists(target.project)):
+        gone = f"{target.project} is not here" if target.project else "is not known"
+        raise Refusal(f"its folder {gone}")
     usual = not target.profile or target.profile == os.path.join(system.home, provider.root)
     variables = () if usual else provider.variable_for(target.profile)
     folder = target.project if not target.project.startswith("-") else f"./{target.project}"

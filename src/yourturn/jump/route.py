@@ -15,6 +15,7 @@ from yourturn.jump.terminals import (
     Finder,
     Place,
     cmux,
+    container,
     gtk,
     herdr,
     host_of,
@@ -43,6 +44,7 @@ from yourturn.structs import replace
 
 # What can lie between a process and a terminal with a window.
 _INNER: tuple[Finder, ...] = (
+    container.find,
     wrappers.find,
     neovim.find,
     tmux.find,
@@ -140,6 +142,9 @@ def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> l
     if not seat or depth > _MOST_LAYERS:
         return [Route()]
     panes, missing = _first(_INNER, seat, project, system)
+    if seat.in_container:  # Its project must not choose a window or a folder here.
+        ways = [each for pane in panes for each in _through(pane, "", system, depth)]
+        return sorted(ways, key=lambda way: not way.in_view) or [Route(missing=missing)]
     host = None if panes else wrappers.around(seat, system)
     if host and not _first(_DESKTOPS, seat, project, system)[0]:  # With a window, it is a terminal.
         reason = next(iter(missing), f"it runs inside {host.name}, which cannot be asked")
@@ -164,7 +169,7 @@ def _through(pane: Place, project: str, system: System, depth: int) -> list[Rout
     seat = system.seat(pane.client) if pane.client else None
     if seat and pane.native_pane:  # By its tty, the tab with the client's own log would be found.
         seat = replace(seat, tty="", native_pane=pane.native_pane)
-    outer = routes(seat, project, system, depth + 1)
+    outer = routes(seat, project or (seat.cwd if seat else ""), system, depth + 1)
     if pane.native_pane and any(place.native_pane for place in outer[0].places):
         pane = replace(pane, focused=True, doubt="")  # Only that terminal knows what is in front.
     if pane.passes_through:
@@ -214,6 +219,8 @@ def title_of(seat: Seat, system: System) -> str | None:
     if not (panes or wrappers.around(seat, system)):
         panes, obstacles = _first(_TERMINALS, seat, seat.cwd, system)
         missing += obstacles
+    if seat.in_container and (not panes or panes[0].doubt):
+        return ""
     if panes and not panes[0].passes_through:  # The layers around it need not be asked.
         return panes[0].title
     way = route(seat, seat.cwd, system)
@@ -241,7 +248,7 @@ def _first(
     """The first find that is better than an app, and what stood in the way."""
     best: Sequence[Place] = ()
     obstacles = []
-    for finder in finders:
+    for finder in (container.find,) if seat.in_container else finders:
         try:
             found = finder(seat, project, system)
         except ObstacleError as error:

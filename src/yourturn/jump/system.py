@@ -15,7 +15,7 @@ from msgspec import Struct, field
 
 from yourturn.model import Ancestor, Process
 from yourturn.providers.program import is_called
-from yourturn.system import bundles, bus, files, kwin, pids, processes, programs
+from yourturn.system import bundles, bus, containers, files, kwin, pids, processes, programs
 from yourturn.terms import Liveness
 
 _REFUSAL = re.compile(r"denied|not permitted|not allowed|is disabled", re.IGNORECASE)
@@ -55,6 +55,7 @@ class Seat(Struct, frozen=True):
     argv: tuple[str, ...] = ()
     cwd: str = ""
     started_at: float = 0.0
+    in_container: bool = False
     native_pane: str = ""  # As a client of `tmux -CC`, the pane whose own tab is wanted.
     window: WindowHint = WindowHint()
 
@@ -89,10 +90,12 @@ class System:
 
     def process_names(self) -> list[str]:
         """The names of the person's own processes, the latest first."""
-        user = psutil.Process().username()
-        found = (each.info for each in psutil.process_iter(["name", "username", "create_time"]))
-        own = [each for each in found if each["username"] == user]
-        return [each["name"] or "" for each in sorted(own, key=lambda x: -(x["create_time"] or 0))]
+        user, own = psutil.Process().username(), []
+        for each in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError, SystemError):
+                if each.username() == user and not containers.container_of(each.pid):
+                    own.append((each.create_time(), each.name()))
+        return [name for _, name in sorted(own, reverse=True)]
 
     def which(self, program: str) -> str | None:
         return shutil.which(program)
@@ -177,18 +180,32 @@ class System:
         return pids.is_suspended(pid)
 
     def tty(self, pid: int) -> str:
-        return pids.tty(pid)
+        return processes.tty(pid)
+
+    def inner_pid(self, pid: int) -> int:
+        return containers.inner_pid(pid)
 
     def seat(self, pid: int) -> Seat | None:
         if not (details := processes.details(pid)):
             return None
         own, *ancestors = details.lineage
+        if details.container:
+            # Nothing that a container says may be acted upon. So it has no variables and no folder,
+            # and its ancestors there have no names.
+            around = tuple(
+                each
+                if containers.container_of(each.pid) == ""
+                else Ancestor(each.pid, "", each.tty)
+                for each in ancestors
+            )
+            return Seat(
+                pid, own.tty, {}, around, own.argv, "", details.started_at, in_container=True
+            )
         environ: dict[str, str] = {}
         # A wrapper may have emptied its environment; the terminal's own shell still has it.
         beside = [each for each in ancestors if own.tty and each.tty == own.tty]
         for each in (*beside[-1:], own):
-            with contextlib.suppress(psutil.Error, OSError):
-                environ |= psutil.Process(each.pid).environ()
+            environ |= processes.environment(each.pid)
         return Seat(pid, own.tty, environ, (*ancestors,), own.argv, details.cwd, details.started_at)
 
     def children(self, pid: int) -> list[int]:
@@ -197,9 +214,12 @@ class System:
         return []
 
     def running(self, program: str) -> Iterator[int]:
-        """The processes of `program`, be it a binary, a script or an npm package."""
+        """The processes of `program`, be it a binary, a script or an npm package.
+
+        Those in containers are left out, as they can pass themselves off as anything.
+        """
         for pid, names in processes.names().items():
-            if any(is_called(name, program) for name in names):
+            if any(is_called(name, program) for name in names) and not containers.container_of(pid):
                 yield pid
 
 
