@@ -225,6 +225,19 @@ def test_a_whole_need_goes_with_its_need_and_no_key_hits_the_next(home, show, mo
     assert listed(home, "shop")["unread"]
 
 
+def test_a_need_that_can_no_longer_be_seen_is_not_called_over(show, monitor, claude):
+    (agent := claude(registry=False)).prompt()
+    agent.finish()
+    monitor.wait_for("delivered")
+    dashboard = show()
+    dashboard.wait_for("Latest prompt")
+    agent.transcript.unlink()
+    dashboard.wait_for(r"shop +gone(.*\n)+.*can no longer be seen")
+    assert not dashboard.shows("rounded|Latest prompt")
+    dashboard.press("Enter")
+    dashboard.wait_for("no longer listed")
+
+
 def test_a_sidebar_folds_ended_sessions_and_opens_the_need_below(show, agents, claude):
     for number in range(6):
         (agent := claude(f"old-{number}")).prompt()
@@ -387,6 +400,19 @@ def test_leaving_puts_the_terminal_back_as_it_was(tmux, show, command, key):
     dashboard.wait_for("^before\nsame")
     modes = "#{alternate_on}#{mouse_any_flag}#{cursor_flag}"
     assert tmux.run("display-message", "-p", "-t", dashboard.pane, modes).strip() == "001"
+
+
+def test_ctrl_z_gives_the_shell_its_screen_until_fg(home, tmux):
+    require(bash="bash")
+    shell = tmux.open(["bash", "--norc"], home, PS1="$ ")
+    shell.press(shlex.join(WATCH), "Enter")
+    shell.wait_for("Enter go")
+    shell.press("C-z")
+    shell.wait_for("Stopped")
+    shell.press("fg", "Enter")
+    shell.wait_for("Enter go")
+    shell.press("Escape")
+    shell.wait_for(r"^\$ fg")
 
 
 def test_without_a_terminal_picking_is_refused_and_so_is_a_second_monitor(home, monitor):

@@ -83,8 +83,9 @@ class Dashboard(App[Choice]):
         self._is_picking = self._is_typing = pick is not None
         self._closes_on_go, self._is_going = closes_on_go, False
         self._is_page_open: bool | None = True if self._is_picking else None
-        self._lock = ScreenLock(self._update)
-        self._message, self._message_timer = ("", ""), list[Timer]()
+        self._lock = ScreenLock(self._lock_changed)
+        self._message = "", ""  # Its text and its style.
+        self._message_timer: Timer | None = None
         self._header, self._notes, self._rule = Lines(id="header"), Lines(id="notes"), Lines()
         self._list, self._page, self._keys = SessionList(), Page(backend.whole_need), KeyBar()
         self._list.typed = plain(pick or "", _LONGEST_FILTER)
@@ -118,6 +119,10 @@ class Dashboard(App[Choice]):
                 await asyncio.sleep(_LOCK_INTERVAL)
                 await self._lock.check_if_changed()
 
+    def _lock_changed(self) -> None:
+        self._say("")  # A message may quote a title.
+        self._update()
+
     def _update(self) -> None:
         sessions = self._status.snapshot.sessions
         self._list.update(list(map(_bare, sessions)) if self._lock.is_locked else sessions)
@@ -143,11 +148,10 @@ class Dashboard(App[Choice]):
 
     @property
     def _shows_page(self) -> bool:
-        if self._is_page_open is not None:
-            return self._is_page_open and bool(self._list.order.rows or self._is_typing)
         (width, height), (least_width, least_height) = self.size, _BELOW_SIZE
         has_room = width >= _BESIDE_WIDTH or (width >= least_width and height >= least_height)
-        return has_room and bool(self._list.order.rows or self._is_typing)
+        is_open = has_room if self._is_page_open is None else self._is_page_open
+        return is_open and bool(self._list.order.rows or self._is_typing)
 
     def _hints(self) -> list[Hint]:
         if self._is_typing and not self._is_picking:
@@ -168,10 +172,10 @@ class Dashboard(App[Choice]):
 
     def _say(self, message: str, style: str = "") -> None:
         self._message = plain(message, 400), style
-        while self._message_timer:
-            self._message_timer.pop().stop()
+        if self._message_timer:
+            self._message_timer.stop()
         if message:
-            self._message_timer.append(self.set_timer(_MESSAGE_TIMEOUT, lambda: self._say("")))
+            self._message_timer = self.set_timer(_MESSAGE_TIMEOUT, lambda: self._say(""))
         self._draw()
 
     # Events.

@@ -67,7 +67,7 @@ def _with_pinned(
 
 def _gone(row: SessionView) -> SessionView:
     return SessionView(
-        *row.ref, row.project, State.IDLE, row.since, row.agent, row.place, label=GONE
+        *row.ref, row.project, State.UNKNOWN, row.since, row.agent, row.place, label=GONE
     )
 
 

@@ -21,12 +21,11 @@ from yourturn.dashboard.strips import GREY, Lines
 from yourturn.model import WholeNeed
 from yourturn.state.snapshot import SessionView
 from yourturn.system.threads import in_thread
+from yourturn.terms import State
 from yourturn.text import plain
 
 _DEBOUNCE = 0.05  # Seconds. A row that is only passed over is not read, which spares its host.
 _BATCH, _LOOKAHEAD = 200, 1000  # Lines.
-_OVER = "The need you were reading is over."
-_REPLACED = "That need is over. This one is new."
 _LOCKED = "Hidden while the screen is locked."
 
 
@@ -91,7 +90,7 @@ class Page(Widget):
         if not (row and before and row.ref == before.ref):
             self._remark = ""
         elif row.lease != before.lease:
-            self._remark = (_REPLACED if row.lease else _OVER) if before.lease else ""
+            self._remark = _what_became_of_it(row) if before.lease else ""
         self._draw()
 
     def on_resize(self) -> None:
@@ -125,12 +124,23 @@ class Page(Widget):
             return _LOCKED
         if row.need:
             return f"{plain(row.preview, 400)}\n\nReading the rest…".lstrip()
+        if row.state is State.UNKNOWN:
+            return "It is not known whether it needs you."
         return plain(lines.activity(row, now), 400) or "It does not need you."
 
     async def _load(self, row: SessionView) -> None:
         await asyncio.sleep(_DEBOUNCE)
         self._whole = whole = self._whole or await in_thread(lambda: self._read(row))
         await self.body.load(lambda: _render(whole))
+
+
+def _what_became_of_it(row: SessionView) -> str:
+    """Says why the need that was on show for this row has gone."""
+    if row.lease:
+        return "That need is over. This one is new."
+    if row.state is State.UNKNOWN:
+        return "That need can no longer be seen."
+    return "The need you were reading is over."
 
 
 def _render(whole: WholeNeed) -> RenderableType:
