@@ -9,15 +9,11 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from yourturn import durations, projects, wording
-from yourturn.cli import control, mute
 from yourturn.cli.sessions import Onlooker, of_running_monitor
 from yourturn.dashboard.app import Choice, Dashboard
 from yourturn.dashboard.backend import Status
 from yourturn.errors import Refusal
-from yourturn.leases.values import Mute
 from yourturn.paths import Paths
-from yourturn.state import inbox
 from yourturn.state.snapshot import SessionView
 
 if TYPE_CHECKING:
@@ -56,7 +52,7 @@ def _run(app: Dashboard, terminal: TextIO) -> Choice | None:
 
 
 class _Backend:
-    """The way back and the readers of transcripts are loaded only when they are first needed."""
+    """Each command is loaded only when it is first asked for, as on the command line."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
@@ -88,17 +84,21 @@ class _Backend:
         return go_to(self._paths, row, rows)
 
     def dismiss(self, row: SessionView) -> str:
-        return control.dismiss(of_running_monitor(), control.alerts([row]))
+        from yourturn.cli.control import alerts, dismiss
+
+        return dismiss(of_running_monitor(), alerts([row]))
 
     def snooze(self, row: SessionView) -> str:
-        return control.snooze_one(of_running_monitor(), row)
+        from yourturn.cli.control import snooze_one
+
+        return snooze_one(of_running_monitor(), row)
 
     def mark_unread(self, row: SessionView) -> str:
-        return control.mark_unread(of_running_monitor(), row)
+        from yourturn.cli.control import mark_unread
+
+        return mark_unread(of_running_monitor(), row)
 
     def toggle_mute(self, row: SessionView) -> str:
-        paths, project = of_running_monitor(), projects.exact_name(row.location)
-        if row.muted:
-            return " ".join(mute.unmute_project(paths, project, Onlooker(paths).look()))
-        inbox.send(paths, Mute(_MUTE, project))
-        return f"Muted {wording.short_mute(project)} for {durations.brief(_MUTE)}."
+        from yourturn.cli.mute import toggle
+
+        return toggle(of_running_monitor(), row, _MUTE)

@@ -16,7 +16,7 @@ from yourturn.leases.values import Mute
 from yourturn.paths import Paths
 from yourturn.projects import Project
 from yourturn.state import inbox
-from yourturn.state.snapshot import Snapshot
+from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.text import plain
 
 _WILDCARDS = frozenset("*?")
@@ -63,14 +63,23 @@ def _unmute(typed: str) -> None:
     paths = of_running_monitor()
     before = Onlooker(paths).look()
     if typed:
-        print("\n".join(unmute_project(paths, typed, before)))
+        print("\n".join(_unmute_project(paths, typed, before)))
     else:
         inbox.send(paths, Mute(0))
         print("Unmuted." if before.muted or before.muted_projects else "Nothing was muted.")
     _say_what_still_holds(Onlooker(paths).look())
 
 
-def unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
+def toggle(paths: Paths, row: SessionView, duration: float) -> str:
+    """Mutes or unmutes a session's project for the dashboard, and says what was done."""
+    project = projects.exact_name(row.location)
+    if row.muted:
+        return " ".join(_unmute_project(paths, project, Onlooker(paths).look()))
+    inbox.send(paths, Mute(duration, project))
+    return f"Muted {wording.short_mute(project)} for {durations.brief(duration)}."
+
+
+def _unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
     """Lifts that project's own mutes, and returns what there is to say."""
     mutes, wider = _mutes_of(typed, snapshot)
     if not mutes and wider:

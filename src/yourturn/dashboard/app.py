@@ -78,7 +78,7 @@ class Dashboard(App[Choice]):
     ) -> None:
         """`pick` is the filter to begin with, and makes all typing filter."""
         super().__init__(ansi_color=True)
-        self.theme, self.animation_level = "ansi-dark", "none"
+        self.animation_level = "none"
         self._backend, self._status = backend, backend.next_status()
         self._is_picking = self._is_typing = pick is not None
         self._closes_on_go, self._is_going = closes_on_go, False
@@ -98,6 +98,7 @@ class Dashboard(App[Choice]):
     async def on_mount(self) -> None:
         if sys.platform != "win32":
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # After Ctrl-Z.
         # Over SSH the person is at another screen than the one that may be locked.
         if "SSH_CONNECTION" not in os.environ:
             await self._lock.check()
