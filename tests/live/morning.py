@@ -1,10 +1,11 @@
-"""A morning's work with the real Claude Code and Codex, and the island.
+"""A morning's work with the real Claude Code and Codex, the island and the dashboard.
 
 It is too long for every change, so pytest runs it only by name. Each step is photographed in both
 themes, into `dist/morning`.
 """
 
 import json
+import re
 import shlex
 import subprocess
 import time
@@ -24,6 +25,7 @@ from yourturn.island.geometry import Rect
 from yourturn.island.theme import THEMES, Ink
 
 PICTURES = install.CHECKOUT / "dist/morning"
+TERMINAL_THEMES = {"dark": "bg=#20222b,fg=#d7d9e0", "light": "bg=#fbfbf8,fg=#24262d"}
 SUMMARY = """\
 ## Summary
 
@@ -57,10 +59,10 @@ EDIT = {
 
 
 class Desk:
-    """The person's screen: a terminal with the live table, and the island above it."""
+    """The person's screen: a terminal with the dashboard, and the island above it."""
 
-    def __init__(self, home, desktop, scale, table):
-        self.home, self.desktop, self.scale, self.table = home, desktop, scale, table
+    def __init__(self, home, desktop, scale, dashboard):
+        self.home, self.desktop, self.scale, self.dashboard = home, desktop, scale, dashboard
         self.island = islands.Screen(desktop.env, scale)
         self.peek, self._taken = 0, 0
         self.configure("dark")
@@ -71,6 +73,18 @@ class Desk:
             "[alerts]\nsurface = 'island'\nburst_window = 1\n"
             f"[island]\npeek = {self.peek}\ntheme = '{theme}'\n"
         )
+        style = ("window-style", TERMINAL_THEMES[theme])
+        self.dashboard.tmux.run("set-option", "-w", "-t", self.dashboard.pane, *style)
+
+    def read_on_the_dashboard(self, words):
+        """Pages through the most urgent need until it finds the words, and goes back to its top."""
+        self.dashboard.press("Home")
+        self.dashboard.wait_for(r"\A.*\n.*\n▌")
+        until(
+            lambda: self.dashboard.shows(f"│.*{re.escape(words)}") or self.dashboard.press("NPage"),
+            self.dashboard.screen,
+        )
+        self.dashboard.press(*["PPage"] * 9)
 
     def photograph(self, name):
         self._taken += 1
@@ -125,11 +139,13 @@ def desk(request, home, tmp_path, tmux):
         screens.Screen(environment(home, **desktop.env)) as screen,
     ):
         screen.start("xcompmgr")
-        table = tmux.open([*COMMAND, "status", "--watch"], home)
+        dashboard = tmux.open([*COMMAND, "status", "--watch"], home)
         look = ["-fa", "DejaVu Sans Mono", "-fs", 9 * scale, "-bg", "#20222b", "-fg", "#d7d9e0"]
-        place = ["-geometry", "150x18+0-0"]
-        screen.open("xterm", *look, *place, "-e", "tmux", "-S", tmux.socket, "a", "-t", table.pane)
-        yield Desk(home, desktop, scale, table)
+        place = ["-geometry", "150x28+0-0"]
+        screen.open(
+            "xterm", *look, *place, "-e", "tmux", "-S", tmux.socket, "a", "-t", dashboard.pane
+        )
+        yield Desk(home, desktop, scale, dashboard)
 
 
 @pytest.fixture
@@ -164,12 +180,13 @@ def begin(agent, folder, title):
 
 
 def test_an_hour_of_reading(claude, codex, tmux, folders, desk, monitor):
-    """Four needs that no card can hold are each read on the island, with no trip to a terminal."""
+    """Four needs that no card can hold are each read on the island and on the dashboard."""
     (shop, refunds, blog), island = folders, desk.island
 
     def read(name, *expected):
-        """Photographs the card in front and its page, which must hold those words."""
+        """Photographs the card, the dashboard and the page, which must hold those words."""
         island.wait_for_card()
+        desk.read_on_the_dashboard(expected[-1].strip().splitlines()[-1][-20:])
         desk.photograph(f"{name}-card")
         island.open_page()
         until(lambda: all(part in island.copy_page() for part in expected), island.clipboard)
@@ -281,7 +298,7 @@ def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
     until(lambda: tmux.run(*in_view).strip() == deploying.terminal.pane, "the approval's pane")
     deploying.choose_first()
     until(lambda: any("./deploy.sh" in s["activity"] for s in desk.status()["sessions"]))
-    tmux.run("switch-client", "-t", desk.table.pane)
+    tmux.run("switch-client", "-t", desk.dashboard.pane)
     until(lambda: desk.front() is Ink.QUESTION, "the question in front")
     desk.photograph("question")
 
