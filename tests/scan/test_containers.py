@@ -205,6 +205,12 @@ class TestTwoWithOnePid:
         first.approve()
         assert cards(world) == {}
 
+    def test_a_dialog_that_the_entry_still_shows_keeps_its_card_in_a_restart(self, world, twins):
+        twins[0].prompt()
+        twins[0].ask_approval("make")
+        world.start()
+        assert (cards(world), world.alerts) == ({twins[0].id: "make"}, ["approval"])
+
     def test_a_call_that_a_hook_holds_up_does_not_get_the_others_dialog(self, world, twins):
         first, second = twins
         first.prompt()
@@ -214,6 +220,18 @@ class TestTwoWithOnePid:
         assert cards(world) == {second.id: "make"}
         second.approve()
         assert cards(world) == {}
+
+    def test_a_dialog_that_opens_before_its_call_is_written_still_alerts(self, world, twins):
+        first, second = twins
+        first.prompt()
+        second.prompt()
+        first.call("Bash")
+        call = {"type": "tool_use", "id": "late", "name": "Bash", "input": {"command": "make"}}
+        record = second.files.message("tool_use", call)
+        second.files.register("waiting", "permission prompt")
+        world.wait(1)
+        second.append(record)
+        assert (cards(world), world.alerts) == ({second.id: "make"}, ["approval"])
 
     @pytest.mark.parametrize("leaver", [0, 1])
     @pytest.mark.parametrize("leave", [Claude.exit, lambda claude: claude.box.close()])
@@ -271,8 +289,9 @@ class TestTwoWithOnePid:
         assert session_of(world, first).process.pid == first.box.pid
 
 
-def test_a_dialog_with_no_waiting_call_goes_to_the_only_turn_while_the_entry_shows_it():
-    dialog, turn = Dialog(5.0, 2), Turn(frozenset({2}))
+def test_a_dialog_with_no_waiting_call_goes_to_the_only_running_call_while_the_entry_shows_it():
+    dialog, turn = Dialog(5.0, 2), Turn(frozenset({2}), is_running=True)
+    assert owners([dialog], [dialog], {"a": turn._replace(is_running=False)}) == {}
     assert owners([dialog], [dialog], {"a": turn, "b": Turn(frozenset({7}))}) == {"a": dialog}
     assert owners([dialog], [dialog], {"a": turn, "b": turn}) == {}
     assert owners([dialog], [], {"a": turn}) == {}

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
-from yourturn.model import Blind, Process, Session
+from yourturn.model import Blind, Need, Process, Session
 from yourturn.providers.contract import Claim, Entry, Evidence, Provider, Registry
 from yourturn.scan import runs
 from yourturn.scan.binding import LAST_WORDS, Binding
@@ -31,7 +31,7 @@ _CALL_TO_DIALOG = 1.5
 _MOST_DIALOGS = 32
 _DELETED = (
     "An agent with the same pid in another container has deleted its registry entry. Restart it, "
-    "or give the agents different pids, as in docs/containers.md."
+    "or share a separate folder with each container, as in docs/containers.md."
 )
 
 
@@ -47,6 +47,7 @@ class Turn(NamedTuple):
     call_at: float = inf  # When its next call was made, if that has not begun.
     ready_at: float = 0.0  # When that call became the next.
     until: float = inf  # A subagent records no start, so its call may be running by then.
+    is_running: bool = False  # One of its calls is.
 
 
 def owners(
@@ -59,8 +60,8 @@ def owners(
         waiting = [s for s, turn in free.items() if turn.call_at <= dialog.at <= turn.until]
         if waiting:
             found[max(waiting, key=lambda s: min(free[s].ready_at, dialog.at))] = dialog
-        elif len(free) == 1 and dialog in latest:  # A running call can open one, as for a form.
-            found[next(iter(free))] = dialog
+        elif dialog in latest and [turn.is_running for turn in free.values()] == [True]:
+            found[next(iter(free))] = dialog  # A running call can open one, as for a form.
     return found
 
 
@@ -105,7 +106,8 @@ class SharedEntries:
             if is_own:  # Its earlier dialogs have closed.
                 self._dialogs = {d: e for d, e in self._dialogs.items() if d.pid != dialog.pid}
             if entry.dialog and (is_own or dialog not in _latest(old)):
-                self._dialogs = dict([*self._dialogs.items(), (dialog, entry)][-_MOST_DIALOGS:])
+                heard = entry if is_own else replace(entry, session="")
+                self._dialogs = dict([*self._dialogs.items(), (dialog, heard)][-_MOST_DIALOGS:])
         self._unreported |= self.unregistered
         self._share_out()
 
@@ -213,22 +215,33 @@ class SharedEntries:
         self._note_turn(draft.id, turn, now)
         draft = replace(draft, blind=self._blind(draft, pids))
         placement = self._stored.setdefault(draft.id, Placement(now))
-        need = None
+        need, heard = None, {dialog.at for dialog in self._dialogs}
+        earlier = (
+            placement.dialog if placement.dialog and placement.dialog.at not in heard else None
+        )
         if turn and (dialog := self._owners.get(draft.id)):
-            claim = Claim(draft.id, Liveness.ALIVE, placement.started_at, self._dialogs[dialog])
-            read = self._provider.read(replace(evidence, claim=claim))
-            if read and read.need and read.need.dialog:
-                need = replace(read.need, answer_unseen=turn.until < inf)
-        elif turn and placement.dialog and placement.call_at == turn.call_at:
+            need = self._need_of(self._dialogs[dialog], evidence, placement)
+            need = need and replace(need, answer_unseen=turn.until < inf)
+        elif turn and earlier and placement.call_at == turn.call_at:
             # A monitor before this one saw it open, and the entry has been overwritten since.
             said = draft.need or next(iter(draft.calls), None)
             options = draft.need.options if draft.need else ()
-            need = replace(placement.dialog, preview=said.preview if said else "", options=options)
+            need = replace(earlier, preview=said.preview if said else "", options=options)
         kept = replace(placement, dialog=None, call_at=0.0)
         if need and turn and turn.call_at < inf:
             kept = replace(kept, dialog=replace(need, preview="", options=()), call_at=turn.call_at)
         self._stored[draft.id] = kept
         return replace(draft, need=need, doubted_until=0.0) if need else draft
+
+    def _need_of(self, entry: Entry, evidence: Evidence[Any], placement: Placement) -> Need | None:
+        claim = Claim(evidence.id, Liveness.ALIVE, placement.started_at, entry)
+        read = self._provider.read(replace(evidence, claim=claim))
+        if not (read and (need := read.need) and need.dialog):
+            return None
+        if placement.dialog and placement.dialog.at == need.at:
+            return replace(need, turn=placement.dialog.turn)
+        # It may have been another's until this call was written, and must not seem a copy of that.
+        return need if entry.session == evidence.id else replace(need, turn=evidence.id[-36:])
 
     def _blind(self, draft: Session, pids: frozenset[int]) -> tuple[Blind, ...]:
         """The provider has read it without a status, and does not know why there is none."""
@@ -245,7 +258,8 @@ class SharedEntries:
         children = (each for each in self._listed.values() if each.parent == draft.id)
         if at := max((call.at for child in children for call in child.calls), default=0.0):
             return Turn(pids, at, at, at + _CALL_TO_DIALOG)
-        return Turn(pids) if draft.state is State.WORKING else None
+        is_running = bool(draft.activity and draft.activity.runs)
+        return Turn(pids, is_running=is_running) if draft.state is State.WORKING else None
 
     def _note_turn(self, session: str, turn: Turn | None, now: float) -> None:
         old, dialog = self._turns.pop(session, None), self._owners.get(session)
