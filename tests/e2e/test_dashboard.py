@@ -421,6 +421,13 @@ def test_without_a_terminal_picking_is_refused_and_so_is_a_second_monitor(home, 
     assert (bare.returncode, "already running" in bare.stderr) == (1, True)
 
 
+def test_with_no_monitor_the_bare_command_becomes_one_and_loads_no_textual(home, tmux):
+    command = ["sh", "-c", '"$@" 2> imports', "-", *COMMAND]
+    tmux.open(command, home, PYTHONPROFILEIMPORTTIME=1).wait_for("Watching your agents")
+    loaded = (home / "imports").read_text()
+    assert ("yourturn.monitor.loop" in loaded, "textual" in loaded) == (True, False)
+
+
 def test_into_a_pipe_watching_prints_a_table_for_each_change(home, tmux, claude):
     terminal = tmux.open(["sh", "-c", '"$@" | cat', "-", *WATCH], home)
     terminal.wait_for("No sessions")
