@@ -15,6 +15,7 @@ from benchmarks.measurements import (
     island,
     latency,
     memory,
+    page,
     processes,
     reading,
     resting,
@@ -32,6 +33,7 @@ _ALONE = {
     "processes": processes.measure,
     "returning": returning.measure,
     "island": island.measure,
+    "page": page.measure,
     "hosts": hosts.measure,
 }
 # These share one monitor too. Memory is last, so that it shows what the rest left.
@@ -43,7 +45,7 @@ _TOGETHER = {
     "memory": memory.measure,
 }
 # The history's size is nothing to these, so they are taken at one size only.
-_ONCE = {"resting", "processes", "returning", "island", "hosts", "commands"}
+_ONCE = {"resting", "processes", "returning", "island", "page", "hosts", "commands"}
 # These write histories of their own, and return a result.
 _APART = {
     "append-json": crowd.with_json,

@@ -5,14 +5,11 @@ frame has changed a pixel of the display.
 """
 
 import contextlib
-import ctypes
 import importlib.util
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from ctypes import c_char_p, c_int, c_uint, c_ulong, c_void_p
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +17,7 @@ import psutil
 
 from benchmarks import counters
 from benchmarks.bench import DELAY, RULES, Bench
+from benchmarks.display import IN_THE_BARE_WINDOW, Display, bare_window
 from benchmarks.results import Row, Target
 from tests.support.pretend import Claude
 from tests.support.running import Running, environment, paths
@@ -35,25 +33,7 @@ _MEGABYTE = 10**6
 _MOST_TURNS = 20
 _LONGEST_BUSY = 20  # Seconds.
 _AFTERMATH = 0.5  # Seconds allowed for motion to end.
-_PATIENCE = 30  # Seconds.
 _BELOW_THE_PILL = (640, 40)
-_IN_THE_BARE_WINDOW = (100, 500)
-_BARE_WINDOW = """
-import os
-from PySide6.QtCore import QSocketNotifier, Qt
-from PySide6.QtWidgets import QApplication, QWidget
-
-application = QApplication([])
-application.setQuitOnLastWindowClosed(False)
-window = QWidget(None, Qt.WindowType.X11BypassWindowManagerHint)
-window.setGeometry(0, 400, 440, 220)
-lines = QSocketNotifier(0, QSocketNotifier.Type.Read)
-lines.activated.connect(
-    lambda: window.setVisible(window.isHidden()) if os.read(0, 1) else application.quit()
-)
-print(flush=True)
-application.exec()
-"""
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -68,8 +48,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     )
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
-        display = enter(contextlib.closing(_Display(bench.env["DISPLAY"])))
-        bare = enter(_bare_window(environment(home, QT_XCB_GL_INTEGRATION="none", **bench.env)))
+        display = enter(contextlib.closing(Display(bench.env["DISPLAY"])))
+        bare = enter(bare_window(environment(home, QT_XCB_GL_INTEGRATION="none", **bench.env)))
         agent = enter(Claude(home, "island"))
         agent.prompt()
         monitor = enter(Running(home, **bench.env))
@@ -86,8 +66,8 @@ def measure(bench: Bench) -> Iterator[Row]:
             delays.append(painted - monitor.wait_for("delivered", turn)["time"])
             time.sleep(_AFTERMATH)
             asked = time.time()
-            floors.append(display.changed_after(toggle, _IN_THE_BARE_WINDOW) - asked)
-            display.changed_after(toggle, _IN_THE_BARE_WINDOW)
+            floors.append(display.changed_after(toggle, IN_THE_BARE_WINDOW) - asked)
+            display.changed_after(toggle, IN_THE_BARE_WINDOW)
             display.changed_after(agent.prompt, _BELOW_THE_PILL)
             time.sleep(_AFTERMATH)
         for name, pick, target in (("median", statistics.median, None), ("slowest", max, _PAINTED)):
@@ -157,45 +137,3 @@ def _busy_cpu(agents: list[Claude], pids: tuple[int, int], seconds: float) -> tu
     elapsed = time.monotonic() - began
     figure, floor = ((b - a) / elapsed * 100 for a, b in zip(before, spent(), strict=True))
     return figure, floor
-
-
-@contextlib.contextmanager
-def _bare_window(env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    command, pipe = [sys.executable, "-c", _BARE_WINDOW], subprocess.PIPE
-    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, bufsize=0) as process:
-        assert process.stdout
-        assert process.stdout.readline(), "Qt could not start"
-        yield process
-
-
-class _Display:
-    """Reads pixels through Xlib: starting a program for each look would take too long."""
-
-    def __init__(self, name: str) -> None:
-        self._xlib = xlib = ctypes.CDLL("libX11.so.6")
-        xlib.XOpenDisplay.restype = xlib.XGetImage.restype = c_void_p
-        xlib.XDefaultRootWindow.restype = xlib.XGetPixel.restype = c_ulong
-        xlib.XGetImage.argtypes = [c_void_p, c_ulong, c_int, c_int, c_uint, c_uint, c_ulong, c_int]
-        self._display = c_void_p(xlib.XOpenDisplay(c_char_p(name.encode())))
-        assert self._display, f"cannot open the display {name}"
-        self._root = xlib.XDefaultRootWindow(self._display)
-
-    def close(self) -> None:
-        self._xlib.XCloseDisplay(self._display)
-
-    def pixel(self, x: int, y: int) -> int:
-        planes, z_pixmap = 0xFFFFFF, 2
-        image = self._xlib.XGetImage(self._display, self._root, x, y, 1, 1, planes, z_pixmap)
-        try:
-            return int(self._xlib.XGetPixel(c_void_p(image), 0, 0))
-        finally:
-            self._xlib.XDestroyImage(c_void_p(image))
-
-    def changed_after(self, act: Callable[[], object], point: tuple[int, int]) -> float:
-        """Acts, and returns the time at which a window covered or bared that point of the root."""
-        covered, deadline = bool(self.pixel(*point)), time.monotonic() + _PATIENCE
-        act()
-        while bool(self.pixel(*point)) == covered:
-            assert time.monotonic() < deadline, f"nothing changed at {point}"
-            time.sleep(0.001)
-        return time.time()
