@@ -173,19 +173,18 @@ class Presenter(QObject):
         self._ask_for_page()
         self._show(flow=flow)
         now = self._view
-        is_unfolded = now.listing or bool(now.page)
         self.menu.follow(now)
         self.tray.follow(now)
-        self._pointer.follow(is_unfolded=is_unfolded or bool(now.cards))
+        self._pointer.follow(is_unfolded=now.is_opened or bool(now.cards))
         self.keyboard.follow(now.has_keyboard, self.window.frame)
         if now.cursor not in (None, self._cursor):
             self._restart_linger()
             if row := now.chosen_row:
                 self._announce(labels.row(row, now.scene, time.time()))
         self._cursor = now.cursor
-        if is_unfolded != self._listed:
-            self._listed = is_unfolded
-            self._send(Unfolded(is_unfolded))
+        if now.listing != self._listed:
+            self._listed = now.listing
+            self._send(Unfolded(now.listing))
             self._tick_timer.stop()
         self._keep_time()
 
@@ -204,16 +203,16 @@ class Presenter(QObject):
 
     def _keep_time(self) -> None:
         now, scene = self._view, self._view.scene
-        if not (now.listing or now.page):
+        if not now.is_opened:
             self._linger_timer.stop()
         elif not self._linger_timer.isActive():
             self._linger_timer.start(_UNASKED_MS)
-        if not (self._listed or now.cards or any(c.members[0].need.blocks for c in scene.cards)):
+        if not (now.is_opened or now.cards or any(c.members[0].need.blocks for c in scene.cards)):
             self._tick_timer.stop()
         elif not self._tick_timer.isActive():
             self._tick_timer.start(_LIST_TICK_MS if now.listing else _CARD_TICK_MS)
         peek = min(round(scene.peek * 1000), 2**31 - 1) or _TUCKED_PEEK_MS * now.tucks_away
-        is_watched = peek and not (scene.away or scene.locked or self._listed)
+        is_watched = peek and not (scene.away or scene.locked or now.is_opened)
         before, self._peeking = self._peeking, now.peeking if is_watched else frozenset()
         if not self._peeking:
             self._peek_timer.stop()
@@ -230,7 +229,7 @@ class Presenter(QObject):
         """A still card costs next to nothing: it is laid out again only if it would change."""
         covered = self._is_covered()
         times = [labels.times(card[0], time.time()) for card in self._view.cards]
-        if self._listed or (covered, times) != (self._view.covered, self._times):
+        if self._view.is_opened or (covered, times) != (self._view.covered, self._times):
             self._times = times
             self._update(covered=covered)
         self._keep_time()
@@ -239,7 +238,7 @@ class Presenter(QObject):
         if self._view.page and self._opening_timer.isActive():
             return
         self._show_text()
-        if not (self._view.listing or self._view.cards or self._view.page):
+        if not (self._view.is_opened or self._view.cards):
             self._visited = ""
         locked, area = self._view.scene.locked, self._area(self._screen())
         if locked and self._system.bypasses:
@@ -334,7 +333,7 @@ class Presenter(QObject):
         self._rest_timer.stop()
         if any(menu.isVisible() for menu in self._menus):
             return  # Its closing brings us here again.
-        if self._view.pointed and self._listed:
+        if self._view.pointed and self._view.is_opened:
             self._restart_linger()
         if self._view.page and self._view.page.is_selecting:
             self._selecting_timer.start()

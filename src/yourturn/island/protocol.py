@@ -194,7 +194,7 @@ class Quit(_Request, frozen=True):
 
 
 class Unfolded(_Request, frozen=True):
-    """Whether the list or a page is open, so that sessions need their actions."""
+    """Whether sessions are listed, and so need their actions."""
 
     is_open: bool
 

@@ -78,6 +78,11 @@ class IslandView(Struct, frozen=True):
         return self.pointed or self.cursor is not None or self.page is not None
 
     @property
+    def is_opened(self) -> bool:
+        """Whether the list or a page is on show."""
+        return self.listing or self.page is not None
+
+    @property
     def has_keyboard(self) -> bool:
         return self.cursor is not None or bool(self.page and self.page.is_selecting)
 

@@ -201,7 +201,8 @@ class _Loop:
             self._actions.open(self._targets.of(session), lease, settings, opening[session.ref])
         self._page.follow(self._tracker.sessions, settings)
         returning, returned_to = self._actions.returning, self._follow_dialog(findings.presence)
-        circumstances = findings, self._is_unfolded, returning, returned_to, self._notices.announced
+        opened = self._is_unfolded, self._page.ref
+        circumstances = findings, opened, returning, returned_to, self._notices.announced
         if not self._latest or not (tick or self._shown_for != circumstances):
             return
         self._shown_for = circumstances
@@ -242,11 +243,12 @@ class _Loop:
         listed = tick.snapshot.sessions[:_MOST_LABELLED]
         viewed = probed | tick.outcome.glance
         returned_to = {self._dialog.ref} if self._dialog else set()
-        labelled = viewed.union(returned_to, (view.ref for view in listed if self._is_unfolded))
+        on_page = {self._page.ref} if self._page.ref and self._page.ref in sessions else set()
+        labelled = viewed.union(returned_to, on_page, (v.ref for v in listed if self._is_unfolded))
         ending = {ref for ref in viewed if (need := sessions[ref].need) and need.ends_when_seen}
         is_counting = any(view.state is not State.IDLE for view in listed[:1])
         is_on_screen = is_counting or bool(tick.snapshot.notices)
-        shows_words = bool(tick.outcome.cards) or self._is_unfolded
+        shows_words = bool(tick.outcome.cards or on_page) or self._is_unfolded
         return Brief(
             self._file.settings,
             {ref: self._targets.of(sessions[ref]) for ref in labelled},

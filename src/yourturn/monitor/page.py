@@ -24,6 +24,11 @@ class PageReader:
         self._read_for: object = None
         self._task: asyncio.Task[None] | None = None
 
+    @property
+    def ref(self) -> SessionRef | None:
+        """The session whose page is open."""
+        return self._asked.ref
+
     def ask(self, asked: Read) -> None:
         self._asked, self._read_for = asked, None
         if self._task:
