@@ -355,7 +355,8 @@ class TestResuming:
         self, home, desktop, screen, tmux, claude, path
     ):
         require(xclip="xclip")
-        (agent := claude(registry=False)).prompt()
+        Path((agent := claude(registry=False)).project).mkdir(parents=True)
+        agent.prompt()
         agent.finish()
         page = (Path(__file__).parents[2] / "docs/desktop.md").read_text(encoding="utf-8")
         (home / "tmux.conf").write_text(re.search(r"(?m)^bind-key y .*", page)[0])

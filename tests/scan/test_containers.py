@@ -1,20 +1,24 @@
 """Agents in real containers that share their folder: their pids, projects and shared entries."""
 
+import contextlib
 import json
+import socket
 import subprocess
 import sys
 import time
-from contextlib import closing
 
 import pytest
 
+from tests.providers.test_copilot import Copilot
 from tests.providers.test_pi import Pi
 from tests.support.world import World
 from yourturn.doctor import containers as diagnosis
 from yourturn.jump import planner
 from yourturn.jump.plan import Target
 from yourturn.jump.system import System
+from yourturn.model import Process
 from yourturn.scan.shared_entries import Dialog, Turn, owners
+from yourturn.sources.codex_daemon.connection import dial
 from yourturn.sources.repositories import Repositories
 from yourturn.system import containers
 
@@ -29,7 +33,7 @@ pytestmark = pytest.mark.programs
 @pytest.fixture
 def world(home):
     """Its clock is a minute ahead, so that every process began well before any prompt."""
-    with World(home, ["claude", "codex", "pi", "vibe"], now=time.time() + 60) as world:
+    with World(home, ["claude", "copilot", "pi", "vibe"], now=time.time() + 60) as world:
         world.sources = lambda: [Repositories()]
         world.start()
         yield world
@@ -40,7 +44,9 @@ def contain(world):
     def contain(name, project="shop", *options, shares=True, **more):
         project = project and world.home / "code" / project
         shared = [world.home / f".{name}"] * shares
-        return world.enter_context(closing(Contained(name, project, shared, *options, **more)))
+        return world.enter_context(
+            contextlib.closing(Contained(name, project, shared, *options, **more))
+        )
 
     return contain
 
@@ -328,6 +334,18 @@ class TestOtherAgents:
         _, own = contain("pi"), contain("pi", "blog")
         assert session_of(world, self.turn(world, own)).project == str(world.home / "code/blog")
 
+    def test_one_that_records_a_pid_is_bound_to_that_of_its_container(self, world, contain):
+        box, copilot = contain("copilot"), world.enter_context(Copilot(world))
+        copilot.claim = copilot.claim.rename(copilot.claim.with_name("inuse.2.lock"))
+        copilot.date(copilot.claim)
+        copilot.prompt()
+        assert session_of(world, copilot).process.pid == box.pid
+        copilot.finish()
+        assert cards(world) == {copilot.id: "Fixed."}
+        box.close()
+        assert (cards(world), session_of(world, copilot).liveness) == ({}, "ended")
+        assert is_refused(world, copilot)
+
     def test_a_pid_with_no_namespace_means_the_agent_in_the_container(self, world, contain):
         box = contain("vibe")
         profile = next(p for p in world.tracker.scanner.profiles.values() if "vibe" in p.root)
@@ -340,6 +358,40 @@ class TestOtherAgents:
         box.close()
         profile.claims.pulse({"abc"}, world.now)
         assert profile.claims.of("abc", 0).liveness == "ended"
+
+
+_DAEMON = """
+import ctypes, socket, sys
+with socket.socket(socket.AF_UNIX) as server:
+    server.bind(sys.argv[1])
+    server.listen()
+    ctypes.CDLL(None).prctl(15, b"codex")
+    sys.stdin.read()
+"""
+
+
+def test_a_daemons_socket_is_dialled_only_while_it_is_its_own(world, contain):
+    python = [word for top in {sys.prefix, sys.base_prefix} for word in ("--ro-bind", top, top)]
+    path = f"{WORKSPACE}/app-server-control.sock"
+    command = (sys.executable, "-S", "-c", _DAEMON, path)
+    box, shop = (
+        contain("codex", "shop", *python, shares=False, command=command),
+        world.home / "code/shop",
+    )
+    daemon, its = Process(box.pid, box.ticks), shop / "app-server-control.sock"
+    dial("", daemon).close()
+
+    with socket.socket(socket.AF_UNIX) as ours, contextlib.chdir(shop):
+        ours.bind("ours")
+        ours.listen()
+        ours.setblocking(False)
+        its.unlink()
+        its.symlink_to(shop / "ours")
+        assert dial("", daemon) is None
+        with pytest.raises(BlockingIOError):
+            ours.accept()
+        (shop / "ours").rename(its)
+        assert dial("", daemon) is None
 
 
 def test_a_sandbox_that_can_write_our_home_and_see_our_processes_is_no_container(home, monkeypatch):

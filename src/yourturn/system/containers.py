@@ -60,7 +60,8 @@ def terminal(pid: int) -> str:
     name = pids.tty(pid)
     with contextlib.suppress(OSError):
         status = os.stat(f"/proc/{pid}/fd/0")
-        if not name and stat.S_ISCHR(status.st_mode) and status.st_nlink:
+        is_open = stat.S_ISCHR(status.st_mode) and status.st_nlink
+        if sys.platform == "linux" and is_open and not name:
             # With bubblewrap's --new-session it reads a terminal that does not control it.
             name = pids.pts_name(status.st_rdev)
     for descriptor in range(3 if name else 0):

@@ -53,16 +53,10 @@ def dial(root: str, contained: Process | None = None) -> socket.socket | None:
 
 
 def _connect(path: str) -> socket.socket:
-    target = os.path.realpath(path)  # The link's own may be too long.
-    if sys.platform == "win32":
-        from yourturn.system import winsock
-
-        return winsock.dial(target)
-    else:  # noqa: RET505 - type checkers skip only a branch.
-        # The link leads into /tmp, where anyone can take a freed name.
-        if os.stat(path).st_uid != os.getuid():
-            raise UnusableError("its socket belongs to another user")
-        return _open(target)
+    # The link leads into /tmp, where anyone can take a freed name.
+    if sys.platform != "win32" and os.stat(path).st_uid != os.getuid():
+        raise UnusableError("its socket belongs to another user")
+    return _open(os.path.realpath(path))  # The link's own path may be too long.
 
 
 def _connect_inside(daemon: Process) -> socket.socket | None:
@@ -79,15 +73,19 @@ def _connect_inside(daemon: Process) -> socket.socket | None:
 
 
 def _open(path: str) -> socket.socket:
-    assert sys.platform != "win32"
-    line = socket.socket(socket.AF_UNIX)
-    line.setblocking(False)
-    try:
-        line.connect(path)
-    except OSError:
-        line.close()
-        raise
-    return line
+    if sys.platform == "win32":
+        from yourturn.system import winsock
+
+        return winsock.dial(path)
+    else:  # noqa: RET505 - type checkers skip only a branch.
+        line = socket.socket(socket.AF_UNIX)
+        line.setblocking(False)
+        try:
+            line.connect(path)
+        except OSError:
+            line.close()
+            raise
+        return line
 
 
 async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
