@@ -49,7 +49,7 @@ class Login(Struct, frozen=True):
     transport: Transport
     at: float  # When it began.
     ports: tuple[int, int] | None = None  # Of its connection: the client's, then the server's.
-    mark: str = ""  # The value of a variable that came with it, such as LC_YOURTURN.
+    mark: str = ""  # A variable that came with it, such as LC_YOURTURN, or an editor's shell's pid.
     layer: str = ""  # The innermost multiplexer or editor between it and the session.
     in_front: bool = False  # It is showing the session now.
     doubt: str = ""  # Why it may be showing something else all the same.

@@ -53,6 +53,7 @@ class Transport(StrEnum):
     SSH = "ssh"
     MOSH = "mosh"
     WSL = "wsl"
+    EDITOR = "editor"  # A Remote-SSH window of VS Code or its family.
 
 
 class Phase(StrEnum):

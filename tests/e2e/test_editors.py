@@ -3,17 +3,15 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.e2e.test_returning import seated
 from tests.support import screen as screens
+from tests.support.companion import STAND_IN
 from tests.support.programs import require
 from tests.support.running import Running, environment, yourturn
 from tests.support.waiting import until
-
-STAND_IN = Path(__file__).parents[1] / "support" / "editor.py"
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,7 @@ class TestWithTheExtension:
         describe(**facts, active_is_tab=is_tab)
         system = on_kde(*in_code(), titles=[title])
         assert (in_view(system), arrival(system).arrived) == (False, True)
+        assert plan(system).reason == "nothing says whether it has the keyboard"
 
     def test_of_two_windows_with_one_name_only_its_own_counts(self):
         system = on_kde(*in_code(), titles=[IN_FRONT] * 2, front=1)
@@ -123,7 +124,7 @@ class TestWithTheExtension:
         )
 
     def test_the_pids_of_a_remote_windows_shells_are_not_taken_for_those_here(self):
-        describe(shells_are_remote=True)
+        describe(remote="ssh-remote+build")
         assert plan(on_kde(*in_code(), titles=[IN_FRONT])).label == "Show window"
 
     def test_after_a_reload_the_later_extension_host_is_asked(self):

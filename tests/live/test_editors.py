@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.live import cards, install
-from tests.support.running import environment
+from tests.support.running import environment, yourturn
 
 PROMPT, ANSWER = "Sort the shelf labels", "The labels are now in order."
 
@@ -46,19 +46,24 @@ class Host:
         self.process.communicate()
 
 
-@pytest.mark.parametrize("name", ["gemini", "qwen"])
+@pytest.mark.parametrize(
+    ("name", "was_typed_in"), [("gemini", True), ("gemini", False), ("qwen", False)]
+)
 def test_a_turn_in_an_editor_alerts_until_the_editor_closes(
-    request, name, home, project, monitor, desktop
+    request, name, was_typed_in, home, project, monitor, desktop
 ):
     agent = request.getfixturevalue(name)
-    # Gemini CLI has been used in a terminal here, so a prompt that was not typed looks headless.
-    (typed := home / ".gemini/tmp/bookshop/logs.json").parent.mkdir(parents=True)
-    typed.write_text("[]")
+    typed = home / ".gemini/tmp/bookshop/logs.json"
+    if was_typed_in:  # Only then does a prompt that was not typed look headless.
+        typed.parent.mkdir(parents=True)
+        typed.write_text("[]")
     agent.model.say(PROMPT, ANSWER)
     host = Host("zed", agent, project)
     host.prompt(PROMPT)
     card = cards.shown(desktop, ANSWER)
     assert typed.with_name("chats").exists() is (name == "gemini")
     assert monitor.wait_for("delivered")["session"] == host.session
+    plan = json.loads(yourturn(home, "open", "--dry-run", "--json").stdout)
+    assert plan["reason"] == "no window of Zed was found"
     host.close()
     cards.withdrawn(desktop, card)

@@ -524,3 +524,19 @@ def test_a_run_with_no_claim_is_an_editors_if_no_script_could_be_its_author(
     gemini.say()
     world.wait(4)
     assert world.alerts == alerts
+
+
+@pytest.mark.parametrize(("beside", "client"), [(False, "editor"), (True, "terminal")])
+def test_where_nothing_was_ever_typed_an_editors_server_alone_makes_it_the_editors(
+    world, terminal, beside, client
+):
+    terminal("gemini", "--acp", above="zed", tty=False)
+    if beside:
+        terminal("gemini")
+    gemini = Gemini(world.home, lambda: world.now)
+    gemini.prompt(typed=False)
+    world.wait()
+    gemini.say()
+    world.wait(4)
+    assert not gemini.log.exists()
+    assert (world.alerts, [each.session.client for each in world.shown]) == (["finished"], [client])

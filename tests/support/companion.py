@@ -3,11 +3,13 @@
 import json
 import sys
 import time
+from pathlib import Path
 
 from yourturn.jump import vsix
 from yourturn.jump.terminals.vscode_extension import TITLE_ENDING
 from yourturn.paths import Paths
 
+STAND_IN = Path(__file__).with_name("editor.py")  # For the editor itself.
 # As VS Code does, it unpacks the extension and lists it. It refuses any other request.
 _LAUNCHER = """\
 import json, pathlib, sys, zipfile
@@ -37,7 +39,7 @@ def describe(pid, paths=None, **facts):
         "app": "Visual Studio Code",
         "language": "en",
         "in_browser": False,
-        "shells_are_remote": False,
+        "remote": "",
         "workspace": "shop",
         "title_format": "${rootName}${separator}" + TITLE_ENDING,
         "focused": True,

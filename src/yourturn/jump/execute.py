@@ -76,7 +76,7 @@ def make(plan: Plan, target: Target, system: System, select: Select | None = Non
             evident = plan.precision is Precision.RESUME
             arrived = plan.precision is not Precision.NONE
             return Arrival(plan.precision, plain(plan.report, 400), command, evident, arrived)
-        seat = system.seat(plan.seat)
+        seat = planner.seat_of(plan.seat, plan.remote_shell, system)
         way = _follow(plan, seat, target.folder, system)
     except Refusal as refusal:
         return _failure(str(refusal), plan)

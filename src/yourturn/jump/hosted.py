@@ -9,7 +9,7 @@ from yourturn.jump import execute, logins, planner
 from yourturn.jump.plan import Plan, Step, Target, nothing
 from yourturn.jump.route import Route, route, routes
 from yourturn.jump.system import System
-from yourturn.jump.terminals import host_of
+from yourturn.jump.terminals import host_of, vscode
 from yourturn.model import MOST_LOGINS, Login, Remote
 from yourturn.providers import PROVIDERS
 from yourturn.terms import Client, Liveness, Transport
@@ -60,12 +60,16 @@ def _login(way: Route, doubt: str, system: System) -> Login | None:
     if not (way.last and (last := system.seat(way.last)) and last.tty):
         return None
     transport = next((kind for name, kind in _SERVERS.items() if host_of(last, name)), None)
+    transport = Transport.EDITOR if vscode.is_remote(last) else transport
     # The first process has the variables as they arrived. A start-up file may change them.
     same_terminal = [last.pid, *(each.pid for each in last.ancestors if each.tty == last.tty)]
     seats = filter(None, map(system.seat, reversed(same_terminal)))
     if not (transport and (first := next((seat for seat in seats if seat.environ), None))):
         return None
-    mark = first.environ.get(logins.MARKS[transport], "")
+    if transport is Transport.EDITOR:  # The editor knows each of its terminals by this pid.
+        mark = str(same_terminal[-1])
+    else:
+        mark = first.environ.get(logins.MARKS[transport], "")
     if transport is Transport.WSL and not (mark and "WSL_DISTRO_NAME" in first.environ):
         return None
     ends = re.fullmatch(r"\S+ (\d{1,5}) \S+ (\d{1,5})", first.environ.get("SSH_CONNECTION", ""))

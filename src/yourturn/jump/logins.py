@@ -1,4 +1,4 @@
-"""Finds the terminal here whose ssh, mosh or WSL is the near end of a login on a host.
+"""Finds the terminal here whose ssh, mosh, WSL or editor is the near end of a login on a host.
 
 A match is certain only by the ports of a connection that carries one login, or by a variable that
 was passed along. Anything else is a guess. What the host says is only ever compared.
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from yourturn.jump.system import Seat, System
+from yourturn.jump.terminals import vscode_extension
 from yourturn.model import Login
 from yourturn.terms import Transport
 
@@ -34,6 +35,9 @@ class Match(NamedTuple):
 
 def find(login: Login, destination: str, system: System) -> Match | None:
     """`destination` is the host's in the settings, or empty if a `command` reaches it."""
+    if login.transport is Transport.EDITOR:
+        editor = vscode_extension.remote_terminal(_names(destination, system), login.mark, system)
+        return Match(editor) if editor else None
     clients = [
         client
         for client in _clients(login.transport, system)
@@ -57,6 +61,12 @@ def find(login: Login, destination: str, system: System) -> Match | None:
         return None
     older = [each for each in likely if each.started_at <= login.at]
     return Match(max(older or likely, key=lambda each: each.started_at), _GUESS)
+
+
+def _names(destination: str, system: System) -> set[str]:
+    """What an editor may call the host."""
+    alias = re.sub(r"^(ssh://)?(.*@)?|:\d+$", "", destination)
+    return {alias.lower(), configuration(destination, system).get("hostname", "").lower()}
 
 
 def _clients(transport: Transport, system: System) -> list[Seat]:

@@ -156,6 +156,7 @@ class Plan(Struct, frozen=True):
     report: str = ""  # What may be said afterwards, where there is no focus to read back.
     doubt: str = ""  # Why even a focused terminal may be showing something else.
     seat: int | None = None  # The process whose focus tells whether it worked.
+    remote_shell: int = 0  # Which of that process's terminals, if it is an editor with remote ones.
     exact: bool = False  # That focus can also tell whether the person is looking at it.
     app: str = ""  # On macOS, the bundle that must be in front for that.
     far_layer: str = ""  # What holds its pane at the other end of an ssh, such as "tmux on build".

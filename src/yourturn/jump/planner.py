@@ -172,7 +172,7 @@ def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System
         label = "Attach in new terminal"
         return Plan(precision, label, (*going, launch), command=command, seat=seat.pid, exact=True)
     plan = Plan(precision, _LABELS[precision], going, shortfall(way), seat=seat.pid)
-    plan = replace(plan, exact=way.is_exact, app=way.places[-1].app)
+    plan = replace(plan, exact=way.is_exact, app=way.places[-1].app, remote_shell=seat.remote_shell)
     return _in_doubt(plan, way.doubt)
 
 
@@ -183,8 +183,13 @@ def _in_doubt(plan: Plan, doubt: str) -> Plan:
     return replace(plan, label=label, reason=plan.reason or doubt, doubt=doubt, exact=False)
 
 
-def is_in_view(pid: int, project: str, system: System) -> bool:
-    return route(system.seat(pid), project, system).in_view
+def seat_of(pid: int, remote_shell: int, system: System) -> Seat | None:
+    seat = system.seat(pid)
+    return seat and replace(seat, remote_shell=remote_shell)
+
+
+def is_in_view(pid: int, project: str, system: System, remote_shell: int = 0) -> bool:
+    return route(seat_of(pid, remote_shell, system), project, system).in_view
 
 
 def shortfall(way: Route) -> str:
@@ -198,6 +203,8 @@ def shortfall(way: Route) -> str:
         gap = "its window may stay buried" if outer.presents else "its window was not found"
     elif outer.precision is Precision.APP:
         gap = f"it is not known which window of {outer.name} has it"
+    elif any(place.shares_window for place in way.places):
+        gap = "nothing says whether it has the keyboard"
     else:
         gap = "it may be in another tab there"
     return "; ".join([gap, *way.missing])

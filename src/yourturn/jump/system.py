@@ -57,6 +57,7 @@ class Seat(Struct, frozen=True):
     started_at: float = 0.0
     in_container: bool = False
     native_pane: str = ""  # As a client of `tmux -CC`, the pane whose own tab is wanted.
+    remote_shell: int = 0  # As an editor, the pid on a host of the terminal that is wanted.
     window: WindowHint = WindowHint()
 
 

@@ -170,8 +170,8 @@ class Lookout:
         system = Glance()
 
         def ask(ref: SessionRef) -> bool:
-            seat = plans[ref].seat
-            return bool(seat and planner.is_in_view(seat, brief.targets[ref].folder, system))
+            seat, folder = plans[ref].seat, brief.targets[ref].folder
+            return bool(seat and planner.is_in_view(seat, folder, system, plans[ref].remote_shell))
 
         return self._focus.find(plans, desk.front, time.monotonic(), ask)
 

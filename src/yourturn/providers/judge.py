@@ -21,7 +21,7 @@ def judge(draft: Session, evidence: Evidence[Any]) -> Session:
 
     It is `since` that turn's start, and what the model said is still a Markdown `excerpt`.
     """
-    if evidence.in_editor and draft.driver is Driver.PROGRAM:
+    if evidence.in_editor and draft.driver is not Driver.PARENT:
         draft = replace(draft, driver=Driver.PERSON, client=Client.EDITOR)
     if draft.liveness is Liveness.ENDED and draft.blind:
         draft = replace(draft, blind=())

@@ -282,9 +282,10 @@ class LivenessTracker:
             new = replace(new, has_daemon=True)
         if draft.driver is Driver.PROGRAM:
             found = [each for each in found if each.cwd]
-            is_served = all(each.role is Role.SERVER and _is_driven(each) for each in found)
-            in_editor = bool(found) and is_served and draft.active_at > now.wall - _EDITORS_RUN
+            in_editor = _are_served(found) and draft.active_at > now.wall - _EDITORS_RUN
             new, is_live = replace(new, in_editor=in_editor), is_live or in_editor
+        elif is_live:  # Its files do not tell an editor's turn from one that was typed.
+            new = replace(new, in_editor=_are_served([each for each in found if each.cwd]))
         # A terminal whose title shows one session at work is not running another.
         taken = [b.terminal for s, b in self._bindings.items() if s != draft.id and _is_taken(b)]
         free = [each.run for each in found if each.run.processes[0].pid not in _pids(taken)]
@@ -439,6 +440,10 @@ class LivenessTracker:
 
 def _is_driven(found: Found) -> bool:
     return editors.drives(found.lineage, PROVIDERS)
+
+
+def _are_served(found: Sequence[Found]) -> bool:
+    return bool(found) and all(each.role is Role.SERVER and _is_driven(each) for each in found)
 
 
 def _is_taken(binding: Binding) -> bool:

@@ -59,7 +59,7 @@ _MAC_APPS = (
     *("Visual Studio Code", "Cursor", "Windsurf", "VSCodium", "Visual Studio Code - Insiders"),
     *("Kiro", "Antigravity", "Trae", "Positron"),
 )
-_SERVER = re.compile(r"code-server|/\.[\w-]+-server(-insiders)?/")  # Its window is elsewhere.
+_REMOTE_SERVER = re.compile(r"/\.[\w-]+-server(-insiders)?/")  # Such as ~/.vscode-server.
 _STRING = r'("(?:\\.|[^"\\])*")'
 
 
@@ -172,8 +172,18 @@ def _has_terminal_of(seat: Seat, system: System) -> bool:
     is_below = is_hidden and any(_described(ancestor.exe, system) for ancestor in seat.ancestors)
     if seat.environ.get("TERM_PROGRAM") != "vscode" and not is_below:
         return False
-    is_served = any(_SERVER.search(word) for host in hosts(seat)[:1] for word in host.argv[:3])
-    return not is_served and not has_own_terminal(seat)  # That would have inherited the variable.
+    if is_remote(seat) or _CODE_SERVER.program in _host_command(seat):  # Its window is elsewhere.
+        return False
+    return not has_own_terminal(seat)  # That would have inherited the variable.
+
+
+def is_remote(seat: Seat) -> bool:
+    """Whether its terminal is one that an editor on another machine has opened here."""
+    return bool(_REMOTE_SERVER.search(_host_command(seat)))
+
+
+def _host_command(seat: Seat) -> str:
+    return " ".join(word for host in hosts(seat)[:1] for word in host.argv[:3])
 
 
 def _pty_host(seat: Seat, system: System) -> Ancestor | None:

@@ -4,9 +4,11 @@ Each window describes itself in a file. What that says is only compared with pro
 and never becomes a part of a command.
 """
 
+import contextlib
+import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -17,6 +19,7 @@ from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
 from yourturn.jump.terminals import Place, errand
 from yourturn.model import Process
 from yourturn.paths import Paths
+from yourturn.structs import replace
 from yourturn.system import files
 from yourturn.terms import Liveness
 from yourturn.text import plain
@@ -37,7 +40,7 @@ class Window(Struct, frozen=True):
     app: str
     language: str
     in_browser: bool
-    shells_are_remote: bool
+    remote: str  # Where its shells are, such as ssh-remote+build, if not on this machine.
     workspace: str
     title_format: str
     focused: bool
@@ -48,6 +51,14 @@ class Window(Struct, frozen=True):
     @property
     def name(self) -> str:
         return plain(self.app, 40).replace("Visual Studio Code", "VS Code")
+
+    @property
+    def ssh_host(self) -> str:
+        """Remote-SSH writes a name with capitals, a user or a port as JSON in hexadecimal."""
+        kind, _, host = self.remote.partition("+")
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            host = str(json.loads(bytes.fromhex(host))["hostName"])
+        return host.rpartition("@")[2].lower() if kind == "ssh-remote" else ""
 
     @property
     def is_english(self) -> bool:
@@ -64,13 +75,12 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     found = [
         (window, pid, shell)
         for pid, window in open_windows(system)
-        if not window.shells_are_remote
-        for shell in own.intersection(window.shells)
+        for shell in window.shells
+        if ((pid, shell) == (seat.pid, seat.remote_shell) if window.remote else shell in own)
     ]
     if not found:
         return []
-    # A reloaded window takes its terminals over, and its earlier extension host may linger.
-    window, pid, shell = max(found, key=lambda each: each[0].written_at)
+    window, pid, shell = found[0]
     is_unanswered = _request(pid).exists()  # Then the extension hangs, and its file may be old.
     place = Place(
         window.name,
@@ -85,8 +95,22 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [place]
 
 
-def open_windows(system: System) -> Iterator[tuple[int, Window]]:
-    """With the pid of each one's extension host. A crash leaves a file, and pids are reused."""
+def remote_terminal(hosts: Collection[str], shell: str, system: System) -> Seat | None:
+    """The extension host of the Remote-SSH window that has a shell of one of these hosts."""
+    for pid, window in open_windows(system):
+        own = [each for each in window.shells if str(each) == shell]
+        if own and window.ssh_host and window.ssh_host in hosts:
+            seat = system.seat(pid)
+            return seat and replace(seat, remote_shell=own[0])
+    return None
+
+
+def open_windows(system: System) -> list[tuple[int, Window]]:
+    """With the pid of each one's extension host. A crash leaves a file, and pids are reused.
+
+    The latest comes first, as a reloaded window's earlier extension host may linger.
+    """
+    found = []
     for path in Paths.of_user().editors.glob("*.json"):
         try:
             pid = int(path.stem)
@@ -95,7 +119,8 @@ def open_windows(system: System) -> Iterator[tuple[int, Window]]:
             continue
         process = Process(pid, started_by=max(window.written_at, 1.0))
         if pid > 0 and system.liveness(process) is Liveness.ALIVE:
-            yield pid, window
+            found.append((pid, window))
+    return sorted(found, key=lambda each: -each[1].written_at)
 
 
 def show(system: System, pid: str, shell: str) -> bool:

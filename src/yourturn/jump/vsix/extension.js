@@ -78,13 +78,15 @@ class Companion {
     const { env, window, workspace } = vscode;
     const active = window.activeTerminal;
     const tab = window.tabGroups.activeTabGroup.activeTab;
+    // The shells of a remote window are on another machine, unless this extension is there too.
     const runsHere = this.#extension.extensionKind === vscode.ExtensionKind.UI;
+    const remote = env.remoteName && (workspace.workspaceFolders?.[0]?.uri.authority || "unknown");
     return {
       version: this.#extension.packageJSON.version,
       app: env.appName,
       language: env.language,
       in_browser: env.uiKind === vscode.UIKind.Web,
-      shells_are_remote: Boolean(env.remoteName) && runsHere,
+      remote: (runsHere && remote) || "",
       workspace: workspace.name ?? "",
       title_format: String(workspace.getConfiguration("window").get("title")),
       focused: window.state.focused,
