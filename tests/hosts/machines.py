@@ -4,7 +4,6 @@ ssh and sshd take the home folder from the passwd file, so every file of theirs 
 """
 
 import contextlib
-import getpass
 import os
 import shlex
 import shutil
@@ -77,7 +76,8 @@ class Network(contextlib.ExitStack):
         self.known_hosts = self.keys / "known_hosts"
         self.known_hosts.write_text(f"test {make_key(self.keys / 'host')}")
         self._config = self.folder / "ssh_config"
-        self._config.write_text(_CLIENT.format(user=getpass.getuser(), keys=self.keys))
+        user = psutil.Process().username()  # Not $USER, which may name no account.
+        self._config.write_text(_CLIENT.format(user=user, keys=self.keys))
         command = shlex.join([shutil.which("ssh"), "-F", str(self._config)])
         self.ssh = script(self.folder / "bin" / "ssh", f'exec {command} "$@"')
         self.env = {"PATH": f"{self.ssh.parent}{os.pathsep}{environment(folder)['PATH']}"}
