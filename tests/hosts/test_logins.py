@@ -19,7 +19,7 @@ ADDRESSES = {"build": "10.0.0.1", "me@build.example": "10.0.0.1", "gate": "10.0.
 class Near(Described):
     def __init__(self, *seats, platform="linux", ports=(), listening=(), suspended=(), **options):
         super().__init__(platform, *seats, **options)
-        self._ports, self._listening, self._suspended = dict(ports), listening, suspended
+        self._ports, self._listening, self.suspended = dict(ports), listening, suspended
         self.ran = []
 
     def ports(self, pid):
@@ -27,9 +27,6 @@ class Near(Described):
 
     def socket(self, pid):
         return "/tmp/master" if pid in self._listening else ""
-
-    def is_suspended(self, pid):
-        return pid in self._suspended
 
     def run(self, argv, patience):
         self.ran.append(argv)

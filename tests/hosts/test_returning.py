@@ -79,6 +79,28 @@ def test_without_a_mark_an_indirect_login_is_only_likely(
     assert not monitor.named("withdrawn")
 
 
+def test_a_background_session_alerts_once_its_viewer_on_the_host_has_left_it(
+    home, network, build, working, start, desktop, screen, stack, go
+):
+    require(**tmuxes.PROGRAMS)
+    near = stack.enter_context(tmuxes.Tmux(environment(home)))
+    own = network.log_in(near, "build")
+    viewer = script(build.home / "claude", 'echo "shows $1"; read -r key; exec "$0" agents')
+    own.paste(f"{viewer} attach 1a2b3c4d")
+    own.press("Enter")
+    own.wait_for("shows attach")
+    agent = working(build.home)
+    agent.register("busy", jobId="1a2b3c4d")  # It never says that no terminal is attached.
+    screen.xterm("tmux", "-S", near.socket, "attach", "-t", own.pane)
+    monitor = start(agent, **desktop.env)
+    until(lambda: go(agent.id, "--dry-run")["label"] == "Go to pane")
+    screen.touch()
+    agent.ask_approval()
+    assert monitor.wait_for("held")["reason"] == "in_view"
+    own.press("Enter")
+    until(lambda: screen.touch() or monitor.named("delivered"), monitor.report)
+
+
 def test_an_ended_session_is_resumed_there_once(build, working, start, listed, screen, go):
     # Only a login's start-up files put the agent on the PATH.
     said = build.home / "said"

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.jump.test_plans import Described, argvs, plan
-from yourturn.jump.plan import Targets
+from yourturn.jump import hosted, planner
+from yourturn.jump.plan import Target, Targets
 from yourturn.jump.system import Seat
 from yourturn.model import Ancestor, Process, Session
 from yourturn.providers.claude import registry
@@ -25,12 +26,13 @@ def in_tmux(*panes, files=None, **environ):
     listing = "".join(f"pane t{n} %{n} $0 {title}\n" for n, (_, title) in enumerate(panes, 1))
     client = Seat(8, "t8", ancestors=(Ancestor(41, "xterm"),))
     answers = {"tmux": f"{listing}client t8 %1 $0 8 0 attached\n", "wmctrl": "0x1  0 41 box t\n"}
+    answers["xdotool"] = "1"
     return Described(
         "linux",
         Seat(7, argv=("codex", "app-server")),
         client,
         *seats,
-        programs=["claude", "codex", "xterm"],
+        programs=["claude", "codex", "xterm", "xdotool"],
         answers=answers,
         files=files,
         **{"DISPLAY": ":0"} | environ,
@@ -40,6 +42,13 @@ def in_tmux(*panes, files=None, **environ):
 def outcome(made):
     first = argvs(made)[0]
     return made.label, first[-1] if first[0] == "tmux" else " ".join(first[2:])
+
+
+def is_seen(before, after, provider="claude", **fields):
+    """By a plan that was made `before`. The pane %1 is in view."""
+    fields = {"liveness": Liveness.ALIVE, "process": Process(7), **fields}
+    target = Target("local", provider, "abc", "/code/shop", "Cart total", **fields)
+    return planner.is_seen(planner.plan(target, (), before), target, after)
 
 
 class TestBackgroundSessions:
@@ -80,6 +89,40 @@ class TestBackgroundSessions:
     def test_that_view_is_left_alone_once_it_shows_another_session(self):
         made = self.found(("claude", "Feed dates"), parked=JOB, is_detached=True)
         assert outcome(made) == self.ATTACH
+
+    @pytest.mark.parametrize(
+        "viewer", [(f"claude attach {JOB}", ""), ("claude agents", "Cart total")]
+    )
+    def test_of_two_viewers_only_one_that_still_shows_it_can_hold_it(self, viewer):
+        other = (f"claude attach {JOB}", "")
+        showing, listing = (
+            in_tmux(viewer, other),
+            in_tmux(("claude agents", "claude agents"), other),
+        )
+        assert is_seen(showing, showing, job=JOB)
+        assert not is_seen(showing, listing, job=JOB)
+        assert is_seen(listing, showing, job=JOB)
+
+    def test_a_viewer_with_no_window_has_no_say_in_whether_a_new_terminal_worked(self):
+        system = in_tmux()
+        system.seats[1] = Seat(1, "t1", argv=("claude", "attach", JOB))
+        made = plan(system, job=JOB)
+        assert (outcome(made), made.seat) == (self.ATTACH, None)
+
+    def test_a_host_says_that_an_agent_view_may_be_showing_its_list(self):
+        system = in_tmux(files={"sessions/1.json": json.dumps({"parkedJobId": JOB})})
+        system.seats[1] = Seat(1, "t1", {"HOME": "/"}, (Ancestor(4, "sshd"),), ("claude",))
+        target = Target("local", "claude", "abc", "/gone", job=JOB)
+        remote, can_change = hosted.whereabouts(hosted.plan(target, system), target, system)
+        assert (["list of sessions" in x.doubt for x in remote.logins], can_change) == (
+            [True],
+            True,
+        )
+
+    def test_a_suspended_viewer_is_passed_over(self):
+        system = in_tmux(*[(f"claude attach {JOB}", "")] * 2)
+        system.suspended = [1]
+        assert outcome(plan(system, job=JOB)) == ("Go to pane", "%2")
 
     def test_one_that_has_ended_is_resumed(self):
         assert self.found(liveness=Liveness.ENDED).label == "Resume in new terminal"
@@ -130,6 +173,18 @@ class TestDialogsInTheDaemon:
         system = in_tmux(("codex", ""), ("codex resume abc", ""))
         made = plan(system, "codex", in_daemon=True, process=Process(1), prompted_at=1, rival_at=0)
         assert outcome(made) == ("Go to pane", "%2")
+
+    def test_a_terminal_that_has_gone_on_to_another_thread_holds_nothing(self):
+        showing, left = in_tmux(("codex", self.OWN)), in_tmux(("codex", "Feed dates | shop"))
+        fields = {"in_daemon": True, "has_dialog": True, "process": Process(1), "rival_at": 0.5}
+        assert is_seen(showing, showing, "codex", **fields)
+        assert not is_seen(showing, left, "codex", **fields)
+
+    def test_nor_does_one_that_is_suspended_while_the_daemon_works_on(self):
+        system = in_tmux(("codex", "Cart total | shop"))
+        assert is_seen(system, system, "codex", in_daemon=True, process=Process(1))
+        system.suspended = [1]
+        assert not is_seen(system, system, "codex", in_daemon=True, process=Process(1))
 
     def test_without_the_daemon_nothing_is_started_twice(self):
         assert plan(in_tmux(), "codex", has_dialog=True).steps == ()

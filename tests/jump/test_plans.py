@@ -17,7 +17,7 @@ TTY = "/dev/ttys003"
 
 
 class Described(System):
-    home, shell, open_programs = "/home/dev", "", ()
+    home, shell, open_programs, suspended = "/home/dev", "", (), ()
 
     def __init__(self, platform, *seats, programs=(), answers=None, files=None, **environ):
         self.platform, self.environ = platform, environ
@@ -68,6 +68,9 @@ class Described(System):
 
     def is_running(self, pid):
         return pid in self.seats
+
+    def is_suspended(self, pid):
+        return pid in self.suspended
 
     def seat(self, pid):
         return self.seats.get(pid)

@@ -5,13 +5,14 @@ import os
 import re
 
 from yourturn.errors import Refusal
-from yourturn.jump import execute, logins, planner
+from yourturn.jump import background, execute, logins, planner
 from yourturn.jump.plan import Plan, Step, Target, nothing
 from yourturn.jump.route import Route, route, routes
 from yourturn.jump.system import System
 from yourturn.jump.terminals import host_of, vscode
 from yourturn.model import MOST_LOGINS, Login, Remote
 from yourturn.providers import PROVIDERS
+from yourturn.structs import replace
 from yourturn.terms import Client, Liveness, Transport
 
 # By the name of the process that gives a login its terminal.
@@ -24,23 +25,30 @@ _SERVERS = {
     "init": Transport.WSL,
 }
 _LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.
+_SUSPENDED = "it is suspended there"
 _SCRIPT = "YOURTURN_RESUME"  # A variable, since each of them quotes in its own way.
 _ON_FAILURE = "{ printf '\\nPress Enter to close. '; read -r line; }"
 
 
 def plan(target: Target, system: System) -> Plan:
     """It is of use only for the process that it names, as no window is raised on a host."""
-    return planner.plan(target, (), system) if target.client is Client.TERMINAL else nothing("")
+    if target.client is not Client.TERMINAL:
+        return nothing("")
+    if not (jobs := background.of(target)):
+        return planner.plan(target, (), system)
+    viewer = background.viewer(target, jobs, system)
+    return replace(nothing(""), seat=viewer.seat.pid, doubt=viewer.doubt) if viewer else nothing("")
 
 
 def whereabouts(found: Plan, target: Target, system: System) -> tuple[Remote, bool]:
     """How it can be reached, and whether that can change while its process stays the same."""
     ways = _routes(found, target, system)
-    seen = tuple(filter(None, (_login(way, found.doubt, system) for way in ways)))
+    doubt = _SUSPENDED if found.seat and system.is_suspended(found.seat) else found.doubt
+    seen = tuple(filter(None, (_login(way, doubt, system) for way in ways)))
     in_tmux = any(place.join for way in ways for place in way.places)
-    return Remote("", in_tmux, seen[:MOST_LOGINS]), any(
-        w.places or w.skipped or w.missing for w in ways
-    )
+    has_layers = any(way.places or way.skipped or way.missing for way in ways)
+    can_change = has_layers or planner.is_by_viewer(found, target)
+    return Remote("", in_tmux, seen[:MOST_LOGINS]), can_change
 
 
 def select(target: Target, login: str, system: System) -> None:

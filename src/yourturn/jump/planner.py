@@ -87,8 +87,8 @@ def _to_terminal(
         if resumed := owner.resumers(target, provider, system):
             return _to_seat(resumed[0], target, terminal, system)
         return _resume(target, provider, terminal, system, _ending(target, system))
-    if target.job and provider.way_back.background and not target.in_container:
-        return _to_job(target, provider, provider.way_back.background, terminal, system)
+    if jobs := background.of(target):
+        return _to_job(target, provider, jobs, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
     seats = owner.seats(claimed, provider, system)
     if target.in_container:  # No terminal outside is its own, whatever its folder.
@@ -139,10 +139,10 @@ def _to_job(
         if found.steps:
             return found
     opening = _in_new_terminal(jobs.attach(target.job), target, provider, terminal, system)
-    if opening.steps:
-        report = "Opened a new terminal to attach to it, as it runs in the background."
-        opening = replace(opening, label="Attach in new terminal", report=report)
-    return replace(opening, seat=viewer.seat.pid if viewer else None)
+    if not opening.steps:
+        return opening
+    report = "Opened a new terminal to attach to it, as it runs in the background."
+    return replace(opening, label="Attach in new terminal", report=report)
 
 
 def _may_be_the_same(target: Target, provider: Provider[Any], system: System) -> bool:
@@ -189,7 +189,29 @@ def seat_of(pid: int, remote_shell: int, system: System) -> Seat | None:
 
 
 def is_in_view(pid: int, project: str, system: System, remote_shell: int = 0) -> bool:
-    return route(seat_of(pid, remote_shell, system), project, system).in_view
+    way = route(seat_of(pid, remote_shell, system), project, system)
+    return way.in_view and not system.is_suspended(pid)  # Its terminal then shows a shell.
+
+
+def is_by_viewer(way_back: Plan, target: Target) -> bool:
+    """Whether it leads to a process that only shows the session, and may go on to another."""
+    is_own = target.process and way_back.seat == target.process.pid and not target.in_daemon
+    return target.host == LOCAL and way_back.seat is not None and not is_own  # A host asks its own.
+
+
+def is_seen(earlier: Plan, target: Target, system: System) -> bool:
+    """Whether the session is in view. A viewer must prove anew that it still shows it."""
+
+    def leads_into_view(each: Plan) -> bool:
+        if not (each.exact and each.seat):
+            return False
+        return is_in_view(each.seat, target.folder, system, each.remote_shell)
+
+    if not is_by_viewer(earlier, target):
+        return leads_into_view(earlier)
+    # Planning lists every process, so it is spared for a no. But a job can have several viewers.
+    may_be_seen = bool(target.job) or leads_into_view(earlier)
+    return may_be_seen and leads_into_view(plan(target, (), system))
 
 
 def shortfall(way: Route) -> str:

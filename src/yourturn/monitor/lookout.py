@@ -170,8 +170,7 @@ class Lookout:
         system = Glance()
 
         def ask(ref: SessionRef) -> bool:
-            seat, folder = plans[ref].seat, brief.targets[ref].folder
-            return bool(seat and planner.is_in_view(seat, folder, system, plans[ref].remote_shell))
+            return planner.is_seen(plans[ref], brief.targets[ref], system)
 
         return self._focus.find(plans, desk.front, time.monotonic(), ask)
 

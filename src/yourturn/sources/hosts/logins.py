@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Set
 from typing import NamedTuple
 
 from yourturn.errors import Refusal
-from yourturn.jump import hosted
+from yourturn.jump import hosted, planner
 from yourturn.jump.plan import Plan, Target, Targets
 from yourturn.jump.system import Glance, System
 from yourturn.leases.rules import Policy
@@ -30,7 +30,7 @@ _OTHERWISE = 5.0  # A click must find the terminal that was attached meanwhile.
 class _Located(NamedTuple):
     plan: Plan
     remote: Remote
-    can_change: bool  # It is inside a multiplexer or an editor.
+    can_change: bool  # It is inside a multiplexer or an editor, or is seen through a viewer.
 
 
 class Logins(Source):
@@ -98,10 +98,14 @@ class Logins(Source):
             await self._ask(waiting)
 
     async def _ask(self, again: Set[SessionRef]) -> None:
-        """Those in `again` are still where they were, so only the layers around them are asked."""
+        """Those in `again` are looked for anew only if their viewer may have left them."""
         due, selections, self._due, self._selections = self._due, self._selections, set(), {}
         targets = {r: self._targets.of(self._live[r]) for r in (due | again) & self._live.keys()}
-        plans = {ref: self._located[ref].plan for ref in (again - due) & self._located.keys()}
+        plans = {
+            ref: self._located[ref].plan
+            for ref in (again - due) & self._located.keys()
+            if not (self._live[ref].need and _may_be_left(self._located[ref], targets[ref]))
+        }
         found = await in_thread(lambda: _locate(targets, plans, selections))
         for ref in found.keys() & self._live.keys():
             if ref not in self._located or self._located[ref].remote != found[ref].remote:
@@ -113,6 +117,12 @@ class Logins(Source):
 def _may_have_terminal(session: Session) -> bool:
     has_ended = session.liveness is Liveness.ENDED and not session.shell
     return session.driver is Driver.PERSON and not has_ended
+
+
+def _may_be_left(located: _Located, target: Target) -> bool:
+    """A viewer that is in front holds an alert back, and can go on to another session unseen."""
+    is_in_front = any(login.in_front for login in located.remote.logins)
+    return is_in_front and planner.is_by_viewer(located.plan, target)
 
 
 def _whereabouts(session: Session) -> object:
