@@ -94,7 +94,7 @@ def _rows(
             screen.focus(elsewhere)
 
         def arrival(began: float) -> float:
-            # The window and then a host's pane come last. Asking is part of figure and floor.
+            # The window comes after the pane here. Asking is part of figure and floor.
             while screen.active() != window or any(
                 s.shown() != s.wanted.pane for s in switches[1:]
             ):

@@ -1,5 +1,7 @@
 """Which terminal here is the near end of a login, on machines that are only described."""
 
+from unittest.mock import Mock, call
+
 import pytest
 
 from tests.jump.test_plans import Described
@@ -47,6 +49,13 @@ def found(system, login=LOGIN, destination="build"):
 def test_the_ports_tell_two_logins_of_one_moment_apart():
     ports = {2: (40001, 22), 3: (40002, 22)}
     assert found(Near(client(2, before=0.2), client(3, before=0.1), ports=ports)) == (2, "certain")
+
+
+def test_the_likeliest_client_is_asked_first_and_the_monitors_own_are_never_looked_at():
+    system = Near(client(2, before=900), client(3), client(4, tty=""), ports={3: (40001, 22)})
+    system.ports, system.seat = Mock(wraps=system.ports), Mock(wraps=system.seat)
+    assert found(system) == (3, "certain")
+    assert (system.ports.mock_calls, call(4) in system.seat.mock_calls) == ([call(3)], False)
 
 
 def test_the_ports_of_a_shared_connection_prove_nothing():
@@ -141,8 +150,8 @@ def test_a_new_terminal_is_opened_only_if_no_login_is_ours():
     ours = replace(LOGIN, layer="tmux", in_front=False)
     others = Login("b", Transport.SSH, AT - 5000, (50000, 22), layer="tmux", in_front=True)
     both = plan(others, ours, in_tmux=True)
-    assert (both.label, both.steps[-1].argv) == ("Go to pane", ("build", "claude", "abc", "a"))
-    assert [step.action for step in both.steps] == ["run", "select"]
+    assert (both.label, both.steps[0].argv) == ("Go to pane", ("build", "claude", "abc", "a"))
+    assert [step.action for step in both.steps] == ["select", "run"]
     assert plan(others, in_tmux=True).label == "Attach on build"
 
 

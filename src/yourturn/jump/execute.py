@@ -47,8 +47,8 @@ _NOT_INHERITED = {
 }
 
 
-# Asks a host to show a session on one of its logins, and says whether it has.
-Select = Callable[[SessionRef, str], bool]
+# Asks a host to show a session on one of its logins. Its result waits, and says whether it has.
+Select = Callable[[SessionRef, str], Callable[[], bool]]
 
 
 class Arrival(Struct, frozen=True):
@@ -66,11 +66,14 @@ def make(plan: Plan, target: Target, system: System, select: Select | None = Non
     if not plan.steps:
         return _failure(plan.reason, plan)
     try:
+        is_selected = None
         for step in plan.steps:
             if step.action != "select":
                 take(step, system)
-            elif not (select and select(SessionRef(*step.argv[:3]), step.argv[3])):
-                raise Refusal(f"its terminal was raised, but {plan.far_layer} did not select it")
+            elif select:
+                is_selected = select(SessionRef(*step.argv[:3]), step.argv[3])
+        if plan.far_layer and not (is_selected and is_selected()):
+            raise Refusal(f"its terminal was raised, but {plan.far_layer} did not select it")
         if plan.seat is None:
             command = plan.command if plan.precision is Precision.NONE else ""
             evident = plan.precision is Precision.RESUME

@@ -43,9 +43,11 @@ def find(login: Login, destination: str, system: System) -> Match | None:
         for client in _clients(login.transport, system)
         if client.started_at <= login.at + _CLOCK_SLACK
     ]
-    for client in clients if login.ports else ():
+    clients.sort(key=lambda client: abs(login.at - client.started_at))  # Asking for ports is slow.
+    for client in clients:
         # A client that listens lends its connection to others, through ControlMaster.
-        if login.ports in system.ports(client.pid) and not system.socket(client.pid):
+        has_ports = login.ports and login.ports in system.ports(client.pid)
+        if has_ports and not system.socket(client.pid):
             return Match(client)
     recent = [each for each in clients if login.at - each.started_at < _LONGEST_LOGIN]
     variable = MARKS[login.transport]
@@ -71,11 +73,12 @@ def _names(destination: str, system: System) -> set[str]:
 
 def _clients(transport: Transport, system: System) -> list[Seat]:
     """Those that a person may be looking at."""
-    found = filter(None, map(system.seat, system.running(_PROGRAMS[transport])))
+    running = system.running(_PROGRAMS[transport])  # The monitor has one for each host.
+    in_terminals = (pid for pid in running if system.platform == "win32" or system.tty(pid))
     seats = {
         seat.pid: seat
-        for seat in found
-        if (seat.tty or system.platform == "win32") and not system.is_suspended(seat.pid)
+        for seat in filter(None, map(system.seat, in_terminals))
+        if not system.is_suspended(seat.pid)
         if _ssh_target(seat.argv) or transport is not Transport.SSH
         if not any("yourturn feed" in word for word in seat.argv)  # This one is the monitor's own.
     }

@@ -61,7 +61,7 @@ def _with_login(near: Plan, login: Login, target: Target) -> Plan:
         near,
         precision=Precision.PANE,
         label=label,
-        steps=(*near.steps, select),
+        steps=(select, *near.steps),  # The host does its part while the terminal is raised.
         far_layer=f"{login.layer} on {target.host}",
     )
 

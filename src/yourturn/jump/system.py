@@ -157,14 +157,12 @@ class System:
             return next((str(each.laddr) for each in sockets if each.laddr), "")
         return ""
 
-    def ports(self, pid: int) -> set[tuple[int, int]]:
+    def ports(self, pid: int) -> Iterator[tuple[int, int]]:
         """Of each TCP connection that it has: its own port, then its peer's."""
-        with contextlib.suppress(psutil.Error, OSError):
-            connections = psutil.Process(pid).net_connections("tcp")
-            return {
-                (each.laddr[1], each.raddr[1]) for each in connections if each.laddr and each.raddr
-            }
-        return set()
+        for kind in ("tcp4", "tcp6"):  # Linux takes some 10 ms to list either.
+            with contextlib.suppress(psutil.Error, OSError):
+                connections = psutil.Process(pid).net_connections(kind)
+                yield from ((x.laddr[1], x.raddr[1]) for x in connections if x.laddr and x.raddr)
 
     def tabs(self, pid: int) -> int:
         """How many terminals a process holds, or 0 if that is not known."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from yourturn.errors import Refusal
 from yourturn.jump import hosted, planner
 from yourturn.jump.plan import Plan, Target, Targets
-from yourturn.jump.system import Glance, System
+from yourturn.jump.system import Glance
 from yourturn.leases.rules import Policy
 from yourturn.model import Remote, Session
 from yourturn.notices import Notices
@@ -138,7 +138,7 @@ def _locate(
 ) -> dict[SessionRef, _Located]:
     for ref in selections.keys() & targets.keys():
         with contextlib.suppress(Refusal):  # The monitor sees that it has not come to the front.
-            hosted.select(targets[ref], selections[ref], System())
+            hosted.select(targets[ref], selections[ref], Glance())
     system, found = Glance(), {}
     for ref, target in targets.items():
         plan = plans.get(ref) or hosted.plan(target, system)
