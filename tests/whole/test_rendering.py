@@ -59,6 +59,28 @@ def test_markdown_is_laid_out_and_a_diff_is_coloured():
 
 
 @pytest.mark.parametrize(
+    ("need", "lines"),
+    [
+        (
+            WholeNeed(NeedKind.APPROVAL, "echo this and then rm -r it\nls"),
+            ["echo this and then", "  rm -r it", "ls"],
+        ),
+        (
+            WholeNeed(NeedKind.APPROVAL, diff="-\ttotal = prices + tax\n"),
+            ["-   total = prices", "      + tax"],
+        ),
+        (
+            WholeNeed(NeedKind.QUESTION, "1. Up\n   Always round the total up"),
+            ["1. Up", "   Always round the", "   total up"],
+        ),
+    ],
+    ids=["command", "diff", "question"],
+)
+def test_the_rest_of_a_long_line_cannot_be_taken_for_another_line(need, lines):
+    assert [line.rstrip() for line in unstyled(drawn(need, 20)).splitlines()] == lines
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "> " * 5000 + "x",
@@ -83,6 +105,8 @@ MARKS = ["- ", "100. ", "> ", "# ", "\t", "  ", "\n", "\n\n", "|", "\n|-|-|\n", 
 def test_no_letter_is_lost_at_any_width(pieces, width):
     text = "".join(pieces).replace("```", "")
     assert drawn(answer(text), width).count("Ж") == text.count("Ж")
+    call = WholeNeed(NeedKind.APPROVAL, text, diff=text)
+    assert drawn(call, width).count("Ж") == 2 * text.count("Ж")
 
 
 @pytest.mark.parametrize("width", [12, 38, 100])

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
@@ -16,6 +17,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from yourturn.model import WholeNeed
+from yourturn.terms import NeedKind
 from yourturn.text import visible_lines
 from yourturn.wording import whole as wording
 
@@ -36,6 +38,7 @@ _THEME = Theme(
     }
 )
 _LONGEST_LINE = 4000  # Characters that are wrapped together.
+_TAB, _HANG = 4, 2  # Cells of the terminal, as on the island.
 _DEEPEST = 16  # Levels of elements. A list and its item are two.
 _INDENT, _LEAST_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
 
@@ -45,9 +48,11 @@ def render(whole: WholeNeed) -> RenderableType:
     parts: list[RenderableType] = [Text(note, _NOTE) for note in wording.notes(whole)]
     if text := visible_lines(whole.text).rstrip("\n"):
         is_markdown = whole.is_markdown and wording.is_renderable(text)
-        parts.append(_Markdown(text) if is_markdown else _Verbatim(text))
+        is_code = whole.kind is NeedKind.APPROVAL and not whole.is_markdown
+        parts.append(_Markdown(text) if is_markdown else _Verbatim(text, is_code=is_code))
     if whole.diff:
-        parts.append(_Verbatim(visible_lines(whole.diff).removesuffix("\n"), is_diff=True))
+        diff = visible_lines(whole.diff).removesuffix("\n")
+        parts.append(_Verbatim(diff, is_code=True, is_diff=True))
     if whole.prompt:
         parts.append(_section(wording.PROMPT, visible_lines(whole.prompt).rstrip("\n")))
     if whole.files:
@@ -58,15 +63,29 @@ def render(whole: WholeNeed) -> RenderableType:
 class _Verbatim:
     """It yields a line at a time, as Rich wraps a whole `Text` before it gives any of it."""
 
-    def __init__(self, text: str, *, is_diff: bool = False) -> None:
+    def __init__(self, text: str, *, is_code: bool = False, is_diff: bool = False) -> None:
         self._text, self._styles = text, _DIFF_STYLES if is_diff else {}
+        self._hang = _HANG * is_code
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self._text.split("\n"):
             style = self._styles.get(line[:1], "")
             for start in range(0, len(line) or 1, _LONGEST_LINE):
-                piece = line[start : start + _LONGEST_LINE]
-                yield Text(piece, style, overflow="fold", no_wrap=False)
+                piece = line[start : start + _LONGEST_LINE].expandtabs(_TAB)
+                for part in self._wrapped(piece, console, options.max_width):
+                    yield Text(part, style, overflow="fold", no_wrap=False)
+
+    def _wrapped(self, line: str, console: Console, width: int) -> Iterator[str]:
+        """The rest of a line keeps its indent. Code gets more, or it would pass for a line."""
+        if cell_len(line) <= width:
+            yield line
+            return
+        sign = line[:1] in self._styles
+        indent = min(len(line) - len(line[sign:].lstrip(" ")), width // 3)
+        hang = min(indent + self._hang, width // 2)
+        first, *rest = Text(line[indent:]).wrap(console, width - hang, overflow="fold")
+        yield line[:indent] + first.plain
+        yield from (" " * hang + each.plain for each in rest)
 
 
 def _section(title: str, text: str) -> Group:
@@ -83,7 +102,7 @@ class _Code(CodeBlock):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = self.text.plain.rstrip("\n")
-        yield Padding.indent(_Verbatim(code, is_diff=self.lexer_name == "diff"), 2)
+        yield Padding.indent(_Verbatim(code, is_code=True, is_diff=self.lexer_name == "diff"), 2)
 
 
 class _Table(TableElement):
