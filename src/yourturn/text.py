@@ -12,6 +12,7 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")
 _GAP = " … "
 _COMMAND_END = 2000  # Characters of each end of a long command that are looked at.
+_LEAST_OPENING = 8  # Characters before a closing question. Fewer say nothing.
 _AFTERWORD = 160  # Characters that may follow a closing question, such as its choices.
 
 
@@ -61,9 +62,8 @@ def gist(text: str, limit: int) -> str:
     question = line[start : asked[-1]]
     if len(question) > limit - 2:
         return abridged(question, limit)
-    opening = (
-        line[: limit - len(question) - 1].rpartition(" ")[0] or line[: limit - len(question) - 2]
-    )
+    room = limit - len(question) - 2
+    opening = line[: room + 1].rpartition(" ")[0] or line[:room] if room >= _LEAST_OPENING else ""
     return f"{opening.rstrip(' .,;:…')}… {question}"
 
 

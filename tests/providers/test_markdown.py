@@ -82,3 +82,7 @@ def test_no_cut_falls_inside_a_link(gap, padding):
     kept = excerpt("x" * padding + gap + gap.join(links) + "?" * padding)
     assert kept.count("[") == kept.count("](") == kept.count(")") < 40
     assert not {"[", "/"} & set(prose(kept))
+
+
+def test_a_scrap_of_the_opening_is_left_out():
+    assert gist("The cart has moved. Shall I push?", 18) == "… Shall I push?"
