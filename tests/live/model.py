@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,7 +36,7 @@ class Model:
 
     def __init__(self):
         self._answers = {}
-        self._inputs = []
+        self._inputs, self._latest = [], ""
         self._changed = threading.Condition()
 
     def __enter__(self):
@@ -56,6 +57,10 @@ class Model:
             self._answers[cue] = response
             self._changed.notify_all()
 
+    def mention(self, pattern):
+        """What fits the pattern in the latest request of the conversation, prompts and all."""
+        return re.search(pattern, self._latest)[0]
+
     def has_seen(self, cue):
         return any(cue in text for text in self._inputs)
 
@@ -69,6 +74,7 @@ class Model:
         if response := self.housekeeping(path, request):
             return response
         text = json.dumps(self.newest_input(request), ensure_ascii=False)
+        self._latest = json.dumps(request)
         self._inputs.append(text)
         with self._changed:
             return self._changed.wait_for(

@@ -69,6 +69,27 @@ def test_a_database_that_has_moved_on_gives_the_preview_and_says_so(world):
     assert (need.text, need.reason) == ("The first answer.", wording.GONE)
 
 
+def test_a_plan_in_a_database_is_whole_though_an_earlier_turn_began_it(world):
+    agent, path = world.opencode(), "/plans/cart.md"
+
+    def tool(name, status="completed", **arguments):
+        state = {"status": status, "input": arguments, "time": {"start": agent.now}}
+        return {"type": "tool", "tool": name, "state": state}
+
+    agent.prompt("Plan it")
+    agent.step(
+        tool("write", filePath=path, content="1. Round once.\n"), tool("write", filePath="a")
+    )
+    agent.complete("tool-calls")
+    world.wait()
+    agent.prompt("Revise it")
+    agent.step(tool("edit", filePath=path, oldString="once", newString="twice"))
+    agent.complete("tool-calls")
+    agent.step(tool("plan_exit", "running"))
+    need = read(world)
+    assert (need.text, need.prompt, need.files) == ("1. Round twice.\n", "Revise it", (path,))
+
+
 def test_the_files_are_those_that_this_turn_really_edited(world):
     claude = world.claude()
     claude.prompt("First")
@@ -99,6 +120,16 @@ def test_a_prompt_that_reached_the_disk_after_its_answer_is_still_its_own(world)
     world.wait(1)
     claude.append(*claude.ending("Two."), late)
     assert (read(world).prompt, read(world).text) == ("Second", "Two.")
+
+
+@pytest.mark.parametrize(("count", "last"), [(8, "eu-8"), (9, "… 2 more"), (30, "… 23 more")])
+def test_a_preview_counts_the_options_that_only_the_whole_need_has(world, count, last):
+    (claude := world.claude()).prompt()
+    options = [{"label": f"eu-{number + 1}"} for number in range(count)]
+    claude.call("AskUserQuestion", questions=[{"question": "Where?", "options": options}])
+    claude.register("waiting", "input needed")
+    assert waiting(world).options.endswith(f" / eu-7 / {last}")
+    assert read(world).text.endswith(f"\n{count}. eu-{count}")
 
 
 def test_every_argument_of_another_tool_is_shown(world):

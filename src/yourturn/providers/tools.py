@@ -54,7 +54,9 @@ def options(arguments: Record) -> tuple[str, ...]:
     """Those of a single question. With several, nobody could tell which belong to which."""
     question, *others = _questions(arguments)
     labels = [] if others else [label for label, _ in _options(question)]
-    return tuple(plain(label, OPTION_LENGTH) for label in labels[:MOST_OPTIONS])
+    if len(labels) > MOST_OPTIONS:
+        labels[MOST_OPTIONS - 1 :] = [f"… {len(labels) - MOST_OPTIONS + 1} more"]
+    return tuple(plain(label, OPTION_LENGTH) for label in labels)
 
 
 def questions_in_full(arguments: Record, message: str) -> str:

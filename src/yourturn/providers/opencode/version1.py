@@ -97,19 +97,30 @@ _RECORDS = (
 )
 # A part that is too large or damaged reads as empty.
 _PART = "CASE WHEN NOT fits('part', p.rowid) THEN '{}' WHEN json_valid(p.data) THEN p.data END"
+_PROMPTED = f"(SELECT time_created FROM message WHERE id = {_latest('user', UNTIL)})"
+
+
+def _edits(messages: str) -> str:
+    return f"""SELECT 'edit' AS kind, json_extract({_PART}, '$.tool') AS tool,
+        json_extract({_PART}, '$.state.input') AS data
+    FROM (SELECT id, time_created FROM message WHERE session_id = :session AND {messages}) m
+    CROSS JOIN part p ON p.message_id = m.id
+    WHERE tool IN {EDITING_TOOLS} AND json_extract({_PART}, '$.state.status') = 'completed'
+    ORDER BY m.time_created, m.id, p.id"""
+
+
 _PASSAGES = (
+    # In 1.19.5, dismissing a plan ends the turn, so a revised plan can begin in an earlier one.
+    _edits(f"""time_created < {_PROMPTED} AND EXISTS (
+        SELECT 1 FROM part p WHERE p.message_id = {_latest("assistant", UNTIL)}
+            AND json_extract({_PART}, '$.tool') = 'plan_exit'
+    ) ORDER BY time_created DESC LIMIT 500"""),
     f"""SELECT 'typed' AS kind, m.time_created, (
         SELECT group_concat(json_extract({_PART}, '$.text'), char(10, 10)) FROM part p
         WHERE p.message_id = m.id AND json_extract({_PART}, '$.type') = 'text'
             AND json_extract({_PART}, '$.synthetic') IS NOT 1
     ) AS text FROM message m WHERE m.id = {_latest("user", UNTIL)}""",
-    f"""SELECT 'edit' AS kind, json_extract({_PART}, '$.tool') AS tool,
-        json_extract({_PART}, '$.state.input') AS data
-    FROM message m CROSS JOIN part p ON p.message_id = m.id
-    WHERE m.session_id = :session AND m.{UNTIL}
-        AND m.time_created >= (SELECT time_created FROM message WHERE id = {_latest("user", UNTIL)})
-        AND tool IN {EDITING_TOOLS} AND json_extract({_PART}, '$.state.status') = 'completed'
-    ORDER BY m.time_created, m.id, p.id""",
+    _edits(f"{UNTIL} AND time_created >= {_PROMPTED}"),
 )
 LAYOUT = Layout(frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS, _PASSAGES)
 
