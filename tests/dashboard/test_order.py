@@ -76,4 +76,4 @@ def test_a_row_keeps_its_size_whatever_it_says(text, width, is_chosen):
     drawn = lines.row(view, width, 0, is_chosen=is_chosen)
     texts = ["".join(part for part, _ in line) for line in drawn]
     assert (len(texts), max(map(cell_len, texts))) == (lines.row_height(width), width)
-    assert "needs approval" in texts[0]
+    assert "needs approval" in texts[0] + texts[-2]

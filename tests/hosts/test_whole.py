@@ -1,12 +1,15 @@
 """The whole need of a session on a host."""
 
 import json
+import re
 import sys
 
 import pytest
 
 from tests.hosts.test_feed import HELLO, follow
-from tests.support.running import COMMAND, paths, yourturn
+from tests.support import tmux as tmuxes
+from tests.support.programs import require
+from tests.support.running import COMMAND, environment, paths, yourturn
 from yourturn.model import LONGEST_WHOLE, Need, Session, WholeNeed
 from yourturn.settings import Host
 from yourturn.sources.hosts import whole, wire, writer
@@ -90,3 +93,31 @@ def test_the_longest_whole_need_fits_the_lines_of_a_feed():
     parts = writer.parts(longest)
     assert max(len(wire.encode(part)) for part in parts) <= wire.LONGEST_LINE
     assert sum(len(part.text) for part in parts) <= wire.LONGEST_SHOWN
+
+
+@pytest.fixture
+def tmux(home, network, stack):
+    require(**tmuxes.PROGRAMS)
+    return stack.enter_context(tmuxes.Tmux(environment(home)))
+
+
+def test_a_host_that_is_lost_leaves_the_preview_and_the_reason_until_it_is_back(
+    home, build, tmux, working, start, listed
+):
+    steps = "make check && " * 20
+    (agent := working(build.home)).ask_approval(command := f"{steps}\nmake amends\n{steps}git push")
+    start(agent)
+    dashboard = tmux.open(COMMAND, home)
+    dashboard.wait_for(r"│ +make amends *$(.*\n)+.*│ +Fix the cart total")
+
+    build.stop()
+    listed(agent, state="unknown", need=None, preview="")
+    dashboard.wait_for(r"│ +Last known: needs approval(.*\n)+.*│.*out of reach(.*\n)+.*│.*push")
+    shown = json.loads(yourturn(home, "show", "shop", "--json").stdout)
+    assert (shown["need"], "build is out of reach" in shown["reason"]) == ("approval", True)
+    assert re.fullmatch(r"make check .* … .* git push", shown["text"])
+    assert show(home) == shown
+
+    build.start()
+    dashboard.wait_for(r"│ +make amends *$")
+    assert show(home)["text"] == command

@@ -36,6 +36,7 @@ NEEDS = {
         ("question", CART, "Rounding: Which rounding?\n1. up\n   Round up\n2. down\n   Round down")
     ],
     "claude/background-subagent-permission": [("approval", CART, "./deploy.sh 3")],
+    "claude/bash-mode-after-turn": [("finished", "!./check.sh 3", "The checks passed.")],
     "claude/error-auth": [("error", CART, "Invalid API key · Fix external API key")],
     "claude/exit-plan-mode": [
         ("approval", CART, "1. Round once."),
@@ -104,7 +105,8 @@ def test_every_whole_need_is_the_text_that_its_preview_was_made_of(tape, home):
     lacking = set()
     with Player(home, tape) as player:
         for row, need in alerted(player):
-            assert (need.kind, need.cut) == (row.need, False)
+            is_cut = tape.parent.name == "vibe" and not need.prompt  # It deletes its own journal.
+            assert (need.kind, need.cut) == (row.need, is_cut)
             if need.reason:
                 lacking.add(need.kind)
                 assert need.text == row.preview
@@ -123,7 +125,7 @@ def test_texts_that_are_far_longer_than_a_preview_are_read_whole(tape, home):
     ends = {
         text.splitlines()[-1].split(". ")[-1].strip() for _, *texts in NEEDS[tape] for text in texts
     }
-    ends = {end.removeprefix("400 ").rpartition("· ")[2] for end in ends}
+    ends = {end.removeprefix("400 ").removeprefix("!").rpartition("· ")[2] for end in ends}
     pattern = re.compile("|".join(map(re.escape, sorted(ends, key=len, reverse=True))))
 
     def longer(text):

@@ -50,12 +50,15 @@ def _rows(onlooker: Onlooker) -> Sequence[SessionView]:
 
 def _chosen(rows: Sequence[SessionView], name: str | None) -> SessionView:
     if name is None:
-        if not (waiting := next((row for row in rows if row.need), None)):
-            raise Refusal("no session is waiting for you.")
+        if not (waiting := next((row for row in rows if row.has_whole_need), None)):
+            is_in_doubt = any(row.state is State.UNKNOWN for row in rows)
+            raise Refusal(f"no session is {'known to be ' * is_in_doubt}waiting for you.")
         return waiting
-    if not (row := pick(rows, name)).need:
-        raise Refusal(f"{describe(row)} is not waiting for you. It is {row.standing}.")
-    return row
+    if (row := pick(rows, name)).has_whole_need:
+        return row
+    if row.state is State.UNKNOWN:
+        raise Refusal(f"it is not known whether {describe(row)} is waiting for you.")
+    raise Refusal(f"{describe(row)} is not waiting for you. It is {row.standing}.")
 
 
 def _heading(row: SessionView) -> str:

@@ -33,28 +33,37 @@ def row(view: SessionView, width: int, now: float, *, is_chosen: bool) -> list[L
     name_style = "bold" if is_counted else "dim" if view.state is State.IDLE else ""
     left = [(f" {mark} ", colour), (view.place, name_style)]
     right = [(standing, colour), (f" {wording.age(view.since, now):>4} ", "dim")]
-    below = [(_INDENT + _summary(view, width - len(_INDENT) - 2, now), "" if is_counted else "dim")]
+    below = [[(_summary(view, width - len(_INDENT) - 2, now), "" if is_counted else "dim")]]
     if row_height(width) == 2:
         left.append((f"  {_about(view)}", "dim"))
-    else:
-        below.insert(0, (_INDENT + _about(view), "dim"))
+    elif _length([*left, *right]) < width - 1:
+        below.insert(0, [(_about(view), "dim")])
+    else:  # The project's name matters most, so the state goes below it.
+        below.insert(0, [right.pop(0), (f" · {_about(view)}", "dim")])
     first = _spread(left, right, width - 1)
     if is_chosen:
         first = (("".join(text for text, _ in first), "bold reverse"),)
     edge = ("▌", ACCENT) if is_chosen else (" ", "")
-    return [(edge, *first), *((edge, (_cut(text, width - 2), style)) for text, style in below)]
+    rest = (_spread([(_INDENT, ""), *spans], (), width - 1) for spans in below)
+    return [(edge, *line) for line in (first, *rest)]
 
 
 def fold(count: int) -> Line:
     return ((f"  ▸ {count} ended session{'s' * (count > 1)}", "dim"),)
 
 
-def heading(view: SessionView, width: int, now: float) -> list[Line]:
-    """The two lines above a whole need."""
+def heading(view: SessionView, remark: str, width: int, now: float) -> list[Line]:
+    """The lines above a whole need. The `remark` says what became of the one before."""
     state, colour = styled.state(view)
     left = [(view.place, "bold"), ("  ", ""), (state, colour)]
     facts = filter(None, (wording.context(view.context), wording.age(view.since, now)))
-    return [_spread(left, [(" · ".join(facts), "dim")], width), ((_about(view), "dim"),)]
+    return [
+        _spread(left, [(" · ".join(facts), "dim")], width),
+        ((_cut(_about(view), width), "dim"),),
+        *styled.wrapped(remark, styled.WARNING, width),
+        *styled.wrapped(view.detail, "", width),
+        (),
+    ]
 
 
 def activity(view: SessionView, now: float) -> str:

@@ -15,16 +15,16 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from yourturn import styled
 from yourturn.dashboard import lines
 from yourturn.dashboard.strips import GREY, Lines
 from yourturn.model import WholeNeed
 from yourturn.state.snapshot import SessionView
 from yourturn.system.threads import in_thread
-from yourturn.terms import State
+from yourturn.terms import LOCAL, State
 from yourturn.text import plain
 
-_DEBOUNCE = 0.05  # Seconds. A row that is only passed over is not read, which spares its host.
+# Seconds. A row that is only passed over is not read, least of all if that takes a login.
+_DEBOUNCE, _HOST_DEBOUNCE = 0.05, 0.4
 _BATCH, _LOOKAHEAD = 200, 1000  # Lines.
 _LOCKED = "Hidden while the screen is locked."
 
@@ -102,8 +102,7 @@ class Page(Widget):
     def _draw(self) -> None:
         row = self._row if self.body.size.width else None  # It has none until it is laid out.
         now, width = time.time(), self.body.text_width
-        remark = ((self._remark, styled.WARNING),)
-        self._heading.show(*(lines.heading(row, width, now) if row else ((), ())), remark)
+        self._heading.show(*(lines.heading(row, self._remark, width, now) if row else ()))
         brief = self._brief(row, now) if row else ""
         subject = row and (row.ref, row.lease, row.whole, brief)
         if (subject, width) == (self._subject, self._rendered_width):
@@ -115,21 +114,21 @@ class Page(Widget):
         self.workers.cancel_node(self)
         if not self._whole:
             self.body.show(Text(brief, GREY))
-        if row and row.need and not self._is_locked:
+        if row and row.has_whole_need and not self._is_locked:
             self.run_worker(self._load(row))
 
     def _brief(self, row: SessionView, now: float) -> str:
         """What stands in for the whole need until it has been read, or if there is none."""
         if self._is_locked:
             return _LOCKED
-        if row.need:
+        if row.has_whole_need:
             return f"{plain(row.preview, 400)}\n\nReading the rest…".lstrip()
         if row.state is State.UNKNOWN:
             return "It is not known whether it needs you."
         return plain(lines.activity(row, now), 400) or "It does not need you."
 
     async def _load(self, row: SessionView) -> None:
-        await asyncio.sleep(_DEBOUNCE)
+        await asyncio.sleep(_DEBOUNCE if row.host == LOCAL or self._whole else _HOST_DEBOUNCE)
         self._whole = whole = self._whole or await in_thread(lambda: self._read(row))
         await self.body.load(lambda: _render(whole))
 
@@ -138,6 +137,8 @@ def _what_became_of_it(row: SessionView) -> str:
     """Says why the need that was on show for this row has gone."""
     if row.lease:
         return "That need is over. This one is new."
+    if row.has_whole_need:
+        return ""  # Its host is out of reach, which the page says.
     if row.state is State.UNKNOWN:
         return "That need can no longer be seen."
     return "The need you were reading is over."

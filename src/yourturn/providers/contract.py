@@ -182,6 +182,7 @@ class Transcripts(Struct, frozen=True):
     # From the first record and the path, whether the file is another agent's in a shared folder.
     disowns: Callable[[Record, str], bool] | None = None
     undated: bool = False  # Records lack true times, so each has the file's: `records.written`.
+    is_pruned: bool = False  # The agent deletes earlier files, even those of a running turn.
     # One digest from those of a session's files, in the order of their paths. By default, the
     # latest file speaks alone.
     join: Callable[[Sequence[Any]], Any] | None = None

@@ -199,6 +199,7 @@ PROVIDER: Provider[Talk] = Provider(
         "logs/session/unified",
         re.compile(r"(?P<session>[^/]+)/journal/\d+\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/journal)?"),
+        is_pruned=True,
         join=partial(reduce, _continued),
         session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),

@@ -11,7 +11,7 @@ from typing import Any
 from yourturn.model import LONGEST_WHOLE, Need, Session, SessionFiles, WholeNeed
 from yourturn.notices import log_failure
 from yourturn.providers import PROVIDERS
-from yourturn.providers.contract import Provider
+from yourturn.providers.contract import Provider, Transcripts
 from yourturn.providers.passages import Turn, subject_of, turn_of
 from yourturn.scan import passages
 from yourturn.scan.lines import LONGEST_LINE
@@ -19,7 +19,7 @@ from yourturn.settings import Settings
 from yourturn.state.listing import waiting_session_of
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
-from yourturn.terms import LOCAL
+from yourturn.terms import LOCAL, State
 from yourturn.text import plain
 from yourturn.wording import whole as wording
 
@@ -32,11 +32,11 @@ _MOST_FILES = 1000
 
 def of_row(row: SessionView, settings: Settings) -> WholeNeed:
     """For any process but the monitor. It reads that session's files and no others."""
+    if session := waiting_session_of(row):
+        return of_session(session, settings)
     if not row.need:
         raise ValueError("the session has no need")
-    if not (session := waiting_session_of(row)):
-        return WholeNeed(row.need, reason=wording.HIDDEN)
-    return of_session(session, settings)
+    return WholeNeed(row.need, reason=wording.HIDDEN)
 
 
 def of_session(session: Session, settings: Settings) -> WholeNeed:
@@ -49,6 +49,8 @@ def of_session(session: Session, settings: Settings) -> WholeNeed:
 def _from_host(session: Session, settings: Settings) -> WholeNeed:
     from yourturn.sources.hosts import whole  # Most people have no host, and need none of this.
 
+    if session.state is State.UNKNOWN:  # The monitor is trying to reach it already.
+        return preview_only(_need_of(session), wording.out_of_reach(session.host))
     host = next((host for host in settings.hosts if host.name == session.host), None)
     found = whole.read(host, session) if host else "Its host is no longer in the settings."
     if isinstance(found, str):
@@ -106,7 +108,8 @@ def _search(
         whole = subject_of(need, found, is_all=is_all)
         if whole or not wants_text or not has_more:
             break
-    return whole, replace(turn, has_start=turn.has_start or not has_more)
+    is_pruned = isinstance(kept := provider.transcripts, Transcripts) and kept.is_pruned
+    return whole, replace(turn, has_start=turn.has_start or not (has_more or is_pruned))
 
 
 def _limited(whole: WholeNeed) -> WholeNeed:

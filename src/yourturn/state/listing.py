@@ -18,7 +18,7 @@ from yourturn.settings import Settings
 from yourturn.state.limits import Limits
 from yourturn.state.snapshot import SessionView, Snapshot, SortedViews
 from yourturn.structs import replace
-from yourturn.terms import Liveness, SessionRef, State
+from yourturn.terms import LOCAL, Liveness, SessionRef, State
 
 _ALIVE = {Liveness.ALIVE: True, Liveness.ENDED: False, Liveness.UNKNOWN: None}
 
@@ -33,6 +33,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
     mutes = (name for name, end in memory.muted_projects.items() if now < end)
     state = session.state_at(now)
     need = session.need if state is State.WAITING else None
+    last_known = session.need if state is State.UNKNOWN and session.host != LOCAL else None
     key = key_of(session, need) if need else None
     lease = memory.live.get(session.ref)
     lease = lease if lease and lease.key == key else None
@@ -65,7 +66,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
         options=wording.options(need) if need else "",
         took=need.took if need else None,
         label=wording.words(need).label if need else state,
-        detail=wording.detail(need, now) if need else "",
+        detail=wording.detail(need, now) if need else wording.last_known(last_known),
         context=session.context,
         origin=json.dumps(msgspec.to_builtins(replace(origin, readings=(), home="", files=()))),
         main_path=session.main_path,
@@ -74,13 +75,14 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
         silenced=is_silenced,
         was_shown=bool(lease and lease.told),
         hides_title=title != session.title,
-        whole=_whole(need, session) if need and rules.preview else "",
+        whole=_whole(need, last_known, session) if rules.preview else "",
     )
 
 
-def _whole(need: Need, session: Session) -> str:
-    """The view has the preview already."""
-    return json.dumps(msgspec.to_builtins((replace(need, preview=""), session.files)))
+def _whole(need: Need | None, last_known: Need | None, session: Session) -> str:
+    """The view has the preview already, but not that of a need whose host is out of reach."""
+    kept = replace(need, preview="") if need else last_known
+    return json.dumps(msgspec.to_builtins((kept, session.files))) if kept else ""
 
 
 def origin_of(view: SessionView) -> Session:
@@ -92,7 +94,8 @@ def waiting_session_of(view: SessionView) -> Session | None:
     if not view.whole:
         return None
     need, files = msgspec.convert(json.loads(view.whole), tuple[Need, tuple[SessionFiles, ...]])
-    return replace(origin_of(view), need=replace(need, preview=view.preview), files=files)
+    need = replace(need, preview=view.preview or need.preview)
+    return replace(origin_of(view), need=need, files=files)
 
 
 class Listing:

@@ -72,6 +72,11 @@ class SessionView(NamedTuple):
     whole: str = ""  # What the reader of its whole need must know, in JSON, unless that is hidden.
 
     @property
+    def has_whole_need(self) -> bool:
+        """It waits, or it did when its host was last heard from."""
+        return bool(self.need or self.whole)
+
+    @property
     def hides_preview(self) -> bool:
         """The settings of whoever made the list forbid showing what its need is about."""
         return bool(self.need) and not self.whole

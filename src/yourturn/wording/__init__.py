@@ -109,6 +109,11 @@ def detail(need: Need, now: float) -> str:
     return " ".join(filter(None, notes))
 
 
+def last_known(need: Need | None) -> str:
+    """What a table says of a session whose host went out of reach while it waited."""
+    return f"Last known: {words(need).label}." if need else ""
+
+
 def moment(when: float, now: float) -> str:
     then, today = datetime.fromtimestamp(when), datetime.fromtimestamp(now)
     return f"at {then:%H:%M}" if then.date() == today.date() else f"on {then:%a %d %b at %H:%M}"

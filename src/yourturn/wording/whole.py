@@ -14,9 +14,7 @@ GONE = "Only the preview is shown, because the transcript no longer holds this t
 NOT_UNDERSTOOD = "Only the preview is shown, because the transcript is not understood."
 PROMPT, FILES = "Latest prompt", "Files edited in this turn"
 _TOO_LONG = f"It is cut after {LONGEST_WHOLE:,} characters. The agent has the rest."
-_LONG_TURN = (
-    "The turn is too long to read whole, so its prompt or some edited files may be missing."
-)
+_LONG_TURN = "The start of this turn could not be read, so its prompt or some edits may be missing."
 
 # Beyond these, laying Markdown out takes a noticeable time. Real answers stay far below them.
 _LONGEST_MARKDOWN = 50_000  # Characters.
@@ -31,6 +29,13 @@ _DEEP_NESTING = re.compile(
 
 def unreadable(cause: str) -> str:
     return f"Only the preview is shown, because the transcript cannot be read: {plain(cause)}."
+
+
+def out_of_reach(host: str) -> str:
+    return (
+        f"Only the preview is shown, because {plain(host, 40)} is out of reach. "
+        "It may have been answered since."
+    )
 
 
 def not_recorded(need: Need) -> str:

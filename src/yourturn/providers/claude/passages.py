@@ -48,10 +48,16 @@ def _heard(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage
     began = new.was_prompted and new.running and new.prompted_at != old.prompted_at
     came_late = new.ending and new.has_prompt and not old.has_prompt
     if began and new.cause is Cause.COMMAND:
-        yield Prompt(new.prompted_at, typed_command("".join(texts)))
+        yield Prompt(new.prompted_at, _command("".join(texts)))
     elif began or (came_late and not record.get("isMeta")):
         typed = [text for text in texts if not text.startswith("<")]  # Editors add notes in tags.
         yield Prompt(read.timestamp(record), "\n\n".join(typed or texts))
+
+
+def _command(text: str) -> str:
+    """As it was typed, after a slash or an exclamation mark."""
+    shell = text.partition("<bash-input>")[2].partition("</bash-input>")[0]
+    return typed_command(text) or (shell and f"!{shell}")
 
 
 def _texts(blocks: list[Record]) -> list[str]:
