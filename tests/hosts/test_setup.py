@@ -49,6 +49,20 @@ def test_the_rest_of_the_settings_stays_as_it_was_written(home, build, old):
     assert paths(home).settings.read_bytes().startswith(old.rstrip(b"]\n"))
 
 
+def test_another_spelling_of_a_known_login_is_not_added_again(home, build):
+    write(home, b'[[hosts]]\nname = "box"\nssh = "build"')
+    said = yourturn(home, "setup", "host", f"ssh://127.0.0.1:{build.port}", "--name", "new").stdout
+    assert "in the settings already, as box. To rename it" in said
+    assert hosts(home) == [("box", "build")]
+
+
+def test_rules_may_name_hosts_that_are_still_to_be_added(home, network, build):
+    network.add("etl")
+    write(home, b'rules = [{ host = "build", sound = false }, { host = "etl", sound = false }]')
+    assert [yourturn(home, "setup", "host", name).stderr for name in ("build", "etl")] == ["", ""]
+    assert hosts(home) == [("build", "build"), ("etl", "etl")]
+
+
 def test_what_is_missing_is_said_and_nothing_is_added(home, network, build):
     build.program.unlink()
     result = yourturn(home, "setup", "host", "build")
@@ -83,6 +97,8 @@ def test_an_indirect_connection_gets_the_line_that_makes_it_certain(
     [
         (["--", "-oProxyCommand=x"], "is no destination"),
         (["build -p 22"], "options go in ~/.ssh/config"),
+        (["me@build:2222"], "ssh://me@build:2222"),
+        (["build"], "Install OpenSSH's client"),
         (["me@local"], "Give --name"),
         (["me@Taken.example"], "another host is called Taken"),
     ],

@@ -45,7 +45,7 @@ _USUAL_SLIPS = (
 )
 _ODD_SPACE = "The line has a no-break or invisible space, as pasted text may. Type it afresh."
 # Given a table's name, what was written there, and the number of that entry if it is one.
-_Apart = Callable[[str, object, int], contextlib.AbstractContextManager[None]]
+Apart = Callable[[str, object, int], contextlib.AbstractContextManager[None]]
 
 
 _CLASSES: dict[str, type[Table]] = {
@@ -80,11 +80,11 @@ TABLES = {
 }
 
 
-def _whole(table: str, written: object, number: int) -> contextlib.AbstractContextManager[None]:
+def whole(table: str, written: object, number: int) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
-def load(path: Path, apart: _Apart = _whole) -> Settings:
+def load(path: Path, apart: Apart = whole) -> Settings:
     try:
         with io.TextIOWrapper(io.BytesIO(files.read(path, LONGEST_FILE)), "utf-8-sig") as file:
             return parse(file.read(), apart)
@@ -102,7 +102,7 @@ def load(path: Path, apart: _Apart = _whole) -> Settings:
         raise Refusal(f"{path}: {refusal}") from None
 
 
-def parse(text: str, apart: _Apart = _whole) -> Settings:
+def parse(text: str, apart: Apart = whole) -> Settings:
     """Each part that can be left out alone is read inside `apart`, which may swallow a refusal."""
     tables: dict[str, dict[str, Any]] = {name: {} for name in TABLES}
     entries: dict[str, list[Any]] = {name: [] for name in MOST_ENTRIES}

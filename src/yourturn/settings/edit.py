@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Mapping
@@ -20,18 +21,32 @@ def put(path: Path, table: str, key: str, value: bool | str) -> None:
     _rewrite(path, lambda text: _changed(text, table, key, value))
 
 
-def append(path: Path, table: str, entry: Mapping[str, str]) -> None:
-    """Adds an entry to a list of tables, such as `[[hosts]]`."""
-    _rewrite(path, lambda text: _appended(text, table, entry))
+def hosts(path: Path) -> tuple[settings.Host, ...]:
+    """Those to which `add_host` would add."""
+    return settings.load(path, _excusing_rules).hosts
 
 
-def _rewrite(path: Path, change: Callable[[str], str]) -> None:
-    settings.load(path)  # A file that is wrong is the person's to mend.
+def add_host(path: Path, name: str, ssh: str) -> None:
+    entry = {"name": name, "ssh": ssh}
+    _rewrite(path, lambda text: _appended(text, "hosts", entry), _excusing_rules)
+
+
+def _excusing_rules(
+    table: str, written: object, number: int
+) -> contextlib.AbstractContextManager[None]:
+    """A rule may be wrong only for want of the host that is being added, or of the next."""
+    return contextlib.suppress(*[Refusal] if table == "rules" and number else [])
+
+
+def _rewrite(
+    path: Path, change: Callable[[str], str], apart: settings.Apart = settings.whole
+) -> None:
+    settings.load(path, apart)  # A file that is wrong is the person's to mend.
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
     try:
         old = path.read_bytes() if path.exists() else b""
         text = change(old.decode("utf-8-sig").replace("\r\n", "\n"))
-        phone = settings.parse(text).phone
+        phone = settings.parse(text, apart).phone
         new = text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
         mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
         is_private = phone.is_set_up or phone.token or not path.exists()

@@ -100,6 +100,8 @@ def skipped(banner: str) -> str:
 
 def not_started(program: str, why: str) -> LinkError:
     cure = "Install it, or correct the host's entry in the settings."
+    if program == "ssh":
+        cure = "Install OpenSSH's client."
     return LinkError(f"{plain(program)} cannot be run here ({why})", cure, lasting=True)
 
 
