@@ -174,6 +174,21 @@ def test_with_no_client_a_new_terminal_attaches(home, screen, tmux, claude, go, 
     assert (shown_pane(tmux), len(screen.windows())) == (pane, 1)
 
 
+def test_a_dead_pane_that_had_its_tty_is_passed_over(home, tmux, claude, go):
+    def facts(terminal):
+        return tmux.run("display-message", "-pt", terminal.pane, "#{pane_dead} #{pane_tty}").split()
+
+    def reuse():  # Another program may take the tty first.
+        dead = tmux.open(["true"], home)
+        until(lambda: facts(dead)[0] == "1")
+        live = tmux.open(["cat"], home)
+        return live if facts(live)[1] == facts(dead)[1] else None
+
+    terminal = until(reuse)
+    seated(claude(), terminal.pid).finish()
+    assert go("--dry-run")["command"].endswith(f"-t {terminal.pane}")
+
+
 def test_a_suspended_client_shows_no_pane(home, screen, tmux, claude, go):
     terminal = tmux.open(["cat"], home)
     screen.xterm("bash", "-ic", 'tmux -S "$0" attach; cat', tmux.socket)

@@ -6,7 +6,8 @@ from yourturn.jump.terminals import Place, host_of, stale
 from yourturn.structs import replace
 from yourturn.text import plain
 
-_PANES = "pane #{pane_tty} #{pane_id} #{session_id} #{pane_title}"
+# A dead pane, which `remain-on-exit` keeps, still names a tty that may now be another's.
+_PANES = "#{?pane_dead,dead,pane} #{pane_tty} #{pane_id} #{session_id} #{pane_title}"
 _CLIENTS = (
     "client #{client_tty} #{pane_id} #{session_id} #{client_pid} #{client_activity} #{client_flags}"
 )
