@@ -39,9 +39,9 @@ def examine(scanner: Scanner) -> Iterator[Finding]:
 
 def _recipe(root: str) -> str:
     """It names nothing that the container says, as the person may paste it into a shell."""
-    ours, theirs = os.path.join("~", root), f"HOME_THERE/{root}"
+    ours, theirs = os.path.join("~", root), f"/home/node/{root}"
     return (
-        f"Start it with `-v {ours}:{theirs}`, or in bubblewrap with `--bind {ours} {theirs}`. "
-        "To keep your own settings out of it, share a new folder instead, and add that under "
-        "[folders]. See docs/containers.md."
+        f"Start it with `-v {ours}:{theirs}`, or in bubblewrap with `--bind {ours} {theirs}`, "
+        "with its own home folder in place of /home/node. To keep your own settings out of it, "
+        "share a new folder instead, and add that under [folders]. See docs/containers.md."
     )
