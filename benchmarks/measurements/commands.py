@@ -21,6 +21,7 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
         "bare": [sys.executable, "-c", "pass"],
         "report": [program, "report", "--provider", "job", "--session", "1", "--state", "closed"],
         "statusline": [program, "statusline"],
+        "hook": [program, "hook"],
         "status --format": [program, "status", "--format", "tmux"],
     }
     env = environment(bench.home)
@@ -31,7 +32,8 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
         return (time.perf_counter() - began) * 1000
 
     rounds = [[timed(command) for command in commands.values()] for _ in range(_ROUNDS)]
-    bare, report, line, status = map(median, zip(*rounds, strict=True))
+    bare, report, line, hook, status = map(median, zip(*rounds, strict=True))
     yield Row("report", "ms", report, bare, "a bare interpreter", Target(3, of_ratio=True))
     yield Row("statusline", "ms", line, bare, "a bare interpreter", Target(3, of_ratio=True))
+    yield Row("hook, answers off", "ms", hook, bare, "a bare interpreter", Target(3, of_ratio=True))
     yield Row("status --format", "ms", status, bare, "a bare interpreter", Target(5, of_ratio=True))

@@ -153,6 +153,7 @@ class Topic(StrEnum):
     HOST = "host"
     NOTIFICATIONS = "notifications"
     ISLAND = "island"
+    ANSWERS = "answers"
     SOUND = "sound"
     PHONE = "phone"
     SCRIPT = "script"

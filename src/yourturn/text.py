@@ -1,6 +1,7 @@
 """Makes text from agents and users safe to show anywhere, and short enough to fit."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # Controls can drive a terminal, direction overrides can disguise a command, and lone surrogates
@@ -32,6 +33,13 @@ def visible(text: str) -> str:
 def visible_lines(text: str) -> str:
     """Like `visible`, but keeps line breaks and tabs. Windows's line ends become line feeds."""
     return _UNSAFE_IN_LINES.sub(_picture, text.replace("\r\n", "\n"))
+
+
+def without_invisibles(text: str) -> str:
+    """Names each character that would take no room, for a request that is to be approved."""
+    if text.isascii():
+        return text
+    return "".join(f"<U+{ord(c):04X}>" if unicodedata.category(c) == "Cf" else c for c in text)
 
 
 def command(text: str) -> str:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from yourturn.answers import trust
 from yourturn.errors import Refusal
 from yourturn.providers import PROVIDERS
 from yourturn.text import plain
@@ -59,6 +60,8 @@ def launch_like_this(environ: Mapping[str, str]) -> Launch:
     }
     if folders := list(filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep))):
         variables["PATH"] = os.pathsep.join(dict.fromkeys(folders))
+    if trust.MARK in environ:  # An agent has chosen these variables.
+        variables[trust.MARK] = environ[trust.MARK]
     # Not resolved: the link is what makes it the virtual environment's.
     python = os.path.abspath(sys.executable)
     for name, value in {"Python's path": python, **variables}.items():

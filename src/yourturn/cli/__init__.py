@@ -42,6 +42,11 @@ def _dispatch(argv: list[str]) -> None:
 
         statusline(argv[1:])
         return
+    if argv[:1] == ["hook"]:
+        from yourturn.cli.hook import hook
+
+        hook(argv[1:])
+        return
     import importlib
 
     from yourturn.cli.parser import joined, parser

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from yourturn.answers import trust
 from yourturn.autostart import LoginEntry, files, launch_like_this
 from yourturn.errors import Refusal
 from yourturn.system import packages
@@ -44,6 +45,7 @@ def _insist_on_the_real_registry() -> None:
 
 
 def _on(entry: LoginEntry) -> list[str]:
+    trust.mark_if_started_by_agent()
     launch = launch_like_this(os.environ)
     if sys.platform == "darwin":
         from yourturn.autostart import launchd

@@ -60,11 +60,13 @@ def _needs(journal: Sequence[story.Entry], memory: Memory) -> dict[str, dict[str
         elif lease in ends:  # This date has moved with every setting of the clock.
             ended, lasted = round(ends[lease], 3), ends[lease] - memory.shift - began
         order[lease] = began
+        earlier = needs.get(lease, {}).get("answered")
         needs[lease] = {name: entry[name] for name in _NAMED} | {
             "arose": round(entry.get("arose", entry["time"]), 3),
             "ended": ended,
             "lasted": None if lasted is None else round(max(0.0, lasted), 3),
             "outcome": outcome,
+            "answered": reason if entry["event"] == Happened.ANSWERED else earlier,
         }
     return {lease: needs[lease] for lease in sorted(needs, key=order.__getitem__)}
 
@@ -73,6 +75,7 @@ def _row(need: dict[str, Any], outcome: str, now: float) -> tuple[str, str, str,
     """`outcome` is what to say if no end is on record."""
     if need["ended"]:
         what = (need["outcome"] or "ended").replace("_", " ")
+        what = f"{need['answered']} on the island" if need["answered"] else what
         outcome = f"{what} after {durations.brief(need['lasted'])}"
     place, label = wording.place(need["project"], need["host"]), wording.NEEDS[need["need"]].label
     return story.clock(need["arose"], now), place, plain(need["provider"], 40), label, outcome

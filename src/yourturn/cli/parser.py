@@ -101,6 +101,7 @@ def parser() -> argparse.ArgumentParser:
         report.add_argument(f"--{name}", metavar=value, help=about)
     line = command("statusline", "statusline", "note Claude Code's limits, from its status line")
     line.add_argument("--quiet", action="store_true", help="do not pass the input on")
+    command("hook", "hook", "pass an answer from the island to Claude Code, as its hook")
 
     completion = command("completion", "about", "print a script for your shell's Tab key")
     completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"), type=str.lower)
@@ -130,6 +131,7 @@ def parser() -> argparse.ArgumentParser:
     extra = extras.add_subparsers(title="extras", metavar="WHAT", required=True)
     about = "install the companion extension in VS Code, Cursor and the rest of their family"
     _add_command(extra, "vscode", "setup_vscode", about)
+    _add_command(extra, "answers", "setup_answers", "print what to paste to answer from the island")
     host = _add_command(extra, "host", "setup_host", "check another machine, and follow its agents")
     about = "what you give to ssh, such as me@build.example"
     host.add_argument("destination", metavar="DESTINATION", help=about)

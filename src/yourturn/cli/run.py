@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 
 from yourturn import settings
+from yourturn.answers import trust
 from yourturn.autostart import is_login
 from yourturn.errors import Refusal
 from yourturn.monitor import loop, upgrade
@@ -17,6 +18,7 @@ from yourturn.text import plain
 
 
 def run(arguments: Namespace) -> None:
+    trust.mark_if_started_by_agent()
     paths, is_unattended = Paths.of_user(), arguments.detached or is_login(sys.orig_argv)
     since = upgrade.handed_over_at()
     try:
@@ -32,6 +34,8 @@ def run(arguments: Namespace) -> None:
             )
         raise
     if is_unattended and not since:
+        if takeover.leaves_live_desktop(paths):
+            os.environ.setdefault(trust.MARK, trust.BY_TAKEOVER)
         since = takeover.make_way(paths)
     installation = upgrade.Installation()
     asyncio.run(loop.run(paths, _output(arguments), since=since, installation=installation))

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from yourturn.answers import trust
 from yourturn.autostart import bundle, launch_like_this
 from yourturn.errors import Refusal
 from yourturn.paths import Paths
@@ -20,6 +21,7 @@ _TIMEOUT = 60.0  # Seconds for which a monitor that another started may take to 
 
 
 def start(arguments: Namespace) -> None:
+    trust.mark_if_started_by_agent()
     paths = Paths.of_user()
     is_running, monitor = _running(paths)
     reason = takeover.reason(monitor) if monitor else ""

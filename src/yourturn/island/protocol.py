@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from yourturn.model import WholeNeed
+from yourturn.offers import Offer, Verdict
 from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
@@ -122,6 +123,7 @@ class Scene(Struct, frozen=True, kw_only=True, tag=str.lower):
     away: bool = False
     summons: int = 0  # How often a key binding has asked for the list.
     returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
+    offers: dict[str, Offer] = {}  # By lease: the requests that can be answered here.
     note: SceneNote | None = None
 
     def is_same_but_for_activity(self, other: Scene) -> bool:
@@ -171,6 +173,11 @@ class UnreadClicked(_Request, frozen=True):
     leases: tuple[str, ...]
 
 
+class AnswerClicked(_Request, frozen=True):
+    offer: str  # The id of the one that was on show.
+    verdict: Verdict
+
+
 class MuteClicked(_Request, frozen=True):
     seconds: float | None  # 0 unmutes, and None mutes until then.
     folder: str = ""  # By default, every project.
@@ -218,6 +225,7 @@ Request = (
     | SnoozeClicked
     | DismissClicked
     | UnreadClicked
+    | AnswerClicked
     | MuteClicked
     | Toggle
     | EditSettings

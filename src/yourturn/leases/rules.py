@@ -31,6 +31,7 @@ class Rules(Struct, frozen=True):
     preview: bool = True
     phone: bool | None = True  # None sends nothing more, but takes no push back.
     sound: bool | str = True  # Or a file.
+    answers: bool = False  # Its dialogs can be answered on the island.
     deciders: Mapping[str, int] = field(default_factory=dict)  # Which rule set each, if any did.
 
     def shown(self, session: Session) -> Session:
@@ -91,7 +92,7 @@ class Policy(Struct, frozen=True, dict=True):
     quiet_hours: tuple[Hours, ...] = ()
     minds_presence: bool = True
     ladder: Ladder | None = None  # None with no phone.
-    # What is understood of a later, wrong file. It can only forbid previews and pushes.
+    # What is understood of a later, wrong file. It can only forbid.
     draft: Policy | None = None
 
     @cached_property
@@ -114,7 +115,8 @@ class Policy(Struct, frozen=True, dict=True):
         own = self.rules_for(session)
         preview = rules.preview and own.preview and own.enabled
         may_push = self.ladder and own.phone and own.enabled
-        return replace(rules, preview=preview, phone=rules.phone and (True if may_push else None))
+        phone = rules.phone and (True if may_push else None)
+        return replace(rules, preview=preview, phone=phone, answers=False)
 
     @cached_property
     def is_enabled(self) -> bool:
@@ -123,6 +125,14 @@ class Policy(Struct, frozen=True, dict=True):
         for rule in (rule for rule in self.exceptions if "enabled" in rule.sets):
             enabled = rule.sets["enabled"] or (enabled and rule.is_narrow)
         return enabled
+
+    @cached_property
+    def may_answer(self) -> bool:
+        """Whether any session could be answered. While the settings have a mistake, none can."""
+        answers = self.rules.answers
+        for rule in (rule for rule in self.exceptions if "answers" in rule.sets):
+            answers = rule.sets["answers"] or (answers and rule.is_narrow)
+        return answers and not self.draft
 
     def is_silenced(self, session: Session) -> bool:
         """By a rule, which is for good, unlike the switch for all alerts."""

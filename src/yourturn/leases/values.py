@@ -53,6 +53,9 @@ class Reason(StrEnum):
     GONE = "gone"  # Its files are.
     EXPIRED = "expired"
     ACKNOWLEDGED = "acknowledged"
+    ALLOWED = "allowed"  # This and the next two say how it was answered on the island.
+    DENIED = "denied"
+    CHOSEN = "chosen"
     SNOOZED = "snoozed"
     MUTED = "muted"
     DISABLED = "disabled"
@@ -200,6 +203,7 @@ class Happened(StrEnum):
     RESTORED = "restored"
     CANCELLED = "cancelled"
     WITHDRAWN = "withdrawn"
+    ANSWERED = "answered"
     PUSHED = "pushed"
     REMINDED = "reminded"
 

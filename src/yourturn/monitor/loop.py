@@ -10,11 +10,12 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
+from yourturn.answers.service import Answers
 from yourturn.jump.execute import Visits
 from yourturn.jump.plan import Targets
 from yourturn.leases import resets
 from yourturn.leases.rules import Presence
-from yourturn.leases.values import Acknowledge, Command, Mute, key_of
+from yourturn.leases.values import Acknowledge, Command, Event, Mute, key_of
 from yourturn.monitor import dialog
 from yourturn.monitor.actions import Actions, Result
 from yourturn.monitor.folder import StateFolder
@@ -129,7 +130,9 @@ class _Loop:
         lock = ScreenLock(wake)
         self._lookout = Lookout(notices, wake, lock)
         self._actions = Actions(paths, notices, self._finish)
-        self._desktop = desktop = DesktopSink(paths, ledger, notices, self._obey, lock)
+        self._answers = answers = Answers(paths, notices, lock, wake)
+        desktop = DesktopSink(paths, ledger, notices, self._obey, lock, answers.click)
+        self._desktop = desktop
         phone = PhoneSink(ledger, notices)
         self._sinks = Sinks([desktop, phone, output, ScriptSink(notices)], notices)
         self._page = PageReader(notices, desktop.fill_page)
@@ -158,6 +161,7 @@ class _Loop:
                     await self._alarm.sleep_until(self._tracker.next_look(deadline))
         finally:
             self._lookout.close()
+            await self._answers.close()
             with self._notices.guard(_DECIDING):
                 self._sinks.happened(self._monitor.stop(), Wanted(self._file.settings))
             await self._sinks.close(but=self._output)
@@ -182,13 +186,16 @@ class _Loop:
                 self._tick()
             return min(self._monitor.deadline, self._dialog.until if self._dialog else inf)
         self._sinks.show(Wanted(self._file.settings))  # No card is known to be true any more.
+        self._answers.forget_clicks()
         self._shown_for = None
         return now + _RETRY
 
     def _tick(self) -> None:
         commands, opening, self._commands, self._opening = self._commands, self._opening, [], {}
         settings, findings = self._file.settings, self._lookout.findings
-        tick = self._monitor.tick(settings, findings.presence, commands, set(opening))
+        afresh = self._answers.take_afresh().union(opening)
+        tick = self._monitor.tick(settings, findings.presence, commands, afresh)
+        answered, offers = self._answer(tick), self._answers.offers
         was_ready = self._latest and self._latest.is_ready
         if tick:
             self._latest = tick
@@ -201,8 +208,8 @@ class _Loop:
             self._actions.open(self._targets.of(session), lease, settings, opening[session.ref])
         self._page.follow(self._tracker.sessions, settings)
         returning, returned_to = self._actions.returning, self._follow_dialog(findings.presence)
-        opened = self._is_unfolded, self._page.ref
-        circumstances = findings, opened, returning, returned_to, self._notices.announced
+        opened, announced = (self._is_unfolded, self._page.ref), self._notices.announced
+        circumstances = findings, opened, returning, returned_to, offers, announced
         if not self._latest or not (tick or self._shown_for != circumstances):
             return
         self._shown_for = circumstances
@@ -210,14 +217,23 @@ class _Loop:
         wanted = Wanted.of(
             settings, outcome, snapshot, findings.labels, findings.presence, findings.no_ways
         )
-        self._sinks.show(replace(wanted, returning=returning, returned_to=returned_to))
-        self._sinks.happened(outcome.events if tick else (), wanted)
+        self._sinks.show(
+            replace(wanted, returning=returning, returned_to=returned_to, offers=offers)
+        )
+        self._sinks.happened([*(outcome.events if tick else ()), *answered], wanted)
         self._lookout.brief(self._brief(self._latest))
         if self._latest.is_ready and not was_ready:
             if snapshot.muted:
                 self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
             log.info("Ready, with %d sessions.", len(self._tracker.sessions))
             self._sinks.ready()
+
+    def _answer(self, tick: Tick | None) -> list[Event]:
+        """It follows the tick at once, so that each click is checked against a fresh reading."""
+        changed, policy = tick.changed if tick else frozenset(), self._file.settings.policy
+        has_island = self._desktop.has_island
+        sent = self._answers.update(self._tracker.sessions, changed, policy, has_island=has_island)
+        return [event for each in sent for event in self._monitor.answered(*each)]
 
     def _note_return(self, lease: str) -> None:
         """Every way back, in any process, notes its visit and then acknowledges the need."""

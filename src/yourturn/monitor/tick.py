@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from yourturn.leases.engine import decide, stopped
 from yourturn.leases.rules import Presence
-from yourturn.leases.values import Command, Event, Inputs, Outcome
+from yourturn.leases.values import Command, Event, Happened, Inputs, Outcome, Reason
 from yourturn.model import Look
 from yourturn.notices import Notices
+from yourturn.offers import Allow, Choose, Deny, Verdict
 from yourturn.settings import Settings
 from yourturn.sources.tracker import Tracker
 from yourturn.state.ledger import Ledger
@@ -22,6 +23,7 @@ from yourturn.system import clock
 from yourturn.terms import LOCAL, Phase, SessionRef, State
 
 PACE = 0.5  # Seconds between ticks while agents only get on with their work. No need waits for it.
+_HOW_ANSWERED = {Allow: Reason.ALLOWED, Deny: Reason.DENIED, Choose: Reason.CHOSEN}
 
 
 class Tick(NamedTuple):
@@ -104,6 +106,16 @@ class Monitor:
     def stop(self) -> Sequence[Event]:
         """Records that every card goes down with the monitor."""
         self._ledger.record(events := stopped(self._ledger.memory, clock.now().wall))
+        return events
+
+    def answered(self, ref: SessionRef, verdict: Verdict) -> Sequence[Event]:
+        """Records that a verdict was sent, without its text. The lease goes on as it was."""
+        memory, reason = self._ledger.memory, _HOW_ANSWERED[type(verdict)]
+        if not (lease := memory.live.get(ref)):
+            return ()
+        now, cards = clock.now().wall, len(memory.cards)
+        events = [Event(Happened.ANSWERED, now, lease, reason, cards=cards, shift=memory.shift)]
+        self._ledger.record(events)
         return events
 
     def _works_on(self, ref: SessionRef) -> bool:

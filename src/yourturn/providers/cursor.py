@@ -273,6 +273,7 @@ PROVIDER: Provider[Talk] = Provider(
     program=Program(
         "cursor-agent",
         editor="cursor",
+        child_variables=frozenset({"CURSOR_AGENT"}),
         headless=frozenset({"-p", "--print", "worker-server"}),
         server=frozenset({"acp"}),
     ),

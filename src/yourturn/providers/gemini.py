@@ -202,6 +202,7 @@ PROVIDER: Provider[Talk] = Provider(
     program=Program(
         "gemini",
         package="gemini-cli",
+        child_variables=frozenset({"GEMINI_CLI"}),
         headless=frozenset({"-p", "-yp", "--prompt"}),
         server=frozenset({"--acp", "--experimental-acp"}),
     ),

@@ -34,6 +34,7 @@ class Program(Struct, frozen=True):
     server: frozenset[str] = frozenset()
     daemon: frozenset[str] = frozenset()
     standalone: frozenset[str] = frozenset()  # With one of these, a terminal uses no daemon.
+    child_variables: frozenset[str] = frozenset()  # It sets these for the commands that it runs.
     takes_name: frozenset[str] = frozenset()  # Options whose value may happen to be such a word.
     takes_folder: frozenset[str] = frozenset()  # Options that name the project.
 

@@ -251,6 +251,7 @@ PROVIDER: Provider[Talk] = Provider(
     program=Program(
         "qwen",
         package="qwen-code",
+        child_variables=frozenset({"QWEN_CODE"}),
         headless=frozenset({"-p", "-yp", "--prompt"}),
         server=frozenset({"--acp", "--experimental-acp", "serve"}),
     ),

@@ -18,6 +18,7 @@ from yourturn.settings import kinds
 from yourturn.settings.unmatchable import unmatchable
 from yourturn.settings.values import (
     Alerts,
+    Answering,
     Host,
     Island,
     Key,
@@ -51,6 +52,7 @@ Apart = Callable[[str, object, int], contextlib.AbstractContextManager[None]]
 _CLASSES: dict[str, type[Table]] = {
     "alerts": Alerts,
     "island": Island,
+    "answers": Answering,
     "sounds": Sounds,
     "open": Opening,
     "watch": Watching,
@@ -69,6 +71,7 @@ _SETS = {
     },
     "phone": Key(kinds.switch, True, "false keeps its cards on the desktop"),
     "sound": Key(kinds.sound, True, "or false, or a file of your own"),
+    "answers": Key(kinds.switch, False, "whether its dialogs can be answered on the island"),
 }
 _HEADING = re.compile(r"\s*\[+\s*(\w+)")
 TABLES = {

@@ -37,7 +37,7 @@ _HINTS = {
     **dict.fromkeys(("priva", "secret", "redact", "detail"), _NEITHER),
     "push": _NO_PUSH,
 }
-_HELD = {"preview": "previews", "phone": "pushes"}
+_HELD = {"preview": "previews", "phone": "pushes", "answers": "answers"}
 
 
 class Salvaged(NamedTuple):
@@ -97,6 +97,8 @@ def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
             mistakes.append(f"{path}: [[rules]] entry {rule.number}: {why}")
             placed.append((rule.number, replace(rule, sets=sets, provider=(), is_precaution=True)))
     placed = [*((rule.number, rule) for rule in found.rules), *placed]
+    if mistakes and found.policy.may_answer:  # Any of them may have been meant to forbid answers.
+        placed.append((inf, Rule(0, {"answers": False}, is_precaution=True)))
     rules = tuple(rule for _, rule in sorted(placed, key=lambda each: each[0]) if rule.sets)
     return Salvaged(replace(found, rules=rules), tuple(mistakes), is_whole)
 

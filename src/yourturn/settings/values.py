@@ -106,6 +106,14 @@ class Island(Table, frozen=True):
     theme: str = _setting("auto", kinds.one_of("auto", "dark", "light"), 'or "dark", or "light"')
 
 
+class Answering(Table, frozen=True):
+    enabled: bool = _setting(
+        _RULES.answers,
+        kinds.switch,
+        "offer Allow once, Deny and a question's options on the island",
+    )
+
+
 class Sounds(Table, frozen=True):
     finished: Path | None = _setting(None, kinds.file, "a file of your own, for a finished turn")
     blocked: Path | None = _setting(None, kinds.file, "a file of your own, for a blocked agent")
@@ -169,6 +177,7 @@ class Script(Table, frozen=True):
 class Settings(Struct, frozen=True, dict=True):
     alerts: Alerts = field(default_factory=Alerts)
     island: Island = field(default_factory=Island)
+    answers: Answering = field(default_factory=Answering)
     sounds: Sounds = field(default_factory=Sounds)
     open: Opening = field(default_factory=Opening)
     watch: Watching = field(default_factory=Watching)
@@ -200,6 +209,7 @@ class Settings(Struct, frozen=True, dict=True):
                 min_turn=alerts.min_turn,
                 preview=alerts.preview,
                 sound=alerts.sound,
+                answers=self.answers.enabled,
             ),
             exceptions=self.rules,
             delay=alerts.delay,

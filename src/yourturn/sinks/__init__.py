@@ -11,6 +11,7 @@ from yourturn.leases.rules import Presence
 from yourturn.leases.values import Command, Event, Happened, Outcome
 from yourturn.model import Card, Push
 from yourturn.notices import Notices, log
+from yourturn.offers import Offer
 from yourturn.settings import Settings
 from yourturn.state.inbox import ReportPermissions, Select, Stop, Summon
 from yourturn.state.snapshot import Snapshot
@@ -45,6 +46,7 @@ class Wanted(Struct, frozen=True):
     away: bool = False
     returning: frozenset[str] = frozenset()  # Leases whose click is still being acted on.
     returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
+    offers: Mapping[str, Offer] = field(default_factory=dict)  # By lease. Only for the island.
 
     @classmethod
     def of(

@@ -11,6 +11,7 @@ from yourturn.paths import Paths
 from yourturn.state import inbox, release, snapshot
 from yourturn.state.snapshot import Published
 from yourturn.system import desktops, pids
+from yourturn.system.desktops import Kind
 from yourturn.terms import Topic
 
 _TIMEOUT = 15.0  # Seconds.
@@ -28,6 +29,13 @@ def reason(monitor: Published) -> str:
     if len(live) < len(monitor.desktop):
         return "is on a desktop that has ended"
     return "is on another desktop" if live else "has no desktop"
+
+
+def leaves_live_desktop(paths: Paths) -> bool:
+    """Whether taking over would move the cards from a display that somebody may be using."""
+    monitor = snapshot.read(paths.snapshot)
+    displays = {each for each in monitor.desktop if each.kind is Kind.DISPLAY} if monitor else set()
+    return any(map(desktops.is_live, displays - set(desktops.current())))
 
 
 def make_way(paths: Paths) -> float | None:

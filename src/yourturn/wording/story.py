@@ -24,6 +24,7 @@ _DECISIONS = {
     "restored": "put on a card without a sound",
     "cancelled": "cancelled",
     "withdrawn": "the alert was withdrawn",
+    "answered": "the answer was sent to the agent",
     "pushed": "sent to the phone",
     "reminded": "sent to the phone again",
 }
@@ -38,6 +39,9 @@ _REASONS = {
     "gone": "its files went away",
     "expired": "it was older than [alerts] fresh_for",
     "acknowledged": "you dismissed or opened it",
+    "allowed": "you allowed it once on the island",
+    "denied": "you denied it on the island",
+    "chosen": "you chose an option on the island",
     "snoozed": "you snoozed it",
     "muted": "alerts were muted",
     "disabled": "alerts were off in the settings",
@@ -123,7 +127,7 @@ def rule(number: int, matches: Mapping[str, Sequence[str]], sets: Mapping[str, o
 
 
 def precaution(number: int, sets: Mapping[str, object]) -> str:
-    what = {"preview": "previewed", "phone": "sent to the phone"}
+    what = {"preview": "previewed", "phone": "sent to the phone", "answers": "answered here"}
     where = f"[[rules]] entry {number}" if number else "The settings file"
     return f"{where} has a mistake, so it is not {' or '.join(what[key] for key in sets)}."
 

@@ -19,6 +19,7 @@ from yourturn.providers.contract import (
     WayBack,
     has_removed_claim,
 )
+from yourturn.providers.program import Program
 from yourturn.providers.records import release
 from yourturn.providers.titles import HOOK, Titles
 from yourturn.structs import replace
@@ -198,6 +199,7 @@ PROVIDER: Provider[Transcript] = Provider(
     ),
     # Keys lie beside the entries.
     claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse, can_collide=True),
+    program=Program(child_variables=frozenset({"CLAUDECODE"})),
     begin=begin,
     fold=fold,
     read=_read,

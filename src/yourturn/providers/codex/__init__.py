@@ -128,6 +128,7 @@ PROVIDER: Provider[Rollout] = Provider(
     count_turns=_count_turns,
     program=Program(
         "codex",
+        child_variables=frozenset({"CODEX_THREAD_ID", "CODEX_SANDBOX"}),
         headless=frozenset({"exec", "e", "sandbox", "login"}),
         server=frozenset({"mcp-server"}),
         daemon=frozenset({"app-server"}),

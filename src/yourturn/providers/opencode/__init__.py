@@ -109,6 +109,7 @@ PROVIDER: Provider[Talk] = Provider(
     side_files=(log.STEPS, log.STARTS),
     program=Program(
         "opencode",
+        child_variables=frozenset({"OPENCODE"}),
         headless=frozenset({"run", "service", "api", "github"}),
         server=frozenset({"serve", "web", "acp"}),
         daemon=frozenset({"--service"}),  # In 2.2.5 it runs every turn, and outlives terminals.

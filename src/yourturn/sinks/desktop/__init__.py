@@ -20,7 +20,7 @@ from yourturn.settings import Settings
 from yourturn.sinks import Request, Sink, Wanted
 from yourturn.sinks.desktop import refusal
 from yourturn.sinks.desktop.chime import Chime
-from yourturn.sinks.desktop.island import Island
+from yourturn.sinks.desktop.island import Answer, Island
 from yourturn.sinks.desktop.notifications import NotificationSink
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
@@ -78,7 +78,9 @@ class DesktopSink(Sink):
         notices: Notices,
         obey: Callable[[Request], None],
         lock: ScreenLock,
+        answer: Answer = lambda offer, verdict: None,
     ) -> None:
+        self._answer = answer
         self._paths, self._ledger, self._notices, self._obey = paths, ledger, notices, obey
         self._system_sink = partial(NotificationSink, ledger, notices, obey, lock=lock)
         self._lock = lock
@@ -187,7 +189,13 @@ class DesktopSink(Sink):
     def _new_island(self) -> Island:
         place = self._paths.state / "island.json"
         return Island(
-            place, self._notices, self._obey, self._fall_back, self._take_over, self._lock
+            place,
+            self._notices,
+            self._obey,
+            self._fall_back,
+            self._take_over,
+            self._lock,
+            self._answer,
         )
 
     def _start_again(self) -> None:

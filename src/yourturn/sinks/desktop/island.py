@@ -11,8 +11,10 @@ import time
 from collections.abc import Callable
 from math import inf
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
+import msgspec
 import psutil
 
 from yourturn import projects, wording
@@ -20,6 +22,7 @@ from yourturn.island import protocol as p
 from yourturn.leases.values import Acknowledge, MarkUnread, Mute, Snooze
 from yourturn.model import Member, WholeNeed
 from yourturn.notices import Notices
+from yourturn.offers import Offer, Verdict
 from yourturn.sinks import Open, Read, Request, Stop, Wanted
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
@@ -27,7 +30,7 @@ from yourturn.system.desk import ScreenLock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
 from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, NeedKind, SessionRef, Topic
-from yourturn.text import abridged_command, gist, plain, visible, visible_lines
+from yourturn.text import abridged_command, gist, plain, visible, visible_lines, without_invisibles
 
 # Seconds that it may take.
 _STARTING = 20.0
@@ -39,6 +42,10 @@ _MOST_STARTS = 2  # After faults of our own. Then notifications are the safer wa
 _MOST_LISTED = 200
 _LONGEST_PREVIEW = 240  # Characters: more than a card has room for.
 _LONGEST_LINE = 2**20  # Bytes.
+
+
+# It is apart from `obey`, which the inbox and the notifications can reach too.
+Answer = Callable[[str, Verdict], None]
 
 
 def command(place: str) -> list[str]:
@@ -57,7 +64,9 @@ class Island(Child[str]):
         failed: Callable[[str], None],
         ready: Callable[[], None] = lambda: None,
         lock: ScreenLock | None = None,
+        answer: Answer = lambda offer, verdict: None,
     ) -> None:
+        self._answer = answer
         self._place, self._notices, self._obey, self._failed = place, notices, obey, failed
         self._ready, self._lock = ready, lock or ScreenLock()
         self._checking: asyncio.Task[None] | None = None
@@ -153,6 +162,8 @@ class Island(Child[str]):
                 self._obey(Snooze(leases, p.SNOOZE_SECONDS))
             case p.DismissClicked(leases):
                 self._obey(Acknowledge(leases))
+            case p.AnswerClicked(offer, verdict):
+                self._answer(offer, verdict)
             case p.UnreadClicked(leases):
                 self._obey(MarkUnread(leases))
             case p.PageOpened(key, lease):
@@ -220,7 +231,8 @@ def _shows_more(old: p.Scene, new: p.Scene) -> bool:
     """Whether it would put words of an agent's on screen that are not there yet."""
 
     def words(scene: p.Scene) -> set[object]:
-        return {(m.lease, m.title, m.preview) for card in scene.cards for m in card.members}
+        shown = {(m.lease, m.title, m.preview) for card in scene.cards for m in card.members}
+        return {*shown, *(offer.id for offer in scene.offers.values())}
 
     is_more = old.locked or new.summons != old.summons or not words(new) <= words(old)
     return is_more and not new.locked
@@ -280,6 +292,7 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
         away=wanted.away,
         summons=summons,
         returned_to=wanted.returned_to,
+        offers={lease: _safe_offer(offer) for lease, offer in wanted.offers.items() if preview},
         note=note,
     )
 
@@ -346,6 +359,18 @@ def _safe(whole: WholeNeed) -> WholeNeed:
     text, diff, prompt = map(visible_lines, (whole.text, whole.diff, whole.prompt))
     files, reason = tuple(map(visible, whole.files)), visible(whole.reason)
     return replace(whole, text=text, diff=diff, prompt=prompt, files=files, reason=reason)
+
+
+@functools.lru_cache(64)
+def _safe_offer(offer: Offer) -> Offer:
+    def safe(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: safe(each) for name, each in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(safe, value))
+        return visible_lines(without_invisibles(value)) if isinstance(value, str) else value
+
+    return msgspec.convert(safe(msgspec.to_builtins(offer)), Offer)
 
 
 def _opaque(folder: str) -> str:

@@ -94,6 +94,8 @@ class Log(Output):
                 self.say(f"Withdrawn: {project} ({event.reason})")
             elif event.name is Happened.HELD:
                 self.say(f"Held: {project} ({event.reason})")
+            elif event.name is Happened.ANSWERED:
+                self.say(f"Answered on the island: {project} ({event.reason})")
             elif event.name in (Happened.PUSHED, Happened.REMINDED):
                 self.say(f"To the phone: {project}")
             elif member and event.lease.card:

@@ -10,7 +10,9 @@ import struct
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from yourturn.model import Process, Session
 from yourturn.notices import Notices
@@ -18,6 +20,9 @@ from yourturn.providers.records import NotUnderstoodError
 from yourturn.sources.codex_daemon import protocol
 from yourturn.sources.codex_daemon.protocol import Threads, Wait
 from yourturn.system import containers, processes
+
+if TYPE_CHECKING:
+    from websockets.asyncio.client import ClientConnection
 
 # Seconds.
 _PAUSES = (0.05, 0.25, 1.0)  # Before each new attempt after a failure.
@@ -88,27 +93,32 @@ def _open(path: str) -> socket.socket:
         return line
 
 
+def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnection"]:
+    from websockets.asyncio.client import connect
+
+    return connect(  # Not `unix_connect`, which the loop lacks on Windows.
+        "ws://localhost/",
+        sock=line,
+        proxy=None,
+        compression=None,
+        ping_interval=None,  # The kernel says when a local peer has gone.
+        open_timeout=None,
+        close_timeout=0.5,
+        max_size=LONGEST_MESSAGE,
+    )
+
+
 async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
     """Tells of the threads, once all are known and after each message, until `tell` says False.
 
     Any other ending raises UnusableError.
     """
-    from websockets.asyncio.client import connect
     from websockets.exceptions import ConnectionClosed, WebSocketException
 
     try:
         async with (
             asyncio.timeout(PATIENCE) as patience,
-            connect(  # Not `unix_connect`, which the loop lacks on Windows.
-                "ws://localhost/",
-                sock=line,
-                proxy=None,
-                compression=None,
-                ping_interval=None,  # The kernel says when a local peer has gone.
-                open_timeout=None,
-                close_timeout=0.5,
-                max_size=LONGEST_MESSAGE,
-            ) as daemon,
+            websocket(line) as daemon,
         ):
             threads, calls = Threads(), [protocol.greeting()]
             while not threads.complete or tell(threads):

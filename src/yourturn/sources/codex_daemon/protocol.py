@@ -1,7 +1,7 @@
-"""All that is said to the daemon, and what its messages mean. Nothing here touches a socket.
+"""All that the listener says to the daemon, and what its messages mean. It touches no socket.
 
 The daemon tells every client when a thread's status changes, so after one look at the loaded
-threads there is only listening to do. A request from the daemon is never answered: the first
+threads there is only listening to do. The listener never answers a request: the first
 answer from any client would settle the person's dialog.
 """
 
@@ -17,7 +17,7 @@ from yourturn.structs import replace
 
 # The daemon puts a client's name in the User-Agent of every session's model requests, and makes
 # the first client their originator. It exempts this name, which its own status probe uses.
-_CLIENT = {"name": "codex_app_server_daemon", "title": "yourturn", "version": "1"}
+CLIENT = {"name": "codex_app_server_daemon", "title": "yourturn", "version": "1"}
 _INITIALIZE, _LIST = "initialize", "thread/loaded/list"
 _READ, _UNSUBSCRIBE = "thread/read", "thread/unsubscribe"
 _FOR_SUBSCRIBERS = ("turn/", "item/")
@@ -50,17 +50,22 @@ _Folded = tuple[Threads, list[Record]]  # With the messages to send.
 
 
 def greeting() -> Record:
-    return _call(_INITIALIZE, clientInfo=_CLIENT)
+    return _call(_INITIALIZE, clientInfo=CLIENT)
 
 
-def fold(old: Threads, data: str | bytes, now: float) -> _Folded:
-    """Raises NotUnderstoodError if what is relied on has changed. Anything else is passed over."""
+def decode(data: str | bytes) -> Record:
     try:
         message = json.loads(data)
     except (ValueError, RecursionError):
         raise NotUnderstoodError("a message is not JSON") from None
     if not isinstance(message, dict):
         raise NotUnderstoodError("a message is not an object")
+    return message
+
+
+def fold(old: Threads, data: str | bytes, now: float) -> _Folded:
+    """Raises NotUnderstoodError if what is relied on has changed. Anything else is passed over."""
+    message = decode(data)
     method = read.string(message, "method")
     if not method:
         return _replied(old, message, now)

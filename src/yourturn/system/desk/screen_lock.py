@@ -26,11 +26,13 @@ class ScreenLock:
             self.is_locked = bool(is_locked)
             self._changed()
 
-    async def check(self) -> None:
-        """If the desktop does not answer in time, the last answer stands."""
+    async def check(self) -> bool:
+        """Returns whether the desktop answered in time. If not, the last answer stands."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_TIMEOUT):
                 self.update(await presence.is_locked())
+                return True
+        return False
 
     async def check_if_changed(self) -> None:
         """For asking often. On macOS and Windows a check is a single cheap call anyway."""

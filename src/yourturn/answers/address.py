@@ -1,0 +1,20 @@
+"""Where the monitor listens for hooks. It loads next to nothing, as every dialog runs the hook."""
+
+import os
+import sys
+import zlib
+
+LONGEST_LINE = 2**22  # Bytes in a request. A longer one gets no verdict.
+_PIPES = "\\\\.\\pipe\\"
+
+
+def of(state: str) -> str:
+    if sys.platform == "win32":
+        return f"{_PIPES}yourturn-{zlib.crc32(os.fsencode(os.path.normcase(state))):x}"
+    return os.path.join(state, "answers.sock")
+
+
+def is_taken(address: str) -> bool:
+    if sys.platform == "win32":  # To ask for the pipe itself would connect to it.
+        return address.removeprefix(_PIPES) in os.listdir(_PIPES)
+    return os.path.exists(address)

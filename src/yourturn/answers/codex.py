@@ -1,0 +1,58 @@
+"""Subscribes to a thread in Codex's daemon, on a connection that lasts as long as its dialog."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+from collections.abc import Callable
+
+from yourturn.answers.asking import Asking
+from yourturn.model import Session
+from yourturn.offers import AgentRequest, Verdict
+from yourturn.providers.codex import requests
+from yourturn.providers.records import NotUnderstoodError, Record
+from yourturn.sources.codex_daemon import connection, dialogs, protocol
+from yourturn.terms import LOCAL, NeedKind
+
+
+def has_channel(session: Session) -> bool:
+    return (session.host, session.provider) == (LOCAL, dialogs.PROVIDER)
+
+
+async def follow(
+    session: Session, lease: str, opened: Callable[[Asking], Callable[[], None]]
+) -> None:
+    """Until it is cancelled or the daemon goes. `opened` returns what to call when one is over."""
+    from websockets.asyncio.server import broadcast
+    from websockets.exceptions import WebSocketException
+
+    assert session.need
+    # The need of an approval is named after the thread that asks, which may be a subagent's.
+    thread = session.need.turn if session.need.kind is NeedKind.APPROVAL else session.id
+    expected = (connection.UnusableError, NotUnderstoodError, WebSocketException)
+    with (
+        contextlib.suppress(*expected, OSError, ValueError, RecursionError),
+        contextlib.ExitStack() as current,
+    ):
+        if not (line := connection.dial(session.profile, connection.contained_daemon(session))):
+            return
+        with line:
+            async with connection.websocket(line) as daemon:
+
+                def send(message: Record, request: AgentRequest, verdict: Verdict) -> None:
+                    reply = json.dumps(requests.reply(message, request, verdict))
+                    broadcast([daemon], reply)  # Unlike `send`, this writes before it returns.
+
+                state, calls = requests.Subscription(thread), [requests.greeting(protocol.CLIENT)]
+                shown = None
+                while not state.is_over:
+                    for call in calls:
+                        await daemon.send(json.dumps(call))
+                    state, calls = requests.fold(state, protocol.decode(await daemon.recv()))
+                    if shown != (shown := state.first):
+                        current.close()
+                        if shown:
+                            answer = functools.partial(send, *shown)
+                            asking = Asking(session.ref, shown[1], answer, lease=lease)
+                            current.callback(opened(asking))

@@ -1,0 +1,94 @@
+"""Which requests may be answered now, and each at most once. Nothing here touches a channel."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from yourturn import offers
+from yourturn.offers import Offer, Verdict
+from yourturn.structs import replace
+from yourturn.terms import NeedKind, SessionRef
+
+# A hook's input does not name its dialog, so the two are matched by time. In seconds.
+EARLIEST = 1.0  # By which a request may come before its dialog.
+_LATEST = 10.0  # By which it may come after.
+
+
+class Dialog(NamedTuple):
+    """The one that a session shows now, by the agent's own evidence."""
+
+    lease: str
+    kind: NeedKind
+    at: float
+    may_answer: bool  # By the settings.
+
+
+class _Entry(Struct, frozen=True):
+    ref: SessionRef
+    offer: Offer
+    at: float
+    lease: str  # Empty until its dialog has been seen. It never changes after that.
+
+
+class Pending:
+    def __init__(self) -> None:
+        self._entries: dict[str, _Entry] = {}  # By the id of their offer.
+        self._ambiguous: dict[SessionRef, str] = {}  # The lease for which two requests came.
+
+    @property
+    def offers(self) -> dict[str, Offer]:
+        """By lease. One that has been answered stays until its dialog has closed."""
+        return {entry.lease: entry.offer for entry in self._entries.values() if entry.lease}
+
+    def add(self, ref: SessionRef, offer: Offer, now: float, lease: str = "") -> None:
+        """A channel that knows which dialog it speaks of gives the `lease`."""
+        self._entries[offer.id] = _Entry(ref, offer, now, lease)
+
+    def close(self, offer: str) -> None:
+        """Its channel has said that it is over, or has gone."""
+        if offer in self._entries and not self._entries[offer].offer.is_sent:
+            del self._entries[offer]
+
+    def settle(self, dialogs: Mapping[SessionRef, Dialog], now: float) -> set[str]:
+        """Matches requests with their dialogs. Returns those that will never get a verdict."""
+        before = set(self._entries)
+        leases = {ref: dialog.lease for ref, dialog in dialogs.items()}
+        self._ambiguous = dict(self._ambiguous.items() & leases.items())
+        matched = (_matched(each, dialogs.get(each.ref), now) for each in self._entries.values())
+        by_session: defaultdict[SessionRef, list[_Entry]] = defaultdict(list)
+        for entry in filter(None, matched):
+            by_session[entry.ref].append(entry)
+        self._entries = {}
+        for ref, entries in by_session.items():
+            unsent = [entry for entry in entries if not entry.offer.is_sent]
+            if len(unsent) > 1 and ref in leases:  # Nothing says which is the dialog's.
+                self._ambiguous[ref] = leases[ref]
+            if ref not in self._ambiguous:
+                self._entries |= {entry.offer.id: entry for entry in unsent or entries}
+        return before - self._entries.keys()
+
+    def answer(self, offer: str, verdict: Verdict) -> str | None:
+        """Returns the lease if the verdict is to be sent. Call `settle` just before."""
+        entry = self._entries.get(offer)
+        if not (entry and entry.lease) or entry.offer.is_sent:
+            return None
+        if not offers.fits(verdict, entry.offer.request):
+            return None
+        self._entries[offer] = replace(entry, offer=replace(entry.offer, is_sent=True))
+        return entry.lease
+
+
+def _matched(entry: _Entry, dialog: Dialog | None, now: float) -> _Entry | None:
+    """The entry with its lease, or as it was if its dialog may still come."""
+    if not dialog:
+        return entry if not entry.lease and abs(now - entry.at) < EARLIEST else None
+    if not dialog.may_answer or dialog.kind is not entry.offer.request.kind:
+        return None
+    if entry.lease:
+        return entry if entry.lease == dialog.lease else None
+    is_its_own = -EARLIEST < entry.at - dialog.at < _LATEST
+    return replace(entry, lease=dialog.lease) if is_its_own else None

@@ -1,0 +1,100 @@
+"""Claude Code's `PermissionRequest` hook: what its input asks, and the output that answers it.
+
+See https://code.claude.com/docs/en/hooks#permissionrequest. The quirks are those of 2.1.358.
+"""
+
+from collections.abc import Iterator
+
+from yourturn import offers
+from yourturn.offers import AgentRequest, Allow, Choose, Deny, Field, Form, Option, Verdict
+from yourturn.providers import edits, fields
+from yourturn.providers import records as read
+from yourturn.providers.records import NotUnderstoodError, Record
+
+EVENT = "PermissionRequest"
+_QUESTION = "AskUserQuestion"
+_SHELLS = ("Bash", "PowerShell")
+_EDITS = {"Edit": ("old_string", "new_string"), "Write": ("content",)}
+# The dialog of a plan also chooses a permission mode, which a plain yes would leave to chance.
+_NOT_YES_OR_NO = ("ExitPlanMode", "EnterPlanMode", "ProposeGoal")
+_UNSANDBOXED = "dangerouslyDisableSandbox"
+# These say nothing of what would be done, or are shown under names of their own.
+_ENVELOPE = {
+    *("session_id", "transcript_path", "prompt_id", "tool_use_id", "hook_event_name", "cwd"),
+    *("permission_mode", "permission_suggestions", "effort", "model", "context_window"),
+    *("agent_type", "tool_name", "tool_input"),
+}
+_DENIED = "The user denied this."
+
+
+def request_of(given: Record) -> AgentRequest | None:
+    """None for a request that cannot be shown whole, or cannot be answered without harm."""
+    # A background subagent's dialog stays hidden for as long as the hook runs.
+    if given.get("hook_event_name") != EVENT or "agent_id" in given:
+        return None
+    try:
+        tool, arguments = read.string(given, "tool_name"), read.part(given, "tool_input")
+        if tool == _QUESTION:
+            return _questions(arguments)
+        if not tool or tool in _NOT_YES_OR_NO:
+            return None
+        folder = Field("Folder", read.string(given, "cwd"))
+        shown = (*_fields(tool, arguments), folder, *fields.others(given, _ENVELOPE))
+        return offers.approval(*shown, takes_reason=True)
+    except NotUnderstoodError:
+        return None
+
+
+def _fields(tool: str, arguments: Record) -> Iterator[Field]:
+    shown: list[str] = []
+    if arguments.get(_UNSANDBOXED) is True:
+        shown.append(_UNSANDBOXED)
+        yield Field("Sandbox", "It asks to run outside the sandbox.", Form.WARNING)
+    if tool in _SHELLS and isinstance(command := arguments.get("command"), str):
+        shown.append("command")
+        yield Field("Command", command, Form.COMMAND)
+    else:
+        yield Field("Tool", tool)
+    change = {name: arguments.get(name) for name in ("file_path", *_EDITS.get(tool, ()))}
+    is_edit = tool in _EDITS and all(isinstance(value, str) for value in change.values())
+    if is_edit and (diff := edits.diff(tool, change)):
+        shown += change
+        name = "Change" if tool == "Edit" else "Content, in place of any that the file has"
+        yield Field("File", str(change["file_path"]))
+        yield Field(name, diff, Form.DIFF)
+    yield from fields.others(arguments, shown)
+
+
+def _questions(arguments: Record) -> AgentRequest | None:
+    asked = [
+        offers.Question(
+            read.string(question, "question"),
+            tuple(map(_option, read.parts(question, "options"))),
+            read.string(question, "header"),
+            question.get("multiSelect") is True,
+        )
+        for question in read.parts(arguments, "questions")
+    ]
+    # An answer names its question by the text.
+    return offers.questions(*asked) if len({each.text for each in asked}) == len(asked) else None
+
+
+def _option(option: Record) -> Option:
+    about = (read.string(option, name) for name in ("description", "preview"))
+    return Option(read.string(option, "label"), "\n".join(filter(None, about)))
+
+
+def output(given: Record, request: AgentRequest, verdict: Verdict) -> Record:
+    decision: Record
+    match verdict:
+        case Allow():
+            decision = {"behavior": "allow"}
+        case Deny(reason):
+            message = f"{_DENIED} They said: {reason}" if reason.strip() else _DENIED
+            decision = {"behavior": "deny", "message": message}
+        case Choose():
+            chosen = zip(request.questions, offers.labels(verdict, request), strict=True)
+            answers = {question.text: ", ".join(labels) for question, labels in chosen}
+            answered = {**read.part(given, "tool_input"), "answers": answers}
+            decision = {"behavior": "allow", "updatedInput": answered}
+    return {"hookSpecificOutput": {"hookEventName": EVENT, "decision": decision}}
