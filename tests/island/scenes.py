@@ -4,6 +4,7 @@ import time
 
 from yourturn import wording
 from yourturn.island.protocol import Scene, SceneCard, SceneMember, SceneSession, Subject
+from yourturn.offers import Offer
 from yourturn.terms import NeedKind, State
 
 WANTS = {
@@ -66,3 +67,10 @@ def apart(**needs):
 
 def working(count=1, **flags):
     return Scene(sessions=tuple(session(f"p{number}") for number in range(count)), **flags)
+
+
+def asking(request, project="api", offer="offer", **flags):
+    """A scene with one card, whose request can be answered."""
+    waiting = session(project, request.kind, title="Ship the refunds", preview="A guess")
+    offers = {waiting.lease: Offer(offer, request)}
+    return Scene(sessions=(waiting,), cards=(card(member(waiting)),), offers=offers, **flags)

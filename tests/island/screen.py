@@ -15,7 +15,7 @@ from itertools import groupby
 from tests.support.waiting import until
 from yourturn.island import card, layout, page, rows
 from yourturn.island.geometry import Rect
-from yourturn.island.panel import ARMING
+from yourturn.island.panel import ARMING, BUTTON_HEIGHT
 from yourturn.island.theme import THEMES, Ink
 
 # For `require(**PROGRAMS)`.
@@ -23,6 +23,7 @@ PROGRAMS = {"xdotool": "xdotool", "convert": "imagemagick", "xclip": "xclip"}
 PATIENCE = 30  # seconds
 
 _MAIN_COLOURS = {theme[Ink.MAIN_BUTTON] for theme in THEMES.values()}
+_ALLOW_COLOURS = {theme[Ink.APPROVAL] for theme in THEMES.values()}
 _SURFACES = {theme[Ink.SURFACE] for theme in THEMES.values()}
 _PROBE = card.MARGIN + 14  # A column that crosses the main button, left of its label.
 
@@ -55,20 +56,31 @@ class Screen:
 
     def main_button(self):
         """A point on a card's return action, once that is fully drawn, or None."""
+        return self._button(_MAIN_COLOURS, card.WIDTH)
+
+    def allow_button(self):
+        """The same for Allow, on a card or a page, if it is enabled."""
+        return self._button(_ALLOW_COLOURS, card.WIDTH, page.WIDTH)
+
+    def wait_for_allow(self):
+        self.point(0, 0)
+        return until(self.allow_button, "Allow on the island")
+
+    def _button(self, colours, *widths):
         window = self.window()
-        if not window or window.width != card.WIDTH:
+        if not window or window.width not in widths:
             return None
         x, y = window.x + _PROBE, window.y
         for colour, run in groupby(self.pixels(Rect(x, y, 1, window.height))[:: self._scale**2]):
             length = len(list(run))
-            if colour in _MAIN_COLOURS and length >= card.BUTTON_HEIGHT - 6:
+            if colour in colours and length >= BUTTON_HEIGHT - 6:
                 return x, y + length // 2
             y += length
         return None
 
     def wait_for_card(self):
         """Waits for a card that has a return action, and returns the window's rectangle."""
-        self._main_button()
+        self.wait_for_main_button()
         return self.window()
 
     def wait_for_pill(self):
@@ -82,8 +94,8 @@ class Screen:
 
     def open_page(self):
         """Opens that of the card in front, and returns the window's rectangle."""
-        x, y = self._main_button()
-        self.click(x, y - card.BUTTON_HEIGHT / 2 - 10 - card.SHOW_ALL_HEIGHT / 2)
+        x, y = self.wait_for_main_button()
+        self.click(x, y - BUTTON_HEIGHT / 2 - 10 - card.SHOW_ALL_HEIGHT / 2)
         return self.wait_for_page()
 
     def text_area(self):
@@ -104,7 +116,7 @@ class Screen:
         until(lambda: not self.window(), "the island leave")
 
     def click_main(self):
-        self.press(*self._main_button())
+        self.press(*self.wait_for_main_button())
 
     def click_snooze(self):
         self.press(*self.side_button(1.5))
@@ -113,7 +125,7 @@ class Screen:
         self.press(*self.side_button(0.5))
 
     def side_button(self, from_the_right):
-        x, y = self._main_button()
+        x, y = self.wait_for_main_button()
         return x - _PROBE + card.WIDTH - card.MARGIN - from_the_right * card.SIDE_BUTTON_WIDTH, y
 
     def point(self, x, y):
@@ -147,6 +159,6 @@ class Screen:
 
         return until(drawn, what)
 
-    def _main_button(self):
+    def wait_for_main_button(self):
         self.xdotool("mousemove", 0, 0)  # A button changes colour under the pointer.
         return until(self.main_button, "a card on the island")

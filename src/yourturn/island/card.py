@@ -1,9 +1,19 @@
 """Lays out the card in front, and a line for each that waits behind it."""
 
-from yourturn.island import labels
+from yourturn.island import answering, labels
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
-from yourturn.island.panel import LINE, Box, Button, Command, Label, Sheet, ShowMenu
+from yourturn.island.panel import (
+    BUTTON_HEIGHT,
+    GAP,
+    LINE,
+    Box,
+    Button,
+    Command,
+    Label,
+    Sheet,
+    ShowMenu,
+)
 from yourturn.island.protocol import (
     SNOOZE_SECONDS,
     DismissClicked,
@@ -30,13 +40,13 @@ from yourturn.text import plain
 
 WIDTH = 400
 MARGIN = 14
-BUTTON_HEIGHT = 30
 SIDE_BUTTON_WIDTH = 86
 OTHER_HEIGHT = 26
 SHOW_ALL_HEIGHT = 26
-GAP = 8
 _BADGE = 38
 INDENT = MARGIN + _BADGE + 11
+_PADDING = 11  # Of the well.
+_ROOM = WIDTH - 2 * (MARGIN + _PADDING)
 _LEAST_TITLE = 60
 _MOST_PREVIEW_LINES = 3
 _MOST_OTHERS = 3  # Lines. Nobody asked for a card to cover their work.
@@ -48,11 +58,20 @@ def lay_out(sheet: Sheet, view: IslandView, now: float, top: float) -> float:
     leader, at = members[0], len(sheet.items)
     is_over = leader.lease not in leases
     y = _leader(sheet, leader, view.scene, top, is_over) + 10
-    y = _quote(sheet, leader, view.scene, y, is_over)
+    offer = None if leader.is_withheld else leader.offer
+    request = offer and answering.short_form(offer.request, sheet.ruler, _ROOM)
+    if request:
+        y = _request(sheet, leader, view.scene, request, y, is_over)
+    else:
+        y = _quote(sheet, leader, view.scene, y, is_over)
     if not is_over:
         click = OpenClicked(leader.key) if leader.action else Fold()
         name = plain(leader.action) or "Show sessions"
         sheet.items.insert(at, Button(Rect(0, top, WIDTH, y - top), name, click, lights=False))
+    if offer and request:
+        area = Rect(MARGIN, y, WIDTH - 2 * MARGIN, 0)
+        shown_on = Sheet(sheet.ruler) if is_over else sheet
+        y = answering.on_card(shown_on, offer, view.scene, leader.lease, area) + GAP
     live = tuple(member.lease for member in members if member.lease in leases)
     y = _buttons(sheet, leader, live, y, is_over)
     # Below the buttons, which stay put when it becomes known.
@@ -107,19 +126,15 @@ def _words(member: SceneMember, scene: Scene) -> tuple[str, str]:
 def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
     """The conversation's own words go in a well, apart from ours."""
     title, (preview, options) = labels.title(leader, scene), _words(leader, scene)
-    if not labels.preview(
-        leader, scene
-    ):  # A well with one line in it looks like a field to type in.
-        if not title:
+    if not (labels.preview(leader, scene) or leader.offer):
+        if not title:  # A well with one line in it would look like a field to type in.
             return y + 2
         sheet.text(INDENT, y, title, BODY, Ink.FAINT, room=WIDTH - MARGIN - INDENT)
         return y + LINE + 2
-    padding = 11
-    room = WIDTH - 2 * (MARGIN + padding)
     is_command = leader.is_command
     wrap = sheet.ruler.wrap
     parts = [
-        (whole, cut(whole, font, room, most), font, ink)
+        (whole, cut(whole, font, _ROOM, most), font, ink)
         for whole, cut, font, most, ink in (
             (title, wrap, MEDIUM, 1, Ink.TEXT),
             (preview * is_command, sheet.command, CODE, _MOST_PREVIEW_LINES, Ink.SOFT),
@@ -130,23 +145,50 @@ def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: b
     ]
     gap = 2
     height = sum(len(lines) * LINE + gap for _, lines, _, _ in parts) + 10 * bool(parts)
-    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
-    sheet.add(Box(well, Ink.WELL, 12))
-    if not is_over:
-        strip = Rect(well.x, well.y + height, well.width, SHOW_ALL_HEIGHT)
-        sheet.add(Button(strip, labels.SHOW_ALL, OpenPage(leader.lease), 12))
-        is_cut = not preview or any("…" in line for _, lines, _, _ in parts for line in lines)
-        accent = text_ink_of(Mark(leader.need)) if is_cut else None
-        sheet.more(strip, labels.SHOW_ALL, Mark.EXPAND, accent)
+    is_cut = not preview or any("…" in line for _, lines, _, _ in parts for line in lines)
+    label = labels.SHOW_ALL + " to answer" * bool(leader.offer)
+    well = _well(sheet, leader, y, height, "" if is_over else label, is_cut or bool(leader.offer))
     y += 8 + LINE / 2
     for whole, lines, font, ink in parts:
         flipped = labels.right_to_left(whole)
-        x = well.right - padding if flipped else well.x + padding
+        x = well.right - _PADDING if flipped else well.x + _PADDING
         for line in lines:
             sheet.text(x, y, line, font, ink, align=flipped, right_to_left=flipped)
             y += LINE
         y += gap
     return well.bottom + 10
+
+
+def _request(
+    sheet: Sheet,
+    leader: SceneMember,
+    scene: Scene,
+    request: list[answering.Line],
+    y: float,
+    is_over: bool,
+) -> float:
+    """Above buttons that answer, the request itself stands in place of the preview."""
+    title = labels.title(leader, scene)
+    top = y + 8 + (LINE + 2) * bool(title)
+    height = top - y + len(request) * LINE + 4
+    well = _well(sheet, leader, y, height, "" if is_over else labels.SHOW_ALL, False)
+    sheet.add(Label(well._replace(height=height), answering.spoken(request)))
+    sheet.text(well.x + _PADDING, y + 8 + LINE / 2, title, MEDIUM, Ink.TEXT, room=_ROOM)
+    answering.write(sheet, request, well.x + _PADDING, top)
+    return well.bottom + 10
+
+
+def _well(
+    sheet: Sheet, leader: SceneMember, y: float, height: float, label: str, has_more: bool
+) -> Rect:
+    """Below text of that height, it has a strip with that label, which opens the page."""
+    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
+    sheet.add(Box(well, Ink.WELL, 12))
+    if label:
+        strip = Rect(well.x, well.y + height, well.width, SHOW_ALL_HEIGHT)
+        sheet.add(Button(strip, label, OpenPage(leader.lease), 12))
+        sheet.more(strip, label, Mark.EXPAND, text_ink_of(Mark(leader.need)) if has_more else None)
+    return well
 
 
 def _buttons(

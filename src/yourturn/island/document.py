@@ -1,13 +1,14 @@
-"""What a page says of a whole need, and in what order."""
+"""What a page says of a whole need or of a request, and in what order."""
 
 import re
 from collections.abc import Iterator
 
 from yourturn.island import labels, markdown
-from yourturn.island.blocks import Block, Run, Span, Style, Table, verbatim
+from yourturn.island.blocks import Block, Run, Span, Style, Table, safe, verbatim
 from yourturn.island.protocol import Scene
 from yourturn.island.view import Page
 from yourturn.model import WholeNeed
+from yourturn.offers import AgentRequest, Form, Offer, Question
 from yourturn.terms import NeedKind
 from yourturn.wording.whole import FILES, PROMPT, notes
 
@@ -19,9 +20,16 @@ _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _SIGNS = {"+": Style.ADDED, "-": Style.REMOVED, "@": Style.HUNK, "\\": Style.HUNK}
 
 
-def content(page: Page, scene: Scene) -> WholeNeed | None:
+Content = WholeNeed | Offer
+
+
+def content(page: Page, scene: Scene) -> Content | None:
     """What the page shows now."""
-    if page.whole or page.is_over:
+    if page.is_over:
+        return None
+    if page.offer:
+        return Offer(page.offer.id, page.offer.request)  # It is the same text once it is sent.
+    if page.whole:
         return page.whole
     subject = page.subject
     kind, preview = subject.need or NeedKind.FINISHED, labels.preview(subject, scene)
@@ -29,8 +37,49 @@ def content(page: Page, scene: Scene) -> WholeNeed | None:
     return WholeNeed(kind, preview, is_markdown=is_plan, reason="Reading the rest…")
 
 
-def blocks(whole: WholeNeed) -> Iterator[Block | Table]:
+def copied(shown: Content) -> str:
+    """What Copy takes when nothing is selected: the agent's own text, without our labels."""
+    if isinstance(shown, WholeNeed):
+        return safe(shown.diff or shown.text)
+    main = [each.text for each in shown.request.fields if each.form in (Form.COMMAND, Form.DIFF)]
+    everything = (f"{b.marker} {b.runs[0].text}".lstrip() for b in _request(shown.request))
+    return safe("\n".join(main or everything))
+
+
+def blocks(shown: Content) -> Iterator[Block | Table]:
     """They are made one at a time, so that a long text can be shown before all of it is ready."""
+    return _request(shown.request) if isinstance(shown, Offer) else _whole(shown)
+
+
+def _request(request: AgentRequest) -> Iterator[Block]:
+    """No line is left out, and nothing is read as Markdown."""
+    for field in request.fields:
+        if field.form is Form.WARNING:
+            yield from verbatim(field.text, Style.NOTE, _GAP)
+            continue
+        yield from verbatim(field.name, Style.LABEL, _GAP)
+        if field.form is Form.DIFF:
+            yield from _diff(field.text.removesuffix("\n"), 2)
+        else:
+            style = Style.COMMAND if field.form is Form.COMMAND else Style.CONTEXT
+            yield from verbatim(field.text, style, 2)
+    for question in request.questions:
+        yield from _question(question)
+
+
+def _question(question: Question) -> Iterator[Block]:
+    about = " · ".join(filter(None, (question.header, "Choose any" * question.takes_several)))
+    if about:
+        yield from verbatim(about, Style.LABEL, _PART_GAP)
+    yield from verbatim(question.text, Style.PROSE, 2 if about else _PART_GAP)
+    for number, option in enumerate(question.options, 1):
+        first, *rest = verbatim(option.label, Style.HEADING, 6, 1)
+        yield from (first._replace(marker=f"{number}."), *rest)
+        if option.description:
+            yield from verbatim(option.description, Style.ASIDE, depth=1)
+
+
+def _whole(whole: WholeNeed) -> Iterator[Block | Table]:
     text, diff, prompt, files = parts = [
         each.replace("\r\n", "\n").strip("\n")
         for each in (whole.text, whole.diff, whole.prompt, "\n".join(whole.files))
@@ -80,10 +129,9 @@ def _questions(text: str) -> Iterator[Block]:
             yield block
 
 
-def _diff(diff: str) -> Iterator[Block]:
+def _diff(diff: str, gap: int = _GAP) -> Iterator[Block]:
     """A hunk says how long it is, which tells a removed `-- comment` from a file's name."""
     old = new = 0
-    gap = _GAP
     for line in diff.split("\n"):
         style = _SIGNS.get(line[:1], Style.CONTEXT)
         if hunk := _HUNK.match(line):

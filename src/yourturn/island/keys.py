@@ -13,7 +13,9 @@ from yourturn.island.protocol import (
     SnoozeClicked,
     UnreadClicked,
 )
-from yourturn.island.view import ClosePage, Filter, Fold, IslandView, OpenPage, Step
+from yourturn.island.view import ClosePage, Filter, Fold, IslandView, OpenPage, Page, Step
+from yourturn.offers import LONGEST_REASON
+from yourturn.structs import replace
 
 _LONGEST_FILTER = 60  # Characters.
 _ENTER = ("Return", "Enter")
@@ -27,6 +29,7 @@ _MOVES = {
     "End": (Step(_ALL_ROWS), TextAction.TO_END),
     "Home": (Step(-_ALL_ROWS), TextAction.TO_START),
 }
+_ANSWERS = ("Y", "N", "R", "Backspace", *"123456789")
 _ROW_HINTS = {"D": "dismiss", "S": "snooze", "M": "mute", "U": "mark unread"}
 # Qt calls the Command key Ctrl on macOS.
 _CLIPBOARD = {"Ctrl+C": TextAction.COPY, "Ctrl+A": TextAction.SELECT_ALL}
@@ -37,13 +40,21 @@ class Key(NamedTuple):
     text: str = ""  # What it would type.
     is_repeat: bool = False
 
+    @property
+    def is_text(self) -> bool:
+        return bool(self.text) and self.text.isprintable()
+
 
 def hints(view: IslandView) -> list[dict[str, str]]:
     """Lines that name each key, with what it does."""
+    if view.page and view.is_typing_reason:
+        return [{"Enter": "deny", "Esc": "stop typing"} if _can_answer(view) else {"Esc": "close"}]
     if view.cursor is None:
         return []
     if view.page:
         rest = {} if view.page.is_over else {"↑↓": "scroll", "Enter": "go there", **_ROW_HINTS}
+        if _can_answer(view):
+            rest = {"↑↓": "scroll", "Enter": "go there", **_answer_hints(view.page)}
         return [{"Space": "show less", **rest}]
     if view.is_typing:
         return [{"↑↓": "choose", "Enter": "keep the filter", "Esc": "clear it"}]
@@ -51,7 +62,40 @@ def hints(view: IslandView) -> list[dict[str, str]]:
     return [first, {**_ROW_HINTS, "/": "filter"}]
 
 
+def _can_answer(view: IslandView) -> bool:
+    page = view.page
+    offer = view.scene.offers.get(page.subject.lease) if page and not page.is_over else None
+    return bool(page and offer and offer.id == page.draft.offer and not offer.is_sent)
+
+
+def _answer_hints(page: Page) -> dict[str, str]:
+    assert page.offer
+    request = page.offer.request
+    if not request.questions:
+        allow = {} if request.cut else {"Y": "allow once"}
+        return {**allow, "N": "deny", **({"R": "give a reason"} if request.takes_reason else {})}
+    question = request.questions[len(page.draft.answered)]
+    choose = {f"1\N{EN DASH}{len(question.options)}": "choose"}
+    return choose | ({"Y": "go on"} if question.takes_several else {})
+
+
+def answer(view: IslandView, key: Key) -> str:
+    """The key of the page's button that this presses, if it is one of those that answer."""
+    if key.is_repeat or not _can_answer(view):
+        return ""
+    if view.is_typing_reason:
+        return "N" if key.name in _ENTER else ""
+    # A keyboard that only a selection took may bring keys that were meant for another window.
+    return key.name if view.cursor is not None and key.name in _ANSWERS else ""
+
+
 def commands(view: IslandView, key: Key) -> list[Command]:
+    """What a key does that gives no `answer`."""
+    if view.page and view.is_typing_reason:
+        draft = view.page.draft
+        if key.name in ("Esc", *_ENTER):
+            return [ClosePage() if view.page.is_over else replace(draft, is_typing=False)]
+        return [replace(draft, reason=_edited(draft.reason, key)[:LONGEST_REASON])]
     if view.page:
         if key.name in _CLIPBOARD:
             return [_CLIPBOARD[key.name]]
@@ -77,13 +121,14 @@ def commands(view: IslandView, key: Key) -> list[Command]:
 
 
 def _typed(text: str, key: Key) -> Filter | None:
-    if key.name == "Backspace":
-        return Filter(text[:-1], is_typing=True)
     if key.name in ("Esc", *_ENTER):
         return Filter("" if key.name == "Esc" else text, is_typing=False)
-    if key.text and key.text.isprintable():
-        return Filter((text + key.text)[:_LONGEST_FILTER], is_typing=True)
-    return None
+    edited = _edited(text, key)[:_LONGEST_FILTER]
+    return Filter(edited, is_typing=True) if key.is_text or key.name == "Backspace" else None
+
+
+def _edited(text: str, key: Key) -> str:
+    return text[:-1] if key.name == "Backspace" else text + key.text * key.is_text
 
 
 def _on_row(row: SceneSession, scene: Scene, name: str) -> list[Command]:

@@ -125,6 +125,14 @@ class X11(WindowSystem):
         # While a Wayland window has the keyboard, XWayland can name a stand-in of one pixel.
         return Rect(*self._corner(window), width.value, height.value) if width.value > 1 else None
 
+    def is_pressed(self) -> bool:
+        if not self._display:
+            return False
+        held = c_uint()
+        results = (c_ulong(), c_ulong(), c_int(), c_int(), c_int(), c_int(), held)
+        self._xlib.XQueryPointer(self._display, self._root, *map(ctypes.byref, results))
+        return bool(held.value & 0x700)  # Button1Mask to Button3Mask.
+
     def _active(self) -> c_ulong:
         active = self._numbers(self._root, b"_NET_ACTIVE_WINDOW") if self._display else []
         return c_ulong(active[0] if active else 0)

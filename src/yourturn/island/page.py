@@ -1,10 +1,12 @@
 """Lays out what surrounds a page's text: whose it is above, and what can be done below."""
 
-from yourturn.island import card, labels
-from yourturn.island.card import BUTTON_HEIGHT, GAP, INDENT, MARGIN, OTHER_HEIGHT
+import math
+
+from yourturn.island import answering, card, labels
+from yourturn.island.card import INDENT, MARGIN, OTHER_HEIGHT
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
-from yourturn.island.panel import LINE, Box, Button, Command, Sheet, TextAction
+from yourturn.island.panel import BUTTON_HEIGHT, GAP, LINE, Box, Button, Command, Sheet, TextAction
 from yourturn.island.protocol import (
     SNOOZE_SECONDS,
     DismissClicked,
@@ -42,10 +44,14 @@ def lay_out(
 ) -> tuple[float, Rect | None]:
     """Returns where it ends, and where its text goes."""
     y = _heading(sheet, page, view.scene, y) + 10
-    room = bottom - y - (10 + BUTTON_HEIGHT + MARGIN + _NEWCOMER_HEIGHT) - 4
-    height = round(max(min(page.text_height, room, MOST_TEXT), _LEAST_TEXT))
-    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + 4)
-    end = well.bottom + 10 + BUTTON_HEIGHT
+    answers = answering.height_on_page(page.offer) + GAP if page.offer else 0
+    room = bottom - y - (10 + answers + BUTTON_HEIGHT + MARGIN + _NEWCOMER_HEIGHT) - 4
+    room = min(room, MOST_TEXT)
+    has_status = page.offer and (page.text_height > room or page.offer.request.cut)
+    status = answering.STATUS_HEIGHT if has_status else 0
+    height = math.ceil(max(min(page.text_height, room - status), _LEAST_TEXT))
+    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + 4 + status)
+    area, end = well._replace(height=height + 4), well.bottom + 10 + answers + BUTTON_HEIGHT
     if page.is_over:
         well = well._replace(height=end - y)
     sheet.add(Box(well, Ink.WELL, 12))
@@ -53,9 +59,14 @@ def lay_out(
         said = labels.over(page.subject, view.scene)
         sheet.text(*well.centre, said, MEDIUM, Ink.SOFT, align=0.5)
     else:
-        _buttons(sheet, view, page, well.bottom + 10)
+        if page.offer and status:
+            answering.status(sheet, page, page.offer, well._replace(y=area.bottom, height=status))
+        if page.offer:
+            below = well._replace(y=well.bottom + 10, height=answers - GAP)
+            answering.on_page(sheet, view.scene, page, page.offer, below)
+        _buttons(sheet, view, page, end - BUTTON_HEIGHT)
     y = _newcomer(sheet, view, page, now, end + MARGIN)
-    return y, None if page.is_over else well.inset(2)
+    return y, None if page.is_over else area.inset(2)
 
 
 def _heading(sheet: Sheet, page: Page, scene: Scene, y: float) -> float:

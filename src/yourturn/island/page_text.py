@@ -5,13 +5,25 @@ import time
 from collections.abc import Iterator
 from math import inf
 
-from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import (
+    QEvent,
+    QMimeData,
+    QObject,
+    QPoint,
+    QPointF,
+    QRect,
+    QRectF,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import (
     QColor,
     QGuiApplication,
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QRegion,
     QTextBlock,
     QTextCursor,
     QTextOption,
@@ -20,11 +32,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractSlider, QFrame, QTextEdit
 
 from yourturn.island import document, fonts, page
-from yourturn.island.blocks import LONGEST_BLOCK, Block, Style, Table, safe
+from yourturn.island.blocks import LONGEST_BLOCK, Block, Style, Table
 from yourturn.island.panel import LINE, TextAction
 from yourturn.island.theme import CODE, Ink, Theme
 from yourturn.island.typeset import BAND_PADDING, CONTINUES, LOOKS, PADDING, STYLE, Typesetter
-from yourturn.model import WholeNeed
 
 _SLICE = 0.012  # Seconds of filling, after which the island's other work has its turn.
 _BATCH = 25  # Blocks, at most.
@@ -46,6 +57,7 @@ class PageText(QTextEdit):
     touched = Signal(QPointF)  # By the pointer, at that place on the screen.
     selected = Signal()  # With the mouse.
     menu_asked = Signal()
+    all_shown = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,7 +80,8 @@ class PageText(QTextEdit):
         for part in (self.viewport(), self.verticalScrollBar()):
             part.setMouseTracking(True)
             part.installEventFilter(self)
-        self._whole: WholeNeed | None = None
+        self._content: document.Content | None = None
+        self._shown = QRegion()  # One pixel wide: the rows of the text that have been painted.
         self._theme: Theme = {}
         self._rest: Iterator[Block | Table] = iter(())
         self._filling = QTimer(self, interval=0)
@@ -78,17 +91,24 @@ class PageText(QTextEdit):
     def wanted_height(self) -> float:
         return inf if self._filling.isActive() else self._height()
 
-    def follow(self, whole: WholeNeed | None, theme: Theme) -> None:
-        """Without a need it keeps nothing of the last."""
-        if whole == self._whole and (theme is self._theme or not whole):
+    @property
+    def is_all_shown(self) -> bool:
+        """A jump to its end is not enough: every line must have been painted."""
+        return not self._filling.isActive() and self._unshown().isEmpty()
+
+    def follow(self, content: document.Content | None, theme: Theme) -> None:
+        """Without content it keeps nothing of the last."""
+        is_same = content == self._content
+        if is_same and (theme is self._theme or not content):
             return
-        scrolled = self.verticalScrollBar().value() if whole == self._whole else 0
+        scrolled = self.verticalScrollBar().value() if is_same else 0
         if theme is not self._theme:
             self._dress(theme)
-        self._whole, self._theme = whole, theme
+        self._content, self._theme = content, theme
+        self._shown = self._shown if is_same else QRegion()
         self.clear()
         self._typesetter = Typesetter(self.document(), theme)
-        self._rest = document.blocks(whole) if whole else iter(())
+        self._rest = document.blocks(content) if content else iter(())
         self._filling.start()
         while self._filling.isActive() and self._height() <= scrolled + page.MOST_TEXT:
             self._add_batch()
@@ -101,9 +121,11 @@ class PageText(QTextEdit):
             self.verticalScrollBar().triggerAction(_MOVES[action])
         elif action is TextAction.SELECT_ALL:
             self.selectAll()
-        elif whole := self._whole:
+        elif action is TextAction.TO_UNSHOWN:
+            self.verticalScrollBar().setValue(self._unshown().boundingRect().top() - LINE)
+        elif self._content:
             # Not `copy()`, whose data would be a Python object that outlives the interpreter.
-            QGuiApplication.clipboard().setText(self._selection() or safe(whole.diff or whole.text))
+            QGuiApplication.clipboard().setText(self._selection() or document.copied(self._content))
             return True
         return False
 
@@ -127,6 +149,10 @@ class PageText(QTextEdit):
 
     def _height(self) -> float:
         return self.document().size().height()
+
+    def _unshown(self) -> QRegion:
+        text = QRegion(0, PADDING, 1, max(int(self._height()) - 2 * PADDING, 1))
+        return text.subtracted(self._shown)
 
     def _dress(self, theme: Theme) -> None:
         self.setStyleSheet(f"""
@@ -155,6 +181,11 @@ class PageText(QTextEdit):
             while block.isValid() and (rect := self._rect(block)).top() < top + self.height():
                 block = self._paint_band(painter, block, rect.translated(0, -top)).next()
         super().paintEvent(event)
+        before, painted = self.is_all_shown, event.rect()
+        if painted.width() == self.viewport().width():  # It is narrower while the page unfolds.
+            self._shown += QRect(0, top + painted.top(), 1, painted.height())
+        if self.is_all_shown and not before:
+            self.all_shown.emit()
 
     def _paint_band(self, painter: QPainter, block: QTextBlock, rect: QRectF) -> QTextBlock:
         """Returns the last block that the band covers."""

@@ -17,6 +17,8 @@ from yourturn.text import abridged, abridged_command, gist, plain
 
 ARMING = 0.6  # Seconds in which a click on a new button was meant for what was there before.
 LINE = 18  # Pixels from one line of text to the next.
+BUTTON_HEIGHT = 30
+GAP = 8  # Between buttons.
 _LEAST_BRANCH = 10  # Characters. Cut any shorter, it could not be recognised.
 
 
@@ -38,6 +40,7 @@ class TextAction(Enum):
     PAGE_DOWN = auto()
     TO_START = auto()
     TO_END = auto()
+    TO_UNSHOWN = auto()  # The first part that has not been on show.
 
 
 Command = Request | Change | ShowMenu | TextAction
@@ -71,6 +74,8 @@ class Button(Struct, frozen=True):
     radius: float = 0
     fill: Ink | None = None
     lights: bool = True  # Under the pointer.
+    answers: str = ""  # Names the request, or the question in it, to which it gives an answer.
+    key: str = ""  # The key that presses it.
 
 
 class Label(Struct, frozen=True):

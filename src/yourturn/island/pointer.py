@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
@@ -14,6 +14,8 @@ _POLL_MS = 50  # Shorter than a click.
 class Pointer(QObject):
     """Makes up the moves and leaves that Qt drops, and closes a menu on a click elsewhere."""
 
+    pressed_elsewhere = Signal()
+
     def __init__(self, system: WindowSystem, window: QWidget, menus: Sequence[QMenu]) -> None:
         super().__init__()
         self._system, self._window, self._menus = system, window, menus
@@ -24,11 +26,11 @@ class Pointer(QObject):
         for menu in menus:
             menu.aboutToShow.connect(self.wake)
 
-    def follow(self, *, is_unfolded: bool) -> None:
-        """The pill alone is not worth the wake-ups."""
-        self._is_wanted = is_unfolded and not self._system.hovers
-        if self._is_wanted:
-            self.wake()
+    def follow(self, *, is_unfolded: bool, is_typing: bool = False) -> None:
+        """The pill alone is not worth the wake-ups. Typing must end with a click elsewhere."""
+        self._is_wanted = is_typing or (is_unfolded and not self._system.hovers)
+        if self._is_wanted and not self._timer.isActive():
+            self._timer.start()
 
     def wake(self) -> None:
         if not (self._timer.isActive() or self._system.closes_menus):
@@ -42,6 +44,7 @@ class Pointer(QObject):
         if is_pressed and not under:
             for menu in menus:
                 menu.close()
+            self.pressed_elsewhere.emit()
         if not self._system.hovers and not is_pressed:  # A drag does arrive.
             self._move(under, at)
         if not (self._is_wanted or menus or self._last[0]):

@@ -29,6 +29,7 @@ from yourturn.island.page_text import PageText
 from yourturn.island.panel import Command, ShowMenu, TextAction
 from yourturn.island.pointer import Pointer
 from yourturn.island.protocol import (
+    AnswerClicked,
     DismissClicked,
     OpenClicked,
     PageClosed,
@@ -54,6 +55,9 @@ _UNASKED_MS = 10_000  # The same, for a list to which the pointer has yet to com
 _KEYBOARD_MS = 60_000  # Without a key. While we have the keyboard, X11 cannot lock the screen.
 _READING_MS = 120_000  # A page closes this long after the last key or the pointer's leaving.
 _SELECTING_MS = 3000  # A selection keeps the keyboard for this long after the pointer has left.
+# Any program can open the list, and so take the keyboard from someone in mid-sentence. No key
+# answers for this long after one that meant nothing here.
+_STRAY_MS = 3000
 _OPENING_MS = 80  # A page waits so long for its text, which gives it its height.
 _RESTING_MS = 30_000  # A pointer that is still for so long has been left there.
 _PARKED_MS = 5000  # The same, if it was there before the window.
@@ -84,6 +88,7 @@ class Presenter(QObject):
         self._rest_timer = self._timer(0, self._let_go)
         self._tick_timer = self._timer(0, self._tick)
         self._opening_timer = self._timer(_OPENING_MS, self._refresh)
+        self._stray_timer = self._timer(_STRAY_MS, lambda: None)
         self._selecting_timer = self._timer(_SELECTING_MS, lambda: self._select(False))
 
         self.window = Window(self._system)
@@ -96,6 +101,7 @@ class Presenter(QObject):
         self.window.left.connect(self._let_go)
         self.text = PageText()
         self.text.selected.connect(lambda: self._select(True))
+        self.text.all_shown.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
         self.window.adopt(self.text)
         self.window.winId()  # Made now, so that the first card does not wait for it.
         self.keyboard = Keyboard(self._system)
@@ -111,6 +117,7 @@ class Presenter(QObject):
             menu.aboutToHide.connect(lambda: self._rest_timer.start(0))
         self._pointer = Pointer(self._system, self.window, self._menus)
         self.window.commanded.connect(self._pointer.wake)  # To see it leave what it has lit.
+        self._pointer.pressed_elsewhere.connect(self._stop_typing)
         self.menu.follow(self._view)
         self.tray = Tray(self.menu)
         self.tray.activated.connect(self._tray_clicked)
@@ -125,7 +132,8 @@ class Presenter(QObject):
         before, self._view = self._view, view.receive(self._view, scene)
         if (new or scene.summons != before.scene.summons) and not before.is_held:
             self._visit_screen_in_use()
-        if (page := before.page) and not self._view.page and view.is_gone(page, self._view):
+        page = None if self._view.page else before.page
+        if page and view.is_gone(page, self._view) and not view.is_answered(page):
             self._say(f"{page.subject.project}: {labels.over(page.subject, scene).lower()}")
         if scene.note and scene.note.id not in self._notes:
             self._notes.append(scene.note.id)
@@ -150,7 +158,7 @@ class Presenter(QObject):
                 self._select(False)
         elif isinstance(command, Change):
             self._view = view.change(self._view, command)
-            if isinstance(command, OpenPage):
+            if isinstance(command, OpenPage) and command.lease not in self._view.scene.offers:
                 self._opening_timer.start()
             self._refresh()
             if not isinstance(command, OpenPage | ClosePage):  # A double click must not carry over.
@@ -163,6 +171,8 @@ class Presenter(QObject):
                 self._fold()  # First, to give the keyboard back before the return takes it.
             elif self._view.page and isinstance(command, _PUTTING_AWAY):
                 self.obey(ClosePage())
+            elif isinstance(command, AnswerClicked):
+                self._stop_typing()
             self._send(command)
 
     def _update(self, **changes: Any) -> None:
@@ -175,7 +185,9 @@ class Presenter(QObject):
         now = self._view
         self.menu.follow(now)
         self.tray.follow(now)
-        self._pointer.follow(is_unfolded=now.is_opened or bool(now.cards))
+        self._pointer.follow(
+            is_unfolded=now.is_opened or bool(now.cards), is_typing=now.is_typing_reason
+        )
         self.keyboard.follow(now.has_keyboard, self.window.frame)
         if now.cursor not in (None, self._cursor):
             self._restart_linger()
@@ -264,9 +276,12 @@ class Presenter(QObject):
         page = self._view.page
         self.text.follow(document.content(page, self._view.scene) if page else None, self._theme())
         is_shown = self.window.panel and self.window.panel.text_area
-        if page and not page.is_over and not (is_shown and self._view.pointed):
-            height = self.text.wanted_height if page.whole else inf
-            self._view = replace(self._view, page=replace(page, text_height=height))
+        if page and not page.is_over:
+            if not (is_shown and self._view.pointed):
+                is_read = page.whole or page.offer
+                page = replace(page, text_height=self.text.wanted_height if is_read else inf)
+            page = replace(page, is_all_shown=self.text.is_all_shown)
+            self._view = replace(self._view, page=page)
 
     def _visit_screen_in_use(self) -> None:
         """That of the window with the keyboard, where that is known, or else the pointer's."""
@@ -340,11 +355,18 @@ class Presenter(QObject):
         self._update(pointed=False)
 
     def _press(self, key: keys.Key) -> None:
-        commands = keys.commands(self._view, key)
-        for command in commands:
-            self.obey(command)
-        if not commands:  # It was meant for another window, which gets the next.
+        if answer := keys.answer(self._view, key):
+            if self._stray_timer.isActive():
+                self._stray_timer.start()
+            else:
+                self.window.press_key(answer)
+        elif commands := keys.commands(self._view, key):
+            for command in commands:
+                self.obey(command)
+        else:  # It was meant for another window, which gets the next.
             self._select(False)
+            if key.is_text:
+                self._stray_timer.start()
         if self._view.has_keyboard:
             self._restart_linger()
 
@@ -353,7 +375,12 @@ class Presenter(QObject):
         if page := self._view.page:
             self._update(page=replace(page, is_selecting=is_selecting))
 
+    def _stop_typing(self) -> None:
+        if (page := self._view.page) and page.draft.is_typing:
+            self.obey(replace(page.draft, is_typing=False))
+
     def _lose_keyboard(self) -> None:
+        self._stop_typing()
         if self._view.cursor is None:
             self._select(False)
         else:
@@ -361,6 +388,7 @@ class Presenter(QObject):
 
     def _do_without_keyboard(self) -> None:
         self._select(False)
+        self._stop_typing()
         self._say("The desktop kept the keyboard. `yourturn open --pick` works in a terminal.")
         self._linger_timer.stop()
         self._update(cursor=None)

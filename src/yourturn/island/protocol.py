@@ -70,6 +70,7 @@ class SceneMember(Subject, frozen=True, kw_only=True):
     options: tuple[str, ...] = ()
     is_withheld: bool = False  # Its words could pass for those of the dialog that is in view.
     no_way: str = ""  # A sentence on why it has no action.
+    offer: Offer | None = None  # The island fills this in, with the one that it shows.
 
 
 class SceneCard(Struct, frozen=True, kw_only=True):

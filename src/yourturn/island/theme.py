@@ -21,6 +21,7 @@ class Ink(Enum):
     SHADOW = auto()
     APPROVAL = auto()
     APPROVAL_TEXT = auto()  # An amber dark enough to read on white makes a muddy mark.
+    ON_APPROVAL = auto()  # For the label of an amber button.
     QUESTION = auto()
     ERROR = auto()
     FINISHED = auto()
@@ -50,6 +51,7 @@ THEMES: Mapping[str, Theme] = {
         Ink.SHADOW: "#70000000",
         Ink.APPROVAL: "#ffb340",
         Ink.APPROVAL_TEXT: "#ffb340",
+        Ink.ON_APPROVAL: "#1f1300",
         Ink.QUESTION: "#c59bff",
         Ink.ERROR: "#ff6b63",
         Ink.FINISHED: "#5cb3ff",
@@ -74,6 +76,7 @@ THEMES: Mapping[str, Theme] = {
         Ink.SHADOW: "#40000018",
         Ink.APPROVAL: "#ee8500",
         Ink.APPROVAL_TEXT: "#b45700",
+        Ink.ON_APPROVAL: "#1f1300",
         Ink.QUESTION: "#7c3fdc",
         Ink.ERROR: "#d12c26",
         Ink.FINISHED: "#0a6cdb",

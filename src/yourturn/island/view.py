@@ -9,6 +9,7 @@ from math import inf
 
 from msgspec import Struct, field
 
+from yourturn.island.draft import Draft
 from yourturn.island.protocol import (
     Scene,
     SceneCard,
@@ -18,6 +19,7 @@ from yourturn.island.protocol import (
     SceneSession,
 )
 from yourturn.model import WholeNeed
+from yourturn.offers import Offer
 from yourturn.structs import replace
 from yourturn.terms import State
 
@@ -33,6 +35,9 @@ class Page(Struct, frozen=True):
     text_height: float = inf  # The room that its text asks for.
     is_over: bool = False
     is_selecting: bool = False  # Text was selected with the mouse, so Ctrl+C must come here.
+    offer: Offer | None = None  # A request that can be answered is shown in place of `whole`.
+    draft: Draft = field(default_factory=Draft)
+    is_all_shown: bool = False  # Every line of its text has been on the screen.
 
 
 class IslandView(Struct, frozen=True):
@@ -84,7 +89,12 @@ class IslandView(Struct, frozen=True):
 
     @property
     def has_keyboard(self) -> bool:
-        return self.cursor is not None or bool(self.page and self.page.is_selecting)
+        is_selecting = bool(self.page and self.page.is_selecting)
+        return self.cursor is not None or is_selecting or self.is_typing_reason
+
+    @property
+    def is_typing_reason(self) -> bool:
+        return bool(self.page and self.page.draft.is_typing)
 
     @property
     def chosen_row(self) -> SceneSession | None:
@@ -139,7 +149,7 @@ class Filter(Struct, frozen=True):
     is_typing: bool
 
 
-Change = Fold | Front | Scroll | Step | Hide | OpenPage | ClosePage | Filter
+Change = Fold | Front | Scroll | Step | Hide | OpenPage | ClosePage | Filter | Draft
 
 
 def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
@@ -189,7 +199,12 @@ def change(view: IslandView, wanted: Change) -> IslandView:
                 return view
             rows = [row.lease for row in view.rows]
             cursor = rows.index(lease) if view.cursor is not None and lease in rows else view.cursor
-            return replace(view, page=Page(subject, view.leases), cursor=cursor, is_typing=False)
+            page = _offering(Page(subject, view.leases), view.scene.offers.get(lease))
+            return replace(view, page=page, cursor=cursor, is_typing=False)
+        case Draft():
+            if view.page and view.page.draft.offer == wanted.offer:
+                return replace(view, page=replace(view.page, draft=wanted))
+            return view
         case ClosePage():  # The list keeps its order, so that the cursor stays on its row.
             return (arranged if view.listing else _afresh)(replace(view, page=None))
         case Filter(text, is_typing) if text == view.filter:
@@ -243,9 +258,29 @@ def _followed(view: IslandView) -> Page | None:
     if not (page := view.page):
         return None
     if not page.is_over and (latest := view.subject_of(page.subject.lease)):
-        return replace(page, subject=replace(page.subject, action=latest.action))
-    is_in_use = view.pointed or view.has_keyboard
+        offer = view.scene.offers.get(latest.lease)
+        page = replace(page, subject=replace(page.subject, action=latest.action))
+        return _offering(page, _steady_offer(page.offer, offer) if view.pointed else offer)
+    is_in_use = (view.pointed or view.has_keyboard) and not is_answered(page)
     return replace(page, whole=None, is_over=True) if is_in_use else None
+
+
+def is_answered(page: Page) -> bool:
+    return bool(page.offer and page.offer.is_sent)
+
+
+def _offering(page: Page, offer: Offer | None) -> Page:
+    """Nothing that was chosen, typed or seen carries over to another request."""
+    if (name := offer.id if offer else "") == page.draft.offer:
+        return replace(page, offer=offer)
+    # The rest of a reason must not go to a terminal, so the keyboard is kept.
+    draft = Draft(name, is_typing=page.draft.is_typing and not offer)
+    return replace(page, offer=offer, draft=draft, is_all_shown=False)
+
+
+def _steady_offer(shown: Offer | None, latest: Offer | None) -> Offer | None:
+    """Under the pointer, buttons that answer neither appear nor take their room with them."""
+    return shown and (latest or shown)
 
 
 def _matches(row: SceneSession, words: str) -> bool:
@@ -272,7 +307,7 @@ def _unfolded(view: IslandView) -> IslandView:
 def _open_cards(view: IslandView) -> tuple[Members, ...]:
     peeking = view.peeking
     cards = [
-        tuple(_withheld(m, view.scene.returned_to) for m in card.members)
+        tuple(_as_shown(member, view.scene) for member in card.members)
         for card in view.scene.cards
         if any(m.lease in peeking or (m.need.blocks and not view.tucks_away) for m in card.members)
     ]
@@ -282,14 +317,14 @@ def _open_cards(view: IslandView) -> tuple[Members, ...]:
     return tuple(cards)
 
 
-def _withheld(member: SceneMember, returned_to: str) -> SceneMember:
-    is_rival = member.need.blocks and returned_to not in ("", member.lease)
-    return replace(member, is_withheld=True) if is_rival else member
+def _as_shown(member: SceneMember, scene: Scene) -> SceneMember:
+    is_rival = member.need.blocks and scene.returned_to not in ("", member.lease)
+    return replace(member, is_withheld=is_rival, offer=scene.offers.get(member.lease))
 
 
 def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Members, ...]:
     """Whoever joins a card gets a card of their own behind it, or Dismiss would take them too."""
-    now = {member.lease: member for card in view.scene.cards for member in card.members}
+    now = {m.lease: _as_shown(m, view.scene) for card in view.scene.cards for m in card.members}
     shown = {member.lease for card in view.cards for member in card}
     gone = view.clicked - now.keys()
     kept = [
@@ -305,7 +340,8 @@ def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Membe
 
 def _steady(shown: SceneMember, latest: SceneMember) -> SceneMember:
     """A late title or a long label would move the buttons. But a label that is shown stays true."""
-    return replace(shown, action=shown.action and latest.action, no_way=latest.no_way)
+    action, offer = shown.action and latest.action, _steady_offer(shown.offer, latest.offer)
+    return replace(shown, action=action, no_way=latest.no_way, offer=offer)
 
 
 def _closed(row: SceneSession) -> SceneSession:

@@ -64,22 +64,54 @@ class Window(Canvas):
         if moved:
             self._parked = QCursor.pos()
         super().present(panel, frame, theme, flow=flow)
-        self._placed = {at: placed.get(at, now) for at in map(self._place_of, panel.buttons)}
+        places = {self._place_of(each): math.inf if each.answers else now for each in panel.buttons}
+        self._placed = {at: placed.get(at, since) for at, since in places.items()}
+        if math.inf in self._placed.values():
+            self.update()
         if changed:
             self._place_text()
             self._describe(panel)
             self._point(self._pointer)
 
     def arm(self) -> None:
-        """What the person has just asked to see takes them by no surprise."""
-        self._placed = dict.fromkeys(self._placed, -math.inf)
+        """What the person has just asked to see is no surprise. But a request must be read."""
+        others = (each for each in self._buttons if not each.answers)
+        self._placed |= dict.fromkeys(map(self._place_of, others), -math.inf)
+
+    def press_key(self, key: str) -> None:
+        """Presses the button that has that key, if a click on it would count."""
+        if button := next((each for each in self._buttons if each.key == key), None):
+            self._activate(button)
+
+    def press_for_reader(self, command: Command) -> None:
+        """A screen reader names a button and not a place, so only an answer must be armed."""
+        button = next((each for each in self._buttons if each.command == command), None)
+        if button and button.answers:
+            self._activate(button)
+        elif button:
+            self.commanded.emit(command)
+
+    @property
+    def _buttons(self) -> list[Button]:
+        return self.panel.buttons if self.panel else []
+
+    def _activate(self, button: Button) -> None:
+        if self._is_armed(button):
+            self.commanded.emit(button.command)
 
     def _place_of(self, button: Button) -> object:
-        return button.command, self.frame.x + button.rect.x, self.frame.y + button.rect.y
+        x, y = self.frame.x + button.rect.x, self.frame.y + button.rect.y
+        return button.answers or button.command, x, y
 
     def _is_armed(self, button: Button) -> bool:
         is_new = time.monotonic() < self._placed[self._place_of(button)] + ARMING
-        return not (is_new and isinstance(button.command, Request))
+        return not (is_new and (button.answers or isinstance(button.command, Request)))
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        """A button that answers is new until it has been painted in its final place."""
+        super().paintEvent(event)
+        if not self.moving and math.inf in self._placed.values():
+            self._placed = {at: min(since, time.monotonic()) for at, since in self._placed.items()}
 
     def _describe(self, panel: Panel) -> None:
         self.setAccessibleDescription(panel.description)
@@ -168,7 +200,7 @@ class _StandIn(QAbstractButton):
         super().__init__(window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setUpdatesEnabled(False)  # Or it would be asked to paint at each step of a spinner.
-        self.clicked.connect(lambda: window.commanded.emit(command))
+        self.clicked.connect(lambda: window.press_for_reader(command))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
         """The window has drawn it."""

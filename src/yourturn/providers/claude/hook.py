@@ -53,6 +53,9 @@ def _fields(tool: str, arguments: Record) -> Iterator[Field]:
     if tool in _SHELLS and isinstance(command := arguments.get("command"), str):
         shown.append("command")
         yield Field("Command", command, Form.COMMAND)
+        if isinstance(purpose := arguments.get("description"), str):
+            shown.append("description")
+            yield Field("It says", purpose)
     else:
         yield Field("Tool", tool)
     change = {name: arguments.get(name) for name in ("file_path", *_EDITS.get(tool, ()))}
