@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks.bench import REFERENCE_SIZE, Effort, prepared
 from benchmarks.measurements import (
+    answering,
     commands,
     crowd,
     dashboard,
@@ -34,6 +35,7 @@ _ALONE = {
     "returning": returning.measure,
     "island": island.measure,
     "page": page.measure,
+    "answering": answering.measure,
     "hosts": hosts.measure,
 }
 # These share one monitor too. Memory is last, so that it shows what the rest left.
@@ -45,7 +47,7 @@ _TOGETHER = {
     "memory": memory.measure,
 }
 # The history's size is nothing to these, so they are taken at one size only.
-_ONCE = {"resting", "processes", "returning", "island", "page", "hosts", "commands"}
+_ONCE = {"resting", "processes", "returning", "island", "page", "answering", "hosts", "commands"}
 # These write histories of their own, and return a result.
 _APART = {
     "append-json": crowd.with_json,

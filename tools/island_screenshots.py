@@ -16,7 +16,7 @@ from PySide6.QtCore import QEventLoop, QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication
 
-from tests.island import wholes
+from tests.island import requests, wholes
 from tests.island.scenes import card, member, session
 from yourturn import text
 from yourturn.island import labels, tray
@@ -34,6 +34,7 @@ from yourturn.island.shadow import REACH
 from yourturn.island.theme import THEMES
 from yourturn.island.view import Filter, Fold, OpenPage, Scroll, Step
 from yourturn.model import WholeNeed
+from yourturn.offers import Offer
 from yourturn.terms import Limit, NeedKind, State
 
 CHECKOUT = Path(__file__).parents[1]
@@ -157,6 +158,10 @@ def states():
     def page(lead, whole, *more):
         return [alert(lead), OpenPage(lead.lease), PageContent(lead.lease, whole), *more]
 
+    def offered(lead, request, **flags):
+        return alert(lead, offers={lead.lease: Offer("offer", request, **flags)})
+
+    asked_here = member(ask, host="", project="payments", title="Make refunds safe")
     planned = member(plan, wants="has a plan to approve")
     late = WholeNeed(
         NeedKind.QUESTION,
@@ -206,6 +211,12 @@ def states():
             PageContent(api.lease, wholes.COMMAND),
             Scene(sessions=busy, summons=1),
         ],
+        "answer": [offered(approve, requests.SHORT)],
+        "answer-sent": [offered(approve, requests.SHORT, is_sent=True)],
+        "answer-question": [offered(asked_here, requests.QUESTION)],
+        "answer-patch": [offered(approve, requests.PATCH), OpenPage(api.lease)],
+        "answer-long": [offered(approve, requests.LONG), OpenPage(api.lease)],
+        "answer-questions": [offered(asked_here, requests.QUESTIONS), OpenPage(ask.lease)],
         "filter": [Scene(sessions=everyone, summons=1), Filter("codex", is_typing=True)],
         "closed": [Scene(sessions=(api, ask, web, *busy, *quiet[:2], *closed)), Fold()],
         "list": [
@@ -237,6 +248,7 @@ def photograph(theme, *steps):
             presenter.obey(step)
     while presenter.window.moving:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    QApplication.processEvents()  # A text that has been painted enables its buttons.
     menu = QApplication.activePopupWidget()
     picture = framed(menu.grab() if menu else presenter.window.grab())
     if menu:
@@ -337,6 +349,9 @@ def main():
         top.save(str(images / "island.png"), quality=0)
         pages = compose("dark", [dark["page-command"], dark["page-diff"]], [dark["page-answer"]])
         pages.save(str(images / "island-page.png"), quality=0)
+        cards = [dark["answer"], dark["answer-question"]]
+        answers = compose("dark", cards, [dark["answer-long"]])
+        answers.save(str(images / "island-answers.png"), quality=0)
         second = compose("light", [light["several-cards"]], [light["waiting"], light["finished"]])
         second.save(str(images / "island-light.png"), quality=0)
     print(f"The pictures are in {folder}")

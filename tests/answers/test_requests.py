@@ -111,7 +111,7 @@ def status(**fields):
 
 def patch(*changes, status="inProgress"):
     item = {"type": "fileChange", "id": "i", "status": status, "changes": list(changes)}
-    return {"id": "thread/turns/list", "result": {"data": [{"items": [item]}]}}
+    return {"id": "thread/resume", "result": {"initialTurnsPage": {"data": [{"items": [item]}]}}}
 
 
 class TestCodex:
@@ -149,7 +149,7 @@ class TestCodex:
         edit = asks(0, "fileChange/requestApproval", itemId="i")
         added = {"path": "/a", "kind": {"type": "add"}, "diff": "-one\n"}
         moved = {"path": "/b", "kind": {"type": "update", "move_path": "/c"}, "diff": "-x\n+y\n"}
-        assert (after(edit)[0].first, after(edit)[1]) == (None, ["thread/turns/list"])
+        assert (after(edit)[0].first, after(edit)[1]) == (None, ["thread/resume"])
         assert after(edit, patch(added, status="completed"))[0].first is None
         assert after(edit, patch({**added, "kind": {"type": "chmod"}}))[0].first is None
         texts = [field.text for field in after(edit, patch(added, moved))[0].first[1].fields]

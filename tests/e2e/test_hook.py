@@ -50,10 +50,13 @@ def monitor(home, desktop, configure, stack, place):
 
 
 def waiting(agent, monitor, command="./deploy.sh"):
-    count = len(monitor.named("delivered"))
+    def on_cards():
+        return len(monitor.named("delivered") + monitor.named("folded"))
+
+    count = on_cards()
     hook = agent.ask(command)
     until(agent.is_connected)
-    monitor.wait_for("delivered", count + 1)
+    until(lambda: on_cards() > count, monitor.report)
     assert not hook.has_ended
     return hook
 
@@ -74,7 +77,7 @@ def test_with_answers_off_or_no_island_nothing_listens(home, agent, configure, p
 def test_it_ends_with_its_dialog_the_setting_and_the_monitor(agent, monitor, configure, place):
     hook = waiting(agent, monitor)
     agent.approve()
-    assert hook.decision() is None
+    assert (hook.decision(), monitor.stderr) == (None, "")
 
     hook = waiting(agent, monitor)
     configure(surface="island")

@@ -104,7 +104,8 @@ def test_claude_is_allowed_denied_and_answered(home, monitor, claude, project, i
     cue = propose(interface, monitor, "Tidy up", "touch allowed")
     island.wait_for_allow()
     island.photograph("card")
-    assert (made(project), interface.terminal.shows(interface.approval)) == (set(), True)
+    assert interface.terminal.shows(interface.approval)
+    assert made(project) == set()
     island.allow()
     claude.model.wait_for(cue)
     assert made(project) == {"allowed"}

@@ -34,6 +34,10 @@ class Hook:
     def has_ended(self):
         return self._path.exists()
 
+    @property
+    def ended_at(self):
+        return self._path.stat().st_mtime
+
     def decision(self):
         """Waits for its end. None if it gave no verdict."""
         until(self._path.exists, "the hook end")

@@ -94,9 +94,9 @@ class Answers:
         changed: Set[SessionRef],
         policy: Policy,
         *,
-        has_island: bool,
+        has_island: bool | None,
     ) -> list[Sent]:
-        """Returns the verdicts that it has sent."""
+        """Returns the verdicts that it has sent. `has_island` is None until that is decided."""
         self._waiting -= changed
         self._waiting |= {s.ref for s in filter(None, map(sessions.get, changed)) if _has_dialog(s)}
         is_on = self._switch(policy, has_island=has_island)
@@ -121,10 +121,10 @@ class Answers:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _switch(self, policy: Policy, *, has_island: bool) -> bool:
+    def _switch(self, policy: Policy, *, has_island: bool | None) -> bool:
         """Listens for hooks exactly while a verdict could be given, and says if one could."""
         mark = os.environ.get(trust.MARK)
-        is_on = policy.may_answer and has_island and mark is None
+        is_on = bool(policy.may_answer and has_island and mark is None)
         if not is_on:
             self._hooks.close()
             if self._listening:
@@ -136,7 +136,7 @@ class Answers:
         elif mark is not None:
             cause, cure = _DISTRUST.get(mark, _DISTRUST[trust.BY_AGENT])
             self._notices.post(Notice(Topic.ANSWERS, Severity.WARNING, cause, cure))
-        else:
+        elif has_island is not None:
             cause = "Answers are on, but only the island can give them, and none is shown."
             cure = "`yourturn doctor` tries the island."
             self._notices.post(Notice(Topic.ANSWERS, Severity.INFO, cause, cure))

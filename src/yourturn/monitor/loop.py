@@ -231,7 +231,7 @@ class _Loop:
     def _answer(self, tick: Tick | None) -> list[Event]:
         """It follows the tick at once, so that each click is checked against a fresh reading."""
         changed, policy = tick.changed if tick else frozenset(), self._file.settings.policy
-        has_island = self._desktop.has_island
+        has_island = self._desktop.has_island if self._latest else None
         sent = self._answers.update(self._tracker.sessions, changed, policy, has_island=has_island)
         return [event for each in sent for event in self._monitor.answered(*each)]
 

@@ -23,7 +23,6 @@ _QUESTIONS = "item/tool/requestUserInput"
 # The terminal shows a dialog for these too, so one of them can stand before those above.
 _OTHER_DIALOGS = ("mcpServer/elicitation/request", "item/permissions/requestApproval")
 _INITIALIZE, _READ, _RESUME = "initialize", "thread/read", "thread/resume"
-_TURNS = "thread/turns/list"
 _WAITING = {"waitingOnApproval", "waitingOnUserInput"}
 # These say nothing of what a single yes would do, or are shown under names of their own.
 _ENVELOPE = {
@@ -65,8 +64,10 @@ def fold(old: Subscription, message: Record) -> tuple[Subscription, list[Record]
     if "id" in message and method in (_COMMAND, _PATCH, _QUESTIONS, *_OTHER_DIALOGS):
         if any(each["id"] == message["id"] for each in old.open):
             return old, []
-        # A request for an edit only names it. The patch is an item of the running turn.
-        turn = _call(_TURNS, threadId=old.thread, limit=1, itemsView="full")
+        # A request for an edit only names it. The patch is an item of the running turn, and only
+        # a resume lists the items that have not ended.
+        page = {"limit": 1, "itemsView": "full"}
+        turn = _call(_RESUME, threadId=old.thread, excludeTurns=True, initialTurnsPage=page)
         return replace(old, open=(*old.open, message)), [turn] if method == _PATCH else []
     if method == "serverRequest/resolved":
         left = tuple(each for each in old.open if each["id"] != params.get("requestId"))
@@ -90,8 +91,9 @@ def _replied(old: Subscription, reply: Record) -> tuple[Subscription, list[Recor
         if not (isinstance(flags, list) and any(flag in flags for flag in _WAITING)):
             return replace(old, is_over=True), []
         return old, [_call(_RESUME, threadId=old.thread, excludeTurns=True)]
-    if asked == _TURNS:
-        items = (item for turn in read.parts(result, "data") for item in read.parts(turn, "items"))
+    if asked == _RESUME:
+        turns = read.parts(read.part(result, "initialTurnsPage"), "data")
+        items = (item for turn in turns for item in read.parts(turn, "items"))
         edits = (item for item in items if item.get("type") == "fileChange")
         pending = {read.string(e, "id"): e for e in edits if e.get("status") == "inProgress"}
         return replace(old, patches=pending), []
