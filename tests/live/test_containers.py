@@ -131,8 +131,6 @@ def test_two_containers_whose_agents_have_one_pid_each_alert_for_themselves(
     with Running(home, **desktop.env) as restarted:
         person.switch_to(beside)
         second.ask("Add a picture")
-        # A real model takes longer than the title takes to be read.
-        until(lambda: "Not in its files" not in yourturn(home, "explain", "blog").stdout)
         call = second.propose("Add a picture", "touch picture.png")
         cards.shown(desktop, "touch picture.png")
         second.approve()

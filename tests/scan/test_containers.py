@@ -193,6 +193,21 @@ class TestTwoWithOnePid:
         assert (cards(world), world.alerts) == ({}, ["approval"] * 2)
         assert [session_of(world, each).project[-4:] for each in twins] == ["shop", "blog"]
 
+    @pytest.mark.parametrize(("at_work", "is_heard"), [("◐ Cart", True), ("✳ Cart", False)])
+    def test_with_no_entry_left_a_title_that_has_once_shown_work_tells_of_a_dialog(
+        self, world, twins, at_work, is_heard
+    ):
+        gone, stays = twins
+        gone.exit()
+        world.titles[stays.box.pid] = at_work
+        stays.prompt()
+        world.titles[stays.box.pid] = "✳ Cart"
+        stays.finish()
+        world.start()
+        stays.files.prompt()  # It asks before its title is read again.
+        stays.ask_approval("make")
+        assert cards(world) == ({stays.id: "make"} if is_heard else {})
+
     def test_a_dialog_outlasts_the_others_start_and_a_restart(self, world, contain):
         first = Claude(world, contain("claude"))
         first.prompt()

@@ -403,9 +403,9 @@ class LivenessTracker:
             title = titles.fold(title, reading, patterns, draft)
         interval = titles.interval(draft, title, patterns, evidence.now)
         self.title_requests[draft.id] = TitleRequest(pids, interval, bool(patterns.no_session))
-        if draft.id in self._shared.unregistered and not title.has_worked:
-            # In tmux, Claude Code 2.1.358 keeps the title that would otherwise show a dialog.
-            return replace(binding, title=replace(title, dialog=None)), draft
+        if not self._shared.trusts_title(draft.id, has_worked=title.has_worked):
+            unbelieved = replace(title, dialog=None, dialogs=binding.title.dialogs)
+            return replace(binding, title=unbelieved), draft
         # A title that agrees with the transcript shows that the process is the session's.
         is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
         titled = titles.applied(draft, title, patterns, evidence.now, child_at)

@@ -33,6 +33,7 @@ class Placement(Struct, frozen=True, omit_defaults=True):
     # The rest is for `shared_entries.py`.
     started_at: float = 0.0
     is_shared: bool = False  # Another container's agent has written to its entry.
+    has_live_title: bool = False  # The title of that process's terminal has shown it at work.
     left_at: float = 0.0  # When the process ended, or went on to another session.
     dialog: Need | None = None  # The one that is open, with none of its words,
     call_at: float = 0.0  # and the time of its call.

@@ -171,6 +171,19 @@ class SharedEntries:
             process = Process(run.processes[0].pid, run.processes[0].start_ticks)
             self._assign(session, process, run.started_at, now, None)
 
+    def trusts_title(self, session: str, *, has_worked: bool) -> bool:
+        """In tmux, Claude Code 2.1.358 keeps the title that would otherwise show a dialog.
+
+        So a title must have shown work. A turn can ask before it is read, so earlier ones count.
+        """
+        if session not in self.unregistered:
+            return True
+        if not (process := self._process_of(session)):
+            return has_worked
+        if has_worked:
+            self._stored[session] = replace(self._stored[session], has_live_title=True)
+        return any(each.has_live_title for each in self._stored.values() if each.process == process)
+
     def _process_of(self, session: str) -> Process | None:
         placement = self._stored.get(session)
         return placement.process if placement and not placement.left_at else None
