@@ -373,8 +373,8 @@ class TestResuming:
         Path((agent := claude(registry=False)).project).mkdir(parents=True)
         agent.prompt()
         agent.finish()
-        page = (Path(__file__).parents[2] / "docs/desktop.md").read_text(encoding="utf-8")
-        (home / "tmux.conf").write_text(re.search(r"(?m)^bind-key y .*", page)[0])
+        printed = yourturn(home, "setup", "tmux").stdout
+        (home / "tmux.conf").write_text(re.search(r"(?m)^bind-key y .*", printed)[0])
         inner = ["tmux", "-u", "-S", tmux.socket + "2", "-f", home / "tmux.conf"]
         env = desktop.env | {"PATH": f"{Path(sys.executable).parent}:{path}", "TMUX": ""}
         outer = tmux.open([*inner, "new-session", "cat"], home, **env)

@@ -42,16 +42,19 @@ def test_swiftbar(bar):
     assert "bash=y" not in entries[0].partition("|")[2]
 
 
-def test_the_manuals_snippet_in_a_real_tmux(home, tmp_path, bar, tmux):
-    page = (Path(__file__).parents[2] / "docs/desktop.md").read_text(encoding="utf-8")
-    snippet = re.search(r"```tmux\n(.*?)```", page, re.DOTALL)[1]
-    (tmp_path / "conf").write_text(snippet + "set -g status-right-length 90\n")
-    path = f"{Path(sys.executable).parent}:{environment(home)['PATH']}"
+@pytest.mark.parametrize("is_on_path", [True, False])
+def test_what_setup_prints_works_in_a_real_tmux(home, tmp_path, bar, tmux, is_on_path):
+    path = f"{Path(sys.executable).parent}:" * is_on_path + "/usr/bin:/bin"
+    snippet = yourturn(home, "setup", "tmux", PATH=path).stdout.split("\n\n")[1]
+    assert (sys.executable not in snippet) is is_on_path
+    (tmp_path / "conf").write_text(snippet)
     inner = ["tmux", "-u", "-S", tmux.socket + "2", "-f", tmp_path / "conf"]
     outer = tmux.open([*inner, "new-session", "cat"], home, PATH=path, TMUX="")
     try:
         outer.wait_for(re.escape("#(touch x)#H<b>&|bash=y ◌ 1"))
         assert outer.shows(r"◆ #+ ?\[bg=red\]")
+        outer.press("C-b", "Y")
+        outer.wait_for("│.*needs approval")
     finally:
         subprocess.run([*inner, "kill-server"], env=environment(home), check=True)
     assert not (home / "x").exists()

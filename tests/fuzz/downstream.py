@@ -10,7 +10,7 @@ from unittest import mock
 from rich.console import Console
 
 from tests.support.world import snapshot_of, stored
-from yourturn import wording
+from yourturn import table, wording
 from yourturn.island import protocol
 from yourturn.leases.engine import step
 from yourturn.leases.rules import Presence
@@ -20,7 +20,6 @@ from yourturn.notices import Notices
 from yourturn.settings import Alerts, Settings
 from yourturn.sinks import Wanted
 from yourturn.sinks.desktop import island
-from yourturn.sinks.terminal import table
 from yourturn.state import snapshot
 from yourturn.state.ledger import Ledger, read_memory
 from yourturn.state.listing import origin_of

@@ -1,21 +1,23 @@
-"""The manual's hook snippets, pasted into the real Gemini CLI and Qwen Code."""
+"""The hooks that `setup` prints, pasted into the real Gemini CLI and Qwen Code."""
 
 import json
 import os
-import re
 import sys
 
 import pytest
 
 from tests.live import cards, install
 from tests.support.waiting import until
+from tests.test_extras import BARE
+from yourturn import extras
+from yourturn.structs import replace
 
 COMMAND = "touch begun; until test -e enough; do sleep 0.1; done"
 
 
 def snippet(name):
-    page = (install.CHECKOUT / "docs" / "reporting.md").read_text(encoding="utf-8")
-    return json.loads(re.search(rf"\.{name}/settings\.json.*?```json(.*?)```", page, re.DOTALL)[1])
+    (extra,) = extras.helpful(replace(BARE, unseen={name: "settings.json"}))
+    return json.loads(extra.steps[0].to_paste)
 
 
 @pytest.mark.parametrize(("name", "sees_the_answer"), [("gemini", False), ("qwen", True)])

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 import pytest
 
 from tests.support.world import snapshot_of
-from yourturn import styled
+from yourturn import styled, table
 from yourturn.model import Call, Need, Session
 from yourturn.settings import Settings
 from yourturn.sinks import Wanted
 from yourturn.sinks.terminal import live as terminal
-from yourturn.sinks.terminal import table
 from yourturn.terms import NeedKind, Phase, State
 
 

@@ -42,6 +42,9 @@ class LoginEntry(Protocol):
     @property
     def place(self) -> str: ...
 
+    def exists(self) -> bool:
+        """Whether there is one of ours."""
+
     def add(self, launch: Launch) -> list[str]:
         """Returns what else the person should know."""
 

@@ -31,6 +31,9 @@ class FileEntry:
     def place(self) -> str:
         return str(self._path)
 
+    def exists(self) -> bool:
+        return self._folders_made() is not None
+
     def add(self, launch: Launch) -> list[str]:
         made = self._folders_made()
         foreign = made is None and os.path.lexists(self._path)

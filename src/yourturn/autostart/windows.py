@@ -38,7 +38,7 @@ class RunKey:
         if not _read(self._own, "KeysMade"):
             made = sum(not _exists(key) for key in _lineage(self._run))
             _write(self._own, "KeysMade", made, winreg.REG_DWORD)
-        if (foreign := _read(self._run, _NAME)) and not self._is_ours():
+        if (foreign := _read(self._run, _NAME)) and not self.exists():
             _write(self._own, "Displaced", *foreign)
             notes.append("The value that was there is kept, and comes back with `off`.")
         _write(self._own, "Variables", json.dumps(dict(launch.variables)), winreg.REG_SZ)
@@ -49,7 +49,7 @@ class RunKey:
         return notes
 
     def remove(self) -> bool:
-        if ours := self._is_ours():
+        if ours := self.exists():
             with winreg.OpenKey(_USER, self._run, access=winreg.KEY_SET_VALUE) as key:
                 winreg.DeleteValue(key, _NAME)
         if made := _read(self._own, "KeysMade"):
@@ -69,7 +69,7 @@ class RunKey:
             raise Refusal(f"{windowless} is too long a path for Windows to run at login.")
         return command
 
-    def _is_ours(self) -> bool:
+    def exists(self) -> bool:
         return _MODULE in str(_read(self._run, _NAME))
 
 

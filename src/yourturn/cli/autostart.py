@@ -15,7 +15,7 @@ from yourturn.text import plain
 
 
 def autostart(arguments: Namespace) -> None:
-    entry = _entry_of_user()
+    entry = entry_of_user()
     try:
         lines = _on(entry) if arguments.switch == "on" else _off(entry)
     except OSError as error:
@@ -23,7 +23,7 @@ def autostart(arguments: Namespace) -> None:
     print("\n".join(lines))
 
 
-def _entry_of_user() -> LoginEntry:
+def entry_of_user() -> LoginEntry:
     if sys.platform == "win32":
         _insist_on_the_real_registry()
         from yourturn.autostart.windows import RunKey

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 from rich.text import Text
 
-from yourturn import wording
+from yourturn import table, wording
 from yourturn.cli.sessions import Onlooker
 from yourturn.doctor import Finding, Level, agents, away, desktop, editors, permissions
 from yourturn.jump.system import System
@@ -20,7 +20,6 @@ from yourturn.paths import Paths
 from yourturn.settings.salvage import salvage
 from yourturn.settings.unmatchable import unseen_providers
 from yourturn.sinks import scripts
-from yourturn.sinks.terminal import table
 from yourturn.state import takeover
 from yourturn.state.snapshot import Snapshot, read
 from yourturn.terms import Running, Topic

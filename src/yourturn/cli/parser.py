@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+from collections.abc import Mapping
 
 from yourturn import durations
 from yourturn.cli.report import FLAGS
@@ -13,23 +14,51 @@ _SESSION = "a session's id or a project's name, or the start of either"
 _NAMING = ("show", "open", "ack", "snooze", "mute", "unmute", "explain")
 
 
+_GROUPS = {
+    "Every day": ("start", "status", "show", "open", "ack", "snooze", "mute", "unmute"),
+    "Setting up": ("setup", "autostart", "phone", "config", "completion", "demo", "run", "stop"),
+    "When something seems wrong": ("doctor", "explain", "history", "logs"),
+    "For scripts, hooks and other machines": ("events", "report", "statusline", "hook", "feed"),
+}
+_HELP = """\
+usage: yourturn [COMMAND]
+
+Says when a coding agent needs you, and takes it back when it no longer does.
+With no command it opens the dashboard, or runs the monitor if none is running.
+
+{groups}
+
+`yourturn COMMAND --help` says more. `yourturn --version` prints the version.
+"""
+
+
+class _TopParser(argparse.ArgumentParser):
+    """argparse cannot put commands in groups, so this one writes its own help."""
+
+    commands: Mapping[str, argparse.ArgumentParser]
+
+    def format_help(self) -> str:
+        groups = (
+            "\n".join(
+                [f"{heading}:", *(f"  {n:<11} {self.commands[n].description}" for n in names)]
+            )
+            for heading, names in _GROUPS.items()
+        )
+        return _HELP.format(groups="\n\n".join(groups))
+
+
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="yourturn",
-        description="Says when a coding agent needs you, and takes it back when it no longer does.",
-        epilog="With no command, runs the monitor, or opens the dashboard if one is running.",
-        allow_abbrev=False,
-    )
+    top = _TopParser(prog="yourturn", allow_abbrev=False)
     top.add_argument("--version", action="store_true", help="show the version and exit")
     top.set_defaults(command="default:default", json=False, detached=False)
-    commands = top.add_subparsers(title="commands", metavar="COMMAND")
+    commands = top.add_subparsers(metavar="COMMAND", parser_class=argparse.ArgumentParser)
 
     command = functools.partial(_add_command, commands)
 
-    run = command("run", "run", "watch the agents and raise alerts, in the foreground")
+    run = command("run", "run", "watch your agents in this terminal, until Ctrl-C")
     run.add_argument("--json", action="store_true", help="print events as JSON lines")
     run.add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
-    command("start", "start", "run the monitor in the background, unless one is running")
+    command("start", "start", "watch your agents in the background")
 
     status = command("status", "status", "list live and recent sessions, longest blocked first")
     form = status.add_mutually_exclusive_group()
@@ -38,12 +67,13 @@ def parser() -> argparse.ArgumentParser:
     form.add_argument("--format", choices=bars, type=str.lower, help="print for a status bar")
     status.add_argument("--watch", action="store_true", help="keep it up to date, in the dashboard")
 
-    about = "print all that a session waits with; by default, the one that most needs you"
+    about = "print the whole command, plan, question or answer that waits"
     show = command("show", "show", about)
-    show.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    about = f"{_SESSION}; by default, the one that most needs you"
+    show.add_argument("session", nargs="?", metavar="SESSION", help=about)
     show.add_argument("--json", action="store_true", help="print one JSON object")
 
-    back = command("open", "open", "go back to a session; by default, the one that most needs you")
+    back = command("open", "open", "go to a session, by default the one that most needs you")
     back.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
     back.add_argument("--pick", action="store_true", help="choose in the dashboard, by typing")
     about = "open the island's list, which takes the keyboard until Esc"
@@ -51,7 +81,7 @@ def parser() -> argparse.ArgumentParser:
     back.add_argument("--dry-run", action="store_true", help="print the plan and do nothing")
     back.add_argument("--json", action="store_true", help="print one JSON object")
 
-    ack = command("ack", "control", "dismiss an alert; by default, the most urgent one")
+    ack = command("ack", "control", "dismiss an alert, by default the most urgent one")
     which = ack.add_mutually_exclusive_group()
     which.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
     which.add_argument("--all", action="store_true", help="dismiss every alert")
@@ -59,7 +89,7 @@ def parser() -> argparse.ArgumentParser:
     ack.set_defaults(error=ack.error)
 
     snooze = command(
-        "snooze", "control", "hide an alert, and raise it again later if it is still true"
+        "snooze", "control", "hide an alert, and show it again later if it is still true"
     )
     about = f"{_SESSION}; by default, the most urgent alert"
     snooze.add_argument("session", nargs="?", metavar="SESSION", help=about)
@@ -69,16 +99,16 @@ def parser() -> argparse.ArgumentParser:
 
     mute = command("mute", "mute", "hold alerts back, for a time or until `unmute`")
     mute.add_argument("words", nargs="*", metavar="DURATION", help="such as 1h; or a project")
-    unmute = command("unmute", "mute", "end a mute; what still needs you arrives as one card")
+    unmute = command("unmute", "mute", "end a mute, and get one card for all that still waits")
     unmute.add_argument("words", nargs="*", metavar="PROJECT", help="as for --project")
     for each in (mute, unmute):
         each.add_argument("--project", metavar="P", help="only this one: its name or its path")
         each.set_defaults(error=each.error)
-    command("stop", "control", "end the running monitor")
+    command("stop", "control", "stop watching")
 
     explain = command("explain", "explain", "say why a session did or did not alert")
     explain.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
-    doctor = command("doctor", "doctor", "say what is watched, unseen or broken, and the cure")
+    doctor = command("doctor", "doctor", "say what you would miss, and how to mend it")
     about = "run the whole path with a pretend agent, and print a report to share"
     doctor.add_argument("--try", dest="trial", action="store_true", help=about)
     history = command("history", "history", "list recent needs and what became of them")
@@ -96,7 +126,7 @@ def parser() -> argparse.ArgumentParser:
     logs.add_argument("--follow", action="store_true", help="keep printing as it grows")
 
     # Listed for help and completion. They read their own arguments.
-    report = command("report", "report", "tell of any other agent or a long job")
+    report = command("report", "report", "report the state of any other agent, or of a long job")
     for name, (value, _, about) in FLAGS.items():
         report.add_argument(f"--{name}", metavar=value, help=about)
     line = command("statusline", "statusline", "note Claude Code's limits, from its status line")
@@ -127,17 +157,20 @@ def parser() -> argparse.ArgumentParser:
     setup.add_argument("--server", metavar="URL", help="by default the present one, or ntfy.sh")
     setup.add_argument("--new-topic", action="store_true", help="replace the present topic")
 
-    extras = command("setup", "setup", "add an extra, such as another machine")
-    extra = extras.add_subparsers(title="extras", metavar="WHAT", required=True)
+    extras = command("setup", "setup", "list the extras that would help here, ready to paste")
+    extra = extras.add_subparsers(title="extras", metavar="WHAT")
+    _add_command(extra, "tmux", "setup", "print a status line and two keys for tmux")
+    _add_command(extra, "statusline", "setup", "print what shows Claude Code's usage limits")
+    _add_command(extra, "answers", "setup", "print what lets you answer from the island")
     about = "install the companion extension in VS Code, Cursor and the rest of their family"
     _add_command(extra, "vscode", "setup_vscode", about)
-    _add_command(extra, "answers", "setup_answers", "print what to paste to answer from the island")
     host = _add_command(extra, "host", "setup_host", "check another machine, and follow its agents")
     about = "what you give to ssh, such as me@build.example"
     host.add_argument("destination", metavar="DESTINATION", help=about)
     host.add_argument("--name", help="what to call it; by default, the start of its address")
 
     command("demo", "demo", "show a card come and go, with a pretend agent")
+    top.commands = commands.choices
     return top
 
 

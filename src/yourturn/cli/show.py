@@ -66,8 +66,8 @@ def _heading(row: SessionView) -> str:
 
 
 def _draw(row: SessionView, whole: WholeNeed) -> None:
-    from yourturn.sinks.terminal.table import console
     from yourturn.sinks.terminal.whole import render
+    from yourturn.table import console
 
     terminal = console()
     terminal.print(_heading(row), style="bold", end="\n\n")

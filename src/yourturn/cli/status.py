@@ -63,7 +63,7 @@ def _limit(limit: Limit) -> dict[str, object]:
 
 
 def _print_table(snapshot: Snapshot, onlooker: Onlooker) -> None:
-    from yourturn.sinks.terminal import table
+    from yourturn import table
 
     console = table.console()
     console.print(table.draw(snapshot, time.time(), console.width, footer=onlooker.silence))

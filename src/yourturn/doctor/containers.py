@@ -43,5 +43,5 @@ def _recipe(root: str) -> str:
     return (
         f"Start it with `-v {ours}:{theirs}`, or in bubblewrap with `--bind {ours} {theirs}`, "
         "with its own home folder in place of /home/node. To keep your own settings out of it, "
-        "share a new folder instead, and add that under [folders]. See docs/containers.md."
+        "share a new folder instead, and add that under [folders]."
     )

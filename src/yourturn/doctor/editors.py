@@ -15,11 +15,20 @@ _TOPIC = "editors"
 
 def examine(system: System) -> Iterator[Finding]:
     windows = [window for _, window in open_windows(system)]
-    versions = {editor.name: _version_in(editor, system) for editor in vscode.installed(system)}
-    for window in windows:  # It may have been installed in a folder or a profile of its own.
-        versions[window.name] = versions.get(window.name) or window.version
-    for name, version in versions.items():
+    for name, version in _versions(system).items():
         yield _finding(name, version, [each for each in windows if each.name == name], system)
+
+
+def without_extension(system: System) -> list[str]:
+    return [name for name, version in _versions(system).items() if version != vsix.version()]
+
+
+def _versions(system: System) -> dict[str, str]:
+    """The extension's version in each editor, which is empty if it has none."""
+    versions = {editor.name: _version_in(editor, system) for editor in vscode.installed(system)}
+    for _, window in open_windows(system):  # It may be installed in a profile of its own.
+        versions[window.name] = versions.get(window.name) or window.version
+    return versions
 
 
 def _finding(name: str, version: str, windows: list[Window], system: System) -> Finding:

@@ -24,7 +24,7 @@ from yourturn.providers.contract import (
 from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import KNOWN_HOOK, Titles
 from yourturn.providers.typed import Typed
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
@@ -44,13 +44,7 @@ _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
 _SETTLED = ("success", "error", "cancelled")
 _TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
 _SHELL_COMMAND = "I ran the following shell command:"
-_APPROVALS = Blind(
-    "approval",
-    "As a last resort, add a Notification hook that runs `yourturn report --provider gemini "
-    "--session $GEMINI_SESSION_ID --pid $PPID --state approval`, as in docs/reporting.md.",
-    hook="settings.json",
-    is_in_title=True,
-)
+_APPROVALS = Blind("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
 _QUESTIONS = Blind("question", "Upgrade to 0.72, which also tells a running tool from an answer.")
 _EDITORS = Blind("whether a person drives it", "For an unknown editor, set headless = true.")
 
@@ -212,6 +206,9 @@ PROVIDER: Provider[Talk] = Provider(
         working="✦ |⏲ +Working",
         idle="◇ +Ready",
         turned_off_by="`dynamicWindowTitle` is off or `hideWindowTitle` is on",
+        fallback_hooks=(
+            ("Notification", "--session $GEMINI_SESSION_ID --pid $PPID --state approval"),
+        ),
     ),
     way_back=WayBack(lambda session: ("gemini", f"--resume={session}")),
     hooks_miss_answers=True,

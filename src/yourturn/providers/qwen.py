@@ -25,7 +25,7 @@ from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.failures import is_overflow, is_passing
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import KNOWN_HOOK, Titles
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -51,13 +51,7 @@ _BOOKKEEPING = re.compile(
     r"|background_task_completed|branch_checkpoint|chat_compression|notification|omni_recall"
     r"|parent_session|realtime_message|turn_result|user_text_elements"
 )
-_APPROVALS = Blind(
-    "approval",
-    "As a last resort, add a PermissionRequest hook that runs `yourturn report --provider qwen "
-    "--session $QWEN_CODE_SESSION_ID --state approval`, as in docs/reporting.md.",
-    hook="settings.json",
-    is_in_title=True,
-)
+_APPROVALS = Blind("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
 
 
 def begin(session: str, parent: str | None) -> Talk:
@@ -262,6 +256,10 @@ PROVIDER: Provider[Talk] = Provider(
         working="^[◐◓◑◒]",
         idle="^Qwen - ",
         turned_off_by="`showStatusInTitle` is off or `hideWindowTitle` is on",
+        fallback_hooks=(
+            ("PermissionRequest", "--session $QWEN_CODE_SESSION_ID --state approval"),
+            ("PreToolUse", "--session $QWEN_CODE_SESSION_ID --state working"),
+        ),
     ),
     way_back=WayBack(lambda session: ("qwen", f"--resume={session}")),
 )

@@ -22,8 +22,9 @@ _LONGEST_HOLD = 120.0  # For which "working" overrules a finished turn. Hooks ti
 _LAG = 1.5  # By which a title may lag behind the files, or they behind it.
 _CHANGING, _WAITING, _WORKING = 0.2, 1.0, 2.0  # Between readings.
 _LONGEST = 512  # Characters.
-# The cure where no title can be read, for an agent whose own hook is not in the manual.
-HOOK = "As a last resort, have a hook run `yourturn report`, as in docs/reporting.md."
+# The cures where no title can be read: for an agent with `fallback_hooks`, and for one without.
+KNOWN_HOOK = "As a last resort, paste the hook that `yourturn setup` prints."
+HOOK = "As a last resort, have a hook run `yourturn report`, which `--help` explains."
 
 
 class Titles(NamedTuple):
@@ -36,6 +37,8 @@ class Titles(NamedTuple):
     no_session: str = ""  # or none, as after `/new`.
     misses_answers: bool = False  # The dialog's title stays until the allowed call has ended.
     turned_off_by: str = ""  # The agent's settings that keep its state out of the title.
+    # For a terminal with no readable title: each of the agent's events, with what `report` is told.
+    fallback_hooks: tuple[tuple[str, str], ...] = ()
 
     def without_states(self) -> Titles:
         return Titles(session=self.session, no_session=self.no_session)

@@ -31,7 +31,7 @@ _CALL_TO_DIALOG = 1.5
 _MOST_DIALOGS = 32
 _DELETED = (
     "An agent with the same pid in another container has deleted its registry entry. Restart it, "
-    "or share a separate folder with each container, as in docs/containers.md."
+    "or share a separate folder with each container, and add those under [folders]."
 )
 
 

@@ -38,14 +38,16 @@ async def island_suits_wayland() -> bool:
     if not os.environ.get("WAYLAND_DISPLAY") or not desktop_is("GNOME"):
         return desktop_is("KDE")  # KWin raises a window for whoever asks.
     shell = "org.gnome.Shell"
-    questions = (
-        bus.Question.property(shell, "/org/gnome/Shell", shell, "ShellVersion"),
-        bus.Question(bus.Method(*WINDOW_CALLS, "List")),
-    )
-    version, windows = await bus.ask(bus.session(), questions)
+    question = bus.Question.property(shell, "/org/gnome/Shell", shell, "ShellVersion")
+    (version,) = await bus.ask(bus.session(), [question])
     # From 46 on a notification's click brings a token, which only the extension makes up for.
     major = str(version).partition(".")[0]
-    return windows is not None or (major.isdecimal() and int(major) < 46)
+    return (major.isdecimal() and int(major) < 46) or await has_window_calls()
+
+
+async def has_window_calls() -> bool:
+    (windows,) = await bus.ask(bus.session(), [bus.Question(bus.Method(*WINDOW_CALLS, "List"))])
+    return windows is not None
 
 
 def island_obstacle(

@@ -9,9 +9,9 @@ import sys
 import time
 from typing import TextIO
 
-from yourturn import styled
+from yourturn import styled, table
 from yourturn.sinks import Wanted
-from yourturn.sinks.terminal import Log, table
+from yourturn.sinks.terminal import Log
 from yourturn.sinks.terminal.screen import Screen
 from yourturn.state.snapshot import Snapshot
 

@@ -5,8 +5,7 @@ import functools
 from rich.control import Control
 from rich.segment import Segment, Segments
 
-from yourturn import styled
-from yourturn.sinks.terminal import table
+from yourturn import styled, table
 
 
 class Screen:
