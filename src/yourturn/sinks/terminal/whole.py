@@ -12,6 +12,8 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
+from rich.segment import Segment
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
@@ -69,11 +71,11 @@ class _Verbatim:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self._text.split("\n"):
-            style = self._styles.get(line[:1], "")
+            style = Style.parse(self._styles.get(line[:1], "none"))
             for start in range(0, len(line) or 1, _LONGEST_LINE):
                 piece = line[start : start + _LONGEST_LINE].expandtabs(_TAB)
                 for part in self._wrapped(piece, console, options.max_width):
-                    yield Text(part, style, overflow="fold", no_wrap=False)
+                    yield from (Segment(part, style), Segment.line())
 
     def _wrapped(self, line: str, console: Console, width: int) -> Iterator[str]:
         """The rest of a line keeps its indent. Code gets more, or it would pass for a line."""
