@@ -75,6 +75,20 @@ class Hand:
         at = self.place(name) if isinstance(name, str) else name
         getattr(self._mouse, how)(self.island.window, self._left, pos=at)
 
+    def hold(self, monkeypatch, *places):
+        """The button goes down at the first place and is dragged, as only polling can see."""
+        from PySide6.QtGui import QCursor
+
+        for place, is_down in (*((each, True) for each in places), (places[-1], False)):
+            monkeypatch.setattr(QCursor, "pos", lambda place=place: place)
+            monkeypatch.setattr(self.island._system, "is_pressed", lambda now=is_down: now)
+            if (timer := self.island._pointer._timer).isActive():
+                timer.timeout.emit()
+
+    @property
+    def elsewhere(self):
+        return self.island.window.geometry().bottomRight() * 2
+
     def press(self, *names):
         for name in names:
             text = " " if name == "Space" else name if len(name) == 1 else ""
@@ -260,16 +274,25 @@ def test_the_rest_of_a_reason_goes_nowhere_once_the_terminal_has_answered(hand):
     assert (hand.answers, hand.island._view.has_keyboard) == ([], False)
 
 
-def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(hand):
+def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(hand, monkeypatch):
     hand.show(SHORT)
     hand.island.obey(OpenPage("lease-api"))
     hand.wait()
     hand.click("Reason")
     hand.press(*"no")
-    hand.island._pointer.pressed_elsewhere.emit()
+    hand.hold(monkeypatch, hand.elsewhere)
     assert not hand.island._view.has_keyboard
     hand.click("Deny")
     assert hand.answers == [("offer", Deny("no"))]
+
+
+def test_a_key_after_a_click_on_another_window_is_that_windows(hand, monkeypatch):
+    hand.read(requests.SHORT)
+    hand.hold(monkeypatch, hand.island.window.geometry().center(), hand.elsewhere)
+    assert hand.island._view.has_keyboard
+    hand.hold(monkeypatch, hand.elsewhere)
+    hand.press("y")
+    assert (hand.answers, hand.island._view.has_keyboard) == ([], False)
 
 
 def test_questions_are_answered_in_turn_and_sent_together(hand):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 from yourturn.island.native import WindowSystem
 
 _POLL_MS = 50  # Shorter than a click.
+_KEYBOARD_POLL_MS = 10  # A click that is missed then would leave us the keys of another window.
 
 
 class Pointer(QObject):
@@ -19,22 +20,28 @@ class Pointer(QObject):
     def __init__(self, system: WindowSystem, window: QWidget, menus: Sequence[QMenu]) -> None:
         super().__init__()
         self._system, self._window, self._menus = system, window, menus
-        self._is_wanted = False
+        self._is_wanted = self._was_pressed = False
         self._last: tuple[QWidget | None, QPoint] = (None, QPoint())
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
         for menu in menus:
             menu.aboutToShow.connect(self.wake)
 
-    def follow(self, *, is_unfolded: bool, is_typing: bool = False) -> None:
-        """The pill alone is not worth the wake-ups. Typing must end with a click elsewhere."""
-        self._is_wanted = is_typing or (is_unfolded and not self._system.hovers)
+    def follow(self, *, is_unfolded: bool, has_keyboard: bool) -> None:
+        """The pill alone is not worth the wake-ups. A click elsewhere takes the keyboard back."""
+        self._is_wanted = has_keyboard or (is_unfolded and not self._system.hovers)
+        if (interval := _KEYBOARD_POLL_MS if has_keyboard else _POLL_MS) != self._timer.interval():
+            self._timer.setInterval(interval)
         if self._is_wanted and not self._timer.isActive():
-            self._timer.start()
+            self._start()
 
     def wake(self) -> None:
         if not (self._timer.isActive() or self._system.closes_menus):
-            self._timer.start()
+            self._start()
+
+    def _start(self) -> None:
+        self._was_pressed = self._system.is_pressed()
+        self._timer.start()
 
     def _poll(self) -> None:
         at, is_pressed = QCursor.pos(), self._system.is_pressed()
@@ -44,7 +51,9 @@ class Pointer(QObject):
         if is_pressed and not under:
             for menu in menus:
                 menu.close()
-            self.pressed_elsewhere.emit()
+            if not self._was_pressed:  # Else it is a drag that began here.
+                self.pressed_elsewhere.emit()
+        self._was_pressed = is_pressed
         if not self._system.hovers and not is_pressed:  # A drag does arrive.
             self._move(under, at)
         if not (self._is_wanted or menus or self._last[0]):

@@ -117,7 +117,7 @@ class Presenter(QObject):
             menu.aboutToHide.connect(lambda: self._rest_timer.start(0))
         self._pointer = Pointer(self._system, self.window, self._menus)
         self.window.commanded.connect(self._pointer.wake)  # To see it leave what it has lit.
-        self._pointer.pressed_elsewhere.connect(self._stop_typing)
+        self._pointer.pressed_elsewhere.connect(self._lose_keyboard)
         self.menu.follow(self._view)
         self.tray = Tray(self.menu)
         self.tray.activated.connect(self._tray_clicked)
@@ -186,7 +186,7 @@ class Presenter(QObject):
         self.menu.follow(now)
         self.tray.follow(now)
         self._pointer.follow(
-            is_unfolded=now.is_opened or bool(now.cards), is_typing=now.is_typing_reason
+            is_unfolded=now.is_opened or bool(now.cards), has_keyboard=now.has_keyboard
         )
         self.keyboard.follow(now.has_keyboard, self.window.frame)
         if now.cursor not in (None, self._cursor):
