@@ -57,6 +57,7 @@ class Offer(Struct, frozen=True):
     id: str
     request: AgentRequest
     is_sent: bool = False
+    is_overdue: bool = False  # It was sent a while ago, and the agent still waits.
 
 
 class Allow(Struct, frozen=True, tag=True):

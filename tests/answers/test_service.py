@@ -202,6 +202,30 @@ def test_a_request_that_is_not_this_dialogs_is_let_go_at_once(desk, fields, aski
     assert (desk.offered(), hook.is_released) == ([], True)
 
 
+def test_a_dialog_that_follows_a_denial_with_no_gap_gets_its_own_buttons(desk, asked):
+    desk.now += 60
+    desk.click(asked[1], Deny())
+    second = desk.ask()
+    (offer,) = desk.offered()
+    assert (offer.request, offer.is_sent) == (second.request, False)
+    desk.click(offer)
+    assert (asked[0].verdicts, second.verdicts) == ([Deny()], [Allow()])
+
+
+def test_buttons_do_not_outlive_a_dialog_that_another_has_followed_with_no_gap(desk, asked):
+    desk.now += 60
+    desk.ask()
+    assert (desk.offered(), asked[0].is_released) == ([], True)
+
+
+def test_a_verdict_that_the_agent_does_not_take_is_overdue(desk, asked):
+    desk.now += 60
+    desk.click(asked[1])
+    assert [offer.is_overdue for offer in desk.offered()] == [False]
+    desk.now += 3
+    assert [offer.is_overdue for offer in desk.offered()] == [True]
+
+
 def test_a_request_long_after_the_dialog_opened_is_not_its_own(desk):
     desk.show()
     desk.now += 60

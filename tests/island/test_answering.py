@@ -125,6 +125,12 @@ def test_a_short_request_is_answered_on_its_card_which_then_says_sent(hand, aske
     assert not any(button.answers for button in hand.buttons.values())
 
 
+def test_a_card_says_when_the_agent_has_not_taken_its_answer(hand):
+    late = {k: replace(v, is_sent=True, is_overdue=True) for k, v in SHORT.offers.items()}
+    hand.show(replace(SHORT, offers=late))
+    assert "Sent, but it still waits. Answer in its terminal." in hand.words
+
+
 def test_a_card_that_offers_allow_shows_every_character_of_every_field(hand):
     chance, offered = random.Random(1), 0
     for _ in range(60):

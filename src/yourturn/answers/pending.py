@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from yourturn.terms import NeedKind, SessionRef
 # A hook's input does not name its dialog, so the two are matched by time. In seconds.
 EARLIEST = 1.0  # By which a request may come before its dialog.
 _LATEST = 10.0  # By which it may come after.
+OVERDUE = 3.0  # Seconds after a verdict, by which an agent that took it has moved on.
 
 
 class Dialog(NamedTuple):
@@ -30,7 +31,7 @@ class Dialog(NamedTuple):
 class _Entry(Struct, frozen=True):
     ref: SessionRef
     offer: Offer
-    at: float
+    at: float  # When it came or, once it is answered, when that was.
     lease: str  # Empty until its dialog has been seen. It never changes after that.
 
 
@@ -58,7 +59,8 @@ class Pending:
         before = set(self._entries)
         leases = {ref: dialog.lease for ref, dialog in dialogs.items()}
         self._ambiguous = dict(self._ambiguous.items() & leases.items())
-        matched = (_matched(each, dialogs.get(each.ref), now) for each in self._entries.values())
+        known, asked = self._entries.values(), self.offers.keys()
+        matched = (_matched(each, dialogs.get(each.ref), asked, now) for each in known)
         by_session: defaultdict[SessionRef, list[_Entry]] = defaultdict(list)
         for entry in filter(None, matched):
             by_session[entry.ref].append(entry)
@@ -71,24 +73,30 @@ class Pending:
                 self._entries |= {entry.offer.id: entry for entry in unsent or entries}
         return before - self._entries.keys()
 
-    def answer(self, offer: str, verdict: Verdict) -> str | None:
+    def answer(self, offer: str, verdict: Verdict, now: float) -> str | None:
         """Returns the lease if the verdict is to be sent. Call `settle` just before."""
         entry = self._entries.get(offer)
         if not (entry and entry.lease) or entry.offer.is_sent:
             return None
         if not offers.fits(verdict, entry.offer.request):
             return None
-        self._entries[offer] = replace(entry, offer=replace(entry.offer, is_sent=True))
+        self._entries[offer] = replace(entry, offer=replace(entry.offer, is_sent=True), at=now)
         return entry.lease
 
 
-def _matched(entry: _Entry, dialog: Dialog | None, now: float) -> _Entry | None:
-    """The entry with its lease, or as it was if its dialog may still come."""
+def _matched(entry: _Entry, dialog: Dialog | None, asked: Set[str], now: float) -> _Entry | None:
+    """The entry with its lease, or as it was if its dialog may still come.
+
+    `asked` has the leases that have a request already. Where one dialog follows another at once,
+    an agent may show no gap between them, so one lease can stand for several in turn.
+    """
     if not dialog:
         return entry if not entry.lease and abs(now - entry.at) < EARLIEST else None
     if not dialog.may_answer or dialog.kind is not entry.offer.request.kind:
         return None
     if entry.lease:
+        if entry.offer.is_sent and now - entry.at >= OVERDUE:
+            entry = replace(entry, offer=replace(entry.offer, is_overdue=True))
         return entry if entry.lease == dialog.lease else None
-    is_its_own = -EARLIEST < entry.at - dialog.at < _LATEST
+    is_its_own = dialog.lease in asked or -EARLIEST < entry.at - dialog.at < _LATEST
     return replace(entry, lease=dialog.lease) if is_its_own else None

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from yourturn.answers import address, codex, trust
 from yourturn.answers.asking import Asking
 from yourturn.answers.hooks import Hooks
-from yourturn.answers.pending import EARLIEST, Dialog, Pending
+from yourturn.answers.pending import EARLIEST, OVERDUE, Dialog, Pending
 from yourturn.leases.rules import Policy
 from yourturn.leases.values import key_of
 from yourturn.model import Session
@@ -105,13 +105,14 @@ class Answers:
         for offer, asking in list(self._askings.items()):
             if not (is_on and _is_from(sessions.get(asking.ref), asking)):
                 self._close(offer)
-        for offer in self._pending.settle(dialogs, time.time()):
+        for offer in self._pending.settle(dialogs, now := time.time()):
             self._close(offer)
         self._subscribe({d.lease: sessions[ref] for ref, d in dialogs.items() if d.may_answer})
         clicks, self._clicks, sent = self._clicks, [], []
         for offer, verdict in clicks:
-            if (clicked := self._askings.get(offer)) and self._pending.answer(offer, verdict):
+            if (clicked := self._askings.get(offer)) and self._pending.answer(offer, verdict, now):
                 clicked.send(verdict)
+                asyncio.get_running_loop().call_later(OVERDUE + 0.1, self._wake)
                 sent.append(Sent(clicked.ref, verdict))
         return sent
 

@@ -30,6 +30,7 @@ from yourturn.structs import replace
 from yourturn.text import plain
 
 ALLOW, DENY, SENT = "Allow once", "Deny", "Sent"
+OVERDUE = "Sent, but it still waits. Answer in its terminal."
 SHOW_THE_REST = "Show the rest"
 ALLOW_WIDTH, DENY_WIDTH = 184, 104
 STATUS_HEIGHT = 26
@@ -177,9 +178,10 @@ def _while_open(sheet: Sheet, buttons: Sheet, shown: Offer, now: Offer | None, a
         sheet.items += buttons.items
         return
     said = SENT if shown.is_sent else "It can no longer be answered here"
+    said, ink = (OVERDUE, Ink.APPROVAL_TEXT) if shown.is_overdue else (said, Ink.SOFT)
     sheet.add(Box(area, Ink.WELL, BUTTON_HEIGHT / 2))
     sheet.add(Label(area, said))
-    sheet.text(*area.centre, said, MEDIUM, Ink.SOFT, align=0.5)
+    sheet.text(*area.centre, said, MEDIUM, ink, align=0.5)
 
 
 def _allow_or_deny(sheet: Sheet, page: Page, offer: Offer, area: Rect) -> None:
