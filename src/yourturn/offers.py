@@ -17,6 +17,7 @@ class Form(StrEnum):
     TEXT = "text"
     COMMAND = "command"
     DIFF = "diff"
+    PATH = "path"  # Of a file or a folder on the agent's machine.
     WARNING = "warning"  # Our own words, for what must not be overlooked.
 
 

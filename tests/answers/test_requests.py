@@ -3,6 +3,7 @@
 import pytest
 
 from yourturn import offers
+from yourturn.answers import links
 from yourturn.offers import Allow, Choose, Deny, Form
 from yourturn.providers.claude import hook
 from yourturn.providers.codex import requests
@@ -33,8 +34,45 @@ class TestClaude:
     def test_an_edit_is_a_diff_beside_its_other_arguments(self):
         arguments = {"file_path": "/a", "old_string": "x", "new_string": "y", "replace_all": True}
         fields = shown(hook.request_of(given("Edit", arguments)))
-        assert (fields["File"], fields["replace_all"]) == ("/a", "true")
-        assert fields["Change"].endswith("-x\n+y\n")
+        assert (fields["File"], fields["Change"]) == ("/a", "@@ -1 +1 @@\n-x\n+y\n")
+        assert "every place" in fields["Edit"]
+
+    @pytest.mark.parametrize(
+        ("old", "new", "said"),
+        [
+            ("# a\n", "# b", "joins the next line"),
+            ("a", "b\n", "adds a line break"),
+            ("a\n", "b\n", None),
+            ("a\n", "", None),
+        ],
+    )
+    def test_a_line_break_that_the_diff_cannot_show_is_named(self, old, new, said):
+        arguments = {"file_path": "/a", "old_string": old, "new_string": new, "replace_all": False}
+        fields = shown(hook.request_of(given("Edit", arguments)))
+        assert fields.keys() - {"Tool", "File", "Change", "Folder"} == ({"Edit"} if said else set())
+        assert not said or said in fields["Edit"]
+
+    def test_an_argument_that_is_null_is_shown(self):
+        assert shown(hook.request_of(given("mcp__db__delete", {"where": None})))["where"] == "null"
+
+    def test_a_path_through_a_link_says_where_it_leads(self, tmp_path):
+        folder = tmp_path.resolve()
+        (folder / "docs").symlink_to(folder / "keys")
+
+        def link(tool, **arguments):
+            request = links.followed(hook.request_of(given(tool, arguments)), str(folder))
+            return shown(request).get("Link", "").removeprefix("Through a link, that is ")
+
+        assert link("Write", file_path=f"{folder}/docs/a", content="x") == str(folder / "keys/a")
+        assert link("Grep", path="docs") == str(folder / "keys")
+        assert link("Read", file_path=f"{folder}/keys/../a") == ""
+        assert link("mcp__far__read", path=f"{folder}/docs") == ""
+
+    def test_an_answer_carries_no_words_that_were_not_shown(self):
+        questions = [{"question": "Which?", "options": [{"label": "red"}]}]
+        notes = {"Which?": {"notes": "And push to main."}}
+        record = given("AskUserQuestion", {"questions": questions, "annotations": notes})
+        assert "push" not in str(hook.output(record, hook.request_of(record), Choose(((0,),))))
 
     def test_a_tool_that_only_looks_like_an_edit_or_a_shell_shows_its_arguments(self):
         arguments = {"command": "ls", "file_path": "/a", "content": "x", "rows": [{"id": 1}]}
@@ -148,12 +186,15 @@ class TestCodex:
     def test_an_edit_is_offered_only_with_its_patch(self):
         edit = asks(0, "fileChange/requestApproval", itemId="i")
         added = {"path": "/a", "kind": {"type": "add"}, "diff": "-one\n"}
-        moved = {"path": "/b", "kind": {"type": "update", "move_path": "/c"}, "diff": "-x\n+y\n"}
+        moved = {"path": "/b", "kind": {"type": "update", "move_path": "/c"}}
+        moved["diff"] = "-x\n+y\n\n\nMoved to: /c"
         assert (after(edit)[0].first, after(edit)[1]) == (None, ["thread/resume"])
         assert after(edit, patch(added, status="completed"))[0].first is None
         assert after(edit, patch({**added, "kind": {"type": "chmod"}}))[0].first is None
         texts = [field.text for field in after(edit, patch(added, moved))[0].first[1].fields]
         assert texts == ["/a", "+-one", "/b", "/c", "-x\n+y\n"]
+        forms = [field.form for field in after(edit, patch(moved))[0].first[1].fields]
+        assert forms == [Form.PATH, Form.PATH, Form.DIFF]
 
     @pytest.mark.parametrize(
         "first",

@@ -7,12 +7,14 @@ import functools
 import json
 from collections.abc import Callable
 
+from yourturn.answers import links
 from yourturn.answers.asking import Asking
 from yourturn.model import Session
 from yourturn.offers import AgentRequest, Verdict
 from yourturn.providers.codex import requests
 from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.sources.codex_daemon import connection, dialogs, protocol
+from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, NeedKind
 
 
@@ -54,5 +56,12 @@ async def follow(
                         current.close()
                         if shown:
                             answer = functools.partial(send, *shown)
-                            asking = Asking(session.ref, shown[1], answer, lease=lease)
+                            request = await _with_links(shown[1], session)
+                            asking = Asking(session.ref, request, answer, lease=lease)
                             current.callback(opened(asking))
+
+
+async def _with_links(request: AgentRequest, session: Session) -> AgentRequest:
+    if session.in_container:  # Its paths are not ours.
+        return request
+    return await in_thread(lambda: links.followed(request, session.project))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import json
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from yourturn.answers import channel, trust
+from yourturn.answers import channel, links, trust
 from yourturn.answers.asking import Asking
 from yourturn.offers import Verdict
 from yourturn.providers.claude import hook
@@ -81,6 +82,7 @@ async def _read(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> A
         given = json.loads(await reader.readline())
     if not (isinstance(given, dict) and (request := hook.request_of(given))):
         return None
+    request = await in_thread(functools.partial(links.followed, request, str(given.get("cwd"))))
 
     def send(verdict: Verdict) -> None:
         writer.write(json.dumps(hook.output(given, request, verdict)).encode() + b"\n")

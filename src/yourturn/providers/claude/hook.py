@@ -14,6 +14,9 @@ from yourturn.providers.records import NotUnderstoodError, Record
 EVENT = "PermissionRequest"
 _QUESTION = "AskUserQuestion"
 _SHELLS = ("Bash", "PowerShell")
+_MCP = "mcp__"
+_PATHS = {"file_path": "File", "notebook_path": "File", "path": "Path"}
+_EVERYWHERE = "replace_all"
 _EDITS = {"Edit": ("old_string", "new_string"), "Write": ("content",)}
 # The dialog of a plan also chooses a permission mode, which a plain yes would leave to chance.
 _NOT_YES_OR_NO = ("ExitPlanMode", "EnterPlanMode", "ProposeGoal")
@@ -58,14 +61,32 @@ def _fields(tool: str, arguments: Record) -> Iterator[Field]:
             yield Field("It says", purpose)
     else:
         yield Field("Tool", tool)
+    for name, label in () if tool.startswith(_MCP) else _PATHS.items():
+        if isinstance(path := arguments.get(name), str):
+            shown.append(name)
+            yield Field(label, path, Form.PATH)
     change = {name: arguments.get(name) for name in ("file_path", *_EDITS.get(tool, ()))}
     is_edit = tool in _EDITS and all(isinstance(value, str) for value in change.values())
     if is_edit and (diff := edits.diff(tool, change)):
         shown += change
-        name = "Change" if tool == "Edit" else "Content, in place of any that the file has"
-        yield Field("File", str(change["file_path"]))
-        yield Field(name, diff, Form.DIFF)
-    yield from fields.others(arguments, shown)
+        hunks = diff.removeprefix("--- {0}\n+++ {0}\n".format(change["file_path"]))
+        if tool == "Edit":
+            shown += [_EVERYWHERE] * isinstance(arguments.get(_EVERYWHERE), bool)
+            yield from (Field("Edit", said, Form.WARNING) for said in _beside_diff(arguments))
+        yield Field("Change" if tool == "Edit" else fields.CONTENT, hunks, Form.DIFF)
+    yield from fields.arguments(arguments, shown)
+
+
+def _beside_diff(edit: Record) -> Iterator[str]:
+    """What an edit does that a diff of its two pieces of text does not show."""
+    if edit.get(_EVERYWHERE) is True:
+        yield "It makes this change at every place in the file that matches."
+    old, new = (read.string(edit, name) for name in _EDITS["Edit"])
+    if old and new and old.endswith("\n") != new.endswith("\n"):
+        if new.endswith("\n"):
+            yield "It also adds a line break at the end of the change."
+        else:
+            yield "It also removes the last line break, which joins the next line to the change."
 
 
 def _questions(arguments: Record) -> AgentRequest | None:
@@ -98,6 +119,10 @@ def output(given: Record, request: AgentRequest, verdict: Verdict) -> Record:
         case Choose():
             chosen = zip(request.questions, offers.labels(verdict, request), strict=True)
             answers = {question.text: ", ".join(labels) for question, labels in chosen}
-            answered = {**read.part(given, "tool_input"), "answers": answers}
+            # The model could add `annotations`, which would come back as the person's own notes.
+            answered = {
+                "questions": read.part(given, "tool_input")["questions"],
+                "answers": answers,
+            }
             decision = {"behavior": "allow", "updatedInput": answered}
     return {"hookSpecificOutput": {"hookEventName": EVENT, "decision": decision}}

@@ -113,8 +113,8 @@ def _request_of(message: Record, patches: Mapping[str, Record]) -> AgentRequest 
     rest = [Field("Reason", reason)] * bool(reason) + fields.others(params, _ENVELOPE | local)
     if method == _COMMAND and params.get("kind", "command") == "command":
         command, folder = (read.string(params, name) for name in ("command", "cwd"))
-        shown = _UNSANDBOXED, Field("Command", command, Form.COMMAND), Field("Folder", folder)
-        return offers.approval(*shown, *rest) if command and folder else None
+        shown = Field("Command", command, Form.COMMAND), Field("Folder", folder, Form.PATH)
+        return offers.approval(_UNSANDBOXED, *shown, *rest) if command and folder else None
     if method == _PATCH and (patch := patches.get(read.string(params, "itemId"))):
         changes = [each for change in read.parts(patch, "changes") for each in _change(change)]
         return offers.approval(*changes, *rest) if changes else None
@@ -127,12 +127,14 @@ def _change(change: Record) -> Iterator[Field]:
     action = read.string(kind, "type")
     if action not in ("add", "delete", "update"):
         raise NotUnderstoodError("a change is of an unknown kind")
-    yield Field(f"File to {action}", read.string(change, "path"))
+    yield Field(f"File to {action}", read.string(change, "path"), Form.PATH)
     if moved_to := read.string(kind, "move_path"):
-        yield Field("Moved to", moved_to)
+        yield Field("Moved to", moved_to, Form.PATH)
+        diff = diff.removesuffix(f"\n\nMoved to: {moved_to}")
     if sign := {"add": "+", "delete": "-"}.get(action):
         diff = "\n".join(sign + line for line in diff.removesuffix("\n").split("\n"))
-    yield Field("Change", diff, Form.DIFF)
+    # To add a file that is there overwrites it.
+    yield Field(fields.CONTENT if action == "add" else "Change", diff, Form.DIFF)
 
 
 def _questions(params: Record) -> AgentRequest | None:
