@@ -43,8 +43,8 @@ def test_a_recorded_limit_has_its_windows_its_words_and_its_reset(played, tape, 
     [row], [member], alerts = world.snapshot.sessions, world.shown, world.alerts
     when = wording.moment(member.need.resets_at, world.now)
     assert used(world) == [(HOURS, 100), (WEEK, 61)]
-    assert (row.need, row.detail) == ("error", f"Limit reached, resets {when}.")
-    [line] = limits.lines(world.snapshot.limits, world.now)
+    assert (row.need, row.detail) == ("error", f"Resets {when}.")
+    [(line, _)] = limits.lines(world.snapshot.limits, world.now)
     assert line.startswith(f"Codex, <1m ago: 5h 100%, resets {when} · week 61%, resets on ")
 
     world.run_until(member.need.resets_at + 3)
@@ -176,7 +176,7 @@ def test_a_limit_is_urgent_on_the_phone_unless_the_agent_will_resume(world, noti
     claude.append(*(claude.record("system", subtype="informational", content=n) for n in notices))
     world.wait()
     message = compose(world.cards[0], world.now, rings=True, details=False)
-    assert message.body.startswith("Claude Code · Limit reached, resets ")
+    assert message.body.startswith("Claude Code · resets ")
     assert (message.blocked, "resume by itself" in message.body) == (is_urgent, not is_urgent)
 
 

@@ -31,19 +31,26 @@ def text(*members, preview=True):
 
 
 @pytest.mark.parametrize("kind", NeedKind)
-def test_a_card_says_your_turn_and_never_that_the_work_is_done(kind):
+def test_a_card_is_headed_by_its_need_and_never_says_that_the_work_is_done(kind):
     said = " ".join(text(member(kind, background=True)))
-    assert said.startswith("Your turn")
+    assert said.casefold().startswith(f"{wording.NEEDS[kind].label}: shop")
     assert not re.search("done|success|complete|finish|[✓✔✅]", said, re.IGNORECASE)
+
+
+def test_a_heading_claims_of_no_project_what_another_needs():
+    members = member(NeedKind.APPROVAL), member(project="/blog"), member(project="/docs")
+    card = Card("card", members, 1)
+    assert wording.heading(card, 3) == "Needs approval: shop · Your turn: blog, docs"
+    assert wording.heading(replace(card, members=members[1:])) == "Your turn: blog and 1 more"
 
 
 def test_a_burst_names_every_member():
     leader = member(NeedKind.APPROVAL, preview="./deploy.sh")
     assert text(leader, member(project="C:\\code\\blog\\", agent="Codex", preview="Hi")) == [
-        "Your turn: shop and 1 more",
-        "Claude Code needs approval · Cart total",
+        "Needs approval: shop · 1 more waiting",
+        "Claude Code · Cart total",
         "./deploy.sh",
-        "+ blog: Codex ended its turn · Cart total",
+        "+ blog: your turn · Codex · Cart total",
     ]
 
 
@@ -52,9 +59,7 @@ def test_a_limit_names_its_reset_time_even_with_no_preview(hours, when):
     limited = member(
         NeedKind.ERROR, preview="Upgrade now", is_limit=True, resets_at=NOON + hours * 3600
     )
-    assert text(limited, preview=False)[1:] == [
-        f"Claude Code · Limit reached, resets {when} · Cart total"
-    ]
+    assert text(limited, preview=False)[1:] == [f"Claude Code · resets {when} · Cart total"]
 
 
 def test_escapes_are_made_visible():
@@ -73,12 +78,12 @@ def test_a_card_names_the_worktree_the_time_and_the_options():
     asking = member(NeedKind.QUESTION, "/code/cart", preview="Which?", options=("Up", "Down"))
     asking = replace(asking, session=replace(asking.session, repo="shop", branch="fix"))
     assert text(asking, member(took=250), member(NeedKind.APPROVAL, is_plan=True)) == [
-        "Your turn: shop/cart and 2 more",
-        "Claude Code has a question · Cart total · fix",
+        "Has a question: shop/cart · 2 more waiting",
+        "Claude Code · Cart total · fix",
         "Which?",
         "Up / Down",
-        "+ shop: Claude Code ended its turn · Cart total · took 4m",
-        "+ shop: Claude Code has a plan to approve · Cart total",
+        "+ shop: your turn · Claude Code · Cart total · took 4m",
+        "+ shop: has a plan · Claude Code · Cart total",
     ]
 
 

@@ -138,7 +138,7 @@ def states():
         "~/.config/yourturn/config.toml: [alerts] sounds is not a setting. Did you mean sound?",
         in_settings=True,
     )
-    stopped = member(limit, wants="· Limit reached, resets at 17:00")
+    stopped = member(limit, remark="resets at 17:00")
     now = time.time()
     usage = tuple(
         Limit("local", agent, agent, "", window, used, now + window / 2, now - 250)
@@ -162,7 +162,7 @@ def states():
         return alert(lead, offers={lead.lease: Offer("offer", request, **flags)})
 
     asked_here = member(ask, host="", project="payments", title="Make refunds safe")
-    planned = member(plan, wants="has a plan to approve")
+    planned = member(plan, label="has a plan")
     late = WholeNeed(
         NeedKind.QUESTION,
         ask.preview,

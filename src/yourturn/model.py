@@ -159,6 +159,7 @@ class Blind(Struct, frozen=True):
     cure: str = ""
     hook: str = ""  # The agent's settings file, below its root, if a hook there is the cure.
     is_in_title: bool = False  # The terminal's title shows it, wherever that can be read.
+    effect: str = "approvals will not alert"  # What the person will miss.
 
 
 class Session(Struct, frozen=True):

@@ -35,7 +35,7 @@ class _Wording(NamedTuple):
 
 
 _HEADING = ("  STATE", "FOR", "PROJECT", "BRANCH", "AGENT", "SESSION", "CONTEXT")
-_FIGURES, _AGENT = (1, 6), 4  # Columns.
+_FIGURES, _SESSION = (1, 6), 5  # Columns.
 
 
 def console() -> Console:
@@ -68,8 +68,8 @@ def lines(
 ) -> list[Line]:
     """`height` makes it a live view: it reads only rows that could fit, and shows no seconds."""
     below: list[Line] = [()] if footer or snapshot.at(now).limits else []
-    for reading in limits.lines(snapshot.limits, now):
-        below += styled.wrapped(reading, "", width)
+    for reading, is_low in limits.lines(snapshot.limits, now):
+        below += styled.wrapped(reading, styled.WARNING if is_low else "", width)
     for note in dict.fromkeys([*styled.notes(snapshot, now), plain(said, 400)]):
         below += styled.wrapped(note, styled.WARNING, width)
     below += styled.wrapped(footer, "dim", width)
@@ -136,8 +136,8 @@ def _laid_out(entry: _Wording, widths: tuple[int, ...], width: int) -> list[Line
     spans = []
     for column, (words, style) in enumerate(entry.cells):
         padding = " " * (widths[column] - cell_len(words))
-        # The agent's name gives way, as an id can be typed.
-        if widths[column] and (column != _AGENT or used <= width):
+        # In a narrow terminal the id gives way, since a project's name can be typed instead.
+        if widths[column] and (column != _SESSION or used <= width):
             cell = padding + words if column in _FIGURES else words + padding
             spans.append((cell + _GAP, f"{style} {faint}".strip()))
     indent = " " * (used if width - used >= 4 * _LEAST_TITLE else 4)

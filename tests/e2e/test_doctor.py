@@ -54,7 +54,7 @@ def test_it_names_folders_versions_strange_records_and_what_cannot_be_seen(home,
 
 
 def unseen(home, topic):
-    return [f["message"] for f in about(doctor(home), topic) if "Cannot be seen" in f["message"]]
+    return [f["message"] for f in about(doctor(home), topic) if f["message"].startswith("In ")]
 
 
 def test_ordinary_records_draw_no_warning_and_a_new_codex_event_does(home, claude, codex):
@@ -73,9 +73,9 @@ def test_only_a_live_session_with_no_status_hides_its_approvals(home, claude):
     for agent in (terminal, app):
         agent.prompt()
     app.register(None)
-    assert unseen(home, "claude") == ["Cannot be seen in 1 session: approval of a tool."]
+    assert unseen(home, "claude") == ["In 1 session, approvals will not alert."]
     told = [yourturn(home, "explain", agent.id).stdout for agent in (terminal, app)]
-    assert ["Not in its files: approval of a tool. Only" in page for page in told] == [False, True]
+    assert ["approvals will not alert. Only" in page for page in told] == [False, True]
     app.finish()
     app.exit()
     assert unseen(home, "claude") == []
@@ -99,7 +99,7 @@ def test_the_cure_for_hidden_approvals_fits_their_cause(home, claude, version, r
 def test_a_dialog_of_an_unknown_kind_is_named_and_a_menu_is_not(home, claude):
     for reason in ("hologram", "dialog open"):
         claude().register("waiting", reason)
-    assert unseen(home, "claude") == ["Cannot be seen in 1 session: what its open dialog is for."]
+    assert unseen(home, "claude") == ["In 1 session, a card cannot say what its dialog is for."]
 
 
 @pytest.mark.parametrize(("state", "notes"), [("approval", 0), ("finished", 1)])
@@ -121,7 +121,7 @@ def test_a_codex_thread_that_never_asks_hides_no_approval(home, codex):
         thread = codex(originator="Codex Desktop")
         thread.prompt()
         thread.append(thread.record("turn_context", {"approval_policy": policy}))
-    assert unseen(home, "codex") == ["Cannot be seen in 1 session: approval."]
+    assert unseen(home, "codex") == ["In 1 session, approvals will not alert."]
 
 
 @pytest.mark.parametrize("hook", ["in the settings", "heard from"])
@@ -130,7 +130,7 @@ def test_what_cannot_be_seen_follows_the_version_and_the_hooks(home, hook):
     chat.parent.mkdir(parents=True)
     prompt = {"type": "user", "timestamp": iso(time.time()), "content": "Fix the cart"}
     chat.write_text(f"{json.dumps({'sessionId': 'g1'})}\n{json.dumps(prompt)}\n")
-    assert unseen(home, "gemini") == ["Cannot be seen in 1 session: approval."]
+    assert unseen(home, "gemini") == ["In 1 session, approvals will not alert."]
 
     report = ["report", "--provider", "gemini", "--session", "g1", "--state", "approval"]
     if hook == "heard from":
@@ -139,7 +139,7 @@ def test_what_cannot_be_seen_follows_the_version_and_the_hooks(home, hook):
         hooks = {"Notification": [{"hooks": [{"command": " ".join(["yourturn", *report])}]}]}
         (home / ".gemini/settings.json").write_text(json.dumps({"hooks": hooks}))
     chat.write_text(chat.read_text().replace("\n", '\n{"$set": {"messages": []}}\n', 1))
-    assert unseen(home, "gemini") == ["Cannot be seen in 1 session: question."]
+    assert unseen(home, "gemini") == ["In 1 session, questions will not alert."]
 
 
 def test_with_no_desktop_that_is_the_problem_and_nothing_is_left_behind(home):
@@ -272,7 +272,7 @@ def test_a_provider_that_fails_to_load_stops_no_other(home, tmp_path, claude, co
 def test_a_session_with_no_known_process_is_not_sent_to_another_terminal(home):
     (gemini := Gemini(home, time.time)).prompt()
     page = yourturn(home, "explain", gemini.id).stdout
-    assert ("Not in its files: approval." in page, "title" in page) == (True, False)
+    assert ("approvals will not alert." in page, "title" in page) == (True, False)
 
 
 def test_codex_needs_no_daemon_where_its_title_serves():

@@ -109,7 +109,7 @@ def test_a_folded_turn_is_still_unread_and_its_count_is_cleared_from_the_list(
     assert not monitor.named("withdrawn")
     island.click(*island.wait_for_pill().centre)
     window = island.wait_for_list()
-    island.press(window.x + 120, window.y + 20)  # Mark all read.
+    island.press(window.x + 120, window.y + 20)  # Dismiss unread.
     assert monitor.wait_for("withdrawn")["reason"] == "acknowledged"
     island.click(window.right - 25, window.y + 20)
     island.wait_until_gone()

@@ -65,7 +65,7 @@ def test_a_notification_names_only_the_project_and_the_need_until_the_screen_is_
         locker = lock()
         agent.ask_approval(SECRET)
         (shown,) = until(desktop.notifications)
-        assert (shown.summary, shown.news) == ("Your turn: shop", "Claude Code needs approval")
+        assert (shown.summary, shown.news) == ("Needs approval: shop", "Claude Code")
         until(desktop.displayed)
         keep_picture(desktop, "locked-notification")
         assert not words(desktop.sent)

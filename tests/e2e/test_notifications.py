@@ -52,7 +52,7 @@ def test_a_card_says_your_turn_and_goes_with_the_reply(desktop, start, claude):
     agent = turn(claude(), "I rounded the total.")
     (card,) = cards(desktop, 1)
     assert card.summary == "Your turn: shop"
-    assert card.news == "Claude Code ended its turn · Cart total\nI rounded the total."
+    assert card.news == "Claude Code · Cart total\nI rounded the total."
     assert not re.search("done|success|complete|✓", card.summary + card.body, re.IGNORECASE)
     assert (desktop.displayed(), card.timeout, sounds(desktop)) == (1, 0, 1)
     agent.prompt("Thanks")

@@ -49,7 +49,7 @@ def test_into_a_file_it_writes_a_line_for_each_card(home, tmp_path, claude):
             until(lambda: "Watching" in log.read_text())
             agent = claude(title=HOSTILE)
             agent.ask_approval()
-            until(lambda: "Your turn: shop · Claude Code needs approval" in log.read_text())
+            until(lambda: "Needs approval: shop · Claude Code" in log.read_text())
             agent.approve()
             until(lambda: "Withdrawn: shop (answered)" in log.read_text())
         finally:

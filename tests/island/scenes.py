@@ -7,13 +7,6 @@ from yourturn.island.protocol import Scene, SceneCard, SceneMember, SceneSession
 from yourturn.offers import Offer
 from yourturn.terms import NeedKind, State
 
-WANTS = {
-    NeedKind.FINISHED: "ended its turn",
-    NeedKind.APPROVAL: "needs approval",
-    NeedKind.QUESTION: "has a question",
-    NeedKind.ERROR: "stopped on an error",
-}
-
 
 def session(project, state=State.WORKING, minutes=3, **fields):
     """`state` may be a kind of need. The key is the project's name, and the lease that after
@@ -43,7 +36,7 @@ def session(project, state=State.WORKING, minutes=3, **fields):
 
 def member(waiting, preview=None, **fields):
     known = {name: getattr(waiting, name) for name in (*Subject.__struct_fields__, "need")}
-    known |= {"wants": WANTS[waiting.need], "mutes": waiting.project}
+    known |= {"mutes": waiting.project}
     return SceneMember(**known | {"preview": preview or waiting.preview} | fields)
 
 

@@ -81,7 +81,7 @@ def test_a_screen_reader_can_name_and_press_every_button(presenter, sent):
     ]
     assert list(named) == names
     assert {child.role() for child in named.values()} == {QAccessible.Role.Button}
-    said = "Your turn: r&d, Claude Code ended its turn, A title, Shall I go on?"
+    said = "Your turn: r&d, Claude Code, A title, Shall I go on?"
     assert window.text(QAccessible.Text.Description) == said
     named["Snooze for 10 minutes"].object().click()
     assert sent == [SnoozeClicked(("lease-r&d",))]
@@ -193,7 +193,7 @@ def test_a_screen_reader_is_told_of_a_new_card(application, presenter, monkeypat
     )
     presenter.receive(burst("api", "web", preview=""))
     until(lambda: application.processEvents() or said, "an announcement")
-    assert said == ["Your turn: api, Claude Code ended its turn, A title, and 1 more"]
+    assert said == ["Your turn: api, Claude Code, A title, and 1 more"]
 
 
 def test_the_menu_asks_for_what_each_entry_says(presenter, sent):
@@ -251,7 +251,7 @@ def test_no_text_leaves_the_panel_or_runs_into_another(word, presenter):
     fields = dict.fromkeys(("agent", "host", "title", "branch", "preview"), long)
     sessions = tuple(session(long, NeedKind.ERROR, key=key, **fields) for key in "ab")
     members = (
-        member(each, long, wants=long, options=(long,) * 4, action=long) for each in sessions
+        member(each, long, remark=long, options=(long,) * 4, action=long) for each in sessions
     )
     presenter.receive(Scene(sessions=sessions, cards=(card(*members),)))
     for _ in range(2):

@@ -87,7 +87,7 @@ def test_a_limit_says_when_it_resets(steps):
     need = Need(NeedKind.ERROR, "1", now, is_limit=True, resets_at=now + 60)
     shown = scene(need)
     shown = replace(shown, sessions=(replace(shown.sessions[0], unread=True),))
-    assert "Limit reached, resets " in "".join(texts(panel(shown, *steps)))
+    assert all(part in "".join(texts(panel(shown, *steps))) for part in ("Limit reached", "esets "))
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,14 @@ from tests.support.waiting import until
 
 
 def shown(desktop, *phrases):
-    """Waits for a card with every phrase in its body, and checks that it is the only one."""
+    """Waits for a card with every phrase in it, and checks that it is the only one."""
 
     def matching():
-        return [n for n in desktop.notifications() if all(p in n.body for p in phrases)]
+        return [
+            n
+            for n in desktop.notifications()
+            if all(p in f"{n.summary}\n{n.body}" for p in phrases)
+        ]
 
     [card] = until(matching, lambda: f"a card with {phrases} among {desktop.sent}")
     assert [notification.id for notification in desktop.notifications()] == [card.id]

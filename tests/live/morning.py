@@ -287,7 +287,7 @@ def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
     # The list has them all, and clears the unread.
     window = desk.open_list()
     desk.photograph("list")
-    island.press(window.x + 120, window.y + 20)  # Mark all read.
+    island.press(window.x + 120, window.y + 20)  # Dismiss unread.
     monitor.wait_for("withdrawn", 2, need="finished", reason="acknowledged")
     assert desk.counts() == "2 waiting"
     desk.close_list()

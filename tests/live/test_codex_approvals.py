@@ -17,7 +17,7 @@ def test_each_approval_alerts_once_until_it_is_answered(codex, project, monitor,
     interface = codex.start(project)
     interface.ask(PROMPT)
     codex.model.ask_to_run(PROMPT, SLOW)
-    card = cards.shown(desktop, "Codex needs approval", "touch began; until")
+    card = cards.shown(desktop, "Needs approval", "Codex", "touch began; until")
     first = monitor.wait_for("delivered", need="approval")
     assert [first["session"]] == codex.sessions()
     assert check(str(home / ".codex"), [])[0]
@@ -51,7 +51,7 @@ def test_a_childs_approval_alerts_under_its_parent_until_the_daemon_dies(
     codex.model.delegate(PROMPT, "db", "Run the script")
     codex.model.ask_to_run("Run the script", "./migrate.sh")
     interface.wait_for_dialog("./migrate.sh")
-    card = cards.shown(desktop, "Codex needs approval", "./migrate.sh")
+    card = cards.shown(desktop, "Needs approval", "Codex", "./migrate.sh")
     assert len(codex.sessions()) == 2
     assert monitor.wait_for("delivered", need="approval")["session"] == parent
 

@@ -154,7 +154,7 @@ def test_codex_is_heard_through_the_daemon_in_its_own_container(
     other.ask("Write a post")
     interface.ask("And the tax")
     interface.propose("And the tax", "touch taxes.py")
-    cards.shown(desktop, "Codex needs approval", "touch taxes.py")
+    cards.shown(desktop, "Needs approval", "Codex", "touch taxes.py")
     assert monitor.wait_for("delivered")["project"] == str(project)
     assert returns(person, monitor, 1, own)
     person.photograph("returned")

@@ -28,7 +28,7 @@ def test_a_hooked_approval_alerts_and_is_withdrawn(
     path = os.pathsep.join([os.path.dirname(sys.executable), install.search_path()])
     interface = agent.start(project, settings=snippet(name), PATH=path)
     cue = interface.ask_to_run("Clear the drafts", COMMAND)
-    card = cards.shown(desktop, "needs approval", "Clear the drafts")
+    card = cards.shown(desktop, "Needs approval", "Clear the drafts")
     assert [monitor.wait_for("delivered", need="approval")["session"]] == agent.sessions()
 
     interface.approve()
@@ -41,7 +41,7 @@ def test_a_hooked_approval_alerts_and_is_withdrawn(
     cards.shown(desktop, "The drafts are gone.")
 
     interface.ask_to_run("And the archive", "touch archive")
-    card = cards.shown(desktop, "needs approval")
+    card = cards.shown(desktop, "Needs approval")
     interface.refuse()
     cards.withdrawn(desktop, card)
     monitor.stop()

@@ -79,7 +79,7 @@ def test_a_turn_alerts_until_the_reply_or_the_exit_and_an_approval_by_its_title(
     agent = request.getfixturevalue(name)
     interface, card = finishes_a_turn(agent, label, project, monitor, desktop)
     cue = interface.ask_to_run(REPLY, COMMAND)
-    approval = cards.shown(desktop, "needs approval", "touch begun")
+    approval = cards.shown(desktop, "Needs approval", "touch begun")
     assert card.id in [closed.id for closed in desktop.closed]
     interface.approve()
     cards.withdrawn(desktop, approval)

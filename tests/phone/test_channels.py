@@ -29,9 +29,9 @@ def fault(**phone):
 @pytest.mark.parametrize(
     ("details", "preview", "body"),
     [
-        (False, True, "Codex ended its turn"),
-        (True, False, "Codex ended its turn · A title · fix · took 4m"),
-        (True, True, "Codex ended its turn · A title · fix · took 4m\nAn answer."),
+        (False, True, "Codex"),
+        (True, False, "Codex · A title · fix · took 4m"),
+        (True, True, "Codex · A title · fix · took 4m\nAn answer."),
     ],
 )
 def test_conversation_is_sent_only_on_request(details, preview, body):

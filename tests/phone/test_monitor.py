@@ -68,7 +68,7 @@ def test_a_push_follows_the_wait_says_little_and_goes_with_the_reply(ntfy, phone
     monitor, agent = start(), finished()
     (push,) = until(ntfy.phone)
     assert time.time() >= monitor.wait_for("delivered")["time"] + 1.5
-    assert (push["title"], push["message"]) == ("Your turn: shop", "Claude Code ended its turn")
+    assert (push["title"], push["message"]) == ("Your turn: shop", "Claude Code")
     assert monitor.wait_for("pushed")["session"] == agent.id
     agent.prompt()
     until(lambda: not ntfy.phone())
@@ -242,8 +242,8 @@ def test_a_reminder_rings_anew_and_replaces_the_push(ntfy, phone, start, claude)
     until(lambda: len(ntfy.events()) == 3)
     first, second, deletion = ntfy.events()
     assert first["sequence_id"] == deletion["sequence_id"] != second["sequence_id"]
-    assert (second["title"], second["priority"]) == ("Reminder · Your turn: shop", 4)
-    assert second["message"] == "Claude Code needs approval"
+    assert (second["title"], second["priority"]) == ("Reminder · Needs approval: shop", 4)
+    assert second["message"] == "Claude Code"
     agent.approve()
     until(lambda: not ntfy.phone())
 
@@ -293,9 +293,7 @@ def test_apprise_gets_a_burst_once_labelled_and_with_no_hosted_icon(
     finished("@everyone")
     sent, (relayed,) = json.loads(until(lambda: receiver.requests)[0].body), until(ntfy.events)
     assert sent["title"] == "Your turn: @\u200beveryone and 1 more"
-    assert sent["message"].endswith(
-        "api: Claude Code ended its turn\nThis message cannot be withdrawn."
-    )
+    assert sent["message"].endswith("api: Claude Code\nThis message cannot be withdrawn.")
     assert "icon" not in relayed
     monitor.stop()
     start(), finished("later")

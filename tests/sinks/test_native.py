@@ -155,11 +155,11 @@ def test_a_card_appears_shrinks_and_is_withdrawn(bench):
     bench.show(card("a", "shop", "blog", preview=""))
     assert bench.centre.text("a") == [
         "Your turn: shop and 1 more",
-        "Codex ended its turn",
-        "+ blog: Codex ended its turn",
+        "Codex",
+        "+ blog: your turn · Codex",
     ]
     bench.show(card("a", "blog", agent=ODD))
-    assert bench.centre.text("a") == ["Your turn: blog", f"{ODD} ended its turn", "Rounded once."]
+    assert bench.centre.text("a") == ["Your turn: blog", f"{ODD}", "Rounded once."]
     bench.show()
     assert (bench.centre.text("a"), bench.told) == (None, [])
 
@@ -214,7 +214,7 @@ def test_without_terminal_notifier_a_mac_gets_a_dated_one_whose_words_are_argume
     bench.until(lambda: bench.sink.on_screen)
     _, script, moment, heading, story = json.loads(said.read_text())
     assert (script, moment[:6], heading) == (macos.SCRIPT, "As of ", "Your turn: shop")
-    assert story.startswith(f"{ODD} ended its turn")
+    assert story.startswith(f"{ODD}")
     bench.runner.run(bench.sink.close())
     assert bench.sink.on_screen == {"a"}  # It does not claim to have withdrawn it.
 

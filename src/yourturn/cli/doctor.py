@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
+from rich.console import Console
 from rich.text import Text
 
 from yourturn import table, wording
@@ -17,6 +18,7 @@ from yourturn.cli.sessions import Onlooker
 from yourturn.doctor import Finding, Level, agents, away, desktop, editors, permissions
 from yourturn.jump.system import System
 from yourturn.paths import Paths
+from yourturn.providers import PROVIDERS
 from yourturn.settings.salvage import salvage
 from yourturn.settings.unmatchable import unseen_providers
 from yourturn.sinks import scripts
@@ -26,6 +28,7 @@ from yourturn.terms import Running, Topic
 from yourturn.text import plain
 
 _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
+_HEADINGS = {Level.PROBLEM: "What is wrong", Level.NOTE: "Good to know", Level.OK: "What works"}
 _MARGIN = 17
 _MOST_MISTAKES = 10
 # The monitor's notices on these topics are found afresh here.
@@ -125,11 +128,26 @@ def _monitor(snapshot: Snapshot, running: Running, paths: Paths) -> Iterator[Fin
 
 
 def _print(findings: list[Finding]) -> None:
-    console, previous = table.console(), ""
+    """What is wrong comes first. The agents that are not installed are left to `--json`."""
+    console = table.console()
+    if all(finding.level is not Level.PROBLEM for finding in findings):
+        console.print("Nothing is wrong.\n")
+    groups = (
+        (heading, [each for each in findings if each.level is level and "absent" not in each.facts])
+        for level, heading in _HEADINGS.items()
+    )
+    for number, (heading, group) in enumerate(each for each in groups if each[1]):
+        console.print("\n" * bool(number) + heading, style="bold")
+        _print_group(group, console)
+
+
+def _print_group(findings: list[Finding], console: Console) -> None:
+    previous = ""
     room = max(30, min(console.width, 120) - _MARGIN)
     for finding in findings:
         mark, style = _MARKS[finding.level]
-        topic, previous = "" if finding.topic == previous else finding.topic, finding.topic
+        name = PROVIDERS[finding.topic].label if finding.topic in PROVIDERS else finding.topic
+        topic, previous = "" if name == previous else name, name
         lead = Text.assemble((mark, style), " ", (f"{plain(topic):<{_MARGIN - 3}} ", "bold"))
         cure, *to_paste = finding.cure.split("\n")
         for text, look in ((finding.message, ""), (cure, "cyan")):

@@ -69,7 +69,7 @@ def explain(arguments: Namespace) -> None:
             muted = [p for p in snapshot.muted_projects if projects.covers(p, known.location)]
             told["summary"] += "".join(f" {wording.muted(project)} is muted." for project in muted)
         spots = blind.of_one(session, onlooker.reporting) if session else []
-        told["unseen"] = [{"what": spot.what, "cure": spot.cure} for spot in spots]
+        told["unseen"] = [{"what": s.what, "effect": s.effect, "cure": s.cure} for s in spots]
         told["timeline"] = [{"time": at, "text": text} for at, text in story.timeline(entries)]
         told["events"] = list(map(ledger.as_printed, entries))
         stories.append(told)
@@ -115,6 +115,6 @@ def _page(row: SessionView, told: dict[str, Any], now: float) -> str:
     lines += [] if told["timeline"] else ["  No decision about it is on record."]
     lines.append(f"  Now: {told['summary']}")
     lines += [f"  Rule: {rule}" for rule in told["rules"]]
-    lines += [f"  Not in its files: {x['what']}. {x['cure']}".rstrip() for x in told["unseen"]]
+    lines += [f"  In this session, {x['effect']}. {x['cure']}".rstrip() for x in told["unseen"]]
     lines += [f"  Evidence: {plain(told['transcript'], 1000)}"] if told["transcript"] else []
     return "\n".join(lines)

@@ -11,9 +11,13 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from yourturn import durations, wording
+from yourturn.cli.sessions import Onlooker
 from yourturn.leases.values import Happened, Memory, Reason
 from yourturn.paths import Paths
+from yourturn.providers import PROVIDERS
 from yourturn.state import ledger
+from yourturn.state.snapshot import SessionView
+from yourturn.terms import SessionRef
 from yourturn.text import plain
 from yourturn.wording import story
 
@@ -23,8 +27,8 @@ _STOPPED = "waiting when the monitor stopped"
 
 
 def history(arguments: Namespace) -> None:
-    path, now = Paths.of_user().ledger, time.time()
-    journal, memory = ledger.read_journal(path), ledger.read_memory(path)
+    paths, now = Paths.of_user(), time.time()
+    journal, memory = ledger.read_journal(paths.ledger), ledger.read_memory(paths.ledger)
     since = -inf if arguments.since is None else now - arguments.since
     needs = {name: need for name, need in _needs(journal, memory).items() if need["arose"] >= since}
     if arguments.json:
@@ -33,8 +37,11 @@ def history(arguments: Namespace) -> None:
         live = {lease.key.id: "still waiting" for lease in memory.live.values()}
         latest = {entry["lease"]: entry.get("reason") for entry in journal}
         live |= {name: _STOPPED for name in live if latest.get(name) == Reason.STOPPED}
-        rows = [("AROSE", "PROJECT", "AGENT", "NEED", "OUTCOME")]
-        rows += [_row(need, live.get(name, "ended"), now) for name, need in needs.items()]
+        listed = {row.ref: row for row in Onlooker(paths, lenient=True).look().sessions}
+        rows = [("AROSE", "PROJECT", "AGENT", "NEED", "OUTCOME", "TITLE")]
+        for name, need in needs.items():
+            session = listed.get(SessionRef(need["host"], need["provider"], need["session"]))
+            rows.append(_row(name, need, session, live.get(name, "ended"), now))
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
     else:
@@ -71,11 +78,21 @@ def _needs(journal: Sequence[story.Entry], memory: Memory) -> dict[str, dict[str
     return {lease: needs[lease] for lease in sorted(needs, key=order.__getitem__)}
 
 
-def _row(need: dict[str, Any], outcome: str, now: float) -> tuple[str, str, str, str, str]:
-    """`outcome` is what to say if no end is on record."""
+def _row(
+    lease: str, need: dict[str, Any], session: SessionView | None, outcome: str, now: float
+) -> tuple[str, str, str, str, str, str]:
+    """`outcome` is what to say if no end is on record.
+
+    The ledger holds no conversation, so only a `session` that is still listed has a title.
+    """
     if need["ended"]:
-        what = (need["outcome"] or "ended").replace("_", " ")
+        what = wording.reason(need["outcome"] or "ended")
         what = f"{need['answered']} on the island" if need["answered"] else what
         outcome = f"{what} after {durations.brief(need['lasted'])}"
-    place, label = wording.place(need["project"], need["host"]), wording.NEEDS[need["need"]].label
-    return story.clock(need["arose"], now), place, plain(need["provider"], 40), label, outcome
+    provider = PROVIDERS.get(need["provider"])
+    agent = provider.label if provider else plain(need["provider"], 40)
+    place = session.place if session else wording.place(need["project"], need["host"])
+    is_current = session and session.lease == lease
+    label = session.label if session and is_current else wording.NEEDS[need["need"]].label
+    title = plain(session.title, 60) if session else ""
+    return story.clock(need["arose"], now), place, agent, label, outcome, title

@@ -18,6 +18,7 @@ from yourturn.errors import Refusal
 from yourturn.extras import Extra, File, Machine
 from yourturn.jump.system import System
 from yourturn.paths import Paths
+from yourturn.providers.titles import KNOWN_HOOK
 from yourturn.sinks.desktop import has_window_calls, island_obstacle, island_suits_wayland
 from yourturn.structs import replace
 from yourturn.system import files
@@ -98,7 +99,7 @@ def _survey() -> Machine:
             session.provider: os.path.join(session.profile, spot.hook)
             for session in sessions
             for spot in blind.spots(session, onlooker.reporting)
-            if spot.hook
+            if spot.cure.endswith(KNOWN_HOOK)
         },
         desktop=_desktop(),
         lacks_window_calls=is_gnome_wayland and not asyncio.run(has_window_calls()),

@@ -96,7 +96,8 @@ def notes(status: Status, now: float, width: int, most: int) -> list[Line]:
     snapshot = status.snapshot
     warnings = dict.fromkeys([status.warning, *styled.notes(snapshot, now)])
     readings = limits.lines(snapshot.limits, now, resets=width >= _TWO_LINE_WIDTH)
-    said = [*((each, styled.WARNING) for each in warnings), *((each, "dim") for each in readings)]
+    said = [(each, styled.WARNING) for each in warnings]
+    said += [(text, styled.WARNING if is_low else "dim") for text, is_low in readings]
     found = [line for text, style in said for line in styled.wrapped(text, style, width)]
     return found if len(found) <= most else [*found[: most - 1], ((_MORE_NOTES, "dim"),)]
 

@@ -45,7 +45,7 @@ def examine(
         sessions = (session for profile in present for session in profile.sessions.values())
         unseen = Counter(spot for session in sessions for spot in blind.spots(session, reporting))
         for spot, count in unseen.items():
-            message = f"Cannot be seen in {count} session{'s' * (count != 1)}: {spot.what}."
+            message = f"In {count} session{'s' * (count != 1)}, {spot.effect}."
             yield Finding(name, Level.NOTE, message, spot.cure)
     for notice in unrecognized.values():  # The monitor may watch folders that this shell lacks.
         yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)

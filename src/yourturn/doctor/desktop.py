@@ -28,6 +28,15 @@ from yourturn.terms import Notice
 from yourturn.text import plain
 
 _PATIENCE = 20.0  # Seconds.
+_INSTALL_QT = (
+    "sudo apt-get install "
+    "libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-xcb1 libxkbcommon-x11-0 "
+    "libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 "
+    "libxcb-shape0 libxcb-xkb1"
+)
+_TERMINAL_CURE = (
+    "`yourturn setup` lists what would help here. It may also help to run agents in tmux."
+)
 
 
 def examine(paths: Paths, settings: Settings, *, sound_fault: Notice | None) -> Iterator[Finding]:
@@ -75,7 +84,7 @@ def _island(surface: str) -> Finding:
     if code is not None and protocol.encode(protocol.Ready()).decode().strip() in output:
         return Finding("island", Level.OK, "It starts, and shows the cards.")
     said = "it does not answer" if code is None else plain(errors, 300)
-    cure = "Install the libraries that Qt needs; docs/desktop.md lists them."
+    cure = f"Install the libraries that Qt needs. On Debian and Ubuntu:\n{_INSTALL_QT}"
     return Finding("island", Level.PROBLEM, f"It does not start: {said}", cure)
 
 
@@ -136,13 +145,12 @@ def _returning(settings: Settings, way: Route | None, system: System) -> Iterato
         message = (
             f"An agent in this terminal is reached to its {way.places[0].precision} ({through})"
         )
-        cure = "docs/returning.md says what each terminal needs." * bool(gap)
+        cure = _TERMINAL_CURE * bool(gap)
         yield Finding("return", Level.OK, f"{message}, but {gap}." if gap else f"{message}.", cure)
     else:
         why = "; ".join(way.missing if way else ()) or "no window was found for it"
         message = f"An agent in this terminal cannot be reached (precision none): {why}."
-        cure = "Run agents in tmux, or see what docs/returning.md says your terminal needs."
-        yield Finding("return", Level.NOTE, message, cure)
+        yield Finding("return", Level.NOTE, message, _TERMINAL_CURE)
     try:
         steps.new_terminal([sys.executable], system.home, (), settings.open.terminal, system)
     except Refusal as refusal:
@@ -165,6 +173,5 @@ def _presence(settings: Settings, way: Route | None, *, may_ask_terminal: bool) 
         return Finding("presence", Level.NOTE, message)
     if way and not (way.is_exact and all(place.focused is not None for place in way.places)):
         message = "This terminal's focus cannot be read exactly, so what is in view alerts too."
-        cure = "docs/returning.md says where it can."
-        return Finding("presence", Level.NOTE, message, cure)
+        return Finding("presence", Level.NOTE, message, _TERMINAL_CURE)
     return Finding("presence", Level.OK, "Idle time can be read, so what is in view is held.")

@@ -84,10 +84,10 @@ def lay_out(sheet: Sheet, view: IslandView, now: float, top: float) -> float:
 
 def describe(view: IslandView) -> str:
     leader, others = view.cards[0][0], sum(map(len, view.cards)) - 1
-    return f"{labels.YOUR_TURN}: " + labels.sentence(
+    return f"{labels.state(leader)}: " + labels.sentence(
         leader.project,
         leader.branch,
-        labels.wants(leader),
+        labels.byline(leader),
         labels.title(leader, view.scene),
         *_words(leader, view.scene),
         leader.no_way,
@@ -104,13 +104,13 @@ def heading(sheet: Sheet, subject: Subject, mark: Mark, y: float, end: float) ->
 
 
 def _leader(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
-    mute = Rect(WIDTH - MARGIN - 46, y - 1, 46, 22)
+    mute = Rect(WIDTH - MARGIN - 26, y - 3, 26, 26)
     if leader.folder and not is_over:
         what = plain(leader.mutes)
-        sheet.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 11, Ink.WELL))
-        sheet.text(*mute.centre, "Mute", SMALL_MEDIUM, Ink.SOFT, align=0.5)
+        sheet.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 13))
+        sheet.icon(mute.x + 6, mute.centre[1], Mark.MUTED, 14)
     y = heading(sheet, leader, Mark.IDLE if is_over else Mark(leader.need), y, mute.x - 8)
-    lines = sheet.ruler.wrap(labels.wants(leader), BODY, WIDTH - MARGIN - INDENT, 2)
+    lines = sheet.ruler.wrap(labels.byline(leader), BODY, WIDTH - MARGIN - INDENT, 2)
     for number, line in enumerate([labels.over(leader, scene)] if is_over else lines):
         sheet.text(INDENT, y + (number + 0.5) * LINE, line, BODY, Ink.SOFT, right_to_left=False)
     return y + len(lines) * LINE

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from yourturn.island import fonts, marks
 from yourturn.island.geometry import Rect
-from yourturn.island.labels import YOUR_TURN, Mark
+from yourturn.island.labels import SHOW_ALL, Mark
 from yourturn.island.panel import Box, Button, Icon, Panel, Sheet, Text
 from yourturn.island.theme import FONTS, THEMES, Ink, Theme
 
@@ -78,7 +78,7 @@ def rehearse(density: float) -> None:
     """Loads the fonts and the parts of Qt that a card needs, so that the first is not late."""
     sheet = Sheet(fonts.FontRuler())
     for font in FONTS:
-        sheet.text(0, 0, sheet.ruler.wrap(YOUR_TURN, font, 200, 2)[0], font, Ink.TEXT)
+        sheet.text(0, 0, sheet.ruler.wrap(SHOW_ALL, font, 200, 2)[0], font, Ink.TEXT)
     for mark in Mark:
         sheet.icon(0, 0, mark, 16)
     content(Panel(64, 64, tuple(sheet.items), "", Ink.TEXT), THEMES["dark"], density, None, False)

@@ -12,7 +12,6 @@ from yourturn.island.protocol import Scene, SceneMember, SceneMute, SceneSession
 from yourturn.terms import NeedKind, State
 from yourturn.text import plain
 
-YOUR_TURN = "Your turn"
 SHOW_ALL = "Show all"
 _BUSY = (State.WORKING, State.STALLED)
 
@@ -103,11 +102,10 @@ def who(subject: Subject) -> str:
     return plain(f"{subject.agent} on {subject.host}" if subject.host else subject.agent)
 
 
-def wants(subject: Subject) -> str:
-    if isinstance(subject, SceneMember):
-        return plain(f"{who(subject)} {subject.wants}")
-    usual = (words.wants for words in wording.NEEDS.values() if words.label == subject.label)
-    return f"{who(subject)} {next(usual, f'· {state(subject)}')}"
+def byline(subject: Subject) -> str:
+    """The line below a project's name."""
+    remark = plain(subject.remark) if isinstance(subject, SceneMember) else ""
+    return " · ".join(filter(None, (who(subject), remark)))
 
 
 def over(subject: Subject, scene: Scene) -> str:

@@ -80,7 +80,8 @@ def _lone_note(sheet: Sheet, note: str) -> Panel:
 def _card(sheet: Sheet, view: IslandView, now: float) -> Panel:
     leader = view.cards[0][0]
     need = Mark(leader.need) if leader.lease in view.leases else Mark.IDLE
-    x, end = _header(sheet, view, card.WIDTH, labels.YOUR_TURN, text_ink_of(need))
+    heading = "" if need is Mark.IDLE else labels.state(leader)
+    x, end = _header(sheet, view, card.WIDTH, heading, text_ink_of(need))
     sheet.text(x, HEADER_HEIGHT / 2 + 1, labels.times(leader, now), SMALL, Ink.FAINT, room=end - x)
     y = card.lay_out(sheet, view, now, HEADER_HEIGHT)
     height = round(y + _foot(sheet, view, card.WIDTH, y))
@@ -90,7 +91,8 @@ def _card(sheet: Sheet, view: IslandView, now: float) -> Panel:
 
 def _page(sheet: Sheet, view: IslandView, shown: Page, now: float, room: float) -> Panel:
     need = page.mark(shown)
-    x, end = _header(sheet, view, page.WIDTH, labels.YOUR_TURN, text_ink_of(need))
+    heading = "" if shown.is_over else labels.state(shown.subject)
+    x, end = _header(sheet, view, page.WIDTH, heading, text_ink_of(need))
     times = labels.times(shown.subject, now)
     sheet.text(x, HEADER_HEIGHT / 2 + 1, times, SMALL, Ink.FAINT, room=end - x)
     y, area = page.lay_out(sheet, view, shown, now, HEADER_HEIGHT, room - _FOOT_HEIGHT)
@@ -105,7 +107,7 @@ def _list(sheet: Sheet, view: IslandView, now: float, room: float) -> Panel:
         _filter(sheet, view, x + 2, end)
     elif view.unread:
         clear = DismissClicked(view.unread)
-        _small_button(sheet, x + 2, HEADER_HEIGHT / 2 + 1, "Mark all read", clear)
+        _small_button(sheet, x + 2, HEADER_HEIGHT / 2 + 1, "Dismiss unread", clear)
     y: float = HEADER_HEIGHT + 2
     sheet.rule(y, rows.WIDTH)
     for notice in view.notices[:1]:  # Mending or hiding it shows the next.
@@ -212,10 +214,17 @@ def _limits(sheet: Sheet, view: IslandView, now: float, y: float) -> float:
     if not (readings := list(both)[:_MOST_LIMITS]):
         return 0
     sheet.rule(y, rows.WIDTH)
-    for number, (whole, short) in enumerate(readings):
+    for number, ((whole, is_low), (short, _)) in enumerate(readings):
         top, line = y + 8 + number * LINE, whole if sheet.width(whole, SMALL) <= room else short
         sheet.add(Label(Rect(_MARGIN, top, room, LINE), whole))
-        sheet.text(_MARGIN, top + LINE / 2, line, SMALL, Ink.SOFT, room=room)
+        sheet.text(
+            _MARGIN,
+            top + LINE / 2,
+            line,
+            SMALL,
+            Ink.APPROVAL_TEXT if is_low else Ink.SOFT,
+            room=room,
+        )
     return len(readings) * LINE + 18
 
 

@@ -35,8 +35,9 @@ def mark(page: Page) -> Mark:
 
 def describe(page: Page, scene: Scene) -> str:
     subject = page.subject
-    state = labels.over(subject, scene) if page.is_over else labels.wants(subject)
-    return labels.sentence(subject.project, subject.branch, state, labels.title(subject, scene))
+    state = labels.over(subject, scene) if page.is_over else labels.state(subject)
+    about = (subject.project, subject.branch, labels.byline(subject), labels.title(subject, scene))
+    return f"{state}: {labels.sentence(*about)}"
 
 
 def lay_out(
@@ -79,8 +80,8 @@ def _heading(sheet: Sheet, page: Page, scene: Scene, y: float) -> float:
         sheet.text(*copy.centre, "Copy", SMALL_MEDIUM, Ink.SOFT, align=0.5)
     y = card.heading(sheet, page.subject, mark(page), y, copy.x - 8) + LINE / 2
     end = WIDTH - MARGIN
-    wants = labels.who(page.subject) if page.is_over else labels.wants(page.subject)
-    x = sheet.text(INDENT, y, wants, BODY, Ink.SOFT, room=end - INDENT, right_to_left=False).right
+    byline = labels.who(page.subject) if page.is_over else labels.byline(page.subject)
+    x = sheet.text(INDENT, y, byline, BODY, Ink.SOFT, room=end - INDENT, right_to_left=False).right
     if title := labels.title(page.subject, scene):
         sheet.text(x, y, f" · {title}", BODY, Ink.FAINT, room=copy.x - 8 - x, right_to_left=False)
     return y + LINE / 2

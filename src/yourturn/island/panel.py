@@ -14,6 +14,7 @@ from yourturn.island.protocol import Request, Subject
 from yourturn.island.theme import SMALL, SMALL_MEDIUM, Font, Ink, ink_of
 from yourturn.island.view import Change
 from yourturn.text import abridged, abridged_command, gist, plain
+from yourturn.wording import GO_TO_PANE
 
 ARMING = 0.6  # Seconds in which a click on a new button was meant for what was there before.
 LINE = 18  # Pixels from one line of text to the next.
@@ -218,6 +219,8 @@ class Sheet:
         if not action:
             return right
         end = self.icon(right - 8, y, Mark.ONWARD, 10).x - 2
+        if action == GO_TO_PANE:  # Nearly every row does that, so only another action is named.
+            return end - 6
         return self.text(end, y, action, SMALL, Ink.FAINT, room=room, align=1).x - 12
 
     def more(self, rect: Rect, label: str, mark: Mark, ink: Ink | None = None) -> None:

@@ -65,7 +65,7 @@ class SceneActivity(Struct, frozen=True):
 
 class SceneMember(Subject, frozen=True, kw_only=True):
     need: NeedKind
-    wants: str  # Follows the agent's name: "needs approval".
+    remark: str = ""  # What its label leaves out: "resets at 17:00".
     mutes: str  # What muting its folder would silence, in words.
     options: tuple[str, ...] = ()
     is_withheld: bool = False  # Its words could pass for those of the dialog that is in view.

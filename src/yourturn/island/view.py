@@ -49,7 +49,7 @@ class IslandView(Struct, frozen=True):
     page: Page | None = None
     tall: Mapping[str, int] = field(default_factory=dict)  # Extra lines, kept so that none flaps.
     busy: frozenset[str] = frozenset()  # They have run something in this turn, and will again.
-    unread: tuple[str, ...] = ()  # The leases that "Mark all read" would clear.
+    unread: tuple[str, ...] = ()  # The leases that "Dismiss unread" would clear.
     notices: tuple[SceneNotice, ...] = ()
     mutes: tuple[SceneMute, ...] = ()  # While listing.
     note: str = ""

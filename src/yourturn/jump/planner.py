@@ -15,8 +15,9 @@ from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Background, Provider
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Liveness
+from yourturn.wording import GO_TO_PANE
 
-_LABELS = {Precision.PANE: "Go to pane", Precision.WINDOW: "Show window", Precision.APP: "Show app"}
+_LABELS = {Precision.PANE: GO_TO_PANE, Precision.WINDOW: "Show window", Precision.APP: "Show app"}
 _HUNG_UP = re.compile(r"/dev/pts/\d+ \(deleted\)")
 
 

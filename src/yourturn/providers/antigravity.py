@@ -45,7 +45,10 @@ _TASK_BEGUN = (
 _TASK_OVER = (
     r'(?i)\bTask(?: id|:)? "?([\w/-]+)"?\s+(?:finished|(?:was )?cancel|Status: (?!RUNNING))'
 )
-_UNSEEN = Blind("approval, interruption, exit or kill")
+_UNSEEN = Blind(
+    "approval, interruption, exit or kill",
+    effect="approvals will not alert, and a card may outlast an interruption or an exit",
+)
 
 
 def begin(session: str, parent: str | None) -> Talk:

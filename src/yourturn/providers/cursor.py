@@ -65,7 +65,10 @@ _MOST_TASKS = 64
 # Seconds.
 _BEGINS_WITHIN = 10.0  # For a subagent's file to turn up. One in the cloud has none.
 _WAKES_WITHIN = 120.0  # For a parent to write again, after its subagent has ended.
-_UNSEEN = Blind("approval, question, exit or kill")
+_UNSEEN = Blind(
+    "approval, question, exit or kill",
+    effect="approvals and questions will not alert, and a card may outlast an exit",
+)
 
 
 def begin(session: str, parent: str | None) -> Talk:

@@ -45,8 +45,16 @@ _SETTLED = ("success", "error", "cancelled")
 _TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
 _SHELL_COMMAND = "I ran the following shell command:"
 _APPROVALS = Blind("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
-_QUESTIONS = Blind("question", "Upgrade to 0.72, which also tells a running tool from an answer.")
-_EDITORS = Blind("whether a person drives it", "For an unknown editor, set headless = true.")
+_QUESTIONS = Blind(
+    "question",
+    "Upgrade to 0.72, which also tells a running tool from an answer.",
+    effect="questions will not alert",
+)
+_EDITORS = Blind(
+    "whether a person drives it",
+    "For an unknown editor, set headless = true.",
+    effect="an editor's turns may not alert",
+)
 
 
 def begin(session: str, parent: str | None) -> Talk:

@@ -46,7 +46,7 @@ _BOOKKEEPING = re.compile(
 )
 _AT_ONCE = 4.0  # Seconds after a turn in which it is not the person who acts.
 _APPROVALS = Blind("approval, which looks like a slow tool", "CLI 3 records them.")
-_EXITS = Blind("exit or kill")
+_EXITS = Blind("exit or kill", effect="a card may outlast an exit")
 
 
 def begin(session: str, parent: str | None) -> Talk:

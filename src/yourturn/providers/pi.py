@@ -27,7 +27,9 @@ _OTHER_ROLES = {"branchSummary", "compactionSummary", "custom", "hookMessage", "
 _AT_ONCE = 4.0  # Seconds.
 _COMPACTING = 3 * 60.0  # Seconds that pi's own compaction may take,
 _NEARLY_FULL = 100_000  # which it begins only with about this many tokens or more.
-_EXTENSIONS = Blind("approval or question in an extension's dialog")
+_EXTENSIONS = Blind(
+    "approval or question in an extension's dialog", effect="an extension's dialog will not alert"
+)
 
 
 def begin(session: str, parent: str | None) -> Talk:

@@ -18,23 +18,22 @@ if TYPE_CHECKING:  # Status bars load this module.
 
 
 class Words(NamedTuple):
-    label: str  # In a list.
-    wants: str  # After the agent's name.
-    arose: str  # In a story.
+    label: str  # It heads the card, and names the state in every list.
+    arose: str  # For `explain`.
 
 
 NEEDS = {
-    NeedKind.FINISHED: Words("your turn", "ended its turn", "the turn ended"),
-    NeedKind.APPROVAL: Words("needs approval", "needs approval", "it asked for approval"),
-    NeedKind.QUESTION: Words("has a question", "has a question", "it asked a question"),
-    NeedKind.ERROR: Words("error", "stopped on an error", "it stopped on an error"),
+    NeedKind.FINISHED: Words("your turn", "the turn ended"),
+    NeedKind.APPROVAL: Words("needs approval", "it asked for approval"),
+    NeedKind.QUESTION: Words("has a question", "it asked a question"),
+    NeedKind.ERROR: Words("error", "it stopped on an error"),
 }
-_PLAN = Words("has a plan", "has a plan to approve", "it proposed a plan")
-_CRASH = Words("crashed", "quit unexpectedly", "it quit in the middle of a turn")
-# These follow the agent's name as sentences of their own.
-_LIMIT = Words("limit reached", "· Limit reached", "it reached a usage limit")
-_RESET = Words("reset is due", "· The limit's reset is due", "its limit's reset came due")
+_PLAN = Words("has a plan", "it proposed a plan")
+_CRASH = Words("crashed", "it quit in the middle of a turn")
+_LIMIT = Words("limit reached", "it reached a usage limit")
+_RESET = Words("reset is due", "its limit's reset came due")
 _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (headless)"}
+GO_TO_PANE = "Go to pane"
 OFF = "Alerts are off in the settings."
 _DO_NOT_DISTURB = "Do-not-disturb is on, and holds new alerts back."
 _MOST_IN_FULL = 4
@@ -61,16 +60,13 @@ def branch(name: str) -> str:
     return abridged(plain(name, 600), _NAME_LENGTH)
 
 
-def wants(need: Need, now: float) -> str:
-    if need.is_limit:
-        return f"· {_limit(need, now)}"
-    return words(need).wants + (", with a command still running" if need.background else "")
-
-
-def _limit(need: Need, now: float) -> str:
+def remark(need: Need, now: float) -> str:
+    """What a need's label leaves out."""
+    if not need.is_limit:
+        return "a command is still running" if need.background else ""
     ahead = need.resets_at if need.resets_at and need.resets_at > need.at else None
-    resets = f", resets {moment(ahead, now)}" if ahead else ""
-    return f"Limit reached{resets}" + (", and it will resume by itself" if need.resumes else "")
+    resets = f"resets {moment(ahead, now)}" if ahead else ""
+    return ", and ".join(filter(None, (resets, "it will resume by itself" * need.resumes)))
 
 
 def took(seconds: float | None) -> str:
@@ -101,12 +97,13 @@ def options(need: Need) -> str:
 
 def detail(need: Need, now: float) -> str:
     """What a table adds to the kind of need."""
-    notes = [
-        f"{lasted.capitalize()}." if (lasted := took(need.took)) and not need.is_limit else "",
-        f"{_limit(need, now)}." if need.is_limit else "",
-        "A command is still running." if need.background else "",
-    ]
-    return " ".join(filter(None, notes))
+    notes = ("" if need.is_limit else took(need.took), remark(need, now))
+    return " ".join(f"{note[0].upper()}{note[1:]}." for note in notes if note)
+
+
+def reason(name: str) -> str:
+    """An event's reason, in the words that the buttons use."""
+    return "dismissed or opened" if name == "acknowledged" else name.replace("_", " ")
 
 
 def last_known(need: Need | None) -> str:
@@ -135,10 +132,16 @@ def preview_of(need: Need, limit: int = _PREVIEW_LENGTH) -> str:
 
 
 def heading(card: Card, named: int = 1) -> str:
-    sessions = [member.session for member in card.members]
-    places = ", ".join(place(each.project, each.host, each.repo) for each in sessions[:named])
-    more = f" and {len(sessions) - named} more" if len(sessions) > named else ""
-    return f"Your turn: {places}{more}"
+    """What is needed, and in which of the first `named` projects. The rest are counted."""
+    places: dict[str, list[str]] = {}  # By what is needed there.
+    for member in card.members[:named]:
+        session, label = member.session, words(member.need).label
+        places.setdefault(label, []).append(place(session.project, session.host, session.repo))
+    said = " · ".join(f"{label.capitalize()}: {', '.join(at)}" for label, at in places.items())
+    if not (rest := card.members[named:]):
+        return said
+    is_alike = {words(member.need).label for member in card.members} == {label}
+    return f"{said} and {len(rest)} more" if is_alike else f"{said} · {len(rest)} more waiting"
 
 
 def lines(card: Card, now: float, *, preview: bool) -> list[str]:
@@ -150,9 +153,15 @@ def lines(card: Card, now: float, *, preview: bool) -> list[str]:
         counted = [f"{name} ({n})" if n > 1 else name for name, n in Counter(places[1:]).items()]
         return [*first, f"+ {', '.join(counted)}"]
     named = zip(places, card.members, strict=True)
-    said = [(name, member_lines(member, now, preview=False)[0]) for name, member in named]
+    said = [
+        (name, words(member.need).label, member_lines(member, now, preview=False)[0])
+        for name, member in named
+    ]
     marks = twins(said, [member.session.id for member in card.members])
-    rest = [f"+ {name}: {line}{mark}" for (name, line), mark in zip(said, marks, strict=True)]
+    rest = [
+        f"+ {name}: {label} · {line}{mark}"
+        for (name, label, line), mark in zip(said, marks, strict=True)
+    ]
     return [first[0] + marks[0], *first[1:], *rest[1:]]
 
 
@@ -165,7 +174,7 @@ def no_way(member: Member, *, named: bool = False) -> str:
 def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
     session, need = member.session, member.need
     about = (plain(session.title, _TITLE_LENGTH), branch(session.branch), took(need.took))
-    line = " · ".join(filter(None, (f"{agent(session)} {wants(need, now)}", *about)))
+    line = " · ".join(filter(None, (agent(session), remark(need, now), *about)))
     more = (preview_of(need), plain(options(need), _PREVIEW_LENGTH)) if preview else ()
     return [line, *filter(None, more)]
 

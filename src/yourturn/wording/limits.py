@@ -3,22 +3,31 @@
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import groupby
+from typing import NamedTuple
 
 from yourturn import durations
 from yourturn.terms import LOCAL, Limit
 from yourturn.text import plain
 from yourturn.wording import age, moment
 
+_NEARLY_USED = 80  # Percent.
 _NAMES = {86_400: "day", 7 * 86_400: "week"}
 
 
-def lines(limits: Iterable[Limit], now: float, *, resets: bool = True) -> list[str]:
-    """One for each reading."""
-    current = (limit for limit in limits if limit.holds_at(now))
-    return [
-        f"{whose}, {age(as_of, now)} ago: " + " · ".join(_window(w, now, resets) for w in windows)
-        for (whose, as_of), windows in groupby(current, lambda limit: (_whose(limit), limit.as_of))
-    ]
+class Reading(NamedTuple):
+    text: str
+    is_low: bool  # Little is left of one of its windows.
+
+
+def lines(limits: Iterable[Limit], now: float, *, resets: bool = True) -> list[Reading]:
+    current, readings = (limit for limit in limits if limit.holds_at(now)), []
+    for (whose, as_of), group in groupby(current, lambda limit: (_whose(limit), limit.as_of)):
+        windows = list(group)
+        text = f"{whose}, {age(as_of, now)} ago: " + " · ".join(
+            _window(w, now, resets) for w in windows
+        )
+        readings.append(Reading(text, any(window.used >= _NEARLY_USED for window in windows)))
+    return readings
 
 
 def _whose(limit: Limit) -> str:

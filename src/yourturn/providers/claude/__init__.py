@@ -27,7 +27,11 @@ from yourturn.terms import Client, Driver, Liveness, State
 from yourturn.text import is_name
 
 _FIRST_WITH_REGISTRY = (2, 1, 150)
-_NEW_DIALOG = Blind("what its open dialog is for", "It is of an unknown kind. Upgrade yourturn.")
+_NEW_DIALOG = Blind(
+    "what its open dialog is for",
+    "It is of an unknown kind. Upgrade yourturn.",
+    effect="a card cannot say what its dialog is for",
+)
 _STATUS_ONLY = "Only a status in Claude Code's registry shows that"
 
 

@@ -29,7 +29,7 @@ from yourturn.text import is_name, plain
 
 _FIRST_WITH_LOCKS = (0, 177)
 _LAST_WITHOUT_TURNS = (0, 90)
-_TURNS = Blind("the end of a turn", "Upgrade Codex.")
+_TURNS = Blind("the end of a turn", "Upgrade Codex.", effect="the end of a turn will not alert")
 _APPROVALS = Blind(
     "approval", "A thread that runs in Codex's shared daemon shows that.", is_in_title=True
 )

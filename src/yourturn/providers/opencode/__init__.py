@@ -16,14 +16,21 @@ from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 
 _NO_LOG = Blind(
-    "approval of anything but a shell command", "Only its log shows that, at the level INFO."
+    "approval of anything but a shell command",
+    "Only its log shows that, at the level INFO.",
+    effect="approvals alert only for a shell command",
 )
 _NOT_LOGGED = Blind(
     "approval of anything but a shell command in a git repository",
     "OpenCode 2 does not record that it asks.",
+    effect="approvals alert only for a shell command in a git repository",
 )
 # In 2.2.5 a session of `opencode acp` has the same rows as one of `opencode run`.
-_EDITORS = Blind("whether a person drives it", "If an editor does, set headless = true.")
+_EDITORS = Blind(
+    "whether a person drives it",
+    "If an editor does, set headless = true.",
+    effect="an editor's turns may not alert",
+)
 # The rest of the tables of 1.19.5 and 2.2.5.
 _OTHER_TABLES = {
     *("account", "account_state", "blob", "blob_ref", "control_account", "credential"),

@@ -343,7 +343,7 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
         host=_host(session.ref),
         title=plain(session.title),
         need=need.kind,
-        wants=wording.wants(need, now),
+        remark=wording.remark(need, now),
         preview=wording.preview_of(need, _LONGEST_PREVIEW) if preview else "",
         options=tuple(map(plain, need.options)) if preview else (),
         is_command=need.is_command,

@@ -89,13 +89,13 @@ class Log(Output):
         members = {member.lease: member for card in wanted.cards for member in card.members}
         for event in events:
             project = wording.place(event.lease.project, event.lease.key.host)
-            member = members.get(event.lease.key.id)
+            member, reason = members.get(event.lease.key.id), wording.reason(event.reason or "")
             if event.name is Happened.WITHDRAWN:
-                self.say(f"Withdrawn: {project} ({event.reason})")
+                self.say(f"Withdrawn: {project} ({reason})")
             elif event.name is Happened.HELD:
-                self.say(f"Held: {project} ({event.reason})")
+                self.say(f"Held: {project} ({reason})")
             elif event.name is Happened.ANSWERED:
-                self.say(f"Answered on the island: {project} ({event.reason})")
+                self.say(f"Answered on the island: {project} ({reason})")
             elif event.name in (Happened.PUSHED, Happened.REMINDED):
                 self.say(f"To the phone: {project}")
             elif member and event.lease.card:
@@ -103,7 +103,8 @@ class Log(Output):
                 project = wording.place(
                     event.lease.project, member.session.host, member.session.repo
                 )
-                self.say(f"Your turn: {project} · {' · '.join(lines)}")
+                needed = wording.words(member.need).label.capitalize()
+                self.say(f"{needed}: {project} · {' · '.join(lines)}")
 
     def say(self, line: str) -> None:
         self._print(f"{time.strftime('%H:%M:%S')}  {line}", sys.stdout)
