@@ -50,7 +50,7 @@ def test_a_recorded_limit_has_its_windows_its_words_and_its_reset(played, tape, 
     world.run_until(member.need.resets_at + 3)
     assert (used(world), world.alerts) == ([(WEEK, 61)], [*alerts, "error"])
     [said] = wording.lines(world.cards[0], world.now, preview=True)
-    assert said.startswith("Codex · The limit's reset is due")
+    assert (wording.heading(world.cards[0])[:13], said[:7]) == ("Reset is due:", "Codex ·")
     [row] = world.snapshot.sessions
     assert (row.lease, row.label, row.preview) == (world.shown[0].lease, "reset is due", "")
 

@@ -23,6 +23,7 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
         "statusline": [program, "statusline"],
         "hook": [program, "hook"],
         "status --format": [program, "status", "--format", "tmux"],
+        "status": [program, "status"],
     }
     env = environment(bench.home)
 
@@ -32,8 +33,9 @@ def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
         return (time.perf_counter() - began) * 1000
 
     rounds = [[timed(command) for command in commands.values()] for _ in range(_ROUNDS)]
-    bare, report, line, hook, status = map(median, zip(*rounds, strict=True))
+    bare, report, line, hook, bar, status = map(median, zip(*rounds, strict=True))
     yield Row("report", "ms", report, bare, "a bare interpreter", Target(3, of_ratio=True))
     yield Row("statusline", "ms", line, bare, "a bare interpreter", Target(3, of_ratio=True))
     yield Row("hook, answers off", "ms", hook, bare, "a bare interpreter", Target(3, of_ratio=True))
-    yield Row("status --format", "ms", status, bare, "a bare interpreter", Target(5, of_ratio=True))
+    yield Row("status --format", "ms", bar, bare, "a bare interpreter", Target(5, of_ratio=True))
+    yield Row("status", "ms", status, bare, "a bare interpreter", Target(9, of_ratio=True))

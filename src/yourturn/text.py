@@ -7,7 +7,9 @@ from collections.abc import Iterable
 # Controls can drive a terminal, direction overrides can disguise a command, and lone surrogates
 # cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_UNSAFE_IN_LINES = re.compile(f"(?![\t\n])(?:{_UNSAFE.pattern}|[\u061c\u200e\u200f\u2028\u2029])")
+# Marks of direction, and characters that take no room. Emoji and scripts need the two joiners.
+_UNSEEN = "[\u061c\u200b\u200e\u200f\u2028\u2029\u2060\ufeff\U000e0000-\U000e007f]"
+_UNSAFE_IN_LINES = re.compile(f"(?![\t\n])(?:{_UNSAFE.pattern}|{_UNSEEN})")
 _CONTROL_PICTURES = 0x2400
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |[。\uff01\uff1f]")
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")

@@ -168,13 +168,13 @@ def test_on_gnome_more_cards_than_it_keeps_lose_none(desktop, start, claude, con
         monitor.wait_for("delivered", session=agent.id)
     naming(desktop, *agents)
     assert len(listed(desktop)) == 3
-    assert "Your turn: shop" in listed(desktop)
+    assert "Needs approval: shop" in listed(desktop)
     desktop.click(640, 16)  # The clock.
     eye.popup()
     photograph("list")
     for name in ("blog", "site"):
         agents.pop(name).prompt()
-    alone = sorted(f"Your turn: {name}" for name in agents)
+    alone = ["Needs approval: shop", "Your turn: api", "Your turn: docs"]
     until(lambda: sorted(listed(desktop)) == alone, lambda: listed(desktop))
     assert {closed.reason for closed in desktop.closed} == {3}
 

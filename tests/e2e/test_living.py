@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -176,6 +177,7 @@ def test_history_tells_what_became_of_each_need_with_no_monitor(home, monitor, c
     monitor.wait_for("delivered")
     answered.prompt()
     withdrawn = monitor.wait_for("withdrawn")
+    waiting.rename("Cart total")
     waiting.ask_approval()
     monitor.wait_for("delivered", 2)
     yourturn(home, "mute")  # Its card is withdrawn, but the need has not ended.
@@ -191,10 +193,12 @@ def test_history_tells_what_became_of_each_need_with_no_monitor(home, monitor, c
         "ended": withdrawn["time"],
         "lasted": pytest.approx(withdrawn["time"] - first["arose"], abs=0.01),
         "outcome": "answered",
+        "answered": None,
     }
     assert (second["need"], second["ended"], second["outcome"]) == ("approval", None, None)
     _, one, two = yourturn(home, "history", "--since", "1h").stdout.splitlines()
-    assert ("answered after" in one, two.endswith("needs approval  still waiting")) == (True, True)
+    assert "answered after" in one
+    assert re.search("Claude Code  needs approval  still waiting +Cart total$", two)
     assert history(home, "--since", "0") == []
 
 

@@ -77,7 +77,7 @@ def test_from_the_background_it_writes_plain_lines_until_fg(shell, claude):
     shell.press("yourturn &", "Enter")
     shell.wait_for("Watching your agents")
     claude().ask_approval()
-    shell.wait_for("Your turn: shop")
+    shell.wait_for("Needs approval: shop")
     assert shell.shows("^my work")
     assert (shell.shows("STATE"), modes(shell)) == (None, (False, True))
     shell.press("fg", "Enter")
@@ -101,7 +101,7 @@ def test_ctrl_z_gives_the_screen_back_each_time(shell, claude):
     shell.wait_for(r"Stopped.*\n\$ *\n+\Z")
     shell.press("bg", "Enter")
     claude().ask_approval()
-    shell.wait_for("Your turn: shop")
+    shell.wait_for("Needs approval: shop")
     assert modes(shell) == (False, True)
 
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.island.scenes import apart, burst, card, member, session, working
+from yourturn import wording
 from yourturn.island import labels, layout, native, place, protocol, view
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Count, Mark
@@ -111,9 +112,9 @@ def test_nothing_is_shown_while_no_agent_works_or_waits():
 
 
 @pytest.mark.parametrize("need", NeedKind)
-def test_a_card_claims_only_that_it_is_your_turn(need):
+def test_a_card_is_headed_by_its_need_and_claims_no_more(need):
     words = " ".join(texts(panel(Scene(cards=(lone("api", need),)))))
-    assert words.startswith("Your turn")
+    assert words.casefold().startswith(wording.NEEDS[need].label)
     assert not re.search("done|success|complete|[✓✔]", words, re.IGNORECASE)
 
 

@@ -111,7 +111,7 @@ def test_a_diff_is_coloured_by_its_hunks_and_not_by_how_a_line_begins():
 
 def test_what_is_missing_is_said_first(read):
     text = read(WholeNeed(NeedKind.ERROR, "Overloaded", cut=True, reason="devbox is too old."))
-    assert text.startswith("devbox is too old.\nThe turn is too long")
+    assert text.startswith("devbox is too old.\nThe start of this turn could not")
 
 
 def test_of_too_many_lines_the_middle_is_left_out_and_that_is_said():
@@ -194,3 +194,7 @@ def test_a_page_that_is_left_alone_closes(island, read):
     read(wholes.PLAN)
     island._linger_timer.timeout.emit()
     assert not island.text.isVisible()
+
+
+def test_a_character_that_takes_no_room_is_shown_in_a_command(read):
+    assert read(WholeNeed(NeedKind.APPROVAL, "r\u200bm\U000e0041")) == "r\ufffdm\ufffd"

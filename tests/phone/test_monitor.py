@@ -293,7 +293,9 @@ def test_apprise_gets_a_burst_once_labelled_and_with_no_hosted_icon(
     finished("@everyone")
     sent, (relayed,) = json.loads(until(lambda: receiver.requests)[0].body), until(ntfy.events)
     assert sent["title"] == "Your turn: @\u200beveryone and 1 more"
-    assert sent["message"].endswith("api: Claude Code\nThis message cannot be withdrawn.")
+    assert sent["message"].endswith(
+        "api: your turn · Claude Code\nThis message cannot be withdrawn."
+    )
     assert "icon" not in relayed
     monitor.stop()
     start(), finished("later")

@@ -15,7 +15,7 @@ def test_a_wrong_rule_still_keeps_its_project_off_the_phone(home, ntfy, configur
     claude("client").ask_approval()
     until(lambda: "alert was raised" in yourturn(home, "explain", "client").stdout)
     claude("shop").ask_approval()
-    assert [event["title"] for event in until(ntfy.events)] == ["Your turn: shop"]
+    assert [event["title"] for event in until(ntfy.events)] == ["Needs approval: shop"]
 
 
 def test_a_file_that_is_away_for_a_moment_leaves_the_push_and_the_rules(

@@ -149,7 +149,7 @@ def _returning(settings: Settings, way: Route | None, system: System) -> Iterato
         yield Finding("return", Level.OK, f"{message}, but {gap}." if gap else f"{message}.", cure)
     else:
         why = "; ".join(way.missing if way else ()) or "no window was found for it"
-        message = f"An agent in this terminal cannot be reached (precision none): {why}."
+        message = f"An agent in this terminal cannot be reached: {why}."
         yield Finding("return", Level.NOTE, message, _TERMINAL_CURE)
     try:
         steps.new_terminal([sys.executable], system.home, (), settings.open.terminal, system)

@@ -35,14 +35,14 @@ class PageReader:
             self._task.cancel()
 
     def follow(self, sessions: Mapping[SessionRef, Session], settings: Settings) -> None:
-        """It reads again if the need is reworded, or the settings come to hide or show it."""
+        """It reads again if the need is reworded, its host returns, or the settings change."""
         ref, lease = self._asked.ref, self._asked.lease
         if not ref or ref not in sessions:
             return
         session = resets.as_of(time.time(), sessions[ref])
         if not session.need or key_of(session, session.need).id != lease:
             return  # The next scene tells the island that it has gone.
-        state = session.need, settings.policy.rules_for(session).preview
+        state = session.need, session.state, settings.policy.rules_for(session).preview
         if state != self._read_for:
             self.ask(self._asked)
             self._read_for = state
