@@ -177,7 +177,7 @@ def test_history_tells_what_became_of_each_need_with_no_monitor(home, monitor, c
     monitor.wait_for("delivered")
     answered.prompt()
     withdrawn = monitor.wait_for("withdrawn")
-    waiting.rename("Cart total")
+    waiting.prompt()
     waiting.ask_approval()
     monitor.wait_for("delivered", 2)
     yourturn(home, "mute")  # Its card is withdrawn, but the need has not ended.
