@@ -36,7 +36,7 @@ def test_the_settings_page_shows_every_key_with_its_default():
 
 
 def test_every_command_event_and_reason_is_documented():
-    commands = re.findall(r"^    (\w+)", parser().format_help(), re.MULTILINE)
+    commands = list(parser().commands)
     names = [*(f"`yourturn {c}" for c in commands), *(f"`{n}`" for n in (*Happened, *Reason))]
     assert commands
     assert [name for name in names if name not in page("commands.md")] == []
