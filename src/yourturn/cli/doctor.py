@@ -15,7 +15,7 @@ from rich.text import Text
 
 from yourturn import table, wording
 from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import Finding, Level, agents, away, desktop, editors, permissions
+from yourturn.doctor import Finding, Level, agents, answers, away, desktop, editors, permissions
 from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
@@ -84,6 +84,8 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
     yield from desktop.examine(paths, settings, sound_fault=snapshot.notice(Topic.SOUND))
     yield from editors.examine(System())
+    claude = (each.root for each in scanner.profiles.values() if each.provider.name == "claude")
+    yield from answers.examine(settings.policy, dict.fromkeys(claude))
     yield from (asked := list(away.examine(settings)))
     if sys.platform == "darwin":
         yield from permissions.unreached(snapshot.notices, asked)

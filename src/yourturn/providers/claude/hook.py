@@ -3,6 +3,7 @@
 See https://code.claude.com/docs/en/hooks#permissionrequest. The quirks are those of 2.1.358.
 """
 
+import re
 from collections.abc import Iterator
 
 from yourturn import offers
@@ -12,6 +13,8 @@ from yourturn.providers import records as read
 from yourturn.providers.records import NotUnderstoodError, Record
 
 EVENT = "PermissionRequest"
+ALL_OFF = "disableAllHooks"  # A setting of Claude Code's.
+_OURS = re.compile(r"yourturn\S* hook\b")
 _QUESTION = "AskUserQuestion"
 _SHELLS = ("Bash", "PowerShell")
 _MCP = "mcp__"
@@ -28,6 +31,13 @@ _ENVELOPE = {
     *("agent_type", "tool_name", "tool_input"),
 }
 _DENIED = "The user denied this."
+
+
+def pasted(settings: Record) -> list[Record]:
+    """The entries in Claude Code's settings that run our hook. Raises NotUnderstoodError."""
+    groups = read.parts(read.part(settings, "hooks"), EVENT)
+    entries = (entry for group in groups for entry in read.parts(group, "hooks"))
+    return [entry for entry in entries if _OURS.search(read.string(entry, "command"))]
 
 
 def request_of(given: Record) -> AgentRequest | None:
