@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import cards, history, live
 from benchmarks.observer import Observer, observing
 from tests.support.desktop import Desktop
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 
 REFERENCE_SIZE = 20_000  # Transcripts. The targets are set for this many.
 DELAY = 0.1  # Seconds. The monitor's `delay`, short so that hundreds of turns fit in a minute.

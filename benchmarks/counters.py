@@ -13,7 +13,7 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(3), which Python lacks.
 
 
-def await_rest(pid: int) -> None:
+def wait_until_idle(pid: int) -> None:
     def is_quiet() -> bool:
         before = cpu_seconds(pid)
         time.sleep(_QUIET)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 
 RECENT = 12 * 3600  # Seconds for which the monitor lists an ended session, and so must read it.
 _SPAN = 180 * 24 * 3600

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 
 _EACH = 5
 _HOLE = 100 * 10**9  # Bytes.

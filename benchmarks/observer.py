@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from tests.support.running import PATIENCE, environment
+from tests.support.running import TIMEOUT, environment
 
 NAME = "a bare watchdog observer"
 
@@ -44,7 +44,7 @@ class Observer:
         return self.next_report() - began
 
     def next_report(self) -> float:
-        ready = select.select([self.reports], [], [], PATIENCE)[0]
+        ready = select.select([self.reports], [], [], TIMEOUT)[0]
         if not ready or not (line := self.reports.readline()):
             raise OSError(f"{NAME} reported nothing")
         return float(line)

@@ -49,14 +49,14 @@ _TOGETHER = {
 # The history's size is nothing to these, so they are taken at one size only.
 _ONCE = {"resting", "processes", "returning", "island", "page", "answering", "hosts", "commands"}
 # These write histories of their own, and return a result.
-_APART = {
+_STANDALONE = {
     "append-json": crowd.with_json,
     "append-table": crowd.with_the_table,
     "dashboard": dashboard.measure,
     "first-walk": slow_disk.at_the_start,
     "later-walk": slow_disk.after_a_suspension,
 }
-NAMES = (*_ALONE, *_TOGETHER, *_APART, "growth")
+NAMES = (*_ALONE, *_TOGETHER, *_STANDALONE, "growth")
 
 
 def run(names: Collection[str], sizes: Sequence[int], effort: Effort) -> Iterator[Result]:
@@ -65,7 +65,10 @@ def run(names: Collection[str], sizes: Sequence[int], effort: Effort) -> Iterato
         wanted = {*names} & {*_ALONE, *_TOGETHER}
         if wanted := wanted if size == main_size else wanted - _ONCE:
             yield _on_the_bench(wanted, size, effort)
-    for name, measure in {**_APART, "growth": partial(startup.growth, main_size, effort)}.items():
+    for name, measure in {
+        **_STANDALONE,
+        "growth": partial(startup.growth, main_size, effort),
+    }.items():
         if name in names:
             _progress(name)
             yield measure()

@@ -1,4 +1,5 @@
-"""Runs the monitor against pretend agents and mishaps in a scratch home, and judges its alerts."""
+"""Runs the monitor against pretend agents and disruptions in a scratch home, and judges its
+alerts."""
 
 import argparse
 import os
@@ -23,7 +24,7 @@ PROGRAMS = {
 _UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 
-def obstacle() -> str | None:
+def why_unavailable() -> str | None:
     absent = {package for program, package in PROGRAMS.items() if not shutil.which(program)}
     if absent := absent | (set() if clock.library() else {"libfaketime"}):
         return f"needs Linux, and: apt-get install {' '.join(sorted(absent))}"
@@ -46,7 +47,7 @@ def main() -> int:
     if arguments.turns < 1 or arguments.sessions < 2:
         parser.error("it takes at least one turn and two sessions")
     if not arguments.unshared:
-        if why := obstacle():
+        if why := why_unavailable():
             parser.exit(2, f"The soak {why}\n")
         os.execvp("unshare", [*_UNSHARE, sys.executable, "-m", "soak", *sys.argv[1:], "--unshared"])
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -57,9 +58,9 @@ def main() -> int:
         result = run(plan)
     except KeyboardInterrupt:
         return 130
-    findings = oracle.judge(result.record)
-    passed = report.has_passed(plan, result, findings)
-    print(*report.table(plan, result, findings), "", *report.faults(result, findings), sep="\n")
+    violations = oracle.find_violations(result.record)
+    passed = report.has_passed(plan, result, violations)
+    print(*report.table(plan, result, violations), "", *report.faults(result, violations), sep="\n")
     print("Passed." if passed else "Failed.")
     return int(not passed)
 

@@ -8,14 +8,14 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.support import pretend
+from tests.support import fake_agents
 from yourturn.leases.values import LeaseKey
 from yourturn.terms import LOCAL, NeedKind
 
 _ENV = {"PATH": os.environ["PATH"]}
 
 
-def _stand_in(lock: Path | None = None) -> subprocess.Popen[bytes]:
+def _fake_process(lock: Path | None = None) -> subprocess.Popen[bytes]:
     """`cat` on a terminal. It ends when that closes, so not even a killed soak leaves it behind."""
     ours, theirs = os.openpty()
     command = ["setsid", "--ctty", *(["flock", "--no-fork", str(lock)] if lock else []), "cat"]
@@ -28,7 +28,7 @@ def _stand_in(lock: Path | None = None) -> subprocess.Popen[bytes]:
     return process
 
 
-class Claude(pretend.Claude):
+class Claude(fake_agents.Claude):
     def __init__(self, home: Path, project: str, clock: Callable[[], float]) -> None:
         super().__init__(home, project, registry=False, clock=clock)
         self.claim = home / ".claude/sessions/none"
@@ -38,7 +38,7 @@ class Claude(pretend.Claude):
         """With a prompt, so that the last turn's need is not true again for a moment."""
         self.process = None
         self.prompt()
-        self.process = _stand_in()
+        self.process = _fake_process()
         self.adopt(self.process.pid)
         self.register("busy", promptedAt=int(self.clock() * 1000))
 
@@ -60,7 +60,7 @@ class Claude(pretend.Claude):
         self.result()
 
 
-class Codex(pretend.Codex):
+class Codex(fake_agents.Codex):
     def __init__(self, home: Path, project: str, clock: Callable[[], float]) -> None:
         super().__init__(home, project, lock=False, clock=clock, cli_version="0.177.3")
         self.claim.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ class Codex(pretend.Codex):
 
     def resume(self) -> None:
         self.prompt()
-        self.process = _stand_in(self.claim)
+        self.process = _fake_process(self.claim)
         self.date(self.claim)
 
     def end_turn(self) -> str:

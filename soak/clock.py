@@ -6,7 +6,7 @@ import time
 from math import inf
 from pathlib import Path
 
-_SLACK = 0.002  # Seconds.
+_TOLERANCE = 0.002  # Seconds.
 
 
 def library() -> Path | None:
@@ -44,5 +44,5 @@ class Clock:
         return next(
             wall_time - offset
             for start, offset in reversed(self._eras)
-            if start - _SLACK <= wall_time - offset <= by + _SLACK
+            if start - _TOLERANCE <= wall_time - offset <= by + _TOLERANCE
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from yourturn.leases.engine import MOST_REMEMBERED
+from yourturn.leases.engine import MAX_REMEMBERED
 
 FEWEST_SAMPLES = 12
 
@@ -35,7 +35,7 @@ def compare(samples: Sequence[Sample]) -> list[Growth]:
     third = len(samples) // 3
     before, after = _typical(samples[third:-third]), _typical(samples[-third:])
     # Until the cap on remembered leases is reached, each takes room, and the ledger's log grows.
-    filling = before.leases < MOST_REMEMBERED * 1.1
+    filling = before.leases < MAX_REMEMBERED * 1.1
     leases = (after.leases - before.leases) * filling
     return [
         Growth("memory, KiB", before.memory, after.memory, 2048 + 2 * leases),

@@ -10,14 +10,14 @@ from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
-from soak.record import ALERTS, DELAY, FRESH_FOR, ON_CARD, PATIENCE, Event, Found, Need, Record
+from soak.record import ALERTS, DELAY, FRESH_FOR, ON_CARD, TIMEOUT, Event, Found, Need, Record
 
 # Seconds.
 _ROUNDING = 0.002  # Of an event's time.
 _KILL_NOTICED = 2.0  # A kill raises no file event, and is found by asking.
 
 
-class Verdict(StrEnum):
+class ViolationKind(StrEnum):
     FALSE = "false"
     REPEATED = "repeated"
     STALE = "stale"
@@ -28,28 +28,28 @@ class Verdict(StrEnum):
     CUT_SHORT = "cut short by a crash"
 
 
-FAULTS = (Verdict.FALSE, Verdict.REPEATED, Verdict.STALE, Verdict.MISSED)
+FAULTS = (ViolationKind.FALSE, ViolationKind.REPEATED, ViolationKind.STALE, ViolationKind.MISSED)
 
 
-class Finding(NamedTuple):
-    verdict: Verdict
+class Violation(NamedTuple):
+    verdict: ViolationKind
     subject: str  # A lease or a card.
     why: str = ""
     on_screen: bool = False  # Otherwise the events show it.
     witness: str = ""  # Another lease, whose alert is the proof.
 
 
-def judge(record: Record) -> list[Finding]:
+def find_violations(record: Record) -> list[Violation]:
     oracle = _Oracle(record)
     checks = (
         oracle.false_events(),
         oracle.repeated_events(),
         oracle.stale_events(),
         oracle.misses(),
-        oracle.spells(),
+        oracle.periods(),
         oracle.sounds(),
     )
-    return [finding for check in checks for finding in check]
+    return [violation for check in checks for violation in check]
 
 
 class _Witnesses:
@@ -69,19 +69,21 @@ class _Oracle:
     def __init__(self, record: Record) -> None:
         self.record, self.needs = record, record.needs
         self.stories: defaultdict[str, list[Event]] = defaultdict(list)
-        last_words = [life.ready for life in record.lives]
+        last_words = [monitor_run.ready for monitor_run in record.monitor_runs]
         for event in record.events:
             self.stories[event.lease].append(event)
-            last_words[event.life] = event.decided - _ROUNDING
+            last_words[event.monitor_run] = event.decided - _ROUNDING
         # A killed monitor may have acted on events that it had not yet printed.
-        self.unheard = list(zip(last_words, (x.ready for x in record.lives[1:]), strict=False))
+        self.unreported = list(
+            zip(last_words, (x.ready for x in record.monitor_runs[1:]), strict=False)
+        )
         self.alerts = _Witnesses(
             (self.needs[event.lease].arose, event.decided)
             for event in record.events
             if event.name in ALERTS and event.lease in self.needs
         )
 
-    def false_events(self) -> Iterator[Finding]:
+    def false_events(self) -> Iterator[Violation]:
         for lease, story in self.stories.items():
             need, armed = self.needs.get(lease), -inf
             for event in story:
@@ -99,104 +101,118 @@ class _Oracle:
                     why = "it was no longer fresh"
                 else:
                     continue
-                yield Finding(Verdict.FALSE, lease, f"{event.name}, but {why}")
+                yield Violation(ViolationKind.FALSE, lease, f"{event.name}, but {why}")
 
-    def repeated_events(self) -> Iterator[Finding]:
+    def repeated_events(self) -> Iterator[Violation]:
         for lease, story in self.stories.items():
             if "delivered" in [event.name for event in story if event.name in ON_CARD][1:]:
-                yield Finding(Verdict.REPEATED, lease, "it interrupted after it had been shown")
+                yield Violation(
+                    ViolationKind.REPEATED, lease, "it interrupted after it had been shown"
+                )
 
-    def stale_events(self) -> Iterator[Finding]:
+    def stale_events(self) -> Iterator[Violation]:
         for lease, need in self.needs.items():
             story = self.stories[lease]
             proof = self.alerts.past(need.ended + _KILL_NOTICED * need.killed)
             for shown, after in zip(story, [*story[1:], None], strict=False):
                 if shown.name not in ON_CARD:
                     continue
-                same_life = after and after.life == shown.life
-                end = after.decided if after and same_life else self.record.lives[shown.life].killed
+                same_life = after and after.monitor_run == shown.monitor_run
+                end = (
+                    after.decided
+                    if after and same_life
+                    else self.record.monitor_runs[shown.monitor_run].killed
+                )
                 if end > proof + _ROUNDING:
                     why = "a later need was announced before it went"
-                    yield Finding(Verdict.STALE, lease, why, witness=self.announced(proof))
-                elif self.record.uptime(need.ended, end) > PATIENCE:
-                    yield Finding(Verdict.STALE, lease, "it was not withdrawn in time")
+                    yield Violation(ViolationKind.STALE, lease, why, witness=self.announced(proof))
+                elif self.record.uptime(need.ended, end) > TIMEOUT:
+                    yield Violation(ViolationKind.STALE, lease, "it was not withdrawn in time")
 
     def announced(self, moment: float) -> str:
         """The lease that alerted then, and arose last."""
         alerts = {e.lease for e in self.record.events if e.name in ALERTS and e.decided == moment}
         return max(alerts & self.needs.keys(), key=lambda lease: self.needs[lease].arose)
 
-    def misses(self) -> Iterator[Finding]:
+    def misses(self) -> Iterator[Violation]:
         for lease, need in self.needs.items():
             story = self.stories[lease]
             if any(_is_premature(event, need, self.record) for event in story):
-                yield Finding(Verdict.MISSED, lease, "it was dropped while it was true")
+                yield Violation(ViolationKind.MISSED, lease, "it was dropped while it was true")
             elif need.found is Found.NOWHERE:
                 shown = any(event.name in ON_CARD for event in story)
-                yield Finding(Verdict.MISSED, lease, "the person waited in vain", on_screen=shown)
+                yield Violation(
+                    ViolationKind.MISSED, lease, "the person waited in vain", on_screen=shown
+                )
             elif need.found is Found.IN_STATUS or (
                 need.found and not any(event.name in ALERTS for event in story)
             ):
                 excuse = self.excuse(need, story)
-                yield Finding(
-                    excuse or Verdict.MISSED, lease, "" if excuse else "nothing excuses it"
+                yield Violation(
+                    excuse or ViolationKind.MISSED, lease, "" if excuse else "nothing excuses it"
                 )
 
-    def excuse(self, need: Need, story: list[Event]) -> Verdict | None:
+    def excuse(self, need: Need, story: list[Event]) -> ViolationKind | None:
         on_screen = need.found is Found.ON_SCREEN
         if self.record.has_outlived(need) and (on_screen or not need.blocks):
-            return Verdict.OUTLIVED
+            return ViolationKind.OUTLIVED
         quiet = next((e for e in story if e.name in ("baselined", "restored")), None)
-        if not quiet or need.arose > self.record.lives[quiet.life].ready:
+        if not quiet or need.arose > self.record.monitor_runs[quiet.monitor_run].ready:
             return None
         if quiet.name == "restored" and not on_screen:
             return None
         if quiet.name == "restored" and (quiet is not story[0] or not need.blocks):
-            return Verdict.CUT_SHORT
-        killed = self.record.lives[quiet.life - 1].killed if quiet.life else -inf
+            return ViolationKind.CUT_SHORT
+        killed = (
+            self.record.monitor_runs[quiet.monitor_run - 1].killed if quiet.monitor_run else -inf
+        )
         overlooked = quiet is not story[0] or self.alerts.past(need.arose) < killed
-        return None if overlooked or (need.blocks and not on_screen) else Verdict.DOWN
+        return None if overlooked or (need.blocks and not on_screen) else ViolationKind.DOWN
 
-    def spells(self) -> Iterator[Finding]:
+    def periods(self) -> Iterator[Violation]:
         members: dict[tuple[str, str], Event] = {}  # The last word on a project on a card.
         born: dict[str, float] = {}
         for event in self.record.events:
             if event.card and event.lease in self.needs:
                 members[event.card, self.needs[event.lease].project] = event
                 born.setdefault(event.card, event.decided - _ROUNDING)
-        cards = _Witnesses((born[s.card], s.start) for s in self.record.spells if s.card in born)
-        for spell in self.record.spells:
-            last, what = members.get((spell.card, spell.project)), f"it named {spell.project}"
-            if not last and not self.is_unheard(spell.start):
-                yield Finding(Verdict.FALSE, spell.card, f"{what}, which was not on it", True)
+        cards = _Witnesses((born[s.card], s.start) for s in self.record.periods if s.card in born)
+        for period in self.record.periods:
+            last, what = members.get((period.card, period.project)), f"it named {period.project}"
+            if not last and not self.is_unreported(period.start):
+                yield Violation(
+                    ViolationKind.FALSE, period.card, f"{what}, which was not on it", True
+                )
                 continue
-            over = self.needs[last.lease].ended if last else spell.start
+            over = self.needs[last.lease].ended if last else period.start
             proof = inf
             if (
                 last
                 and last.name == "withdrawn"
-                and spell.end < self.record.lives[last.life].killed
+                and period.end < self.record.monitor_runs[last.monitor_run].killed
             ):
                 # One new card may overtake a withdrawal on the way to dunst, but not the next.
                 proof = cards.past(cards.past(last.decided))
-            if spell.end > proof or self.record.uptime(over, spell.end) > PATIENCE:
-                yield Finding(Verdict.STALE, spell.card, f"{what} for too long", True)
+            if period.end > proof or self.record.uptime(over, period.end) > TIMEOUT:
+                yield Violation(ViolationKind.STALE, period.card, f"{what} for too long", True)
         if count := self.record.left_on_screen:
-            yield Finding(Verdict.STALE, "dunst", f"it displays {count} at the end", True)
+            yield Violation(ViolationKind.STALE, "dunst", f"it displays {count} at the end", True)
 
-    def sounds(self) -> Iterator[Finding]:
+    def sounds(self) -> Iterator[Violation]:
         due = Counter(event.card for event in self.record.events if event.name == "delivered")
         due.update(
-            {card for card, moment in self.record.sounds if self.is_unheard(moment)} - {*due}
+            {card for card, moment in self.record.sounds if self.is_unreported(moment)} - {*due}
         )
-        joined_unheard = {
+        joined_unreported = {
             card
             for card, moment in self.record.sounds
-            if self.is_unheard(moment) and self.has_unannounced_blocker(card)
+            if self.is_unreported(moment) and self.has_unannounced_blocker(card)
         }
-        due.update(joined_unheard)
+        due.update(joined_unreported)
         for card in Counter(card for card, _ in self.record.sounds) - due:
-            yield Finding(Verdict.REPEATED, card, "it sounded more often than it interrupted", True)
+            yield Violation(
+                ViolationKind.REPEATED, card, "it sounded more often than it interrupted", True
+            )
 
     def has_unannounced_blocker(self, card: str) -> bool:
         """Only a blocking need makes a card sound again, and a crash may have hidden its event."""
@@ -207,12 +223,12 @@ class _Oracle:
             for lease, need in self.needs.items()
         )
 
-    def is_unheard(self, moment: float) -> bool:
-        return any(start <= moment <= end for start, end in self.unheard)
+    def is_unreported(self, moment: float) -> bool:
+        return any(start <= moment <= end for start, end in self.unreported)
 
 
 def _is_premature(event: Event, need: Need, record: Record) -> bool:
     """A need whose file has gone for a moment may leave its card, if it comes back."""
-    if event.name != "withdrawn" or event.heard >= need.answered or event.reason == "gone":
+    if event.name != "withdrawn" or event.received >= need.answered or event.reason == "gone":
         return False
     return not (event.reason == "expired" and record.has_outlived(need) and not need.blocks)

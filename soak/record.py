@@ -11,7 +11,7 @@ DELAY = 0.3
 BURST_WINDOW = 1.0
 FRESH_FOR = 20 * 60.0
 # and how long anything may take while neither it nor dunst is out of action.
-PATIENCE = 30.0
+TIMEOUT = 30.0
 
 ALERTS = ("delivered", "folded")
 ON_CARD = (*ALERTS, "restored")
@@ -43,16 +43,16 @@ class Need:
 class Event:
     name: str
     lease: str
-    life: int
+    monitor_run: int
     decided: float  # The monitor read the files for it no earlier than this,
-    heard: float  # and no later than this.
+    received: float  # and no later than this.
     wall_time: float
     card: str = ""
     reason: str = ""
 
 
 @dataclass(slots=True)
-class Life:
+class MonitorRun:
     """One process of the monitor."""
 
     ready: float
@@ -60,7 +60,7 @@ class Life:
 
 
 @dataclass(frozen=True, slots=True)
-class Spell:
+class DisplayPeriod:
     """A time for which one of dunst's notifications named one project."""
 
     card: str
@@ -79,11 +79,11 @@ class Outage:
 class Record:
     needs: dict[str, Need] = field(default_factory=dict)  # By lease.
     events: list[Event] = field(default_factory=list)
-    lives: list[Life] = field(default_factory=list)
+    monitor_runs: list[MonitorRun] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)  # They do not overlap.
-    mishaps: list[tuple[str, float, float]] = field(default_factory=list)  # From when to when.
-    leaps: list[float] = field(default_factory=list)  # Of the clock, past all freshness.
-    spells: list[Spell] = field(default_factory=list)
+    disruptions: list[tuple[str, float, float]] = field(default_factory=list)  # From when to when.
+    clock_jumps: list[float] = field(default_factory=list)  # Of the clock, past all freshness.
+    periods: list[DisplayPeriod] = field(default_factory=list)
     sounds: list[tuple[str, float]] = field(default_factory=list)  # A card, and when.
     left_on_screen: int = 0  # By dunst's own count, once everything was answered.
 
@@ -94,4 +94,4 @@ class Record:
         return end - start - sum(seconds for seconds in lost if seconds > 0)
 
     def has_outlived(self, need: Need) -> bool:
-        return any(need.arose <= leap <= need.ended for leap in self.leaps)
+        return any(need.arose <= leap <= need.ended for leap in self.clock_jumps)

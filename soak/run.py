@@ -18,11 +18,11 @@ from typing import NamedTuple
 from soak import screen
 from soak.agents import Agent, Claude, Codex
 from soak.clock import Clock
+from soak.disruptions import Disruption, Disruptions, link_roots
 from soak.growth import FEWEST_SAMPLES, Sample
-from soak.mishaps import Mishap, Mishaps, link_roots
+from soak.harness import POLL_INTERVAL, Harness
 from soak.person import Person
-from soak.record import ON_CARD, PATIENCE, Record
-from soak.rig import GLANCE, Rig
+from soak.record import ON_CARD, TIMEOUT, Record
 from tests.support.desktop import Desktop
 
 _SAMPLE_EVERY = 0.5  # Seconds.
@@ -46,10 +46,10 @@ def run(plan: Plan) -> Result:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="soak-")))
         home, clock = folder / "home", Clock(folder / "clock")
-        rig = Rig(home, stack.enter_context(Desktop(folder / "desktop")), clock)
-        stack.enter_context(_small_disk(rig.paths.state.parent))
+        harness = Harness(home, stack.enter_context(Desktop(folder / "desktop")), clock)
+        stack.enter_context(_small_disk(harness.paths.state.parent))
         stack.enter_context(_small_disk(Path("/dev/shm")))  # A killed libfaketime litters it.
-        stack.callback(rig.close)
+        stack.callback(harness.close)
         link_roots(home)
         agents = [
             stack.enter_context(
@@ -57,66 +57,75 @@ def run(plan: Plan) -> Result:
             )
             for number in range(plan.sessions)
         ]
-        return asyncio.run(_soak(plan, rig, agents))
+        return asyncio.run(_soak(plan, harness, agents))
 
 
-async def _soak(plan: Plan, rig: Rig, agents: list[Agent]) -> Result:
+async def _soak(plan: Plan, harness: Harness, agents: list[Agent]) -> Result:
     began, samples = time.time(), list[Sample]()
-    await rig.start()
+    await harness.start()
     async with asyncio.TaskGroup() as group:
-        watchers = [group.create_task(rig.watch()), group.create_task(rig.run_status())]
+        watchers = [group.create_task(harness.watch()), group.create_task(harness.run_status())]
         people = [
-            group.create_task(Person(rig, agent, Random(f"{plan.seed} {number}")).work())
+            group.create_task(Person(harness, agent, Random(f"{plan.seed} {number}")).work())
             for number, agent in enumerate(agents)
         ]
-        mishaps = Mishaps(rig, random := Random(plan.seed))
+        disruptions = Disruptions(harness, random := Random(plan.seed))
         gap = partial(random.uniform, 0.2, min(1 + plan.turns / 4000, 6))
-        while not rig.over and (not rig.record.outages or rig.turns < plan.turns * 0.4):
-            await _deal(rig, mishaps.deck(kills=True), gap)
-        sampler = group.create_task(_sample(rig, samples, plan.turns))
-        while not rig.over:
-            await _deal(rig, mishaps.deck(kills=False), gap)
+        while not harness.over and (not harness.record.outages or harness.turns < plan.turns * 0.4):
+            await _deal(harness, disruptions.shuffled(kills=True), gap)
+        sampler = group.create_task(_sample(harness, samples, plan.turns))
+        while not harness.over:
+            await _deal(harness, disruptions.shuffled(kills=False), gap)
         await asyncio.wait([*people, sampler])
-        await _drain(rig)
+        await _drain(harness)
         for watcher in watchers:
             watcher.cancel()
-    return Result(rig.finish_record(), rig.turns, rig.tally, samples, time.time() - began)
+    return Result(
+        harness.finish_record(), harness.turns, harness.tally, samples, time.time() - began
+    )
 
 
-async def _deal(rig: Rig, deck: list[tuple[str, Mishap]], gap: Callable[[], float]) -> None:
-    for name, mishap in deck:
-        # The monitor gets to alert between mishaps, however slow the machine.
-        heard, since = len(rig.record.events), time.time()
+async def _deal(
+    harness: Harness, shuffled: list[tuple[str, Disruption]], gap: Callable[[], float]
+) -> None:
+    for name, disruption in shuffled:
+        # The monitor gets to alert between disruptions, however slow the machine.
+        received, since = len(harness.record.events), time.time()
         await asyncio.sleep(gap())
-        while not rig.over and not any(e.name == "delivered" for e in rig.record.events[heard:]):
-            rig.over = time.time() > since + 2 * PATIENCE
-            await asyncio.sleep(GLANCE)
-        if rig.over:
+        while not harness.over and not any(
+            e.name == "delivered" for e in harness.record.events[received:]
+        ):
+            harness.over = time.time() > since + 2 * TIMEOUT
+            await asyncio.sleep(POLL_INTERVAL)
+        if harness.over:
             return
         if sys.stderr.isatty():
-            print(f"{time.strftime('%H:%M:%S')}  {rig.turns:>6} turns  {name}", file=sys.stderr)
+            print(f"{time.strftime('%H:%M:%S')}  {harness.turns:>6} turns  {name}", file=sys.stderr)
         began = time.time()
-        await mishap()
-        rig.record.mishaps.append((name, began, time.time()))
-        rig.tally[name] += 1
+        await disruption()
+        harness.record.disruptions.append((name, began, time.time()))
+        harness.tally[name] += 1
 
 
-async def _sample(rig: Rig, samples: list[Sample], turns: int) -> None:
-    while not rig.over:
-        samples.append(rig.sample())
-        rig.over = rig.turns >= turns and len(samples) >= FEWEST_SAMPLES
+async def _sample(harness: Harness, samples: list[Sample], turns: int) -> None:
+    while not harness.over:
+        samples.append(harness.sample())
+        harness.over = harness.turns >= turns and len(samples) >= FEWEST_SAMPLES
         await asyncio.sleep(_SAMPLE_EVERY)
 
 
-async def _drain(rig: Rig) -> None:
+async def _drain(harness: Harness) -> None:
     """Everything has been answered. Gives the monitor its time to say so."""
-    deadline, life = time.time() + PATIENCE, len(rig.record.lives) - 1
+    deadline, monitor_run = time.time() + TIMEOUT, len(harness.record.monitor_runs) - 1
     while time.time() < deadline and (
-        rig.desktop.displayed()
-        or rig.desktop.notifications()
-        or any(e.name in (*ON_CARD, "pending") and e.life == life for e in rig.latest.values())
+        harness.desktop.displayed()
+        or harness.desktop.notifications()
+        or any(
+            e.name in (*ON_CARD, "pending") and e.monitor_run == monitor_run
+            for e in harness.latest.values()
+        )
     ):
-        await asyncio.sleep(GLANCE)
+        await asyncio.sleep(POLL_INTERVAL)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from soak.record import Spell
+from soak.record import DisplayPeriod
 from tests.support.desktop import Closed, Notification
 
 _TAG = "x-dunst-stack-tag"
@@ -25,9 +25,9 @@ def projects(notification: Notification) -> set[str]:
     return set(re.findall(r"\bp\d{3,}\b", f"{notification.summary}\n{notification.body}"))
 
 
-def spells(
+def periods(
     sent: Sequence[Notification], closed: Sequence[Closed], wipes: Sequence[float]
-) -> list[Spell]:
+) -> list[DisplayPeriod]:
     """`wipes` are the times at which dunst had ended, and all its notifications with it."""
     sent = _tagged(sent)
     changes: list[tuple[float, int | None, set[tuple[str, str]]]] = [
@@ -35,15 +35,15 @@ def spells(
         *((c.time, c.id, set()) for c in closed),
         *((moment, None, set()) for moment in wipes),
     ]
-    over: list[Spell] = []
-    current: dict[int, dict[tuple[str, str], Spell]] = {}
+    over: list[DisplayPeriod] = []
+    current: dict[int, dict[tuple[str, str], DisplayPeriod]] = {}
     for moment, number, named in sorted(changes, key=lambda change: change[0]):
         for each in list(current) if number is None else [number]:
             old = current.pop(each, {})
-            over += [replace(spell, end=moment) for key, spell in old.items() if key not in named]
+            over += [replace(period, end=moment) for key, period in old.items() if key not in named]
             if named:
-                current[each] = {key: old.get(key) or Spell(*key, moment) for key in named}
-    return over + [spell for shown in current.values() for spell in shown.values()]
+                current[each] = {key: old.get(key) or DisplayPeriod(*key, moment) for key in named}
+    return over + [period for shown in current.values() for period in shown.values()]
 
 
 def sounds(sent: Sequence[Notification]) -> list[tuple[str, float]]:

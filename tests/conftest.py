@@ -20,7 +20,7 @@ _FIXTURES_WITH_PROGRAMS = {
     "unreadable",
 }
 # Starting Python is nearly all that these cost, and the tests use them by the hundred.
-_BRIEF_COMMANDS = {
+_SHORT_COMMANDS = {
     "ack",
     "doctor",
     "explain",
@@ -54,7 +54,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if config.getoption("quick"):
-        running.IN_PROCESS.update(_BRIEF_COMMANDS)
+        running.IN_PROCESS.update(_SHORT_COMMANDS)
 
 
 @pytest.hookimpl(tryfirst=True)  # So that `-m` sees the marks.

@@ -16,7 +16,7 @@ from yourturn.settings import Settings
 from yourturn.sinks import Sink, Sinks, Wanted
 from yourturn.sources import Source
 from yourturn.sources.repositories import Repositories
-from yourturn.sources.tracker import POLL
+from yourturn.sources.tracker import POLL_INTERVAL
 from yourturn.state import listing
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
@@ -37,8 +37,8 @@ def logged():
     notices.log.removeHandler(handler)
 
 
-def assert_told(standing, logged):
-    messages = [notice.message for notice in standing]
+def assert_reported(current, logged):
+    messages = [notice.message for notice in current]
     assert any("ZeroDivisionError" in each and "yourturn logs" in each for each in messages)
     assert any("test_containment.py" in line for line in logged)
     assert not any(SECRET in text for text in (*messages, *logged))
@@ -71,7 +71,7 @@ def test_a_provider_that_fails_costs_one_session_until_it_recovers(
     world.wait()
     assert [member.session.id for member in world.shown] == [neighbour.id]
     assert {row["session"]: row["state"] for row in world.rows}[unlucky.id] == "unknown"
-    assert_told(world.snapshot.notices, logged)
+    assert_reported(world.snapshot.notices, logged)
 
     poisoned.clear()
     unlucky.prompt()
@@ -80,7 +80,7 @@ def test_a_provider_that_fails_costs_one_session_until_it_recovers(
     assert (len(world.shown), world.snapshot.notices) == (2, ())
 
 
-@pytest.mark.parametrize("part", ["recheck", "settle"])
+@pytest.mark.parametrize("part", ["recheck", "refresh"])
 def test_a_last_reading_that_fails_shows_nothing_and_is_tried_again(
     world, monkeypatch, logged, part
 ):
@@ -95,13 +95,13 @@ def test_a_last_reading_that_fails_shows_nothing_and_is_tried_again(
     for agent in (unlucky, neighbour):
         agent.prompt()
         agent.finish()
-    world.wait(POLL)
+    world.wait(POLL_INTERVAL)
     assert (len(world.named("pending")), world.shown) == (2, [])
     with monkeypatch.context() as patch:
         patch.setattr(Profile, part, failing)
         world.wait(10)
     assert [member.session.id for member in world.shown] == [neighbour.id]
-    assert_told(world.snapshot.notices, logged)
+    assert_reported(world.snapshot.notices, logged)
     world.wait()
     assert len(world.shown) == 2
     unlucky.prompt()
@@ -109,7 +109,7 @@ def test_a_last_reading_that_fails_shows_nothing_and_is_tried_again(
     assert world.snapshot.notices == ()
 
 
-class Fickle(Source):
+class FlakySource(Source):
     task = "Listening"
 
     def __init__(self, now):
@@ -131,7 +131,7 @@ class Fickle(Source):
 
 
 def test_a_source_that_fails_loses_its_cards_and_gets_them_back_in_silence(world, logged):
-    source = Fickle(world.now + 1)
+    source = FlakySource(world.now + 1)
     world.sources = lambda: [source]
     world.start()
     world.wait()
@@ -140,7 +140,7 @@ def test_a_source_that_fails_loses_its_cards_and_gets_them_back_in_silence(world
     agent.finish()
     world.wait()
     assert [member.session.id for member in world.shown] == [agent.id]
-    assert_told(world.snapshot.notices, logged)
+    assert_reported(world.snapshot.notices, logged)
     source.fails = False
     world.wait()
     assert (len(world.shown), world.alerts) == (2, ["approval", "finished"])
@@ -148,14 +148,14 @@ def test_a_source_that_fails_loses_its_cards_and_gets_them_back_in_silence(world
 
 
 def test_a_source_that_fails_to_read_again_shows_nothing_until_it_can(world, monkeypatch, logged):
-    source = Fickle(world.now + 1)
+    source = FlakySource(world.now + 1)
     world.sources = lambda: [source]
     with monkeypatch.context() as patch:
         patch.setattr(source, "recheck", lambda refs, now: 1 / 0)
         world.start()
         world.wait(10)
     assert world.shown == []
-    assert_told(world.snapshot.notices, logged)
+    assert_reported(world.snapshot.notices, logged)
     world.wait()
     assert (world.alerts, world.snapshot.notices) == (["approval"], ())
 
@@ -190,44 +190,48 @@ def test_a_session_that_cannot_be_listed_still_alerts_and_hides_no_other(
         agent.finish()
     world.wait()
     assert (len(world.shown), [row["place"] for row in world.rows]) == (2, ["blog"])
-    assert_told(world.snapshot.notices, logged)
+    assert_reported(world.snapshot.notices, logged)
 
 
 class Recorder(Sink):
     def __init__(self, task, fails=False):
-        self.task, self.fails, self.heard = task, fails, []
+        self.task, self.fails, self.received = task, fails, []
 
-    def _hear(self, what):
-        self.heard.append(what)
+    def _receive(self, what):
+        self.received.append(what)
         if self.fails:
             raise ZeroDivisionError(SECRET)
 
     def show(self, wanted):
-        self._hear("show")
+        self._receive("show")
 
-    def happened(self, events, wanted):
-        self._hear(events[0].name)
+    def on_events(self, events, wanted):
+        self._receive(events[0].name)
 
     def note(self, message):
-        self._hear(message)
+        self._receive(message)
 
     async def close(self):
-        self._hear("close")
+        self._receive("close")
 
 
 def test_a_sink_that_fails_stops_no_other_and_is_announced_once(logged):
     (t := Timeline()).finish("a")
-    told, broken, sound = Notices(), Recorder("Lighting the lamp", fails=True), Recorder("Showing")
-    sinks = Sinks([broken, sound], told)
+    notices, broken, sound = (
+        Notices(),
+        Recorder("Lighting the lamp", fails=True),
+        Recorder("Showing"),
+    )
+    sinks = Sinks([broken, sound], notices)
     for _ in range(2):
         sinks.show(Wanted(Settings()))
-        told.update()
-    assert_told(told.current, logged)
-    assert (list(told.announced), told.announced[1].subject) == ([1], "Lighting the lamp")
+        notices.update()
+    assert_reported(notices.current, logged)
+    assert (list(notices.announced), notices.announced[1].subject) == ([1], "Lighting the lamp")
     broken.fails = False
     sinks.show(Wanted(Settings()))
-    assert told.current == ()
+    assert notices.current == ()
     broken.fails = True
-    sinks.happened(t.events, Wanted(Settings()))
+    sinks.on_events(t.events, Wanted(Settings()))
     asyncio.run(sinks.close(but=None))
-    assert sound.heard == ["show", "show", "show", "pending", "close"]
+    assert sound.received == ["show", "show", "show", "pending", "close"]

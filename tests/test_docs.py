@@ -7,7 +7,7 @@ import pytest
 
 from yourturn import settings
 from yourturn.cli.parser import parser
-from yourturn.leases.values import Happened, Reason
+from yourturn.leases.values import EventKind, Reason
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [
@@ -37,7 +37,7 @@ def test_the_settings_page_shows_every_key_with_its_default():
 
 def test_every_command_event_and_reason_is_documented():
     commands = list(parser().commands)
-    names = [*(f"`yourturn {c}" for c in commands), *(f"`{n}`" for n in (*Happened, *Reason))]
+    names = [*(f"`yourturn {c}" for c in commands), *(f"`{n}`" for n in (*EventKind, *Reason))]
     assert commands
     assert [name for name in names if name not in page("commands.md")] == []
 

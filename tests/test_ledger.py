@@ -75,10 +75,10 @@ def test_a_damaged_ledger_is_set_aside_and_nothing_repeats(world, damage):
     damaged = path.read_bytes()
     world.start()
     alert(world, "blog")
-    (aside,) = world.home.glob("ledger.damaged-*.sqlite")
-    (message,) = world.told
-    assert aside.read_bytes() == damaged
-    assert aside.name in message
+    (backup,) = world.home.glob("ledger.damaged-*.sqlite")
+    (message,) = world.messages
+    assert backup.read_bytes() == damaged
+    assert backup.name in message
     assert world.alerts == ["finished", "finished"]
     assert sql(world, "SELECT count(*) FROM leases") == [(2,)]
 
@@ -90,7 +90,7 @@ def test_a_newer_ledger_is_left_untouched(world):
     world.start()
     alert(world)
     world.stop()
-    (message,) = world.told
+    (message,) = world.messages
     assert "newer" in message
     assert (world.alerts, (world.home / "ledger.sqlite").read_bytes()) == (["finished"], before)
 
@@ -102,12 +102,12 @@ def test_a_full_disk_is_survived_and_caught_up_with_afterwards(world):
     for _ in range(12):
         alert(world)
     assert len(world.alerts) == 12
-    assert [("is full" in message) for message in world.told] == [True]
+    assert [("is full" in message) for message in world.messages] == [True]
     database.execute("PRAGMA max_page_count = 100000")
     alert(world)
     world.start()
     assert len(world.named("restored")) == 13
-    assert world.told[1:] == ["The ledger is being written again."]
+    assert world.messages[1:] == ["The ledger is being written again."]
 
 
 @pytest.mark.parametrize("dump", RELEASED, ids=lambda path: path.stem)

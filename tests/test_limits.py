@@ -12,10 +12,10 @@ import pytest
 from tests.support.player import Player
 from yourturn import wording
 from yourturn.cli import main
-from yourturn.providers.reset_time import told_in
+from yourturn.providers.reset_time import parse_reset_time
 from yourturn.sinks.phone.channel import compose
 from yourturn.sources.statuslines import StatusLines
-from yourturn.wording import limits, story
+from yourturn.wording import explanation, limits
 
 HOURS, WEEK = 5 * 3600, 7 * 86_400
 ARMED = "Usage limit reached · continuing automatically at 3pm · esc or type to cancel"
@@ -136,7 +136,7 @@ def test_a_reset_that_is_told_only_in_words_falls_due(world, agent):
 )
 def test_a_reset_in_words_is_the_next_such_time_in_its_zone(words, due):
     said_at = datetime.fromisoformat("2026-12-30T12:00:20Z").timestamp()
-    assert told_in(words, said_at) == (due and datetime.fromisoformat(due).timestamp())
+    assert parse_reset_time(words, said_at) == (due and datetime.fromisoformat(due).timestamp())
 
 
 @pytest.mark.parametrize("odd", [None, "9", -1, float("nan"), [], 1e300])
@@ -246,7 +246,7 @@ class TestStatusLine:
         ids=range(5),
     )
     def test_any_input_is_passed_on_untouched(self, world, line, given):
-        assert (line(given), used(world), world.told) == ((0, given), [], [])
+        assert (line(given), used(world), world.messages) == ((0, given), [], [])
 
     def test_a_fault_of_ours_does_not_cost_the_person_their_line(self, home, line):
         (home / "statuslines").touch()
@@ -260,7 +260,7 @@ def test_a_reset_that_falls_due_is_not_explained_as_another_error():
         limit | {"event": "withdrawn", "reason": "reset_due"},
         limit | {"event": "pending", "lease": "two", "arose": 900},
     ]
-    assert [text for _, text in story.timeline(entries)] == [
+    assert [text for _, text in explanation.timeline(entries)] == [
         "it stopped on an error",
         "its usage limit was due to reset; the alert was withdrawn",
         "waiting out the delay",

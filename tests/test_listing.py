@@ -80,7 +80,7 @@ def test_a_follower_reads_only_new_lines_until_the_file_is_replaced(tmp_path):
     path.write_bytes(written)
     kept, changed = follower.read().snapshot.sessions
     assert (kept is a, changed.title) == (True, "New")
-    publisher.begin_anew()
+    publisher.start_over()
     publisher.publish(longer := snapshot_of(map(session, "cdefg"), 0), {})
     assert follower.read().snapshot == longer
     publisher.withdraw()
@@ -112,8 +112,8 @@ def test_a_hidden_title_is_not_listed_but_is_read_afresh_to_find_a_terminal(prov
     own = replace(session("a"), provider=provider, title="A secret")
     rows = snapshot_of([own], 0, settings=Settings(Alerts(preview=False))).sessions
     assert "secret" not in repr(rows)
-    onlooker = SimpleNamespace(tracker=SimpleNamespace(survey=lambda: {own.ref: own}))
-    assert _with_title(Target.of(listing.origin_of(rows[0])), rows, onlooker).title == title
+    reader = SimpleNamespace(tracker=SimpleNamespace(scan_once=lambda: {own.ref: own}))
+    assert _with_title(Target.of(listing.origin_of(rows[0])), rows, reader).title == title
 
 
 def test_the_public_fields_are_the_documented_ones():
@@ -122,21 +122,21 @@ def test_the_public_fields_are_the_documented_ones():
 
 
 def test_the_log_is_bounded_and_a_follower_misses_no_line_when_it_rotates(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_file, "LONGEST", 1000)
-    monkeypatch.setattr(log_file, "_GLANCE", 0)
-    path, heard = tmp_path / "monitor.log", b""
+    monkeypatch.setattr(log_file, "MAX_BYTES", 1000)
+    monkeypatch.setattr(log_file, "_POLL_INTERVAL", 0)
+    path, received = tmp_path / "monitor.log", b""
     with log_file.writing(path):
         follower = log_file.read(path, follow=True)
         for number in range(100):
             log.info("line %d", number)
-            while f"line {number}".encode() not in heard:
-                heard += next(follower)
-    assert [int(line.split()[-1]) for line in heard.splitlines()] == list(range(100))
+            while f"line {number}".encode() not in received:
+                received += next(follower)
+    assert [int(line.split()[-1]) for line in received.splitlines()] == list(range(100))
     assert sum(each.stat().st_size for each in tmp_path.iterdir()) <= 2100
 
 
 def test_the_log_loses_no_line_while_another_program_has_it_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_file, "LONGEST", 1000)
+    monkeypatch.setattr(log_file, "MAX_BYTES", 1000)
     (path := tmp_path / "monitor.log").touch()
     with log_file.writing(path), path.open():
         for number in range(40):

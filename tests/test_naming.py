@@ -7,7 +7,7 @@ import pytest
 from yourturn.cli.mute import _mutes_of
 from yourturn.cli.parser import joined
 from yourturn.cli.sessions import named, pick
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import NeedKind, State
 
@@ -52,7 +52,7 @@ def test_a_name_means(name, sessions):
 
 @pytest.mark.parametrize("name", ["", "/", "/code", "tax", "ode/acme", "box:code/acme"])
 def test_what_begins_no_name_is_refused(name):
-    with pytest.raises(Refusal, match="no session matches"):
+    with pytest.raises(UserError, match="no session matches"):
         named(ROWS, name)
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.world import World
-from yourturn.notices import ONE_OFF, Notices
+from yourturn.notices import ONE_OFF_DURATION, Notices
 from yourturn.sources import Source
 from yourturn.terms import Notice, Severity, Topic
 
@@ -74,7 +74,7 @@ def test_a_trouble_that_returns_is_announced_again_and_one_that_flaps_only_if_it
     assert list(found.values()) == [0, 100, 200, 440, 9000]
 
 
-class Stumbling(Source):
+class FailingSource(Source):
     task, failures = "Listening", 1
 
     def __init__(self):
@@ -94,9 +94,9 @@ def test_the_notice_of_one_passing_fault_ends_and_that_of_a_lasting_one_stays(
     home, failures, stands
 ):
     with World(home, ["claude"]) as world:
-        (source := Stumbling()).failures = failures
+        (source := FailingSource()).failures = failures
         world.sources = lambda: [source]
         world.start()
         assert [each.topic for each in world.snapshot.notices] == [Topic.BUG]
-        world.wait(3 * ONE_OFF)
+        world.wait(3 * ONE_OFF_DURATION)
         assert bool(world.snapshot.notices) is stands

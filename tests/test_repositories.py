@@ -153,7 +153,7 @@ def test_a_folder_is_read_once_and_one_that_hangs_holds_up_no_other(tmp_path, mo
     source.update(below, below.keys())
     until(lambda: repos() - {""} == set("abcdef"))
     assert sorted(asked) == sorted([hung, *others])
-    source.pulse([next(iter(below))], Instant(60))
+    source.check_liveness([next(iter(below))], Instant(60))
     woken.clear()
     mounted.set()
     until(lambda: woken.is_set() and "hung" in repos())

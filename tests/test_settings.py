@@ -3,7 +3,7 @@
 import pytest
 
 from yourturn import durations, settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.settings import Alerts, Settings, kinds
 from yourturn.sinks.phone.ntfy import Ntfy
 from yourturn.sinks.phone.services import Service
@@ -43,14 +43,14 @@ def test_a_secret_is_in_no_repr(load):
     ],
 )
 def test_a_broken_line_that_may_hold_a_secret_is_not_quoted(load, text):
-    with pytest.raises(Refusal, match=r"line \d") as refusal:
+    with pytest.raises(UserError, match=r"line \d") as refusal:
         load(text)
     assert "hush" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("line", ["after = 2m", "[alerts", "[alerts]\nsound = no"])
 def test_any_other_broken_line_is_quoted(load, line):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(UserError) as refusal:
         load(f"[phone]\n{line}\n")
     assert f"`{line.splitlines()[-1]}`" in str(refusal.value)
 
@@ -131,7 +131,7 @@ def test_a_command_is_split_as_its_system_would(line, windows, program):
     ],
 )
 def test_a_wrong_setting_is_refused_with_the_file_the_key_and_the_cure(load, content, words):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(UserError) as refusal:
         load(content)
     assert [word for word in ["config.toml", *words] if word not in str(refusal.value)] == []
 
@@ -152,4 +152,4 @@ def test_what_is_no_duration(written):
 
 def test_brief_durations():
     ages = [-1, 59, 60, 3600, 3900, 3 * 86_400]
-    assert list(map(durations.brief, ages)) == ["0s", "59s", "1m", "1h", "1h05m", "3d"]
+    assert list(map(durations.format_short, ages)) == ["0s", "59s", "1m", "1h", "1h05m", "3d"]

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from yourturn import settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.settings.edit import put
 
 URL = "https://ntfy.invalid/secret-topic"
@@ -68,7 +68,7 @@ def test_a_link_stays_a_link(path, tmp_path):
 @pytest.mark.parametrize(("text", "value"), [("[alerts\n", URL), ("# Good.\n", "secret-topic")])
 def test_a_wrong_file_or_value_is_refused_and_nothing_changes(path, text, value):
     path.write_text(text)
-    with pytest.raises(Refusal, match=r"config\.toml") as refusal:
+    with pytest.raises(UserError, match=r"config\.toml") as refusal:
         put(path, "phone", "url", value)
     assert "secret-topic" not in str(refusal.value)
     assert path.read_text() == text

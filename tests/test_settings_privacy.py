@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.timeline import Timeline
 from yourturn import settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.model import Session
 from yourturn.notices import Notices
-from yourturn.settings.reload import AWAY, SettingsFile
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
+from yourturn.settings.reload import MISSING_FILE_DELAY, SettingsFile
 from yourturn.terms import State
 
 PHONE = "[phone]\nurl = 'https://ntfy.example/topic'\ndetails = true\nafter = 0\n"
@@ -28,7 +28,7 @@ def allowed(found):
     sessions = (Session("claude", "id", f"/code/{p}", State.IDLE, 0, 0) for p in ("client", "shop"))
     rules = list(map(found.policy.rules_for, sessions))
     assert all(each.enabled for each in rules)
-    return [(each.preview, bool(each.phone and found.policy.ladder)) for each in rules]
+    return [(each.preview, bool(each.phone and found.policy.push_policy)) for each in rules]
 
 
 @pytest.mark.parametrize(
@@ -78,9 +78,9 @@ def test_a_mistake_forbids_what_it_might_have_meant_to(path, wrong, client, othe
     path.write_text(PHONE)
     running = SettingsFile(path, notices := Notices(), set())
     path.write_text(PHONE + wrong)
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         settings.load(path)
-    assert allowed(salvage(path, set()).settings) == [client, other]
+    assert allowed(load_with_fallback(path, set()).settings) == [client, other]
     running.reload(0)
     running.reload(1)
     assert allowed(running.settings) == [client, other]
@@ -90,7 +90,7 @@ def test_a_mistake_forbids_what_it_might_have_meant_to(path, wrong, client, othe
 
 def test_a_key_above_every_table_counts_too(path):
     path.write_text("preview = false\n" + PHONE)
-    assert allowed(salvage(path).settings) == [PUSH, PUSH]
+    assert allowed(load_with_fallback(path).settings) == [PUSH, PUSH]
 
 
 def test_a_right_rule_in_a_wrong_file_forbids_at_once(path):
@@ -121,25 +121,25 @@ def test_a_file_that_is_away_for_a_few_seconds_changes_nothing(path, leave):
     running = SettingsFile(path, Notices())
     away = path.unlink if leave == "unlink" else lambda: path.write_text("")
     away()
-    assert not any(map(running.reload, (0, 1.5, AWAY - 1)))
+    assert not any(map(running.reload, (0, 1.5, MISSING_FILE_DELAY - 1)))
     path.write_text(text)
-    assert not any(map(running.reload, (AWAY - 0.5, 100)))
+    assert not any(map(running.reload, (MISSING_FILE_DELAY - 0.5, 100)))
     away()
-    assert [running.reload(200), running.reload(200 + AWAY)] == [False, True]
+    assert [running.reload(200), running.reload(200 + MISSING_FILE_DELAY)] == [False, True]
     assert running.settings == settings.Settings()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 def test_a_link_to_a_file_that_is_not_there_is_not_taken_for_the_defaults(path):
     path.symlink_to(path.with_name("unmounted"))
-    found = salvage(path)
+    found = load_with_fallback(path)
     assert (allowed(found.settings), "leads nowhere" in found.message) == ([NEITHER] * 2, True)
 
 
 def test_a_mistake_holds_pushes_back_and_neither_deletes_nor_repeats_one(path):
     def follow(text):
         path.write_text(text)
-        t.policy = salvage(path).settings.policy
+        t.policy = load_with_fallback(path).settings.policy
         t.step()
 
     t = Timeline()
@@ -176,7 +176,7 @@ def test_where_there_are_hosts_the_word_after_on_must_be_one(path, hosts, name, 
     path.with_name("notes on rust").mkdir()
     name = name.format(folder=path.parent)
     path.write_text(f"{PHONE}{hosts}[[rules]]\nproject = '{name}'\npreview = false")
-    found = salvage(path)
+    found = load_with_fallback(path)
     assert ('no host is called "biuld"' in found.message, found.is_whole) == (
         is_wrong,
         not is_wrong,
@@ -199,12 +199,12 @@ def test_a_rule_that_forbids_nothing_waits_for_its_provider_in_silence(path):
 )
 def test_what_is_held_back_is_said_before_the_mistake(path, wrong, said):
     path.write_text(wrong)
-    assert salvage(path).message.startswith(said)
+    assert load_with_fallback(path).message.startswith(said)
 
 
 def after_a_while(running, now):
     running.reload(now)
-    running.reload(now + AWAY)
+    running.reload(now + MISSING_FILE_DELAY)
 
 
 @pytest.mark.parametrize(
@@ -219,13 +219,13 @@ def after_a_while(running, now):
 )
 def test_a_file_that_stays_away_is_told_of_and_announced_if_it_restricted(path, text, is_announced):
     path.write_text(text)
-    told, clock = [], [0]
-    running = SettingsFile(path, notices := Notices(told.append, clock=lambda: clock[0]))
+    messages, clock = [], [0]
+    running = SettingsFile(path, notices := Notices(messages.append, clock=lambda: clock[0]))
     path.unlink()
     after_a_while(running, 0)
     notices.update()
-    assert ("the defaults apply" in told[-1], bool(notices.announced)) == (True, is_announced)
-    assert not any("good again" in each for each in told)
+    assert ("the defaults apply" in messages[-1], bool(notices.announced)) == (True, is_announced)
+    assert not any("good again" in each for each in messages)
     clock[0] = 86_400  # It was deleted on purpose.
     notices.update()
     assert (running.settings, notices.current) == (settings.Settings(), ())

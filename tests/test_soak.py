@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from soak import growth, screen
-from soak.__main__ import obstacle
+from soak.__main__ import why_unavailable
 from soak.clock import Clock
-from soak.oracle import Verdict, judge
-from soak.record import Event, Found, Life, Need, Outage, Record, Spell
+from soak.oracle import ViolationKind, find_violations
+from soak.record import DisplayPeriod, Event, Found, MonitorRun, Need, Outage, Record
 from tests.support.desktop import Closed, Notification
 from tests.support.programs import missing
 from tests.support.running import environment
@@ -22,7 +22,7 @@ EVENTS, SCREEN = False, True
 
 @pytest.mark.programs
 def test_a_short_soak_passes(home):
-    if why := obstacle():
+    if why := why_unavailable():
         missing(why)
     done = subprocess.run(
         [sys.executable, "-m", "soak", "--turns=500", "--sessions=40", "--seed=1"],
@@ -39,7 +39,7 @@ class Story:
     """A record in which a need arises at 10 s, is shown at 11 s, and is answered at 20 s."""
 
     def __init__(self):
-        self.record = Record(lives=[Life(ready=0)])
+        self.record = Record(monitor_runs=[MonitorRun(ready=0)])
         self.need = self.turn("a", 10, 20)
 
     def turn(self, name, start, end):
@@ -48,7 +48,7 @@ class Story:
         self.say("pending", start, name)
         self.say("delivered", start + 1, name)
         self.say("withdrawn", end + 0.1, name)
-        self.record.spells.append(Spell(f"card-{name}", name, start + 1.1, end + 0.2))
+        self.record.periods.append(DisplayPeriod(f"card-{name}", name, start + 1.1, end + 0.2))
         self.record.sounds.append((f"card-{name}", start + 1.1))
         return need
 
@@ -65,25 +65,32 @@ class Story:
         self.say("withdrawn", time, reason=reason)
 
     def leave_on_screen(self, end):
-        self.record.spells[0] = replace(self.record.spells[0], end=end)
+        self.record.periods[0] = replace(self.record.periods[0], end=end)
 
     def never_show(self, found):
         self.unsay("pending", "delivered", "withdrawn")
-        del self.record.spells[0], self.record.sounds[0]
+        del self.record.periods[0], self.record.sounds[0]
         self.need.found = found
 
     def crash(self, start, end):
-        self.record.lives[-1].killed = start
-        self.record.lives.append(Life(ready=end))
+        self.record.monitor_runs[-1].killed = start
+        self.record.monitor_runs.append(MonitorRun(ready=end))
         self.record.outages.append(Outage(start, end))
 
     @property
     def verdicts(self):
         self.record.events = [
-            replace(e, life=sum(life.killed < e.decided for life in self.record.lives))
+            replace(
+                e,
+                monitor_run=sum(
+                    monitor_run.killed < e.decided for monitor_run in self.record.monitor_runs
+                ),
+            )
             for e in sorted(self.record.events, key=lambda event: event.decided)
         ]
-        return {(finding.verdict, finding.on_screen) for finding in judge(self.record)}
+        return {
+            (violation.verdict, violation.on_screen) for violation in find_violations(self.record)
+        }
 
 
 @pytest.fixture
@@ -100,23 +107,23 @@ def test_a_slow_machine_is_no_fault(story):
 class TestFalse:
     def test_an_alert_for_no_need(self, story):
         story.say("delivered", 12, "unknown")
-        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.FALSE, EVENTS)}
 
     def test_an_alert_just_after_the_answer(self, story):
         story.need.answered = story.need.ended = 10.99
-        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.FALSE, EVENTS)}
 
     def test_an_alert_inside_its_delay(self, story):
         story.say("pending", 10.9)
-        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.FALSE, EVENTS)}
 
     def test_an_alert_past_its_freshness(self, story):
         story.need.arose -= 3600
-        assert story.verdicts == {(Verdict.FALSE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.FALSE, EVENTS)}
 
     def test_a_name_that_no_event_put_on_the_card(self, story):
-        story.record.spells.append(Spell("card-a", "other", 12, 13))
-        assert story.verdicts == {(Verdict.FALSE, SCREEN)}
+        story.record.periods.append(DisplayPeriod("card-a", "other", 12, 13))
+        assert story.verdicts == {(ViolationKind.FALSE, SCREEN)}
 
 
 class TestRepeated:
@@ -124,28 +131,28 @@ class TestRepeated:
     def test_a_second_interruption_after_a_crash(self, story, name, verdicts):
         story.crash(12, 14)
         story.say(name, 15)
-        assert list(story.verdicts) == [(Verdict.REPEATED, EVENTS)] * verdicts
+        assert list(story.verdicts) == [(ViolationKind.REPEATED, EVENTS)] * verdicts
 
     def test_a_second_sound(self, story):
         story.crash(12, 14)
         story.record.sounds.append(("card-a", 15))
-        assert story.verdicts == {(Verdict.REPEATED, SCREEN)}
+        assert story.verdicts == {(ViolationKind.REPEATED, SCREEN)}
 
 
 class TestStale:
     def test_a_lease_that_is_never_withdrawn(self, story):
         story.unsay("withdrawn")
-        assert story.verdicts == {(Verdict.STALE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.STALE, EVENTS)}
 
     def test_a_lease_that_outlasts_a_later_alert_however_briefly(self, story):
         story.turn("b", 20.1, 30)
         story.withdraw_at(21.2)
-        assert story.verdicts == {(Verdict.STALE, EVENTS)}
-        assert [finding.witness for finding in judge(story.record)] == ["b"]
+        assert story.verdicts == {(ViolationKind.STALE, EVENTS)}
+        assert [violation.witness for violation in find_violations(story.record)] == ["b"]
 
     def test_time_counts_except_during_an_outage(self, story):
         story.withdraw_at(60)
-        assert story.verdicts == {(Verdict.STALE, EVENTS)}
+        assert story.verdicts == {(ViolationKind.STALE, EVENTS)}
         story.record.outages.append(Outage(19, 50))
         assert story.verdicts == set()
 
@@ -155,49 +162,49 @@ class TestStale:
         story.leave_on_screen(24)
         assert story.verdicts == set()
         story.leave_on_screen(25)
-        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+        assert story.verdicts == {(ViolationKind.STALE, SCREEN)}
 
     def test_an_orphan_that_a_crash_left_without_an_event(self, story):
         story.crash(22, 24)
-        story.record.spells.append(Spell("lost", "b", 21, inf))
-        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+        story.record.periods.append(DisplayPeriod("lost", "b", 21, inf))
+        assert story.verdicts == {(ViolationKind.STALE, SCREEN)}
 
     def test_anything_that_dunst_displays_at_the_end(self, story):
         story.record.left_on_screen = 1
-        assert story.verdicts == {(Verdict.STALE, SCREEN)}
+        assert story.verdicts == {(ViolationKind.STALE, SCREEN)}
 
 
 class TestMissed:
     def test_a_need_that_is_never_announced(self, story):
         story.never_show(Found.NOWHERE)
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
 
     def test_an_alert_that_never_reaches_the_screen(self, story):
         story.need.found = Found.NOWHERE
-        assert story.verdicts == {(Verdict.MISSED, SCREEN)}
+        assert story.verdicts == {(ViolationKind.MISSED, SCREEN)}
 
     def test_a_card_that_goes_before_the_answer(self, story):
         story.withdraw_at(15)
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
 
     def test_a_new_turn_that_is_taken_for_history(self, story):
         story.never_show(Found.IN_STATUS)
         story.say("baselined", 11)
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
 
     def test_a_card_that_a_crash_forgets(self, story):
         story.crash(12, 14)
         story.unsay("withdrawn")
         story.say("baselined", 13)
         story.need.found = Found.IN_STATUS
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
 
     @pytest.mark.parametrize(
         ("found", "blocks", "verdict"),
         [
-            (Found.IN_STATUS, False, Verdict.DOWN),
-            (Found.NOWHERE, False, Verdict.MISSED),
-            (Found.IN_STATUS, True, Verdict.MISSED),
+            (Found.IN_STATUS, False, ViolationKind.DOWN),
+            (Found.NOWHERE, False, ViolationKind.MISSED),
+            (Found.IN_STATUS, True, ViolationKind.MISSED),
         ],
     )
     def test_a_turn_during_a_crash_must_be_listed_and_a_dialog_shown(
@@ -214,20 +221,20 @@ class TestMissed:
         story.crash(13, 15)
         story.never_show(Found.IN_STATUS)
         story.say("baselined", 14)
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
 
     def test_an_attempt_cut_short_may_come_back_in_silence(self, story):
         story.crash(11, 14)
         story.unsay("delivered")
         story.say("restored", 13)
-        assert story.verdicts == {(Verdict.CUT_SHORT, EVENTS)}
+        assert story.verdicts == {(ViolationKind.CUT_SHORT, EVENTS)}
 
     def test_only_a_leap_of_the_clock_excuses_an_expiry(self, story):
         story.withdraw_at(15, "expired")
         story.need.found = Found.IN_STATUS
-        assert story.verdicts == {(Verdict.MISSED, EVENTS)}
-        story.record.leaps.append(14)
-        assert story.verdicts == {(Verdict.OUTLIVED, EVENTS)}
+        assert story.verdicts == {(ViolationKind.MISSED, EVENTS)}
+        story.record.clock_jumps.append(14)
+        assert story.verdicts == {(ViolationKind.OUTLIVED, EVENTS)}
 
 
 @pytest.mark.parametrize(
@@ -255,11 +262,11 @@ def test_the_screen_is_read_through_updates_closings_and_restarts():
         return Notification(number, "yourturn", 0, "", "Your turn", body, {}, hints, 0, time)
 
     traffic = [sent(1, "p001, p002", 1), sent(1, "p002", 2), sent(2, "p003", 4), sent(3, "p004", 6)]
-    assert screen.spells(traffic, [Closed(1, 3, 3)], wipes=[5]) == [
-        Spell("c1", "p001", 1, 2),
-        Spell("c1", "p002", 1, 3),
-        Spell("c2", "p003", 4, 5),
-        Spell("c3", "p004", 6, inf),
+    assert screen.periods(traffic, [Closed(1, 3, 3)], wipes=[5]) == [
+        DisplayPeriod("c1", "p001", 1, 2),
+        DisplayPeriod("c1", "p002", 1, 3),
+        DisplayPeriod("c2", "p003", 4, 5),
+        DisplayPeriod("c3", "p004", 6, inf),
     ]
 
 

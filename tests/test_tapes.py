@@ -17,12 +17,12 @@ NAMES |= {"Shop checkout work (fork #1)"}
 each_tape = pytest.mark.parametrize("tape", TAPES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
-def play(tape, home, *, meddle=lambda world, step: [step], restarts=(), **options):
+def play(tape, home, *, tamper=lambda world, step: [step], restarts=(), **options):
     with Player(home, tape, **options) as player:
-        player.meddle = partial(meddle, world := player.world)
+        player.tamper = partial(tamper, world := player.world)
         player.until()
         # Whatever else the agent keeps in its folder, it is never said to be misunderstood.
-        assert [message for message in world.told if "is in use, but" in message] == []
+        assert [message for message in world.messages if "is in use, but" in message] == []
         return faults(player.header, world.events, restarts), world.skipped
 
 
@@ -37,7 +37,7 @@ def test_no_tape_raises_the_notice_of_an_unknown_format_later_or_at_one_look(tap
         world = player.until().world
         world.wait(60)
         world.start()
-        assert [message for message in world.told if "is in use, but" in message] == []
+        assert [message for message in world.messages if "is in use, but" in message] == []
 
 
 @each_tape
@@ -58,7 +58,7 @@ def test_writes_may_be_cut_anywhere_and_events_repeated(tape, home):
         ops = [step["op"], "append", "append", "append"]
         return [step | {"op": op, "text": piece} for op, piece in zip(ops, pieces, strict=True)]
 
-    assert play(tape, home, meddle=cut)[0] == []
+    assert play(tape, home, tamper=cut)[0] == []
 
 
 @each_tape
@@ -71,7 +71,7 @@ def test_restarts_at_any_moment_cost_no_alert_and_cause_none(tape, home):
             world.start()
         return [step]
 
-    assert play(tape, home, meddle=restart, restarts=restarts)[0] == []
+    assert play(tape, home, tamper=restart, restarts=restarts)[0] == []
 
 
 @each_tape

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support.desktop import Desktop
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 from tests.support.running import COMMAND, Running, environment, paths, yourturn
 from tests.support.tmux import Tmux
 from tests.support.waiting import until

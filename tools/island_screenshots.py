@@ -30,15 +30,15 @@ from yourturn.island.protocol import (
     SceneNote,
     SceneNotice,
 )
-from yourturn.island.shadow import REACH
+from yourturn.island.shadow import EXTENT
 from yourturn.island.theme import THEMES
-from yourturn.island.view import Filter, Fold, OpenPage, Scroll, Step
+from yourturn.island.view import Filter, MoveCursor, OpenPage, Scroll, ToggleList
 from yourturn.model import WholeNeed
 from yourturn.offers import Offer
 from yourturn.terms import Limit, NeedKind, State
 
 CHECKOUT = Path(__file__).parents[1]
-GAP = 24 - 2 * REACH  # Each picture has room for its shadow.
+GAP = 24 - 2 * EXTENT  # Each picture has room for its shadow.
 EDGE = 4
 BACKDROPS = {"dark": ("#39406b", "#6a4a6e"), "light": ("#cfdcf2", "#eddbe2")}
 
@@ -185,7 +185,9 @@ def states():
         "error": [alert(stopped)],
         "locked": [alert(approve, locked=True)],
         "no-action": [
-            alert(member(web, action="", no_way="No way back: two panes could be its own."))
+            alert(
+                member(web, action="", no_return_reason="No way back: two panes could be its own.")
+            )
         ],
         "burst": [alert(approve, asked, ended)],
         "large-burst": [Scene(sessions=many, cards=(card(*map(member, many)),))],
@@ -201,15 +203,15 @@ def states():
         "page-awkward": page(ended, wholes.AWKWARD),
         "page-newcomer": page(approve, wholes.COMMAND, Scene(sessions=everyone, cards=several)),
         "page-keyboard": [
-            Scene(sessions=(quiet[0], *busy), summons=1),
+            Scene(sessions=(quiet[0], *busy), show_requests=1),
             OpenPage(quiet[0].lease),
             PageContent(quiet[0].lease, WholeNeed(NeedKind.FINISHED, quiet[0].preview, True)),
         ],
         "page-over": [
-            Scene(sessions=(api, *busy), summons=1),
+            Scene(sessions=(api, *busy), show_requests=1),
             OpenPage(api.lease),
             PageContent(api.lease, wholes.COMMAND),
-            Scene(sessions=busy, summons=1),
+            Scene(sessions=busy, show_requests=1),
         ],
         "answer": [offered(approve, requests.SHORT)],
         "answer-sent": [offered(approve, requests.SHORT, is_sent=True)],
@@ -217,22 +219,25 @@ def states():
         "answer-patch": [offered(approve, requests.PATCH), OpenPage(api.lease)],
         "answer-long": [offered(approve, requests.LONG), OpenPage(api.lease)],
         "answer-questions": [offered(asked_here, requests.QUESTIONS), OpenPage(ask.lease)],
-        "filter": [Scene(sessions=everyone, summons=1), Filter("codex", is_typing=True)],
-        "closed": [Scene(sessions=(api, ask, web, *busy, *quiet[:2], *closed)), Fold()],
+        "filter": [Scene(sessions=everyone, show_requests=1), Filter("codex", is_typing=True)],
+        "closed": [Scene(sessions=(api, ask, web, *busy, *quiet[:2], *closed)), ToggleList()],
         "list": [
             Scene(sessions=(api, ask, web, *busy, quiet[2]), activities=running, limits=usage[2:]),
-            Fold(),
+            ToggleList(),
         ],
-        "limits": [Scene(sessions=(limit, replace(web, context=42)), limits=usage), Fold()],
-        "long-list": [Scene(sessions=(*everyone, *many), muted=True), Fold(), Scroll(1)],
-        "keyboard": [Scene(sessions=(api, web, quiet[0]), summons=1), Step(1)],
-        "trouble-list": [Scene(sessions=busy, notices=(mistake,)), Fold()],
-        "muted-project": [Scene(sessions=(api, replace(web, muted=True)), mutes=mutes), Fold()],
+        "limits": [Scene(sessions=(limit, replace(web, context=42)), limits=usage), ToggleList()],
+        "long-list": [Scene(sessions=(*everyone, *many), muted=True), ToggleList(), Scroll(1)],
+        "keyboard": [Scene(sessions=(api, web, quiet[0]), show_requests=1), MoveCursor(1)],
+        "trouble-list": [Scene(sessions=busy, notices=(mistake,)), ToggleList()],
+        "muted-project": [
+            Scene(sessions=(api, replace(web, muted=True)), mutes=mutes),
+            ToggleList(),
+        ],
         "menu": [Scene(sessions=(web,), mutes=mutes), ShowMenu()],
         "project-menu": [alert(ended), ShowMenu("/storefront", "storefront")],
         "long-text": [alert(member(long, "<img src=x> Words, and then more words. " * 9))],
         "right-to-left": [alert(member(hebrew, "האם להריץ את הבדיקות שוב, או לעצור כאן? " * 3))],
-        "awkward-list": [Scene(sessions=awkward), Fold()],
+        "awkward-list": [Scene(sessions=awkward), ToggleList()],
     }
 
 
@@ -245,7 +250,7 @@ def photograph(theme, *steps):
         elif isinstance(step, PageContent):
             presenter.fill_page(step)
         else:
-            presenter.obey(step)
+            presenter.handle_command(step)
     while presenter.window.moving:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     QApplication.processEvents()  # A text that has been painted enables its buttons.
@@ -262,12 +267,12 @@ def photograph(theme, *steps):
 
 
 def framed(picture):
-    size = picture.deviceIndependentSize() + QSizeF(2 * REACH, 2 * REACH)
+    size = picture.deviceIndependentSize() + QSizeF(2 * EXTENT, 2 * EXTENT)
     frame = QPixmap((size * density()).toSize())
     frame.setDevicePixelRatio(density())
     frame.fill(Qt.GlobalColor.transparent)
     with QPainter(frame) as painter:
-        painter.drawPixmap(REACH, REACH, picture)
+        painter.drawPixmap(EXTENT, EXTENT, picture)
     return frame
 
 

@@ -28,8 +28,10 @@ def main() -> int:
     results = subprocess.check_output(
         [sys.executable, "-m", "mutmut", "results", "--all=true"], encoding="utf-8"
     )
-    fates = dict(line.strip().split(": ") for line in results.splitlines())
-    surviving = Counter(described(name) for name, fate in fates.items() if fate not in _CAUGHT)
+    statuses = dict(line.strip().split(": ") for line in results.splitlines())
+    surviving = Counter(
+        described(name) for name, status in statuses.items() if status not in _CAUGHT
+    )
     groups = tomllib.loads(EQUIVALENT.read_text(encoding="utf-8"))["equivalent"]
     listed = Counter(mutant for group in groups for mutant in group["mutants"])
     for mutant in (unexplained := surviving - listed).elements():
@@ -37,10 +39,10 @@ def main() -> int:
     for mutant in (listed - surviving).elements():
         print(f"Listed in {EQUIVALENT.name}, but no longer survives: {mutant}")
     print(
-        f"{len(fates)} mutants: {len(fates) - surviving.total()} killed, "
+        f"{len(statuses)} mutants: {len(statuses) - surviving.total()} killed, "
         f"{surviving.total()} surviving, {unexplained.total()} of them not listed as equivalent"
     )
-    return 1 if unexplained or not fates else 0
+    return 1 if unexplained or not statuses else 0
 
 
 if __name__ == "__main__":

@@ -18,13 +18,13 @@ from tests.support.hooked import HookedClaude
 from tests.support.running import Running, paths
 from tests.support.waiting import until
 from yourturn.island import card
-from yourturn.island.panel import ARMING
-from yourturn.island.theme import THEMES, Ink
+from yourturn.island.panel import ARMING_DELAY
+from yourturn.island.theme import THEMES, ColorRole
 
 _REACHED = Target(100)
-_MOST_TURNS = 15
+_MAX_TURNS = 15
 _ON_THE_CARD = (640, 60)
-_ALLOW = int(THEMES["dark"][Ink.APPROVAL][1:], 16)
+_ALLOW = int(THEMES["dark"][ColorRole.APPROVAL][1:], 16)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -42,7 +42,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         agent = stack.enter_context(HookedClaude(home))
         stack.enter_context(Running(home, **bench.env))
         until((own.state / "answers.sock").exists)
-        turns = range(min(bench.effort.turns, _MOST_TURNS))
+        turns = range(min(bench.effort.turns, _MAX_TURNS))
         clicks, bares = zip(*((_allow(agent, display), _bare()) for _ in turns), strict=True)
     name, reference = "Click on Allow to the agent", "a bare interpreter"
     yield Row(f"{name}, median", "ms", *map(statistics.median, (clicks, bares)), reference)
@@ -57,7 +57,7 @@ def _allow(agent: HookedClaude, display: Display) -> float:
         return next((y + 8 for y in range(110, 400) if display.pixel(x, y) == _ALLOW), None)
 
     until(button, "Allow on the card")
-    time.sleep(2 * ARMING)
+    time.sleep(2 * ARMING_DELAY)
     y, clicked = button(), time.time()
     assert y
     display.click(x, y)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks import counters, history, terminal
 from benchmarks.bench import scratch_home
 from benchmarks.results import Result, Row, Target
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import COMMAND, Running, yourturn
 from tests.support.waiting import until
 
@@ -65,7 +65,7 @@ def beside(sessions: int, start: _Start) -> Iterator[Scene]:
         with start(home) as monitor:
             until(lambda: len(json.loads(_status(home))["sessions"]) == sessions + 2, "all listed")
             until(lambda: monitor.shows(blocked.title), "the first drawing")
-            counters.await_rest(monitor.pid)
+            counters.wait_until_idle(monitor.pid)
             yield Scene(home, monitor, working, blocked)
             until(lambda: monitor.shows(blocked.title), "the last title")
 
@@ -88,7 +88,7 @@ def _work(scene: Scene) -> Iterator[None]:
             read = counters.bytes_read(monitor.pid)
             append()
             until(lambda read=read: counters.bytes_read(monitor.pid) > read, "the append read")
-            counters.await_rest(monitor.pid)
+            counters.wait_until_idle(monitor.pid)
             yield
 
 

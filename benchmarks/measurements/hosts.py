@@ -18,13 +18,13 @@ from benchmarks.bench import DELAY, RULES, Bench
 from benchmarks.cards import Cards
 from benchmarks.results import Row, Target
 from tests.hosts.machines import PROGRAMS, Machine, Network
-from tests.support.pretend import Claude, end, stand_in
+from tests.support.fake_agents import Claude, end, fake_process
 from tests.support.running import Running, environment, yourturn
 from tests.support.waiting import until
 
 _HOSTS, _SESSIONS = 20, 25
-_LONGEST_IDLE = 20  # Seconds: two of the monitor's slowest rounds.
-_MOST_TURNS = 60
+_MAX_IDLE_SECONDS = 20  # Seconds: two of the monitor's slowest rounds.
+_MAX_TURNS = 60
 _PAUSE = 0.06  # Seconds. Nobody replies while the card is still being drawn.
 _TAIL = "tail -f over the same ssh"
 
@@ -36,7 +36,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     with contextlib.ExitStack() as stack:
         network = stack.enter_context(Network(bench.scratch / "network"))
         # The hosts' sessions share these, or a benchmark would need 500 processes.
-        processes = [stand_in() for _ in range(_SESSIONS)]
+        processes = [fake_process() for _ in range(_SESSIONS)]
         for process in processes:
             stack.callback(end, process)
         machines = [network.add(f"box{number}") for number in range(_HOSTS)]
@@ -92,7 +92,7 @@ def _withdrawals(
     bench: Bench, cards: Cards, agents: Sequence[Claude], floor: Callable[[], float]
 ) -> Iterator[Row]:
     withdrawals, floors = [], []
-    for agent in islice(cycle(agents), min(bench.effort.turns, _MOST_TURNS)):
+    for agent in islice(cycle(agents), min(bench.effort.turns, _MAX_TURNS)):
         cards.shown_after(agent.finish)
         time.sleep(_PAUSE)
         floors.append(floor())
@@ -119,7 +119,7 @@ def _quiet(bench: Bench, monitor: Running, machine: Machine) -> Iterator[Row]:
         return [sum(map(counters.cpu_seconds, pids)) for pids in groups]
 
     began, before = time.monotonic(), used()
-    time.sleep(min(bench.effort.idle, _LONGEST_IDLE))
+    time.sleep(min(bench.effort.idle, _MAX_IDLE_SECONDS))
     after, elapsed = used(), time.monotonic() - began
     *shares, floor = (100 * (b - a) / elapsed for a, b in zip(before, after, strict=True))
     names = (f"with {_HOSTS} hosts of {_SESSIONS} sessions", "of their ssh clients", "of one feed")

@@ -10,13 +10,13 @@ from benchmarks.results import Row, Target
 from tests.support.running import Running
 
 _TARGET = Target(0.1)
-_AFTERMATH = 0.5  # Seconds allowed for the work of showing the card to end.
+_COOLDOWN = 0.5  # Seconds allowed for the work of showing the card to end.
 
 
 def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
     cards, agent = Cards(monitor, bench.desktop), bench.agents[0]
     cards.shown_after(agent.finish)
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     pids = (monitor.pid, bench.observer.pid)
     began, before = time.monotonic(), _counts(pids)
     time.sleep(bench.effort.idle)

@@ -19,7 +19,7 @@ from benchmarks import counters
 from benchmarks.bench import DELAY, RULES, Bench
 from benchmarks.display import IN_THE_BARE_WINDOW, Display, bare_window
 from benchmarks.results import Row, Target
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import Running, environment, paths
 from tests.support.waiting import until
 from yourturn.state import inbox
@@ -30,9 +30,9 @@ _BUSY = Target(5)
 _CHANGES = 10  # Of activity, each second.
 _AGENTS = 8  # Which make those changes in turn.
 _MEGABYTE = 10**6
-_MOST_TURNS = 20
-_LONGEST_BUSY = 20  # Seconds.
-_AFTERMATH = 0.5  # Seconds allowed for motion to end.
+_MAX_TURNS = 20
+_MAX_BUSY_SECONDS = 20  # Seconds.
+_COOLDOWN = 0.5  # Seconds allowed for motion to end.
 _BELOW_THE_PILL = (640, 40)
 
 
@@ -61,15 +61,15 @@ def measure(bench: Bench) -> Iterator[Row]:
             bare.stdin.write(b"\n")
 
         delays, floors = [], []
-        for turn in range(1, min(bench.effort.turns, _MOST_TURNS) + 1):
+        for turn in range(1, min(bench.effort.turns, _MAX_TURNS) + 1):
             painted = display.changed_after(agent.finish, _BELOW_THE_PILL)
             delays.append(painted - monitor.wait_for("delivered", turn)["time"])
-            time.sleep(_AFTERMATH)
+            time.sleep(_COOLDOWN)
             asked = time.time()
             floors.append(display.changed_after(toggle, IN_THE_BARE_WINDOW) - asked)
             display.changed_after(toggle, IN_THE_BARE_WINDOW)
             display.changed_after(agent.prompt, _BELOW_THE_PILL)
-            time.sleep(_AFTERMATH)
+            time.sleep(_COOLDOWN)
         for name, pick, target in (("median", statistics.median, None), ("slowest", max, _PAINTED)):
             figure, floor = pick(delays) * 1000, pick(floors) * 1000
             yield Row(f"Island: card painted, {name}", "ms", figure, floor, _FLOOR, target)
@@ -78,13 +78,13 @@ def measure(bench: Bench) -> Iterator[Row]:
         seconds = bench.effort.idle / 2
         yield Row("Island: CPU while an agent works", "%", *_cpu(pids, seconds), _FLOOR, _WORKING)
         both, busy = (pids[0], monitor.pid), "Island and monitor: CPU as activity changes"
-        summon = partial(inbox.send, paths(home), inbox.Summon())
+        show_list = partial(inbox.send, paths(home), inbox.ShowIsland())
         with _joined(agent, home) as agents:
             yield Row(busy, "%", *_busy_cpu(agents, both, seconds), _WRITER, _BUSY)
-            display.changed_after(summon, _BELOW_THE_PILL)
+            display.changed_after(show_list, _BELOW_THE_PILL)
             yield Row(f"{busy}, listed", "%", *_busy_cpu(agents, both, seconds), _WRITER, _BUSY)
-            display.changed_after(summon, _BELOW_THE_PILL)
-        time.sleep(_AFTERMATH)
+            display.changed_after(show_list, _BELOW_THE_PILL)
+        time.sleep(_COOLDOWN)
         display.changed_after(agent.finish, _BELOW_THE_PILL)
         yield Row("Island: CPU with a still card", "%", *_cpu(pids, seconds), _FLOOR, _STILL)
         figure, floor = (counters.resident_bytes(pid, peak=True) / _MEGABYTE for pid in pids)
@@ -101,7 +101,7 @@ def _island_of(monitor: Running) -> int | None:
 
 def _cpu(pids: tuple[int, int], seconds: float) -> tuple[float, float]:
     """Percentages of one core."""
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     began, before = time.monotonic(), list(map(counters.cpu_seconds, pids))
     time.sleep(seconds)
     after, elapsed = map(counters.cpu_seconds, pids), time.monotonic() - began
@@ -127,9 +127,9 @@ def _busy_cpu(agents: list[Claude], pids: tuple[int, int], seconds: float) -> tu
     def spent() -> tuple[float, float]:
         return sum(map(counters.cpu_seconds, pids)), time.process_time()
 
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     began, before = time.monotonic(), spent()
-    for change in range(1, int(min(seconds, _LONGEST_BUSY) * _CHANGES) + 1):
+    for change in range(1, int(min(seconds, _MAX_BUSY_SECONDS) * _CHANGES) + 1):
         agent = agents[change % len(agents)]
         agent.call("Bash", command=f"make step-{change}")
         time.sleep(max(0, began + change / _CHANGES - time.monotonic()))

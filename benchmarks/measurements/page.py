@@ -15,17 +15,17 @@ from benchmarks import live
 from benchmarks.bench import DELAY, RULES, Bench
 from benchmarks.display import IN_THE_BARE_WINDOW, Display, bare_window
 from benchmarks.results import Row, Target
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import Running, environment, paths
 from yourturn.island import card
-from yourturn.island.theme import THEMES, Ink
+from yourturn.island.theme import THEMES, ColorRole
 
 _PAINTED = Target(150)
-_MOST_TURNS = 10
-_AFTERMATH = 0.5  # Seconds allowed for motion to end.
+_MAX_TURNS = 10
+_COOLDOWN = 0.5  # Seconds allowed for motion to end.
 _ANSWER = "The **cart** is now in `store.ts`.\n\n" * 4 + "█" * 30 + "\n\n" + "- One more.\n" * 100
 _ON_THE_BAR, _ON_THE_CARD = (400, 224), (640, 60)
-_TEXT = int(THEMES["dark"][Ink.TEXT][1:], 16)
+_TEXT = int(THEMES["dark"][ColorRole.TEXT][1:], 16)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -56,7 +56,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
         rounds = [
             (_open(huge, display), _open(small, display), show_bare_window())
-            for _ in range(min(bench.effort.turns, _MOST_TURNS))
+            for _ in range(min(bench.effort.turns, _MAX_TURNS))
         ]
     huges, smalls, bares = zip(*rounds, strict=True)
     name, median = "Island: page painted", statistics.median
@@ -72,21 +72,21 @@ def measure(bench: Bench) -> Iterator[Row]:
 def _open(agent: Claude, display: Display) -> float:
     """Returns the milliseconds from the click."""
     display.changed_after(lambda: agent.finish(_ANSWER), _ON_THE_CARD)
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     show_all = _show_all(display)
     clicked = time.time()
     display.click(*show_all)
     painted = display.seen(_ON_THE_BAR, _TEXT.__eq__)
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     display.click(0, 0)
     display.changed_after(agent.prompt, _ON_THE_CARD)
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     return (painted - clicked) * 1000
 
 
 def _show_all(display: Display) -> tuple[int, int]:
     """It is at the foot of the well, which is found by its colour."""
     x, top = _ON_THE_CARD[0] + card.WIDTH // 2 - 2 * card.MARGIN, 110
-    well = display.pixel(x, top)
-    end = next(y for y in range(top, 400) if display.pixel(x, y) != well)
+    inset_box = display.pixel(x, top)
+    end = next(y for y in range(top, 400) if display.pixel(x, y) != inset_box)
     return _ON_THE_CARD[0], end - card.SHOW_ALL_HEIGHT // 2

@@ -23,7 +23,7 @@ from tests.support.waiting import until
 
 _OTHERS, _AGENTS = 500, 8
 _KILL, _WORKING, _IDLE = Target(100), Target(1), Target(0)
-_SETTLING = 12.0  # Seconds, in which the last timer of a turn runs out.
+_WARM_UP_SECONDS = 12.0  # Seconds, in which the last timer of a turn runs out.
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -41,7 +41,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield _working(bench, monitor, tmux, agents)
         cards = Cards(monitor, bench.desktop)
         for agent, pane in agents:
-            _entitle(pane, READY)
+            _set_title(pane, READY)
             cards.shown_after(agent.say)
             cards.withdrawn_after(agent.cancel_a_prompt)
         yield _idle(bench, monitor)
@@ -56,7 +56,7 @@ def _start(home: Path, tmux: Tmux, program: Path, number: int) -> tuple[Gemini, 
     return agent, pane
 
 
-def _entitle(pane: Terminal, title: str) -> None:
+def _set_title(pane: Terminal, title: str) -> None:
     pane.tmux.run("select-pane", "-t", pane.pane, "-T", title)
 
 
@@ -65,7 +65,7 @@ def _working(
 ) -> Row:
     """Each has a call open, which is when titles are read most often."""
     for agent, pane in agents:
-        _entitle(pane, WORKING)
+        _set_title(pane, WORKING)
         agent.prompt()
         agent.call("make test")
     time.sleep(3)
@@ -83,7 +83,7 @@ def _working(
 
 
 def _idle(bench: Bench, monitor: Running) -> Row:
-    time.sleep(_SETTLING)
+    time.sleep(_WARM_UP_SECONDS)
     before = counters.wakeups(monitor.pid)
     time.sleep(bench.effort.idle)
     woken = counters.wakeups(monitor.pid) - before

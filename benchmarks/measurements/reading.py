@@ -8,20 +8,20 @@ from statistics import median
 from benchmarks import counters
 from benchmarks.bench import Bench
 from benchmarks.results import Row, Target
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import Running
 from tests.support.waiting import until
 
 _APPEND = 1024  # Bytes.
 _APPENDS = 21  # The median leaves out those that coincide with a periodic look at processes.
-_AFTERMATH = 0.15  # Seconds allowed for any further work.
+_COOLDOWN = 0.15  # Seconds allowed for any further work.
 _THE_SAME = Target(1.25, of_ratio=True)
 
 
 def measure(bench: Bench, monitor: Running) -> Iterator[Row]:
     with Claude(bench.home, "live-small") as small:
         small.prompt()
-        time.sleep(_AFTERMATH)
+        time.sleep(_COOLDOWN)
         rounds = []
         for _ in range(_APPENDS):
             rounds.append((*_cost(bench.huge, monitor.pid), *_cost(small, monitor.pid)))
@@ -39,5 +39,5 @@ def _cost(agent: Claude, pid: int) -> tuple[int, float]:
     read, cpu = counters.bytes_read(pid), counters.cpu_seconds(pid)
     agent.append(record)
     until(lambda: counters.bytes_read(pid) - read >= _APPEND, "the append read")
-    time.sleep(_AFTERMATH)
+    time.sleep(_COOLDOWN)
     return counters.bytes_read(pid) - read, (counters.cpu_seconds(pid) - cpu) * 1000

@@ -8,7 +8,7 @@ from benchmarks.bench import Bench, scratch_home
 from benchmarks.results import Row, Target
 from tests.support.running import Running
 
-_SETTLING = 2.0  # Seconds.
+_WARM_UP_SECONDS = 2.0  # Seconds.
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -16,8 +16,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     with scratch_home() as home:
         history.build(home, bench.size)
         with Running(home, **bench.env) as monitor:
-            counters.await_rest(monitor.pid)
-            time.sleep(_SETTLING)
+            counters.wait_until_idle(monitor.pid)
+            time.sleep(_WARM_UP_SECONDS)
             pids = (monitor.pid, bench.observer.pid)
             before = list(map(counters.wakeups, pids))
             time.sleep(seconds)

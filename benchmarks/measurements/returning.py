@@ -11,7 +11,7 @@ from benchmarks.bench import DELAY, RULES, Bench
 from benchmarks.results import Row, Target
 from tests.hosts import machines
 from tests.support import screen as screens
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import Running, environment, yourturn
 from tests.support.tmux import Terminal, Tmux
 from tests.support.waiting import until

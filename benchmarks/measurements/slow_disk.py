@@ -9,7 +9,7 @@ from benchmarks import live
 from benchmarks.bench import DELAY, scratch_home
 from benchmarks.cards import Cards
 from benchmarks.results import Result, Row, Target
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 from tests.support.running import Running, Starting, suspended
 from tests.support.slow import SlowHistory
 from tests.support.waiting import until

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks import counters, history, live
 from benchmarks.bench import Bench, Effort, scratch_home
 from benchmarks.results import Result, Row, Target
-from tests.support.running import PATIENCE, Running, environment
+from tests.support.running import TIMEOUT, Running, environment
 
 _START, _EACH_FILE = Target(8, of_ratio=True), Target(2, of_ratio=True)
 _GROWTH = 10  # Times.
@@ -65,7 +65,7 @@ class _Timed(Running):
 def _start(home: Path, env: dict[str, str]) -> tuple[float, float]:
     with _Timed(home, **env) as monitor:
         assert monitor.cpu_at_ready is not None, "the `ready` line has changed its form"
-        counters.await_rest(monitor.pid)
+        counters.wait_until_idle(monitor.pid)
         return monitor.cpu_at_ready, counters.cpu_seconds(monitor.pid)
 
 
@@ -79,7 +79,7 @@ def _find(home: Path) -> float:
         env=environment(home),
         stdout=subprocess.DEVNULL,
         check=True,
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
     return _children_cpu() - before
 

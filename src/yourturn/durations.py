@@ -11,8 +11,8 @@ _UNITS = {
 }
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
-_LONGEST = 365 * 86_400
-_LONGEST_TEXT = 100
+_MAX_SECONDS = 365 * 86_400
+_MAX_TEXT_LENGTH = 100
 ALLOWED = 'seconds, or text such as "90s", "20m" or "1h30m", from 0 to 365 days'
 
 
@@ -21,14 +21,14 @@ def parse(value: object) -> float:
     seconds = _from_text(value) if isinstance(value, str) else value
     if isinstance(seconds, bool) or not isinstance(seconds, int | float):
         raise ValueError(ALLOWED)
-    if not 0 <= seconds <= _LONGEST:
+    if not 0 <= seconds <= _MAX_SECONDS:
         raise ValueError(ALLOWED)
     return float(seconds)
 
 
 def _from_text(text: str) -> float | None:
     text = text.strip().lower()
-    if not 0 < len(text) <= _LONGEST_TEXT:
+    if not 0 < len(text) <= _MAX_TEXT_LENGTH:
         return None
     if re.fullmatch(_NUMBER, text):
         return float(text)
@@ -38,7 +38,7 @@ def _from_text(text: str) -> float | None:
     return sum(float(number) * _UNITS[unit] for number, unit in parts)
 
 
-def brief(seconds: float) -> str:
+def format_short(seconds: float) -> str:
     """Rounds down to what fits a table: 42s, 7m, 3h05m, 2d."""
     minutes, seconds = divmod(max(0, int(seconds)), 60)
     hours, minutes = divmod(minutes, 60)

@@ -12,15 +12,15 @@ from yourturn.projects import Project
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State, Transport
 
-HISTORY_SLACK = 2.0  # Seconds before watching began in which an ending still counts as new.
+HISTORY_TOLERANCE = 2.0  # Seconds before watching began in which an ending still counts as new.
 STALLED_AFTER = 5 * 60.0  # Seconds of silence at work.
-LONGEST_CALL = 60 * 60.0  # Seconds for which a call is believed to run if no process is seen.
-MOST_READINGS = 4  # Of one session.
-MOST_LOGINS = 8  # Through which one session is seen.
+MAX_CALL_SECONDS = 60 * 60.0  # Seconds for which a call is believed to run if no process is seen.
+MAX_READINGS = 4  # Of one session.
+MAX_LOGINS = 8  # Through which one session is seen.
 RESET = "reset"  # The request of the need that a usage limit leaves once its reset is due.
 CRASH = "crash"  # That of the need that an agent leaves by dying in the middle of a turn.
-MOST_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
-LONGEST_WHOLE = 2**20  # Characters in the text, or in the diff, of a whole need.
+MAX_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
+MAX_WHOLE_LENGTH = 2**20  # Characters in the text, or in the diff, of a whole need.
 
 
 class Process(Struct, frozen=True):
@@ -42,7 +42,8 @@ class Ancestor(NamedTuple):
     argv: tuple[str, ...] = ()
 
 
-class Login(Struct, frozen=True):
+# `rename` keeps the names that the snapshot stores.
+class Login(Struct, frozen=True, rename={"caveat": "doubt"}):
     """A terminal on a host that can show a session, with the clues to its other end."""
 
     id: str
@@ -52,7 +53,7 @@ class Login(Struct, frozen=True):
     mark: str = ""  # A variable that came with it, such as LC_YOURTURN, or an editor's shell's pid.
     layer: str = ""  # The innermost multiplexer or editor between it and the session.
     in_front: bool = False  # It is showing the session now.
-    doubt: str = ""  # Why it may be showing something else all the same.
+    caveat: str = ""  # Why it may be showing something else all the same.
 
 
 class Remote(Struct, frozen=True):
@@ -117,7 +118,7 @@ class WholeNeed(Struct, frozen=True):
     diff: str = ""  # Unified, for an edit that awaits approval.
     prompt: str = ""  # The latest.
     files: tuple[str, ...] = ()  # Those that this turn edited.
-    cut: bool = False  # It was longer than `LONGEST_WHOLE`, or its turn too long to read.
+    cut: bool = False  # It was longer than `MAX_WHOLE_LENGTH`, or its turn too long to read.
     reason: str = ""  # Why `text` is only the preview, or is hidden.
 
 
@@ -138,21 +139,21 @@ class SessionFiles(Struct, frozen=True, array_like=True):
     paths: tuple[str, ...]
 
 
-class Window(Struct, frozen=True):
+class UsageWindow(Struct, frozen=True):
     length: int  # Seconds.
     used: float  # Percent.
     resets_at: float | None = None
 
 
-class Reading(Struct, frozen=True):
+class UsageReading(Struct, frozen=True):
     """How much of an allowance was used, as an agent was last told."""
 
     at: float
-    windows: tuple[Window, ...]
+    windows: tuple[UsageWindow, ...]
     allowance: str = ""  # Empty for the usual one.
 
 
-class Blind(Struct, frozen=True):
+class DetectionGap(Struct, frozen=True):
     """Something that a session's files cannot show."""
 
     what: str
@@ -162,7 +163,10 @@ class Blind(Struct, frozen=True):
     effect: str = "approvals will not alert"  # What the person will miss.
 
 
-class Session(Struct, frozen=True):
+# `rename` keeps the names that the snapshot stores.
+class Session(
+    Struct, frozen=True, rename={"detection_gaps": "blind", "need_deferred_until": "doubted_until"}
+):
     """One conversation, as the latest evidence shows it. It is `waiting` if it has a need."""
 
     provider: str
@@ -182,9 +186,9 @@ class Session(Struct, frozen=True):
     calls: tuple[Call, ...] = ()  # Open ones, for whatever hears of a dialog but not its subject.
     activity: Call | None = None  # The call that it is at work on.
     context: int | None = None  # How full it is, in percent, if its size is recorded.
-    readings: tuple[Reading, ...] = ()
-    blind: tuple[Blind, ...] = ()
-    doubted_until: float = 0.0  # It has a need from then on, if nothing more is written.
+    readings: tuple[UsageReading, ...] = ()
+    detection_gaps: tuple[DetectionGap, ...] = ()
+    need_deferred_until: float = 0.0  # It has a need from then on, if nothing more is written.
     job: str = ""  # What its agent calls it, if it runs in the background with no terminal.
     is_detached: bool = False  # Its agent says that no terminal shows that job.
     # The rest is filled in by the scanner.
@@ -225,15 +229,15 @@ class Session(Struct, frozen=True):
         if self.state is not State.WORKING:
             return inf
         if self.activity and self.activity.runs:
-            return inf if self.liveness is Liveness.ALIVE else self.active_at + LONGEST_CALL
+            return inf if self.liveness is Liveness.ALIVE else self.active_at + MAX_CALL_SECONDS
         return self.active_at + STALLED_AFTER
 
     def state_at(self, now: float) -> State:
         return State.STALLED if now >= self.stalls_at else self.state
 
 
-class Look(Struct, frozen=True):
-    """What the tracker knows at one moment, and what is new since its last look."""
+class Observation(Struct, frozen=True):
+    """What the tracker knows at one moment, and what is new since its last observation."""
 
     time: float
     sessions: Mapping[SessionRef, Session]
@@ -250,15 +254,15 @@ class Member(Struct, frozen=True):
     session: Session
     need: Need
     action: str = ""  # The label of its return, where there is one.
-    no_way: str = ""  # Or else why there is none, once that is known.
+    no_return_reason: str = ""  # Or else why there is none, once that is known.
     sound: bool | str = True  # Or the person's own file.
 
-    def bare(self) -> Member:
+    def redacted(self) -> Member:
         """With nothing that tells of the work, for a locked screen or another's server."""
         need = replace(self.need, preview="", options=(), took=None)
         session = replace(self.session, title="", branch="", need=need, activity=None)
         session = replace(session, files=())
-        return replace(self, session=session, need=need, no_way="")
+        return replace(self, session=session, need=need, no_return_reason="")
 
 
 class Card(Struct, frozen=True):

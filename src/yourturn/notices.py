@@ -20,12 +20,13 @@ log.propagate = False
 log.addHandler(logging.NullHandler())
 
 # Seconds.
-_RESTARTS = (0.1, 1.0, 5.0, 30.0)  # Before a task that failed begins again.
-_DELAYS = {Severity.INFO: inf, Severity.WARNING: 20.0, Severity.ERROR: 0.0}  # Of an announcement.
-ONE_OFF = 60.0  # For which a fault is shown if no later success would clear it.
+_RESTART_DELAYS = (0.1, 1.0, 5.0, 30.0)  # Before a task that failed begins again.
+# Of an announcement.
+_ANNOUNCE_DELAYS = {Severity.INFO: inf, Severity.WARNING: 20.0, Severity.ERROR: 0.0}
+ONE_OFF_DURATION = 60.0  # For which a fault is shown if no later success would clear it.
 # A fault that has come and gone this often within an hour must last before it is announced again.
-_FLAPS, _FLAP_WINDOW, _FLAPPING_DELAY = 3, 3600.0, 40.0
-_MOST_REMEMBERED = 100
+_FLAP_COUNT, _FLAP_WINDOW, _FLAPPING_DELAY = 3, 3600.0, 40.0
+_MAX_REMEMBERED = 100
 
 
 class _Posted(NamedTuple):
@@ -36,7 +37,7 @@ class _Posted(NamedTuple):
 
 
 class Notices:
-    """`tell` is given each message as it arises, for the terminal.
+    """`on_message` is given each message as it arises, for the terminal.
 
     Whoever started the monitor at login reads no terminal. So a notice that may cost an alert is
     also *announced*: the desktop shows it for as long as it stands, and again if it returns.
@@ -44,14 +45,14 @@ class Notices:
 
     def __init__(
         self,
-        tell: Callable[[str], None] = lambda message: None,
+        on_message: Callable[[str], None] = lambda message: None,
         changed: Callable[[], None] = lambda: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._tell, self._changed, self._clock = tell, changed, clock
+        self._on_message, self._changed, self._clock = on_message, changed, clock
         self._posted: dict[tuple[Topic, str], _Posted] = {}
         self._numbers = itertools.count(1)
-        self._history: deque[tuple[float, Notice]] = deque(maxlen=_MOST_REMEMBERED)
+        self._history: deque[tuple[float, Notice]] = deque(maxlen=_MAX_REMEMBERED)
 
     @property
     def current(self) -> tuple[Notice, ...]:
@@ -65,7 +66,7 @@ class Notices:
     def say(self, message: str) -> None:
         """Tells of something that is over already."""
         log.info(message)
-        self._tell(message)
+        self._on_message(message)
 
     def post(self, notice: Notice) -> None:
         """It takes the place of the notice with the same topic and subject."""
@@ -77,7 +78,7 @@ class Notices:
         self._posted[key] = posted
         if not old or old.notice != notice:
             log.warning(notice.message)
-            self._tell(notice.message)
+            self._on_message(notice.message)
             self._changed()
 
     def clear(self, topic: Topic, subject: str = "", *, say: str = "") -> None:
@@ -86,7 +87,7 @@ class Notices:
             log.info("No longer so: %s", old.notice.cause)
             self._changed()
             if say:
-                self._tell(say)
+                self._on_message(say)
 
     def update(self) -> float:
         """Expires and announces what is due. Returns the seconds until it must be called again."""
@@ -104,15 +105,20 @@ class Notices:
 
     def _delay(self, posted: _Posted) -> float:
         recent = (notice for at, notice in self._history if at > posted.since - _FLAP_WINDOW)
-        is_flapping = sum(notice == posted.notice for notice in recent) >= _FLAPS
-        return _FLAPPING_DELAY if is_flapping else _DELAYS[posted.notice.severity]
+        is_flapping = sum(notice == posted.notice for notice in recent) >= _FLAP_COUNT
+        return _FLAPPING_DELAY if is_flapping else _ANNOUNCE_DELAYS[posted.notice.severity]
 
-    def failed(self, what: str, error: BaseException, *, lasts: float | None = ONE_OFF) -> None:
+    def failed(
+        self, what: str, error: BaseException, *, lasts: float | None = ONE_OFF_DURATION
+    ) -> None:
         """Reports an exception in our own code. `what` begins a sentence.
 
         If `lasts` is None, the caller calls `recovered` after its next success.
         """
-        cause, cure = f"{what} failed ({described(error)}).", "`yourturn logs` has the details."
+        cause, cure = (
+            f"{what} failed ({describe_error(error)}).",
+            "`yourturn logs` has the details.",
+        )
         notice = Notice(Topic.BUG, Severity.ERROR, cause, cure, what, lasts)
         if notice not in self.current:
             log_failure(what, error)
@@ -138,7 +144,7 @@ class Notices:
         loop, failures = asyncio.get_running_loop(), 0
         try:
             while True:
-                recovery = failures and loop.call_later(_RESTARTS[-1], self.recovered, what)
+                recovery = failures and loop.call_later(_RESTART_DELAYS[-1], self.recovered, what)
                 try:
                     return await work()
                 except Exception as error:
@@ -146,13 +152,13 @@ class Notices:
                 finally:
                     if recovery:
                         recovery.cancel()
-                await asyncio.sleep(_RESTARTS[min(failures, len(_RESTARTS) - 1)])
+                await asyncio.sleep(_RESTART_DELAYS[min(failures, len(_RESTART_DELAYS) - 1)])
                 failures += 1
         finally:
             self.recovered(what)  # Work that is over, or no longer wanted, is not failing.
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Its kind and its place, but never its text, which may quote a conversation or a token."""
     places = [
         f" in {os.path.basename(frame.f_code.co_filename)}, line {line}"

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from yourturn.terms import NeedKind
 
-LONGEST_REQUEST = 2**17  # Characters that can be on show. A longer request is cut.
-LONGEST_REASON = 2000  # Characters.
-MOST_CHOICES = 9  # Of one question, so that each has a key.
+MAX_REQUEST_LENGTH = 2**17  # Characters that can be on show. A longer request is cut.
+MAX_REASON_LENGTH = 2000  # Characters.
+MAX_CHOICES = 9  # Of one question, so that each has a key.
 
 
 class Form(StrEnum):
@@ -78,7 +78,7 @@ Verdict = Allow | Deny | Choose
 
 def approval(*fields: Field, takes_reason: bool = False) -> AgentRequest:
     """It keeps the fields that fit, and the start of the first that does not."""
-    kept, room = [], LONGEST_REQUEST
+    kept, room = [], MAX_REQUEST_LENGTH
     for field in fields:
         kept.append(Field(field.name[:room], field.text[:room], field.form))
         if (room := room - len(field.name) - len(field.text) - 1) < 0:
@@ -91,17 +91,17 @@ def questions(*asked: Question) -> AgentRequest | None:
     options = [option for question in asked for option in question.options]
     length = sum(len(each.text + each.header) for each in asked)
     length += sum(len(each.label + each.description) for each in options)
-    can_choose = all(each.text and 0 < len(each.options) <= MOST_CHOICES for each in asked)
-    is_fit = can_choose and all(each.label for each in options) and length <= LONGEST_REQUEST
+    can_choose = all(each.text and 0 < len(each.options) <= MAX_CHOICES for each in asked)
+    is_fit = can_choose and all(each.label for each in options) and length <= MAX_REQUEST_LENGTH
     return AgentRequest(questions=asked) if asked and is_fit else None
 
 
-def fits(verdict: Verdict, request: AgentRequest) -> bool:
+def is_valid_answer(verdict: Verdict, request: AgentRequest) -> bool:
     match verdict:
         case Allow():
             return not (request.questions or request.cut)
         case Deny(reason):
-            room = LONGEST_REASON if request.takes_reason else 0
+            room = MAX_REASON_LENGTH if request.takes_reason else 0
             return not request.questions and len(reason) <= room
         case Choose(options):
             is_whole = 0 < len(options) == len(request.questions)

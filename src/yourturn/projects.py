@@ -33,7 +33,7 @@ class Project(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def normal(text: str) -> str:
+def normalize(text: str) -> str:
     """The same however its letter case, accents, spaces and separators are typed or stored."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\\", "/")
     return visible(" ".join(text.split()))
@@ -66,7 +66,7 @@ def split_host(name: str) -> tuple[str, str]:
 
 def host_after_on(name: str) -> str:
     """The word that ends a name such as `shop on box`. It may also be part of a folder's name."""
-    found = re.fullmatch(r".+ on (\w[\w.-]*)", normal(name))
+    found = re.fullmatch(r".+ on (\w[\w.-]*)", normalize(name))
     return found[1] if found else ""
 
 
@@ -78,9 +78,11 @@ def covers(name: str, project: Project) -> bool:
 def is_folder(name: str, project: Project) -> bool:
     """Whether `name` means this very folder."""
     shown = _shown(project)
-    names = (shown, shown.rpartition("/")[2], *_endings(project.path)) if project.path else (shown,)
+    names = (
+        (shown, shown.rpartition("/")[2], *_suffixes(project.path)) if project.path else (shown,)
+    )
     return any(
-        _fits(own, each.removesuffix(ALONE).rstrip("/"))
+        _matches(own, each.removesuffix(ALONE).rstrip("/"))
         for each in _patterns(name, project)
         for own in names
     )
@@ -88,11 +90,13 @@ def is_folder(name: str, project: Project) -> bool:
 
 def is_checkout(name: str, project: Project) -> bool:
     """Whether `name` means the repository or the main checkout that this project belongs to."""
-    names = filter(None, (_repo(project), *_endings(project.main_path)))
-    return any(_fits(own, each.rstrip("/")) for own in names for each in _patterns(name, project))
+    names = filter(None, (_repo(project), *_suffixes(project.main_path)))
+    return any(
+        _matches(own, each.rstrip("/")) for own in names for each in _patterns(name, project)
+    )
 
 
-def around(project: Project) -> list[Project]:
+def ancestors_and_checkout(project: Project) -> list[Project]:
     """The folders above a project, and its main checkout with those above that."""
     paths = (_folder(project.path).rpartition("/")[0], _folder(project.main_path))
     folders = (folder for path in paths for folder in accumulate(path.split("/"), "{}/{}".format))
@@ -104,13 +108,13 @@ def completions(start: str, project: Project) -> set[str]:
     names = (_repo(project), _shown(project).rpartition("/")[2], _shown(project))
     for pattern in filter(None, _patterns(start, project)):
         if name := next((name for name in names if name.startswith(pattern)), ""):
-            return {name if pattern == normal(start) else f"{project.host}:{name}"}
+            return {name if pattern == normalize(start) else f"{project.host}:{name}"}
     return set()
 
 
 def _patterns(name: str, project: Project) -> list[str]:
     """The name as it is, and without this project's host. A surface cuts long names with "…"."""
-    name, host = normal(name.replace("…", "*")), normal(project.host)
+    name, host = normalize(name.replace("…", "*")), normalize(project.host)
     there = {name.removeprefix(f"{host}:"), name.removesuffix(f" on {host}")} - {name}
     home = next(iter(_homes(_folder(project.path), project.home)), "~")
     return [name, *(home + x[1:] if x.partition("/")[0] == "~" else x for x in there)]
@@ -131,24 +135,24 @@ def _covers(pattern: str, project: Project) -> bool:
         f.rpartition("/")[2] for f, path in folders if not _is_home_or_above(f, path, project.home)
     ]
     if "/" not in bare and not pattern.startswith("/"):
-        return bare == "*" or any(_fits(name, bare) for name in (*names, repo) if name)
-    if any(_fits(folder, bare) for folder, _ in folders):
+        return bare == "*" or any(_matches(name, bare) for name in (*names, repo) if name)
+    if any(_matches(folder, bare) for folder, _ in folders):
         return True
     return not pattern.startswith("/") and (
-        any(_fits(folder, f"*/{bare}") for folder, _ in folders)
-        or any(_fits(f"{repo}/{name}", bare) for name in names)
+        any(_matches(folder, f"*/{bare}") for folder, _ in folders)
+        or any(_matches(f"{repo}/{name}", bare) for name in names)
     )
 
 
-def _fits(name: str, pattern: str) -> bool:
+def _matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)  # A real name may have brackets.
 
 
 def _folder(path: str) -> str:
-    return normal(path).rstrip("/")
+    return normalize(path).rstrip("/")
 
 
-def _endings(path: str) -> list[str]:
+def _suffixes(path: str) -> list[str]:
     """The path, and each end of it that has more than one name, such as `code/shop`."""
     parts = _folder(path).split("/")
     return ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
@@ -156,13 +160,13 @@ def _endings(path: str) -> list[str]:
 
 def _shown(project: Project) -> str:
     home = project.home if project.host == LOCAL else ""  # A surface knows only this machine's.
-    return normal(short_name(project.path, project.repo, home))
+    return normalize(short_name(project.path, project.repo, home))
 
 
 def _repo(project: Project) -> str:
     """A repository of dotfiles is named after the home folder, and that name does not count."""
     folder = _folder(project.path)
-    return "" if _is_home_or_above(folder, folder, project.home) else normal(project.repo)
+    return "" if _is_home_or_above(folder, folder, project.home) else normalize(project.repo)
 
 
 def _homes(path: str, home: str) -> list[str]:

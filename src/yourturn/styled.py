@@ -12,11 +12,11 @@ from rich.text import Text
 from yourturn import wording
 from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import NeedKind, Phase, State
-from yourturn.text import abridged_command, gist, plain
+from yourturn.text import abridged_command, plain, summarize
 
 # By need or state, in colours that show on light and dark.
 # The marks differ in shape too, for terminals and eyes without colour.
-LOOKS: dict[NeedKind | State, tuple[str, str]] = {
+STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
     NeedKind.APPROVAL: ("◆", "bold color(172)"),
     NeedKind.QUESTION: ("◆", "bold color(172)"),
     NeedKind.ERROR: ("▲", "bold red"),
@@ -34,9 +34,9 @@ Line = tuple[Span, ...]
 
 
 def state(row: SessionView) -> Span:
-    mark, style = LOOKS[row.need or row.state]
+    mark, style = STATE_STYLES[row.need or row.state]
     is_read = row.phase and not (row.unread or row.blocked)
-    is_snoozed, standing = row.phase is Phase.SNOOZED, row.standing
+    is_snoozed, status_label = row.phase is Phase.SNOOZED, row.status_label
     if row.need and not is_snoozed:  # In words, since a pipe or a pale theme shows no dimming.
         mark = _READ_MARKS[mark] if is_read else mark
         reasons = {
@@ -44,8 +44,8 @@ def state(row: SessionView) -> Span:
             "read": row.was_shown and not row.unread,
             "muted": row.muted,
         }
-        standing += next((f" ({word})" for word, holds in reasons.items() if holds), "")
-    return f"{mark} {standing}", "dim" if is_read or is_snoozed else style
+        status_label += next((f" ({word})" for word, holds in reasons.items() if holds), "")
+    return f"{mark} {status_label}", "dim" if is_read or is_snoozed else style
 
 
 def preview(row: SessionView, cells: int) -> str:
@@ -54,7 +54,7 @@ def preview(row: SessionView, cells: int) -> str:
 
 def shortener(row: SessionView) -> Callable[[str, int], str]:
     """An answer keeps its closing question, and a command its end."""
-    return gist if row.is_prose else abridged_command if row.is_command else plain
+    return summarize if row.is_prose else abridged_command if row.is_command else plain
 
 
 def notes(snapshot: Snapshot, now: float) -> list[str]:

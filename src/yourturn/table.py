@@ -18,7 +18,7 @@ from yourturn.text import abridged, plain
 from yourturn.wording import limits
 
 _GAP = "  "
-_LEAST_TITLE = 22
+_MIN_TITLE = 22
 _WIDEST_NAME = 20  # Or a sixth of a wide terminal.
 _ROOM_FOR_ALL = 120  # Columns. With fewer, the branch and the context join the title.
 _UNLIMITED = 200  # Columns, where the output is no terminal.
@@ -110,7 +110,7 @@ def _entries(
             branch, context, title = "", "", " · ".join(filter(None, about))
         cells = (
             styled.state(row),
-            (wording.age(row.since, now) if live else durations.brief(now - row.since), ""),
+            (wording.age(row.since, now) if live else durations.format_short(now - row.since), ""),
             (place, "bold" if row.need else ""),
             (branch, ""),
             (plain(row.agent), ""),
@@ -140,8 +140,8 @@ def _laid_out(entry: _Wording, widths: tuple[int, ...], width: int) -> list[Line
         if widths[column] and (column != _SESSION or used <= width):
             cell = padding + words if column in _FIGURES else words + padding
             spans.append((cell + _GAP, f"{style} {faint}".strip()))
-    indent = " " * (used if width - used >= 4 * _LEAST_TITLE else 4)
-    if width - used >= _LEAST_TITLE:
+    indent = " " * (used if width - used >= 4 * _MIN_TITLE else 4)
+    if width - used >= _MIN_TITLE:
         found = [(*spans, (title, faint))]
     else:
         found = [tuple(spans), ((indent + title, faint),)] if title else [tuple(spans)]

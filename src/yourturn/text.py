@@ -15,8 +15,8 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")
 _GAP = " … "
 _COMMAND_END = 2000  # Characters of each end of a long command that are looked at.
-_LEAST_OPENING = 8  # Characters before a closing question. Fewer say nothing.
-_AFTERWORD = 160  # Characters that may follow a closing question, such as its choices.
+_MIN_OPENING = 8  # Characters before a closing question. Fewer say nothing.
+_MAX_AFTER_QUESTION = 160  # Characters that may follow a closing question, such as its choices.
 
 
 def plain(text: str, limit: int = 200) -> str:
@@ -62,10 +62,10 @@ def abridged_command(text: str, limit: int = 200) -> str:
     return visible(line)
 
 
-def gist(text: str, limit: int) -> str:
+def summarize(text: str, limit: int) -> str:
     """Like `plain`, for prose: if it closes with a question, the cut is made before that."""
     line = visible(" ".join(text.split()))
-    asked = [m.end() for m in _QUESTION_END.finditer(line, max(0, len(line) - _AFTERWORD))]
+    asked = [m.end() for m in _QUESTION_END.finditer(line, max(0, len(line) - _MAX_AFTER_QUESTION))]
     if len(line) <= limit or not asked or asked[-1] < limit:
         return plain(line, limit)
     start = max((m.end() for m in _SENTENCE_END.finditer(line, 0, asked[-1] - 1)), default=0)
@@ -73,7 +73,7 @@ def gist(text: str, limit: int) -> str:
     if len(question) > limit - 2:
         return abridged(question, limit)
     room = limit - len(question) - 2
-    opening = line[: room + 1].rpartition(" ")[0] or line[:room] if room >= _LEAST_OPENING else ""
+    opening = line[: room + 1].rpartition(" ")[0] or line[:room] if room >= _MIN_OPENING else ""
     return f"{opening.rstrip(' .,;:…')}… {question}"
 
 

@@ -84,7 +84,7 @@ class TestClaude:
     def test_a_long_request_is_cut_and_says_so(self):
         request = hook.request_of(given("Bash", {"command": "x" * 2**20}))
         assert request.cut
-        assert sum(len(field.text) for field in request.fields) <= offers.LONGEST_REQUEST
+        assert sum(len(field.text) for field in request.fields) <= offers.MAX_REQUEST_LENGTH
 
     @pytest.mark.parametrize(
         "record",

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from yourturn import offers
 from yourturn import settings as settings_file
 from yourturn.answers import service, trust
-from yourturn.answers.asking import Asking
+from yourturn.answers.asking import OpenRequest
 from yourturn.answers.service import Answers
 from yourturn.model import Need, Process, Session
 from yourturn.notices import Notices
 from yourturn.offers import Allow, Choose, Deny, Field, Option, Question
 from yourturn.paths import Paths
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Driver, NeedKind, SessionRef, State
 
@@ -42,7 +42,7 @@ class Hook:
         self.verdicts, self.is_released = [], False
 
 
-class Desk:
+class Harness:
     """A monitor's `Answers`, between agents and an island that do as they are told."""
 
     def __init__(self, folder, text=ON):
@@ -100,7 +100,7 @@ class Desk:
             hook.is_released = True
 
         ref, send = SessionRef(LOCAL, "claude", name), hook.verdicts.append
-        asking = Asking(ref, hook.request, send, release, runners=frozenset(runners))
+        asking = OpenRequest(ref, hook.request, send, release, runners=frozenset(runners))
         hook.end = self._in_loop(lambda: self.answers.open(asking))
         return hook
 
@@ -121,69 +121,69 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path) as desk:
-        yield desk
+def harness(tmp_path):
+    with Harness(tmp_path) as harness:
+        yield harness
 
 
 @pytest.fixture
-def asked(desk):
-    desk.show()
-    return desk.ask(), desk.offered()[0]
+def asked(harness):
+    harness.show()
+    return harness.ask(), harness.offered()[0]
 
 
-def test_a_verdict_is_sent_once_and_said_so_until_the_dialog_closes(desk, asked):
+def test_a_verdict_is_sent_once_and_said_so_until_the_dialog_closes(harness, asked):
     hook, offer = asked
-    assert [sent.verdict for sent in desk.click(offer)] == [Allow()]
+    assert [sent.verdict for sent in harness.click(offer)] == [Allow()]
     hook.end()
-    assert desk.click(offer, Deny()) == []
-    assert (hook.verdicts, desk.offered()) == ([Allow()], [replace(offer, is_sent=True)])
-    desk.show(kind=None)
-    assert desk.offered() == []
+    assert harness.click(offer, Deny()) == []
+    assert (hook.verdicts, harness.offered()) == ([Allow()], [replace(offer, is_sent=True)])
+    harness.show(kind=None)
+    assert harness.offered() == []
 
 
-def test_a_click_is_checked_against_a_fresh_reading(desk, asked):
+def test_a_click_is_checked_against_a_fresh_reading(harness, asked):
     hook, offer = asked
-    desk.answers.take_afresh()
-    desk._in_loop(lambda: desk.answers.click(offer.id, Allow()))
-    assert desk.answers.take_afresh() == set(desk.sessions)
-    desk.show()  # The terminal was quicker, and the next dialog has opened.
-    following = desk.ask()
-    assert (desk.tick(), hook.verdicts, following.verdicts) == ([], [], [])
+    harness.answers.take_rereads()
+    harness._in_loop(lambda: harness.answers.click(offer.id, Allow()))
+    assert harness.answers.take_rereads() == set(harness.sessions)
+    harness.show()  # The terminal was quicker, and the next dialog has opened.
+    following = harness.ask()
+    assert (harness.tick(), hook.verdicts, following.verdicts) == ([], [], [])
     assert (hook.is_released, following.is_released) == (True, False)
 
 
 @pytest.mark.parametrize("lock", [{"is_locked": True}, {"answers": False}])
-def test_nothing_is_sent_unless_the_screen_is_known_to_be_unlocked(desk, asked, lock):
+def test_nothing_is_sent_unless_the_screen_is_known_to_be_unlocked(harness, asked, lock):
     hook, offer = asked
-    vars(desk.lock).update(lock)
-    desk.click(offer)
-    vars(desk.lock).clear()
-    assert (desk.tick(), hook.verdicts, hook.is_released) == ([], [], False)
+    vars(harness.lock).update(lock)
+    harness.click(offer)
+    vars(harness.lock).clear()
+    assert (harness.tick(), hook.verdicts, hook.is_released) == ([], [], False)
 
 
-def test_a_hook_may_come_just_before_its_dialog_but_does_not_wait_for_none(desk):
-    desk.show(kind=None)
-    early = desk.ask()
-    assert desk.offered() == []
-    desk.show()
-    assert [offer.request for offer in desk.offered()] == [early.request]
-    desk.show(kind=None)
-    lone = desk.ask()
-    desk.tick()
-    desk.now += 1.1
-    assert (desk.offered(), lone.is_released) == ([], True)
+def test_a_hook_may_come_just_before_its_dialog_but_does_not_wait_for_none(harness):
+    harness.show(kind=None)
+    early = harness.ask()
+    assert harness.offered() == []
+    harness.show()
+    assert [offer.request for offer in harness.offered()] == [early.request]
+    harness.show(kind=None)
+    lone = harness.ask()
+    harness.tick()
+    harness.now += 1.1
+    assert (harness.offered(), lone.is_released) == ([], True)
 
 
-def test_of_two_requests_for_one_dialog_none_is_offered(desk, asked):
-    hooks = asked[0], desk.ask()
-    desk.tick()
+def test_of_two_requests_for_one_dialog_none_is_offered(harness, asked):
+    hooks = asked[0], harness.ask()
+    harness.tick()
     assert [hook.is_released for hook in hooks] == [True, True]
-    desk.ask()
-    assert desk.offered() == []
-    desk.show()
-    desk.ask()
-    assert len(desk.offered()) == 1
+    harness.ask()
+    assert harness.offered() == []
+    harness.show()
+    harness.ask()
+    assert len(harness.offered()) == 1
 
 
 @pytest.mark.parametrize(
@@ -196,41 +196,41 @@ def test_of_two_requests_for_one_dialog_none_is_offered(desk, asked):
         ({"driver": Driver.PROGRAM}, {}),
     ],
 )
-def test_a_request_that_is_not_this_dialogs_is_let_go_at_once(desk, fields, asking):
-    desk.show(**fields)
-    hook = desk.ask(**asking)
-    assert (desk.offered(), hook.is_released) == ([], True)
+def test_a_request_that_is_not_this_dialogs_is_let_go_at_once(harness, fields, asking):
+    harness.show(**fields)
+    hook = harness.ask(**asking)
+    assert (harness.offered(), hook.is_released) == ([], True)
 
 
-def test_a_dialog_that_follows_a_denial_with_no_gap_gets_its_own_buttons(desk, asked):
-    desk.now += 60
-    desk.click(asked[1], Deny())
-    second = desk.ask()
-    (offer,) = desk.offered()
+def test_a_dialog_that_follows_a_denial_with_no_gap_gets_its_own_buttons(harness, asked):
+    harness.now += 60
+    harness.click(asked[1], Deny())
+    second = harness.ask()
+    (offer,) = harness.offered()
     assert (offer.request, offer.is_sent) == (second.request, False)
-    desk.click(offer)
+    harness.click(offer)
     assert (asked[0].verdicts, second.verdicts) == ([Deny()], [Allow()])
 
 
-def test_buttons_do_not_outlive_a_dialog_that_another_has_followed_with_no_gap(desk, asked):
-    desk.now += 60
-    desk.ask()
-    assert (desk.offered(), asked[0].is_released) == ([], True)
+def test_buttons_do_not_outlive_a_dialog_that_another_has_followed_with_no_gap(harness, asked):
+    harness.now += 60
+    harness.ask()
+    assert (harness.offered(), asked[0].is_released) == ([], True)
 
 
-def test_a_verdict_that_the_agent_does_not_take_is_overdue(desk, asked):
-    desk.now += 60
-    desk.click(asked[1])
-    assert [offer.is_overdue for offer in desk.offered()] == [False]
-    desk.now += 3
-    assert [offer.is_overdue for offer in desk.offered()] == [True]
+def test_a_verdict_that_the_agent_does_not_take_is_overdue(harness, asked):
+    harness.now += 60
+    harness.click(asked[1])
+    assert [offer.is_overdue for offer in harness.offered()] == [False]
+    harness.now += 3
+    assert [offer.is_overdue for offer in harness.offered()] == [True]
 
 
-def test_a_request_long_after_the_dialog_opened_is_not_its_own(desk):
-    desk.show()
-    desk.now += 60
-    hook = desk.ask()
-    assert (desk.offered(), hook.is_released) == ([], True)
+def test_a_request_long_after_the_dialog_opened_is_not_its_own(harness):
+    harness.show()
+    harness.now += 60
+    hook = harness.ask()
+    assert (harness.offered(), hook.is_released) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -244,38 +244,40 @@ def test_a_request_long_after_the_dialog_opened_is_not_its_own(desk):
         f"{ON}[island]\ntheme = 5",
     ],
 )
-def test_the_settings_can_take_an_offer_back(desk, asked, text, tmp_path):
+def test_the_settings_can_take_an_offer_back(harness, asked, text, tmp_path):
     hook, offer = asked
     (tmp_path / "config.toml").write_text(text)
-    desk.policy = salvage(tmp_path / "config.toml").settings.policy
-    assert (desk.click(offer), desk.offered(), hook.is_released) == ([], [], True)
+    harness.policy = load_with_fallback(tmp_path / "config.toml").settings.policy
+    assert (harness.click(offer), harness.offered(), hook.is_released) == ([], [], True)
 
 
-def test_a_rule_alone_can_turn_answers_on(desk):
-    desk.policy = settings_file.parse("[[rules]]\nproject = 'a'\nanswers = true").policy
-    desk.show()
-    desk.ask()
-    assert len(desk.offered()) == 1
+def test_a_rule_alone_can_turn_answers_on(harness):
+    harness.policy = settings_file.parse("[[rules]]\nproject = 'a'\nanswers = true").policy
+    harness.show()
+    harness.ask()
+    assert len(harness.offered()) == 1
 
 
-def test_without_an_island_every_hook_ends_and_the_reason_is_said(desk, asked):
-    desk.has_island = False
-    assert (desk.offered(), asked[0].is_released) == ([], True)
-    assert ["only the island" in notice.cause for notice in desk.notices.current] == [True]
+def test_without_an_island_every_hook_ends_and_the_reason_is_said(harness, asked):
+    harness.has_island = False
+    assert (harness.offered(), asked[0].is_released) == ([], True)
+    assert ["only the island" in notice.cause for notice in harness.notices.current] == [True]
 
 
 @pytest.mark.parametrize(
     ("mark", "words"), [("agent", "an agent"), ("takeover", "another desktop")]
 )
-def test_a_monitor_that_is_not_the_persons_own_says_why(desk, monkeypatch, mark, words, tmp_path):
+def test_a_monitor_that_is_not_the_persons_own_says_why(
+    harness, monkeypatch, mark, words, tmp_path
+):
     monkeypatch.setenv(trust.MARK, mark)
-    desk.show()
-    desk.ask()
-    assert (desk.offered(), list(tmp_path.iterdir())) == ([], [])
-    assert [words in notice.cause for notice in desk.notices.current] == [True]
+    harness.show()
+    harness.ask()
+    assert (harness.offered(), list(tmp_path.iterdir())) == ([], [])
+    assert [words in notice.cause for notice in harness.notices.current] == [True]
 
 
-CUT = offers.approval(Field("Command", "x" * offers.LONGEST_REQUEST))
+CUT = offers.approval(Field("Command", "x" * offers.MAX_REQUEST_LENGTH))
 
 
 @pytest.mark.parametrize(
@@ -291,10 +293,10 @@ CUT = offers.approval(Field("Command", "x" * offers.LONGEST_REQUEST))
         (COLOUR, Deny(), False),
     ],
 )
-def test_only_a_verdict_that_fits_the_request_is_sent(desk, asking, verdict, fits):
-    desk.show(kind=asking.kind)
-    hook = desk.ask(request=asking)
-    desk.click(desk.offered()[0], verdict)
+def test_only_a_verdict_that_fits_the_request_is_sent(harness, asking, verdict, fits):
+    harness.show(kind=asking.kind)
+    hook = harness.ask(request=asking)
+    harness.click(harness.offered()[0], verdict)
     assert hook.verdicts == [verdict] * fits
 
 
@@ -313,35 +315,39 @@ _STEPS = st.tuples(
 @settings(max_examples=200)
 @given(st.lists(_STEPS, min_size=10, max_size=40))
 def test_in_any_order_a_verdict_reaches_only_the_request_that_was_shown_and_once(steps):
-    with tempfile.TemporaryDirectory() as folder, Desk(folder) as desk:
+    with tempfile.TemporaryDirectory() as folder, Harness(folder) as harness:
         seen, matched = [], {}  # Every offer that was ever on screen, and its dialog by then.
         for step, name, back in steps:
-            before = {hook: len(hook.verdicts) for hook in desk.hooks}
+            before = {hook: len(hook.verdicts) for hook in harness.hooks}
             clicked = seen[-1 - back % len(seen)] if step == "click" and seen else None
             if step in ("request", "dialog", "answer"):
-                desk.show(name, None if step == "answer" else NeedKind.APPROVAL)
+                harness.show(name, None if step == "answer" else NeedKind.APPROVAL)
             if step in ("request", "hook"):
-                desk.ask(name)
-            elif step == "hang up" and desk.hooks:
-                desk.hooks[-1 - back % len(desk.hooks)].end()
+                harness.ask(name)
+            elif step == "hang up" and harness.hooks:
+                harness.hooks[-1 - back % len(harness.hooks)].end()
             elif step == "wait":
-                desk.now += 0.5 * back**3
+                harness.now += 0.5 * back**3
             elif step == "lock":
-                desk.lock.is_locked = not desk.lock.is_locked
+                harness.lock.is_locked = not harness.lock.is_locked
             elif step == "island":
-                desk.has_island = not desk.has_island
+                harness.has_island = not harness.has_island
             elif step == "restart":
-                desk.restart()
-            was_released = {hook for hook in desk.hooks if hook.is_released}
+                harness.restart()
+            was_released = {hook for hook in harness.hooks if hook.is_released}
             if clicked:
-                desk.click(clicked)
-            for offer in desk.offered() if step in ("tick", "click", "request") else ():
-                (hook,) = (each for each in desk.hooks if each.request == offer.request)
-                assert matched.setdefault(hook, desk.dialog(hook.name)) == desk.dialog(hook.name)
+                harness.click(clicked)
+            for offer in harness.offered() if step in ("tick", "click", "request") else ():
+                (hook,) = (each for each in harness.hooks if each.request == offer.request)
+                assert matched.setdefault(hook, harness.dialog(hook.name)) == harness.dialog(
+                    hook.name
+                )
                 seen += [offer] * (offer not in seen)
-            for hook in (each for each in desk.hooks if len(each.verdicts) > before.get(each, 0)):
+            for hook in (
+                each for each in harness.hooks if len(each.verdicts) > before.get(each, 0)
+            ):
                 assert clicked
                 assert (hook.request, hook.verdicts) == (clicked.request, [Allow()])
-                assert matched[hook] == desk.dialog(hook.name)
-                assert (desk.lock.is_locked, desk.has_island) == (False, True)
+                assert matched[hook] == harness.dialog(hook.name)
+                assert (harness.lock.is_locked, harness.has_island) == (False, True)
                 assert hook not in was_released

@@ -14,7 +14,7 @@ import sys
 import threading
 from pathlib import Path
 
-from yourturn.system.programs import Ending
+from yourturn.system.programs import Completed
 
 _PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
@@ -36,8 +36,8 @@ class Launchd:
         name, *arguments = argv[1:] if argv[0] == "launchctl" else argv
         self.calls.append(name)
         if name in self.faults:
-            return Ending(5, errors="Failed: 5: Input/output error\nTry re-running as root.")
-        return Ending(0, getattr(self, f"_{name}")(*arguments) or "")
+            return Completed(5, errors="Failed: 5: Input/output error\nTry re-running as root.")
+        return Completed(0, getattr(self, f"_{name}")(*arguments) or "")
 
     def log_in(self):
         (plist,) = self._home.glob("Library/LaunchAgents/*.plist")

@@ -8,13 +8,13 @@ import sys
 
 import pytest
 
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.programs import require
 from tests.support.running import environment, yourturn
 from tests.support.waiting import until
 from yourturn.autostart import Launch, launch_like_this
 from yourturn.autostart.files import launchd_entry, xdg_entry
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has the Run key")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it launches a desktop entry")
@@ -78,7 +78,7 @@ def test_a_second_foreign_file_never_overwrites_the_first(home, entry):
     entry.add(LAUNCH)
     path.write_text("second")
     both = contents(home)
-    with pytest.raises(Refusal, match="Move one away"):
+    with pytest.raises(UserError, match="Move one away"):
         entry.add(LAUNCH)
     assert not entry.remove()
     assert contents(home) == both
@@ -144,5 +144,5 @@ def test_only_folders_are_saved_and_they_are_made_absolute():
 
 @pytest.mark.parametrize("value", ["/a\nExec=other", "/\udcff"])
 def test_what_an_entry_cannot_hold_is_refused(value):
-    with pytest.raises(Refusal, match="CODEX_HOME"):
+    with pytest.raises(UserError, match="CODEX_HOME"):
         launch_like_this({"CODEX_HOME": value})

@@ -15,14 +15,14 @@ import psutil
 import pytest
 
 from tests.autostart.launchd import Launchd
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.autostart import Launch, bundle
 from yourturn.autostart.files import launchd_entry
 from yourturn.cli import autostart, start
 from yourturn.doctor import permissions
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.state import snapshot
 
 if sys.platform != "win32":
@@ -111,7 +111,7 @@ def test_start_falls_back_and_says_why(home, mac, capsys, monkeypatch, fault):
 def test_a_monitor_that_refuses_to_run_is_not_blamed_on_launchd(home, mac, capsys):
     paths(home).state.parent.mkdir(parents=True)
     paths(home).state.write_text("in the way")
-    with pytest.raises(Refusal, match=r"could not start: .* cannot be used"):
+    with pytest.raises(UserError, match=r"could not start: .* cannot be used"):
         start.start(Namespace())
     assert "launchd" not in capsys.readouterr().err
 

@@ -7,11 +7,11 @@ import uuid
 
 import pytest
 
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.autostart import Launch
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 
 if sys.platform != "win32":
     pytest.skip("only Windows has a registry", allow_module_level=True)
@@ -68,7 +68,7 @@ def test_it_says_when_windows_has_it_switched_off(root):
 
 
 def test_a_python_that_would_open_a_console_is_refused(root, home):
-    with pytest.raises(Refusal, match="pythonw"):
+    with pytest.raises(UserError, match="pythonw"):
         RunKey(root).add(Launch(str(home / "python.exe"), {}))
     assert contents(root) == {root: []}
 

@@ -17,7 +17,7 @@ from tests.codex_daemon.messages import (
     approval_request,
     changed,
 )
-from tests.support.pretend import Codex
+from tests.support.fake_agents import Codex
 from tests.support.running import Running, paths, yourturn
 from tests.support.waiting import until
 from yourturn.notices import Notices
@@ -130,7 +130,7 @@ def test_a_childs_request_is_left_unanswered_and_alerts_under_its_parent(home, c
 def test_too_long_a_message_costs_only_a_reconnect(home, codex, daemon):
     daemon.start()
     with Running(home) as monitor:
-        daemon.send({"method": "configWarning", "params": "x" * connection.LONGEST_MESSAGE})
+        daemon.send({"method": "configWarning", "params": "x" * connection.MAX_MESSAGE_BYTES})
         daemon.wait_for("thread/loaded/list", 2)
         ask(codex, daemon)
         monitor.wait_for("delivered", need="approval")
@@ -180,7 +180,7 @@ def test_check_tells_a_missing_daemon_from_a_session_outside_it(home, daemon):
     with Codex(home) as codex:
         codex.prompt()
         (tracker := Tracker(Notices(), find=lambda _: [Root("codex", root)])).configure(Settings())
-        sessions = list(tracker.survey().values())
+        sessions = list(tracker.scan_once().values())
         visible, why = check(root, sessions)
         assert not visible
         assert "in shop" in why
@@ -199,7 +199,7 @@ def test_check_names_a_changed_interface(home, daemon, reply):
 
 
 def test_check_gives_up_on_a_socket_that_says_nothing(home, daemon, monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.2)
+    monkeypatch.setattr(connection, "TIMEOUT", 0.2)
     daemon.start()
     daemon.answering.clear()
     assert "does not answer" in check(str(home / ".codex"), [])[1]

@@ -16,22 +16,22 @@ from tests.codex_daemon.messages import (
     changed,
 )
 from yourturn.providers.records import NotUnderstoodError
-from yourturn.sources.codex_daemon.protocol import Threads, Wait, fold, greeting
+from yourturn.sources.codex_daemon.protocol import Threads, Wait, fold, handshake
 
 
-class Talk:
+class Exchange:
     def __init__(self, *loaded, cursor=None):
-        self.threads, self.sent = Threads(), [greeting()]
+        self.threads, self.sent = Threads(), [handshake()]
         self.reply(self.sent[-1], result={})
         self.reply(self.sent[-1], result={"data": loaded, "nextCursor": cursor})
 
-    def hear(self, message, now=100.0):
+    def receive(self, message, now=100.0):
         self.threads, calls = fold(self.threads, json.dumps(message), now)
         self.sent += calls
         return calls
 
     def reply(self, call, **reply):
-        return self.hear({"id": call["id"], **reply})
+        return self.receive({"id": call["id"], **reply})
 
     def read(self, thread, status):
         [call] = [call for call in self.sent if call.get("params") == {"threadId": thread}]
@@ -39,26 +39,28 @@ class Talk:
 
 
 def test_nothing_is_known_until_every_page_and_thread_is_read():
-    talk = Talk("a", cursor="more")
-    next_page = talk.sent[-1]
+    exchange = Exchange("a", cursor="more")
+    next_page = exchange.sent[-1]
     assert next_page["params"] == {"cursor": "more"}
-    talk.read("a", WAITING)
-    assert not talk.threads.complete
-    talk.reply(next_page, result={"data": ["b"]})
-    assert not talk.threads.complete
-    talk.read("b", IDLE)
-    assert talk.threads.complete
-    assert talk.threads.waiting == {"a": Wait(100, found=True)}
+    exchange.read("a", WAITING)
+    assert not exchange.threads.complete
+    exchange.reply(next_page, result={"data": ["b"]})
+    assert not exchange.threads.complete
+    exchange.read("b", IDLE)
+    assert exchange.threads.complete
+    assert exchange.threads.waiting == {"a": Wait(100, found=True)}
 
 
 def test_a_wait_is_dated_by_the_daemon_and_lasts_through_other_flags():
-    talk = Talk()
-    talk.hear(changed("a", WAITING, emittedAtMs=99_500))
-    talk.hear(changed("a", {**WAITING, "activeFlags": ["new", "waitingOnApproval"]}), now=105)
-    assert talk.threads.waiting == {"a": Wait(99.5)}
-    talk.hear(changed("a", WORKING))
-    talk.hear(changed("a", WAITING), now=110)
-    assert talk.threads.waiting == {"a": Wait(110)}
+    exchange = Exchange()
+    exchange.receive(changed("a", WAITING, emittedAtMs=99_500))
+    exchange.receive(
+        changed("a", {**WAITING, "activeFlags": ["new", "waitingOnApproval"]}), now=105
+    )
+    assert exchange.threads.waiting == {"a": Wait(99.5)}
+    exchange.receive(changed("a", WORKING))
+    exchange.receive(changed("a", WAITING), now=110)
+    assert exchange.threads.waiting == {"a": Wait(110)}
 
 
 @pytest.mark.parametrize(
@@ -70,38 +72,40 @@ def test_a_wait_is_dated_by_the_daemon_and_lasts_through_other_flags():
     ],
 )
 def test_any_other_status_ends_a_wait(ending):
-    talk = Talk()
-    talk.hear(changed("a", WAITING))
-    talk.hear(ending)
-    assert talk.threads.waiting == {}
+    exchange = Exchange()
+    exchange.receive(changed("a", WAITING))
+    exchange.receive(ending)
+    assert exchange.threads.waiting == {}
 
 
 def test_a_reply_that_a_notification_overtook_is_stale():
-    talk = Talk("a")
-    talk.hear(changed("a", WORKING))
-    talk.read("a", WAITING)
-    assert talk.threads.complete
-    assert talk.threads.waiting == {}
+    exchange = Exchange("a")
+    exchange.receive(changed("a", WORKING))
+    exchange.read("a", WAITING)
+    assert exchange.threads.complete
+    assert exchange.threads.waiting == {}
 
 
 def test_a_thread_that_went_before_it_was_read_is_no_fault():
-    talk = Talk("a")
-    talk.reply(talk.sent[-1], error=NOT_LOADED)
-    assert talk.threads.complete
+    exchange = Exchange("a")
+    exchange.reply(exchange.sent[-1], error=NOT_LOADED)
+    assert exchange.threads.complete
 
 
 def test_a_subscription_that_the_daemon_made_is_left_and_its_request_unanswered():
-    talk = Talk()
-    [call] = talk.hear({"method": "turn/started", "params": {"threadId": "child"}})
+    exchange = Exchange()
+    [call] = exchange.receive({"method": "turn/started", "params": {"threadId": "child"}})
     assert (call["method"], call["params"]) == ("thread/unsubscribe", {"threadId": "child"})
-    assert talk.hear(approval_request("child")) == []
-    talk.reply(call, result={"status": "unsubscribed"})
-    assert talk.hear(approval_request("child")) == [call]
+    assert exchange.receive(approval_request("child")) == []
+    exchange.reply(call, result={"status": "unsubscribed"})
+    assert exchange.receive(approval_request("child")) == [call]
 
 
 def test_a_thread_that_is_loaded_with_no_turn_is_left_too():
-    talk = Talk()
-    assert [call["method"] for call in talk.hear(changed("child", IDLE))] == ["thread/unsubscribe"]
+    exchange = Exchange()
+    assert [call["method"] for call in exchange.receive(changed("child", IDLE))] == [
+        "thread/unsubscribe"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +126,7 @@ def test_a_thread_that_is_loaded_with_no_turn_is_left_too():
 )
 def test_a_change_to_what_is_relied_on_is_a_fault(message):
     with pytest.raises(NotUnderstoodError):
-        Talk("a").hear(message)
+        Exchange("a").receive(message)
 
 
 _WORDS = st.sampled_from(
@@ -141,7 +145,7 @@ _FIELDS = st.sampled_from(["id", "method", "params", "result", "error", "emitted
 @given(st.dictionaries(_FIELDS, _JSON))
 def test_no_message_crashes_it_or_draws_an_answer(message):
     try:
-        calls = Talk("a").hear(message)
+        calls = Exchange("a").receive(message)
     except NotUnderstoodError:
         return
     assert all(call.keys() == {"id", "method", "params"} for call in calls)

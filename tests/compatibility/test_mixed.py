@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.running import COMMAND, Running, yourturn
 from tests.support.waiting import until
 

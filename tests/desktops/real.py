@@ -220,7 +220,7 @@ class Gnome(Real):
         assert worked, value
         return json.loads(value or "null")
 
-    def hush(self, on):
+    def turn_on_do_not_disturb(self, on):
         key = ("org.gnome.desktop.notifications", "show-banners")
         self.run("gsettings", "set", *key, str(not on).lower())
 
@@ -303,7 +303,7 @@ class Plasma(Real):
         self.call(*scripting, "org.kde.kwin.Scripting.unloadScript", "s", name)
         return json.loads(printed[0])[0]
 
-    def hush(self, on):
+    def turn_on_do_not_disturb(self, on):
         """By the shortcut for the switch in its notifications' applet."""
         component = ("org.kde.kglobalaccel", "/component/plasmashell")
         invoke = "org.kde.kglobalaccel.Component.invokeShortcut"
@@ -344,7 +344,7 @@ class Mako(Sway):
     program = "mako"
     sends_token = True
 
-    def hush(self, on):
+    def turn_on_do_not_disturb(self, on):
         modes = ["default", "do-not-disturb"] if on else ["default"]
         self.call(SERVER, "/fr/emersion/Mako", "fr.emersion.Mako.SetModes", "as", modes)
 
@@ -352,7 +352,7 @@ class Mako(Sway):
 class Swaync(Sway):
     program = "swaync"
 
-    def hush(self, on):
+    def turn_on_do_not_disturb(self, on):
         self._call("org.erikreider.swaync.cc", "org.erikreider.swaync.cc", "SetDnd", "b", on)
 
 
@@ -368,7 +368,7 @@ class Xfce(Real):
         self._wait_for(lambda: self.run("wmctrl", "-m", check=False), "openbox")
         self._serve(*glob.glob("/usr/lib/*/xfce4/notifyd/xfce4-notifyd"))
 
-    def hush(self, on):
+    def turn_on_do_not_disturb(self, on):
         key = ("--channel", "xfce4-notifyd", "--property", "/do-not-disturb")
         self.run("xfconf-query", *key, "--create", "--type", "bool", "--set", str(on).lower())
 

@@ -15,7 +15,7 @@ def on(*names):
     return pytest.mark.parametrize("desktop", names, indirect=True)
 
 
-class Eye:
+class ScreenWatcher:
     """Sees what has come since it first looked."""
 
     def __init__(self, desktop):
@@ -44,7 +44,7 @@ class Eye:
 
 @pytest.fixture
 def start(home, desktop, stack):
-    return lambda: (stack.enter_context(Running(home, **desktop.env)), Eye(desktop))
+    return lambda: (stack.enter_context(Running(home, **desktop.env)), ScreenWatcher(desktop))
 
 
 def cards(desktop):
@@ -63,32 +63,32 @@ def naming(desktop, *projects):
 
 
 def test_a_burst_is_shown_updated_and_withdrawn(desktop, start, claude, codex, photograph):
-    _, eye = start()
+    _, watcher = start()
     shop, blog, api = turn(claude("shop")), turn(codex("blog")), turn(claude("api"))
     (burst,) = naming(desktop, "shop", "blog", "api")
-    eye.popup()
+    watcher.popup()
     photograph("burst")
     blog.prompt()
     api.prompt()
     assert [card.id for card in naming(desktop, "shop")] == [burst.id]
-    eye.popup()
+    watcher.popup()
     photograph("updated")
     shop.prompt()
     naming(desktop)
-    eye.nothing()
+    watcher.nothing()
     assert desktop.server.poll() is None
 
 
 def test_do_not_disturb_holds_a_card_until_it_ends(desktop, start, claude, photograph):
-    monitor, eye = start()
-    desktop.hush(True)
+    monitor, watcher = start()
+    desktop.turn_on_do_not_disturb(True)
     turn(claude())
     assert monitor.wait_for("held")["reason"] == "do_not_disturb"
     assert not any(n.app == "yourturn" for n in desktop.sent)
-    eye.nothing()
-    desktop.hush(False)
+    watcher.nothing()
+    desktop.turn_on_do_not_disturb(False)
     naming(desktop, "shop")
-    eye.popup()
+    watcher.popup()
     photograph("released")
 
 
@@ -102,20 +102,20 @@ def test_a_failed_click_leaves_its_card_and_a_good_one_ends_no_other(
             agent.ask_approval()
             monitor.wait_for("delivered", before + 1, session=agent.id)
         until(lambda: [n.actions.get("default", "")[:6] for n in cards(desktop)] == ["Attach"] * 2)
-        box = eye.popup()
+        box = watcher.popup()
         photograph("two")
         desktop.click((box.left + box.right) // 2, box.top + 45)
 
     terminal = script(home / "terminal", f"printenv XDG_ACTIVATION_TOKEN >{home}/token; exit 1")
     configure(f"[open]\nterminal = ['{terminal}']", alerts="burst_window = 0")
-    monitor, eye = start()
+    monitor, watcher = start()
     agents = [claude("shop"), claude("blog")]
     for agent in agents:
         agent.adopt(tmux.open(["cat"], home).pid)
     click_the_top_one_of_two()
     until(lambda: [n for n in desktop.sent if "Could not go back" in n.body], monitor.report)
     naming(desktop, "shop", "blog")
-    eye.popup()
+    watcher.popup()
     if isinstance(desktop, Gnome):  # It shows one at a time, and the pointer is still there.
         until(lambda: desktop.js("Main.messageTray._notification?.title") == "yourturn", "why")
     photograph("failed")
@@ -125,13 +125,13 @@ def test_a_failed_click_leaves_its_card_and_a_good_one_ends_no_other(
     for agent in agents:
         agent.prompt()
     until(lambda: not desktop.notifications(), "the cards and the message go")
-    eye.nothing()
+    watcher.nothing()
     script(terminal, f'sleep 3; exec {desktop.terminal} "$@"')  # A slow one.
     click_the_top_one_of_two()
     clicked = len(desktop.sent)
     ended = monitor.wait_for("withdrawn", reason="acknowledged")["session"]
     naming(desktop, "blog" if ended == agents[0].id else "shop")
-    eye.popup()
+    watcher.popup()
     photograph("returned")
     assert len(monitor.named("withdrawn", reason="acknowledged")) == 1
     assert [n for n in desktop.sent[clicked:] if not n.replaces] == []
@@ -139,28 +139,28 @@ def test_a_failed_click_leaves_its_card_and_a_good_one_ends_no_other(
 
 @on("gnome")
 def test_on_gnome_neither_an_update_nor_a_restart_pops_up_again(desktop, start, claude):
-    monitor, eye = start()
+    monitor, watcher = start()
     turn(claude("shop"))
     blog, api = turn(claude("blog")), turn(claude("api"))
     naming(desktop, "shop", "blog", "api")
-    eye.popup()
+    watcher.popup()
     desktop.key("Shift_L")  # A banner goes once someone is there.
-    eye.nothing()
+    watcher.nothing()
     blog.prompt()
     naming(desktop, "shop", "api")
-    assert not eye.sees()
+    assert not watcher.sees()
     monitor.kill()
     api.prompt()
     start()
     naming(desktop, "shop")
-    assert not eye.sees()
+    assert not watcher.sees()
     assert listed(desktop) == ["Your turn: shop"]
 
 
 @on("gnome")
 def test_on_gnome_more_cards_than_it_keeps_lose_none(desktop, start, claude, configure, photograph):
     configure(alerts="burst_window = 0")
-    monitor, eye = start()
+    monitor, watcher = start()
     agents = {name: claude(name) for name in ("shop", "blog", "api", "docs", "site")}
     for name, agent in agents.items():
         agent.prompt()
@@ -170,7 +170,7 @@ def test_on_gnome_more_cards_than_it_keeps_lose_none(desktop, start, claude, con
     assert len(listed(desktop)) == 3
     assert "Needs approval: shop" in listed(desktop)
     desktop.click(640, 16)  # The clock.
-    eye.popup()
+    watcher.popup()
     photograph("list")
     for name in ("blog", "site"):
         agents.pop(name).prompt()
@@ -185,21 +185,21 @@ def listed(gnome):
 
 @on("swaync")
 def test_on_swaync_a_popup_outlasts_its_usual_time(home, desktop, start, claude):
-    _, eye = start()
+    _, watcher = start()
     turn(claude())
-    alone = eye.popup()
+    alone = watcher.popup()
     desktop.notify("Another app's", timeout=-1)
-    until(lambda: eye.sees() != alone, "both")
-    until(lambda: eye.sees() == alone, "ours outlast the other")
+    until(lambda: watcher.sees() != alone, "both")
+    until(lambda: watcher.sees() == alone, "ours outlast the other")
 
 
 @on("gnome", "plasma")
 def test_left_to_choose_it_shows_the_island(desktop, start, claude, configure, photograph):
     configure(surface="auto")
-    monitor, eye = start()
+    monitor, watcher = start()
     agent = claude()
     agent.prompt()
     agent.ask_approval()
-    until(lambda: (box := eye.sees()) and box.bottom - box.top > 80, monitor.report, 90)
+    until(lambda: (box := watcher.sees()) and box.bottom - box.top > 80, monitor.report, 90)
     photograph("island")
     assert (desktop.sent, monitor.stderr) == ([], "")

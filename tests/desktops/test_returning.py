@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.e2e.test_returning import listed, seated, shown_pane, split
+from tests.e2e.test_returning import agent_in_pane, listed, shown_pane, split
 from tests.island.screen import Screen
 from tests.support.running import COMMAND, Running, paths, yourturn
 from tests.support.waiting import until
@@ -94,7 +94,7 @@ def monitor(home, desktop, stack):
 @pytest.fixture
 def waiting(home, claude, monitor):
     def waiting(pid):
-        agent = seated(claude(f"shop{pid}"), pid)
+        agent = agent_in_pane(claude(f"shop{pid}"), pid)
         agent.ask_approval()
         until(lambda: any(monitor.named(e, session=agent.id) for e in ("delivered", "folded")))
         listed(home, agent)
@@ -193,7 +193,7 @@ def test_a_click_on_the_island_raises_a_buried_window(
     has_focus(desktop, "wanted")
     bury(desktop)
     monitor = stack.enter_context(Running(home, **desktop.env))
-    seated(agent := claude(), wanted.pid).ask_approval()
+    agent_in_pane(agent := claude(), wanted.pid).ask_approval()
     island = Screen(desktop.env)
     place = until(lambda: (found := island.window()) and found.height > 100 and found, "a card", 90)
 
@@ -218,7 +218,10 @@ def test_what_is_in_view_in_konsole(home, desktop, tab, monitor, claude, go):
     tabs = [doctor, beside, here]
     (listing := home / "tabs").write_text("".join(f"command: {t.script}\n" for t in tabs))
     desktop.start("konsole", "--tabs-from-file", listing, env={"QT_QPA_PLATFORM": "wayland"})
-    seen, hidden = seated(claude("here"), here.pid), seated(claude("beside"), beside.pid)
+    seen, hidden = (
+        agent_in_pane(claude("here"), here.pid),
+        agent_in_pane(claude("beside"), beside.pid),
+    )
     listed(home, seen, need=False)
     assert go(seen)["reached"] == "pane"
     # Only a watch that has lasted 30 s can say that there was input in them.

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import running
 from tests.support import tmux as tmuxes
-from tests.support.pretend import Claude, Codex
+from tests.support.fake_agents import Claude, Codex
 from tests.support.programs import missing, require
 from tests.support.running import environment, paths
 

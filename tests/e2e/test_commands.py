@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.running import COMMAND, PATIENCE, Running, environment, paths, yourturn
+from tests.support.running import COMMAND, TIMEOUT, Running, environment, paths, yourturn
 from tests.support.waiting import until
 
 
@@ -236,7 +236,7 @@ def test_run_ends_quietly_when_its_reader_leaves(home, claude):
         run.stdout.close()
         claude().ask_approval()
         try:
-            run.wait(PATIENCE)
+            run.wait(TIMEOUT)
         finally:
             run.kill()
         assert b"Traceback" not in run.stderr.read()

@@ -22,8 +22,8 @@ def python(code, *arguments):
 
 
 def notices(home, topic):
-    standing = snapshot.read(paths(home).snapshot).snapshot.notices
-    return "\n".join(notice.cause for notice in standing if notice.topic == topic)
+    current = snapshot.read(paths(home).snapshot).snapshot.notices
+    return "\n".join(notice.cause for notice in current if notice.topic == topic)
 
 
 def decided(home, event):
@@ -64,7 +64,7 @@ def test_the_menus_edit_settings_writes_the_same_file(home, tmp_path, monkeypatc
 def test_a_script_hears_its_events_in_order_whatever_the_others_do(
     home, tmp_path, configure, claude
 ):
-    heard, odd = tmp_path / "heard", "$(touch owned); `x`"
+    received, odd = tmp_path / "heard", "$(touch owned); `x`"
     configure(f"""
         [[scripts]]
         run = {python("import time; time.sleep(600)")}
@@ -73,7 +73,7 @@ def test_a_script_hears_its_events_in_order_whatever_the_others_do(
         run = {python("raise SystemExit(3)", "tk_secret")}
         [[scripts]]
         on = ["delivered", "withdrawn"]
-        run = {python(APPEND, heard)}
+        run = {python(APPEND, received)}
         [[scripts]]
         run = ["no-such-lamp"]
     """)
@@ -82,7 +82,7 @@ def test_a_script_hears_its_events_in_order_whatever_the_others_do(
         monitor.wait_for("delivered")
         agent.approve()
         wanted = [monitor.wait_for(name).copy() for name in ("delivered", "withdrawn")]
-        until(lambda: heard.exists() and heard.read_text().count("\n") == 2)
+        until(lambda: received.exists() and received.read_text().count("\n") == 2)
         until(lambda: all(f"entry {n}" in notices(home, "script") for n in (2, 4)))
         assert "[[scripts]] entry 4 (no-such-lamp) could not be started" in monitor.stderr
         assert "failed with exit code 3." in notices(home, "script")
@@ -90,7 +90,7 @@ def test_a_script_hears_its_events_in_order_whatever_the_others_do(
         until(lambda: not notices(home, "script"))
     for event in wanted:
         del event["seen"]
-    assert list(map(json.loads, heard.read_text().splitlines())) == wanted
+    assert list(map(json.loads, received.read_text().splitlines())) == wanted
     assert "tk_secret" not in paths(home).log.read_text()
 
 
@@ -168,12 +168,12 @@ def test_a_refusal_is_on_the_desktop_once_and_only_until_a_monitor_runs(home, co
 
 
 def test_a_lamp_is_told_when_no_card_is_left_also_by_a_stop(home, tmp_path, configure, claude):
-    heard = tmp_path / "heard"
-    configure(f"[[scripts]]\non = ['delivered', 'withdrawn']\nrun = {python(APPEND, heard)}")
+    received = tmp_path / "heard"
+    configure(f"[[scripts]]\non = ['delivered', 'withdrawn']\nrun = {python(APPEND, received)}")
     with Running(home) as monitor:
         claude().ask_approval()
         monitor.wait_for("delivered")
-    events = list(map(json.loads, heard.read_text().splitlines()))
+    events = list(map(json.loads, received.read_text().splitlines()))
     assert [(event.get("reason"), event["cards"]) for event in events] == [
         (None, 1),
         ("stopped", 0),

@@ -15,7 +15,7 @@ from tests.support.programs import require
 from tests.support.running import COMMAND, Running, environment, suspended, yourturn
 from tests.support.tmux import Terminal
 from tests.support.waiting import until
-from yourturn.model import LONGEST_WHOLE
+from yourturn.model import MAX_WHOLE_LENGTH
 
 PICK, WATCH = [*COMMAND, "open", "--pick"], [*COMMAND, "status", "--watch"]
 PUSH = "make lint &&\n" + "make check && " * 20 + "git push --force"
@@ -309,7 +309,7 @@ def test_a_locked_screen_hides_every_word(home, show, agents, desktop, stack):
 @pytest.mark.parametrize("unit", ["x\n", "x", "> *[`"], ids=["lines", "word", "markdown"])
 def test_a_pathological_answer_freezes_nothing(show, claude, unit):
     (agent := claude()).prompt()
-    agent.finish(unit * (LONGEST_WHOLE // len(unit) + 9))
+    agent.finish(unit * (MAX_WHOLE_LENGTH // len(unit) + 9))
     dashboard = show(WATCH)
     dashboard.wait_for("It is cut after")
     dashboard.press("NPage")

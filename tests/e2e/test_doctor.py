@@ -8,13 +8,13 @@ import time
 import pytest
 
 from tests.support import screen as screens
+from tests.support.fake_agents import OpenCode, iso
 from tests.support.gemini import Gemini
-from tests.support.pretend import OpenCode, iso
 from tests.support.programs import require
 from tests.support.running import COMMAND, Running, environment, yourturn
 from tests.support.waiting import until
 from yourturn.model import Process, Session
-from yourturn.sources.codex_daemon.diagnosis import verdict
+from yourturn.sources.codex_daemon.diagnosis import diagnose
 from yourturn.structs import replace
 from yourturn.terms import State
 
@@ -74,8 +74,8 @@ def test_only_a_live_session_with_no_status_hides_its_approvals(home, claude):
         agent.prompt()
     app.register(None)
     assert unseen(home, "claude") == ["In 1 session, approvals will not alert."]
-    told = [yourturn(home, "explain", agent.id).stdout for agent in (terminal, app)]
-    assert ["approvals will not alert. Only" in page for page in told] == [False, True]
+    output = [yourturn(home, "explain", agent.id).stdout for agent in (terminal, app)]
+    assert ["approvals will not alert. Only" in page for page in output] == [False, True]
     app.finish()
     app.exit()
     assert unseen(home, "claude") == []
@@ -245,11 +245,11 @@ def test_tables_that_only_a_monitor_saw_written_are_one_problem(home):
     with OpenCode(home) as agent, Running(home) as monitor:
         agent.database.execute("CREATE TABLE chat (x)")
 
-        def is_told():
+        def is_reported():
             agent.database.execute("INSERT INTO chat VALUES (1)")
             return "tables that are not understood: chat" in monitor.stderr
 
-        until(is_told, monitor.report)
+        until(is_reported, monitor.report)
         report = until(lambda: problems(found := doctor(home), "opencode") and found)
     assert (len(problems(report, "opencode")), problems(report, "monitor")) == (1, [])
 
@@ -277,7 +277,7 @@ def test_a_session_with_no_known_process_is_not_sent_to_another_terminal(home):
 
 def test_codex_needs_no_daemon_where_its_title_serves():
     session = Session("codex", "one", "/shop", State.WORKING, 0, 0, process=Process(7))
-    visible, why = verdict(None, [session])
+    visible, why = diagnose(None, [session])
     assert (visible, "tmux" in why, "tui.terminal_title" in why) == (False, True, True)
-    served = verdict(None, [replace(session, is_title_read=True)])
+    served = diagnose(None, [replace(session, is_title_read=True)])
     assert served == (True, "Codex approvals are visible in its terminal's title.")

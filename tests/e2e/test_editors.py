@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tests.e2e.test_returning import seated
+from tests.e2e.test_returning import agent_in_pane
 from tests.support import screen as screens
-from tests.support.companion import STAND_IN
+from tests.support.companion import FAKE_EDITOR
 from tests.support.programs import require
 from tests.support.running import Running, environment, yourturn
 from tests.support.waiting import until
@@ -36,11 +36,11 @@ def test_the_window_is_raised_and_the_card_stays_if_another_agent_may_be_in_fron
     words += [title.format("blog"), ""]  # A window with no terminal.
     env = environment(home, **desktop.env, TERM_PROGRAM="vscode" if name == "code" else "")
     screen = stack.enter_context(screens.Screen(env))
-    command = [sys.executable, STAND_IN, name, *words]
+    command = [sys.executable, FAKE_EDITOR, name, *words]
     editor = stack.enter_context(subprocess.Popen(command, env=env, stdout=subprocess.PIPE))
     stack.callback(editor.kill)
     monitor = stack.enter_context(Running(home, **desktop.env))
-    agent = seated(claude(str(home / "shop/api")), int(editor.stdout.readline()))
+    agent = agent_in_pane(claude(str(home / "shop/api")), int(editor.stdout.readline()))
     agent.ask_approval()
     until(desktop.notifications)
 

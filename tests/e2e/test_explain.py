@@ -4,8 +4,8 @@ import json
 import re
 
 from tests.support.running import Running, yourturn
-from yourturn.leases.values import Happened, Reason
-from yourturn.wording import story
+from yourturn.leases.values import EventKind, Reason
+from yourturn.wording import explanation
 
 
 def test_it_tells_each_decision_with_its_reason_even_after_the_monitor_stopped(
@@ -27,9 +27,9 @@ def test_it_tells_each_decision_with_its_reason_even_after_the_monitor_stopped(
         said,
     )
     assert (str(agent.transcript) in said, "\x1b" in said) == (True, False)
-    (told,) = json.loads(yourturn(home, "explain", "--json").stdout)["sessions"]
-    assert [event["event"] for event in told["events"]] == ["pending", "cancelled"]
-    assert (told["session"], len(told["timeline"])) == (agent.id, 3)
+    (output,) = json.loads(yourturn(home, "explain", "--json").stdout)["sessions"]
+    assert [event["event"] for event in output["events"]] == ["pending", "cancelled"]
+    assert (output["session"], len(output["timeline"])) == (agent.id, 3)
 
     agent.exit()
     agent.transcript.unlink()
@@ -48,4 +48,7 @@ def test_with_nothing_to_tell_it_points_to_doctor(home):
 
 
 def test_every_event_and_reason_has_words():
-    assert (story._DECISIONS.keys(), story._REASONS.keys()) == (set(Happened), set(Reason))
+    assert (explanation._DECISIONS.keys(), explanation._REASONS.keys()) == (
+        set(EventKind),
+        set(Reason),
+    )

@@ -99,7 +99,7 @@ def test_a_bad_request_gets_nothing_and_blocks_nothing(home, agent, monitor, pla
     silent.connect(f"/proc/self/fd/{folder}/{place.name}")
     os.close(folder)
     hooks = [
-        *map(agent.run, ("", "{", "[]", "[" * 10**5, agent.input("x" * address.LONGEST_LINE))),
+        *map(agent.run, ("", "{", "[]", "[" * 10**5, agent.input("x" * address.MAX_LINE_BYTES))),
         agent.run(agent.input(agent_id="a1")),
         agent.run(agent.input(), "eval '{}' && true"),  # As in a command of the model's.
         agent.run(agent.input(), f"exec {{}} > {home}/output"),

@@ -15,10 +15,10 @@ from tests.support.programs import require
 from tests.support.running import Running, environment
 from tests.support.waiting import until
 from yourturn.island import card
-from yourturn.island.theme import THEMES, Ink
-from yourturn.sinks.desktop import island_obstacle
+from yourturn.island.theme import THEMES, ColorRole
+from yourturn.sinks.desktop import why_no_island
 
-BLUE = THEMES["dark"][Ink.FINISHED]
+BLUE = THEMES["dark"][ColorRole.FINISHED]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def monitor(home, desktop, screen, stack):
 
 
 @pytest.fixture
-def seated(home, screen, tmux, claude):
+def agent_in_pane(home, screen, tmux, claude):
     """An agent in a pane out of sight, and the terminal in front."""
     here, there = tmux.open(["cat"], home), tmux.open(["cat"], home)
     screen.xterm("tmux", "-S", tmux.socket, "attach", "-t", here.pane)
@@ -59,9 +59,9 @@ def child_of(monitor):
 
 
 def test_a_card_leaves_the_keyboard_alone_and_a_click_returns_to_the_pane(
-    home, desktop, screen, tmux, island, monitor, seated
+    home, desktop, screen, tmux, island, monitor, agent_in_pane
 ):
-    agent, here, there = seated
+    agent, here, there = agent_in_pane
     island.wait_for_pill()
     agent.ask_approval()
     screen.run("xdotool", "type", "--delay", 60, "typed while it came")
@@ -74,8 +74,8 @@ def test_a_card_leaves_the_keyboard_alone_and_a_click_returns_to_the_pane(
     assert (desktop.sent, len((home / "played").read_text().splitlines())) == ([], 1)
 
 
-def test_a_reply_removes_the_card_and_an_exit_the_pill(island, monitor, seated):
-    agent, _, _ = seated
+def test_a_reply_removes_the_card_and_an_exit_the_pill(island, monitor, agent_in_pane):
+    agent, _, _ = agent_in_pane
     agent.finish()
     island.wait_for_card()
     agent.prompt()
@@ -87,8 +87,8 @@ def test_a_reply_removes_the_card_and_an_exit_the_pill(island, monitor, seated):
     until(lambda: not process.is_running() or process.status() == "zombie", "the island end")
 
 
-def test_snooze_and_dismiss_reach_the_engine(island, monitor, seated):
-    agent, _, _ = seated
+def test_snooze_and_dismiss_reach_the_engine(island, monitor, agent_in_pane):
+    agent, _, _ = agent_in_pane
     for count, click in enumerate((island.click_snooze, island.click_dismiss), 1):
         agent.finish()
         click()
@@ -99,10 +99,10 @@ def test_snooze_and_dismiss_reach_the_engine(island, monitor, seated):
 
 
 def test_a_folded_turn_is_still_unread_and_its_count_is_cleared_from_the_list(
-    island, monitor, seated, configure
+    island, monitor, agent_in_pane, configure
 ):
     configure("[island]\npeek = 0.3", surface="auto")
-    agent, _, _ = seated
+    agent, _, _ = agent_in_pane
     agent.finish()
     monitor.wait_for("delivered")
     until(lambda: (w := island.window()) and w.height == 30 and BLUE in island.pixels(w), "unread")
@@ -116,26 +116,26 @@ def test_a_folded_turn_is_still_unread_and_its_count_is_cleared_from_the_list(
 
 
 def test_a_key_binding_opens_the_list_and_enter_returns_to_the_pane(
-    home, tmux, island, monitor, seated, configure
+    home, tmux, island, monitor, agent_in_pane, configure
 ):
-    agent, _, there = seated
+    agent, _, there = agent_in_pane
     agent.ask_approval()
     island.wait_for_card()
-    summon = [*running.COMMAND, "open", "--island"]
-    subprocess.run(summon, env=environment(home), check=True)
+    show_island = [*running.COMMAND, "open", "--island"]
+    subprocess.run(show_island, env=environment(home), check=True)
     island.wait_for_list()
     island.xdotool("key", "Return")
     until(lambda: tmux.run("list-clients", "-F", "#{pane_id}").strip() == there.pane)
     configure(surface="notifications")
     island.wait_until_gone()
-    refused = subprocess.run(summon, env=environment(home), capture_output=True, text=True)
+    refused = subprocess.run(show_island, env=environment(home), capture_output=True, text=True)
     assert (refused.returncode, "shows no island" in refused.stderr) == (1, True)
 
 
 def test_a_page_has_the_whole_need_hides_it_with_the_preview_and_goes_with_it(
-    home, island, monitor, seated, configure
+    home, island, monitor, agent_in_pane, configure
 ):
-    agent, _, _ = seated
+    agent, _, _ = agent_in_pane
     answer = "Summary.\n\n" + "- One more thing.\n" * 300 + "\nDo not merge \udce9 yet."
     agent.finish(answer)
     island.open_page()
@@ -149,8 +149,8 @@ def test_a_page_has_the_whole_need_hides_it_with_the_preview_and_goes_with_it(
     assert not any(path.read_bytes().count(b"One more thing") > 100 for path in files)
 
 
-def test_a_pathological_megabyte_holds_up_no_other_card(claude, island, monitor, seated):
-    seated[0].finish("*a **[b |" * 2**17)
+def test_a_pathological_megabyte_holds_up_no_other_card(claude, island, monitor, agent_in_pane):
+    agent_in_pane[0].finish("*a **[b |" * 2**17)
     window = island.open_page()
     claude("other").ask_approval()
     monitor.wait_for("delivered", need="approval")
@@ -158,8 +158,8 @@ def test_a_pathological_megabyte_holds_up_no_other_card(claude, island, monitor,
     assert "island stopped" not in monitor.stderr
 
 
-def test_a_turn_is_marked_unread_from_the_keyboard(home, island, monitor, seated):
-    seated[0].finish()
+def test_a_turn_is_marked_unread_from_the_keyboard(home, island, monitor, agent_in_pane):
+    agent_in_pane[0].finish()
     island.click_dismiss()
     island.wait_until_gone()
     running.yourturn(home, "open", "--island")
@@ -170,9 +170,9 @@ def test_a_turn_is_marked_unread_from_the_keyboard(home, island, monitor, seated
 
 @pytest.mark.parametrize("way", ["key, then answer", "command, then leave"])
 def test_after_a_return_the_next_card_waits_until_that_dialog_is_over(
-    way, home, desktop, tmux, claude, island, monitor, seated
+    way, home, desktop, tmux, claude, island, monitor, agent_in_pane
 ):
-    agent, here, there = seated
+    agent, here, there = agent_in_pane
     (other := claude("other")).prompt()
     other.ask_approval()
     agent.ask_approval()
@@ -215,9 +215,9 @@ def test_trouble_has_a_sign_that_opens_doctors_report_and_goes_with_its_cause(
 
 
 def test_killing_the_island_loses_no_alert_and_repeats_no_sound(
-    home, desktop, island, monitor, seated
+    home, desktop, island, monitor, agent_in_pane
 ):
-    agent, _, _ = seated
+    agent, _, _ = agent_in_pane
     agent.ask_approval()
     island.wait_for_card()
     child_of(monitor).kill()
@@ -229,16 +229,18 @@ def test_killing_the_island_loses_no_alert_and_repeats_no_sound(
     assert len((home / "played").read_text().splitlines()) == 1
 
 
-def test_a_frozen_island_is_given_up_on(desktop, island, monitor, seated):
+def test_a_frozen_island_is_given_up_on(desktop, island, monitor, agent_in_pane):
     island.wait_for_pill()
     os.kill(child_of(monitor).pid, signal.SIGSTOP)
-    seated[0].finish()
+    agent_in_pane[0].finish()
     until(lambda: desktop.sent)
     assert "does not answer" in monitor.stderr
 
 
-def test_a_card_that_is_answered_goes_though_the_island_is_frozen(desktop, island, monitor, seated):
-    agent, _, _ = seated
+def test_a_card_that_is_answered_goes_though_the_island_is_frozen(
+    desktop, island, monitor, agent_in_pane
+):
+    agent, _, _ = agent_in_pane
     agent.finish()
     island.wait_for_card()
     (process := child_of(monitor)).suspend()
@@ -258,8 +260,8 @@ def test_if_qt_aborts_it_says_why_and_uses_notifications(home, desktop, claude, 
         assert "could not connect to display" in monitor.stderr
 
 
-def test_changing_the_surface_moves_the_card(desktop, island, monitor, seated, configure):
-    seated[0].finish()
+def test_changing_the_surface_moves_the_card(desktop, island, monitor, agent_in_pane, configure):
+    agent_in_pane[0].finish()
     island.wait_for_card()
     configure(surface="notifications")
     until(desktop.notifications)
@@ -346,7 +348,7 @@ def test_the_menus_requests_change_the_settings_mute_and_quit(home, claude, conf
 
 
 @pytest.mark.parametrize(
-    ("surface", "platform", "environ", "obstacle"),
+    ("surface", "platform", "environ", "reason"),
     [
         ("auto", "linux", {"DISPLAY": ":0"}, None),
         ("auto", "linux", {"DISPLAY": ":0", "WAYLAND_DISPLAY": "w"}, ""),
@@ -356,5 +358,5 @@ def test_the_menus_requests_change_the_settings_mute_and_quit(home, claude, conf
         ("notifications", "win32", {}, ""),
     ],
 )
-def test_where_the_island_is_used(surface, platform, environ, obstacle):
-    assert island_obstacle(surface, platform, environ) == obstacle
+def test_where_the_island_is_used(surface, platform, environ, reason):
+    assert why_no_island(surface, platform, environ) == reason

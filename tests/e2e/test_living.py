@@ -16,7 +16,7 @@ import pytest
 
 from tests.support.running import (
     COMMAND,
-    PATIENCE,
+    TIMEOUT,
     Running,
     environment,
     paths,
@@ -57,7 +57,7 @@ class Follower:
             self._lines.put(line)
 
     def line(self):
-        return self._lines.get(timeout=PATIENCE)
+        return self._lines.get(timeout=TIMEOUT)
 
 
 def history(home, *flags):
@@ -135,7 +135,7 @@ def test_followers_print_what_run_prints_and_a_stalled_one_delays_nothing(
     assert [stalled.line() for _ in printed] == printed
     assert "early: it asked for approval; you replied" in in_words.line()
     monitor.kill()
-    assert prompt.process.wait(PATIENCE) == 0
+    assert prompt.process.wait(TIMEOUT) == 0
     assert "has stopped" in prompt.process.stderr.read()
 
 
@@ -220,8 +220,8 @@ def test_a_full_journal_says_what_was_cut(home, monitor, claude):
         database.execute("DELETE FROM journal")
         rows = [(last[0] + 8 + n, last[1]) for n in range(ledger.JOURNAL_LENGTH)]
         database.executemany("INSERT INTO journal VALUES (?, ?)", rows)
-    missed, entries = follower.news()
-    assert (missed, len(entries), follower.news()) == (7, ledger.JOURNAL_LENGTH, (0, []))
+    missed, entries = follower.read_new()
+    assert (missed, len(entries), follower.read_new()) == (7, ledger.JOURNAL_LENGTH, (0, []))
     result = yourturn(home, "history", "--json")
     assert [need["need"] for need in json.loads(result.stdout)["needs"]] == ["approval"]
     assert "only the last 2,000 events" in result.stderr
@@ -247,5 +247,5 @@ def test_explain_tells_of_every_session_that_waits_in_a_project(home, claude, co
     for agent in (agents := [claude(), codex()]):
         agent.prompt()
         agent.finish()
-    told = json.loads(yourturn(home, "explain", "shop", "--json").stdout)["sessions"]
-    assert {each["session"] for each in told} == {agent.id for agent in agents}
+    output = json.loads(yourturn(home, "explain", "shop", "--json").stdout)["sessions"]
+    assert {each["session"] for each in output} == {agent.id for agent in agents}

@@ -126,7 +126,7 @@ def test_a_desk_comes_before_a_login_over_ssh(monitor, caller, moves):
 
 @pytest.mark.programs
 def test_the_end_of_the_display_does_not_end_whoever_is_asking_it(home, tmp_path):
-    code = "from yourturn.system.desk import x11\nprint(x11.saver().is_on, flush=True)\n"
+    code = "from yourturn.system.desktop_state import x11\nprint(x11.saver().is_on, flush=True)\n"
     code += "while x11.saver(): pass"
     for number in range(3):
         with Desktop(tmp_path / str(number)) as desktop:

@@ -14,7 +14,7 @@ from tests.support.running import COMMAND, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.cli.parser import parser
 from yourturn.island import protocol
-from yourturn.island.panel import ARMING
+from yourturn.island.panel import ARMING_DELAY
 from yourturn.offers import Allow
 
 pytestmark = pytest.mark.programs
@@ -77,12 +77,12 @@ def test_no_command_and_no_file_gives_a_verdict(request, home, desktop):
         assert name != "hook" or printed == b""
 
     for kind in ("AnswerClicked", "Answer", "Allow", "Acknowledge"):
-        letter = paths(home).inbox / f"{kind}.json"
-        letter.with_suffix(".new").write_text(
+        command_file = paths(home).inbox / f"{kind}.json"
+        command_file.with_suffix(".new").write_text(
             json.dumps(forged | {"kind": kind, "sent": time.time()})
         )
-        letter.with_suffix(".new").rename(letter)
-        until(letter.with_suffix(".refused").exists, f"{kind} refused")
+        command_file.with_suffix(".new").rename(command_file)
+        until(command_file.with_suffix(".refused").exists, f"{kind} refused")
     files = [path for path in state.rglob("*") if path.is_file()]
     assert {paths(home).snapshot, paths(home).ledger, paths(home).log} < {*files}
     folders = [state, paths(home).reports, paths(home).statuslines, paths(home).editors]
@@ -100,7 +100,7 @@ def test_no_command_and_no_file_gives_a_verdict(request, home, desktop):
     island.wait_for_list()
     island.xdotool("key", "space")
     allow = island.wait_for_allow()
-    time.sleep(2 * ARMING)
+    time.sleep(2 * ARMING_DELAY)
     island.click(*allow)
     assert hook.decision() == ALLOW["decision"]
 

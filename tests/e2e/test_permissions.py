@@ -17,8 +17,8 @@ from yourturn.jump.terminals import Place
 from yourturn.jump.terminals.macos import ITERM
 from yourturn.monitor.permissions import Permissions, report
 from yourturn.settings import Alerts, Host, Settings
-from yourturn.sources.hosts import troubles
-from yourturn.system.programs import Ending
+from yourturn.sources.hosts import link_errors
+from yourturn.system.programs import Completed
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it plays macOS")
 FOCUS = "Library/DoNotDisturb/DB/Assertions.json"
@@ -30,8 +30,10 @@ def doctor(home, monkeypatch):
     pane = Place(ITERM.name, Precision.PANE, (), focused=True, no_other_tab=True, app=ITERM.id)
     monkeypatch.setattr(desktop, "sys", mock.Mock(wraps=sys, platform="darwin", executable="py"))
     monkeypatch.setattr(desktop, "route", lambda *_: Route((pane,)))
-    monkeypatch.setattr(desktop.System, "seat", lambda *_: SimpleNamespace(tty="/dev/ttys001"))
-    monkeypatch.setattr(desktop.desk, "prepare", mock.AsyncMock(return_value=True))
+    monkeypatch.setattr(
+        desktop.System, "process_info", lambda *_: SimpleNamespace(tty="/dev/ttys001")
+    )
+    monkeypatch.setattr(desktop.desktop_state, "prepare", mock.AsyncMock(return_value=True))
     settings = Settings(alerts=Alerts(surface="notifications"))
     return lambda: " ".join(
         f"{each.message} {each.cure}"
@@ -58,9 +60,9 @@ def test_focus_is_what_the_monitor_can_read(home, doctor):
 def test_what_is_in_view_is_said_to_be_held_only_with_the_monitors_consent(
     home, doctor, monkeypatch, code, words
 ):
-    def answer(own, letter):
-        with mock.patch.object(automation.System, "run", return_value=Ending(0, f"{code}\n")):
-            report(own.permissions, letter.app)
+    def answer(own, command):
+        with mock.patch.object(automation.System, "run", return_value=Completed(0, f"{code}\n")):
+            report(own.permissions, command.app)
 
     paths(home).state.mkdir(parents=True, exist_ok=True)
     monkeypatch.setattr(automation, "_consents", {})
@@ -80,9 +82,9 @@ def test_an_earlier_answer_is_never_taken_for_this_one(home, monkeypatch):
 
 
 def test_a_host_that_only_the_monitor_cannot_reach_is_a_problem(monkeypatch):
-    monkeypatch.setattr(troubles, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(link_errors, "sys", SimpleNamespace(platform="darwin"))
     host, said = Host("nas", ssh="nas"), "ssh: connect to host nas port 22: No route to host"
-    notice = troubles.ended(host, 255, said, greeted=False, banner="").notice(host)
+    notice = link_errors.ended(host, 255, said, greeted=False, banner="").notice(host)
     (finding,) = permissions.unreached([notice], [Finding("hosts", Level.OK, "nas answers.")])
     assert (finding.level, "Local Network" in finding.cure) == (Level.PROBLEM, True)
     assert not list(

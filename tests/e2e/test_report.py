@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.pretend import end, stand_in
+from tests.support.fake_agents import end, fake_process
 from tests.support.running import Running, yourturn
 from tests.support.waiting import until
 
@@ -52,7 +52,7 @@ def test_with_no_monitor_it_is_listed_and_later_baselined(home, report):
 
 
 def test_the_card_goes_when_the_named_process_does(monitor, report):
-    process = stand_in()
+    process = fake_process()
     try:
         report("approval", "--pid", process.pid)
         monitor.wait_for("delivered")

@@ -40,7 +40,7 @@ def go(home, desktop):
     return go
 
 
-def seated(agent, pid):
+def agent_in_pane(agent, pid):
     agent.adopt(pid)
     agent.prompt()
     return agent
@@ -85,7 +85,7 @@ def test_a_click_lands_on_the_right_pane_of_another_session(
     tmux.run("new-window", "-t", tmux.run("display", "-pt", pane, "#{session_id}:").strip(), "cat")
     window = attach(screen, tmux, here)
     screen.xterm("cat")
-    seated(claude(), pid).ask_approval()
+    agent_in_pane(claude(), pid).ask_approval()
     (card,) = until(lambda: [n for n in desktop.notifications() if "default" in n.actions])
     assert card.actions == {"default": "Go to pane", "snooze": "Snooze"}
     screen.click_notification()
@@ -100,7 +100,10 @@ def test_a_neighbours_alert_is_not_held_and_leaving_a_blocked_pane_delivers_it(
     terminal = tmux.open(["cat"], home)
     other, pid = split(tmux, terminal.pane)
     attach(screen, tmux, terminal)
-    in_view, neighbour = seated(claude("here"), terminal.pid), seated(claude("beside"), pid)
+    in_view, neighbour = (
+        agent_in_pane(claude("here"), terminal.pid),
+        agent_in_pane(claude("beside"), pid),
+    )
     screen.touch()
     in_view.ask_approval()
     assert monitor.wait_for("held", session=in_view.id)["reason"] == "in_view"
@@ -115,7 +118,7 @@ def test_a_neighbours_alert_is_not_held_and_leaving_a_blocked_pane_delivers_it(
 
 def test_a_turn_that_ends_in_view_is_only_listed(home, desktop, screen, monitor, claude, configure):
     process, _ = screen.xterm("cat", "-")
-    agent = seated(claude(), child(process))
+    agent = agent_in_pane(claude(), child(process))
     screen.touch()
     agent.finish()
     assert monitor.wait_for("cancelled")["reason"] == "seen"
@@ -133,13 +136,13 @@ def test_with_the_screen_saver_on_nothing_is_in_view(screen, monitor, claude):
     require(xset="x11-xserver-utils")
     process, _ = screen.xterm("cat", "-")
     screen.run("xset", "s", "activate")
-    seated(claude(), child(process)).finish()
+    agent_in_pane(claude(), child(process)).finish()
     monitor.wait_for("delivered")
 
 
 def test_one_key_walks_the_queue_most_urgent_first(home, screen, claude, go):
     terminals = [screen.xterm("cat", "-") for _ in range(3)]
-    agents = [seated(claude(), child(process)) for process, _ in terminals[:2]]
+    agents = [agent_in_pane(claude(), child(process)) for process, _ in terminals[:2]]
     agents[0].finish()
     agents[1].ask_approval()
     assert go("--dry-run")["label"] == "Show window"
@@ -153,7 +156,7 @@ def test_one_key_walks_the_queue_most_urgent_first(home, screen, claude, go):
 def test_opening_acknowledges_but_failing_to_does_not(home, screen, monitor, claude, go):
     process, _ = screen.xterm("cat", "-")
     screen.xterm("cat")
-    lost, found = claude("lost"), seated(claude("found"), child(process))
+    lost, found = claude("lost"), agent_in_pane(claude("found"), child(process))
     lost.ask_approval()
     found.finish()
     listed(home, found)
@@ -168,7 +171,7 @@ def test_opening_acknowledges_but_failing_to_does_not(home, screen, monitor, cla
 def test_with_no_client_a_new_terminal_attaches(home, screen, tmux, claude, go, configure):
     configure("[open]\nterminal = 'xterm'")
     pane, pid = split(tmux, tmux.open(["cat"], home).pane)
-    seated(claude(), pid).finish()
+    agent_in_pane(claude(), pid).finish()
     result = go()
     assert (result["label"], result["reached"]) == ("Attach in new terminal", "pane")
     assert (shown_pane(tmux), len(screen.windows())) == (pane, 1)
@@ -185,7 +188,7 @@ def test_a_dead_pane_that_had_its_tty_is_passed_over(home, tmux, claude, go):
         return live if facts(live)[1] == facts(dead)[1] else None
 
     terminal = until(reuse)
-    seated(claude(), terminal.pid).finish()
+    agent_in_pane(claude(), terminal.pid).finish()
     assert go("--dry-run")["command"].endswith(f"-t {terminal.pane}")
 
 
@@ -193,7 +196,7 @@ def test_a_suspended_client_shows_no_pane(home, screen, tmux, claude, go):
     terminal = tmux.open(["cat"], home)
     screen.xterm("bash", "-ic", 'tmux -S "$0" attach; cat', tmux.socket)
     until(lambda: shown_pane(tmux))
-    seated(claude(), terminal.pid).finish()
+    agent_in_pane(claude(), terminal.pid).finish()
     tmux.run("suspend-client")
     assert go("--dry-run", TERMINAL="xterm")["label"] == "Attach in new terminal"
 
@@ -202,7 +205,7 @@ def test_a_client_in_control_mode_keeps_the_card(home, screen, tmux, claude, go)
     terminal = tmux.open(["cat"], home)
     screen.xterm("tmux", "-S", tmux.socket, "-CC", "attach")
     until(lambda: shown_pane(tmux))
-    seated(claude(), terminal.pid).finish()
+    agent_in_pane(claude(), terminal.pid).finish()
     result = go()
     assert (result["label"], "tmux -CC" in result["message"]) == ("Try likely pane", True)
 
@@ -224,7 +227,7 @@ def test_kittys_exact_pane_in_another_tab(home, screen, claude, go, stack):
     kitty("launch", "cat")
     kitty("launch", "--type=tab", "cat")
     screen.xterm("cat")
-    seated(claude(), panes()[wanted][1]["pid"]).finish()
+    agent_in_pane(claude(), panes()[wanted][1]["pid"]).finish()
     result = go()
     assert (result["label"], result["message"]) == ("Go to pane", "Reached its pane in kitty.")
     assert all(level["is_focused"] for level in panes()[wanted])
@@ -260,7 +263,7 @@ def test_a_window_on_sway(home, claude, stack):
     for _ in range(2):
         terminals.append(sway.start("foot", "cat"))
         until(lambda: focused() == terminals[-1].pid, "foot")
-    seated(claude(), child(terminals[0])).finish()
+    agent_in_pane(claude(), child(terminals[0])).finish()
     result = yourturn(home, "open", SWAYSOCK=env["SWAYSOCK"])
     assert result.stdout.endswith("Reached its window in foot.\n")
     assert focused() == terminals[0].pid

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.pretend import iso
+from tests.support.fake_agents import iso
 from tests.support.running import Running, paths
 from tests.support.tapes import TAPES, Actor, faults, load
 

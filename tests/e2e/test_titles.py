@@ -39,12 +39,12 @@ def start(request, home, desktop, stack):
     return start
 
 
-def entitle(pid, title):
+def set_title(pid, title):
     Path(pids.tty(pid)).write_text(f"\x1b]0;{title}\a", encoding="utf-8")
 
 
 def test_doctor_and_explain_say_so_only_while_no_title_can_be_read(home, desktop, start):
-    def told():
+    def output():
         said = (yourturn(home, *command, **desktop.env).stdout for command in commands)
         return ["gives no title that can be read" in each for each in said]
 
@@ -52,9 +52,9 @@ def test_doctor_and_explain_say_so_only_while_no_title_can_be_read(home, desktop
     commands = ("doctor", "--json"), ("explain", gemini.id)
     pid = start(gemini.project)
     gemini.prompt()
-    assert told() == [True, True]
-    entitle(pid, WORKING)
-    until(lambda: told() == [False, False])
+    assert output() == [True, True]
+    set_title(pid, WORKING)
+    until(lambda: output() == [False, False])
 
 
 def test_a_dialog_in_the_title_alerts_leads_back_and_goes_with_its_answer_or_a_kill(
@@ -63,18 +63,18 @@ def test_a_dialog_in_the_title_alerts_leads_back_and_goes_with_its_answer_or_a_k
     monitor = stack.enter_context(Running(home, **desktop.env))
     gemini = Gemini(home, time.time)
     pid, _ = start(gemini.project), start(home / "elsewhere")
-    entitle(pid, WORKING)
+    set_title(pid, WORKING)
     gemini.prompt()
     gemini.call("rm -r build")
-    entitle(pid, ASKING)
+    set_title(pid, ASKING)
     monitor.wait_for("delivered", need="approval")
     until(lambda: any("rm -r build" in each.body for each in desktop.notifications()))
     plan = json.loads(yourturn(home, "open", "--dry-run", "--json", **desktop.env).stdout)
     assert plan["precision"] in ("pane", "window")
 
-    entitle(pid, WORKING)
+    set_title(pid, WORKING)
     monitor.wait_for("withdrawn", reason="answered")
-    entitle(pid, ASKING)
+    set_title(pid, ASKING)
     until(lambda: len(monitor.named("delivered") + monitor.named("folded")) == 2)
     os.kill(pid, signal.SIGKILL)
     monitor.wait_for("withdrawn", reason="closed")

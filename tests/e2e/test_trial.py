@@ -12,14 +12,15 @@ from tests.support import screen as screens
 from tests.support.programs import require
 from tests.support.running import Running, environment, paths
 from tests.support.waiting import until
-from yourturn.doctor.verdicts import STEPS
+from yourturn.doctor.trial_steps import STEPS
 
 ALL_CONFIRMED = dict.fromkeys(STEPS, "confirmed")
 
 
 def hurried(person=30):
     """The command, for a person who reads at once."""
-    shorten = f"from yourturn.doctor import trial; trial.READING, trial.PERSON = 0, {person}"
+    shorten = "from yourturn.doctor import trial; trial.READING_SECONDS = 0"
+    shorten += f"; trial.CLICK_TIMEOUT = {person}"
     return [sys.executable, "-c", f"{shorten}; from yourturn.cli import main; exit(main())"]
 
 

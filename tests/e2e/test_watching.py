@@ -15,7 +15,7 @@ from tests.e2e.checks import alerts
 from tests.support import running
 from tests.support.running import Running, yourturn
 from tests.support.waiting import until
-from yourturn.sources.tracker import POLL
+from yourturn.sources.tracker import POLL_INTERVAL
 
 
 def test_overrides_and_added_folders_are_watched_though_they_appear_later(
@@ -136,7 +136,7 @@ def portable_watcher(monkeypatch):
     swap = (
         "from yourturn.scan.events import portable; from yourturn.sources import tracker;"
         "tracker.system_watcher = lambda hint, notices: portable.WatchdogWatcher(hint);"
-        "tracker.LINGER = 0.5;"
+        "tracker.POLL_GRACE = 0.5;"
         "from yourturn.cli import main; main()"
     )
     monkeypatch.setattr(running, "COMMAND", [sys.executable, "-c", swap])
@@ -166,10 +166,10 @@ def times_woken(monitor):
     return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in statuses)
 
 
-def await_rest(monitor):
+def wait_until_idle(monitor):
     def sleeps_through_three_polls():
         before = times_woken(monitor)
-        time.sleep(3 * POLL)
+        time.sleep(3 * POLL_INTERVAL)
         return times_woken(monitor) == before
 
     until(sleeps_through_three_polls)
@@ -180,9 +180,9 @@ def test_that_watcher_rests_and_still_hears_new_folders_settings_and_commands(
     home, claude, codex, configure
 ):
     with Running(home) as monitor:
-        await_rest(monitor)
+        wait_until_idle(monitor)
         configure("[folders]\ncodex = ['~/a/b/added']")
-        await_rest(monitor)
+        wait_until_idle(monitor)
         for _ in range(2):
             agent = claude()
             assert alerts(monitor, agent)
@@ -190,7 +190,7 @@ def test_that_watcher_rests_and_still_hears_new_folders_settings_and_commands(
             shutil.rmtree(
                 home / ".claude",
             )
-            await_rest(monitor)
+            wait_until_idle(monitor)
         assert alerts(monitor, codex(root="a/b/added"))
         assert yourturn(home, "stop").returncode == 0
 
@@ -202,7 +202,7 @@ def test_that_watcher_hears_a_project_folder_that_is_linked_from_elsewhere(home,
         agent.transcript.parent.parent.mkdir(parents=True, exist_ok=True)
         agent.transcript.parent.symlink_to(home / "elsewhere")
     with Running(home) as monitor:
-        await_rest(monitor)
+        wait_until_idle(monitor)
         assert alerts(monitor, claude("blog", registry=False))
 
 

@@ -6,7 +6,7 @@ import shutil
 import psutil
 import pytest
 
-from tests.e2e.test_returning import attach, seated, shown_pane, split
+from tests.e2e.test_returning import agent_in_pane, attach, shown_pane, split
 from tests.support import screen as screens
 from tests.support.programs import require
 from tests.support.running import Running, environment, yourturn
@@ -45,7 +45,7 @@ def test_wrappers_are_passed_through_for_the_hold_the_title_and_the_return(
     )
     other, _ = split(tmux, terminal.pane)
     window = attach(screen, tmux, terminal)
-    agent = seated(claude(), pid := innermost(terminal))
+    agent = agent_in_pane(claude(), pid := innermost(terminal))
     until(lambda: TerminalTitles()({pid}) == {pid: "Cart total"})
 
     screen.touch()
@@ -67,7 +67,7 @@ def test_in_vim_it_is_never_held_and_gets_the_pane_around_it_with_the_reason(
     terminal = tmux.open(["vim", "--clean", "-c", "terminal ++curwin cat"], home)
     other, _ = split(tmux, terminal.pane)
     attach(screen, tmux, terminal)
-    agent = seated(claude(), pid := innermost(terminal))
+    agent = agent_in_pane(claude(), pid := innermost(terminal))
     assert TerminalTitles()({pid}) == {pid: ""}
 
     screen.touch()

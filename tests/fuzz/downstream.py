@@ -15,7 +15,7 @@ from yourturn.island import protocol
 from yourturn.leases.engine import step
 from yourturn.leases.rules import Presence
 from yourturn.leases.values import Inputs, Memory, Snooze, key_of
-from yourturn.model import Look
+from yourturn.model import Observation
 from yourturn.notices import Notices
 from yourturn.settings import Alerts, Settings
 from yourturn.sinks import Wanted
@@ -37,8 +37,8 @@ def survive(sessions):
     by_ref = {session.ref: session for session in placed}
     leases = tuple(key_of(each, each.need).id for each in placed if each.need)
     # A snooze brings up even what is history.
-    look = Look(_NOW, by_ref, by_ref.keys(), by_ref.keys())
-    outcome = step(Memory(), Inputs(_SETTINGS.policy, [Snooze(leases, 0)]), look)
+    observation = Observation(_NOW, by_ref, by_ref.keys(), by_ref.keys())
+    outcome = step(Memory(), Inputs(_SETTINGS.policy, [Snooze(leases, 0)]), observation)
     listed = snapshot_of(placed, _NOW, outcome.memory, _SETTINGS)
     assert {origin_of(view).ref for view in listed.sessions} == by_ref.keys()
 
@@ -67,8 +67,8 @@ def _words(sessions, cards, listed):
 
 @mock.patch("yourturn.state.ledger.RESERVE", 0)  # Or each example would write megabytes.
 def _remember(path, outcome):
-    troubles = []
-    ledger = Ledger(path, Notices(troubles.append))
+    errors = []
+    ledger = Ledger(path, Notices(errors.append))
     ledger.save(outcome)
     ledger.close()
-    assert (troubles, stored(read_memory(path))) == ([], stored(outcome.memory))
+    assert (errors, stored(read_memory(path))) == ([], stored(outcome.memory))

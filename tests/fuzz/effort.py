@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from hypothesis import Phase, settings
 
 _FACTOR = int(os.environ.get("YOURTURN_FUZZ", "0"))
-_PATIENCE = 2.0  # Seconds of this thread's own work, which a busy machine does not lengthen.
+_CPU_LIMIT = 2.0  # Seconds of this thread's own work, which a busy machine does not lengthen.
 
 
 def examples(count):
@@ -23,4 +23,4 @@ def examples(count):
 def quickly():
     began = time.thread_time()
     yield
-    assert time.thread_time() - began < _PATIENCE
+    assert time.thread_time() - began < _CPU_LIMIT

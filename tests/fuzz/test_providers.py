@@ -99,9 +99,9 @@ def test_damaged_and_disordered_records(name, data):
         for record in records:
             with contextlib.suppress(NotUnderstoodError):
                 digest = provider.fold(digest, record)
-            if judged := provider.judge(Evidence(session, digest)):
-                assert bool(judged.need) == (judged.state == "waiting")
-                seen[judged.state, judged.need and judged.need.kind] = judged
+            if finalized := provider.finalize(Evidence(session, digest)):
+                assert bool(finalized.need) == (finalized.state == "waiting")
+                seen[finalized.state, finalized.need and finalized.need.kind] = finalized
         survive(seen.values())
 
 
@@ -130,7 +130,7 @@ def test_damage_to_any_of_its_files(tmp_path_factory, name, data):
                     world.hint(path)
             seen |= {(s.id, s.state): s for s in world.tracker.sessions.values()}
         # Damage that costs a whole session is rightly told. Nothing else may go wrong.
-        assert [each for each in world.told if "is in use, but" not in each] == []
+        assert [each for each in world.messages if "is in use, but" not in each] == []
     survive(seen.values())
 
 

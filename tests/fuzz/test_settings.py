@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tests.fuzz.damage import garbled, texts
 from tests.fuzz.effort import examples, quickly
 from yourturn import settings
-from yourturn.errors import Refusal
-from yourturn.settings.salvage import salvage
+from yourturn.errors import UserError
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.text import visible
 
 SOUND = b"""[alerts]
@@ -22,7 +22,7 @@ name = "box"
 command = "docker exec -i 'my box'"
 """
 _KEYS = {
-    f"[[{name}]]" if name in settings.MOST_ENTRIES else f"[{name}]": list(keys)
+    f"[[{name}]]" if name in settings.MAX_ENTRIES else f"[{name}]": list(keys)
     for name, keys in settings.TABLES.items()
 }
 _NEARLY_RIGHT = [
@@ -57,10 +57,10 @@ def test_a_file_is_taken_or_refused(tmp_path_factory, content):
     with quickly():
         try:
             alerts, message = settings.load(path).alerts, ""
-        except Refusal as refusal:
+        except UserError as refusal:
             alerts, message = None, str(refusal).replace("\n", " ")
-    salvaged, mistakes, _ = salvage(path)
-    assert (bool(mistakes), salvaged.alerts.delay < salvaged.alerts.fresh_for) == (not alerts, True)
+    result, mistakes, _ = load_with_fallback(path)
+    assert (bool(mistakes), result.alerts.delay < result.alerts.fresh_for) == (not alerts, True)
     if alerts:
         assert 0 <= alerts.delay < alerts.fresh_for
         assert alerts.surface in ("auto", "notifications", "island")

@@ -21,14 +21,14 @@ class Turn(NamedTuple):
     """Every record since the last prompt, so that none can be lost or doubled unseen."""
 
     serials: tuple[int, ...] = ()
-    anchored: bool = False
+    has_turn_start: bool = False
     active_at: float = 0.0
 
 
 def fold(old, record):
     if record["prompt"]:
         return Turn((record["serial"],), True, record["serial"])
-    return Turn((*old.serials, record["serial"]), old.anchored, record["serial"])
+    return Turn((*old.serials, record["serial"]), old.has_turn_start, record["serial"])
 
 
 def by_definition(content):
@@ -53,7 +53,7 @@ _change = st.tuples(
 @pytest.fixture(autouse=True)
 def _windows_that_small_files_cross(monkeypatch):
     monkeypatch.setattr(readers, "_WINDOWS", (32, 128, 512, 2**12, 2**20))
-    monkeypatch.setattr(lines, "_BLOCK", 100)
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", 100)
 
 
 @examples(100)

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.hosts import machines
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.programs import require
 from tests.support.running import Running, yourturn
 from tests.support.waiting import until

@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from tests.hosts.test_logins import Near
+from tests.hosts.test_logins import LocalSystem
 from tests.support import companion
 from tests.support import screen as screens
 from tests.support.programs import require
 from tests.support.running import environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.jump import logins
-from yourturn.jump.system import Seat
+from yourturn.jump.system import ProcessInfo
 from yourturn.model import Login
 from yourturn.terms import Transport
 
@@ -41,9 +41,9 @@ def test_the_window_must_be_of_that_host_and_have_that_shell(
 ):
     monkeypatch.setenv("HOME", str(home))
     companion.describe(40, remote=remote, shells=[70])
-    system = Near(Seat(40))
+    system = LocalSystem(ProcessInfo(40))
     match = logins.find(Login("a", Transport.EDITOR, 0, mark=mark), "build", system)
-    assert match == (logins.Match(Seat(40, remote_shell=70)) if is_found else None)
+    assert match == (logins.Match(ProcessInfo(40, remote_shell=70)) if is_found else None)
     assert system.ran == [("ssh", "-G", "--", "build")]
 
 
@@ -53,14 +53,14 @@ def test_it_is_held_in_view_and_a_click_asks_for_its_terminal(
     require(**screens.PROGRAMS)
     screen = stack.enter_context(screens.Screen(environment(home, **desktop.env)))
     (folder := build.home / ".vscode-server").mkdir()
-    command = [sys.executable, shutil.copy(companion.STAND_IN, folder), "node", "", build.home]
+    command = [sys.executable, shutil.copy(companion.FAKE_EDITOR, folder), "node", "", build.home]
     env = environment(build.home, QT_QPA_PLATFORM="offscreen")
     options = {"env": env, "stdout": subprocess.PIPE, "start_new_session": True}
     server = stack.enter_context(subprocess.Popen(command, **options))
     stack.callback(server.kill)
     shell = int(server.stdout.readline())
     app, window = screen.open(
-        sys.executable, companion.STAND_IN, "code", TITLE, "", start_new_session=True
+        sys.executable, companion.FAKE_EDITOR, "code", TITLE, "", start_new_session=True
     )
 
     def describe(active):

@@ -11,7 +11,7 @@ import pytest
 from tests.support.running import COMMAND, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.settings import Host
-from yourturn.sources.hosts import link, troubles, wire
+from yourturn.sources.hosts import link, link_errors, wire
 from yourturn.system import clock
 from yourturn.terms import Instant
 
@@ -25,7 +25,7 @@ def follow(home, *command):
     path.write_text(f'[alerts]\ndelay = 0.2\nsurface = "notifications"\n{host}')
 
 
-def test_it_lists_answers_beats_and_ends_with_its_input(home, working, start):
+def test_it_lists_answers_sends_heartbeats_and_ends_with_its_input(home, working, start):
     agent = working(home)
     start(agent)  # A monitor of the host's own is no obstacle.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -107,18 +107,18 @@ def test_a_bad_host_does_not_hold_up_a_local_alert(home, working, start, program
     assert monitor.stop() == 0
 
 
-def run_link(program, patience, receive=lambda batch: None):
+def run_link(program, timeouts, receive=lambda batch: None):
     host = Host("box", command=(sys.executable, "-u", "-c", f"print({HELLO!r})\n{program}"))
 
     async def run():
-        return await link.Link(host, receive, patience).run()
+        return await link.Link(host, receive, timeouts).run()
 
     return asyncio.run(run())
 
 
 def test_noise_is_no_heartbeat():
     program = "import time\nwhile True: print('noise'); time.sleep(0.05)"
-    assert run_link(program, link.Patience(heartbeat=0.5)) in (troubles.SILENT, troubles.LOST)
+    assert run_link(program, link.Timeouts(heartbeat=0.5)) in (link_errors.SILENT, link_errors.LOST)
 
 
 def test_what_was_sent_while_we_slept_is_not_believed(monkeypatch):
@@ -129,5 +129,5 @@ def test_what_was_sent_while_we_slept_is_not_believed(monkeypatch):
         monkeypatch.setattr(clock, "now", lambda: later)
 
     program = """input(); print('{"type":"heartbeat"}'); input()"""
-    assert run_link(program, link.Patience(heartbeat=300), receive) == troubles.LOST
+    assert run_link(program, link.Timeouts(heartbeat=300), receive) == link_errors.LOST
     assert len(batches) == 1

@@ -11,8 +11,8 @@ from tests.support import tmux as tmuxes
 from tests.support.programs import require
 from tests.support.running import environment, yourturn
 from tests.support.waiting import until
-from yourturn.errors import Refusal
-from yourturn.jump import hosted, planner
+from yourturn.errors import UserError
+from yourturn.jump import host_side, planner
 from yourturn.jump.plan import Precision, Target
 from yourturn.jump.system import System
 from yourturn.model import Process, Remote
@@ -151,15 +151,15 @@ def test_a_host_never_resumes_what_runs(home, working):
 
 
 def test_a_host_does_not_resume_when_asked_to_attach():
-    with pytest.raises(Refusal, match="has just ended"):
-        hosted.attach(Target(LOCAL, "claude", "a", "/", liveness=Liveness.ENDED), System())
+    with pytest.raises(UserError, match="has just ended"):
+        host_side.attach(Target(LOCAL, "claude", "a", "/", liveness=Liveness.ENDED), System())
 
 
-class Blind(System):
+class NoLocalAccess(System):
     """It has every program, and fails a plan that looks at this machine's files or processes."""
 
     platform, environ = "linux", {"DISPLAY": ":0"}
-    exists = seat = liveness = running = ask = same_place = None
+    exists = focus_pid = liveness = running = ask = same_place = None
 
     def which(self, program):
         return program
@@ -168,7 +168,7 @@ class Blind(System):
 def plan(provider="claude", session="abc", **fields):
     fields = {"liveness": Liveness.ENDED, "remote": Remote("me@build"), **fields}
     target = Target("build", provider, session, "/tmp", process=Process(os.getpid()), **fields)
-    return planner.plan(target, ["xterm"], Blind())
+    return planner.plan(target, ["xterm"], NoLocalAccess())
 
 
 def test_a_plan_has_nothing_of_the_hosts_but_two_words():

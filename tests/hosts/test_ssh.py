@@ -8,13 +8,13 @@ import pytest
 
 from tests.codex_daemon.daemon import Daemon
 from tests.codex_daemon.messages import WAITING, WORKING
-from tests.support.pretend import Codex
+from tests.support.fake_agents import Codex
 from tests.support.programs import require
 from tests.support.running import Running, paths, yourturn
 from tests.support.waiting import until
 
 
-def told(monitor, words):
+def has_printed(monitor, words):
     until(lambda: words in monitor.stderr, lambda: f"{words!r} in {monitor.report()}")
 
 
@@ -56,7 +56,7 @@ def test_what_a_host_had_before_it_first_connected_is_history(build, working, st
     blocked.ask_approval()
     build.stop()
     monitor = start()
-    told(monitor, "cannot be reached")
+    has_printed(monitor, "cannot be reached")
     build.start()
     monitor.wait_for("restored", session=blocked.id)
     assert story(monitor, finished) == ["baselined"]
@@ -117,7 +117,7 @@ def test_nothing_is_shown_while_its_fresh_read_goes_unanswered(
     agent.prompt()
     monitor.wait_for("delivered", session=local.id)
     assert "Cannot follow" not in monitor.stderr  # So the local alert did not wait for it.
-    told(monitor, "it has stopped answering")
+    has_printed(monitor, "it has stopped answering")
     monitor.wait_for("cancelled", session=agent.id, reason="answered")
     assert story(monitor, agent) == ["pending", "cancelled"]
 
@@ -133,7 +133,7 @@ def test_cards_outlast_a_restart_until_their_host_has_spoken(build, working, sta
     build.stop()
     answered.approve()
     second = start()
-    told(second, "cannot be reached")
+    has_printed(second, "cannot be reached")
     second.wait_for("restored", 2)
     assert story(second, kept) == story(second, answered) == ["restored"]
     build.start()
@@ -249,4 +249,4 @@ def test_a_banner_is_passed_over_and_told_of(build, working, start):
     monitor = start(agent)
     agent.finish()
     monitor.wait_for("delivered")
-    told(monitor, 'Its login prints "Welcome!"')
+    has_printed(monitor, 'Its login prints "Welcome!"')

@@ -11,7 +11,7 @@ from tests.support.programs import has_ended
 from tests.support.running import COMMAND, paths
 from tests.support.waiting import until
 from yourturn.settings import Host
-from yourturn.sources.hosts import troubles
+from yourturn.sources.hosts import link_errors
 from yourturn.sources.hosts.link import check
 
 BUILD = Host("build", ssh="build")
@@ -129,5 +129,5 @@ def test_a_command_that_forks_and_exits_leaves_no_orphan(tmp_path):
 
 
 def test_tries_grow_rarer_and_rarest_where_only_a_person_can_help():
-    assert [troubles.LOST.pause(n) for n in (1, 2, 3, 6, 10**6)] == [1, 2, 4, 30, 30]
-    assert [troubles.invalid("").pause(n) for n in (1, 2, 3, 6)] == [1, 4, 16, 300]
+    assert [link_errors.LOST.pause(n) for n in (1, 2, 3, 6, 10**6)] == [1, 2, 4, 30, 30]
+    assert [link_errors.invalid("").pause(n) for n in (1, 2, 3, 6)] == [1, 4, 16, 300]

@@ -10,7 +10,7 @@ from tests.hosts.test_feed import HELLO, follow
 from tests.support import tmux as tmuxes
 from tests.support.programs import require
 from tests.support.running import COMMAND, environment, paths, yourturn
-from yourturn.model import LONGEST_WHOLE, Need, Session, WholeNeed
+from yourturn.model import MAX_WHOLE_LENGTH, Need, Session, WholeNeed
 from yourturn.settings import Host
 from yourturn.sources.hosts import whole, wire, writer
 from yourturn.terms import NeedKind, State
@@ -67,7 +67,7 @@ class TestThroughAFeed:
 
 def answered_with(*lines, need=NEED):
     hello, answer = HELLO.splitlines(keepends=True)
-    listed = writer.listed(Session("claude", "a", "/", State.WAITING, 0, 0, need), 0, began=0)
+    listed = writer.wire_session(Session("claude", "a", "/", State.WAITING, 0, 0, need), 0, began=0)
     said = hello + wire.encode(listed, *lines).decode() + answer
     script = "import sys; print(sys.argv[1], flush=True); sys.stdin.read()"
     return whole.read(Host("box", command=(sys.executable, "-c", script, said)), SESSION)
@@ -89,10 +89,10 @@ def test_nonsense_is_not_shown(text):
 
 
 def test_the_longest_whole_need_fits_the_lines_of_a_feed():
-    longest = WholeNeed(NEED.kind, "\x00" * LONGEST_WHOLE, prompt="\ud800😀" * 9000)
+    longest = WholeNeed(NEED.kind, "\x00" * MAX_WHOLE_LENGTH, prompt="\ud800😀" * 9000)
     parts = writer.parts(longest)
-    assert max(len(wire.encode(part)) for part in parts) <= wire.LONGEST_LINE
-    assert sum(len(part.text) for part in parts) <= wire.LONGEST_SHOWN
+    assert max(len(wire.encode(part)) for part in parts) <= wire.MAX_LINE_BYTES
+    assert sum(len(part.text) for part in parts) <= wire.MAX_SHOWN_LENGTH
 
 
 @pytest.fixture

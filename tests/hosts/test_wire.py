@@ -11,12 +11,21 @@ from yourturn import wording
 from yourturn.leases.engine import step
 from yourturn.leases.rules import Policy
 from yourturn.leases.values import Inputs, Memory, key_of
-from yourturn.model import Call, Login, Look, Need, Reading, Remote, Session, Window
+from yourturn.model import (
+    Call,
+    Login,
+    Need,
+    Observation,
+    Remote,
+    Session,
+    UsageReading,
+    UsageWindow,
+)
 from yourturn.settings import Host
 from yourturn.sources.hosts import wire, writer
+from yourturn.sources.hosts.link_errors import LinkError
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import FeedReader
-from yourturn.sources.hosts.troubles import LinkError
 from yourturn.structs import replace
 from yourturn.terms import Driver, Instant, Liveness, NeedKind, SessionRef, State, Transport
 from yourturn.text import visible
@@ -29,26 +38,26 @@ REF = SessionRef("build", "claude", "a")
 
 
 def lines(*sessions, now=THERE):
-    return wire.encode(*(writer.listed(s, now, began=THERE) for s in sessions))
+    return wire.encode(*(writer.wire_session(s, now, began=THERE) for s in sessions))
 
 
-class Far:
+class Receiver:
     def __init__(self):
         self.mirror = Mirror(Host("build", ssh="me@build"), (), Instant(HERE - 100))
         self.connect()
 
     def connect(self):
         self.reader = FeedReader()
-        self.hear(HELLO)
+        self.receive(HELLO)
 
-    def hear(self, data, now=HERE):
+    def receive(self, data, now=HERE):
         for batch in self.reader.take(data, now):
             self.mirror.apply(batch, Instant(now))
         return self.mirror.sessions
 
 
 def test_ages_are_counted_back_from_our_own_clock():
-    session = Far().hear(lines(SESSION) + ANSWER)[REF]
+    session = Receiver().receive(lines(SESSION) + ANSWER)[REF]
     assert session.need == replace(NEED, at=HERE - 60)
     assert (session.since, session.watched_since) == (HERE - 60, HERE)
     assert str(int(THERE))[:6].encode() not in lines(SESSION)
@@ -59,7 +68,7 @@ def test_what_a_row_says_arrives_and_a_long_answer_keeps_its_question():
     sent = replace(
         SESSION, need=need, repo="shop", branch="fix", activity=Call(THERE - 9, "ls", True)
     )
-    got = Far().hear(lines(sent) + ANSWER)[REF]
+    got = Receiver().receive(lines(sent) + ANSWER)[REF]
     assert (got.repo, got.branch, got.activity) == ("shop", "fix", Call(HERE - 9, "ls", True))
     assert got.need == replace(need, at=HERE - 60, preview=got.need.preview)
     assert (got.need.preview[:4], got.need.preview[-5:]) == ("`So`", "… Go?")
@@ -67,10 +76,10 @@ def test_what_a_row_says_arrives_and_a_long_answer_keeps_its_question():
 
 def test_limits_arrive_with_their_age():
     need = replace(NEED, is_limit=True, resumes=True, resets_at=HERE + 60)
-    reading = Reading(THERE - 9, (Window(300, 12.5, HERE + 60),), "spark")
-    got = Far().hear(lines(replace(SESSION, need=need, context=7, readings=(reading,))) + ANSWER)[
-        REF
-    ]
+    reading = UsageReading(THERE - 9, (UsageWindow(300, 12.5, HERE + 60),), "spark")
+    got = Receiver().receive(
+        lines(replace(SESSION, need=need, context=7, readings=(reading,))) + ANSWER
+    )[REF]
     assert (got.need, got.context) == (replace(need, at=HERE - 60), 7)
     assert got.readings == (replace(reading, at=HERE - 9),)
     assert [(limit.host, limit.used) for limit in snapshot_of([got], HERE).limits] == [
@@ -79,11 +88,11 @@ def test_limits_arrive_with_their_age():
 
 
 def test_a_need_keeps_its_time_across_messages_links_and_copies():
-    far = Far()
-    far.hear(lines(SESSION) + ANSWER)
-    far.mirror.lose()
-    far.connect()
-    sessions = far.hear(
+    receiver = Receiver()
+    receiver.receive(lines(SESSION) + ANSWER)
+    receiver.mirror.lose()
+    receiver.connect()
+    sessions = receiver.receive(
         lines(SESSION, replace(SESSION, id="b"), now=THERE + 9) + ANSWER, HERE + 9.4
     )
     assert [s.need.at for s in sessions.values()] == [HERE - 60] * 2
@@ -91,46 +100,46 @@ def test_a_need_keeps_its_time_across_messages_links_and_copies():
 
 
 def test_a_folder_added_to_a_host_later_has_a_baseline_of_its_own():
-    far = Far()
-    far.hear(ANSWER)
+    receiver = Receiver()
+    receiver.receive(ANSWER)
     added = replace(SESSION, watched_since=THERE + 500)
     assert (
-        far.hear(lines(added, now=THERE + 500) + ANSWER, HERE + 500)[REF].watched_since
+        receiver.receive(lines(added, now=THERE + 500) + ANSWER, HERE + 500)[REF].watched_since
         == HERE + 500
     )
 
 
 def test_half_a_batch_changes_nothing():
-    far = Far()
-    far.hear(lines(SESSION) + ANSWER)
-    assert REF in far.hear(wire.encode(wire.Gone("claude", "a")))
-    assert far.hear(ANSWER) == {}
+    receiver = Receiver()
+    receiver.receive(lines(SESSION) + ANSWER)
+    assert REF in receiver.receive(wire.encode(wire.Gone("claude", "a")))
+    assert receiver.receive(ANSWER) == {}
 
 
 def test_a_link_that_works_one_way_is_not_believed():
-    assert Far().hear(lines(SESSION) + wire.encode(wire.Heartbeat())) == {}
+    assert Receiver().receive(lines(SESSION) + wire.encode(wire.Heartbeat())) == {}
 
 
 def test_an_outage_keeps_the_need_and_claims_nothing():
-    far = Far()
-    before = far.hear(lines(replace(SESSION, liveness=Liveness.ALIVE)) + ANSWER)[REF]
-    far.mirror.lose()
-    after = far.mirror.sessions[REF]
+    receiver = Receiver()
+    before = receiver.receive(lines(replace(SESSION, liveness=Liveness.ALIVE)) + ANSWER)[REF]
+    receiver.mirror.lose()
+    after = receiver.mirror.sessions[REF]
     assert (after.state, after.liveness) == (State.UNKNOWN, Liveness.UNKNOWN)
     assert key_of(after, after.need) == key_of(before, before.need)
 
 
 def test_mere_activity_is_sent_now_and_then():
     old, new = {"a": SESSION}, {"a": replace(SESSION, active_at=THERE - 59, transcript="moved")}
-    assert writer.news(old, new, THERE - 59) == ([], {})
-    assert writer.news(old, new, THERE) == ([], new)
+    assert writer.changes(old, new, THERE - 59) == ([], {})
+    assert writer.changes(old, new, THERE) == ([], new)
 
 
 FINISHED = replace(NEED, kind=NeedKind.FINISHED, dialog=False, recurs=True)
 
 
 def test_a_timers_need_is_still_one_on_the_other_side():
-    assert Far().hear(lines(replace(SESSION, need=FINISHED)) + ANSWER)[REF].need.recurs
+    assert Receiver().receive(lines(replace(SESSION, need=FINISHED)) + ANSWER)[REF].need.recurs
 
 
 @pytest.mark.parametrize(
@@ -144,20 +153,19 @@ def test_a_timers_need_is_still_one_on_the_other_side():
 )
 def test_a_crowd_pushes_out_nothing_that_matters_more(others, one):
     crowd = [
-        replace(SESSION, id=str(n), active_at=THERE, **others)
-        for n in range(wire.MOST_SESSIONS + 5)
+        replace(SESSION, id=str(n), active_at=THERE, **others) for n in range(wire.MAX_SESSIONS + 5)
     ]
-    sessions = Far().hear(
+    sessions = Receiver().receive(
         lines(*writer.chosen([*crowd, replace(SESSION, **one)]).values()) + ANSWER
     )
-    assert len(sessions) == wire.MOST_SESSIONS
+    assert len(sessions) == wire.MAX_SESSIONS
     assert REF in sessions
 
 
 def test_noise_and_what_a_later_release_adds_are_passed_over():
     later = json.dumps(json.loads(lines(SESSION)) | {"colour": 1}).encode()
     noise = b'\n[1] Done\r\n\xff\n{"type":"weather"}\n[]\n'
-    assert REF in Far().hear(noise + later + b"\r\n" + ANSWER)
+    assert REF in Receiver().receive(noise + later + b"\r\n" + ANSWER)
 
 
 def altered(**fields):
@@ -165,7 +173,7 @@ def altered(**fields):
 
 
 def test_a_session_said_to_wait_for_nothing_is_unknown():
-    assert Far().hear(altered(need=None) + ANSWER)[REF].state is State.UNKNOWN
+    assert Receiver().receive(altered(need=None) + ANSWER)[REF].state is State.UNKNOWN
 
 
 @pytest.mark.parametrize(
@@ -178,16 +186,16 @@ def test_a_session_said_to_wait_for_nothing_is_unknown():
         altered(state_age=1e300),
         altered(state="done"),
         altered(need={"kind": "error", "turn": "", "age": 0, "stamp": "", "resets_at": 1e18}),
-        altered(title="x" * wire.LONGEST_LINE),
+        altered(title="x" * wire.MAX_LINE_BYTES),
         lines(SESSION)[:40] + b"[1] Done\n",
-        b"x" * (wire.LONGEST_LINE + 1),
-        lines(*(replace(SESSION, id=str(n)) for n in range(wire.MOST_SESSIONS + 1))),
+        b"x" * (wire.MAX_LINE_BYTES + 1),
+        lines(*(replace(SESSION, id=str(n)) for n in range(wire.MAX_SESSIONS + 1))),
     ],
     ids=lambda data: str(len(data)),
 )
 def test_what_breaks_a_limit_ends_the_link(data):
     with pytest.raises(LinkError, match="its feed is not valid"):
-        Far().hear(data)
+        Receiver().receive(data)
 
 
 TEXTS = st.text(st.characters(), max_size=20) | st.sampled_from(
@@ -217,8 +225,8 @@ VALUES = st.recursive(
     lambda values: st.lists(values, max_size=2) | st.dictionaries(TEXTS, values, max_size=2),
     max_leaves=3,
 )
-FIELDS = st.sampled_from([*wire.Listed.__struct_fields__, "type", "host", "remote", "process"])
-NEED_FIELDS = st.sampled_from(wire.Wanting.__struct_fields__)
+FIELDS = st.sampled_from([*wire.WireSession.__struct_fields__, "type", "host", "remote", "process"])
+NEED_FIELDS = st.sampled_from(wire.WireNeed.__struct_fields__)
 HOSTILE = st.one_of(
     st.binary(),
     st.just(b'{"type":"session","x":' + b"[" * 50_000 + b"\n"),
@@ -230,43 +238,48 @@ HOSTILE = st.one_of(
 
 
 def assert_harmless(sessions):
-    outcome = step(Memory(), Inputs(Policy()), Look(HERE, sessions, sessions.keys()))
+    outcome = step(Memory(), Inputs(Policy()), Observation(HERE, sessions, sessions.keys()))
     for row in snapshot_of(sessions.values(), HERE, outcome.memory).sessions:
         assert all(visible(text) == text for text in row if isinstance(text, str))
     for ref, session in sessions.items():
         assert (ref, ref.host, session.remote.ssh) == (session.ref, "build", "me@build")
         assert (session.process, session.profile, session.transcript) == (None, "", "")
-        assert HERE - wire.OLDEST <= session.since <= HERE
+        assert HERE - wire.MAX_AGE <= session.since <= HERE
         assert not session.need or wording.wants(session.need, HERE)
 
 
 @given(st.lists(SESSIONS, max_size=4), st.integers(1, 500))
 def test_any_session_arrives_however_the_bytes_are_cut(sessions, size):
-    chosen, far = writer.chosen(sessions), Far()
+    chosen, receiver = writer.chosen(sessions), Receiver()
     data = lines(*chosen.values()) + ANSWER
     for start in range(0, len(data), size):
-        far.hear(data[start : start + size])
-    assert [ref[1:] for ref in far.mirror.sessions] == list(chosen)
-    assert_harmless(far.mirror.sessions)
+        receiver.receive(data[start : start + size])
+    assert [ref[1:] for ref in receiver.mirror.sessions] == list(chosen)
+    assert_harmless(receiver.mirror.sessions)
 
 
 @given(st.lists(HOSTILE, max_size=3))
 def test_a_hostile_line_ends_the_link_or_does_no_harm(data):
-    far = Far()
-    far.hear(lines(SESSION) + ANSWER)
+    receiver = Receiver()
+    receiver.receive(lines(SESSION) + ANSWER)
     try:
-        far.hear(b"\n".join([*data, ANSWER]))
+        receiver.receive(b"\n".join([*data, ANSWER]))
     except LinkError as error:
-        message = error.notice(far.mirror.host).message
+        message = error.notice(receiver.mirror.host).message
         assert visible(message) == message
-    assert_harmless(far.mirror.sessions)
+    assert_harmless(receiver.mirror.sessions)
 
 
 def test_a_login_keeps_its_date_and_shows_nothing_once_the_link_is_lost():
     login = Login("id", Transport.SSH, THERE - 50, (40001, 22), "7", "tmux", in_front=True)
-    far, sent = Far(), lines(replace(SESSION, remote=Remote("the host's word", True, (login,))))
-    far.hear(sent + ANSWER)
+    receiver, sent = (
+        Receiver(),
+        lines(replace(SESSION, remote=Remote("the host's word", True, (login,)))),
+    )
+    receiver.receive(sent + ANSWER)
     arrived = replace(login, at=HERE - 50)
-    assert far.hear(sent + ANSWER, HERE + 3)[REF].remote == Remote("me@build", True, (arrived,))
-    far.mirror.lose()
-    assert far.mirror.sessions[REF].remote.logins == (replace(arrived, in_front=False),)
+    assert receiver.receive(sent + ANSWER, HERE + 3)[REF].remote == Remote(
+        "me@build", True, (arrived,)
+    )
+    receiver.mirror.lose()
+    assert receiver.mirror.sessions[REF].remote.logins == (replace(arrived, in_front=False),)

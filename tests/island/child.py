@@ -10,7 +10,7 @@ from tests.support.running import environment
 from tests.support.waiting import until
 from yourturn.island import protocol
 
-PATIENCE = 30  # seconds
+TIMEOUT = 30  # seconds
 
 
 def require_qt():
@@ -70,10 +70,10 @@ class Child:
         """Closes its standard input, and returns its exit code."""
         self.process.stdin.close()
         try:
-            return self.process.wait(PATIENCE)
+            return self.process.wait(TIMEOUT)
         finally:
             self.process.kill()
-            self._reader.join(PATIENCE)
+            self._reader.join(TIMEOUT)
 
     def _read(self):
         with self.process.stdout as lines:

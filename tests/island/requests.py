@@ -11,7 +11,7 @@ def command(text, *more):
 
 SHORT = command("./deploy.sh staging", Field("It says", "Deploy the refunds to staging"))
 LONG = command("".join(f"./migrate.sh --step {n} && \\\n" for n in range(120)) + "git push --force")
-CUT = command("x " * offers.LONGEST_REQUEST)
+CUT = command("x " * offers.MAX_REQUEST_LENGTH)
 PATCH = offers.approval(
     Field("Sandbox", "It may run outside the sandbox.", Form.WARNING),
     Field("File to update", "/home/dev/code/api/refunds.py"),

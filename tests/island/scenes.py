@@ -51,7 +51,7 @@ def burst(*projects, preview="Shall I go on?", interruptions=1, **flags):
     return Scene(sessions=sessions, cards=(card(*members, interruptions=interruptions),), **flags)
 
 
-def apart(**needs):
+def separate_cards(**needs):
     """A scene in which each project has a card of its own, named after it. The blocked lead."""
     sessions = sorted((session(*each) for each in needs.items()), key=lambda s: not s.blocked)
     cards = (card(member(each, "Shall I go on?"), name=each.key) for each in sessions)

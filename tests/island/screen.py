@@ -15,16 +15,16 @@ from itertools import groupby
 from tests.support.waiting import until
 from yourturn.island import card, layout, page, rows
 from yourturn.island.geometry import Rect
-from yourturn.island.panel import ARMING, BUTTON_HEIGHT
-from yourturn.island.theme import THEMES, Ink
+from yourturn.island.panel import ARMING_DELAY, BUTTON_HEIGHT
+from yourturn.island.theme import THEMES, ColorRole
 
 # For `require(**PROGRAMS)`.
 PROGRAMS = {"xdotool": "xdotool", "convert": "imagemagick", "xclip": "xclip"}
-PATIENCE = 30  # seconds
+TIMEOUT = 30  # seconds
 
-_MAIN_COLOURS = {theme[Ink.MAIN_BUTTON] for theme in THEMES.values()}
-_ALLOW_COLOURS = {theme[Ink.APPROVAL] for theme in THEMES.values()}
-_SURFACES = {theme[Ink.SURFACE] for theme in THEMES.values()}
+_MAIN_COLOURS = {theme[ColorRole.MAIN_BUTTON] for theme in THEMES.values()}
+_ALLOW_COLOURS = {theme[ColorRole.APPROVAL] for theme in THEMES.values()}
+_SURFACES = {theme[ColorRole.SURFACE] for theme in THEMES.values()}
 _PROBE = card.MARGIN + 14  # A column that crosses the main button, left of its label.
 
 
@@ -133,7 +133,7 @@ class Screen:
 
     def press(self, x, y):
         """Clicks as a person does, who has first seen what is there. Anything sooner is ignored."""
-        time.sleep(ARMING)
+        time.sleep(ARMING_DELAY)
         self.click(x, y)
 
     def click(self, x, y, button=1):
@@ -141,9 +141,7 @@ class Screen:
 
     def run(self, *command):
         arguments = list(map(str, command))
-        return subprocess.run(
-            arguments, env=self._env, capture_output=True, timeout=PATIENCE
-        ).stdout
+        return subprocess.run(arguments, env=self._env, capture_output=True, timeout=TIMEOUT).stdout
 
     def _in_pixels(self, *points):
         return [int(each) * self._scale for each in points]

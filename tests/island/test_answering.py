@@ -12,16 +12,16 @@ from tests.island.test_offscreen import application, presenter, sent  # noqa: F4
 from tests.support.waiting import until
 from yourturn import offers
 from yourturn.island.keys import Key
-from yourturn.island.panel import ARMING, Text, TextAction
+from yourturn.island.panel import ARMING_DELAY, Text, TextAction
 from yourturn.island.protocol import AnswerClicked, Scene
-from yourturn.island.view import Front, OpenPage
+from yourturn.island.view import BringToFront, OpenPage
 from yourturn.offers import Allow, Choose, Deny, Field
 from yourturn.structs import replace
 
 SHORT = asking(requests.SHORT)
 
 
-class Hand:
+class Driver:
     def __init__(self, request, monkeypatch):
         from PySide6.QtCore import Qt
         from PySide6.QtTest import QTest
@@ -57,11 +57,11 @@ class Hand:
 
     def wait(self):
         self.paint()
-        self.now += ARMING + 0.01
+        self.now += ARMING_DELAY + 0.01
 
     def read(self, request):
         """Opens its page from the keyboard."""
-        self.show(asking(request, summons=1))
+        self.show(asking(request, show_requests=1))
         self.press("Space")
         self.wait()
 
@@ -97,8 +97,8 @@ class Hand:
 
 
 @pytest.fixture
-def hand(request, monkeypatch):
-    return Hand(request, monkeypatch)
+def driver(request, monkeypatch):
+    return Driver(request, monkeypatch)
 
 
 def sent_off(scene):
@@ -113,25 +113,25 @@ def sent_off(scene):
         (requests.QUESTION, "Refuse it", Choose(((1,),))),
     ],
 )
-def test_a_short_request_is_answered_on_its_card_which_then_says_sent(hand, asked, name, verdict):
-    hand.show(asking(asked))
-    assert "A guess" not in hand.words
-    hand.wait()
-    hand.click(name)
-    assert hand.answers == [("offer", verdict)]
-    before = hand.buttons["Dismiss"].rect
-    hand.show(sent_off(asking(asked)))
-    assert ("Sent" in hand.words, hand.buttons["Dismiss"].rect) == (True, before)
-    assert not any(button.answers for button in hand.buttons.values())
+def test_a_short_request_is_answered_on_its_card_which_then_says_sent(driver, asked, name, verdict):
+    driver.show(asking(asked))
+    assert "A guess" not in driver.words
+    driver.wait()
+    driver.click(name)
+    assert driver.answers == [("offer", verdict)]
+    before = driver.buttons["Dismiss"].rect
+    driver.show(sent_off(asking(asked)))
+    assert ("Sent" in driver.words, driver.buttons["Dismiss"].rect) == (True, before)
+    assert not any(button.answers for button in driver.buttons.values())
 
 
-def test_a_card_says_when_the_agent_has_not_taken_its_answer(hand):
+def test_a_card_says_when_the_agent_has_not_taken_its_answer(driver):
     late = {k: replace(v, is_sent=True, is_overdue=True) for k, v in SHORT.offers.items()}
-    hand.show(replace(SHORT, offers=late))
-    assert "Sent, but it still waits. Answer in its terminal." in hand.words
+    driver.show(replace(SHORT, offers=late))
+    assert "Sent, but it still waits. Answer in its terminal." in driver.words
 
 
-def test_a_card_that_offers_allow_shows_every_character_of_every_field(hand):
+def test_a_card_that_offers_allow_shows_every_character_of_every_field(driver):
     chance, offered = random.Random(1), 0
     for _ in range(60):
         pieces = ["rm -rf ", "x" * 30, "\n", " " * 40, "\t", "é", "שלום", "…"]
@@ -139,11 +139,11 @@ def test_a_card_that_offers_allow_shows_every_character_of_every_field(hand):
             "".join(chance.choices(pieces, k=chance.randint(0, n))) for n in (14, 2, 5)
         )
         request = requests.command(command, Field(name, more))
-        hand.show(asking(request, offer=command))
-        if "Allow once" in hand.buttons:
+        driver.show(asking(request, offer=command))
+        if "Allow once" in driver.buttons:
             offered += 1
-            shown = [i for i in hand.island.window.panel.items if isinstance(i, Text)]
-            assert all(text.rect.right < hand.island.window.panel.width for text in shown)
+            shown = [i for i in driver.island.window.panel.items if isinstance(i, Text)]
+            assert all(text.rect.right < driver.island.window.panel.width for text in shown)
             said = "".join("".join(text.text for text in shown).split())
             assert all("".join(field.text.split()) in said for field in request.fields)
     assert 5 < offered < 55
@@ -171,162 +171,163 @@ def test_under_the_pointer_buttons_neither_appear_nor_outlive_their_request():
         assert (after.height, [b for b in after.buttons if b.answers]) == (before.height, [])
 
 
-def test_a_new_request_inherits_no_click_though_it_looks_the_same(hand):
-    hand.show(SHORT)
-    hand.wait()
-    allow = hand.place("Allow")
-    hand.click(allow, "mousePress")
-    hand.show(asking(requests.SHORT, offer="second"))
-    hand.wait()
-    hand.click(allow, "mouseRelease")
-    hand.show(asking(requests.SHORT, offer="third"))
-    hand.click(allow)
-    hand.island.obey(Front("lease-api"))  # That arms the buttons which give no answer.
-    hand.click(allow)
-    hand.island.window.press_for_reader(AnswerClicked("third", Allow()))
-    assert hand.answers == []
-    hand.wait()
-    hand.click(allow)
-    assert hand.answers == [("third", Allow())]
+def test_a_new_request_inherits_no_click_though_it_looks_the_same(driver):
+    driver.show(SHORT)
+    driver.wait()
+    allow = driver.place("Allow")
+    driver.click(allow, "mousePress")
+    driver.show(asking(requests.SHORT, offer="second"))
+    driver.wait()
+    driver.click(allow, "mouseRelease")
+    driver.show(asking(requests.SHORT, offer="third"))
+    driver.click(allow)
+    # That arms the buttons which give no answer.
+    driver.island.handle_command(BringToFront("lease-api"))
+    driver.click(allow)
+    driver.island.window.press_for_reader(AnswerClicked("third", Allow()))
+    assert driver.answers == []
+    driver.wait()
+    driver.click(allow)
+    assert driver.answers == [("third", Allow())]
 
 
-def test_time_for_which_a_request_was_not_painted_does_not_count(hand):
-    hand.island.receive(SHORT)
-    hand.now += 60
-    hand.click("Allow")
-    hand.paint()
-    hand.click("Allow")
-    assert hand.answers == []
+def test_time_for_which_a_request_was_not_painted_does_not_count(driver):
+    driver.island.receive(SHORT)
+    driver.now += 60
+    driver.click("Allow")
+    driver.paint()
+    driver.click("Allow")
+    assert driver.answers == []
 
 
-def test_allow_needs_every_line_to_have_been_shown_and_not_just_the_last(hand):
-    hand.read(requests.LONG)
-    until(lambda: hand.paint() or not hand.island.text._filling.isActive())
-    hand.press("End")
-    hand.wait()
-    hand.press("y")
-    assert (hand.answers, "Allow once" in hand.buttons) == ([], False)
+def test_allow_needs_every_line_to_have_been_shown_and_not_just_the_last(driver):
+    driver.read(requests.LONG)
+    until(lambda: driver.paint() or not driver.island.text._filling.isActive())
+    driver.press("End")
+    driver.wait()
+    driver.press("y")
+    assert (driver.answers, "Allow once" in driver.buttons) == ([], False)
     for _ in range(20):
-        if "Allow once" not in hand.buttons:
-            hand.click("Show the rest")
-            hand.paint()
-    hand.press("y")
-    assert hand.answers == []
-    hand.wait()
-    hand.press("y")
-    assert hand.answers == [("offer", Allow())]
+        if "Allow once" not in driver.buttons:
+            driver.click("Show the rest")
+            driver.paint()
+    driver.press("y")
+    assert driver.answers == []
+    driver.wait()
+    driver.press("y")
+    assert driver.answers == [("offer", Allow())]
 
-    hand.show(asking(requests.LONG, offer="second", summons=1))
-    assert "Allow once" not in hand.buttons
-
-
-def test_a_request_that_was_cut_can_only_be_denied(hand):
-    hand.read(replace(requests.SHORT, cut=True))
-    hand.press("y", "n")
-    assert hand.answers == [("offer", Deny())]
-    assert any("cannot be allowed" in words for words in hand.words)
+    driver.show(asking(requests.LONG, offer="second", show_requests=1))
+    assert "Allow once" not in driver.buttons
 
 
-def test_a_page_has_every_field_and_no_markup_acts(hand):
+def test_a_request_that_was_cut_can_only_be_denied(driver):
+    driver.read(replace(requests.SHORT, cut=True))
+    driver.press("y", "n")
+    assert driver.answers == [("offer", Deny())]
+    assert any("cannot be allowed" in words for words in driver.words)
+
+
+def test_a_page_has_every_field_and_no_markup_acts(driver):
     request = offers.approval(*requests.PATCH.fields, Field("body", "# *A* <b>b</b>\n\n\nc"))
-    hand.read(request)
-    assert all(field.text in hand.island.text.toPlainText() for field in request.fields)
+    driver.read(request)
+    assert all(field.text in driver.island.text.toPlainText() for field in request.fields)
 
 
 @pytest.mark.parametrize("keys", [("y",), ("n",), ("Space", "y"), ("Space", "n")])
-def test_keys_give_no_answer_from_the_list_or_as_a_page_opens(hand, keys):
-    hand.show(replace(SHORT, summons=1))
-    hand.wait()
-    hand.press(*keys)
-    assert hand.answers == []
+def test_keys_give_no_answer_from_the_list_or_as_a_page_opens(driver, keys):
+    driver.show(replace(SHORT, show_requests=1))
+    driver.wait()
+    driver.press(*keys)
+    assert driver.answers == []
 
 
-def test_someone_who_was_typing_elsewhere_gives_no_answer(hand):
-    hand.show(replace(SHORT, summons=1))
-    hand.press("Space", *"actu")
-    hand.wait()
-    hand.press(*"ally")
-    assert hand.answers == []
-    hand.island._stray_timer.stop()
-    hand.island.keyboard.pressed.emit(Key("Y", "y", is_repeat=True))
-    assert hand.answers == []
+def test_someone_who_was_typing_elsewhere_gives_no_answer(driver):
+    driver.show(replace(SHORT, show_requests=1))
+    driver.press("Space", *"actu")
+    driver.wait()
+    driver.press(*"ally")
+    assert driver.answers == []
+    driver.island._unbound_key_timer.stop()
+    driver.island.keyboard.pressed.emit(Key("Y", "y", is_repeat=True))
+    assert driver.answers == []
 
 
-def test_a_selection_takes_the_keyboard_but_gives_no_answer(hand):
-    hand.show(SHORT)
-    hand.island.obey(OpenPage("lease-api"))
-    hand.wait()
-    hand.island.text.selected.emit()
-    hand.press("y")
-    assert hand.answers == []
+def test_a_selection_takes_the_keyboard_but_gives_no_answer(driver):
+    driver.show(SHORT)
+    driver.island.handle_command(OpenPage("lease-api"))
+    driver.wait()
+    driver.island.text.selected.emit()
+    driver.press("y")
+    assert driver.answers == []
 
 
-def test_a_reason_is_typed_and_its_letters_do_nothing_else(hand):
-    hand.read(requests.SHORT)
-    hand.press("r", *"nyds", "Space", "1", "x", "Backspace", "Return")
-    assert hand.answers == [("offer", Deny("nyds 1"))]
-    assert not hand.island._view.is_typing_reason
+def test_a_reason_is_typed_and_its_letters_do_nothing_else(driver):
+    driver.read(requests.SHORT)
+    driver.press("r", *"nyds", "Space", "1", "x", "Backspace", "Return")
+    assert driver.answers == [("offer", Deny("nyds 1"))]
+    assert not driver.island._view.is_typing_reason
 
 
-def test_the_rest_of_a_reason_goes_nowhere_once_the_terminal_has_answered(hand):
-    hand.show(SHORT)
-    hand.island.obey(OpenPage("lease-api"))
-    hand.wait()
-    hand.click("Reason")
-    hand.show(Scene())
-    hand.press(*"yes")
-    assert hand.island._view.has_keyboard
-    hand.press("Return")
-    assert (hand.answers, hand.island._view.has_keyboard) == ([], False)
+def test_the_rest_of_a_reason_goes_nowhere_once_the_terminal_has_answered(driver):
+    driver.show(SHORT)
+    driver.island.handle_command(OpenPage("lease-api"))
+    driver.wait()
+    driver.click("Reason")
+    driver.show(Scene())
+    driver.press(*"yes")
+    assert driver.island._view.has_keyboard
+    driver.press("Return")
+    assert (driver.answers, driver.island._view.has_keyboard) == ([], False)
 
 
-def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(hand, monkeypatch):
-    hand.show(SHORT)
-    hand.island.obey(OpenPage("lease-api"))
-    hand.wait()
-    hand.click("Reason")
-    hand.press(*"no")
-    hand.hold(monkeypatch, hand.elsewhere)
-    assert not hand.island._view.has_keyboard
-    hand.click("Deny")
-    assert hand.answers == [("offer", Deny("no"))]
+def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(driver, monkeypatch):
+    driver.show(SHORT)
+    driver.island.handle_command(OpenPage("lease-api"))
+    driver.wait()
+    driver.click("Reason")
+    driver.press(*"no")
+    driver.hold(monkeypatch, driver.elsewhere)
+    assert not driver.island._view.has_keyboard
+    driver.click("Deny")
+    assert driver.answers == [("offer", Deny("no"))]
 
 
-def test_a_key_after_a_click_on_another_window_is_that_windows(hand, monkeypatch):
-    hand.read(requests.SHORT)
-    hand.hold(monkeypatch, hand.island.window.geometry().center(), hand.elsewhere)
-    assert hand.island._view.has_keyboard
-    hand.hold(monkeypatch, hand.elsewhere)
-    hand.press("y")
-    assert (hand.answers, hand.island._view.has_keyboard) == ([], False)
+def test_a_key_after_a_click_on_another_window_is_that_windows(driver, monkeypatch):
+    driver.read(requests.SHORT)
+    driver.hold(monkeypatch, driver.island.window.geometry().center(), driver.elsewhere)
+    assert driver.island._view.has_keyboard
+    driver.hold(monkeypatch, driver.elsewhere)
+    driver.press("y")
+    assert (driver.answers, driver.island._view.has_keyboard) == ([], False)
 
 
-def test_questions_are_answered_in_turn_and_sent_together(hand):
-    hand.read(requests.QUESTIONS)
-    hand.press("1", "1")  # The second is too soon for the next question.
-    hand.wait()
-    hand.press("y", "Backspace")
-    hand.wait()
-    hand.press("2")
-    hand.wait()
-    hand.press("3", "2", "9", "1", "2")
-    assert hand.answers == []
-    hand.press("y")
-    assert hand.answers == [("offer", Choose(((1,), (0, 2))))]
+def test_questions_are_answered_in_turn_and_sent_together(driver):
+    driver.read(requests.QUESTIONS)
+    driver.press("1", "1")  # The second is too soon for the next question.
+    driver.wait()
+    driver.press("y", "Backspace")
+    driver.wait()
+    driver.press("2")
+    driver.wait()
+    driver.press("3", "2", "9", "1", "2")
+    assert driver.answers == []
+    driver.press("y")
+    assert driver.answers == [("offer", Choose(((1,), (0, 2))))]
 
 
-def test_an_answered_page_gives_way_to_the_list_without_a_word(hand):
-    hand.read(requests.SHORT)
-    hand.press("y")
-    hand.show(sent_off(replace(SHORT, summons=1)))
-    assert "Sent" in hand.words
-    hand.show(Scene(summons=1))
-    assert (hand.island._view.page, hand.island._view.note) == (None, "")
+def test_an_answered_page_gives_way_to_the_list_without_a_word(driver):
+    driver.read(requests.SHORT)
+    driver.press("y")
+    driver.show(sent_off(replace(SHORT, show_requests=1)))
+    assert "Sent" in driver.words
+    driver.show(Scene(show_requests=1))
+    assert (driver.island._view.page, driver.island._view.note) == (None, "")
 
 
-def test_copy_takes_the_command_alone(hand):
+def test_copy_takes_the_command_alone(driver):
     from PySide6.QtGui import QGuiApplication
 
-    hand.read(requests.SHORT)
-    hand.island.obey(TextAction.COPY)
+    driver.read(requests.SHORT)
+    driver.island.handle_command(TextAction.COPY)
     assert QGuiApplication.clipboard().text() == "./deploy.sh staging"

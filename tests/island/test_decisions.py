@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.island.scenes import apart, burst, card, member, session, working
+from tests.island.scenes import burst, card, member, separate_cards, session, working
 from yourturn import wording
 from yourturn.island import labels, layout, native, place, protocol, view
 from yourturn.island.geometry import Rect
@@ -26,7 +26,14 @@ from yourturn.island.protocol import (
     SceneMute,
     SceneNotice,
 )
-from yourturn.island.view import Fold, Front, Hide, IslandView, Scroll, Step
+from yourturn.island.view import (
+    BringToFront,
+    HideNotice,
+    IslandView,
+    MoveCursor,
+    Scroll,
+    ToggleList,
+)
 from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
@@ -34,7 +41,7 @@ AREA = Rect(100, 30, 1000, 700)
 POINT, LEAVE = {"pointed": True}, {"pointed": False}
 
 
-class Typewriter:
+class FixedWidthMeasurer:
     """Every character is six pixels wide."""
 
     def width(self, text, font):
@@ -60,7 +67,7 @@ def after(*steps):
 
 
 def panel(*steps, room=600):
-    return layout.lay_out(after(*steps), Typewriter(), time.time(), room)
+    return layout.lay_out(after(*steps), FixedWidthMeasurer(), time.time(), room)
 
 
 def texts(shown):
@@ -125,7 +132,7 @@ def test_agents_text_is_neither_read_as_markup_nor_left_to_disguise_itself():
 
 def test_a_locked_screen_gets_no_conversation_text_anywhere():
     scene = burst("api", "web", preview="secret", locked=True)
-    shown = repr([panel(scene), panel(scene, Fold())])
+    shown = repr([panel(scene), panel(scene, ToggleList())])
     assert "web" in shown
     assert "secret" not in shown
     assert "A title" not in shown
@@ -137,14 +144,14 @@ def test_there_is_no_return_button_without_a_label():
 
 
 def test_a_card_brought_to_the_front_stays_until_the_next_interruption():
-    both = apart(a=NeedKind.APPROVAL, b=NeedKind.FINISHED)
-    three = apart(a=NeedKind.APPROVAL, b=NeedKind.FINISHED, c=NeedKind.FINISHED)
-    assert leaders(both, Front("lease-b"), both) == ["b", "a"]
-    assert leaders(both, Front("lease-b"), three) == ["a", "b", "c"]
+    both = separate_cards(a=NeedKind.APPROVAL, b=NeedKind.FINISHED)
+    three = separate_cards(a=NeedKind.APPROVAL, b=NeedKind.FINISHED, c=NeedKind.FINISHED)
+    assert leaders(both, BringToFront("lease-b"), both) == ["b", "a"]
+    assert leaders(both, BringToFront("lease-b"), three) == ["a", "b", "c"]
 
 
 def test_after_its_peek_only_a_blocked_card_is_open_and_an_interruption_opens_another():
-    scene = apart(a=NeedKind.APPROVAL, b=NeedKind.FINISHED)
+    scene = separate_cards(a=NeedKind.APPROVAL, b=NeedKind.FINISHED)
     peeked = {"peeked": frozenset({"lease-a", "lease-b"})}
     again = replace(scene, cards=(scene.cards[0], replace(scene.cards[1], interruptions=2)))
     assert leaders(scene, peeked, scene) == ["a"]
@@ -164,10 +171,13 @@ def test_who_joins_the_card_under_the_pointer_is_not_dismissed_with_it():
 
 
 def test_a_card_answered_under_the_pointer_leaves_a_gap_unless_it_was_clicked():
-    both, rest = apart(a=NeedKind.APPROVAL, b=NeedKind.QUESTION), apart(b=NeedKind.QUESTION)
+    both, rest = (
+        separate_cards(a=NeedKind.APPROVAL, b=NeedKind.QUESTION),
+        separate_cards(b=NeedKind.QUESTION),
+    )
     gap = panel(both, POINT, rest)
     assert ("No longer waiting" in texts(gap), gap.height) == (True, panel(both).height)
-    assert commands(gap) == [Fold(), Front("lease-b")]
+    assert commands(gap) == [ToggleList(), BringToFront("lease-b")]
     assert leaders(both, POINT, {"clicked": frozenset({"lease-a"})}, rest) == ["b"]
     assert panel(both, POINT, Scene()) is None
 
@@ -188,9 +198,11 @@ _NEEDS = st.dictionaries(st.sampled_from("abcde"), st.sampled_from(NeedKind), mi
 @given(first=_NEEDS, later=st.lists(_NEEDS, max_size=3), listing=st.booleans())
 def test_no_change_of_scene_puts_another_request_under_the_pointer(first, later, listing):
     first = {f"{name} {need}": need for name, need in first.items()}
-    steps = [apart(**first), *[Fold()] * listing, POINT]
+    steps = [separate_cards(**first), *[ToggleList()] * listing, POINT]
     before = panel(*steps)
-    scenes = (apart(**{f"{name} {need}": need for name, need in each.items()}) for each in later)
+    scenes = (
+        separate_cards(**{f"{name} {need}": need for name, need in each.items()}) for each in later
+    )
     shown = panel(*steps, *scenes)
     for button in (each for each in before.buttons if isinstance(each.command, protocol.Request)):
         was, now = (each.button_at(*button.rect.centre) for each in (before, shown))
@@ -201,17 +213,19 @@ def test_no_change_of_scene_puts_another_request_under_the_pointer(first, later,
 
 
 def test_the_list_takes_the_cards_place_and_gives_way_to_a_new_one():
-    scene = apart(api=NeedKind.APPROVAL)
-    assert texts(panel(scene, Fold())).count("api") == 1
-    assert leaders(scene, Fold(), Fold()) == ["api"]
-    assert leaders(working(), Fold(), scene) == ["api"]
-    assert after(working(), Fold(), POINT, scene).listing
-    assert leaders(working(), Fold(), POINT, scene, LEAVE) == ["api"]
+    scene = separate_cards(api=NeedKind.APPROVAL)
+    assert texts(panel(scene, ToggleList())).count("api") == 1
+    assert leaders(scene, ToggleList(), ToggleList()) == ["api"]
+    assert leaders(working(), ToggleList(), scene) == ["api"]
+    assert after(working(), ToggleList(), POINT, scene).listing
+    assert leaders(working(), ToggleList(), POINT, scene, LEAVE) == ["api"]
 
 
 def test_the_list_clears_one_count_or_all_that_is_unread():
-    scene = apart(a=NeedKind.ERROR, b=NeedKind.FINISHED, c=NeedKind.FINISHED)
-    dismissals = [c.leases for c in commands(panel(scene, Fold())) if isinstance(c, DismissClicked)]
+    scene = separate_cards(a=NeedKind.ERROR, b=NeedKind.FINISHED, c=NeedKind.FINISHED)
+    dismissals = [
+        c.leases for c in commands(panel(scene, ToggleList())) if isinstance(c, DismissClicked)
+    ]
     assert dismissals == [("lease-b", "lease-c"), ("lease-a",), ("lease-b",), ("lease-c",)]
 
 
@@ -220,9 +234,9 @@ def test_a_muted_project_is_counted_and_the_list_can_unmute_it():
     muted = Scene(sessions=sessions, mutes=(SceneMute("/code/api", "api"),))
     assert panel(muted).description == "1 blocked, 1 working, 1 muted"
     assert panel(replace(muted, muted=True)).description == "1 blocked, 1 working, muted"
-    listed = panel(muted, Fold())
+    listed = panel(muted, ToggleList())
     assert MuteClicked(0, "/code/api") in commands(listed)
-    unmuted = panel(muted, Fold(), POINT, replace(muted, mutes=()))
+    unmuted = panel(muted, ToggleList(), POINT, replace(muted, mutes=()))
     assert ("is no longer muted" in texts(unmuted), unmuted.height) == (True, listed.height)
     assert MuteClicked(0, "/code/api") not in commands(unmuted)
 
@@ -231,16 +245,16 @@ def test_on_coming_back_the_list_shows_what_is_unread_once():
     here = Scene(sessions=(session("api", NeedKind.FINISHED, preview="Ship it?", took="took 4m"),))
     away = replace(here, away=True)
     assert {"Ship it?", "took 4m"} <= set(texts(panel(away, here)))
-    assert not after(away, here, Fold(), away, here).listing
+    assert not after(away, here, ToggleList(), away, here).listing
     assert not after(burst("api", away=True), burst("api")).listing  # Its card says it all.
 
 
 def test_a_row_says_where_it_is_what_it_runs_and_for_how_long():
     sessions = (session("api", branch="refunds"), session("old", State.IDLE, label="closed"))
     scene = Scene(sessions=sessions, activities={"api": SceneActivity("make", time.time() - 400)})
-    assert {"refunds", "make", "for 6m", "Closed"} <= set(texts(panel(scene, Fold())))
-    between_calls = panel(scene, Fold(), replace(scene, activities={}))
-    assert between_calls.height == panel(scene, Fold()).height
+    assert {"refunds", "make", "for 6m", "Closed"} <= set(texts(panel(scene, ToggleList())))
+    between_calls = panel(scene, ToggleList(), replace(scene, activities={}))
+    assert between_calls.height == panel(scene, ToggleList()).height
 
 
 def test_a_card_keeps_the_closing_question_and_gives_its_options_and_times():
@@ -253,7 +267,7 @@ def test_a_card_keeps_the_closing_question_and_gives_its_options_and_times():
 @pytest.mark.parametrize("shape", ["{long}-{}", "{}-{long}", "{long}-{}-{long}"])
 def test_long_names_keep_the_part_that_differs(shape):
     names = [shape.format(part, long="payments-service-" * 4) for part in ("east", "west")]
-    words = " ".join(texts(panel(Scene(sessions=tuple(map(session, names))), Fold())))
+    words = " ".join(texts(panel(Scene(sessions=tuple(map(session, names))), ToggleList())))
     assert "east" in words
     assert "west" in words
 
@@ -262,10 +276,10 @@ def test_long_names_keep_the_part_that_differs(shape):
 def test_trouble_has_a_sign_that_leads_to_its_cure_and_can_be_hidden(in_settings, cure):
     scene = Scene(notices=(notice := SceneNotice("It is broken.", in_settings),))
     assert texts(panel(scene)) == ["1", "problem"]
-    assert "It is broken." in texts(panel(scene, Fold()))
-    assert cure in commands(panel(scene, Fold()))
-    assert panel(scene, Hide(notice), scene) is None
-    assert panel(scene, Hide(notice), Scene(), scene)
+    assert "It is broken." in texts(panel(scene, ToggleList()))
+    assert cure in commands(panel(scene, ToggleList()))
+    assert panel(scene, HideNotice(notice), scene) is None
+    assert panel(scene, HideNotice(notice), Scene(), scene)
 
 
 @given(talls=st.lists(st.booleans(), min_size=1, max_size=20), room=st.integers(250, 900))
@@ -273,12 +287,12 @@ def test_every_session_is_reached_by_paging_and_by_keys_and_the_list_fits(talls,
     sessions = (session(f"p{n}", NeedKind.FINISHED, preview="?" * t) for n, t in enumerate(talls))
     scene, reached, pages = Scene(sessions=tuple(sessions)), set(), [Scroll(0)]
     for page in pages:
-        shown = panel(scene, Fold(), page, room=room)
+        shown = panel(scene, ToggleList(), page, room=room)
         assert shown.height <= room
         reached.update(commands(shown))
         pages += [button.command for button in shown.buttons if button.name.endswith(" more")]
     for number in range(len(talls)):
-        by_keys = panel(replace(scene, summons=1), Step(number), room=room)
+        by_keys = panel(replace(scene, show_requests=1), MoveCursor(number), room=room)
         assert OpenClicked(f"p{number}") in reached.intersection(commands(by_keys))
 
 
@@ -316,14 +330,14 @@ def test_the_list_ends_with_the_limits_that_still_hold_and_stays_within_its_room
     now = time.time()
     windows = ((18_000, 100, now - 1), (604_800, 61, now + 200_000))
     known = tuple(Limit("local", "codex", "Codex", "", *window, now - 250) for window in windows)
-    shown = panel(working(30, limits=known), Fold(), room=400)
+    shown = panel(working(30, limits=known), ToggleList(), room=400)
     assert texts(shown)[-1].startswith("Codex, 4m ago: week 61%, resets on ")
     assert shown.height <= 400
 
 
 def test_a_long_title_gives_way_to_the_context():
     wordy = Scene(sessions=(session("a", title="word " * 40, context=42),))
-    assert " · context 42%" in texts(panel(wordy, Fold()))
+    assert " · context 42%" in texts(panel(wordy, ToggleList()))
 
 
 def test_two_sessions_of_one_project_are_told_apart_on_a_card():
@@ -335,7 +349,7 @@ def test_two_sessions_of_one_project_are_told_apart_on_a_card():
 
 @pytest.mark.parametrize(("pointer", "is_shown"), [(LEAVE, True), (POINT, False)])
 def test_a_list_with_the_keyboard_gains_a_line_unless_it_is_pointed_at(pointer, is_shown):
-    scene = working(2, summons=1)
+    scene = working(2, show_requests=1)
     asking = session("p1", NeedKind.APPROVAL, preview="./deploy.sh")
     later = replace(
         scene, sessions=(asking, scene.sessions[0]), activities={"p0": SceneActivity("make", 0)}
@@ -349,6 +363,6 @@ def test_a_list_with_the_keyboard_gains_a_line_unless_it_is_pointed_at(pointer, 
 def test_an_agent_between_two_commands_has_its_line_when_the_list_opens():
     running = working(2, activities={"p0": SceneActivity("make", 0)})
     between = replace(running, activities={})
-    assert after(running, between, Fold()).tall == {"p0": 1}
+    assert after(running, between, ToggleList()).extra_lines == {"p0": 1}
     idle = Scene(sessions=(session("p0", State.IDLE),))
-    assert after(running, idle, between, Fold()).tall == {}
+    assert after(running, idle, between, ToggleList()).extra_lines == {}

@@ -7,7 +7,7 @@ from tests.island.test_offscreen import application, presenter, sent  # noqa: F4
 from yourturn.island import native
 from yourturn.island.panel import ShowMenu
 from yourturn.island.protocol import OpenClicked, Scene
-from yourturn.island.view import Fold
+from yourturn.island.view import ToggleList
 
 
 class Inactive(native.WindowSystem):
@@ -60,18 +60,18 @@ def point(island, monkeypatch):
 
 def test_a_button_lights_under_the_pointer_and_not_after_it_has_left(island, point):
     window = island.window
-    button = next(button for button in window.panel.buttons if button.lights)
+    button = next(button for button in window.panel.buttons if button.highlights)
     point(*button.rect.moved(window.frame.x, window.frame.y).centre)
-    assert (window._lit[0], island._view.pointed) == (button, True)
+    assert (window._highlighted[0], island._view.pointed) == (button, True)
     point(-50, -50)
-    assert (window._lit[0], island._view.pointed) == (None, False)
+    assert (window._highlighted[0], island._view.pointed) == (None, False)
 
 
 def test_the_list_is_due_to_fold_once_the_pointer_has_left(island, point):
-    island.obey(Fold())
+    island.handle_command(ToggleList())
     point(*island.window.frame.centre)
     point(-50, -50)
-    island._linger_timer.timeout.emit()
+    island._auto_close_timer.timeout.emit()
     assert not island._view.listing
 
 
@@ -82,7 +82,7 @@ def test_nothing_is_polled_without_a_card_a_list_or_a_menu(island, point):
 
 
 def test_a_click_elsewhere_closes_the_menu(island, point, system):
-    island.obey(ShowMenu())
+    island.handle_command(ShowMenu())
     point(-50, -50)
     assert island.menu.isVisible()
     system.pressed = True
@@ -91,7 +91,7 @@ def test_a_click_elsewhere_closes_the_menu(island, point, system):
 
 
 def test_a_click_passes_on_its_right_before_the_return_begins(island, system):
-    island.obey(OpenClicked("shop"))
+    island.handle_command(OpenClicked("shop"))
     assert system.log[-2:] == ["the right to the foreground", OpenClicked("shop")]
 
 

@@ -13,7 +13,7 @@ from tests.island.scenes import burst, card, member, session, working
 from tests.support.waiting import until
 from yourturn.island import layout, view
 from yourturn.island.geometry import Rect
-from yourturn.island.panel import ARMING, Text
+from yourturn.island.panel import ARMING_DELAY, Text
 from yourturn.island.protocol import (
     DismissClicked,
     EditSettings,
@@ -26,8 +26,8 @@ from yourturn.island.protocol import (
     Toggle,
     Unfolded,
 )
-from yourturn.island.theme import BODY, THEMES, Ink
-from yourturn.island.view import Fold, IslandView
+from yourturn.island.theme import BODY, THEMES, ColorRole
+from yourturn.island.view import IslandView, ToggleList
 from yourturn.terms import NeedKind, State
 
 
@@ -91,7 +91,7 @@ def test_a_screen_reader_reads_every_row_in_order_even_one_with_no_action(presen
     from PySide6.QtGui import QAccessible
 
     presenter.receive(Scene(sessions=(session("old", action=""), session("new", branch="fix"))))
-    presenter.obey(Fold())
+    presenter.handle_command(ToggleList())
     window = QAccessible.queryAccessibleInterface(presenter.window)
     children = (c for c in map(window.child, range(window.childCount())) if not c.state().invisible)
     assert [child.text(QAccessible.Text.Name) for child in children][-2:] == [
@@ -109,7 +109,7 @@ def test_a_click_on_what_has_only_just_appeared_does_nothing(presenter, sent, mo
     clock = SimpleNamespace(monotonic=lambda: now)
     monkeypatch.setattr(window, "time", clock)
     monkeypatch.setattr(presenter._system, "animates", lambda: False)
-    for now, scene in ((0, burst("api")), (ARMING, burst("api")), (9, burst("web"))):  # noqa: B007
+    for now, scene in ((0, burst("api")), (ARMING_DELAY, burst("api")), (9, burst("web"))):  # noqa: B007
         presenter.receive(scene)
         dismiss = QPoint(*map(round, presenter.window.panel.buttons[-1].rect.centre))
         QTest.mouseClick(presenter.window, Qt.MouseButton.LeftButton, pos=dismiss)
@@ -117,7 +117,7 @@ def test_a_click_on_what_has_only_just_appeared_does_nothing(presenter, sent, mo
 
 
 def test_a_list_opened_from_the_tray_folds_by_itself(application, presenter, sent, monkeypatch):
-    monkeypatch.setattr("yourturn.island.presenter._UNASKED_MS", 1)
+    monkeypatch.setattr("yourturn.island.presenter._UNVISITED_CLOSE_MS", 1)
     presenter.receive(working())
     presenter.tray.activated.emit(presenter.tray.ActivationReason.Trigger)
     until(lambda: application.processEvents() or Unfolded(False) in sent, "the list fold")
@@ -126,7 +126,7 @@ def test_a_list_opened_from_the_tray_folds_by_itself(application, presenter, sen
 def test_a_change_of_activity_is_drawn_at_the_next_tick_and_not_at_once(application, presenter):
     scene = working()
     presenter.receive(scene)
-    presenter.obey(Fold())
+    presenter.handle_command(ToggleList())
     panel = presenter.window.panel
     presenter.receive(replace(scene, activities={"p0": SceneActivity("make test", time.time())}))
     assert presenter.window.panel is panel
@@ -149,12 +149,14 @@ def test_new_words_reach_the_screen(application, presenter, monkeypatch):
 
 def listed(*activities, need=State.WORKING):
     """The panel of an open list, with a row for each activity."""
-    from yourturn.island.fonts import FontRuler
+    from yourturn.island.fonts import FontMeasurer
 
     rows = tuple(replace(session(f"p{n}", need), since=0) for n in range(len(activities)))
     doing = {row.key: SceneActivity(text, 1) for row, text in zip(rows, activities, strict=True)}
-    opened = view.change(view.receive(IslandView(), Scene(sessions=rows, activities=doing)), Fold())
-    return layout.lay_out(opened, FontRuler(), 60, 600)
+    opened = view.change(
+        view.receive(IslandView(), Scene(sessions=rows, activities=doing)), ToggleList()
+    )
+    return layout.lay_out(opened, FontMeasurer(), 60, 600)
 
 
 @pytest.mark.parametrize("density", [1, 1.25, 1.5, 2])
@@ -163,7 +165,7 @@ def test_drawing_only_the_changed_words_gives_the_same_picture(application, dens
     from yourturn.island import drawing
 
     before, after = listed("make test", "make docs"), listed(text, "make docs")
-    theme, places = THEMES["dark"], after.reworded(before)
+    theme, places = THEMES["dark"], after.changed_text_areas(before)
     assert len({rect.y for rect in places}) == 1
     # The pointer lights the row, so that there is something behind the words.
     picture, whole = (
@@ -176,9 +178,12 @@ def test_drawing_only_the_changed_words_gives_the_same_picture(application, dens
 
 
 def test_a_list_in_which_more_than_words_changed_is_drawn_anew(application):
-    assert listed("ls").reworded(listed("ls")) == []
-    assert listed("ls").reworded(listed("ls", "ls")) is None
-    assert listed("ls", need=NeedKind.ERROR).reworded(listed("ls", need=NeedKind.FINISHED)) is None
+    assert listed("ls").changed_text_areas(listed("ls")) == []
+    assert listed("ls").changed_text_areas(listed("ls", "ls")) is None
+    assert (
+        listed("ls", need=NeedKind.ERROR).changed_text_areas(listed("ls", need=NeedKind.FINISHED))
+        is None
+    )
 
 
 def test_a_screen_reader_is_told_of_a_new_card(application, presenter, monkeypatch):
@@ -242,7 +247,7 @@ def test_it_follows_the_systems_theme(scheme, theme, application, presenter, mon
     # The off-screen platform has no theme to change.
     monkeypatch.setattr(type(hints), "colorScheme", lambda _: Qt.ColorScheme[scheme])
     hints.colorSchemeChanged.emit(Qt.ColorScheme[scheme])
-    until(lambda: surface() == THEMES[theme][Ink.SURFACE], surface)
+    until(lambda: surface() == THEMES[theme][ColorRole.SURFACE], surface)
 
 
 @pytest.mark.parametrize("word", ["W", "long words ", "שלום עולם ", "漢字", "🙂", "e\u0301\u202e"])
@@ -261,13 +266,13 @@ def test_no_text_leaves_the_panel_or_runs_into_another(word, presenter):
         for rect in rects:
             line = [other for other in rects if other.y == rect.y and other.x > rect.x]
             assert all(rect.right <= other.x for other in line)
-        presenter.obey(Fold())
+        presenter.handle_command(ToggleList())
 
 
 def test_wrapping_loses_no_character_outside_the_basic_plane(application):
-    from yourturn.island.fonts import FontRuler
+    from yourturn.island.fonts import FontMeasurer
 
     text = "🙂🙂 word " * 12
-    lines = FontRuler().wrap(text, BODY, 120, 99)
+    lines = FontMeasurer().wrap(text, BODY, 120, 99)
     assert len(lines) > 1
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")

@@ -14,7 +14,7 @@ from yourturn.island.blocks import Block, Style
 from yourturn.island.panel import TextAction
 from yourturn.island.protocol import PageClosed, PageContent, PageOpened, Scene
 from yourturn.island.view import OpenPage
-from yourturn.model import LONGEST_WHOLE, WholeNeed
+from yourturn.model import MAX_WHOLE_LENGTH, WholeNeed
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
 
@@ -26,7 +26,7 @@ def island(request, monkeypatch):
     island = request.getfixturevalue("presenter")
     monkeypatch.setattr(island._system, "animates", lambda: False)
     island.receive(SCENE)
-    island.obey(OpenPage("lease-api"))
+    island.handle_command(OpenPage("lease-api"))
     return island
 
 
@@ -115,17 +115,17 @@ def test_what_is_missing_is_said_first(read):
 
 
 def test_of_too_many_lines_the_middle_is_left_out_and_that_is_said():
-    whole = WholeNeed(NeedKind.APPROVAL, "ls\n" * 2 * document.MOST_LINES + "rm -rf ~")
+    whole = WholeNeed(NeedKind.APPROVAL, "ls\n" * 2 * document.MAX_LINES + "rm -rf ~")
     lines = [block.runs[0].text for block in document.blocks(whole)]
     assert ("left out" in lines[0], lines[-1]) == (True, "rm -rf ~")
-    assert len(lines) < document.MOST_LINES + 9
+    assert len(lines) < document.MAX_LINES + 9
 
 
 @pytest.mark.parametrize(
     "unit", ["x", "\n.", "[", "*a **b ", "> ", "|a|\n|-|\n", "e\u0301", "\x1b"]
 )
 def test_a_megabyte_is_shown_a_slice_at_a_time(unit, island):
-    island.fill_page(PageContent("lease-api", answer(unit * (LONGEST_WHOLE // len(unit)))))
+    island.fill_page(PageContent("lease-api", answer(unit * (MAX_WHOLE_LENGTH // len(unit)))))
     assert island.text.isVisible()
     assert 0 < island.text.document().characterCount() < 10_000
     assert island.text._filling.isActive()
@@ -143,14 +143,14 @@ def test_any_mixture_of_marks_gives_blocks_that_are_safe():
 def test_what_is_copied_is_what_was_written_however_long_its_lines(island, read):
     command = f"echo\t{'x' * 5000}  \\\n  && ls"
     read(WholeNeed(NeedKind.APPROVAL, command))
-    island.obey(TextAction.SELECT_ALL)
-    island.obey(TextAction.COPY)
+    island.handle_command(TextAction.SELECT_ALL)
+    island.handle_command(TextAction.COPY)
     assert clipboard() == command
 
 
 def test_with_no_selection_an_answer_is_copied_as_markdown(island, read):
     read(wholes.ANSWER)
-    island.obey(TextAction.COPY)
+    island.handle_command(TextAction.COPY)
     assert clipboard() == wholes.ANSWER.text
 
 
@@ -184,7 +184,7 @@ def test_the_text_is_kept_no_longer_than_it_is_shown(scene, island, read, reques
 def test_it_opens_at_its_start_and_a_change_of_theme_keeps_the_place(island, read):
     read(answer("Words.\n\n" * 200))
     assert island.text.verticalScrollBar().value() == 0
-    island.obey(TextAction.PAGE_DOWN)
+    island.handle_command(TextAction.PAGE_DOWN)
     before = island.text.verticalScrollBar().value()
     island.receive(replace(SCENE, theme="light"))
     assert island.text.verticalScrollBar().value() == before > 0
@@ -192,7 +192,7 @@ def test_it_opens_at_its_start_and_a_change_of_theme_keeps_the_place(island, rea
 
 def test_a_page_that_is_left_alone_closes(island, read):
     read(wholes.PLAN)
-    island._linger_timer.timeout.emit()
+    island._auto_close_timer.timeout.emit()
     assert not island.text.isVisible()
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.island.child import PATIENCE, Child, command, require_qt
+from tests.island.child import TIMEOUT, Child, command, require_qt
 from tests.island.scenes import burst
 from tests.support.running import environment
 from yourturn.island import protocol
@@ -47,7 +47,7 @@ def test_it_ends_when_nobody_reads_its_requests(home):
         process.stdout.close()
         process.stdin.write(protocol.encode(burst("api")))
         process.stdin.flush()
-        assert process.wait(PATIENCE) == 0
+        assert process.wait(TIMEOUT) == 0
 
 
 @pytest.mark.skipif(sys.platform in ("darwin", "win32"), reason="they always have a display")

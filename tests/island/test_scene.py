@@ -10,7 +10,7 @@ from tests.island.test_decisions import panel, texts
 from yourturn.island import labels
 from yourturn.island.panel import Text
 from yourturn.island.theme import CODE
-from yourturn.island.view import Fold
+from yourturn.island.view import ToggleList
 from yourturn.leases.values import Memory
 from yourturn.model import Call, Card, Member, Need, Session
 from yourturn.settings import Settings
@@ -33,7 +33,7 @@ def scene(need=None, state=State.WAITING, folder="/code/fix", muted=(), **fields
     return island.scene(Wanted(settings, cards, snapshot=snapshot), None, 0, now)
 
 
-@pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
+@pytest.mark.parametrize("steps", [(), (ToggleList(),)], ids=["card", "row"])
 @pytest.mark.parametrize("is_plan", [False, True])
 def test_a_plan_is_prose_and_a_command_is_code(is_plan, steps):
     need = Need(NeedKind.APPROVAL, "1", 0, preview="add a column", dialog=True, is_plan=is_plan)
@@ -42,13 +42,13 @@ def test_a_plan_is_prose_and_a_command_is_code(is_plan, steps):
     assert (font is not CODE, "a plan" in " ".join(texts(shown))) == (is_plan, is_plan)
 
 
-@pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
+@pytest.mark.parametrize("steps", [(), (ToggleList(),)], ids=["card", "row"])
 def test_a_long_command_keeps_its_end(steps):
     need = Need(NeedKind.APPROVAL, "1", 0, preview="make && " * 90 + "git push -f", dialog=True)
     assert "git push -f" in "".join(texts(panel(scene(need), *steps)))
 
 
-@pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
+@pytest.mark.parametrize("steps", [(), (ToggleList(),)], ids=["card", "row"])
 def test_a_question_keeps_its_end_its_options_and_its_place(steps):
     said = "Many words. " * 90 + "Which one?"
     need = Need(NeedKind.QUESTION, "1", 0, preview=said, dialog=True, options=("This", "That"))
@@ -59,12 +59,12 @@ def test_a_question_keeps_its_end_its_options_and_its_place(steps):
 def test_only_a_call_that_is_known_to_run_has_a_time():
     for runs in (True, False):
         call = Call(time.time() - 400, "make", runs=runs)
-        words = texts(panel(scene(state=State.WORKING, activity=call), Fold()))
+        words = texts(panel(scene(state=State.WORKING, activity=call), ToggleList()))
         assert ("make" in words, "for 6m" in words) == (True, runs)
 
 
 def test_a_session_that_has_ended_is_closed():
-    assert "Closed" in texts(panel(scene(state=State.IDLE, liveness=Liveness.ENDED), Fold()))
+    assert "Closed" in texts(panel(scene(state=State.IDLE, liveness=Liveness.ENDED), ToggleList()))
 
 
 @pytest.mark.parametrize(("name", "covers"), [("/code", True), ("shop", True), ("blog", False)])
@@ -81,7 +81,7 @@ def test_the_card_of_an_agent_started_at_home_mutes_that_folder_alone(monkeypatc
     assert [mute.name for mute in shown.mutes] == ["everything in ~"]
 
 
-@pytest.mark.parametrize("steps", [(), (Fold(),)], ids=["card", "row"])
+@pytest.mark.parametrize("steps", [(), (ToggleList(),)], ids=["card", "row"])
 def test_a_limit_says_when_it_resets(steps):
     now = time.time()
     need = Need(NeedKind.ERROR, "1", now, is_limit=True, resets_at=now + 60)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tests.island import screen as screens
 from tests.island import wholes
 from tests.island.child import Child, require_qt
-from tests.island.scenes import apart, burst, card, member, session, working
+from tests.island.scenes import burst, card, member, separate_cards, session, working
 from tests.support import desktop as desktops
 from tests.support.programs import require
 from tests.support.running import environment
@@ -32,7 +32,7 @@ from yourturn.island.protocol import (
     Unfolded,
     UnreadClicked,
 )
-from yourturn.island.theme import THEMES, Ink
+from yourturn.island.theme import THEMES, ColorRole
 from yourturn.model import WholeNeed
 from yourturn.terms import NeedKind
 
@@ -131,7 +131,7 @@ def test_each_button_sends_its_request(island, screen):
 def test_the_most_urgent_card_is_in_front_whichever_came_last(island, screen):
     needs = {"api": NeedKind.APPROVAL, "web": NeedKind.QUESTION, "docs": NeedKind.FINISHED}
     for count, name in enumerate(needs, 1):
-        island.show(apart(**dict(list(needs.items())[:count])))
+        island.show(separate_cards(**dict(list(needs.items())[:count])))
         island.wait_for(Painted(name))
     screen.click_dismiss()
     assert until(lambda: clicks(island)) == [DismissClicked(("lease-api",))]
@@ -140,12 +140,12 @@ def test_the_most_urgent_card_is_in_front_whichever_came_last(island, screen):
 
 
 def test_a_card_that_arrives_under_the_pointer_waits_behind_until_it_leaves(island, screen):
-    island.show(apart(docs=NeedKind.FINISHED))
+    island.show(separate_cards(docs=NeedKind.FINISHED))
     dismiss = screen.side_button(0.5)
     unlit = screen.pixels(spot := Rect(dismiss[0], dismiss[1] - 12, 1, 1))
     screen.point(*dismiss)
     until(lambda: screen.pixels(spot) != unlit, "the button light up")
-    island.show(apart(docs=NeedKind.FINISHED, web=NeedKind.QUESTION))
+    island.show(separate_cards(docs=NeedKind.FINISHED, web=NeedKind.QUESTION))
     island.wait_for(Painted("web"))
     screen.press(*dismiss)
     assert until(lambda: clicks(island)) == [DismissClicked(("lease-docs",))]
@@ -161,11 +161,11 @@ def test_a_finished_turn_peeks_and_folds_but_not_while_the_person_is_away(island
     screen.point(0, 0)
     island.show(replace(scene, away=False))
     pill = screen.wait_for_pill()
-    assert THEMES["dark"][Ink.FINISHED] in screen.pixels(pill)
+    assert THEMES["dark"][ColorRole.FINISHED] in screen.pixels(pill)
 
 
 def test_a_blocked_card_folds_only_over_a_full_screen_window(terminal, island, screen):
-    island.show(replace(apart(api=NeedKind.APPROVAL), peek=0.2))
+    island.show(replace(separate_cards(api=NeedKind.APPROVAL), peek=0.2))
     island.wait_for(Painted("api"))
     screen.wait_for_pill()
     screen.run("wmctrl", "-r", "terminal", "-b", "remove,fullscreen")
@@ -174,14 +174,14 @@ def test_a_blocked_card_folds_only_over_a_full_screen_window(terminal, island, s
 
 
 def test_the_list_has_the_keyboard_until_escape(terminal, island, screen):
-    scene = apart(api=NeedKind.APPROVAL, web=NeedKind.FINISHED, docs=NeedKind.FINISHED)
-    for summons, keys in enumerate((["Down", "d", "x", "Escape"], ["End", "Return"]), 1):
-        island.show(replace(scene, summons=summons))
-        island.wait_for(Unfolded(True), summons)
+    scene = separate_cards(api=NeedKind.APPROVAL, web=NeedKind.FINISHED, docs=NeedKind.FINISHED)
+    for show_requests, keys in enumerate((["Down", "d", "x", "Escape"], ["End", "Return"]), 1):
+        island.show(replace(scene, show_requests=show_requests))
+        island.wait_for(Unfolded(True), show_requests)
         screen.xdotool("key", *keys)
-        island.wait_for(Unfolded(False), summons)
+        island.wait_for(Unfolded(False), show_requests)
         screen.xdotool("type", "back ")
-        until(lambda times=summons: terminal() == b"back " * times, terminal)
+        until(lambda times=show_requests: terminal() == b"back " * times, terminal)
     assert clicks(island) == [DismissClicked(("lease-web",)), OpenClicked("docs")]
 
 
@@ -203,8 +203,8 @@ def top_line(screen):
 
 def test_each_key_acts_on_the_chosen_row_or_on_its_page(terminal, island, screen):
     read = session("docs", NeedKind.FINISHED, unread=False, preview="Done?")
-    scene = apart(api=NeedKind.APPROVAL, web=NeedKind.FINISHED)
-    island.show(replace(scene, sessions=(*scene.sessions, read), summons=1))
+    scene = separate_cards(api=NeedKind.APPROVAL, web=NeedKind.FINISHED)
+    island.show(replace(scene, sessions=(*scene.sessions, read), show_requests=1))
     island.wait_for(Unfolded(True))
     screen.xdotool("key", "s", "m", "j", "u", "k", "space")
     fill(island, "web", wholes.ANSWER)
@@ -228,7 +228,7 @@ def test_each_key_acts_on_the_chosen_row_or_on_its_page(terminal, island, screen
 
 
 def test_keys_scroll_a_page_and_copy_all_of_it(island, screen):
-    island.show(replace(apart(api=NeedKind.APPROVAL), summons=1))
+    island.show(replace(separate_cards(api=NeedKind.APPROVAL), show_requests=1))
     island.wait_for(Unfolded(True))
     screen.xdotool("key", "space")
     fill(island, "api", replace(LONG, prompt="Go"))
@@ -247,7 +247,7 @@ def test_keys_scroll_a_page_and_copy_all_of_it(island, screen):
 def test_a_page_is_scrolled_selected_and_copied_by_mouse_and_the_terminal_gets_no_ctrl_c(
     terminal, island, screen
 ):
-    island.show(apart(api=NeedKind.APPROVAL))
+    island.show(separate_cards(api=NeedKind.APPROVAL))
     screen.open_page()
     fill(island, "api", LONG)
     screen.xdotool("type", "before ")
@@ -269,7 +269,7 @@ def test_a_page_is_scrolled_selected_and_copied_by_mouse_and_the_terminal_gets_n
 
 
 def test_each_button_of_a_page_sends_its_request_and_closes_it(island, screen):
-    island.show(apart(api=NeedKind.APPROVAL))
+    island.show(separate_cards(api=NeedKind.APPROVAL))
     # From its top left and its bottom right: Show less, the header, the main button and the others.
     for count, (x, y) in enumerate([(580, 50), (300, 20), (60, -29), (460, -29), (570, -29)], 1):
         screen.open_page()
@@ -325,7 +325,7 @@ def test_a_card_mutes_its_project_from_a_menu_in_its_own_theme(island, screen):
     window = screen.wait_for_card()
     screen.click(window.right - 2 * cards.MARGIN, window.y + layout.HEADER_HEIGHT + 10)
     menu = menu_window(screen, 50)
-    surface = [THEMES["light"][Ink.SURFACE]]
+    surface = [THEMES["light"][ColorRole.SURFACE]]
     until(lambda: screen.pixels(Rect(menu.centre[0], menu.y + 2, 1, 1)) == surface, "the theme")
     screen.xdotool("key", "Up", "Return")
     island.wait_for(MuteClicked(None, "/code/api"))
@@ -343,7 +343,9 @@ def test_the_pill_covers_only_what_it_draws(compositor, start, terminal, island,
     assert pill.centre[0] == MIDDLE
     assert pill.width < 130
     corner, inside = Rect(pill.x + 1, pill.y + 1, 1, 1), Rect(MIDDLE, pill.y + 3, 1, 1)
-    until(lambda: screen.pixels(inside) == [THEMES["dark"][Ink.SURFACE]], "the pill's surface")
+    until(
+        lambda: screen.pixels(inside) == [THEMES["dark"][ColorRole.SURFACE]], "the pill's surface"
+    )
     for clear in (corner, Rect(MIDDLE, pill.bottom + 2, 1, 1)):  # But for a shadow, if it blends.
         until(lambda at=clear: screen.pixels(at)[0] > "#8", "the terminal beside the pill")
     until(lambda: (screen.pixels(clear) != [PAPER]) == compositor, "the shadow")
@@ -464,7 +466,7 @@ def test_the_tray_icon_opens_the_menu(desktop, start, screen, home):
     until(lambda: screen.find("panel"), "the tray")
     with Child(home, **desktop.env) as island:
         island.show(burst("api"))
-        colour = THEMES["dark"][Ink.FINISHED]
+        colour = THEMES["dark"][ColorRole.FINISHED]
         until(lambda: colour in screen.pixels(screen.find("panel")), "the icon in the tray")
         screen.click(*screen.find("panel").centre, button=3)
         menu_window(screen)

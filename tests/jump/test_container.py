@@ -6,12 +6,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.jump.test_plans import Described, argvs, plan
-from yourturn.errors import Refusal
-from yourturn.jump import hosted
+from tests.jump.test_plans import FakeSystem, argvs, plan
+from yourturn.errors import UserError
+from yourturn.jump import host_side
 from yourturn.jump.plan import Target
 from yourturn.jump.route import route, title_of
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import container
 from yourturn.model import Ancestor
 from yourturn.structs import replace
@@ -28,18 +28,22 @@ INNER_TTY, STARTED = "container:/dev/pts/0", 1000.0
 TMUX = {"TMUX": "/tmp/tmux-1/default,9,0"}
 
 
-class Machine(Described):
+class Machine(FakeSystem):
     """The agent is pid 7. Client `n` is pid `100 + n`, in the tmux pane `%n` on /dev/pts/n."""
 
     def __init__(self, *clients, runtime=SHIM, is_first=True, more=()):
-        agent = Seat(7, INNER_TTY, {}, (runtime,), ("claude",), "", STARTED, in_container=True)
-        seats = [
-            Seat(100 + n, f"/dev/pts/{n}", TMUX, (), tuple(shlex.split(line)), "", STARTED - age)
+        agent = ProcessInfo(
+            7, INNER_TTY, {}, (runtime,), ("claude",), "", STARTED, in_container=True
+        )
+        procs = [
+            ProcessInfo(
+                100 + n, f"/dev/pts/{n}", TMUX, (), tuple(shlex.split(line)), "", STARTED - age
+            )
             for n, (line, age) in enumerate(clients)
         ]
         panes = "\n".join(f"pane /dev/pts/{n} %{n} $0 title {n}" for n in range(4))
         answers = {"inspect": "/box\n", "list-panes": panes}
-        super().__init__("linux", agent, *seats, *more, answers=answers)
+        super().__init__("linux", agent, *procs, *more, answers=answers)
         self._is_first = is_first
 
     def inner_pid(self, pid):
@@ -47,8 +51,8 @@ class Machine(Described):
 
 
 def found(machine):
-    places = container.find(machine.seat(7), "", machine)
-    return [(place.client - 100, bool(place.doubt)) for place in places]
+    places = container.find(machine.process_info(7), "", machine)
+    return [(place.client - 100, bool(place.caveat)) for place in places]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +89,7 @@ def test_an_exec_is_certain_only_if_nothing_else_began_there_with_it():
     others = ("docker attach box", 500), ("docker exec -it other bash", 0.1)
     assert found(Machine((line, 600), (line, 0.2), *others, is_first=False)) == [(1, False)]
     assert found(Machine((line, 0.3), (line, 0.2), is_first=False)) == [(1, True)]
-    sibling = Seat(8, "container:/dev/pts/1", {}, (SHIM,), started_at=STARTED - 1)
+    sibling = ProcessInfo(8, "container:/dev/pts/1", {}, (SHIM,), started_at=STARTED - 1)
     assert found(Machine((line, 2), is_first=False, more=[sibling])) == [(0, True)]
 
 
@@ -95,7 +99,10 @@ def test_a_client_of_another_server_is_a_guess():
 
 def test_a_guess_is_labelled_so_is_never_held_and_lends_no_title():
     sure, guess = Machine(("docker attach box", 1)), Machine(("docker run -it image", 600))
-    assert (title_of(sure.seat(7), sure), title_of(guess.seat(7), guess)) == ("title 0", "")
+    assert (title_of(sure.process_info(7), sure), title_of(guess.process_info(7), guess)) == (
+        "title 0",
+        "",
+    )
     client = "\nclient /dev/pts/9 %0 $0 99 1 attached"
     guess.answers["list-panes"] += client
     made = plan(guess, in_container=True)
@@ -105,8 +112,8 @@ def test_a_guess_is_labelled_so_is_never_held_and_lends_no_title():
 def test_a_multiplexer_in_the_container_makes_any_client_a_guess():
     machine = Machine(("docker exec -it box tmux attach", -60))
     inside = (Ancestor(6, ""), Ancestor(5, ""), SHIM)
-    machine.seats[7] = replace(machine.seats[7], ancestors=inside)
-    machine.seats[5] = Seat(5, "", {}, (SHIM,), started_at=STARTED, in_container=True)
+    machine.procs[7] = replace(machine.procs[7], ancestors=inside)
+    machine.procs[5] = ProcessInfo(5, "", {}, (SHIM,), started_at=STARTED, in_container=True)
     assert found(machine) == [(0, True)]
 
 
@@ -122,8 +129,8 @@ def test_with_no_client_its_own_terminal_is_not_taken_for_ours_of_that_number(li
 @pytest.mark.parametrize("liveness", [Liveness.ENDED, Liveness.UNKNOWN])
 @pytest.mark.parametrize("client", list(Client))
 def test_it_is_never_resumed_outside_nor_taken_for_a_terminal_there(liveness, client):
-    outside = Seat(9, "/dev/pts/1", TMUX, (), ("codex",), "/code/shop")
-    system = Described("linux", outside, programs=["xterm", "xclip", "xdg-open"], DISPLAY=":0")
+    outside = ProcessInfo(9, "/dev/pts/1", TMUX, (), ("codex",), "/code/shop")
+    system = FakeSystem("linux", outside, programs=["xterm", "xclip", "xdg-open"], DISPLAY=":0")
     fields = {"liveness": liveness, "client": client, "process": None, "in_container": True}
     made = plan(system, "codex", **fields)
     assert (made.steps, made.command) == ((), "")
@@ -132,13 +139,13 @@ def test_it_is_never_resumed_outside_nor_taken_for_a_terminal_there(liveness, cl
 
 def test_a_host_does_not_resume_it_either():
     target = Target("local", "claude", "abc", "/code/shop", liveness=Liveness.ENDED)
-    with pytest.raises(Refusal, match="never resumed outside"):
-        hosted.resume(replace(target, in_container=True), Described("linux"))
+    with pytest.raises(UserError, match="never resumed outside"):
+        host_side.resume(replace(target, in_container=True), FakeSystem("linux"))
 
 
 @pytest.mark.parametrize("liveness", [Liveness.ENDED, Liveness.UNKNOWN])
 def test_no_command_is_offered_for_a_folder_that_is_not_here(liveness):
-    system = Described("linux", programs=["xterm", "xclip"], DISPLAY=":0")
+    system = FakeSystem("linux", programs=["xterm", "xclip"], DISPLAY=":0")
     made = plan(system, project="/gone", liveness=liveness, process=None)
     assert (made.steps, made.command, made.reason) == ((), "", "its folder /gone is not here")
 
@@ -166,20 +173,20 @@ class TestBubblewrap:
                 asked.append(argv)
                 return super().run(("true",), timeout)
 
-        seat = Watched().seat(box.pid)
-        [place] = container.find(seat, "", Watched())
-        assert (seat.tty, place.client, place.doubt) == (box.tty, box.outside.pid, "")
-        assert (seat.environ, seat.cwd) == ({}, "")
-        route(seat, "/tmp/chosen", Watched())
+        proc = Watched().process_info(box.pid)
+        [place] = container.find(proc, "", Watched())
+        assert (proc.tty, place.client, place.caveat) == (box.tty, box.outside.pid, "")
+        assert (proc.environ, proc.cwd) == ({}, "")
+        route(proc, "/tmp/chosen", Watched())
         assert "chosen" not in str(asked)
 
     def test_a_terminal_of_its_own_is_marked_and_makes_a_guess(self, contain):
         box = contain("claude", command=("script", "-qc", "/opt/claude -c 'read x'", "/dev/null"))
-        seat = System().seat(box.pid)
-        [place] = container.find(seat, "", System())
-        assert (seat.tty, System().tty(box.pid)) == (INNER_TTY, INNER_TTY)
-        assert (place.client, bool(place.doubt)) == (box.outside.pid, True)
-        assert "script" not in str(seat.ancestors[:2])
+        proc = System().process_info(box.pid)
+        [place] = container.find(proc, "", System())
+        assert (proc.tty, System().tty(box.pid)) == (INNER_TTY, INNER_TTY)
+        assert (place.client, bool(place.caveat)) == (box.outside.pid, True)
+        assert "script" not in str(proc.ancestors[:2])
 
     def test_it_cannot_pass_itself_off_as_one_of_our_programs(self, contain):
         assert contain("ssh").pid not in System().running("ssh")

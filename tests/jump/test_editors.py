@@ -9,11 +9,11 @@ import time
 
 import pytest
 
-from tests.jump.test_plans import HOSTILE, TTY, Described, argvs, plan
-from tests.jump.test_tabs import GNOME, KDE, arrival, errands, in_view
+from tests.jump.test_plans import HOSTILE, TTY, FakeSystem, argvs, plan
+from tests.jump.test_tabs import GNOME, KDE, arrival, helper_calls, in_view
 from tests.support import companion
 from tests.support.waiting import until
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import vscode_extension
 from yourturn.model import Ancestor
 from yourturn.paths import Paths
@@ -41,17 +41,19 @@ def describe(pid=EXTENSION, **facts):
 def terminal(above, *argv, agent=7, cwd="/code/shop", **environ):
     """A shell of the editor, and the program in it."""
     tty = TTY if agent == 7 else f"/dev/pts/{agent}"
-    shell = Seat(agent - 1, tty, environ, above, ("bash",), cwd)
-    return shell, Seat(agent, tty, environ, (Ancestor(shell.pid, "bash", tty), *above), argv, cwd)
+    shell = ProcessInfo(agent - 1, tty, environ, above, ("bash",), cwd)
+    return shell, ProcessInfo(
+        agent, tty, environ, (Ancestor(shell.pid, "bash", tty), *above), argv, cwd
+    )
 
 
-def on_kde(*seats, titles, front=0, **more):
+def on_kde(*procs, titles, front=0, **more):
     windows = [[f"w{n}", APP, n == front, title] for n, title in enumerate(titles)]
-    return Described("linux", *seats, answers={"KWin": windows}, **KDE, **more)
+    return FakeSystem("linux", *procs, answers={"KWin": windows}, **KDE, **more)
 
 
 def in_code(**environ):
-    return *terminal(CODE, "claude", TERM_PROGRAM="vscode", **environ), Seat(EXTENSION)
+    return *terminal(CODE, "claude", TERM_PROGRAM="vscode", **environ), ProcessInfo(EXTENSION)
 
 
 def opened(*paths, **files):
@@ -70,7 +72,7 @@ class TestWithTheExtension:
         system = on_kde(*in_code(), titles=["blog - Visual Studio Code - Terminal", IN_FRONT])
         made = plan(system)
         assert (made.label, made.exact, in_view(system)) == ("Go to pane", True, False)
-        assert errands(made) == [("vscode", str(EXTENSION), str(SHELL)), ("kwin", "w1")]
+        assert helper_calls(made) == [("vscode", str(EXTENSION), str(SHELL)), ("kwin", "w1")]
 
     @pytest.mark.parametrize(
         ("title", "facts", "is_held"),
@@ -120,7 +122,8 @@ class TestWithTheExtension:
         describe()
         above = (Ancestor(9, "xterm", "/dev/pts/9"), Ancestor(SHELL, "bash", "/dev/pts/9"), *CODE)
         assert (
-            vscode_extension.find(Seat(7, TTY, {}, above), "", on_kde(*in_code(), titles=[])) == []
+            vscode_extension.find(ProcessInfo(7, TTY, {}, above), "", on_kde(*in_code(), titles=[]))
+            == []
         )
 
     def test_the_pids_of_a_remote_windows_shells_are_not_taken_for_those_here(self):
@@ -131,8 +134,8 @@ class TestWithTheExtension:
         describe(41, written_at=time.time() - 9)
         describe(written_at=time.time())
         describe(39, written_at=time.time() - 9)
-        system = on_kde(*in_code(), Seat(39), Seat(41), titles=[IN_FRONT])
-        assert errands(plan(system))[0][1] == str(EXTENSION)
+        system = on_kde(*in_code(), ProcessInfo(39), ProcessInfo(41), titles=[IN_FRONT])
+        assert helper_calls(plan(system))[0][1] == str(EXTENSION)
 
     def test_one_that_has_not_answered_is_not_believed(self):
         describe().with_suffix(".show").write_text("6")
@@ -153,22 +156,22 @@ class TestWithTheExtension:
         """The agent is at work in another window's folder, and is not held."""
         describe(workspace="blog")
         files = opened("/code/shop", "/code/blog")
-        system = Described(platform, *in_code(), programs=["code"], files=files, **desktop)
-        assert errands(plan(system))[1:] == [("code", "/code/blog")]
-        assert (in_view(system), arrival(system).evident) == (False, True)
+        system = FakeSystem(platform, *in_code(), programs=["code"], files=files, **desktop)
+        assert helper_calls(plan(system))[1:] == [("code", "/code/blog")]
+        assert (in_view(system), arrival(system).is_self_evident) == (False, True)
         describe(workspace="blog", focused=False)
         assert not arrival(system).arrived
 
     def test_a_browser_is_found_by_its_title(self):
         describe(app="code-server", in_browser=True, focused=False)
         server = (Ancestor(PTY_HOST, "node"),)
-        seats = (*terminal(server, "claude", TERM_PROGRAM="vscode"), Seat(EXTENSION))
+        procs = (*terminal(server, "claude", TERM_PROGRAM="vscode"), ProcessInfo(EXTENSION))
         titles = ["shop - Mail - Chromium", "shop - code-server - Terminal - Chromium"]
-        assert errands(plan(on_kde(*seats, titles=titles)))[1:] == [("kwin", "w1")]
-        behind = on_kde(*seats, titles=titles[:1], programs=["code"], files=opened("/code/shop"))
+        assert helper_calls(plan(on_kde(*procs, titles=titles)))[1:] == [("kwin", "w1")]
+        behind = on_kde(*procs, titles=titles[:1], programs=["code"], files=opened("/code/shop"))
         assert (len(plan(behind).steps), arrival(behind).arrived) == (1, False)
         describe(app="code-server", in_browser=True)
-        assert in_view(on_kde(*seats, titles=titles, front=1))
+        assert in_view(on_kde(*procs, titles=titles, front=1))
 
 
 class TestBadFiles:
@@ -200,14 +203,14 @@ class TestBadFiles:
     @pytest.mark.parametrize("text", [HOSTILE, "/etc", "--reuse-window", "(", "\x1b[2J"])
     def test_no_word_of_it_gets_into_a_command(self, text):
         describe(app=text, workspace=text, version=text, language=text)
-        system = Described("darwin", *in_code(), programs=["code"], files=opened("/code/shop"))
-        assert errands(plan(system)) == [("vscode", str(EXTENSION), str(SHELL))]
+        system = FakeSystem("darwin", *in_code(), programs=["code"], files=opened("/code/shop"))
+        assert helper_calls(plan(system)) == [("vscode", str(EXTENSION), str(SHELL))]
         assert "\x1b" not in arrival(system).message
 
 
 class TestWorkspaceFiles:
     def launched(self, files, platform="darwin", project="/code/shop/api"):
-        system = Described(platform, *in_code(), programs=["code"], files=files)
+        system = FakeSystem(platform, *in_code(), programs=["code"], files=files)
         system.exists = lambda path: True  # The project looks like a workspace of its own.
         return argvs(plan(system, project=project))
 
@@ -240,12 +243,12 @@ class TestWorkspaceFiles:
     def test_its_window_is_known_by_its_title(self):
         files = opened("/all.code-workspace", workspace='{"folders": [{"path": "code"}]}')
         system = on_kde(*in_code(), titles=["shop - Code", "all (Workspace) - Code"], files=files)
-        assert errands(plan(system)) == [("kwin", "w1")]
+        assert helper_calls(plan(system)) == [("kwin", "w1")]
 
     def test_a_servers_terminal_opens_no_editor_here(self):
         server = (Ancestor(PTY_HOST, "node", argv=("/usr/lib/code-server/lib/node",)),)
-        seats = terminal(server, "claude", TERM_PROGRAM="vscode")
-        system = Described("linux", *seats, programs=["code"], files=opened("/code/shop"))
+        procs = terminal(server, "claude", TERM_PROGRAM="vscode")
+        system = FakeSystem("linux", *procs, programs=["code"], files=opened("/code/shop"))
         assert plan(system).label == "No way back"
 
 
@@ -264,12 +267,12 @@ class TestWithoutTheExtension:
         ],
     )
     def test_the_card_stays_if_another_agent_may_be_in_front(self, argv, facts, stays):
-        seats = (
+        procs = (
             *in_code(VSCODE_GIT_IPC_HANDLE="/run/a"),
             *terminal(CODE, *argv, agent=17, **facts),
         )
         files = opened("/code/shop", "/code/blog")
-        result = arrival(on_kde(*seats, titles=["shop - Code", "blog - Code"], files=files))
+        result = arrival(on_kde(*procs, titles=["shop - Code", "blog - Code"], files=files))
         assert (result.reached, result.arrived) == ("window", not stays)
         assert ("`yourturn setup vscode`" in result.message) is stays
 
@@ -289,13 +292,13 @@ class TestZed:
     def test_an_agent_in_a_subfolder_gets_its_projects_window(self, title):
         titles = ["my shop — api.rs", title, "workshop"]
         system = on_kde(*terminal(self.ABOVE, "claude"), titles=titles)
-        assert errands(plan(system, project="/code/shop/api")) == [("kwin", "w1")]
+        assert helper_calls(plan(system, project="/code/shop/api")) == [("kwin", "w1")]
         assert not in_view(system)
 
     def test_so_does_one_in_its_panel(self):
-        system = on_kde(Seat(7, "", {}, self.ABOVE), titles=["blog", "shop"])
+        system = on_kde(ProcessInfo(7, "", {}, self.ABOVE), titles=["blog", "shop"])
         made = plan(system, "gemini", client=Client.EDITOR)
-        assert (made.label, errands(made)) == ("Show window", [("kwin", "w1")])
+        assert (made.label, helper_calls(made)) == ("Show window", [("kwin", "w1")])
 
     def test_between_a_project_and_one_around_it_nothing_is_claimed(self):
         system = on_kde(*terminal(self.ABOVE, "claude"), titles=["code", "shop"])
@@ -304,8 +307,8 @@ class TestZed:
     @pytest.mark.parametrize(("cwd", "stays"), [("/code/shop", True), ("/code/blog", False)])
     def test_the_card_stays_if_another_agent_may_be_in_front(self, home, cwd, stays):
         self.record(home / ".local/share/zed", "/code/shop", "/code/blog")
-        seats = (*terminal(self.ABOVE, "claude"), *terminal(self.ABOVE, "codex", agent=17, cwd=cwd))
-        system = on_kde(*seats, titles=["shop", "blog"])
+        procs = (*terminal(self.ABOVE, "claude"), *terminal(self.ABOVE, "codex", agent=17, cwd=cwd))
+        system = on_kde(*procs, titles=["shop", "blog"])
         system.home = str(home)
         assert arrival(system).arrived is not stays
 
@@ -320,7 +323,9 @@ class TestZed:
         self.record(home / "Library/Application Support/Zed", open_now, closed=["/code/shop/api"])
         above = (Ancestor(APP, "zed", "", "/A/Zed.app/Contents/MacOS/zed"),)
         programs = ["/A/Zed.app/Contents/MacOS/cli"]
-        system = Described("darwin", *terminal(above), programs=programs, answers={"lsappinfo": ""})
+        system = FakeSystem(
+            "darwin", *terminal(above), programs=programs, answers={"lsappinfo": ""}
+        )
         system.home, system.bundle = str(home), lambda exe: Bundle("dev.zed.Zed", "Zed")
         assert argvs(plan(system, project="/code/shop/api")) == [step]
 
@@ -344,15 +349,15 @@ class TestJetBrains:
     @pytest.mark.parametrize("title", ["shop", "shop \u2013 a.kt", "shop [/code/shop] \u2013 a.kt"])
     @pytest.mark.parametrize("name", ["idea", "java"])
     def test_an_agent_in_a_subfolder_gets_its_projects_window(self, title, name):
-        seats = terminal((Ancestor(APP, name),), TERMINAL_EMULATOR="JetBrains-JediTerm")
-        system = on_kde(*seats, titles=["blog \u2013 shop", title, "shop floor"])
-        assert errands(plan(system, project="/code/shop/api")) == [("kwin", "w1")]
+        procs = terminal((Ancestor(APP, name),), TERMINAL_EMULATOR="JetBrains-JediTerm")
+        system = on_kde(*procs, titles=["blog \u2013 shop", title, "shop floor"])
+        assert helper_calls(plan(system, project="/code/shop/api")) == [("kwin", "w1")]
 
     def test_one_in_its_panel_is_found_in_a_project_with_a_name_of_its_own(self):
-        there = Seat(7, "", {}, (Ancestor(APP, "idea", "", "/opt/idea/bin/idea"),))
+        there = ProcessInfo(7, "", {}, (Ancestor(APP, "idea", "", "/opt/idea/bin/idea"),))
         system = on_kde(there, titles=["api", "Book store \u2013 b.kt"], files=self.files())
         made = plan(system, project="/home/dev/shop/api", client=Client.EDITOR)
-        assert (made.label, errands(made)) == ("Show window", [("kwin", "w1")])
+        assert (made.label, helper_calls(made)) == ("Show window", [("kwin", "w1")])
 
     @pytest.mark.parametrize(
         ("platform", "exe", "launcher"),
@@ -362,11 +367,11 @@ class TestJetBrains:
         ],
     )
     def test_with_no_list_of_windows_its_launcher_gets_the_open_root(self, platform, exe, launcher):
-        seats = terminal((Ancestor(APP, "idea", "", exe),))
-        system = Described(platform, *seats, files=self.files())
+        procs = terminal((Ancestor(APP, "idea", "", exe),))
+        system = FakeSystem(platform, *procs, files=self.files())
         assert argvs(plan(system, project="/home/dev/shop/api")) == [(*launcher, "/home/dev/shop")]
 
     @pytest.mark.parametrize("root", ["", "--option", "/etc", "<"])
     def test_its_list_cannot_choose_another_folder_or_an_option(self, root):
-        seats = terminal((Ancestor(APP, "idea", "", "/opt/idea/bin/idea"),))
-        assert argvs(plan(Described("linux", *seats, files=self.files(root)))) == []
+        procs = terminal((Ancestor(APP, "idea", "", "/opt/idea/bin/idea"),))
+        assert argvs(plan(FakeSystem("linux", *procs, files=self.files(root)))) == []

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.jump.test_plans import Described, argvs, plan
-from yourturn.jump import hosted, planner
+from tests.jump.test_plans import FakeSystem, argvs, plan
+from yourturn.jump import host_side, planner
 from yourturn.jump.plan import Target, Targets
-from yourturn.jump.system import Seat
+from yourturn.jump.system import ProcessInfo
 from yourturn.model import Ancestor, Process, Session
 from yourturn.providers.claude import registry
 from yourturn.structs import replace
@@ -19,19 +19,21 @@ JOB = "1a2b3c4d"
 def in_tmux(*panes, files=None, **environ):
     """Each pane is a command and a title. The pane %1 has the pid 1, and pid 7 has no window."""
     above, variables = (Ancestor(40, "tmux: server"),), {"TMUX": "/s,40,0"}
-    seats = [
-        Seat(n, f"t{n}", variables, above, tuple(command.split()), "/code/shop", started_at=n)
+    procs = [
+        ProcessInfo(
+            n, f"t{n}", variables, above, tuple(command.split()), "/code/shop", started_at=n
+        )
         for n, (command, _) in enumerate(panes, 1)
     ]
     listing = "".join(f"pane t{n} %{n} $0 {title}\n" for n, (_, title) in enumerate(panes, 1))
-    client = Seat(8, "t8", ancestors=(Ancestor(41, "xterm"),))
+    client = ProcessInfo(8, "t8", ancestors=(Ancestor(41, "xterm"),))
     answers = {"tmux": f"{listing}client t8 %1 $0 8 0 attached\n", "wmctrl": "0x1  0 41 box t\n"}
     answers["xdotool"] = "1"
-    return Described(
+    return FakeSystem(
         "linux",
-        Seat(7, argv=("codex", "app-server")),
+        ProcessInfo(7, argv=("codex", "app-server")),
         client,
-        *seats,
+        *procs,
         programs=["claude", "codex", "xterm", "xdotool"],
         answers=answers,
         files=files,
@@ -105,16 +107,18 @@ class TestBackgroundSessions:
 
     def test_a_viewer_with_no_window_has_no_say_in_whether_a_new_terminal_worked(self):
         system = in_tmux()
-        system.seats[1] = Seat(1, "t1", argv=("claude", "attach", JOB))
+        system.procs[1] = ProcessInfo(1, "t1", argv=("claude", "attach", JOB))
         made = plan(system, job=JOB)
-        assert (outcome(made), made.seat) == (self.ATTACH, None)
+        assert (outcome(made), made.focus_pid) == (self.ATTACH, None)
 
     def test_a_host_says_that_an_agent_view_may_be_showing_its_list(self):
         system = in_tmux(files={"sessions/1.json": json.dumps({"parkedJobId": JOB})})
-        system.seats[1] = Seat(1, "t1", {"HOME": "/"}, (Ancestor(4, "sshd"),), ("claude",))
+        system.procs[1] = ProcessInfo(1, "t1", {"HOME": "/"}, (Ancestor(4, "sshd"),), ("claude",))
         target = Target("local", "claude", "abc", "/gone", job=JOB)
-        remote, can_change = hosted.whereabouts(hosted.plan(target, system), target, system)
-        assert (["list of sessions" in x.doubt for x in remote.logins], can_change) == (
+        remote, can_change = host_side.describe_remote(
+            host_side.plan(target, system), target, system
+        )
+        assert (["list of sessions" in x.caveat for x in remote.logins], can_change) == (
             [True],
             True,
         )
@@ -137,7 +141,12 @@ class TestDialogsInTheDaemon:
     OWN = "[ ! ] Action Required | Cart total | shop"
 
     def found(self, *titles, command="codex", **fields):
-        fields = {"in_daemon": True, "has_dialog": True, "rival_at": 5, "prompted_at": 9} | fields
+        fields = {
+            "in_daemon": True,
+            "has_dialog": True,
+            "other_prompted_at": 5,
+            "prompted_at": 9,
+        } | fields
         return outcome(plan(in_tmux(*((command, title) for title in titles)), "codex", **fields))
 
     @pytest.mark.parametrize(
@@ -156,11 +165,13 @@ class TestDialogsInTheDaemon:
 
     @pytest.mark.parametrize("title", ["shop", "Feed dates | shop"])
     def test_nor_is_one_that_has_had_no_prompt(self, title):
-        assert self.found(title, rival_at=None) == self.JOIN
+        assert self.found(title, other_prompted_at=None) == self.JOIN
 
     def test_nor_one_with_its_name_while_the_closed_terminal_is_still_bound(self):
         bound = (Process(1), Process(2))
-        assert self.found("Cart total | shop", rival_at=None, candidates=bound) == self.JOIN
+        assert (
+            self.found("Cart total | shop", other_prompted_at=None, candidates=bound) == self.JOIN
+        )
 
     def test_a_title_that_lags_behind_the_dialog_still_counts(self):
         assert self.found("Feed dates | shop", "⠋ Cart total | shop") == ("Go to pane", "%2")
@@ -171,12 +182,19 @@ class TestDialogsInTheDaemon:
 
     def test_the_terminal_that_has_joined_is_found_though_another_is_bound(self):
         system = in_tmux(("codex", ""), ("codex resume abc", ""))
-        made = plan(system, "codex", in_daemon=True, process=Process(1), prompted_at=1, rival_at=0)
+        made = plan(
+            system, "codex", in_daemon=True, process=Process(1), prompted_at=1, other_prompted_at=0
+        )
         assert outcome(made) == ("Go to pane", "%2")
 
     def test_a_terminal_that_has_gone_on_to_another_thread_holds_nothing(self):
         showing, left = in_tmux(("codex", self.OWN)), in_tmux(("codex", "Feed dates | shop"))
-        fields = {"in_daemon": True, "has_dialog": True, "process": Process(1), "rival_at": 0.5}
+        fields = {
+            "in_daemon": True,
+            "has_dialog": True,
+            "process": Process(1),
+            "other_prompted_at": 0.5,
+        }
         assert is_seen(showing, showing, "codex", **fields)
         assert not is_seen(showing, left, "codex", **fields)
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.jump.test_plans import HOSTILE, TTY, Described, argvs, plan, seat
-from tests.jump.test_tabs import GNOME, KDE, arrival, errands, in_view
+from tests.jump.test_plans import HOSTILE, TTY, FakeSystem, argvs, plan, proc
+from tests.jump.test_tabs import GNOME, KDE, arrival, helper_calls, in_view
 from yourturn.jump.route import title_of
-from yourturn.jump.system import Seat
+from yourturn.jump.system import ProcessInfo
 from yourturn.jump.terminals import hyprland, ptyxis
 from yourturn.model import Ancestor
 from yourturn.terms import Liveness
@@ -31,17 +31,20 @@ class TestHerdr:
                 for n in range(8, 8 + len(clients))
             ),
         }
-        seats = [
-            Seat(n, f"t{n}", {}, (Ancestor(2, "foot"),), tuple(command.split()))
+        procs = [
+            ProcessInfo(n, f"t{n}", {}, (Ancestor(2, "foot"),), tuple(command.split()))
             for n, command in enumerate([*clients, "herdr --session other"], 8)
         ]
-        there = seat((4, "herdr"), HERDR_PANE_ID=name, HERDR_SOCKET_PATH="/s")
-        return Described("linux", there, *seats, *more, answers=answers, **KDE)
+        there = proc((4, "herdr"), HERDR_PANE_ID=name, HERDR_SOCKET_PATH="/s")
+        return FakeSystem("linux", there, *procs, *more, answers=answers, **KDE)
 
     @pytest.mark.parametrize("focused", [True, False])
     def test_a_moved_pane_is_selected_by_its_present_id_and_held_in_front(self, focused):
         system = self.system("herdr", focused=focused)
-        assert errands(plan(system)) == [(*self.HERDR, "agent", "focus", "w2:p1"), ("kwin", "{a}")]
+        assert helper_calls(plan(system)) == [
+            (*self.HERDR, "agent", "focus", "w2:p1"),
+            ("kwin", "{a}"),
+        ]
         assert (in_view(system), arrival(system).arrived) == (focused, focused)
 
     def test_an_agent_that_it_does_not_know_gets_its_tab(self):
@@ -49,10 +52,10 @@ class TestHerdr:
 
     def test_the_title_is_the_one_that_the_agent_set(self):
         system = self.system("herdr", title="A label", terminal_title=HOSTILE)
-        assert title_of(system.seat(7), system) == HOSTILE
+        assert title_of(system.process_info(7), system) == HOSTILE
 
     def test_two_clients_or_one_that_runs_ssh_may_show_something_else(self):
-        ssh = Seat(30, ancestors=(Ancestor(8, "herdr"),))
+        ssh = ProcessInfo(30, ancestors=(Ancestor(8, "herdr"),))
         assert not in_view(self.system("herdr", "herdr"))
         assert not in_view(self.system("herdr", more=[ssh]))
 
@@ -78,8 +81,8 @@ class TestHyprland:
             {"address": address, "pid": 4, "title": HOSTILE, "mapped": True},
         ]
         answers = {"clients": json.dumps(clients), "activewindow": json.dumps(active)}
-        there = seat((4, "foot"))
-        return Described("linux", there, answers=answers, HYPRLAND_INSTANCE_SIGNATURE="s")
+        there = proc((4, "foot"))
+        return FakeSystem("linux", there, answers=answers, HYPRLAND_INSTANCE_SIGNATURE="s")
 
     @pytest.mark.parametrize(
         ("active", "seen"),
@@ -87,7 +90,7 @@ class TestHyprland:
     )
     def test_the_window_is_raised_by_its_address_and_held_while_active(self, active, seen):
         system = self.system(active)
-        assert (errands(plan(system)), in_view(system)) == ([("hyprland", "0x55b0")], seen)
+        assert (helper_calls(plan(system)), in_view(system)) == ([("hyprland", "0x55b0")], seen)
 
     def test_nothing_but_an_address_becomes_lua(self):
         assert plan(self.system({}, '0x1" }) os.exit() --')).steps == ()
@@ -97,7 +100,7 @@ class TestHyprland:
         [('hl.dsp.focus({ window = "address:0x1" })', True), ("focuswindow", True), ("", False)],
     )
     def test_either_language_of_its_configuration_is_spoken(self, form, is_raised):
-        system = Described("linux", answers={form: "ok\n", "dispatch": "Invalid dispatcher\n"})
+        system = FakeSystem("linux", answers={form: "ok\n", "dispatch": "Invalid dispatcher\n"})
         assert hyprland.focus(system, "0x1") is is_raised
 
 
@@ -108,7 +111,7 @@ def test_a_window_on_niri(focused):
         {"id": 12, "title": HOSTILE, "pid": 4, "is_focused": focused},
     ]
     answers = {"windows": json.dumps(windows)}
-    system = Described("linux", seat((4, "foot")), answers=answers, NIRI_SOCKET="/s")
+    system = FakeSystem("linux", proc((4, "foot")), answers=answers, NIRI_SOCKET="/s")
     assert argvs(plan(system)) == [("niri", "msg", "action", "focus-window", "--id", "12")]
     assert in_view(system) is focused
 
@@ -116,12 +119,12 @@ def test_a_window_on_niri(focused):
 class TestPtyxis:
     def system(self, desktop=GNOME, owner=3, tabs="ab", **environ):
         answers = {"GetConnectionUnixProcessID": owner, "KWin": [["{a}", 3, True, ""]]}
-        there = seat((4, "ptyxis-agent"), (3, "ptyxis"), **environ)
-        return Described("linux", there, answers=answers, files={"/proc/3/fd": tabs}, **desktop)
+        there = proc((4, "ptyxis-agent"), (3, "ptyxis"), **environ)
+        return FakeSystem("linux", there, answers=answers, files={"/proc/3/fd": tabs}, **desktop)
 
     @pytest.mark.parametrize(("owner", "steps"), [(3, [("ptyxis", TAB)]), (5, [])])
     def test_it_is_asked_only_if_it_is_the_instance_on_the_bus(self, owner, steps):
-        assert errands(plan(self.system(owner=owner, PTYXIS_TAB=TAB))) == steps
+        assert helper_calls(plan(self.system(owner=owner, PTYXIS_TAB=TAB))) == steps
 
     def test_the_action_gets_the_tab_and_the_clicks_token(self):
         pytest.importorskip("dbus_fast", reason="only Linux has a session bus")
@@ -141,7 +144,7 @@ class TestPtyxis:
         assert ("from version 52" in result.message) is not alone
 
     def test_alone_it_is_the_terminal_for_a_resume(self):
-        system = Described("linux", programs=["ptyxis", "claude"], **GNOME)
+        system = FakeSystem("linux", programs=["ptyxis", "claude"], **GNOME)
         made = plan(system, liveness=Liveness.ENDED)
         assert argvs(made) == [("ptyxis", "--", "/bin/claude", "--resume", "abc")]
 
@@ -149,8 +152,8 @@ class TestPtyxis:
 @pytest.mark.parametrize(("host", "is_opened"), [("warp", True), ("foot", False)])
 def test_warps_link_is_opened_only_for_what_runs_in_warp(host, is_opened):
     link = f"warp://session/{'0f' * 16}"
-    there = seat((4, host), tty=TTY, WARP_FOCUS_URL=link)
+    there = proc((4, host), tty=TTY, WARP_FOCUS_URL=link)
     answers = {"KWin": [["{a}", 4, True, ""]]}
-    system = Described("linux", there, programs=["xdg-open"], answers=answers, **KDE)
-    assert errands(plan(system)) == [("kwin", "{a}"), *[("xdg-open", link)] * is_opened]
+    system = FakeSystem("linux", there, programs=["xdg-open"], answers=answers, **KDE)
+    assert helper_calls(plan(system)) == [("kwin", "{a}"), *[("xdg-open", link)] * is_opened]
     assert in_view(system) is not is_opened

@@ -5,14 +5,14 @@ import pytest
 from tests.jump.test_macos import Mac, Tab
 from tests.jump.test_plans import TTY, argvs, plan
 from yourturn.jump.route import title_of
-from yourturn.jump.system import Glance, Seat
+from yourturn.jump.system import CachedSystem, ProcessInfo
 from yourturn.jump.terminals import clients
 from yourturn.jump.terminals.macos import CMUX, ITERM, TERMINAL
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system import programs
 from yourturn.system.bundles import Bundle
-from yourturn.system.programs import Ending
+from yourturn.system.programs import Completed
 
 WARP = Bundle("dev.warp.Warp-Stable", "Warp")
 PANE, SPACE = "0C1F2A3B-4D5E-4F60-8172-93A4B5C6D7E8", "11111111-2222-4333-8444-555555555555"
@@ -38,14 +38,14 @@ def mac(app, monkeypatch):
 
 def put_inside(mac, host, argv=()):
     """The agent gets a terminal of its own from a program that runs where it was."""
-    outer = mac.seats[8] = replace(mac.seats[7], pid=8)
+    outer = mac.procs[8] = replace(mac.procs[7], pid=8)
     above = (Ancestor(8, host, outer.tty, argv=argv), *outer.ancestors)
-    mac.seats[7] = replace(outer, pid=7, tty="/dev/ttys020", ancestors=above)
+    mac.procs[7] = replace(outer, pid=7, tty="/dev/ttys020", ancestors=above)
 
 
 def put_in_tmux(mac):
-    mac.seats[8] = replace(mac.seats[7], pid=8)
-    mac.seats[7] = replace(mac.seats[7], tty="/dev/ttys009", ancestors=(Ancestor(6, "tmux"),))
+    mac.procs[8] = replace(mac.procs[7], pid=8)
+    mac.procs[7] = replace(mac.procs[7], tty="/dev/ttys009", ancestors=(Ancestor(6, "tmux"),))
 
 
 @pytest.mark.parametrize("app", LINKS, ids=lambda app: app.name)
@@ -63,18 +63,18 @@ class TestLinks:
 
     @pytest.mark.parametrize("ending", ["&x=1", "/../../new", "\n"])
     def test_a_variable_that_is_more_than_an_id_is_not_opened(self, mac, ending):
-        variables = {name: value + ending for name, value in mac.seats[7].environ.items()}
-        mac.seats[7] = replace(mac.seats[7], environ=variables)
+        variables = {name: value + ending for name, value in mac.procs[7].environ.items()}
+        mac.procs[7] = replace(mac.procs[7], environ=variables)
         assert argvs(plan(mac.system())) == [("open", "-b", mac.app.id)]
 
     def test_one_that_a_server_has_inherited_is_not_believed(self, mac):
-        above = (Ancestor(6, "dtach"), *mac.seats[7].ancestors)
-        mac.seats[7] = replace(mac.seats[7], tty="/dev/ttys020", ancestors=above)
+        above = (Ancestor(6, "dtach"), *mac.procs[7].ancestors)
+        mac.procs[7] = replace(mac.procs[7], tty="/dev/ttys020", ancestors=above)
         assert (mac.click().arrived, mac.selected.id) == (False, "A")
 
     def test_through_tmux_the_link_is_that_of_the_client(self, mac):
         put_in_tmux(mac)
-        mac.seats[7] = replace(mac.seats[7], environ={})
+        mac.procs[7] = replace(mac.procs[7], environ={})
         assert (mac.click().arrived, mac.selected.id) == (True, PANE)
 
 
@@ -82,7 +82,7 @@ class TestLinks:
 class TestCmux:
     def test_with_consent_its_pane_is_reached_and_held(self, mac):
         mac.knows_ttys = False
-        assert (plan(mac.system(Glance)).label, mac.questions) == ("Go to pane", 0)
+        assert (plan(mac.system(CachedSystem)).label, mac.questions) == ("Go to pane", 0)
         assert (mac.click().message, mac.in_view()) == ("Reached its pane in cmux.", True)
         mac.selected = mac.tabs[0]
         assert not mac.in_view()
@@ -126,14 +126,16 @@ class TestInsideAnotherProgram:
     def test_kiros_wrapper_is_passed_through(self, mac, name, argv, in_tmux):
         if in_tmux:
             put_in_tmux(mac)
-        wrapper = mac.seats[9] = replace(mac.seats[7], pid=9)
+        wrapper = mac.procs[9] = replace(mac.procs[7], pid=9)
         above = (Ancestor(9, name, wrapper.tty, argv=argv), *wrapper.ancestors)
-        mac.seats[7] = replace(wrapper, pid=7, tty="/dev/ttys020", ancestors=above)
+        mac.procs[7] = replace(wrapper, pid=7, tty="/dev/ttys020", ancestors=above)
         arrival = mac.click()
-        assert (mac.selected.id, arrival.evident, mac.in_view()) == (PANE, True, True)
+        assert (mac.selected.id, arrival.is_self_evident, mac.in_view()) == (PANE, True, True)
 
         mac.started.clear()
-        assert title_of(mac.seats[7], mac.system(Glance)) == ("t" if in_tmux else "Cart total")
+        assert title_of(mac.procs[7], mac.system(CachedSystem)) == (
+            "t" if in_tmux else "Cart total"
+        )
         assert mac.started == ["tmux" if in_tmux else "osascript"]
 
     def test_vim_gets_its_tab_and_is_neither_held_nor_read(self, mac):
@@ -141,7 +143,7 @@ class TestInsideAnotherProgram:
         arrival = mac.click()
         assert (mac.selected.id, arrival.arrived, mac.in_view()) == (PANE, False, False)
         assert "it runs inside vim, which cannot be asked" in arrival.message
-        assert title_of(mac.seats[7], mac.system(Glance)) == ""
+        assert title_of(mac.procs[7], mac.system(CachedSystem)) == ""
 
 
 @pytest.mark.parametrize("app", [TERMINAL])
@@ -153,12 +155,12 @@ def test_of_two_zellij_clients_lsof_tells_which_is_attached(mac, monkeypatch):
 
     def run(argv, timeout, **options):
         if argv[0] == "zellij":
-            return Ending(0, "CLIENT_ID PANE\n1  terminal_3 claude\n")
-        return Ending(1, listing) if argv[0] == "lsof" else mac.run(argv, timeout, **options)
+            return Completed(0, "CLIENT_ID PANE\n1  terminal_3 claude\n")
+        return Completed(1, listing) if argv[0] == "lsof" else mac.run(argv, timeout, **options)
 
-    mac.seats[8] = replace(mac.seats[7], pid=8)
-    mac.seats[9] = replace(mac.seats[7], pid=9, tty=mac.tabs[0].tty)
-    mac.seats[7] = Seat(7, "/dev/ttys009", {"ZELLIJ_PANE_ID": "3"}, (Ancestor(6, "zellij"),))
+    mac.procs[8] = replace(mac.procs[7], pid=8)
+    mac.procs[9] = replace(mac.procs[7], pid=9, tty=mac.tabs[0].tty)
+    mac.procs[7] = ProcessInfo(7, "/dev/ttys009", {"ZELLIJ_PANE_ID": "3"}, (Ancestor(6, "zellij"),))
     monkeypatch.setattr(programs, "run", run)
     monkeypatch.setattr(clients, "in_terminals", lambda program, system: [9, 8])
     assert argvs(plan(mac.system()))[-1][-1] == TTY

@@ -10,13 +10,13 @@ import pytest
 from tests.jump.test_plans import HOSTILE, TTY, argvs, plan, workspaces
 from yourturn.jump import automation, execute, planner
 from yourturn.jump.plan import Target
-from yourturn.jump.system import Glance, Seat, System
+from yourturn.jump.system import CachedSystem, ProcessInfo, System
 from yourturn.jump.terminals.macos import CMUX, GHOSTTY, ITERM, SCRIPTS, TERMINAL
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system import bundles, programs
 from yourturn.system.bundles import Bundle
-from yourturn.system.programs import Ending
+from yourturn.system.programs import Completed
 from yourturn.terms import Client, Liveness
 
 WEZTERM, CURSOR = Bundle("com.github.wez.wezterm", "WezTerm"), Bundle("com.todesktop.23", "Cursor")
@@ -46,10 +46,10 @@ class Mac:
         self.tmux_flags = "attached"
         program = f"/Applications/{app.name}.app/Contents/MacOS/{app.name.lower()}"
         above = (Ancestor(5, "login", TTY), Ancestor(4, app.name.lower(), "", program))
-        self.seats = {7: Seat(7, TTY, environ, above, ("claude",), "/code/shop")}
+        self.procs = {7: ProcessInfo(7, TTY, environ, above, ("claude",), "/code/shop")}
         monkeypatch.setattr(programs, "run", self.run)
         monkeypatch.setattr(automation, "_consents", {})
-        monkeypatch.setattr(execute, "_FOCUS_PATIENCE", 0)
+        monkeypatch.setattr(execute, "_FOCUS_TIMEOUT", 0)
 
     def system(self, kind=System):
         mac = self
@@ -57,8 +57,8 @@ class Mac:
         class OnMac(kind):
             platform, home = "darwin", "/Users/dev"
 
-            def seat(self, pid):
-                return mac.seats.get(pid)
+            def process_info(self, pid):
+                return mac.procs.get(pid)
 
             def liveness(self, process):
                 return Liveness.ALIVE
@@ -82,21 +82,23 @@ class Mac:
 
     def click(self):
         system = self.system()
-        return execute.make(plan(system), Target("local", "claude", "abc", "/code/shop"), system)
+        return execute.carry_out(
+            plan(system), Target("local", "claude", "abc", "/code/shop"), system
+        )
 
     def in_view(self):
-        return planner.is_in_view(7, "/code/shop", self.system(Glance))
+        return planner.is_in_view(7, "/code/shop", self.system(CachedSystem))
 
     def run(self, argv, timeout, **_):
         self.started.append(argv[0])
         match list(argv):
             case ["osascript", "-e", script, verb, wanted]:
                 assert script == SCRIPTS[self.app]
-                return self._ask_consent(timeout) or self.fault or self._obey(verb, wanted)
+                return self._ask_consent(timeout) or self.fault or self._perform(verb, wanted)
             case [_, "-I", "-S", _, self.app.id]:
-                return Ending(0, {None: "-1744\n", True: "0\n", False: "-1743\n"}[self.consent])
+                return Completed(0, {None: "-1744\n", True: "0\n", False: "-1743\n"}[self.consent])
             case ["lsappinfo", *_]:
-                return Ending(0, f'"CFBundleIdentifier"="{self.front}"')
+                return Completed(0, f'"CFBundleIdentifier"="{self.front}"')
             case ["open", "-b", self.app.id]:
                 self.front = self.app.id
             case ["open", "-b", self.app.id, link]:
@@ -107,38 +109,40 @@ class Mac:
             case [_, "cli", _, "list", *_]:
                 rows = [(n, tab.tty, tab.window, tab.title) for n, tab in enumerate(self.tabs)]
                 keys = ("pane_id", "tty_name", "window_id", "title")
-                return Ending(0, json.dumps([dict(zip(keys, row, strict=True)) for row in rows]))
+                return Completed(0, json.dumps([dict(zip(keys, row, strict=True)) for row in rows]))
             case [_, "cli", _, "list-clients", *_]:
-                return Ending(0, json.dumps([{"focused_pane_id": self.tabs.index(self.selected)}]))
+                return Completed(
+                    0, json.dumps([{"focused_pane_id": self.tabs.index(self.selected)}])
+                )
             case [_, "cli", _, "activate-pane", _, number]:
                 if self.tabs[int(number)].window == self.selected.window:
                     self.selected = self.tabs[int(number)]
             case ["tmux", "-u", "-S", "/tmp/tmux-501/default", *_]:
                 client = f"client {TTY} %1 $0 8 0 {self.tmux_flags}"
-                return Ending(0, f"pane /dev/ttys009 %1 $0 t\n{client}\n")
+                return Completed(0, f"pane /dev/ttys009 %1 $0 t\n{client}\n")
             case _:
                 pytest.fail(f"a Mac has no {argv}")
-        return Ending(0)
+        return Completed(0)
 
     def _ask_consent(self, timeout):
         if self.consent is None:
             self.questions += 1
             if timeout < self.takes:
-                return Ending(None)
+                return Completed(None)
             self.consent = self.answer
-        return None if self.consent else Ending(1, errors=REFUSAL)
+        return None if self.consent else Completed(1, errors=REFUSAL)
 
-    def _obey(self, verb, wanted):
+    def _perform(self, verb, wanted):
         by_id = self.app in (GHOSTTY, CMUX)
         found = [
             tab for tab in self.tabs if wanted == (tab.id if by_id else tab.tty or tab.tmux_pane)
         ]
         if verb == "select" and not found:
             said = "9:9: execution error: yourturn: its terminal has closed (-2700)\n"
-            return Ending(1, errors=said)
+            return Completed(1, errors=said)
         if verb == "select":
             self.selected, self.front = found[0], self.app.id
-            return Ending(0, "\n")
+            return Completed(0, "\n")
         rows = []
         for tab in self.tabs if by_id else found:
             focused = str(self.front == self.app.id and tab is self.selected).lower()
@@ -146,7 +150,7 @@ class Mac:
             rows.append(
                 "\x1f".join((tab.id if by_id else wanted, tty, focused, tab.folder, tab.title))
             )
-        return Ending(0, "\x1e".join(rows) + "\n")
+        return Completed(0, "\x1e".join(rows) + "\n")
 
 
 @pytest.fixture
@@ -173,18 +177,18 @@ class TestTabs:
         assert mac.click().message == "Reached its pane in Ghostty."
 
     def test_iterm2s_server_stands_for_the_app_that_it_has_outlived(self, mac):
-        mac.seats[7] = replace(mac.seats[7], ancestors=(Ancestor(3, "iTermServer-3.6.1"),))
+        mac.procs[7] = replace(mac.procs[7], ancestors=(Ancestor(3, "iTermServer-3.6.1"),))
         assert mac.click().arrived
 
     def test_tmux_is_found_without_its_variable(self, mac):
-        mac.seats[8] = replace(mac.seats[7], pid=8)
-        mac.seats[7] = Seat(7, "/dev/ttys009", {}, (Ancestor(6, "tmux"),))
+        mac.procs[8] = replace(mac.procs[7], pid=8)
+        mac.procs[7] = ProcessInfo(7, "/dev/ttys009", {}, (Ancestor(6, "tmux"),))
         assert [argv[0] for argv in argvs(plan(mac.system()))] == ["tmux", "osascript"]
 
     def test_the_tab_that_runs_tmux_in_control_mode_is_not_taken_for_its_pane(self, mac):
         mac.tmux_flags, mac.front = "attached,control-mode", mac.app.id
-        mac.seats[8], mac.selected = replace(mac.seats[7], pid=8), mac.tabs[-1]
-        mac.seats[7] = Seat(7, "/dev/ttys009", {}, (Ancestor(6, "tmux"),))
+        mac.procs[8], mac.selected = replace(mac.procs[7], pid=8), mac.tabs[-1]
+        mac.procs[7] = ProcessInfo(7, "/dev/ttys009", {}, (Ancestor(6, "tmux"),))
         assert [argv[0] for argv in argvs(plan(mac.system()))] == ["tmux", "open"]
         assert not mac.in_view()
 
@@ -193,7 +197,7 @@ class TestTabs:
         system = mac.system()
         made = plan(system)
         mac.tabs.pop()
-        arrival = execute.make(made, None, system)
+        arrival = execute.carry_out(made, None, system)
         assert arrival.message == "Could not go back: its terminal has closed."
         mac.tabs.append(Tab("C", "/dev/ttys002"))
         assert f"no tab of {mac.app.name} has {TTY}" in mac.click().message
@@ -201,9 +205,9 @@ class TestTabs:
     @pytest.mark.parametrize(
         ("fault", "said"),
         [
-            (Ending(None), "iTerm2 did not answer in time"),
-            (Ending(1, errors="syntax error: Expected class name. (-2741)"), "this version of"),
-            (Ending(1, errors="AppleEvent handler failed. (-10000)"), "handler failed"),
+            (Completed(None), "iTerm2 did not answer in time"),
+            (Completed(1, errors="syntax error: Expected class name. (-2741)"), "this version of"),
+            (Completed(1, errors="AppleEvent handler failed. (-10000)"), "handler failed"),
         ],
     )
     def test_each_failure_has_its_own_message_and_leaves_the_card(self, mac, fault, said):
@@ -259,7 +263,7 @@ def test_wezterm_is_raised_and_is_exact_if_it_has_one_window(mac, window, arrive
 
 class TestConsent:
     def test_nothing_in_the_background_asks_for_it(self, mac):
-        assert plan(mac.system(Glance)).label == "Go to pane"
+        assert plan(mac.system(CachedSystem)).label == "Go to pane"
         assert [mac.in_view() for _ in range(3)] == [False] * 3
         assert (mac.questions, len(mac.started)) == (0, 1)
 
@@ -276,7 +280,7 @@ class TestConsent:
         arrival = mac.click()
         assert (arrival.reached, arrival.arrived) == ("app", False)
         assert "Privacy & Security > Automation" in arrival.message
-        assert plan(mac.system(Glance)).label == "Show app"
+        assert plan(mac.system(CachedSystem)).label == "Show app"
         mac.consent = True
         assert mac.click().arrived
 
@@ -308,7 +312,7 @@ def test_a_resume_opens_in_the_app_that_the_settings_name(mac, terminal, name):
 def test_a_start_time_alone_never_resumes_an_agent_whose_pid_still_runs_it(mac):
     made = plan(mac.system(), liveness=Liveness.ENDED)
     assert (made.steps, made.command) == ((), "cd /code/shop && claude --resume abc")
-    mac.seats[7] = replace(mac.seats[7], argv=("vim",))
+    mac.procs[7] = replace(mac.procs[7], argv=("vim",))
     assert plan(mac.system(), liveness=Liveness.ENDED).precision == "resume"
 
 

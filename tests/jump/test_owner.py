@@ -10,7 +10,7 @@ import pytest
 
 from yourturn.jump import owner
 from yourturn.jump.plan import Target
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.model import Process
 from yourturn.providers import PROVIDERS
 from yourturn.providers.program import is_called
@@ -18,9 +18,9 @@ from yourturn.providers.program import is_called
 
 class OneProcess(System):
     def __init__(self, command):
-        self.only = Seat(7, "/dev/pts/1", argv=tuple(shlex.split(command)), cwd="/code/shop")
+        self.only = ProcessInfo(7, "/dev/pts/1", argv=tuple(shlex.split(command)), cwd="/code/shop")
 
-    def seat(self, pid):
+    def process_info(self, pid):
         return self.only
 
     def running(self, program):
@@ -32,7 +32,7 @@ def is_terminal(request):
     def is_terminal(command):
         (name,) = (name for name in PROVIDERS if any(f"{w}{name}" in f" {command}" for w in " /"))
         target = Target("local", name, "abc", "/code/shop", process=request.param)
-        return bool(owner.seats(target, PROVIDERS[name], OneProcess(command)))
+        return bool(owner.procs(target, PROVIDERS[name], OneProcess(command)))
 
     return is_terminal
 

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.jump.test_plans import HOSTILE, TTY, Described, argvs, plan, seat, workspaces
-from yourturn.errors import Refusal
+from tests.jump.test_plans import HOSTILE, TTY, FakeSystem, argvs, plan, proc, workspaces
+from yourturn.errors import UserError
 from yourturn.jump import execute
 from yourturn.jump.plan import Plan, Precision, Step, Target
 from yourturn.jump.route import is_asked_within, route
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import errand, linux
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import helper_step, linux
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -21,17 +21,19 @@ KDE = {"XDG_CURRENT_DESKTOP": "KDE", "WAYLAND_DISPLAY": "w"}
 GNOME = {"XDG_CURRENT_DESKTOP": "ubuntu:GNOME", "WAYLAND_DISPLAY": "w"}
 
 
-def errands(made):
-    return [argv[4:] if argv[:4] == errand().argv else argv for argv in argvs(made)]
+def helper_calls(made):
+    return [argv[4:] if argv[:4] == helper_step().argv else argv for argv in argvs(made)]
 
 
 def arrival(system, **facts):
     """As if the steps had left the desktop as it is described."""
-    return execute.judge(route(system.seat(7), "/code/shop", system), plan(system), **facts)
+    return execute.assess_arrival(
+        route(system.process_info(7), "/code/shop", system), plan(system), **facts
+    )
 
 
 def in_view(system):
-    return route(system.seat(7), "/code/shop", system).in_view
+    return route(system.process_info(7), "/code/shop", system).in_view
 
 
 class TestKonsole:
@@ -47,19 +49,22 @@ class TestKonsole:
             "title": HOSTILE,
             "KWin": [["{a}", 4, False, "~ — Konsole"], ["{b}", 4, True, f"{HOSTILE} — Konsole"]],
         } | answers
-        there = seat((4, "konsole"), WAYLAND_DISPLAY="w", **names)
-        return Described("linux", there, answers=answers, files={"/proc/4/fd": "abc"}, **desktop)
+        there = proc((4, "konsole"), WAYLAND_DISPLAY="w", **names)
+        return FakeSystem("linux", there, answers=answers, files={"/proc/4/fd": "abc"}, **desktop)
 
     def test_the_tab_is_selected_in_the_window_that_has_it_now(self):
         system = self.system()
-        assert errands(plan(system)) == [("konsole", ":1.5", "/Windows/2", "3"), ("kwin", "{b}")]
+        assert helper_calls(plan(system)) == [
+            ("konsole", ":1.5", "/Windows/2", "3"),
+            ("kwin", "{b}"),
+        ]
         assert (in_view(system), arrival(system).arrived) == (True, True)
         assert {step["action"] for step in plan(system).to_json()["steps"]} == {"run"}
 
     def test_with_another_tab_in_front_nothing_is_claimed(self):
         windows = [["{a}", 4, False, "~ — Konsole"], ["{b}", 4, True, "blog : vim — Konsole"]]
         system = self.system(currentSession=2, KWin=windows)
-        assert errands(plan(system))[1] == ("kwin", "{b}")
+        assert helper_calls(plan(system))[1] == ("kwin", "{b}")
         assert (in_view(system), arrival(system).reached) == (False, "none")
 
     def test_of_two_windows_alike_neither_is_raised(self):
@@ -76,7 +81,7 @@ class TestKonsole:
         )
 
     def test_no_extension_is_advised_for_what_has_no_window_here(self):
-        system = Described("linux", seat((4, "sshd"), SSH_TTY="/dev/pts/3"), **GNOME)
+        system = FakeSystem("linux", proc((4, "sshd"), SSH_TTY="/dev/pts/3"), **GNOME)
         assert plan(system).reason.endswith("but no window was found")
 
     @pytest.mark.parametrize(
@@ -85,7 +90,7 @@ class TestKonsole:
             ({"processId": 99}, "KONSOLE_DBUS_SESSION is stale"),
             ({"processId": None}, "KONSOLE_DBUS_SESSION is stale"),
             ({"service": HOSTILE}, "KONSOLE_DBUS_SESSION is stale"),
-            ({"processId": ObstacleError("Konsole refused")}, "Konsole refused"),
+            ({"processId": LookupFailedError("Konsole refused")}, "Konsole refused"),
         ],
     )
     def test_a_window_with_other_tabs_keeps_the_card_and_names_the_cause(self, facts, cause):
@@ -110,8 +115,8 @@ class TestGnomeTerminal:
         answers = {"GetInitialResultSet": [*tabs], "GetResultMetas": facts} | answers
         if front:
             answers["List"] = json.dumps([{"id": 9, "pid": 4, "focus": True, "title": front}])
-        there = seat((4, "gnome-terminal-"), WAYLAND_DISPLAY="w", **names)
-        return Described("linux", there, answers=answers, **GNOME)
+        there = proc((4, "gnome-terminal-"), WAYLAND_DISPLAY="w", **names)
+        return FakeSystem("linux", there, answers=answers, **GNOME)
 
     @pytest.mark.parametrize("token", [False, True])
     def test_only_a_token_raises_it(self, token):
@@ -123,7 +128,7 @@ class TestGnomeTerminal:
 
     def test_the_extension_raises_it_before_the_tab_is_presented(self):
         made = plan(self.system(front="blog"))
-        assert errands(made) == [("gnome", "9"), ("gnome-terminal", ":1.5", "a-0")]
+        assert helper_calls(made) == [("gnome", "9"), ("gnome-terminal", ":1.5", "a-0")]
 
     @pytest.mark.parametrize(
         ("titles", "front", "seen"),
@@ -143,15 +148,15 @@ class TestGnomeTerminal:
 
 @pytest.mark.parametrize(("owner", "steps"), [(4, [("ghostty", "0x00ff")]), (5, [])])
 def test_ghostty_is_asked_only_if_it_is_the_instance_on_the_bus(owner, steps):
-    there = seat((4, "ghostty"), GHOSTTY_SURFACE_ID="0x00ff")
-    system = Described("linux", there, answers={"GetConnectionUnixProcessID": owner}, **GNOME)
-    assert errands(plan(system)) == steps
+    there = proc((4, "ghostty"), GHOSTTY_SURFACE_ID="0x00ff")
+    system = FakeSystem("linux", there, answers={"GetConnectionUnixProcessID": owner}, **GNOME)
+    assert helper_calls(plan(system)) == steps
 
 
 @pytest.mark.parametrize(("tabs", "alone"), [("a", True), ("ab", False)])
 def test_a_terminal_with_one_tab_is_exact_without_being_asked(tabs, alone):
     answers, files = {"KWin": [["{a}", 4, True, ""]]}, {"/proc/4/fd": tabs}
-    system = Described("linux", seat((4, "ghostty")), answers=answers, files=files, **KDE)
+    system = FakeSystem("linux", proc((4, "ghostty")), answers=answers, files=files, **KDE)
     assert (in_view(system), arrival(system).arrived) == (alone, alone)
 
 
@@ -163,10 +168,10 @@ def test_wezterms_pane_is_found_by_its_tty_through_its_own_socket(front, seen):
         "list-clients": json.dumps([{"focused_pane_id": front}]),
         "KWin": [["{a}", 4, True, "[2/2] t"]],
     }
-    there = seat(
+    there = proc(
         (4, "wezterm-gui", "", "/opt/w/wezterm-gui"), WEZTERM_UNIX_SOCKET="/s", WEZTERM_PANE="1"
     )
-    system = Described("linux", there, answers=answers, **KDE)
+    system = FakeSystem("linux", there, answers=answers, **KDE)
     cli = (
         "env",
         "WEZTERM_UNIX_SOCKET=/s",
@@ -174,15 +179,18 @@ def test_wezterms_pane_is_found_by_its_tty_through_its_own_socket(front, seen):
         "cli",
         "--no-auto-start",
     )
-    assert errands(plan(system)) == [(*cli, "activate-pane", "--pane-id", "2"), ("kwin", "{a}")]
+    assert helper_calls(plan(system)) == [
+        (*cli, "activate-pane", "--pane-id", "2"),
+        ("kwin", "{a}"),
+    ]
     assert in_view(system) is seen
 
 
 class TestMultiplexers:
     def system(self, there, program, client_environ, **answers):
-        client = Seat(8, "/dev/pts/8", client_environ, (Ancestor(2, "foot"),), (program,))
+        client = ProcessInfo(8, "/dev/pts/8", client_environ, (Ancestor(2, "foot"),), (program,))
         files = {"/proc/4/fd": [client.tty]}
-        return Described("linux", there, client, answers=answers, files=files, **GNOME)
+        return FakeSystem("linux", there, client, answers=answers, files=files, **GNOME)
 
     @pytest.mark.parametrize(
         ("environ", "inside", "arrived"),
@@ -191,7 +199,7 @@ class TestMultiplexers:
     )
     def test_a_pane_in_a_window_that_was_not_raised_keeps_its_card(self, environ, inside, arrived):
         listing = f"pane {TTY} %1 $0 a title\nclient /dev/pts/8 %1 $0 8 0 attached\n"
-        there = seat((4, "tmux: server"), TMUX="/s,4,0")
+        there = proc((4, "tmux: server"), TMUX="/s,4,0")
         result = arrival(self.system(there, "tmux", environ, tmux=listing), inside=inside)
         assert (result.reached, result.arrived) == ("pane", arrived)
 
@@ -204,23 +212,23 @@ class TestMultiplexers:
         ],
     )
     def test_a_stale_variable_is_named(self, name, environ, variable):
-        made = plan(self.system(seat((4, name), **environ), name, {}, **{name.split(":")[0]: ""}))
+        made = plan(self.system(proc((4, name), **environ), name, {}, **{name.split(":")[0]: ""}))
         assert (made.precision, f"{variable} is stale" in made.reason) == ("none", True)
 
     def test_a_new_terminal_is_waited_for_until_its_window_is_there(self):
         listing = f"pane {TTY} %1 $0 a title\nclient /dev/pts/8 %1 $0 8 0 attached\n"
-        system = self.system(seat((4, "tmux: server"), TMUX="/s,4,0"), "tmux", KDE, tmux=listing)
+        system = self.system(proc((4, "tmux: server"), TMUX="/s,4,0"), "tmux", KDE, tmux=listing)
         windows = iter([[], [], [["{a}", 2, True, "foot"]]])
         system.environ, system.in_kwin = KDE, lambda script: next(windows)
         system.which = lambda program: sys.executable
-        opening = Plan(Precision.PANE, "", (Step("launch", ("python", "-Sc", "")),), seat=7)
+        opening = Plan(Precision.PANE, "", (Step("launch", ("python", "-Sc", "")),), focus_pid=7)
         target = Target("local", "claude", "abc", "/code/shop")
-        assert execute.make(opening, target, system).message == "Reached its pane in tmux."
+        assert execute.carry_out(opening, target, system).message == "Reached its pane in tmux."
 
     @pytest.mark.parametrize(("ours", "arrived"), [({}, False), ({"SSH_CONNECTION": "c"}, True)])
     def test_a_pane_that_shows_over_ssh_is_reached_only_from_there(self, ours, arrived):
         listing = f"pane {TTY} %1 $0 a title\nclient /dev/pts/8 %1 $0 8 0 attached\n"
-        system = self.system(seat(TMUX="/s,4,0"), "tmux", {"SSH_TTY": "t"}, tmux=listing)
+        system = self.system(proc(TMUX="/s,4,0"), "tmux", {"SSH_TTY": "t"}, tmux=listing)
         system.environ |= ours
         result = arrival(system)
         assert (result.arrived, "ssh login" in result.message) == (arrived, not arrived)
@@ -228,9 +236,9 @@ class TestMultiplexers:
     def with_two_terminals(self, *more):
         """Neither can be raised. One shows the pane, and the other had the latest key."""
         clients = "client /dev/pts/8 %1 $0 8 10 attached\nclient /dev/pts/9 %2 $1 9 20 attached\n"
-        seats = [Seat(pid, f"/dev/pts/{pid}", GNOME) for pid in (8, 9)]
-        there, answers = seat(TMUX="/s,4,0"), {"tmux": f"pane {TTY} %1 $0 t\n{clients}"}
-        return Described("linux", there, *seats, *more, answers=answers, TMUX="/s,4,1", **GNOME)
+        procs = [ProcessInfo(pid, f"/dev/pts/{pid}", GNOME) for pid in (8, 9)]
+        there, answers = proc(TMUX="/s,4,0"), {"tmux": f"pane {TTY} %1 $0 t\n{clients}"}
+        return FakeSystem("linux", there, *procs, *more, answers=answers, TMUX="/s,4,1", **GNOME)
 
     @pytest.mark.parametrize(
         ("by_key", "host", "switched"),
@@ -240,18 +248,18 @@ class TestMultiplexers:
     def test_a_key_in_tmux_switches_the_terminal_that_it_was_pressed_in(
         self, by_key, host, switched
     ):
-        system = self.with_two_terminals(Seat(20, "t", {}, (Ancestor(4, host),)))
+        system = self.with_two_terminals(ProcessInfo(20, "t", {}, (Ancestor(4, host),)))
         system.pid, system.by_key = 20, by_key
         assert f"/dev/pts/{switched}" in argvs(plan(system))[0]
-        assert is_asked_within(system.seat(7), system) is (switched == 9)
+        assert is_asked_within(system.process_info(7), system) is (switched == 9)
 
     def test_a_new_terminal_that_never_attaches_is_named(self):
-        there = seat((4, "tmux: server"), TMUX="/s,4,0")
+        there = proc((4, "tmux: server"), TMUX="/s,4,0")
         result = arrival(self.system(there, "tmux", {}, tmux=f"pane {TTY} %1 $0 t\n"))
         assert (result.arrived, "no terminal attached" in result.message) == (False, True)
 
     def test_screens_window(self):
-        there = seat((4, "screen"), STY="4.work", WINDOW="1")
+        there = proc((4, "screen"), STY="4.work", WINDOW="1")
         made = plan(self.system(there, "screen", {}, screen="0 (sh)"))
         assert argvs(made) == [("screen", "-S", "4.work", "-X", "select", "1")]
 
@@ -268,19 +276,19 @@ class TestMultiplexers:
     )
     def test_screens_number_is_not_trusted_once_it_may_be_anothers(self, began, now, trusted):
         windows = [
-            Seat(pid, f"t{pid}", environ, (Ancestor(4, "screen"),))
+            ProcessInfo(pid, f"t{pid}", environ, (Ancestor(4, "screen"),))
             for pid, number in enumerate(began.split(), 7 - began.split().index("2"))
             for environ in [{"STY": "4.work", "WINDOW": number}]
         ]
         answers = dict.fromkeys({*began.split()} - {*now.split()}, "") | {"@number": "0 (sh)"}
-        made = plan(Described("linux", *windows, answers=answers))
+        made = plan(FakeSystem("linux", *windows, answers=answers))
         assert ("renumbered" not in made.reason) is trusted
 
     def test_zellijs_pane(self):
-        there = seat((4, "zellij"), ZELLIJ_SESSION_NAME=HOSTILE, ZELLIJ_PANE_ID="1")
+        there = proc((4, "zellij"), ZELLIJ_SESSION_NAME=HOSTILE, ZELLIJ_PANE_ID="1")
         system = self.system(there, "zellij", {}, zellij="CLIENT_ID PANE\n1  terminal_12 vim\n")
         action = ("zellij", f"--session={HOSTILE}", "action")
-        assert errands(plan(system)) == [("zellij", "terminal_1", *action)]
+        assert helper_calls(plan(system)) == [("zellij", "terminal_1", *action)]
         assert arrival(system).reached == "none"
 
 
@@ -307,45 +315,45 @@ class TestEditors:
             "app/product.json": json.dumps(product),
             "Kiro/User/globalStorage/storage.json": workspaces("/code")["storage.json"],
         }
-        there = seat((4, "kiro", "", exe), TERM_PROGRAM="vscode")
-        system = Described(platform, there, files=files)
+        there = proc((4, "kiro", "", exe), TERM_PROGRAM="vscode")
+        system = FakeSystem(platform, there, files=files)
         system.which = lambda program: program if program in ("code", f"{root}/bin/kiro") else None
         assert argvs(plan(system)) == [(f"{root}/bin/kiro", "/code")]
         assert "Kiro" in arrival(system).message
 
     @pytest.mark.parametrize("name", ["codium", "code-insiders", "windsurf"])
     def test_one_that_does_not_describe_itself_is_known_by_its_name(self, name):
-        there = seat((4, name), TERM_PROGRAM="vscode")
-        system = Described("linux", there, programs=["code", name], files=workspaces("/code"))
+        there = proc((4, name), TERM_PROGRAM="vscode")
+        system = FakeSystem("linux", there, programs=["code", name], files=workspaces("/code"))
         assert argvs(plan(system)) == [(name, "/code")]
 
     def test_a_terminal_that_was_started_from_it_is_not_in_it(self):
-        there = seat((4, "foot"), (3, "code"), TERM_PROGRAM="vscode")
-        system = Described("linux", there, programs=["code"], files=workspaces("/code"))
+        there = proc((4, "foot"), (3, "code"), TERM_PROGRAM="vscode")
+        system = FakeSystem("linux", there, programs=["code"], files=workspaces("/code"))
         assert plan(system).label == "No way back"
 
     def test_its_window_is_picked_by_the_workspaces_name(self):
         windows = [[name, 4, False, f"a.py - {name} - Code"] for name in ("shop", "workshop")]
-        system = Described(
+        system = FakeSystem(
             "linux",
-            seat((4, "code"), TERM_PROGRAM="vscode"),
+            proc((4, "code"), TERM_PROGRAM="vscode"),
             programs=["code"],
             answers={"KWin": windows},
             files=workspaces("/code/shop", "/code/workshop"),
             **KDE,
         )
-        assert errands(plan(system)) == [("kwin", "shop")]
+        assert helper_calls(plan(system)) == [("kwin", "shop")]
 
 
 class TestTwoInOneFolder:
     def found(self, *titles, name="Fix the cart", files=None):
         """The pane that a Codex thread is taken to be in."""
         above, environ = (Ancestor(4, "tmux: server"),), {"TMUX": "/s,4,0"}
-        seats = [Seat(n, f"t{n}", environ, above, ("codex",), "/code/shop") for n in (1, 2)]
+        procs = [ProcessInfo(n, f"t{n}", environ, above, ("codex",), "/code/shop") for n in (1, 2)]
         listing = "".join(f"pane t{n} %{n} $0 {title}\n" for n, title in enumerate(titles, 1))
-        daemon = Seat(7, argv=("codex", "app-server"))
-        system = Described("linux", daemon, *seats, answers={"tmux": listing}, files=files)
-        made = plan(system, "codex", "0199-abc", title=name, rival_at=5)
+        daemon = ProcessInfo(7, argv=("codex", "app-server"))
+        system = FakeSystem("linux", daemon, *procs, answers={"tmux": listing}, files=files)
+        made = plan(system, "codex", "0199-abc", title=name, other_prompted_at=5)
         return made.command.rpartition(" ")[2] or made.reason
 
     @pytest.mark.parametrize(
@@ -380,22 +388,22 @@ class TestCauses:
         return sys.executable, "-S", "-c", code
 
     def test_a_terminal_that_has_closed(self):
-        system = Described(
-            "linux", replace(seat(), tty=""), files={"/proc/7/fd": ["/dev/pts/3 (deleted)"]}
+        system = FakeSystem(
+            "linux", replace(proc(), tty=""), files={"/proc/7/fd": ["/dev/pts/3 (deleted)"]}
         )
         assert plan(system).reason.endswith("its terminal has closed")
 
     def test_one_that_closes_on_the_way(self):
-        with pytest.raises(Refusal, match=r"^its terminal has closed$"):
-            execute.take(errand("konsole", ":1.5", "/Windows/1", 1), System())
+        with pytest.raises(UserError, match=r"^its terminal has closed$"):
+            execute.run_step(helper_step("konsole", ":1.5", "/Windows/1", 1), System())
 
     def test_a_refusal(self):
-        with pytest.raises(ObstacleError, match="refused: Permission denied"):
+        with pytest.raises(LookupFailedError, match="refused: Permission denied"):
             System().ask(*self.python("raise SystemExit('Permission denied')"))
 
     def test_a_timeout(self):
-        (system := System()).patience = 0.05
-        with pytest.raises(ObstacleError, match="did not answer in time"):
+        (system := System()).timeout = 0.05
+        with pytest.raises(LookupFailedError, match="did not answer in time"):
             system.ask(*self.python("import time; time.sleep(60)"))
 
     def test_what_is_started_gets_the_clicks_token_and_not_our_tab(self, monkeypatch):
@@ -403,5 +411,5 @@ class TestCauses:
             monkeypatch.setenv(name, "stale")
         (system := System()).token = "fresh"
         code = "import os; raise SystemExit(str({'stale', 'fresh'} & {*os.environ.values()}))"
-        with pytest.raises(Refusal, match=r"failed: {'fresh'}$"):
-            execute.take(Step("run", self.python(code)), system)
+        with pytest.raises(UserError, match=r"failed: {'fresh'}$"):
+            execute.run_step(Step("run", self.python(code)), system)

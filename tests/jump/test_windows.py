@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.jump.test_plans import HOSTILE, Described, argvs, plan, workspaces
+from tests.jump.test_plans import HOSTILE, FakeSystem, argvs, plan, workspaces
 from yourturn.jump import execute, planner, steps, win32
 from yourturn.jump.plan import Target
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals.windows import SELECT_TAB
 from yourturn.model import Ancestor
 from yourturn.providers.program import is_called
 from yourturn.structs import replace
 from yourturn.system import programs
-from yourturn.system.programs import Ending
+from yourturn.system.programs import Completed
 from yourturn.terms import Client, Liveness
 
 BROWSER, TERMINAL, OURS, OTHER = 10, 20, 21, 22
@@ -34,13 +34,13 @@ class Window:
     minimised: bool = False
 
 
-class Windows(Described):
+class Windows(FakeSystem):
     """It refuses the foreground to a process that had no part in the last input."""
 
     ask = System.ask
 
     def __init__(self, monkeypatch):
-        super().__init__("win32", Seat(7, argv=("claude",)))
+        super().__init__("win32", ProcessInfo(7, argv=("claude",)))
         self.windows = {
             BROWSER: Window("Chrome_WidgetWin_1", 2, "News"),
             TERMINAL: Window("CASCADIA_HOSTING_WINDOW_CLASS", 3, "pwsh", minimised=True),
@@ -50,7 +50,7 @@ class Windows(Described):
         self.tabs, self.foreground, self.attached = [OURS, OTHER], BROWSER, None
         self.grants, self.has_right, self.is_slow = {"input", "thread"}, False, False
         monkeypatch.setattr(programs, "run", self.start)
-        monkeypatch.setattr(execute, "_FOCUS_PATIENCE", 0)
+        monkeypatch.setattr(execute, "_FOCUS_TIMEOUT", 0)
         handle = self._by_handle
         calls = {
             "FindWindowExW": self._next,
@@ -78,10 +78,10 @@ class Windows(Described):
         return None if program in ("code", "claude-desktop") else program
 
     def running(self, program):
-        return [s.pid for s in self.seats.values() if any(is_called(w, program) for w in s.argv)]
+        return [s.pid for s in self.procs.values() if any(is_called(w, program) for w in s.argv)]
 
     def click(self):
-        return execute.make(plan(self), Target("local", "claude", "abc", "/code/shop"), self)
+        return execute.carry_out(plan(self), Target("local", "claude", "abc", "/code/shop"), self)
 
     def in_view(self):
         return planner.is_in_view(7, "", self)
@@ -90,21 +90,21 @@ class Windows(Described):
         if argv[-1] == SELECT_TAB:
             return self._select(env["YOURTURN_TITLE"])
         if self.is_slow:
-            return Ending(None)
+            return Completed(None)
         assert tuple(argv[1:4]) == ("-I", "-S", win32.__file__)
         self.has_right = False
         with contextlib.redirect_stdout(io.StringIO()) as output:
             try:
                 win32.main(win32.Desktop(self, self), *argv[4:])
             except SystemExit as ending:
-                return Ending(1, errors=f"{ending}\r\n")
-        return Ending(0, output.getvalue())
+                return Completed(1, errors=f"{ending}\r\n")
+        return Completed(0, output.getvalue())
 
     def _select(self, title):
         if title not in [self.windows[tab].console_title for tab in self.tabs]:
-            return Ending(1, errors=re.search(r"'(yourturn: .*?)'", SELECT_TAB)[1])
+            return Completed(1, errors=re.search(r"'(yourturn: .*?)'", SELECT_TAB)[1])
         self.windows[TERMINAL].title = title
-        return Ending(0)
+        return Completed(0)
 
     def _by_handle(self, function):
         return lambda at, *rest: function(self.windows[at.value], *rest)
@@ -146,7 +146,10 @@ class TestForeground:
         pc.grants, made = set(), plan(pc)
         assert pc.click().message == "Could not go back: Windows refused to bring it to the front."
         del pc.windows[TERMINAL]
-        assert execute.make(made, None, pc).message == "Could not go back: its terminal has closed."
+        assert (
+            execute.carry_out(made, None, pc).message
+            == "Could not go back: its terminal has closed."
+        )
         pc.is_slow = True
         assert "Windows did not list its windows in time" in pc.click().message
 
@@ -185,12 +188,14 @@ class TestWindowsTerminal:
 
 def test_the_classic_console_has_no_tabs_and_so_is_in_view(pc):
     pc.windows[OURS] = Window("ConsoleWindowClass", 7, "claude", console_title="claude")
-    assert (pc.in_view(), pc.click().evident, pc.in_view()) == (False, True, True)
+    assert (pc.in_view(), pc.click().is_self_evident, pc.in_view()) == (False, True, True)
 
 
 def test_an_editors_window_is_chosen_by_its_title_and_its_launcher_is_the_batch_file(pc):
     code = Ancestor(4, "Code.exe", "", r"C:\VS Code\Code.exe")
-    pc.seats[7] = Seat(7, "", {"TERM_PROGRAM": "vscode"}, (code, Ancestor(2, "explorer.exe")))
+    pc.procs[7] = ProcessInfo(
+        7, "", {"TERM_PROGRAM": "vscode"}, (code, Ancestor(2, "explorer.exe"))
+    )
     pc.windows = {30: Window("", 4, "a.py - blog - Code"), 31: Window("", 4, "b.py - shop - Code")}
     pc.files = workspaces("/c%3A/shop")
     assert argvs(plan(pc, project=r"C:\shop"))[0][-2:] == ("raise", "31")
@@ -204,21 +209,23 @@ def test_an_editors_window_is_chosen_by_its_title_and_its_launcher_is_the_batch_
 )
 def test_wezterms_pane_is_taken_from_a_variable_that_nothing_contradicts(more, label):
     environ = {"TERM_PROGRAM": "WezTerm", "WEZTERM_PANE": "2", **more}
-    gui = Seat(4, argv=("wezterm-gui",))
+    gui = ProcessInfo(4, argv=("wezterm-gui",))
     answers = {
         "look": json.dumps({"console": None, "foreground": 9, "windows": [[9, 4, "t"]]}),
         "list": json.dumps([{"pane_id": 2, "tty_name": None, "title": "t"}]),
         "list-clients": json.dumps([{"focused_pane_id": 2}]),
     }
-    there = Seat(7, "", environ, (Ancestor(4, "wezterm-gui.exe"),))
-    system = Described("win32", there, gui, answers=answers)
+    there = ProcessInfo(7, "", environ, (Ancestor(4, "wezterm-gui.exe"),))
+    system = FakeSystem("win32", there, gui, answers=answers)
     assert (plan(system).label, planner.is_in_view(7, "", system)) == (label, not more)
 
 
 class TestOtherAgents:
     def test_a_known_pid_tells_two_in_one_folder_apart(self, pc):
-        pc.seats = {pid: Seat(pid, argv=("copilot.exe",), cwd="/code/shop") for pid in (7, 8)}
-        assert plan(pc, "copilot").seat == 7
+        pc.procs = {
+            pid: ProcessInfo(pid, argv=("copilot.exe",), cwd="/code/shop") for pid in (7, 8)
+        }
+        assert plan(pc, "copilot").focus_pid == 7
 
     @pytest.mark.parametrize(
         ("provider", "script"),
@@ -228,9 +235,9 @@ class TestOtherAgents:
         ],
     )
     def test_one_that_npms_shim_runs_is_found_by_its_package(self, pc, provider, script):
-        pc.seats[7] = Seat(7, argv=("node", script), cwd="/code/shop")
-        pc.seats[8] = replace(pc.seats[7], pid=8, argv=("node", script, "-p", "x"))
-        assert plan(pc, provider, process=None, liveness=Liveness.UNKNOWN).seat == 7
+        pc.procs[7] = ProcessInfo(7, argv=("node", script), cwd="/code/shop")
+        pc.procs[8] = replace(pc.procs[7], pid=8, argv=("node", script, "-p", "x"))
+        assert plan(pc, provider, process=None, liveness=Liveness.UNKNOWN).focus_pid == 7
 
 
 def test_claude_desktop_is_started_by_its_scheme_once_the_sessions_process_has_gone(pc):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.leases.test_resets import LIMIT, limited
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.engine import MOST_PROVIDERS, stopped
-from yourturn.leases.rules import Ladder
+from yourturn.leases.engine import MAX_PROVIDERS, shutdown_events
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Mute, Snooze
 from yourturn.model import Need
 from yourturn.structs import replace
@@ -21,7 +21,9 @@ def t():
 
 def story(step):
     """Every kind of timer runs while the clock is set. Returns what happened, by the old clock."""
-    t = Timeline(ladder=Ladder(after=50, reminders=1, remind_every=25 * MINUTE), remember_for=HOUR)
+    t = Timeline(
+        push_policy=PushPolicy(after=50, reminders=1, remind_every=25 * MINUTE), remember_for=HOUR
+    )
     t.finish("answered")
     t.block("pushed")
     t.finish("kept")
@@ -53,7 +55,7 @@ def test_every_timer_keeps_its_length(step):
 
 @pytest.mark.parametrize("step", [-HOUR, HOUR])
 def test_a_mute_of_everything_and_a_reminder_keep_their_times(step):
-    t = Timeline(ladder=Ladder(after=0, reminders=1, remind_every=100))
+    t = Timeline(push_policy=PushPolicy(after=0, reminders=1, remind_every=100))
     t.block("a")
     t.at(10).step(Mute(50))
     t.set_clock(step)
@@ -76,7 +78,7 @@ def test_each_event_says_how_far_the_clock_has_been_set_under_every_monitor(t):
     t.finish("a")
     t.set_clock(HOUR).at(HOUR + 10).start()
     t.set_clock(-MINUTE)
-    assert [(event.name, event.shift) for event in t.events + stopped(t.memory, t.now)] == [
+    assert [(event.name, event.shift) for event in t.events + shutdown_events(t.memory, t.now)] == [
         ("pending", 0),
         ("delivered", HOUR),
         ("restored", HOUR),
@@ -111,20 +113,20 @@ class TestResets:
 
     def test_its_session_is_kept_until_then_and_awaited_after_a_restart(self):
         t = limited(resets_at=EPOCH + 2 * HOUR).at(HOUR)
-        assert (t.cards, t.memory.timed) == ([], set(t.sessions))
+        assert (t.cards, t.memory.with_timers) == ([], set(t.sessions))
         t.stop()
         sessions, t.sessions = t.sessions, {}
         t.at(3 * HOUR).start(walking=True)
-        assert t.memory.timed == set(sessions)
+        assert t.memory.with_timers == set(sessions)
         t.walked()
-        assert t.memory.timed == set()
+        assert t.memory.with_timers == set()
 
     def test_one_that_has_no_lease_yet_is_awaited_too(self, t):
         t.put("a", replace(LIMIT, inherited=True), partial=True)
         t.stop()
         sessions, t.sessions = t.sessions, {}
         t.at(HOUR).start(walking=True)
-        assert (t.memory.live, t.memory.timed) == ({}, set(sessions))
+        assert (t.memory.live, t.memory.with_timers) == ({}, set(sessions))
 
 
 class TestTurnsThatEndUnwatched:
@@ -156,11 +158,11 @@ class TestTurnsThatEndUnwatched:
         self.end_unwatched(t, prompted_at=EPOCH + 5)
         assert t.unread == {"a"}
 
-    @pytest.mark.parametrize("doubt", [{"partial": True}, {"state": State.UNKNOWN}])
-    def test_evidence_that_is_in_doubt_does_not_end_it(self, t, doubt):
+    @pytest.mark.parametrize("uncertainty", [{"partial": True}, {"state": State.UNKNOWN}])
+    def test_evidence_that_is_in_doubt_does_not_end_it(self, t, uncertainty):
         t.reply("a")
         (ref,) = t.sessions
-        t.sessions[ref] = replace(t.sessions[ref], **{"state": State.IDLE, **doubt})
+        t.sessions[ref] = replace(t.sessions[ref], **{"state": State.IDLE, **uncertainty})
         t.reply("b")
         self.end_unwatched(t)
         assert (t.unread, [ref.session for ref in t.memory.turns]) == ({"a"}, ["b"])
@@ -189,6 +191,6 @@ class TestTurnsThatEndUnwatched:
 
 
 def test_every_provider_that_was_seen_is_remembered_up_to_a_limit(t):
-    for number in range(MOST_PROVIDERS + 5):
+    for number in range(MAX_PROVIDERS + 5):
         t.put("a", None, provider=f"job{number}")
-    assert t.memory.providers == {f"job{number}" for number in range(MOST_PROVIDERS)}
+    assert t.memory.providers == {f"job{number}" for number in range(MAX_PROVIDERS)}

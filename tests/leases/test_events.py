@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.engine import decide, step, stopped
-from yourturn.leases.rules import Ladder, Presence
-from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_at
+from yourturn.leases.engine import decide, shutdown_events, step
+from yourturn.leases.rules import Presence, PushPolicy
+from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_event
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
 
@@ -63,7 +63,7 @@ def test_answering_history_cancels_nothing(t):
     assert said(t) == ["baselined: already_waiting"]
 
 
-def look(t):
+def observation(t):
     t.sense("a")
     t.at(10)
 
@@ -78,7 +78,7 @@ def look(t):
         (lambda t: t.set(headless=False), ["withdrawn: not_opted_in"]),
         (lambda t: t.at(HOUR), ["withdrawn: expired"]),
         (lambda t: t.start(), ["restored: restarted"]),
-        (look, ["withdrawn: seen"]),
+        (observation, ["withdrawn: seen"]),
     ],
 )
 def test_what_befalls_a_card_is_said_once_with_its_reason(act, events):
@@ -103,13 +103,13 @@ def test_every_fresh_read_that_a_step_needs_is_asked_for_at_once(t):
     t.finish("on a card")
     t.at(200).finish("pending")
     t.now += 2
-    inputs = Inputs(replace(t.policy, ladder=Ladder()))
-    assert step(t.memory, inputs, t.look(())).recheck == set(t.sessions)
+    inputs = Inputs(replace(t.policy, push_policy=PushPolicy()))
+    assert step(t.memory, inputs, t.observation(())).recheck == set(t.sessions)
 
 
 def test_opting_out_takes_a_push_back():
     t = Timeline(headless=True)
-    t.set(ladder=Ladder())
+    t.set(push_policy=PushPolicy())
     t.finish("a", driver=Driver.PROGRAM)
     assert len(t.at(200).outcome.pushes) == 1
     t.set(headless=False)
@@ -117,7 +117,7 @@ def test_opting_out_takes_a_push_back():
 
 
 def test_each_member_of_a_push_is_said_to_be_pushed_the_leader_first(t):
-    t.set(ladder=Ladder(after=0))
+    t.set(push_policy=PushPolicy(after=0))
     t.finish("a")
     t.at(1).finish("b")
     t.at(4.1).finish("latecomer")
@@ -127,7 +127,7 @@ def test_each_member_of_a_push_is_said_to_be_pushed_the_leader_first(t):
 
 
 def test_a_push_that_returns_from_a_snooze_is_not_taken_for_the_old_one(t):
-    t.set(ladder=Ladder(after=0))
+    t.set(push_policy=PushPolicy(after=0))
     t.finish("a")
     (old,) = t.at(3).outcome.pushes
     t.step(Snooze(t.lease("a"), 1))
@@ -143,7 +143,7 @@ def test_answering_a_dialog_that_has_expired_cancels_nothing(t):
 
 
 def test_a_need_that_flickers_does_not_rejoin_its_push(t):
-    t.set(ladder=Ladder(after=0))
+    t.set(push_policy=PushPolicy(after=0))
     need = t.finish("a")
     t.finish("b")
     t.at(3).reply("a")
@@ -152,7 +152,7 @@ def test_a_need_that_flickers_does_not_rejoin_its_push(t):
 
 
 def test_nor_does_one_whose_agent_seemed_for_a_moment_to_have_exited(t):
-    t.set(ladder=Ladder(after=0))
+    t.set(push_policy=PushPolicy(after=0))
     need = t.finish("a")
     t.at(3).put("a", None, liveness=Liveness.ENDED)
     t.put("a", need)
@@ -161,7 +161,7 @@ def test_nor_does_one_whose_agent_seemed_for_a_moment_to_have_exited(t):
 
 
 def test_being_ready_is_an_event_with_only_a_time():
-    assert ready_at(12.34567) == {"event": "ready", "time": 12.346}
+    assert ready_event(12.34567) == {"event": "ready", "time": 12.346}
 
 
 def test_only_the_withdrawal_names_the_card_that_a_mute_takes_down(t):
@@ -180,7 +180,7 @@ def test_a_session_whose_files_vanish_is_said_to_be_gone(t):
     assert (t.events[-1].name, t.events[-1].reason) == ("withdrawn", "gone")
 
 
-class TestWhatTheLedgerIsToldToWrite:
+class TestLedgerWrites:
     def test_a_lease_that_ended_with_no_event(self, t):
         t.finish("history", ago=HOUR)
         t.reply("history")
@@ -195,7 +195,7 @@ class TestWhatTheLedgerIsToldToWrite:
     def test_a_quiet_lease_is_not_looked_at_again(self, t):
         t.finish("history", ago=HOUR)
         t.finish("a")
-        assert {ref.session for ref in t.memory.astir} == {"a"}
+        assert {ref.session for ref in t.memory.active} == {"a"}
 
 
 def answering_at(t, moment):
@@ -204,21 +204,21 @@ def answering_at(t, moment):
 
     def recheck(refs):
         asked.append({ref.session for ref in refs})
-        return t.sleep_until(moment).look(refs)
+        return t.sleep_until(moment).observation(refs)
 
     t.recheck = recheck
     return asked
 
 
 class TestAFreshReadThatTakesTime:
-    def test_obeys_no_command_twice(self, t):
+    def test_applies_no_command_twice(self, t):
         t.finish("a")
         t.before_recheck = lambda: t.sleep_until(3)
         t.sleep_until(2).step(Mute(60, "other"))
         assert (t.cards, t.memory.muted_projects) == ([["a"]], {"other": EPOCH + 62})
 
     def test_is_followed_by_another_of_only_what_came_due_meanwhile(self):
-        t = Timeline(ladder=Ladder(after=100))
+        t = Timeline(push_policy=PushPolicy(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
         t.sleep_until(101)
@@ -228,16 +228,16 @@ class TestAFreshReadThatTakesTime:
         assert t.log[-2:] == [(102, "delivered", "a"), (102, "pushed", "pushed")]
 
     def test_is_not_asked_again_of_a_source_that_cannot_give_it(self):
-        t = Timeline(ladder=Ladder(after=100))
+        t = Timeline(push_policy=PushPolicy(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
-        answers = [t.sleep_until(102).look(()), t.look(())]
-        look = t.sleep_until(101).look(())
-        outcome = decide(t.memory, Inputs(t.policy), look, lambda refs: answers.pop())
+        answers = [t.sleep_until(102).observation(()), t.observation(())]
+        observation = t.sleep_until(101).observation(())
+        outcome = decide(t.memory, Inputs(t.policy), observation, lambda refs: answers.pop())
         assert (answers, outcome.events) == ([], ())
 
     def test_does_not_vouch_for_a_push_that_comes_due_after_it(self):
-        t = Timeline(ladder=Ladder(after=100))
+        t = Timeline(push_policy=PushPolicy(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
         asked = answering_at(t, 102)
@@ -247,7 +247,7 @@ class TestAFreshReadThatTakesTime:
 
     @pytest.mark.parametrize("is_answered", [True, False])
     def test_does_not_vouch_for_a_later_need_that_comes_due_meanwhile(self, is_answered):
-        t = Timeline(ladder=Ladder(after=100))
+        t = Timeline(push_policy=PushPolicy(after=100))
         t.finish("pushed")
         t.at(99).finish("a")
         t.sleep_until(101)
@@ -262,7 +262,7 @@ class TestAFreshReadThatTakesTime:
                 t.sleep_until(105)
             elif is_answered:
                 t.reply("a")
-            return t.look(refs)
+            return t.observation(refs)
 
         t.recheck = recheck
         t.step()
@@ -305,7 +305,7 @@ def test_a_stop_withdraws_each_lease_on_a_card_and_the_next_monitor_restores_it(
     t.finish("b")
     t.at(20).block("c")
     t.at(30).finish("pending")
-    events = stopped(t.memory, t.now)
+    events = shutdown_events(t.memory, t.now)
     assert counts(events) == [("withdrawn", "a", 2), ("withdrawn", "b", 1), ("withdrawn", "c", 0)]
     assert {(event.reason, event.time) for event in events} == {("stopped", t.now)}
     t.start()
@@ -317,6 +317,6 @@ def test_a_card_whose_session_is_not_read_yet_is_neither_counted_nor_withdrawn(t
     t.at(10).stop()
     t.sessions.clear()
     t.start(walking=True)
-    assert stopped(t.memory, t.now) == []
+    assert shutdown_events(t.memory, t.now) == []
     t.at(11).finish("b")
     assert counts(t.at(14).events[-1:]) == [("delivered", "b", 1)]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.timeline import Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Acknowledge, MarkUnread, Snooze
 from yourturn.structs import replace
 
@@ -13,7 +13,7 @@ HOUR = 3600
 @pytest.fixture
 def t():
     """Two turns were shown and dismissed. One of them, `a`, is marked unread at 10 s."""
-    t = Timeline(ladder=Ladder(after=60))
+    t = Timeline(push_policy=PushPolicy(after=60))
     t.finish("a")
     t.finish("b")
     t.at(5).step(Acknowledge(t.lease("a") + t.lease("b")))
@@ -43,7 +43,7 @@ def test_history_can_be_marked_too(t):
 def test_looking_at_its_pane_does_not_clear_the_mark(t):
     t.sense("a")
     assert t.at(60).unread == {"a"}
-    assert not t.outcome.glance
+    assert not t.outcome.clear_if_seen
 
 
 def test_a_turn_that_was_seen_can_be_marked_while_it_is_still_in_view(t):

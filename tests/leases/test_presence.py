@@ -27,7 +27,7 @@ def test_a_turn_that_stays_in_view_is_seen(t):
     assert t.at(120).cards == []
 
 
-def test_a_glance_is_not_enough(t):
+def test_a_moment_in_view_is_not_enough(t):
     t.finish("a")
     t.sense("a")
     t.at(4).sense()
@@ -50,13 +50,13 @@ def test_coming_to_look_takes_a_finished_card_down_but_not_a_blocked_one(t):
 
 
 def test_a_probe_that_hangs_delays_an_alert_by_a_second_at_most(t):
-    t.sense(looked=frozenset())
+    t.sense(probed=frozenset())
     t.finish("a")
     assert t.at(10).when("delivered") == [(3, "a")]
 
 
 def test_what_a_mute_held_also_waits_to_learn_whether_it_is_in_view(t):
-    t.sense(looked=frozenset())
+    t.sense(probed=frozenset())
     t.step(Mute(100))
     t.finish("a")
     assert t.at(200).when("delivered") == [(101, "a")]
@@ -135,7 +135,7 @@ def test_quiet_hours_end_by_the_clock(world):
 
 @pytest.mark.parametrize(("minded", "idle"), [(False, 0), (True, ACTIVE_WITHIN)])
 def test_a_pane_in_front_holds_nothing_if_that_is_switched_off_or_nobody_is_there(t, minded, idle):
-    t.set(minds_presence=minded)
+    t.set(uses_presence=minded)
     t.finish("a")
     t.sense("a", idle=idle)
     assert t.at(60).when("delivered") == [(2, "a")]

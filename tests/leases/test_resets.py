@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Acknowledge, Mute
 from yourturn.model import Need
 from yourturn.structs import replace
@@ -101,6 +101,6 @@ def test_a_copied_limit_has_no_alert_either_time():
 
 @pytest.mark.parametrize(("resumes", "reminded"), [(False, [(602, "a")]), (True, [])])
 def test_the_phone_does_not_remind_of_an_agent_that_will_resume(resumes, reminded):
-    t = Timeline(ladder=Ladder(after=0, reminders=1))
+    t = Timeline(push_policy=PushPolicy(after=0, reminders=1))
     limited(t, resumes=resumes, resets_at=EPOCH + 5000)
     assert (t.at(1000).when("pushed"), t.when("reminded")) == ([(2, "a")], reminded)

@@ -6,7 +6,7 @@ from math import inf
 import pytest
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.rules import Ladder, Policy, Rule, Rules
+from yourturn.leases.rules import Policy, PushPolicy, Rule, Rules
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.model import Call
 from yourturn.terms import Driver, Hours, Liveness, NeedKind
@@ -146,7 +146,7 @@ def test_without_previews_a_title_is_shown_only_if_it_is_a_name():
 
 
 def test_a_rule_keeps_a_project_off_the_phone_and_takes_its_push_back():
-    t = Timeline(ladder=Ladder(after=0))
+    t = Timeline(push_policy=PushPolicy(after=0))
     t.rule({"project": "a", "phone": False})
     t.finish("a")
     t.finish("b")
@@ -169,8 +169,8 @@ class TestADraftOfTheSettingsCanOnlyForbid:
         ],
     )
     def test_its_rule_takes_a_preview_or_a_push_away_but_no_card(self, sets, preview, pushed):
-        draft = Policy(exceptions=[Rule(1, sets, project=("a",))], ladder=Ladder())
-        t = Timeline(ladder=Ladder(after=0), draft=draft)
+        draft = Policy(overrides=[Rule(1, sets, project=("a",))], push_policy=PushPolicy())
+        t = Timeline(push_policy=PushPolicy(after=0), draft=draft)
         t.finish("a")
         t.finish("b")
         assert previews(t.at(10)) == {"a": preview, "b": "text"}
@@ -178,14 +178,19 @@ class TestADraftOfTheSettingsCanOnlyForbid:
 
     def test_it_allows_nothing_that_the_settings_forbid(self):
         t = Timeline(
-            ladder=Ladder(after=0), preview=False, phone=False, draft=Policy(ladder=Ladder())
+            push_policy=PushPolicy(after=0),
+            preview=False,
+            phone=False,
+            draft=Policy(push_policy=PushPolicy()),
         )
         t.finish("a")
         assert (previews(t.at(10)), t.when("pushed")) == ({"a": ""}, [])
 
-    @pytest.mark.parametrize("draft", [Policy(), Policy(Rules(phone=False), ladder=Ladder())])
+    @pytest.mark.parametrize(
+        "draft", [Policy(), Policy(Rules(phone=False), push_policy=PushPolicy())]
+    )
     def test_a_push_that_it_forbids_stays_but_is_private_and_rings_no_more(self, draft):
-        t = Timeline(ladder=Ladder(after=0, reminders=1, remind_every=60))
+        t = Timeline(push_policy=PushPolicy(after=0, reminders=1, remind_every=60))
         t.block("a")
         assert [(x.private, x.may_ring) for x in t.at(10).outcome.pushes] == [(False, True)]
         t.set(draft=draft)
@@ -319,7 +324,7 @@ class TestUnread:
         clear(t)
         assert t.at(after + 3).unread == set()
 
-    def test_a_glance_or_a_snooze_does_not_clear_it(self, t):
+    def test_a_moment_in_view_or_a_snooze_does_not_clear_it(self, t):
         t.finish("a")
         t.at(HOUR).sense("a")
         t.at(HOUR + 2).sense()
@@ -342,7 +347,7 @@ class TestUnread:
         t.at(HOUR).step(Acknowledge(t.lease("dismissed")), Mute(inf, "muted"))
         t.finish("muted")
         t.finish("pending")
-        assert {ref.session for ref in t.outcome.glance} == {"expired", "muted"}
+        assert {ref.session for ref in t.outcome.clear_if_seen} == {"expired", "muted"}
 
 
 @pytest.mark.parametrize(

@@ -350,7 +350,7 @@ class TestBoundedMemory:
         assert not t.memory.ended
 
     def test_the_cap_drops_the_oldest_and_spares_live_leases(self, t, monkeypatch):
-        monkeypatch.setattr(engine, "MOST_REMEMBERED", 3)
+        monkeypatch.setattr(engine, "MAX_REMEMBERED", 3)
         t.block("live")
         for turn in range(10):
             t.at(10 + turn).finish("busy")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.timeline import Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Acknowledge
 from yourturn.structs import replace
 from yourturn.terms import Liveness
@@ -41,7 +41,7 @@ def test_a_card_whose_session_is_never_found_goes_when_the_walk_ends(t):
 
 
 def test_a_push_stays_meanwhile_and_can_be_dismissed():
-    t = Timeline(ladder=Ladder(after=0))
+    t = Timeline(push_policy=PushPolicy(after=0))
     t.block("a")
     lease = t.at(5).lease("a")
     restart_before_finding_any(t)
@@ -104,10 +104,10 @@ def test_a_host_that_has_not_answered_holds_up_only_its_own_leases(t):
     assert (t.when("withdrawn"), len(t.outcome.undecided)) == ([(20, "here")], 1)
 
 
-def test_a_lease_that_is_unheard_of_or_past_its_time_keeps_no_other_from_expiring(t):
+def test_a_lease_that_is_unconfirmed_or_past_its_time_keeps_no_other_from_expiring(t):
     t.finish("a: lapsed")
-    t.at(HOUR).finish("b: unheard")
+    t.at(HOUR).finish("b: unconfirmed")
     t.finish("c")
-    t.at(HOUR + 10).sessions = {ref: s for ref, s in t.sessions.items() if s.id != "b: unheard"}
+    t.at(HOUR + 10).sessions = {ref: s for ref, s in t.sessions.items() if s.id != "b: unconfirmed"}
     t.start(walking=True)
     assert t.at(2 * HOUR).when("withdrawn")[-1] == (HOUR + 20 * 60, "c")

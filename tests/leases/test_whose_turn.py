@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.timeline import Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Acknowledge
 from yourturn.model import Need
 from yourturn.structs import replace
@@ -53,7 +53,7 @@ class TestATimersTurnsSoundOnce:
         assert t.at(60 * MINUTE).when("withdrawn") == [(20 * MINUTE, "a")]
 
     def test_a_card_that_expired_returns_in_silence_and_is_not_pushed_again(self):
-        t = Timeline(ladder=Ladder(after=10))
+        t = Timeline(push_policy=PushPolicy(after=10))
         for minute in (0, 30):
             tick(t, minute * MINUTE)
         t.at(40 * MINUTE)

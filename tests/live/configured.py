@@ -55,22 +55,22 @@ class BoxedInterface(Interface):
 
     def ask(self, prompt):
         self.enter(prompt)
-        self._insist(lambda: self.model.has_seen(prompt))
+        self._press_until(lambda: self.model.has_seen(prompt))
 
     def run(self, command, has_run):
         self.enter(command)
-        self._insist(has_run)
+        self._press_until(has_run)
 
     def exit(self):
         """Returns once it has said goodbye, which can be well before its process is gone."""
         self.enter(self.exit_command)
         goodbye = "--resume|cline --id"
-        self._insist(lambda: self.terminal.shows(goodbye) or self.terminal.has_exited())
+        self._press_until(lambda: self.terminal.shows(goodbye) or self.terminal.has_exited())
 
     def begin_new_session(self, last_answer):
         self.run(self.new_command, lambda: not self.terminal.shows(re.escape(last_answer)))
 
-    def _insist(self, taken):
+    def _press_until(self, taken):
         """Some take an Enter that closely follows a paste for part of it."""
         for _ in range(_ENTERS):
             with contextlib.suppress(AssertionError):
@@ -86,7 +86,7 @@ class BoxedInterface(Interface):
     def approve(self):
         """Some ignore keys for a moment after a dialog opens."""
         self.terminal.press("Enter")
-        self._insist(lambda: not self.terminal.shows(self.approval))
+        self._press_until(lambda: not self.terminal.shows(self.approval))
 
     def refuse(self):
         self._close_dialog("Escape")

@@ -22,7 +22,7 @@ from tests.support.running import COMMAND, Running, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.island import card, layout
 from yourturn.island.geometry import Rect
-from yourturn.island.theme import THEMES, Ink
+from yourturn.island.theme import THEMES, ColorRole
 
 PICTURES = install.CHECKOUT / "dist/morning"
 TERMINAL_THEMES = {"dark": "bg=#20222b,fg=#d7d9e0", "light": "bg=#fbfbf8,fg=#24262d"}
@@ -58,7 +58,7 @@ EDIT = {
 }
 
 
-class Desk:
+class Workstation:
     """The person's screen: a terminal with the dashboard, and the island above it."""
 
     def __init__(self, home, desktop, scale, dashboard):
@@ -115,23 +115,26 @@ class Desk:
         window = self.island.wait_for_card()
         badge = Rect(window.x + card.MARGIN, window.y + layout.HEADER_HEIGHT, 38, 38)
         colours = self.island.pixels(badge)
-        inks = (Ink.APPROVAL, Ink.QUESTION, Ink.FINISHED)
-        return next((ink for ink in inks if THEMES["dark"][ink] in colours), None)
+        color_roles = (ColorRole.APPROVAL, ColorRole.QUESTION, ColorRole.FINISHED)
+        return next(
+            (color_role for color_role in color_roles if THEMES["dark"][color_role] in colours),
+            None,
+        )
 
     def has_no_note(self):
         """A page then ends with its buttons."""
         window = self.island.window()
         spot = Rect(window.x + 2 * card.MARGIN, window.bottom - 29, 1, 1)
-        return THEMES["dark"][Ink.MAIN_BUTTON] in self.island.pixels(spot)
+        return THEMES["dark"][ColorRole.MAIN_BUTTON] in self.island.pixels(spot)
 
     def _is_drawn_in(self, theme):
         window = self.island.window()
         foot = Rect(window.centre[0], window.bottom - 3, 1, 1)
-        return THEMES[theme][Ink.SURFACE] in self.island.pixels(foot)
+        return THEMES[theme][ColorRole.SURFACE] in self.island.pixels(foot)
 
 
 @pytest.fixture(params=[1, 2], ids=["1x", "2x"])
-def desk(request, home, tmp_path, tmux):
+def workstation(request, home, tmp_path, tmux):
     require(**screens.PROGRAMS | islands.PROGRAMS, xcompmgr="xcompmgr", git="git")
     scale = request.param
     with (
@@ -145,12 +148,12 @@ def desk(request, home, tmp_path, tmux):
         screen.open(
             "xterm", *look, *place, "-e", "tmux", "-S", tmux.socket, "a", "-t", dashboard.pane
         )
-        yield Desk(home, desktop, scale, dashboard)
+        yield Workstation(home, desktop, scale, dashboard)
 
 
 @pytest.fixture
-def monitor(home, desk):
-    with Running(home, QT_SCALE_FACTOR=desk.scale, **desk.desktop.env) as monitor:
+def monitor(home, workstation):
+    with Running(home, QT_SCALE_FACTOR=workstation.scale, **workstation.desktop.env) as monitor:
         yield monitor
     print(monitor.report())  # pytest shows it if the test failed.
 
@@ -179,20 +182,20 @@ def begin(agent, folder, title):
     return interface
 
 
-def test_an_hour_of_reading(claude, codex, tmux, folders, desk, monitor):
+def test_an_hour_of_reading(claude, codex, tmux, folders, workstation, monitor):
     """Four needs that no card can hold are each read on the island and on the dashboard."""
-    (shop, refunds, blog), island = folders, desk.island
+    (shop, refunds, blog), island = folders, workstation.island
 
     def read(name, *expected):
         """Photographs the card, the dashboard and the page, which must hold those words."""
         island.wait_for_card()
-        desk.read_on_the_dashboard(expected[-1].strip().splitlines()[-1][-20:])
-        desk.photograph(f"{name}-card")
+        workstation.read_on_the_dashboard(expected[-1].strip().splitlines()[-1][-20:])
+        workstation.photograph(f"{name}-card")
         island.open_page()
         until(lambda: all(part in island.copy_page() for part in expected), island.clipboard)
         island.point(0, 0)
-        until(desk.has_no_note, "the note go")
-        desk.photograph(f"{name}-page")
+        until(workstation.has_no_note, "the note go")
+        workstation.photograph(f"{name}-page")
 
     # The command's last line is the one that matters. Its page goes when the dialog is refused.
     pushing = begin(claude, shop, "Ship the refunds")
@@ -226,15 +229,15 @@ def test_an_hour_of_reading(claude, codex, tmux, folders, desk, monitor):
     window = island.wait_for_page()
     island.press(window.right - 60, window.bottom - 29)  # Dismiss.
     monitor.wait_for("withdrawn", need="finished", reason="acknowledged")
-    yourturn(desk.home, "open", "--island")
+    yourturn(workstation.home, "open", "--island")
     island.wait_for_list()
-    desk.photograph("read")
+    workstation.photograph("read")
     island.xdotool("key", "u", "Escape")
-    until(lambda: desk.counts() == "1 waiting", desk.counts)
+    until(lambda: workstation.counts() == "1 waiting", workstation.counts)
 
 
-def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
-    (shop, refunds, blog), island = folders, desk.island
+def test_a_morning(home, claude, codex, tmux, folders, workstation, monitor):
+    (shop, refunds, blog), island = folders, workstation.island
     line = {"type": "command", "command": shlex.join([*COMMAND, "statusline", "--quiet"])}
     (home / ".claude").mkdir(exist_ok=True)
     (home / ".claude/settings.json").write_text(json.dumps({"statusLine": line}))
@@ -244,15 +247,15 @@ def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
     begin(codex, shop, "Paginate the orders")
     asking = begin(claude, refunds, "Make refunds safe")
     begin(codex, blog, "Move the feed to Atom")
-    until(lambda: desk.counts() == "4 working", desk.counts)
-    assert sorted((s["repo"], s["branch"]) for s in desk.status()["sessions"]) == [
+    until(lambda: workstation.counts() == "4 working", workstation.counts)
+    assert sorted((s["repo"], s["branch"]) for s in workstation.status()["sessions"]) == [
         ("blog", "main"),
         ("bookshop", "main"),
         ("bookshop", "main"),
         ("bookshop", "safe-refunds"),
     ]
     island.wait_for_pill()
-    desk.photograph("working")
+    workstation.photograph("working")
 
     # Two end their turns together. That is one card, which peeks and stays unread.
     now = int(time.time())
@@ -261,19 +264,19 @@ def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
     usage = (300, 68, now + 2 * 3600), (10_080, 31, now + 3 * 86_400)
     codex.model.say_with_usage("Move the feed", SUMMARY, *usage)
     assert monitor.wait_for("delivered")["card"] == monitor.wait_for("folded")["card"]
-    assert desk.front() is Ink.FINISHED
-    (preview,) = (s["preview"] for s in desk.status()["sessions"] if s["repo"] == "blog")
+    assert workstation.front() is ColorRole.FINISHED
+    (preview,) = (s["preview"] for s in workstation.status()["sessions"] if s["repo"] == "blog")
     assert preview.endswith("redirect?")
     assert not set("#*`[") & set(preview)
-    assert [(x["window"], x["used"]) for x in desk.status()["limits"]] == [
+    assert [(x["window"], x["used"]) for x in workstation.status()["limits"]] == [
         (18_000, 68),
         (604_800, 31),
     ]
-    desk.photograph("burst")
-    desk.peek = 1
-    desk.configure("dark")
+    workstation.photograph("burst")
+    workstation.peek = 1
+    workstation.configure("dark")
     island.wait_for_pill()
-    assert desk.counts() == "2 waiting, 2 working"
+    assert workstation.counts() == "2 waiting, 2 working"
 
     # An approval stays in front of the question that follows it.
     deploy = claude.model.call("Ship the rounding", "Bash", command="./deploy.sh staging")
@@ -281,50 +284,50 @@ def test_a_morning(home, claude, codex, tmux, folders, desk, monitor):
     time.sleep(1)  # The burst's window.
     choice = claude.model.call("Make refunds", "AskUserQuestion", questions=[QUESTION])
     monitor.wait_for("delivered", need="question")
-    assert desk.front() is Ink.APPROVAL
-    desk.photograph("approval")
+    assert workstation.front() is ColorRole.APPROVAL
+    workstation.photograph("approval")
 
     # The list has them all, and clears the unread.
-    window = desk.open_list()
-    desk.photograph("list")
+    window = workstation.open_list()
+    workstation.photograph("list")
     island.press(window.x + 120, window.y + 20)  # Dismiss unread.
     monitor.wait_for("withdrawn", 2, need="finished", reason="acknowledged")
-    assert desk.counts() == "2 waiting"
-    desk.close_list()
+    assert workstation.counts() == "2 waiting"
+    workstation.close_list()
 
     # The card leads to its pane. The approved command is then what that agent is running.
     island.click_main()
     in_view = ("list-clients", "-F", "#{pane_id}")
     until(lambda: tmux.run(*in_view).strip() == deploying.terminal.pane, "the approval's pane")
     deploying.choose_first()
-    until(lambda: any("./deploy.sh" in s["activity"] for s in desk.status()["sessions"]))
-    tmux.run("switch-client", "-t", desk.dashboard.pane)
-    until(lambda: desk.front() is Ink.QUESTION, "the question in front")
-    desk.photograph("question")
+    until(lambda: any("./deploy.sh" in s["activity"] for s in workstation.status()["sessions"]))
+    tmux.run("switch-client", "-t", workstation.dashboard.pane)
+    until(lambda: workstation.front() is ColorRole.QUESTION, "the question in front")
+    workstation.photograph("question")
 
     # Its project is muted from the card, which the pill and the list then say.
     window = island.wait_for_card()
     island.click(window.right - 2 * card.MARGIN, window.y + layout.HEADER_HEIGHT + 10)
     until(lambda: (menu := island.find("yourturn menu")) and menu.height > 50, "the menu")
-    desk.desktop.screenshot(PICTURES / f"menu-{desk.scale}x.png")
+    workstation.desktop.screenshot(PICTURES / f"menu-{workstation.scale}x.png")
     island.xdotool("key", "Down", "Return")
     monitor.wait_for("held", need="question", reason="muted")
     island.point(0, 0)
     island.wait_for_pill()
-    desk.photograph("muted")
-    window = desk.open_list()
-    desk.photograph("muted-list")
+    workstation.photograph("muted")
+    window = workstation.open_list()
+    workstation.photograph("muted-list")
 
     # Nothing was lost: unmuting brings the question back.
     island.press(window.right - 45, window.y + layout.HEADER_HEIGHT + 19)
     monitor.wait_for("delivered", 2, need="question")
-    assert desk.front() is Ink.QUESTION
+    assert workstation.front() is ColorRole.QUESTION
     asking.choose_first()
     claude.model.wait_for(choice)
     (shop / "done").touch()
     claude.model.wait_for(deploy)
     island.wait_for_pill()
-    until(lambda: desk.counts() == "2 working", desk.counts)
+    until(lambda: workstation.counts() == "2 working", workstation.counts)
     needs = [event["need"] for event in monitor.named("delivered")]
     assert needs == ["finished", "approval", "question", "question"]
-    assert desk.desktop.sent == []
+    assert workstation.desktop.sent == []

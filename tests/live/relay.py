@@ -25,8 +25,8 @@ class Relay(pytest.Item):
         return relay
 
     def setup(self):
-        if obstacle := seal.obstacle():
-            missing(obstacle)
+        if reason := seal.why_unavailable():
+            missing(reason)
         require(node="nodejs", **desktop.PROGRAMS, **tmux.PROGRAMS)
         if not install.is_ready():
             switch = f"{install.SWITCH}=latest " if install.releases() == "latest" else ""

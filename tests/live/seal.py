@@ -33,7 +33,7 @@ def is_inside():
 
 
 @functools.cache
-def obstacle():
+def why_unavailable():
     """Why this machine cannot seal a command, and the cure; or None."""
     if sys.platform != "linux":
         return "needs Linux namespaces: run it on Linux"
@@ -122,4 +122,4 @@ def _raise_loopback():
 
 
 if __name__ == "__main__":
-    sys.exit(obstacle() or run(sys.argv[1:]).returncode)
+    sys.exit(why_unavailable() or run(sys.argv[1:]).returncode)

@@ -15,7 +15,7 @@ from tests.support.programs import require
 from tests.support.running import Running, paths, suspended, yourturn
 from tests.support.waiting import until
 from yourturn.island import answering
-from yourturn.island.panel import ARMING, BUTTON_HEIGHT, GAP
+from yourturn.island.panel import ARMING_DELAY, BUTTON_HEIGHT, GAP
 
 _TO_DENY = answering.ALLOW_WIDTH + GAP  # From a point on Allow.
 
@@ -37,7 +37,7 @@ class Island(islands.Screen):
         self.click(x + across, y)
 
     def wait_until_armed(self):
-        time.sleep(2 * ARMING)  # The card must also come to rest.
+        time.sleep(2 * ARMING_DELAY)  # The card must also come to rest.
 
     def read(self):
         """Opens the page of the most urgent need, from the keyboard."""
@@ -157,8 +157,8 @@ def test_claude_is_allowed_denied_and_answered(home, monitor, claude, project, i
     verdicts = ["allowed", "denied", "denied", "chosen", "chosen"]
     monitor.wait_for("withdrawn", len(verdicts))
     assert [event["reason"] for event in monitor.named("answered")] == verdicts
-    told = [yourturn(home, *words).stdout for words in (("explain", project.name), ("history",))]
-    assert all("on the island" in " ".join(each.split()) for each in told)
+    output = [yourturn(home, *words).stdout for words in (("explain", project.name), ("history",))]
+    assert all("on the island" in " ".join(each.split()) for each in output)
     stored = b"".join(path.read_bytes() for path in paths(home).state.glob("[lm]*"))
     assert not any(words in stored for words in (b"secret shelf", b"touch allowed", b"Pine"))
 

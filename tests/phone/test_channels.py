@@ -7,7 +7,7 @@ import pytest
 from tests.phone.pushes import push
 from tests.phone.servers import TOPIC, free_port, old_ntfy
 from tests.support.timeline import Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.model import Need
 from yourturn.settings import Alerts, Phone, Settings
 from yourturn.sinks.phone import check
@@ -36,7 +36,7 @@ def fault(**phone):
 )
 def test_conversation_is_sent_only_on_request(details, preview, body):
     settings = Settings(alerts=Alerts(preview=preview), phone=Phone(details=details))
-    t = Timeline(preview=settings.policy.rules.preview, ladder=Ladder(after=0))
+    t = Timeline(preview=settings.policy.rules.preview, push_policy=PushPolicy(after=0))
     need = Need(NeedKind.FINISHED, "turn", t.now, preview="An answer.", took=250)
     t.put("shop", need, host="build", agent="Codex", title="A title", is_named=True, branch="fix")
     message = compose(t.at(5).outcome.pushes[0].card, t.now, rings=True, details=details)
@@ -82,9 +82,9 @@ def test_each_refusal_of_a_real_server_has_its_cure(serve):
 def test_a_daily_limit_is_waited_out_for_longer(serve):
     channel = Ntfy(serve(visitor_message_daily_limit=1).url)
     channel.publish("p-1", Message("a", "b"))
-    with pytest.raises(ChannelError, match="daily limit") as trouble:
+    with pytest.raises(ChannelError, match="daily limit") as error:
         channel.publish("p-2", Message("a", "b"))
-    assert (trouble.value.pause, trouble.value.doubt) == (600, False)
+    assert (error.value.pause, error.value.may_have_arrived) == (600, False)
 
 
 @pytest.mark.parametrize("body", [TOPIC.encode(), b"[]", b"[" * 3_000_000], ids=len)

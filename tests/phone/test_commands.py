@@ -9,11 +9,11 @@ import pytest
 
 from tests.phone.servers import TOPIC, free_port, old_ntfy
 from tests.support.programs import require
-from tests.support.running import COMMAND, PATIENCE, environment, paths, yourturn
+from tests.support.running import COMMAND, TIMEOUT, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn import settings
 from yourturn.cli.phone import choose_url
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.settings import Phone
 
 
@@ -80,12 +80,12 @@ def test_the_server_is_the_one_given_or_the_present_one_or_the_default():
     "server", ["", "http://", "ftp://a.invalid", "https://me:pw@a.invalid", "a.invalid?x", "a b"]
 )
 def test_what_is_no_server_is_refused(server):
-    with pytest.raises(Refusal, match="--server takes"):
+    with pytest.raises(UserError, match="--server takes"):
         choose_url(Phone(), server, new_topic=False)
 
 
 def test_a_token_does_not_follow_to_another_server():
-    with pytest.raises(Refusal, match="must not go to another server"):
+    with pytest.raises(UserError, match="must not go to another server"):
         choose_url(Phone(url="https://a.invalid/t", token="tk_a"), "b.invalid", new_topic=False)
 
 
@@ -121,7 +121,7 @@ def test_an_interrupted_test_is_deleted_too(home, ntfy, configure):
     ) as process:
         until(ntfy.phone)
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE) == 130
+        assert process.wait(TIMEOUT) == 130
     assert ntfy.phone() == []
 
 

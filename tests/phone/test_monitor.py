@@ -35,8 +35,8 @@ def start(home, stack):
     for monitor in monitors:
         monitor.stop()
     kept = [file.read_bytes() for file in paths(home).state.rglob("*") if file.is_file()]
-    told = "".join([*(m.report() for m in monitors), *(k.decode("latin-1") for k in kept)])
-    assert [word for word in (TOPIC, "tk_", "Cart total", "Traceback") if word in told] == []
+    output = "".join([*(m.report() for m in monitors), *(k.decode("latin-1") for k in kept)])
+    assert [word for word in (TOPIC, "tk_", "Cart total", "Traceback") if word in output] == []
 
 
 @pytest.fixture

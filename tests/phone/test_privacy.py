@@ -26,10 +26,10 @@ def test_a_file_that_is_away_for_a_moment_leaves_the_push_and_the_rules(
     with Running(home) as monitor:
         claude().ask_approval()
         until(ntfy.events)
-        aside = path.rename(paths(home).settings.with_name("aside"))
+        backup = path.rename(paths(home).settings.with_name("aside"))
         claude("scratch").ask_approval()
         monitor.wait_for("held", reason="silenced")
-        aside.rename(path)
+        backup.rename(path)
     assert ntfy.kinds() == ["message"]
 
 

@@ -11,7 +11,7 @@ from yourturn.model import Push
 from yourturn.notices import Notices
 from yourturn.settings import Phone, Settings
 from yourturn.sinks import Wanted
-from yourturn.sinks.phone import PhoneSink, courier, moves, ntfy
+from yourturn.sinks.phone import PhoneSink, ntfy, operations, sender
 from yourturn.state.ledger import Ledger
 
 
@@ -19,8 +19,8 @@ class Bench:
     """Its loop runs only within `until`."""
 
     def __init__(self, path, runner):
-        self.told, self._runner = [], runner
-        self.notices = Notices(self.told.append)
+        self.messages, self._runner = [], runner
+        self.notices = Notices(self.messages.append)
         self.ledger = Ledger(path, self.notices)
         self.sink = PhoneSink(self.ledger, self.notices)
 
@@ -37,7 +37,7 @@ class Bench:
 
     def settled(self, *fates):
         def recorded():
-            channels = self.ledger.recall("phone", dict) or {}
+            channels = self.ledger.load_fact("phone", dict) or {}
             return tuple(h["fate"] for each in channels.values() for h in each.values())
 
         self.until(lambda: recorded() == fates)
@@ -45,7 +45,7 @@ class Bench:
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(courier, "RETRIES", (0.05,))
+    monkeypatch.setattr(sender, "RETRY_DELAYS", (0.05,))
     with asyncio.Runner() as runner:
         yield (bench := Bench(tmp_path / "ledger.sqlite", runner))
         runner.run(bench.sink.close())
@@ -53,7 +53,7 @@ def bench(tmp_path, monkeypatch):
 
 
 def test_a_changed_burst_is_updated_in_place_and_without_a_sound(bench, serve, monkeypatch):
-    monkeypatch.setattr(moves, "SETTLE", 0.1)
+    monkeypatch.setattr(operations, "SHRINK_DEBOUNCE", 0.1)
     phone = Phone(url=(server := serve()).url)
     for count, projects in enumerate(["a", "ab", "b"], 1):
         bench.show(phone, push(*projects))
@@ -64,15 +64,15 @@ def test_a_changed_burst_is_updated_in_place_and_without_a_sound(bench, serve, m
 
 def test_a_fault_of_our_own_is_told_and_the_push_is_still_sent(bench, serve, monkeypatch):
     def compose(*arguments, **options):
-        monkeypatch.setattr(courier, "compose", real)
+        monkeypatch.setattr(sender, "compose", real)
         raise KeyError
 
-    server, real = serve(), courier.compose
-    monkeypatch.setattr(courier, "compose", compose)
+    server, real = serve(), sender.compose
+    monkeypatch.setattr(sender, "compose", compose)
     bench.show(Phone(url=server.url), push("a"))
     bench.settled("arrived")
     assert server.kinds() == ["message"]
-    assert "failed (KeyError in " in bench.told[0]
+    assert "failed (KeyError in " in bench.messages[0]
 
 
 def test_a_request_that_timed_out_but_arrived_is_not_repeated_and_is_deleted(
@@ -91,12 +91,12 @@ def test_a_request_that_timed_out_but_arrived_is_not_repeated_and_is_deleted(
     bench.show(Phone(url=front.url))
     bench.settled()
     assert server.kinds()[:2] == ["message", "message_delete"]
-    assert "did not answer" in bench.told[0]
+    assert "did not answer" in bench.messages[0]
 
 
 @pytest.mark.parametrize("failure", [None, (502, b""), (404, b"no such service")])
 def test_a_request_that_was_lost_is_made_again(bench, serve, scripted, failure, monkeypatch):
-    monkeypatch.setattr(moves, "LANDING", 0.2)
+    monkeypatch.setattr(operations, "IN_FLIGHT_TIMEOUT", 0.2)
     server = serve()
     front = scripted(lambda r: failure if len(front.requests) == 1 else relay(server, r))
     bench.show(Phone(url=front.url), push("a"))
@@ -107,8 +107,8 @@ def test_a_request_that_was_lost_is_made_again(bench, serve, scripted, failure, 
 @pytest.fixture
 def slow(serve, scripted, monkeypatch):
     """The real ntfy, behind a front that hangs up on a publish and passes it on at `land()`."""
-    monkeypatch.setattr(moves, "ASK_AGAIN", 0.05)
-    monkeypatch.setattr(moves, "SETTLE", 0)
+    monkeypatch.setattr(operations, "QUERY_INTERVAL", 0.05)
+    monkeypatch.setattr(operations, "SHRINK_DEBOUNCE", 0)
 
     def slow(prompt_publishes=0, **options):
         def answer(request):
@@ -183,13 +183,13 @@ def test_retry_after_holds_every_request(bench, serve, scripted):
 def test_no_push_is_sent_that_the_daily_limit_would_leave_undeleted(bench, serve, limit, sent):
     phone = Phone(url=(server := serve(visitor_message_daily_limit=limit)).url)
     bench.show(phone, *(push(name, name=name) for name in "abc"))
-    bench.until(lambda: bench.told)
+    bench.until(lambda: bench.messages)
     assert [event["title"][-1] for event in server.phone()] == [*sent]
     bench.show(phone)
     bench.settled()
     assert (server.phone(), len(server.events())) == ([], 2 * len(sent))
-    assert bench.told == [notice.message for notice in bench.notices.current]
-    assert "too near its daily limit" in bench.told[0]
+    assert bench.messages == [notice.message for notice in bench.notices.current]
+    assert "too near its daily limit" in bench.messages[0]
 
 
 @pytest.mark.parametrize("then", [push("a", "b"), push("a", rings=2)], ids=["update", "reminder"])
@@ -198,7 +198,7 @@ def test_nothing_else_spends_the_message_that_a_deletion_needs(bench, serve, the
     bench.show(phone, push("a"))
     bench.settled("arrived")
     bench.show(phone, then)
-    bench.until(lambda: bench.told)
+    bench.until(lambda: bench.messages)
     bench.show(phone)
     bench.settled()
     assert server.kinds() == ["message", "message_delete"]
@@ -208,7 +208,7 @@ def test_pushes_go_on_when_the_limit_allows_them_again(bench, serve):
     phone = Phone(url=(server := serve(visitor_message_daily_limit=2)).url)
     server.request("POST", "/another-topic", b"Someone else's")
     bench.show(phone, push("a"))
-    bench.until(lambda: bench.told)
+    bench.until(lambda: bench.messages)
     assert server.events() == []
     server.stop()
     server.start()  # It counts from nothing, as on a new day.
@@ -227,7 +227,7 @@ def test_a_deletion_that_keeps_failing_holds_up_no_push_and_is_given_up(
     bench.until(lambda: front.methods.count("DELETE") > 1)
     bench.show(phone, push("b", name="q"))
     bench.settled("arrived", "arrived")
-    monkeypatch.setattr(courier, "GIVE_UP", 0)
+    monkeypatch.setattr(sender, "GIVE_UP_AFTER", 0)
     bench.settled("arrived")
 
 
@@ -248,5 +248,5 @@ def test_a_service_that_refused_is_tried_again_and_logs_nothing(bench, scripted,
     bench.show(Phone(apprise=(f"json://{receiver.address}/{TOPIC}",)), push("a"))
     bench.settled("final")
     assert receiver.methods == ["POST", "POST"]
-    assert "Apprise URL 1 (JSON) did not take a push" in bench.told[0]
-    assert TOPIC not in caplog.text + "".join(bench.told)
+    assert "Apprise URL 1 (JSON) did not take a push" in bench.messages[0]
+    assert TOPIC not in caplog.text + "".join(bench.messages)

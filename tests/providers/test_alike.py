@@ -10,7 +10,7 @@ import pytest
 from tests.support.tapes import faults
 from tests.support.writing import append, iso
 from yourturn.providers import PROVIDERS
-from yourturn.scan.lines import LONGEST_LINE
+from yourturn.scan.lines import MAX_LINE_BYTES
 from yourturn.scan.profile import Root
 
 SHOP = "/home/dev/code/shop"
@@ -87,7 +87,7 @@ def test_a_file_that_is_rewritten_in_place_may_be_found_empty_or_cut_short(playe
         return [step | {"text": ""}, step | {"text": step["text"][:-9]}, step]
 
     tape = player(name)
-    tape.meddle = in_stages
+    tape.tamper = in_stages
     assert faults(tape.header, tape.until().world.events) == []
 
 
@@ -114,7 +114,7 @@ def test_rewritten_unknown_and_oversized_files_raise_nothing_and_stop_nothing(pl
     assert len(world.shown) == 1
     replace_all(with_line(json.dumps(novel).encode()))
     assert world.skipped
-    replace_all(with_line(b'{"a": "%s"}' % (b"x" * LONGEST_LINE)))
+    replace_all(with_line(b'{"a": "%s"}' % (b"x" * MAX_LINE_BYTES)))
     replace_all(lambda path, data: data[: len(data) // 2])
     replace_all(lambda path, data: data)
     assert world.alerts == ["finished"]
@@ -167,7 +167,7 @@ def test_keys_and_settings_are_never_opened(player, home, name):
 @pytest.mark.parametrize(("writer", "other"), [("omp", "pi"), ("pi", "omp")])
 def test_pi_and_oh_my_pi_tell_their_files_apart_in_one_folder(player, home, writer, other):
     tape = player(f"{writer}/everyday")
-    tape.meddle = lambda step: [
+    tape.tamper = lambda step: [
         step | {"path": step["path"].replace(f".{writer}/", "both/", 1)} if "path" in step else step
     ]
     tape.world.roots = [Root(name, str(home / "both/agent")) for name in (writer, other)]

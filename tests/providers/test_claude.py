@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.pretend import iso
+from tests.support.fake_agents import iso
 from yourturn.leases.rules import Rules
 from yourturn.providers.claude.desktop import CATALOGS
 

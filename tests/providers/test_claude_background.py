@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.pretend import iso
+from tests.support.fake_agents import iso
 from yourturn.leases.rules import Rules
 
 NEEDS = "approve 2 new project MCP servers (stock, tax) — attach to respond"

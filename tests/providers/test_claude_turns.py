@@ -26,7 +26,7 @@ def use(claude, tool, **outcome):
     claude.result(**outcome)
 
 
-def hear(claude, text, **fields):
+def receive(claude, text, **fields):
     claude.append(claude.record("user", message={"content": text}, **fields))
 
 
@@ -60,8 +60,8 @@ STARTS = {
     "agent resumed in words": {"message": "It was resumed in the background. See /tasks/t1.output"},
 }
 ENDS = {
-    "report": lambda claude: hear(claude, report("t1")),
-    "report among others": lambda claude: hear(
+    "report": lambda claude: receive(claude, report("t1")),
+    "report among others": lambda claude: receive(
         claude, [{"type": "text", "text": report(task)} for task in ("t0", "t1")]
     ),
     "report in mid-turn": lambda claude: claude.append(
@@ -103,7 +103,7 @@ class TestBackgroundWork:
             claude.finish()
             claude.append(claude.record("queue-operation", content=report(task)))
             assert is_silent_for(world, 10)
-            hear(claude, report(task))
+            receive(claude, report(task))
         claude.finish()
         assert not is_silent_for(world, 3)
 
@@ -212,7 +212,7 @@ class TestBackgroundWork:
         said, closing = claude.ending()
         claude.append(said, closing | {"pendingWorkflowCount": 1})
         assert is_silent_for(world, 10)
-        hear(claude, "A report in a new form", origin={"kind": "task-notification"})
+        receive(claude, "A report in a new form", origin={"kind": "task-notification"})
         claude.finish()
         assert not is_silent_for(world, 3)
 
@@ -281,8 +281,8 @@ class TestOlderVersions:
         claude = start(world, "cli", version="2.1.104")
         answer(claude)
         world.wait()
-        hear(claude, "<bash-input>ls</bash-input>")
-        hear(claude, "<bash-stdout>cart.py</bash-stdout>")
+        receive(claude, "<bash-input>ls</bash-input>")
+        receive(claude, "<bash-stdout>cart.py</bash-stdout>")
         world.wait(10 * MINUTE)
         assert (world.shown, world.rows[0]["state"]) == ([], "idle")
 
@@ -299,7 +299,7 @@ def test_a_session_known_to_have_stop_hooks_waits_for_them(world):
     claude.prompt()
     answer(claude)
     assert is_silent_for(world, 20)
-    hear(claude, "Stop hook feedback: run the tests", isMeta=True)
+    receive(claude, "Stop hook feedback: run the tests", isMeta=True)
     hooks_end()
     answer(claude)
     assert is_silent_for(world, 20)
@@ -320,7 +320,7 @@ def test_a_goal_holds_answers_back_for_as_long_as_it_is_unmet(world, end):
     for _ in range(2):
         answer(claude)
         assert is_silent_for(world, 20)
-        hear(claude, "Stop hook feedback: no tests yet", isMeta=True)
+        receive(claude, "Stop hook feedback: no tests yet", isMeta=True)
         goal(met=False)
     if end == "met":
         answer(claude)
@@ -337,7 +337,7 @@ def test_a_goal_holds_answers_back_for_as_long_as_it_is_unmet(world, end):
 def test_an_error_that_it_tells_itself_to_get_past_is_not_final(world):
     claude = start(world)
     claude.fail("API Error: The response exceeded the output token maximum.")
-    hear(claude, "Your response was cut off. Go on from there.", isMeta=True)
+    receive(claude, "Your response was cut off. Go on from there.", isMeta=True)
     world.wait(30)
     claude.finish()
     world.wait()
@@ -396,7 +396,7 @@ def tick(world, claude, end, *, older=False):
     world.wait(1)
     claude.append(claude.record("system", subtype="scheduled_task_fire"))
     marks = {} if older else {"isMeta": True, "promptSource": "system", "turnOrigin": "scheduled"}
-    hear(claude, "Look at the build", **marks)
+    receive(claude, "Look at the build", **marks)
     world.wait(6)
     claude.fail() if end is None else claude.finish(end)
     world.wait(MINUTE)
@@ -434,9 +434,9 @@ class TestTurnsThatNobodyBegan:
     @pytest.mark.parametrize("unread", [False, True])
     def test_another_sessions_message_raises_no_alert_and_ends_none(self, world, unread):
         claude = start(world, "cli")
-        claude.finish() if unread else hear(claude, "[Request interrupted by user]")
+        claude.finish() if unread else receive(claude, "[Request interrupted by user]")
         world.wait(10)
-        hear(claude, "Which branch?", origin={"kind": "peer"}, isMeta=True)
+        receive(claude, "Which branch?", origin={"kind": "peer"}, isMeta=True)
         world.wait(10)
         claude.finish("On main.")
         world.wait(10)
@@ -452,7 +452,7 @@ def wake(world, claude, text, said, meanwhile=lambda claude: None):
     claude.append(claude.record("queue-operation", content=text))
     claude.register("busy")
     world.wait(1)
-    hear(claude, text, origin={"kind": "task-notification"})
+    receive(claude, text, origin={"kind": "task-notification"})
     meanwhile(claude)
     world.wait(3)
     claude.finish(said)
@@ -524,7 +524,7 @@ class Team:
         mate = self.world.claude(registry=False)
         plain = mate.record
         mate.record = lambda kind, **f: plain(kind, teamName="review", agentName=name, **f)
-        hear(mate, '<teammate-message teammate_id="team-lead">Review it</teammate-message>')
+        receive(mate, '<teammate-message teammate_id="team-lead">Review it</teammate-message>')
         return mate
 
     def write(self, **active):
@@ -538,7 +538,7 @@ class Team:
     def rests(self, name):
         self.mates[name].finish()
         note = '{"type":"idle_notification"}'
-        hear(self.lead, f'<teammate-message teammate_id="{name}">\n{note}\n</teammate-message>')
+        receive(self.lead, f'<teammate-message teammate_id="{name}">\n{note}\n</teammate-message>')
         answer(self.lead, f"{name} is done.")
 
 
@@ -623,7 +623,7 @@ class TestTeams:
         for _ in range(2):
             answer(lead)
             assert is_silent_for(world, 2 * MINUTE)
-            hear(lead, note)
+            receive(lead, note)
             answer(lead)
             assert not is_silent_for(world, 3)
             lead.prompt("Ask again")

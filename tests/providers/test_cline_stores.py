@@ -49,7 +49,7 @@ def test_a_session_past_16_mib_alerts_from_the_end_of_its_messages(world, status
     state(world, status)
     assert [(member.need.kind, member.need.preview) for member in world.shown] == [need]
     state(world, "running")
-    assert (world.shown, world.skipped, world.told) == ([], 0, [])
+    assert (world.shown, world.skipped, world.messages) == ([], 0, [])
 
 
 @pytest.mark.parametrize(

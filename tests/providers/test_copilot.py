@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from tests.support.pretend import Agent, iso, stand_in
+from tests.support.fake_agents import Agent, fake_process, iso
 from yourturn.terms import Liveness
 
 
@@ -16,7 +16,7 @@ class Copilot(Agent):
         super().__init__(world.home, "shop", lambda: world.now, None)
         self.transcript = world.home / ".copilot/session-state" / self.id / "events.jsonl"
         self.event("session.start", copilotVersion="1.0.102", context={"cwd": self.project})
-        self.process = stand_in()
+        self.process = fake_process()
         self.claim = self.transcript.with_name(f"inuse.{self.process.pid}.lock")
         self.claim.touch()
 

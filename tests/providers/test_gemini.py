@@ -152,4 +152,4 @@ def test_a_session_whose_file_another_start_deleted_goes_on_without_its_header(w
     world.wait()
     gemini.say()
     world.wait()
-    assert ([member.session.id for member in world.shown], world.told) == ([gemini.id], [])
+    assert ([member.session.id for member in world.shown], world.messages) == ([gemini.id], [])

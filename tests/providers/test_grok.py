@@ -48,7 +48,7 @@ def test_it_gives_the_cause_of_a_rate_limit_only_as_it_gives_up(player):
 
 def test_a_session_in_an_editor_alerts_though_it_is_in_no_list_of_processes(player):
     tape = player("grok/everyday")
-    tape.meddle = lambda step: [
+    tape.tamper = lambda step: [
         step | {"text": "[]"} if step.get("path", "").endswith("active_sessions.json") else step
     ]
     assert tape.during("finished").liveness == "unknown"

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yourturn.providers.markdown import LONGEST, excerpt, prose
-from yourturn.text import gist, visible
+from yourturn.providers.markdown import MAX_LENGTH, excerpt, prose
+from yourturn.text import summarize, visible
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_code_across_a_cut_neither_shows_nor_hides_the_question(before, after, f
     ],
 )
 def test_every_cut_keeps_the_closing_question(ending, kept):
-    line = gist(gist("The total is right. " * 50 + ending, 400), 60)
+    line = summarize(summarize("The total is right. " * 50 + ending, 400), 60)
     assert line.startswith("The total is right")
     assert line.endswith(kept)
 
@@ -62,9 +62,9 @@ def test_anything_becomes_one_short_safe_line(piece, times, limit):
     assert len(short) <= 1700
     assert excerpt(short) == short
     words = prose(short)
-    assert len(words) <= LONGEST
+    assert len(words) <= MAX_LENGTH
     assert visible(words) == words
-    assert len(gist(words, limit)) <= limit
+    assert len(summarize(words, limit)) <= limit
 
 
 def test_the_parser_is_loaded_only_for_markdown():
@@ -85,4 +85,4 @@ def test_no_cut_falls_inside_a_link(gap, padding):
 
 
 def test_a_scrap_of_the_opening_is_left_out():
-    assert gist("The cart has moved. Shall I push?", 18) == "… Shall I push?"
+    assert summarize("The cart has moved. Shall I push?", 18) == "… Shall I push?"

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from tests.support.pretend import open_database
+from tests.support.fake_agents import open_database
 
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS session_v2 (id PRIMARY KEY, parent_id, fork_session_id, directory,
@@ -93,7 +93,7 @@ def test_a_slow_command_is_silent_and_its_session_says_that_approvals_are_unseen
     world.wait(10)
     [session] = world.tracker.sessions.values()
     assert (world.alerts, session.activity.preview) == ([], "make")
-    assert "approval" in session.blind[0].what
+    assert "approval" in session.detection_gaps[0].what
 
 
 def test_a_subagents_question_alerts_under_its_parent(world, agent):
@@ -210,4 +210,4 @@ class TestAnUpgradedDatabase:
         old.database.execute("ALTER TABLE message DROP COLUMN time_updated")
         copy.finish("New.")
         world.wait(30)
-        assert ([member.need.preview for member in world.shown], world.told) == (["New."], [])
+        assert ([member.need.preview for member in world.shown], world.messages) == (["New."], [])

@@ -133,14 +133,14 @@ class TestVersion1:
         world.wait(10)
         assert world.alerts == []
 
-    @pytest.mark.parametrize("mishap", ["rotated", "cut", "huge"])
-    def test_the_log_may_change_before_and_during_a_dialog(self, world, log, begin, mishap):
+    @pytest.mark.parametrize("disruption", ["rotated", "cut", "huge"])
+    def test_the_log_may_change_before_and_during_a_dialog(self, world, log, begin, disruption):
         def happen():
-            if mishap == "rotated":
+            if disruption == "rotated":
                 log.path.rename(log.path.with_name("opencode.log.1"))  # A new one follows at once.
-            if mishap == "cut":
+            if disruption == "cut":
                 log.path.write_text("")
-            log.append(log.line("filler") * (50_000 if mishap == "huge" else 1))
+            log.append(log.line("filler") * (50_000 if disruption == "huge" else 1))
             world.wait(1)
 
         log.write("init")
@@ -163,9 +163,9 @@ class TestVersion1:
     def test_with_no_log_the_session_says_what_is_unseen(self, world, log, begin):
         world.opencode().prompt()
         world.wait(1)
-        assert all(session.blind for session in world.tracker.sessions.values())
+        assert all(session.detection_gaps for session in world.tracker.sessions.values())
         begin()
-        assert not any(session.blind for session in world.tracker.sessions.values())
+        assert not any(session.detection_gaps for session in world.tracker.sessions.values())
 
 
 class TestVersion2:

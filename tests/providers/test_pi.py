@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from tests.support.pretend import Agent, iso
+from tests.support.fake_agents import Agent, iso
 
 
 class Pi(Agent):

@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from tests.support.pretend import Agent, by_boot, iso, stand_in
+from tests.support.fake_agents import Agent, by_boot, fake_process, iso
 from yourturn.scan.profile import Root
 from yourturn.terms import Liveness
 
@@ -26,7 +26,7 @@ class Qwen(Agent):
         self.transcript.with_suffix(".runtime.json").write_text(
             json.dumps({"work_dir": self.project})
         )
-        self.process = self.process or stand_in()
+        self.process = self.process or fake_process()
         entry = {"pid": self.process.pid, "sessionId": self.id, "ipcToken": TOKEN}
         self.sessions.mkdir(parents=True, exist_ok=True)
         self.claim = self.sessions / f"{self.process.pid}.json"
@@ -218,7 +218,7 @@ def test_the_token_is_kept_nowhere_even_when_its_entry_is_refused(world, qwen):
     qwen.register(sessionId=[TOKEN])
     world.wait()
     profile = next(p for p in world.tracker.scanner.profiles.values() if p.skipped)
-    kept = [profile.skipped, profile.sessions, vars(profile.claims), world.events, world.told]
+    kept = [profile.skipped, profile.sessions, vars(profile.claims), world.events, world.messages]
     assert TOKEN not in repr(kept)
 
 

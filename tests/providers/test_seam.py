@@ -66,7 +66,7 @@ def test_the_variable_for_a_root_leads_back_to_it(tmp_path, name):
 
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_an_id_that_looks_like_an_option_is_not_resumed_as_one(name):
-    *_, before, last = PROVIDERS[name].way_back.resume("--yolo")
+    *_, before, last = PROVIDERS[name].return_methods.resume("--yolo")
     assert last.endswith("=--yolo") or before == ("--session" if name == "pi" else "--")
 
 
@@ -129,7 +129,7 @@ def test_a_field_of_another_type_is_refused_or_harmless_and_never_a_crash(name):
         for record in map(json.loads, filter(None, "".join(texts).split("\n"))):
             for changed in with_one_field_changed(record):
                 try:
-                    provider.judge(Evidence("id", provider.fold(digest, changed)))
+                    provider.finalize(Evidence("id", provider.fold(digest, changed)))
                 except NotUnderstoodError:
                     refused += 1
             digest = provider.fold(digest, record)

@@ -381,7 +381,7 @@ class TestTitles:
 
     def test_a_dialog_alerts_with_its_command_and_goes_with_the_answer(self, world, own, asking):
         assert (world.alerts, world.shown[0].need.preview) == (["approval"], "rm -r build")
-        assert world.shown[0].session.blind == ()
+        assert world.shown[0].session.detection_gaps == ()
         world.titles[own.pid] = WORKING
         world.wait(1.1)
         assert (world.shown, world.rows[0]["state"]) == ([], "working")
@@ -453,7 +453,7 @@ class TestTitles:
         gemini.call("rm -r build")
         world.wait(10)
         (session,) = world.tracker.sessions.values()
-        assert (world.alerts, [each.what for each in session.blind]) == ([], ["approval"])
+        assert (world.alerts, [each.what for each in session.detection_gaps]) == ([], ["approval"])
 
     def test_two_turns_at_once_in_one_folder_each_have_their_own_title(self, world, terminal):
         one, other = terminal("gemini"), terminal("gemini")
@@ -504,7 +504,7 @@ class TestTitles:
         world.wait(5)
         world.titles = None  # To read one would now fail.
         world.wait(60)
-        assert (world.alerts, world.told) == (["finished"], [])
+        assert (world.alerts, world.messages) == (["finished"], [])
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from yourturn.jump.plan import Target
 from yourturn.jump.system import System
 from yourturn.model import Process
 from yourturn.scan.shared_entries import Dialog, Turn, owners
-from yourturn.sources.codex_daemon.connection import dial
+from yourturn.sources.codex_daemon.connection import open_socket
 from yourturn.sources.repositories import Repositories
 from yourturn.system import containers
 
@@ -371,7 +371,7 @@ class TestOtherAgents:
         world.wait()
         assert profile.claims.of("abc", 0).process.pid == box.pid
         box.close()
-        profile.claims.pulse({"abc"}, world.now)
+        profile.claims.check_liveness({"abc"}, world.now)
         assert profile.claims.of("abc", 0).liveness == "ended"
 
 
@@ -394,7 +394,7 @@ def test_a_daemons_socket_is_dialled_only_while_it_is_its_own(world, contain):
         world.home / "code/shop",
     )
     daemon, its = Process(box.pid, box.ticks), shop / "app-server-control.sock"
-    dial("", daemon).close()
+    open_socket("", daemon).close()
 
     with socket.socket(socket.AF_UNIX) as ours, contextlib.chdir(shop):
         ours.bind("ours")
@@ -402,11 +402,11 @@ def test_a_daemons_socket_is_dialled_only_while_it_is_its_own(world, contain):
         ours.setblocking(False)
         its.unlink()
         its.symlink_to(shop / "ours")
-        assert dial("", daemon) is None
+        assert open_socket("", daemon) is None
         with pytest.raises(BlockingIOError):
             ours.accept()
         (shop / "ours").rename(its)
-        assert dial("", daemon) is None
+        assert open_socket("", daemon) is None
 
 
 def test_a_sandbox_that_can_write_our_home_and_see_our_processes_is_no_container(home, monkeypatch):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.pretend import OpenCode
+from tests.support.fake_agents import OpenCode
 from tests.support.world import scanner as world_scanner
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
@@ -39,8 +39,8 @@ def queries(monkeypatch):
 def error(world):
     profiles = world.tracker.scanner.profiles
     faults = [why for profile in profiles.values() for why in profile.faults.values()]
-    signs = [profile.sign.what for profile in profiles.values() if profile.sign]
-    return next(iter(faults + signs), None)
+    symptoms = [profile.symptom.what for profile in profiles.values() if profile.symptom]
+    return next(iter(faults + symptoms), None)
 
 
 @pytest.mark.parametrize(
@@ -126,8 +126,12 @@ def test_a_file_that_is_no_database_is_reported_at_the_first_look(world, agent):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it is polled")
 def test_a_flurry_of_writes_brings_two_hints_and_our_reads_bring_none(home):
     async def hints(agent):
-        heard, scanner, sentinel = asyncio.Queue(), world_scanner(), agent.path.parent / "last.db"
-        watcher = system_watcher(heard.put_nowait, Notices())
+        received, scanner, sentinel = (
+            asyncio.Queue(),
+            world_scanner(),
+            agent.path.parent / "last.db",
+        )
+        watcher = system_watcher(received.put_nowait, Notices())
         root = str(agent.path.parent)
         scanner.set_roots(
             [Root("opencode", root), Root("opencode", root, str(sentinel))], Instant(0)
@@ -137,9 +141,11 @@ def test_a_flurry_of_writes_brings_two_hints_and_our_reads_bring_none(home):
         agent.finish()
         paths = []
         while len(paths) < 4:
-            paths.append(await heard.get())
-            scanner.each(lambda profile: profile.hint(paths[-1], Instant(agent.clock())))
-            scanner.settle(Instant(agent.clock()))
+            paths.append(await received.get())
+            scanner.for_each_profile(
+                lambda profile: profile.hint(paths[-1], Instant(agent.clock()))
+            )
+            scanner.refresh(Instant(agent.clock()))
             if len(paths) == 2:
                 sentinel.touch()  # Any hint that a read caused would come before this one's last.
         watcher.close()

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from tests.support.pretend import open_database
+from tests.support.fake_agents import open_database
 from yourturn.providers import PROVIDERS
 from yourturn.scan import sql
 
@@ -22,8 +22,8 @@ def agent(world):
 
 def faults(world):
     profiles = world.tracker.scanner.profiles.values()
-    signs = [profile.sign.what for profile in profiles if profile.sign]
-    return [why for profile in profiles for why in profile.faults.values()] + signs
+    symptoms = [profile.symptom.what for profile in profiles if profile.symptom]
+    return [why for profile in profiles for why in profile.faults.values()] + symptoms
 
 
 def fill(database, table, columns, count):
@@ -35,7 +35,7 @@ class TestCost:
     @pytest.fixture(autouse=True)
     def small_budget(self, monkeypatch):
         """A query that so much as visits each of 30,000 rows is then stopped."""
-        monkeypatch.setattr(sql, "_MOST_STEPS", 30_000)
+        monkeypatch.setattr(sql, "_MAX_STEPS", 30_000)
 
     def test_a_fork_is_read_without_visiting_other_sessions_messages(self, world, agent):
         fill(agent.database, "session", "i, NULL, '', '', '', NULL, 1, 1, NULL, NULL", 300)
@@ -101,12 +101,12 @@ class TestNoKnownTables:
         world.polling = polling
         world.start()
         world.wait(60)
-        assert (faults(world), world.told) == ([], [])
+        assert (faults(world), world.messages) == ([], [])
         self.write(path, world.now)
         world.hint(path)
         world.wait(6)
         assert "not understood" in faults(world)[0]
-        assert world.told
+        assert world.messages
 
     def test_one_look_is_enough_if_it_was_just_written(self, world, path):
         self.write(path, world.now - 30)
@@ -120,7 +120,7 @@ class TestNoKnownTables:
         os.utime(path, (world.now, world.now))
         world.start()
         world.wait(2)
-        assert (faults(world), world.told) == ([], [])
+        assert (faults(world), world.messages) == ([], [])
         world.wait(5)
         assert "not understood" in faults(world)[0]
 
@@ -142,7 +142,7 @@ class TestNewTablesBesideOurs:
         self.write(world, agent)
         world.wait(6)
         assert "not understood: chat" in faults(world)[0]
-        assert (len(world.shown), bool(world.told)) == (1, True)
+        assert (len(world.shown), bool(world.messages)) == (1, True)
         world.wait(20)
         assert [notice.topic for notice in world.notices.announced.values()] == ["agent_format"]
         agent.prompt()
@@ -168,7 +168,7 @@ class TestNewTablesBesideOurs:
         self.write(world, agent, "kv")  # It is known.
         fill(agent.database, "chat", f"{agent.now}, i", 100)  # It is filled once.
         world.wait(60)
-        assert (faults(world), world.told) == ([], [])
+        assert (faults(world), world.messages) == ([], [])
 
     def test_only_their_row_ids_and_dates_are_read(self, agent):
         agent.database.executescript(

@@ -50,13 +50,13 @@ def test_what_is_no_record_is_counted_and_passed_over(tmp_path):
 
 def test_an_oversized_line_is_never_held_in_memory(tmp_path):
     with (path := tmp_path / "f").open("wb") as file:
-        file.seek(3 * lines.LONGEST_LINE)
+        file.seek(3 * lines.MAX_LINE_BYTES)
         file.write(b'\n{"n":1}\n')
     skipped = Skipped()
     tracemalloc.start()
     try:
         assert read(Cursor(skipped), path) == [{"n": 1}]
-        assert tracemalloc.get_traced_memory()[1] < lines.LONGEST_LINE
+        assert tracemalloc.get_traced_memory()[1] < lines.MAX_LINE_BYTES
     finally:
         tracemalloc.stop()
     assert skipped == {"a line over 16 MiB": 1}

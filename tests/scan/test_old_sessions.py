@@ -48,7 +48,7 @@ class Counting(Watcher):
 def counted():
     with (
         mock.patch.object(tracker, "Watcher", Counting),
-        mock.patch.object(tree, "_MOST_WATCHED", 20),
+        mock.patch.object(tree, "_MAX_WATCHED", 20),
     ):
         yield
 
@@ -105,7 +105,7 @@ def test_an_old_session_that_is_resumed_alerts_with_no_event(home, agent):
         world.now = player.epoch + first["from"] + 3
         for path in filter(os.path.exists, player.paths):
             os.utime(path, (world.now - MONTH,) * 2)
-        with mock.patch.object(tree.Tree, "seek"):  # Its claim would lead to it.
+        with mock.patch.object(tree.Tree, "find_session"):  # Its claim would lead to it.
             add_history(world, agent, 30)
             assert not any(first["session"] in each for each in world.tracker.watcher.entered)
         world.hint = lambda path: (

@@ -12,7 +12,7 @@ from tests.support.world import World
 from tests.support.writing import append
 from yourturn.providers import PROVIDERS
 from yourturn.scan.events import Watcher
-from yourturn.sources.tracker import LINGER, POLL, TIDY
+from yourturn.sources.tracker import MAINTENANCE_INTERVAL, POLL_GRACE, POLL_INTERVAL
 from yourturn.system import processes
 
 HOUR = 3600
@@ -28,7 +28,7 @@ def world(home):
         return {pid: each for pid, each in names().items() if pid in own}
 
     with (
-        mock.patch.object(Watcher, "is_enough", False),
+        mock.patch.object(Watcher, "needs_no_polling", False),
         mock.patch.object(processes, "names", own_names),
         World(home, polling=False) as world,
     ):
@@ -36,7 +36,7 @@ def world(home):
 
 
 def rests(world):
-    world.wait(LINGER + 2 * TIDY)
+    world.wait(POLL_GRACE + 2 * MAINTENANCE_INTERVAL)
     return world.deadline > world.now + HOUR
 
 
@@ -61,7 +61,7 @@ def test_an_agent_that_has_no_session_yet_keeps_it_polling(world):
     ):
         world.start()
         assert not rests(world)
-        assert world.deadline <= world.now + POLL
+        assert world.deadline <= world.now + POLL_INTERVAL
     assert rests(world)
 
 
@@ -69,7 +69,9 @@ def test_a_long_silent_turn_whose_process_is_out_of_sight_still_alerts(world):
     path = world.home / ".cursor/projects/shop/agent-transcripts/one/one.jsonl"
     append(world, path, {"role": "user", "message": {"content": "Build it"}}, wait=600)
     with mock.patch.object(world, "hint"):
-        append(world, path, {"type": "turn_ended", "status": "success"}, wait=TIDY + 3)
+        append(
+            world, path, {"type": "turn_ended", "status": "success"}, wait=MAINTENANCE_INTERVAL + 3
+        )
     assert world.alerts == ["finished"]
 
 

@@ -17,9 +17,9 @@ FOLDERS = 200
 class CountingWalker(Walker):
     turns = 0
 
-    def take_turn(self):
+    def run_step(self):
         self.turns += 1
-        super().take_turn()
+        super().run_step()
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def walked(top, sought):
     tree = Tree(str(top), Transcripts("", re.compile("")), walker := CountingWalker(), Watcher())
     tree.walk(time.time())
     for fragment in sought:
-        tree.seek(fragment, time.time())
+        tree.find_session(fragment, time.time())
     walker.finish()
     return sorted(os.path.basename(change.path) for change in tree.changes), walker.turns
 

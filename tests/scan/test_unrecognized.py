@@ -11,7 +11,7 @@ from tests.support.player import Player
 from tests.support.writing import append, either_world  # noqa: F401
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Database
-from yourturn.scan.unrecognized import IN_USE
+from yourturn.scan.unrecognized import IN_USE_SECONDS
 from yourturn.terms import Topic
 
 DIALOGUE = [{"role": "user", "content": "A secret"}, {"role": "assistant", "content": "Done"}]
@@ -70,7 +70,7 @@ def test_any_agent_whose_records_have_all_changed_is_announced(home, agent, chan
 
     tapes = {"claude": "two-turns-no-hooks", "codex": "tool-loop", "kiro": "cli-3"}
     with Player(home, f"{agent}/{tapes.get(agent, 'everyday')}") as player:
-        player.meddle = changed
+        player.tamper = changed
         player.until().world.wait(50)
         (message,) = announced(player.world)
     assert message.startswith(f"{PROVIDERS[agent].label} is in use, but its records")
@@ -97,7 +97,7 @@ class TestRecords:
         self.garble(world, agent)
         agent.append({"type": "hologram"})
         settle(world, agent)
-        assert len(world.told) == 1
+        assert len(world.messages) == 1
         assert "message is of an unexpected type" in announced(world)[0]
         agent.prompt()
         settle(world, agent)
@@ -114,7 +114,7 @@ class TestRecords:
         self.garble(world, agent)
         world.start()
         assert notices(world)
-        world.wait(IN_USE)
+        world.wait(IN_USE_SECONDS)
         assert notices(world) == []
         world.start()
         assert notices(world) == []
@@ -130,7 +130,7 @@ class TestRecords:
             agent.finish()
             agent.append(*({"type": kind, "data": {}} for kind in ("one", "two", "three")))
             settle(world, agent, 40)
-        assert world.told == []
+        assert world.messages == []
 
     @pytest.mark.parametrize("is_working", [False, True])
     def test_nor_do_heartbeats_or_a_slow_tools_progress(self, world, agent, is_working):
@@ -140,13 +140,13 @@ class TestRecords:
         for _ in range(30):
             agent.append({"type": "tool-stream", "data": {}} if is_working else {"type": "beat"})
             settle(world, agent, 5)
-        assert world.told == []
+        assert world.messages == []
 
     def test_nor_does_new_bookkeeping_before_the_first_prompt(self, world):
         agent = world.claude()
         agent.append({"type": "pr-link"}, *({"type": kind} for kind in ("one", "two", "three")))
         settle(world, agent, 60)
-        assert world.told == []
+        assert world.messages == []
 
     def test_rows_of_a_database_count_too(self, world):
         agent = world.opencode()
@@ -166,7 +166,7 @@ class TestTurnsWithNoEnd:
     def test_one_is_not_enough_two_are_and_an_end_clears_it(self, world):
         self.write(world, "one", PROMPT, ANSWER)
         world.wait(120)
-        assert world.told == []
+        assert world.messages == []
         self.write(world, "one", PROMPT, ANSWER)
         world.wait(55)
         assert "Cursor is in use, but it marks the end of no turn" in announced(world)[0]
@@ -177,7 +177,7 @@ class TestTurnsWithNoEnd:
         self.write(world, "one", PROMPT, ANSWER, {"type": "turn_ended", "status": "success"})
         self.write(world, "two", PROMPT, ANSWER, PROMPT, ANSWER)
         world.wait(120)
-        assert world.told == []
+        assert world.messages == []
 
     def test_one_turn_is_enough_in_a_version_that_is_known_to_mark_none(self, world):
         thread = world.codex(lock=False, cli_version="0.90.0")
@@ -207,17 +207,17 @@ class TestOtherLayouts:
         world.wait(55)
         (message,) = announced(world)
         assert re.match("Mistral Vibe is in use, but it is too old.*version 2.*Upgrade M", message)
-        world.wait(IN_USE / 2)
+        world.wait(IN_USE_SECONDS / 2)
         self.write(world, VIBE_2, *DIALOGUE)
-        world.wait(IN_USE - 5)
-        assert (announced(world), len(world.told)) == ([message], 1)
+        world.wait(IN_USE_SECONDS - 5)
+        assert (announced(world), len(world.messages)) == ([message], 1)
         world.wait(10)
         assert notices(world) == []
 
     def test_its_old_files_raise_nothing_and_leave_no_timer(self, world):
         self.write(world, VIBE_2, *DIALOGUE, ago=3600)
         world.start()
-        assert (world.told, world.tracker.scanner.deadline) == ([], inf)
+        assert (world.messages, world.tracker.scanner.deadline) == ([], inf)
 
     @pytest.mark.parametrize(
         "path",
@@ -269,7 +269,7 @@ class TestOtherLayouts:
         self.write(world, path, *DIALOGUE)
         world.start()
         world.wait(60)
-        assert world.told == []
+        assert world.messages == []
 
     def test_nor_does_what_is_no_conversation_or_belongs_to_a_session_that_is_read(self, world):
         agent = world.claude()
@@ -278,7 +278,7 @@ class TestOtherLayouts:
         self.write(world, f".claude/projects/shop/{agent.id}/files/training.jsonl", *DIALOGUE)
         self.write(world, ".claude/projects/shop/two/usage.jsonl", {"type": "model", "data": 7})
         world.start()
-        assert world.told == []
+        assert world.messages == []
 
 
 def test_an_agent_that_has_gone_leaves_no_timer(world):

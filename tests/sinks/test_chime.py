@@ -21,8 +21,8 @@ class Speaker:
     """The only players on PATH, and a chime that uses them."""
 
     def __init__(self, folder):
-        self.folder, self.told = folder, []
-        self.chime = chime.Chime(folder / "sounds", Notices(self.told.append))
+        self.folder, self.messages = folder, []
+        self.chime = chime.Chime(folder / "sounds", Notices(self.messages.append))
 
     def install(self, name, script):
         (self.folder / name).write_text(f"#!/bin/sh\ncd '{self.folder}'\n{script}\n")
@@ -37,7 +37,7 @@ class Speaker:
         (self.folder / "heard").write_bytes(b"")
         return asyncio.run(to_the_end())
 
-    def heard(self, tune):
+    def played(self, tune):
         return (self.folder / "heard").read_bytes().startswith(tones.render(tune)[WAV_HEADER:])
 
 
@@ -56,10 +56,10 @@ def speaker(tmp_path, monkeypatch):
 @linux
 def test_each_need_has_its_chime(speaker):
     assert speaker.play()
-    assert speaker.heard(tones.FINISHED)
+    assert speaker.played(tones.FINISHED)
     assert speaker.play(blocking=True)
-    assert speaker.heard(tones.BLOCKING)
-    assert speaker.told == []
+    assert speaker.played(tones.BLOCKING)
+    assert speaker.messages == []
 
 
 @linux
@@ -67,7 +67,7 @@ def test_a_damaged_chime_is_made_again(speaker):
     speaker.play()
     (speaker.folder / "sounds" / "finished.wav").write_bytes(b"RIFF")
     speaker.play()
-    assert speaker.heard(tones.FINISHED)
+    assert speaker.played(tones.FINISHED)
 
 
 @linux
@@ -78,7 +78,7 @@ def test_an_own_file_is_played_whatever_its_name(speaker):
         sound.writeframes(b"mine" * 2000)
     speaker.play(own_file=own)
     assert (speaker.folder / "heard").read_bytes().startswith(b"mine" * 2000)
-    assert speaker.told == []
+    assert speaker.messages == []
 
 
 @linux
@@ -96,19 +96,19 @@ def test_an_unplayable_own_file_gives_one_notice_and_the_built_in_chime(speaker,
     spoil(own := speaker.folder / "own.wav")
     for _ in range(2):
         assert speaker.play(own_file=own)
-        assert speaker.heard(tones.FINISHED)
-    (message,) = speaker.told
+        assert speaker.played(tones.FINISHED)
+    (message,) = speaker.messages
     assert str(own) in message
 
 
 @linux
 def test_players_that_fail_or_hang_are_passed_over_and_not_waited_for_again(speaker, monkeypatch):
-    monkeypatch.setattr(chime, "_PATIENCE", 2.0)
+    monkeypatch.setattr(chime, "_TIMEOUT", 2.0)
     speaker.install("pw-play", "echo $$ >> pids; exec /bin/sleep 600")
     speaker.install("paplay", "exit 1")
     for _ in range(2):
         speaker.play()
-        assert speaker.heard(tones.FINISHED)
+        assert speaker.played(tones.FINISHED)
     (pid,) = (speaker.folder / "pids").read_text().split()
     assert not psutil.pid_exists(int(pid))
 
@@ -124,8 +124,8 @@ def test_while_no_player_works_it_says_no_and_keeps_trying(speaker):
     (speaker.folder / "aplay").unlink()
     speaker.install("paplay", "echo Connection refused >&2; exit 1")
     assert [speaker.play(), speaker.play()] == [True, False]
-    (told,) = speaker.told
-    assert told.startswith("Cannot play a sound: no player works (Connection refused). Check")
+    (messages,) = speaker.messages
+    assert messages.startswith("Cannot play a sound: no player works (Connection refused). Check")
     speaker.install("paplay", "exit 0")
     assert [speaker.play(), speaker.play()] == [False, True]
 

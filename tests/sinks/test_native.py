@@ -105,7 +105,7 @@ class Windows:
 class Bench:
     def __init__(self, centre, folder, runner):
         self.centre, self.folder, self.runner = centre, folder, runner
-        self.told, self.obeyed, self.ledger = [], [], None
+        self.messages, self.requests, self.ledger = [], [], None
 
     def start(self):
         """An earlier sink is abandoned, as by a crash."""
@@ -113,9 +113,9 @@ class Bench:
         async def start():
             for task in asyncio.all_tasks() - {asyncio.current_task()}:
                 task.cancel()
-            notices, platform = Notices(self.told.append), self.centre.platform
+            notices, platform = Notices(self.messages.append), self.centre.platform
             self.ledger = Ledger(self.folder / "ledger.sqlite", notices)
-            return NotificationSink(self.ledger, notices, self.obeyed.append, platform=platform)
+            return NotificationSink(self.ledger, notices, self.requests.append, platform=platform)
 
         if self.ledger:
             self.ledger.close()
@@ -161,7 +161,7 @@ def test_a_card_appears_shrinks_and_is_withdrawn(bench):
     bench.show(card("a", "blog", agent=ODD))
     assert bench.centre.text("a") == ["Your turn: blog", f"{ODD}", "Rounded once."]
     bench.show()
-    assert (bench.centre.text("a"), bench.told) == (None, [])
+    assert (bench.centre.text("a"), bench.messages) == (None, [])
 
 
 def test_a_closed_notification_comes_back_only_for_a_new_member(bench):
@@ -186,9 +186,9 @@ def test_what_a_crash_left_is_withdrawn_and_so_is_what_closing_would_leave(bench
 def test_a_refusal_is_told_once_and_tried_again(bench):
     bench.centre.refuse(True)
     bench.sink.show([card("a", "shop")], Alerts())
-    bench.until(lambda: bench.told)
+    bench.until(lambda: bench.messages)
     bench.centre.refuse(False)
-    refusal, relief = bench.until(lambda: bench.told[1:] and bench.told)
+    refusal, relief = bench.until(lambda: bench.messages[1:] and bench.messages)
     assert ("not allowed" in refusal, relief) == (True, "Desktop notifications are back.")
     assert bench.centre.text("a")
 
@@ -198,7 +198,7 @@ def test_with_nothing_installed_it_says_what_is_missing(bench, monkeypatch, home
     monkeypatch.setitem(sys.modules, "windows_toasts", None)
     bench.start()
     bench.sink.show([card("a", "shop")], Alerts())
-    (message,) = bench.until(lambda: bench.told)
+    (message,) = bench.until(lambda: bench.messages)
     assert {"darwin": "brew install", "win32": "`toasts` extra"}[bench.centre.platform] in message
 
 
@@ -223,13 +223,13 @@ def test_a_message_is_shown_in_passing(bench, monkeypatch):
     async def say():
         bench.sink.note("Could not return to shop.")
 
-    monkeypatch.setattr(notifications, "PASSING", 3600)
+    monkeypatch.setattr(notifications, "TRANSIENT_SECONDS", 3600)
     bench.runner.run(say())
     assert bench.until(lambda: bench.centre.text("message")) == [
         "yourturn",
         "Could not return to shop.",
     ]
-    monkeypatch.setattr(notifications, "PASSING", 0)
+    monkeypatch.setattr(notifications, "TRANSIENT_SECONDS", 0)
     bench.runner.run(say())
     bench.until(lambda: not bench.centre.text("message"))
 
@@ -239,7 +239,7 @@ def test_a_fault_of_our_own_is_told_and_the_card_still_comes(bench, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr(bench.centre, "Toast", None)
         bench.sink.show([card("a", "shop")], Alerts())
-        assert "Showing notifications failed (TypeError" in bench.until(lambda: bench.told)[0]
+        assert "Showing notifications failed (TypeError" in bench.until(lambda: bench.messages)[0]
     bench.until(lambda: bench.centre.text("a"))
 
 
@@ -250,7 +250,7 @@ def test_a_toast_dismissed_before_its_call_returns_is_acknowledged(bench):
 
     bench.centre.show_toast = dismiss
     bench.sink.show([card("a", "shop")], Alerts())
-    assert bench.until(lambda: bench.obeyed) == [Acknowledge(("lease-shop",))]
+    assert bench.until(lambda: bench.requests) == [Acknowledge(("lease-shop",))]
 
 
 @windows
@@ -269,7 +269,7 @@ def test_dismissing_a_toast_acknowledges_it_but_its_timing_out_does_not(bench):
     reasons = Windows.ToastDismissalReason
     bench.centre.toasts["a"].on_dismissed(SimpleNamespace(reason=reasons.TIMED_OUT))
     bench.centre.toasts["b"].on_dismissed(SimpleNamespace(reason=reasons.USER_CANCELED))
-    assert bench.until(lambda: bench.obeyed) == [Acknowledge(("lease-blog",))]
+    assert bench.until(lambda: bench.requests) == [Acknowledge(("lease-blog",))]
 
 
 @windows
@@ -277,7 +277,7 @@ def test_a_click_on_a_toast_opens_its_present_leader(bench):
     bench.show(card("a", "shop", "blog"))
     bench.show(card("a", "blog"))
     bench.centre.toasts["a"].on_activated(None)
-    assert bench.until(lambda: bench.obeyed) == [Open(SessionRef(LOCAL, "codex", "blog"))]
+    assert bench.until(lambda: bench.requests) == [Open(SessionRef(LOCAL, "codex", "blog"))]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs /bin/sh")

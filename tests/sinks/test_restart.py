@@ -14,7 +14,7 @@ from yourturn.notices import Notices
 from yourturn.settings import Alerts, Settings
 from yourturn.sinks import Wanted, desktop
 from yourturn.state.ledger import Ledger
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 
 # Its first starts fail, and each is counted.
 ISLAND = """
@@ -35,13 +35,13 @@ def test_cards_stay_in_notifications_until_a_new_island_is_ready(home, monkeypat
     starts, shown, notices = home / "starts", [], Notices()
     notifications = SimpleNamespace(
         show=lambda cards, *_: shown.append(len(cards)),
-        stand=lambda *messages, is_new: None,
+        show_persistent=lambda *messages, is_new: None,
         close=lambda: asyncio.sleep(0),
     )
     command = [sys.executable, "-c", ISLAND, str(starts), str(failures)]
     monkeypatch.setattr(island, "command", lambda place: command)
-    monkeypatch.setattr(desktop, "_RESTARTS", (0, 0.01))
-    monkeypatch.setattr(desktop, "island_obstacle", lambda *_, **__: None)
+    monkeypatch.setattr(desktop, "_RESTART_DELAYS", (0, 0.01))
+    monkeypatch.setattr(desktop, "why_no_island", lambda *_, **__: None)
     monkeypatch.setattr(desktop, "NotificationSink", lambda *_, **__: notifications)
 
     async def run(ledger):

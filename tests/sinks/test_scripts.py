@@ -18,7 +18,7 @@ open(sys.argv[1], "w").write(str(child.pid))
 """
 
 
-def told_of(code, path, **options):
+def messages_of(code, path, **options):
     return notices_of((sys.executable, "-c", code, str(path)), **options)
 
 
@@ -26,15 +26,15 @@ def notices_of(argv, *, events=1, then=lambda: True):
     """The notices that a script earns."""
 
     async def run():
-        told = []
-        sink = scripts.ScriptSink(Notices(told.append))
+        messages = []
+        sink = scripts.ScriptSink(Notices(messages.append))
         script = Script(7, run=argv)
         sink.show(Wanted(Settings(scripts=(script,))))
         for _ in range(events):
             sink.ready()
-        await asyncio.to_thread(until, lambda: told and then())
+        await asyncio.to_thread(until, lambda: messages and then())
         await sink.close()
-        return told
+        return messages
 
     return asyncio.run(run())
 
@@ -47,9 +47,9 @@ def has_ended(pid):
 
 
 def test_one_that_floods_for_ever_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(scripts, "TIME_LIMIT", 0.3)
+    monkeypatch.setattr(scripts, "TIMEOUT", 0.3)
     before = set(psutil.Process().children())
-    (notice,) = told_of("while True: print('x' * 9999)", tmp_path)
+    (notice,) = messages_of("while True: print('x' * 9999)", tmp_path)
     assert notice.startswith("[[scripts]] entry 7 (python")
     assert ") was stopped after 0.3 s. " in notice
     assert set(psutil.Process().children()) <= before
@@ -57,14 +57,14 @@ def test_one_that_floods_for_ever_is_stopped(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups")
 def test_what_one_leaves_behind_is_ended(tmp_path):
-    told_of(START_A_CHILD + "sys.exit(1)", pid := tmp_path / "pid")
+    messages_of(START_A_CHILD + "sys.exit(1)", pid := tmp_path / "pid")
     until(lambda: has_ended(int(pid.read_text())))
 
 
 def test_a_backlog_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(scripts, "BACKLOG", 2)
     runs, code = tmp_path / "runs", "import sys; open(sys.argv[1], 'a').write('x')"
-    (notice,) = told_of(code, runs, events=50, then=lambda: runs.read_text() == "xx")
+    (notice,) = messages_of(code, runs, events=50, then=lambda: runs.read_text() == "xx")
     assert ("missed the oldest" in notice, runs.read_text()) == (True, "xx")
 
 

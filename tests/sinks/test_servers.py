@@ -23,10 +23,10 @@ from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.notices import Notices
 from yourturn.settings import Alerts
 from yourturn.sinks import Open
-from yourturn.sinks.desktop import island_obstacle, island_suits_wayland
+from yourturn.sinks.desktop import island_suits_wayland, why_no_island
 from yourturn.sinks.desktop.notifications import NotificationSink, freedesktop
 from yourturn.state.ledger import Ledger
-from yourturn.system import desk
+from yourturn.system import desktop_state
 
 pytestmark = pytest.mark.programs
 
@@ -147,9 +147,11 @@ class Bench:
     """Its loop runs only within `do` and `until`."""
 
     def __init__(self, kind, ledger, runner):
-        self.obeyed, self.told, self.run = [], [], runner.run
+        self.requests, self.messages, self.run = [], [], runner.run
         self.server = self.run(self._serve(kind))
-        self.sink = self.do(NotificationSink, ledger, Notices(self.told.append), self.obeyed.append)
+        self.sink = self.do(
+            NotificationSink, ledger, Notices(self.messages.append), self.requests.append
+        )
 
     async def _serve(self, kind):
         server = Server(kind, await MessageBus().connect())
@@ -198,7 +200,7 @@ def bench(request, address, tmp_path, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_DATA_HOME", raising=False)
-    monkeypatch.setattr(freedesktop, "_ACTING", 0.2)
+    monkeypatch.setattr(freedesktop, "_CLICK_WINDOW", 0.2)
     ledger = Ledger(tmp_path / "ledger.sqlite", Notices())
     with contextlib.closing(ledger), asyncio.Runner() as runner:
         yield (bench := Bench(request.param, ledger, runner))
@@ -206,7 +208,7 @@ def bench(request, address, tmp_path, monkeypatch):
         runner.run(bench.server.bus.release_name(SERVER))
         bench.do(bench.server.bus.disconnect)
         runner.run(bench.server.bus.wait_for_disconnect())
-    assert (bench.server.faults, bench.server.shown, bench.told) == ([], {}, [])
+    assert (bench.server.faults, bench.server.shown, bench.messages) == ([], {}, [])
 
 
 def reachable(name, *projects, **options):
@@ -238,8 +240,8 @@ def test_a_click_that_fails_leaves_its_card_and_touches_no_other(bench):
     bench.show(shop, reachable("b", "blog"))
     other, token = bench.server.find("blog"), "" if bench.server.kind == "xfce" else "leave"
     bench.do(bench.server.click, bench.server.find("shop"), None, token)
-    bench.until(lambda: bench.obeyed and bench.server.find("shop"))
-    assert bench.obeyed == [Open(shop.members[0].session.ref, token)]
+    bench.until(lambda: bench.requests and bench.server.find("shop"))
+    assert bench.requests == [Open(shop.members[0].session.ref, token)]
     assert bench.server.find("blog") == other
 
 
@@ -261,7 +263,7 @@ def test_a_card_that_its_click_closed_stays_away_while_the_return_is_under_way(b
 def test_on_gnome_a_clicked_banner_makes_way_for_the_message_and_stays_listed(bench):
     bench.show(reachable("a", "shop"), reachable("b", "blog"))
     bench.do(bench.server.click, 1)
-    bench.until(lambda: bench.obeyed)
+    bench.until(lambda: bench.requests)
     bench.do(bench.sink.note, "Could not go back.")
     bench.until(lambda: bench.server.find("yourturn"))
     numbers = [bench.server.find(name) for name in ("blog", "shop", "yourturn")]
@@ -271,7 +273,9 @@ def test_on_gnome_a_clicked_banner_makes_way_for_the_message_and_stays_listed(be
 @on("plasma")
 def test_a_burst_says_to_which_member_there_is_no_way_back(bench):
     leader, other = (burst := card("a", "shop", "blog")).members
-    bench.show(replace(burst, members=(replace(leader, no_way="it is in a container"), other)))
+    bench.show(
+        replace(burst, members=(replace(leader, no_return_reason="it is in a container"), other))
+    )
     assert bench.server.shown[1]["body"].endswith("\nNo way back to shop: it is in a container.")
 
 
@@ -287,7 +291,7 @@ def test_an_entry_is_installed_only_where_a_token_needs_it_and_before_any_card(b
 
 @on("gnome 46")
 def test_a_message_outlives_its_sender_and_a_card_does_not(bench):
-    bench.do(bench.sink.stand, "It did not start.")
+    bench.do(bench.sink.show_persistent, "It did not start.")
     bench.until(lambda: bench.server.shown)
     bench.sink.show([reachable("a", "shop")], Alerts())
     bench.until(lambda: "a" in bench.sink.on_screen)
@@ -303,18 +307,18 @@ def test_a_token_serves_once_and_a_later_dismissal_is_heard(bench):
     bench.show(shop)
     for count, token in enumerate(["leave", ""], 1):
         bench.do(bench.server.click, bench.server.find("shop"), None, token)
-        bench.until(lambda n=count: len(bench.obeyed) == n and bench.server.find("shop"))
-        bench.run(asyncio.sleep(freedesktop._ACTING))
+        bench.until(lambda n=count: len(bench.requests) == n and bench.server.find("shop"))
+        bench.run(asyncio.sleep(freedesktop._CLICK_WINDOW))
     bench.do(bench.server.close, bench.server.find("shop"), DISMISSED)
-    bench.until(lambda: len(bench.obeyed) == 3)
+    bench.until(lambda: len(bench.requests) == 3)
     ref = shop.members[0].session.ref
-    assert bench.obeyed == [Open(ref, "leave"), Open(ref), Acknowledge(("lease-shop",))]
+    assert bench.requests == [Open(ref, "leave"), Open(ref), Acknowledge(("lease-shop",))]
 
 
 def test_after_a_click_for_one_member_the_others_are_shown(bench):
     bench.show(reachable("a", "shop", "blog"))
     bench.do(bench.server.click, 1)
-    bench.until(lambda: bench.obeyed)
+    bench.until(lambda: bench.requests)
     bench.show(reachable("a", "blog"))
     bench.until(lambda: bench.server.summaries() == ["blog"])
 
@@ -323,7 +327,7 @@ def test_after_a_click_for_one_member_the_others_are_shown(bench):
 def test_on_gnome_a_card_with_no_way_back_still_takes_its_own_click(bench):
     bench.show(shop := card("a", "shop"))
     bench.do(bench.server.click, 1)
-    assert bench.until(lambda: bench.obeyed) == [Open(shop.members[0].session.ref)]
+    assert bench.until(lambda: bench.requests) == [Open(shop.members[0].session.ref)]
 
 
 @on("xfce")
@@ -331,7 +335,7 @@ def test_on_gnome_a_card_with_no_way_back_still_takes_its_own_click(bench):
 def test_on_xfce_a_button_dismisses_what_a_click_would_open(bench, made, key):
     bench.show(made("a", "shop"))
     bench.do(bench.server.click, 1, key)
-    assert bench.until(lambda: bench.obeyed) == [Acknowledge(("lease-shop",))]
+    assert bench.until(lambda: bench.requests) == [Acknowledge(("lease-shop",))]
 
 
 def test_a_project_can_be_muted_where_there_are_buttons(bench):
@@ -342,7 +346,7 @@ def test_a_project_can_be_muted_where_there_are_buttons(bench):
     else:
         key, request = "mute", Mute(3600, "/shop")
     bench.do(bench.server.click, 1, key)
-    assert bench.until(lambda: bench.obeyed) == [request]
+    assert bench.until(lambda: bench.requests) == [request]
 
 
 @on("plasma")
@@ -359,7 +363,7 @@ def test_a_card_that_closes_as_it_is_updated_gets_a_new_id(bench):
     bench.show(card("a", "shop"))
     bench.server.before_update = lambda number: bench.server.close(number, DISMISSED)
     bench.show(card("a", "shop", "blog"))
-    assert (list(bench.server.shown), bench.obeyed) == ([2], [Acknowledge(("lease-shop",))])
+    assert (list(bench.server.shown), bench.requests) == ([2], [Acknowledge(("lease-shop",))])
 
 
 @on("plasma")
@@ -395,14 +399,16 @@ def test_beyond_a_servers_limit_the_least_urgent_share_a_card(bench):
 @pytest.mark.parametrize("modes", [["default"], ["default", "do-not-disturb"], ["dnd"], []])
 def test_do_not_disturb_is_a_mode_of_mako(bench, modes):
     bench.server.answers["ListModes"] = lambda: ("as", [modes])
-    assert bench.run(desk.do_not_disturb()) is (modes[-1:] in (["do-not-disturb"], ["dnd"]))
+    assert bench.run(desktop_state.do_not_disturb()) is (
+        modes[-1:] in (["do-not-disturb"], ["dnd"])
+    )
 
 
 @on("xfce", "plasma")
 def test_the_setting_of_xfce_counts_only_for_its_server(bench, monkeypatch):
     monkeypatch.setenv("XDG_CURRENT_DESKTOP", "XFCE")
     bench.server.answers["GetProperty"] = lambda: ("v", [Variant("b", True)])
-    assert bench.run(desk.do_not_disturb()) is (bench.server.kind == "xfce" or None)
+    assert bench.run(desktop_state.do_not_disturb()) is (bench.server.kind == "xfce" or None)
 
 
 @on("plasma")
@@ -427,4 +433,4 @@ def test_the_island_is_chosen_where_its_click_is_as_good(
     if extension:
         bench.server.answers["List"] = lambda: ("s", ["[]"])
     suits = bench.run(island_suits_wayland())
-    assert (island_obstacle("auto", "linux", environ, suits_wayland=suits) is None) is chosen
+    assert (why_no_island("auto", "linux", environ, suits_wayland=suits) is None) is chosen

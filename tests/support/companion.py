@@ -9,7 +9,7 @@ from yourturn.jump import vsix
 from yourturn.jump.terminals.vscode_extension import TITLE_ENDING
 from yourturn.paths import Paths
 
-STAND_IN = Path(__file__).with_name("editor.py")  # For the editor itself.
+FAKE_EDITOR = Path(__file__).with_name("editor.py")  # For the editor itself.
 # As VS Code does, it unpacks the extension and lists it. It refuses any other request.
 _LAUNCHER = """\
 import json, pathlib, sys, zipfile

@@ -28,7 +28,7 @@ EXPIRED, DISMISSED, WITHDRAWN = 1, 2, 3
 BUS = "org.freedesktop.DBus"
 SERVER = "org.freedesktop.Notifications"
 DUNST = "org.dunstproject.cmd0"
-PATIENCE = 30  # seconds
+TIMEOUT = 30  # seconds
 
 # No <servicedir>, so the bus cannot start any of this machine's services.
 BUS_CONFIG = """\
@@ -142,7 +142,7 @@ class Desktop:
 
     def screenshot(self, path):
         command = ["import", "-silent", "-window", "root", str(path)]
-        subprocess.run(command, env=self._environment(), check=True, timeout=PATIENCE)
+        subprocess.run(command, env=self._environment(), check=True, timeout=TIMEOUT)
 
     def start_server(self):
         config = self.folder / "dunstrc"
@@ -210,7 +210,7 @@ class Desktop:
         return self._await(_call(self._caller, *call, path=path))
 
     def _await(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(PATIENCE)
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(TIMEOUT)
 
     def _environment(self):
         return {"HOME": str(self.folder), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", **self.env}
@@ -237,7 +237,7 @@ class Desktop:
             with process:
                 process.terminate()
                 try:
-                    process.wait(PATIENCE)
+                    process.wait(TIMEOUT)
                 except subprocess.TimeoutExpired:
                     process.kill()
 

@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from tests.support.pretend import Agent, iso
+from tests.support.fake_agents import Agent, iso
 
 READY, WORKING, ASKING = "◇  Ready (shop)", "✦  Working… (shop)", "✋  Action Required (shop)   "
 

@@ -8,7 +8,7 @@ import sys
 import psutil
 
 from tests.support import running
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 from tests.support.waiting import until
 
 # For each line that it reads, it runs a shell command with an input, and notes how that ended.

@@ -18,7 +18,7 @@ class Player:
         self.world = World(home, agents or agents_in(self.steps), now=self.epoch, polling=polling)
         self.actor = self.world.enter_context(closing(Actor(home)))
         self.world.enter_context(self.actor.clock_of_processes())
-        self.meddle = lambda step: [step]
+        self.tamper = lambda step: [step]
 
     def __enter__(self):
         return self
@@ -30,7 +30,7 @@ class Player:
         """Does the steps up to that second of the tape, and stops at the last of them."""
         while self.steps and self.steps[0]["t"] <= t:
             self.world.run_until(self.epoch + self.steps[0]["t"])
-            for step in self.meddle(self.steps.pop(0)):
+            for step in self.tamper(self.steps.pop(0)):
                 if path := self.actor.act(step, self.world.now):
                     self.paths.add(path)
                     if not self.world.polling:

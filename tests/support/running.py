@@ -19,7 +19,7 @@ from yourturn.paths import Paths
 
 COMMAND = [sys.executable, "-m", "yourturn"]
 IN_PROCESS = set()  # The commands that `--quick` calls instead of starting them.
-PATIENCE = 60  # seconds
+TIMEOUT = 60  # seconds
 # Options for `setpriv`, under which root cannot read what a file's mode forbids.
 NO_OVERRIDE = [f"--{caps}=-dac_override,-dac_read_search" for caps in ("bounding-set", "inh-caps")]
 
@@ -58,7 +58,7 @@ def yourturn(home, *args, **extra_env):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
 
 
@@ -88,7 +88,7 @@ class Running:
         self._home = home
         self._env = environment(home, **extra_env)
         self._errors = []
-        self._strays = []
+        self._unparsed_lines = []
 
     def __enter__(self):
         self._start()
@@ -117,7 +117,9 @@ class Running:
 
     def __exit__(self, failure, *_):
         self.stop()
-        assert failure or not self._strays, f"not events, yet on standard output: {self._strays}"
+        assert failure or not self._unparsed_lines, (
+            f"not events, yet on standard output: {self._unparsed_lines}"
+        )
 
     @property
     def stderr(self):
@@ -148,7 +150,7 @@ class Running:
 
     def report(self):
         """All that it printed, for a failure's message."""
-        return "\n".join([*map(json.dumps, self.events), *self._strays, self.stderr])
+        return "\n".join([*map(json.dumps, self.events), *self._unparsed_lines, self.stderr])
 
     def kill(self):
         self._process.kill()
@@ -159,7 +161,7 @@ class Running:
         if sys.platform == "win32" and self._process.poll() is None:
             yourturn(self._home, "stop")  # Its only signal for a process is fatal.
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(PATIENCE)
+                self._process.wait(TIMEOUT)
         self._process.terminate()
         try:
             return self._finish()
@@ -168,16 +170,16 @@ class Running:
             raise AssertionError(f"the monitor ignored SIGTERM\n{self.report()}") from None
 
     def _finish(self):
-        code = self._process.wait(PATIENCE)
+        code = self._process.wait(TIMEOUT)
         for reader in self._readers:
-            reader.join(PATIENCE)
+            reader.join(TIMEOUT)
         return code
 
     def _parse(self, line):
         try:
             self.events.append({**json.loads(line), "seen": time.time()})
         except (ValueError, TypeError):
-            self._strays.append(line)
+            self._unparsed_lines.append(line)
 
 
 class Starting(Running):

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.pretend import Claude
+from tests.support.fake_agents import Claude
 
 _SITECUSTOMIZE = """\
 import os

@@ -9,7 +9,7 @@ from unittest import mock
 
 import psutil
 
-from tests.support.pretend import by_boot, end, open_database, stand_in, start_ticks
+from tests.support.fake_agents import by_boot, end, fake_process, open_database, start_ticks
 from yourturn.providers import PROVIDERS
 
 TAPES = sorted((Path(__file__).parents[1] / "tapes").glob("*/*.jsonl"))
@@ -79,7 +79,7 @@ class Actor:
             with path.open("ab" if step["op"] == "append" else "wb") as file:
                 file.write(data if isinstance(data, bytes) else data.encode())
         if path.match("thread-writer-locks/*.lock") and path not in self.lockers:
-            self.lockers[path] = stand_in(path)
+            self.lockers[path] = fake_process(path)
         os.utime(path, (now, now))
         return path
 
@@ -101,7 +101,7 @@ class Actor:
 
     def _process(self, pid, alive, now):
         if alive:
-            self.processes[pid] = stand_in()
+            self.processes[pid] = fake_process()
             self.births[self.processes[pid].pid] = now
             return
         end(self.processes[pid])

@@ -5,7 +5,7 @@ from msgspec.structs import fields
 from yourturn.leases.engine import decide
 from yourturn.leases.rules import AWAY_AFTER, Policy, Presence, Rule, Rules
 from yourturn.leases.values import Inputs, Memory, key_of
-from yourturn.model import Look, Need, Session
+from yourturn.model import Need, Observation, Session
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
 
@@ -30,7 +30,7 @@ class Timeline:
     def start(self, *, walking=False):
         """While it is `walking`, not every session is known yet."""
         self.running, self.watched_since, self._seen = True, self.now, {}
-        stored, self.adjustment = replace(self.memory, astir=frozenset()), 0.0
+        stored, self.adjustment = replace(self.memory, active=frozenset()), 0.0
         self.memory, self.awaited = stored.restarted(), self.awaited | {LOCAL}
         self.step()
         if not walking:
@@ -47,13 +47,13 @@ class Timeline:
         if not self.running:
             return
         inputs = Inputs(self.policy, commands, self.presence, self.utc_offset)
-        self.outcome = decide(self.memory, inputs, self.look(fresh), self.recheck)
+        self.outcome = decide(self.memory, inputs, self.observation(fresh), self.recheck)
         self.memory = self.outcome.memory
         self.events += self.outcome.events
         for event in self.outcome.events:
             self.log.append((round(self.now - EPOCH, 3), event.name, event.lease.key.session))
 
-    def look(self, fresh):
+    def observation(self, fresh):
         old, self._seen = (
             self._seen,
             {
@@ -62,11 +62,13 @@ class Timeline:
             },
         )
         changed = {ref for ref in {*old, *self._seen} if old.get(ref) != self._seen.get(ref)}
-        return Look(self.now, self._seen, changed, frozenset(fresh), self.awaited, self.adjustment)
+        return Observation(
+            self.now, self._seen, changed, frozenset(fresh), self.awaited, self.adjustment
+        )
 
     def recheck(self, refs):
         self.before_recheck()
-        return self.look(refs)
+        return self.observation(refs)
 
     def before_recheck(self):
         """For a test to change what the fresh read will find."""
@@ -139,7 +141,7 @@ class Timeline:
             matches = {key: (table[key],) for key in table.keys() & _MATCHES}
             return Rule(number, {key: table[key] for key in table.keys() - _MATCHES}, **matches)
 
-        self.set(exceptions=[made(*each) for each in enumerate(rules, 1)])
+        self.set(overrides=[made(*each) for each in enumerate(rules, 1)])
 
     @property
     def unread(self):

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from unittest import mock
 
-from tests.support.pretend import Claude, Codex, OpenCode
+from tests.support.fake_agents import Claude, Codex, OpenCode
 from yourturn.leases.rules import Presence
 from yourturn.leases.values import Memory
 from yourturn.monitor.tick import Monitor
@@ -34,7 +34,7 @@ def snapshot_of(sessions, now, memory=None, settings=None):
 
 def stored(memory):
     """As much of the engine's memory as a ledger keeps."""
-    return replace(memory, astir=frozenset(), unheard=frozenset(), time=0.0, adjustment=None)
+    return replace(memory, active=frozenset(), unconfirmed=frozenset(), time=0.0, adjustment=None)
 
 
 def scanner():
@@ -46,7 +46,7 @@ def reported(folder, now):
     source, now = Reports(folder), Instant(now)
     source.keep(set(), now)
     source.hint(None, now)
-    source.pulse(source.update({}, set()), now)
+    source.check_liveness(source.update({}, set()), now)
     source.update({}, set())
     return list(source.sessions.values())
 
@@ -67,7 +67,7 @@ class World(contextlib.ExitStack):
         self.home, self.now, self.polling = home, now, polling
         self.roots = _roots(home, agents)
         self.callback(self._check_that_all_was_watched)
-        self.events, self.cards, self.told = [], (), []
+        self.events, self.cards, self.messages = [], (), []
         self.monitor = self.ledger = None
         self.sources = list
         self.titles = {}  # Those of the terminals, by the pid of a process in each.
@@ -81,7 +81,7 @@ class World(contextlib.ExitStack):
         self.stop()
         self.settings = Settings(Alerts(**alerts), watch=Watching(self.polling))
         self.adjustment = 0.0
-        self.notices = Notices(self.told.append, clock=lambda: self.clock().steady)
+        self.notices = Notices(self.messages.append, clock=lambda: self.clock().steady)
         self.ledger = Ledger(self.home / "ledger.sqlite", self.notices)
         self.tracker = Tracker(
             self.notices,
@@ -128,12 +128,12 @@ class World(contextlib.ExitStack):
     def opencode(self, **options):
         return self.enter_context(OpenCode(self.home, clock=lambda: self.now, **options))
 
-    def tick(self, *commands, afresh=frozenset()):
-        if tick := self.monitor.tick(self.settings, Presence(), commands, afresh):
+    def tick(self, *commands, reread=frozenset()):
+        if tick := self.monitor.tick(self.settings, Presence(), commands, reread):
             self.events += [event.to_json() for event in tick.outcome.events]
             self.cards, self.snapshot = tick.outcome.cards, tick.snapshot
         soonest = min(self.monitor.deadline, self.clock().steady + self.notices.update())
-        self.deadline = self.tracker.next_look(soonest) + self.adjustment
+        self.deadline = self.tracker.next_deadline(soonest) + self.adjustment
 
     def hint(self, path):
         """Does what a file event would."""

@@ -13,7 +13,7 @@ from yourturn.jump.plan import Plan, Precision
 from yourturn.model import Process
 from yourturn.monitor.focus import Focus
 from yourturn.system import darwin, pids, processes, programs
-from yourturn.system.desk import Front
+from yourturn.system.desktop_state import Foreground
 from yourturn.terms import Liveness
 
 STARTED = 1_700_000_000.25
@@ -64,25 +64,33 @@ class TestAskingTheTerminal:
     def asks(self, in_view, fronts):
         """How often it is asked, with one look every 3 s."""
         focus, asked = Focus(), []
-        plans = {"shop": Plan(Precision.PANE, "", seat=7, exact=True, app="iterm")}
-        for look, front in enumerate(fronts):
-            seen = focus.find(plans, front, 3 * look, lambda ref: asked.append(ref) or in_view)
+        plans = {"shop": Plan(Precision.PANE, "", focus_pid=7, exact=True, app="iterm")}
+        for read_desktop_state, front in enumerate(fronts):
+            seen = focus.find(
+                plans, front, 3 * read_desktop_state, lambda ref: asked.append(ref) or in_view
+            )
             assert seen == ({"shop"} if in_view and asked else set())
         return len(asked)
 
     def test_never_while_another_app_is_in_front(self):
-        assert self.asks(True, [Front(1, 0, 0, {"safari"})] * 20) == 0
+        assert self.asks(True, [Foreground(1, 0, 0, {"safari"})] * 20) == 0
 
     @pytest.mark.parametrize("in_view", [True, False])
     def test_once_while_the_person_reads(self, in_view):
-        assert self.asks(in_view, [Front(1, s, s, {"iterm"}) for s in range(2, 62, 3)]) == 1
+        assert self.asks(in_view, [Foreground(1, s, s, {"iterm"}) for s in range(2, 62, 3)]) == 1
 
     @pytest.mark.parametrize(("in_view", "times"), [(True, 20), (False, 1)])
     def test_plain_typing_ends_only_a_yes(self, in_view, times):
-        assert self.asks(in_view, [Front(1, 0, s, {"iterm"}) for s in range(2, 62, 3)]) == times
+        assert (
+            self.asks(in_view, [Foreground(1, 0, s, {"iterm"}) for s in range(2, 62, 3)]) == times
+        )
 
     def test_again_after_a_click_or_for_another_window(self):
-        fronts = [Front(1, 9, 9, {"iterm"}), Front(1, 2, 2, {"iterm"}), Front(2, 5, 5, {"iterm"})]
+        fronts = [
+            Foreground(1, 9, 9, {"iterm"}),
+            Foreground(1, 2, 2, {"iterm"}),
+            Foreground(2, 5, 5, {"iterm"}),
+        ]
         assert self.asks(False, fronts) == 3
 
     def test_every_time_where_nothing_says_what_is_in_front(self):

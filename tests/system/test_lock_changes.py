@@ -11,7 +11,7 @@ import pytest
 from tests.support.programs import require
 from tests.support.running import environment
 from tests.support.waiting import until
-from yourturn.system.desk import ScreenLock, presence
+from yourturn.system.desktop_state import ScreenLock, presence
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux listens")
 LOGIND = "org.freedesktop.login1"

@@ -11,7 +11,7 @@ import pytest
 from tests.support.running import Running
 from yourturn import paths
 from yourturn.cli import autostart
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.state import instance
 from yourturn.system import packages
@@ -56,7 +56,7 @@ def test_autostart_is_refused_where_no_login_would_see_it(local, monkeypatch, sw
     def redirected(path):
         return local / PRIVATE / os.path.relpath(path, local)
 
-    with monkeypatch.context() as patch, pytest.raises(Refusal, match="inside the app Claude,"):  # noqa: PT012
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="inside the app Claude,"):  # noqa: PT012
         patch.setattr(os.path, "realpath", redirected)
         autostart.autostart(Namespace(switch=switch))
     assert list(local.iterdir()) == []

@@ -14,7 +14,7 @@ def test_a_system_error_from_psutil_costs_only_what_was_asked_for(monkeypatch):
 
     for name in ("cmdline", "environ", "name"):
         monkeypatch.setattr(psutil.Process, name, fail)
-    seat = System().seat(os.getpid())
-    assert (seat.argv, seat.environ, seat.ancestors[0].pid) == ((), {}, os.getppid())
+    proc = System().process_info(os.getpid())
+    assert (proc.argv, proc.environ, proc.ancestors[0].pid) == ((), {}, os.getppid())
     assert all(len(names) == 1 for names in processes.names().values())
     assert System().process_names() == []

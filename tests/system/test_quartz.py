@@ -9,7 +9,7 @@ import pytest
 
 from yourturn.jump.plan import Plan, Precision
 from yourturn.monitor.focus import Focus
-from yourturn.system.desk import Desk, Front
+from yourturn.system.desktop_state import DesktopState, Foreground
 
 _CONSTANTS = {
     "kCGAnyInputEventType": 2**32 - 1,
@@ -62,18 +62,20 @@ def mac(monkeypatch):
         monkeypatch.setitem(sys.modules, name, module)
     spec = importlib.util.find_spec("yourturn.system.desk.quartz")
     spec.loader.exec_module(quartz := importlib.util.module_from_spec(spec))
-    mac.look = quartz.look
+    mac.read_desktop_state = quartz.read_desktop_state
     return mac
 
 
 def test_the_idle_time_the_lock_and_the_window_in_front(mac):
     mac.windows = [window(SERVER, layer=24, height=37), window(ITERM), window(SAFARI)]
     mac.since = {2**32 - 1: 0.5, 10: 2.0, 12: 7.0}
-    assert mac.look() == Desk(0.5, False, Front((101,), 2.0, 7.0, frozenset({"iterm"})))
+    assert mac.read_desktop_state() == DesktopState(
+        0.5, False, Foreground((101,), 2.0, 7.0, frozenset({"iterm"}))
+    )
     mac.session = {"CGSSessionScreenIsLocked": True}
-    assert mac.look().locked
+    assert mac.read_desktop_state().locked
     mac.session = None
-    assert mac.look() == Desk()
+    assert mac.read_desktop_state() == DesktopState()
 
 
 @pytest.mark.parametrize(
@@ -92,20 +94,22 @@ def test_the_idle_time_the_lock_and_the_window_in_front(mac):
 )
 def test_the_terminal_is_asked_unless_another_app_surely_has_the_keyboard(mac, windows, is_asked):
     mac.windows = windows
-    plans = {"shop": Plan(Precision.PANE, "", seat=7, exact=True, app="iterm")}
-    assert bool(Focus().find(plans, mac.look().front, 0, lambda ref: True)) is is_asked
+    plans = {"shop": Plan(Precision.PANE, "", focus_pid=7, exact=True, app="iterm")}
+    assert (
+        bool(Focus().find(plans, mac.read_desktop_state().front, 0, lambda ref: True)) is is_asked
+    )
 
 
 def test_a_terminal_that_keeps_out_of_the_dock_counts(mac):
     mac.windows = [window(HIDDEN_ITERM), window(SAFARI)]
-    assert not mac.look().front.rules_out("hidden iterm")
+    assert not mac.read_desktop_state().front.rules_out("hidden iterm")
 
 
 @pytest.mark.skipif(sys.platform != "darwin", reason="it asks the real Quartz")
 def test_the_pretend_quartz_agrees_with_the_real_one():
     import Quartz
 
-    from yourturn.system.desk import quartz
+    from yourturn.system.desktop_state import quartz
 
     assert {name: getattr(Quartz, name) for name in _CONSTANTS} == _CONSTANTS
-    assert quartz.look().locked in (None, False, True)
+    assert quartz.read_desktop_state().locked in (None, False, True)

@@ -13,11 +13,11 @@ import pytest
 from tests.support.programs import missing, require
 from tests.support.running import environment
 from tests.support.waiting import until
-from yourturn.system import bus, desk
-from yourturn.system.desk import quiet
+from yourturn.system import bus, desktop_state
+from yourturn.system.desktop_state import quiet
 
 DCONF = "/usr/libexec/dconf-service"
-STAND_IN = """
+FAKE_SERVER = """
 import asyncio, sys
 from dbus_fast import Message, Variant
 from dbus_fast.aio import MessageBus
@@ -39,7 +39,7 @@ asyncio.run(serve(sys.argv[1], sys.argv[2] == "True"))
 
 
 def do_not_disturb():
-    return asyncio.run(desk.do_not_disturb())
+    return asyncio.run(desktop_state.do_not_disturb())
 
 
 @pytest.fixture
@@ -70,14 +70,17 @@ def test_it_follows_dunst_and_leaks_nothing(desktop, home):
 
 
 def test_every_look_shares_one_connection_until_the_bus_restarts(desktop):
-    async def look():
-        assert (await desk.look(), await desk.do_not_disturb()) == (desk.Desk(), False)
+    async def read_desktop_state():
+        assert (await desktop_state.read_desktop_state(), await desktop_state.do_not_disturb()) == (
+            desktop_state.DesktopState(),
+            False,
+        )
         return (await bus.at(bus.session()).link()).unique_name
 
     with asyncio.Runner() as runner:
-        assert len({runner.run(look()) for _ in range(5)}) == 1
+        assert len({runner.run(read_desktop_state()) for _ in range(5)}) == 1
         runner.run(asyncio.to_thread(desktop.restart_bus))
-        runner.run(look())
+        runner.run(read_desktop_state())
 
 
 def test_a_hung_server_holds_up_no_other_question_however_often_it_is_asked(desktop, monkeypatch):
@@ -85,12 +88,12 @@ def test_a_hung_server_holds_up_no_other_question_however_often_it_is_asked(desk
         with monkeypatch.context() as patch:
             patch.setattr(bus, "_ANSWER_TIMEOUT", 0)
             for _ in range(200):  # The bus allows a connection 128 unanswered calls.
-                await desk.do_not_disturb()
+                await desktop_state.do_not_disturb()
         await bus.at(bus.session()).call(bus.Method.of("org.erikreider.swaync.cc", "GetDnd"))
-        return await desk.do_not_disturb()
+        return await desktop_state.do_not_disturb()
 
     (dunst,) = (child for child in psutil.Process().children() if child.name() == "dunst")
-    command = [sys.executable, "-c", STAND_IN, "org.erikreider.swaync.cc", "True"]
+    command = [sys.executable, "-c", FAKE_SERVER, "org.erikreider.swaync.cc", "True"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(
         command, env=environment(desktop.folder, **desktop.env), **pipes
@@ -118,7 +121,7 @@ def test_kde_and_swaync_are_asked_in_their_own_ways_and_not_waited_for(desktop, 
     desktop.stop_server()
     for on in (True, False):
         with subprocess.Popen(
-            [sys.executable, "-c", STAND_IN, name, str(on)],
+            [sys.executable, "-c", FAKE_SERVER, name, str(on)],
             env=environment(home, **desktop.env),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

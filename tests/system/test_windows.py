@@ -40,7 +40,7 @@ def reader(monkeypatch):
 
     monkeypatch.setattr(os, "replace", guarded(os.replace))
     monkeypatch.setattr(os, "unlink", guarded(os.unlink))
-    monkeypatch.setattr(files, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(files, "_RETRY_DELAYS", (0, 0, 0))
     return reader
 
 
@@ -51,8 +51,8 @@ def test_a_write_outwaits_a_reader(tmp_path, reader):
 
 
 def test_a_list_that_a_reader_held_is_written_once_it_lets_go(home, reader):
-    told, own = [], paths(home)
-    with StateFolder(own, Notices(told.append)) as folder:
+    messages, own = [], paths(home)
+    with StateFolder(own, Notices(messages.append)) as folder:
         reader.holds_for = inf
         outcome = SimpleNamespace(memory=Memory())
         folder.publish(Tick(outcome, snapshot.Snapshot(), set(), {}, is_ready=True))
@@ -60,7 +60,7 @@ def test_a_list_that_a_reader_held_is_written_once_it_lets_go(home, reader):
         reader.holds_for = 0
         folder.keep(folder.deadline)
         assert snapshot.read(own.snapshot).snapshot == snapshot.Snapshot()
-        assert (folder.deadline, told) == (inf, [])
+        assert (folder.deadline, messages) == (inf, [])
 
 
 def test_a_pipe_gets_utf_8_and_not_the_local_code_page(monkeypatch):
@@ -96,12 +96,12 @@ def test_codexs_daemon_is_heard_without_pythons_unix_sockets(home, monkeypatch):
     monkeypatch.setattr(connection, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(connection, "socket", SimpleNamespace(socket=socket.socket))
     monkeypatch.setattr(asyncio.SelectorEventLoop, "create_unix_connection", None)
-    root, heard = str(home / ".codex"), []
+    root, received = str(home / ".codex"), []
     with Daemon(home / ".codex") as daemon:
         daemon.threads["abc"] = WAITING
         daemon.start()
-        asyncio.run(connection.listen(connection.dial(root), heard.append))
+        asyncio.run(connection.listen(connection.open_socket(root), received.append))
         daemon.kill()
-        assert (list(heard[0].waiting), connection.dial(root)) == (["abc"], None)
+        assert (list(received[0].waiting), connection.open_socket(root)) == (["abc"], None)
     with pytest.raises(OSError, match="too long"):
-        winsock.dial("x" * 108)
+        winsock.connect("x" * 108)

@@ -132,7 +132,7 @@ def test_texts_that_are_far_longer_than_a_preview_are_read_whole(tape, home):
         return pattern.sub(lambda end: end[0] + MORE, text)
 
     with Player(home, tape) as player:
-        player.meddle = lambda step: [json.loads(longer(json.dumps(step)))]
+        player.tamper = lambda step: [json.loads(longer(json.dumps(step)))]
         found = [(need.kind, need.prompt, need.text) for _, need in alerted(player)]
     found = [(kind, *(text.replace(MORE, "+") for text in texts)) for kind, *texts in found]
     for kind, *texts in NEEDS[tape]:
@@ -163,7 +163,7 @@ def test_an_edit_is_listed_for_its_own_turn_unless_it_was_refused(
         return [json.loads(re.sub(r'"(command|CommandLine)\\":', rf'"{argument}\\":', text))]
 
     with Player(home, tape) as player:
-        player.meddle = as_edit
+        player.tamper = as_edit
         found = {n.prompt: n.files for _, n in alerted(player) if n.kind in ("finished", "error")}
     assert any(found.values())
     assert all(len(files) == (prompt in (TESTS[1], CLEAN[1])) for prompt, files in found.items()), (

@@ -9,7 +9,7 @@ import pytest
 from tests.support.gemini import Gemini
 from tests.support.world import World
 from yourturn.leases.rules import Rule
-from yourturn.model import LONGEST_WHOLE, WholeNeed
+from yourturn.model import MAX_WHOLE_LENGTH, WholeNeed
 from yourturn.scan import lines
 from yourturn.settings.values import Alerts, Settings
 from yourturn.sources import whole
@@ -229,17 +229,19 @@ def test_a_reported_approval_shows_the_only_call_that_is_open(world, commands, t
     assert (need.text, need.prompt, bool(need.reason)) == (text, "Fix the cart", not text)
 
 
-@pytest.mark.parametrize("fate", ["deleted", "emptied", "garbled", "a folder"])
-def test_a_transcript_that_cannot_be_read_gives_the_preview_and_the_reason(world, fate):
+@pytest.mark.parametrize("mishandling", ["deleted", "emptied", "garbled", "a folder"])
+def test_a_transcript_that_cannot_be_read_gives_the_preview_and_the_reason(world, mishandling):
     claude = world.claude()
     claude.prompt()
     claude.finish(ANSWER)
     row = waiting(world)
     claude.transcript.unlink()
-    if fate == "a folder":
+    if mishandling == "a folder":
         claude.transcript.mkdir()
-    elif fate != "deleted":
-        claude.transcript.write_bytes(b"" if fate == "emptied" else b'\xff{"type": 7}\n[\n' * 99)
+    elif mishandling != "deleted":
+        claude.transcript.write_bytes(
+            b"" if mishandling == "emptied" else b'\xff{"type": 7}\n[\n' * 99
+        )
     need = whole.of_row(row, world.settings)
     assert (need.text, need.is_markdown) == (row.preview, False)
     assert need.reason.startswith("Only the preview is shown")
@@ -268,7 +270,7 @@ def test_a_card_for_a_locked_screen_does_not_lead_to_it(world):
     claude.prompt()
     claude.finish()
     world.wait()
-    need = whole.of_session(world.shown[0].bare().session, world.settings)
+    need = whole.of_session(world.shown[0].redacted().session, world.settings)
     assert (need.text, need.prompt) == ("", "")
 
 
@@ -276,9 +278,9 @@ def test_a_card_for_a_locked_screen_does_not_lead_to_it(world):
 def test_a_text_is_cut_only_past_the_limit(world, extra):
     claude = world.claude()
     claude.prompt()
-    claude.finish("é" * (LONGEST_WHOLE + extra))
+    claude.finish("é" * (MAX_WHOLE_LENGTH + extra))
     need = read(world)
-    assert (need.text, need.cut) == ("é" * LONGEST_WHOLE, bool(extra))
+    assert (need.text, need.cut) == ("é" * MAX_WHOLE_LENGTH, bool(extra))
     assert ["1,048,576" in note for note in wording.notes(need)] == [True] * extra
 
 

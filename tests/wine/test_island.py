@@ -8,15 +8,15 @@ from tests.island.screen import Screen as Island
 from tests.support.running import Running, yourturn
 from tests.support.waiting import until
 from tests.wine.conftest import IN_WINE
-from yourturn.doctor.verdicts import STEPS
+from yourturn.doctor.trial_steps import STEPS
 
 pytestmark = pytest.mark.programs
 
 AGENT = """
 import pathlib, time
-from yourturn.doctor.pretend import Agent
+from yourturn.doctor.fake_agent import FakeAgent
 
-agent = Agent(pathlib.Path.home())
+agent = FakeAgent(pathlib.Path.home())
 agent.prompt("Fix the rounding in the cart total")
 print("A pretend agent is at work.")
 while not pathlib.Path("finish").exists():

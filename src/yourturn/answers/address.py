@@ -4,7 +4,7 @@ import os
 import sys
 import zlib
 
-LONGEST_LINE = 2**22  # Bytes in a request. A longer one gets no verdict.
+MAX_LINE_BYTES = 2**22  # Bytes in a request. A longer one gets no verdict.
 _PIPES = "\\\\.\\pipe\\"
 
 

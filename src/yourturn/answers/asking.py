@@ -7,7 +7,7 @@ from yourturn.offers import AgentRequest, Verdict
 from yourturn.terms import SessionRef
 
 
-class Asking(NamedTuple):
+class OpenRequest(NamedTuple):
     ref: SessionRef
     request: AgentRequest
     send: Callable[[Verdict], None]  # It can reach this request and no other.

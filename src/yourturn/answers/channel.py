@@ -15,7 +15,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, BinaryIO
 
-from yourturn.answers.address import LONGEST_LINE
+from yourturn.answers.address import MAX_LINE_BYTES
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
@@ -39,7 +39,7 @@ if sys.platform == "win32":
         """Returns something to `close`."""
 
         def protocol() -> asyncio.StreamReaderProtocol:
-            return asyncio.StreamReaderProtocol(asyncio.StreamReader(LONGEST_LINE), serve)
+            return asyncio.StreamReaderProtocol(asyncio.StreamReader(MAX_LINE_BYTES), serve)
 
         loop: Any = asyncio.get_running_loop()
         return (await loop.start_serving_pipe(protocol, address))[0]
@@ -72,7 +72,7 @@ else:
             os.unlink(address)
         with _short(address) as path:
             line = socket.create_server(path, family=socket.AF_UNIX)
-        return await asyncio.start_unix_server(serve, sock=line, limit=LONGEST_LINE)
+        return await asyncio.start_unix_server(serve, sock=line, limit=MAX_LINE_BYTES)
 
     @contextlib.contextmanager
     def _short(address: str) -> Iterator[str]:

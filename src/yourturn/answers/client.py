@@ -3,7 +3,7 @@
 import json
 
 from yourturn.answers import channel, trust
-from yourturn.answers.address import LONGEST_LINE
+from yourturn.answers.address import MAX_LINE_BYTES
 from yourturn.providers.claude import hook
 
 
@@ -18,5 +18,5 @@ def ask(address: str, given: bytes) -> bytes:
             return b""
         stream.write(json.dumps(record).encode() + b"\n")
         stream.flush()
-        output = stream.readline(2 * LONGEST_LINE)
+        output = stream.readline(2 * MAX_LINE_BYTES)
     return output if output.endswith(b"\n") else b""

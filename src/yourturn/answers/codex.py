@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 
 from yourturn.answers import links
-from yourturn.answers.asking import Asking
+from yourturn.answers.asking import OpenRequest
 from yourturn.model import Session
 from yourturn.offers import AgentRequest, Verdict
 from yourturn.providers.codex import requests
@@ -23,7 +23,7 @@ def has_channel(session: Session) -> bool:
 
 
 async def follow(
-    session: Session, lease: str, opened: Callable[[Asking], Callable[[], None]]
+    session: Session, lease: str, opened: Callable[[OpenRequest], Callable[[], None]]
 ) -> None:
     """Until it is cancelled or the daemon goes. `opened` returns what to call when one is over."""
     from websockets.asyncio.server import broadcast
@@ -37,7 +37,9 @@ async def follow(
         contextlib.suppress(*expected, OSError, ValueError, RecursionError),
         contextlib.ExitStack() as current,
     ):
-        if not (line := connection.dial(session.profile, connection.contained_daemon(session))):
+        if not (
+            line := connection.open_socket(session.profile, connection.contained_daemon(session))
+        ):
             return
         with line:
             async with connection.websocket(line) as daemon:
@@ -46,7 +48,7 @@ async def follow(
                     reply = json.dumps(requests.reply(message, request, verdict))
                     broadcast([daemon], reply)  # Unlike `send`, this writes before it returns.
 
-                state, calls = requests.Subscription(thread), [requests.greeting(protocol.CLIENT)]
+                state, calls = requests.Subscription(thread), [requests.handshake(protocol.CLIENT)]
                 shown = None
                 while not state.is_over:
                     for call in calls:
@@ -57,8 +59,8 @@ async def follow(
                         if shown:
                             answer = functools.partial(send, *shown)
                             request = await _with_links(shown[1], session)
-                            asking = Asking(session.ref, request, answer, lease=lease)
-                            current.callback(opened(asking))
+                            open_request = OpenRequest(session.ref, request, answer, lease=lease)
+                            current.callback(opened(open_request))
 
 
 async def _with_links(request: AgentRequest, session: Session) -> AgentRequest:

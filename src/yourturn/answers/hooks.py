@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from yourturn.answers import channel, links, trust
-from yourturn.answers.asking import Asking
+from yourturn.answers.asking import OpenRequest
 from yourturn.offers import Verdict
 from yourturn.providers.claude import hook
 from yourturn.system.threads import in_thread
@@ -20,11 +20,11 @@ from yourturn.terms import LOCAL, SessionRef
 
 _PROVIDER = "claude"
 _TIMEOUT = 10.0  # Seconds for a hook to send its request.
-_MOST_HOOKS = 64
+_MAX_HOOKS = 64
 
 
 class Hooks:
-    def __init__(self, address: str, opened: Callable[[Asking], Callable[[], None]]) -> None:
+    def __init__(self, address: str, opened: Callable[[OpenRequest], Callable[[], None]]) -> None:
         """`opened` returns what to call when that request's connection has closed."""
         self._address, self._opened = address, opened
         self._server: Any = None
@@ -63,8 +63,10 @@ class Hooks:
         self._writers.add(writer)
         try:
             with contextlib.suppress(OSError, ValueError, RecursionError):
-                if len(self._writers) <= _MOST_HOOKS and (asking := await _read(reader, writer)):
-                    closed = self._opened(asking)
+                if len(self._writers) <= _MAX_HOOKS and (
+                    open_request := await _read(reader, writer)
+                ):
+                    closed = self._opened(open_request)
                     try:
                         await reader.read(1)  # A hook says no more, so this is its end.
                     finally:
@@ -74,7 +76,7 @@ class Hooks:
             writer.close()
 
 
-async def _read(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Asking | None:
+async def _read(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> OpenRequest | None:
     pid = channel.client_of(writer)
     async with asyncio.timeout(_TIMEOUT):
         if not (runners := await in_thread(lambda: trust.hook_runners(pid))):
@@ -89,4 +91,4 @@ async def _read(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> A
         writer.close()
 
     ref = SessionRef(LOCAL, _PROVIDER, str(given.get("session_id")))
-    return Asking(ref, request, send, writer.close, runners=frozenset(runners))
+    return OpenRequest(ref, request, send, writer.close, runners=frozenset(runners))

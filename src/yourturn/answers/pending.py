@@ -14,8 +14,8 @@ from yourturn.structs import replace
 from yourturn.terms import NeedKind, SessionRef
 
 # A hook's input does not name its dialog, so the two are matched by time. In seconds.
-EARLIEST = 1.0  # By which a request may come before its dialog.
-_LATEST = 10.0  # By which it may come after.
+MAX_SECONDS_BEFORE_DIALOG = 1.0  # By which a request may come before its dialog.
+_MAX_SECONDS_AFTER_DIALOG = 10.0  # By which it may come after.
 OVERDUE = 3.0  # Seconds after a verdict, by which an agent that took it has moved on.
 
 
@@ -54,7 +54,7 @@ class Pending:
         if offer in self._entries and not self._entries[offer].offer.is_sent:
             del self._entries[offer]
 
-    def settle(self, dialogs: Mapping[SessionRef, Dialog], now: float) -> set[str]:
+    def match_dialogs(self, dialogs: Mapping[SessionRef, Dialog], now: float) -> set[str]:
         """Matches requests with their dialogs. Returns those that will never get a verdict."""
         before = set(self._entries)
         leases = {ref: dialog.lease for ref, dialog in dialogs.items()}
@@ -74,11 +74,11 @@ class Pending:
         return before - self._entries.keys()
 
     def answer(self, offer: str, verdict: Verdict, now: float) -> str | None:
-        """Returns the lease if the verdict is to be sent. Call `settle` just before."""
+        """Returns the lease if the verdict is to be sent. Call `match_dialogs` just before."""
         entry = self._entries.get(offer)
         if not (entry and entry.lease) or entry.offer.is_sent:
             return None
-        if not offers.fits(verdict, entry.offer.request):
+        if not offers.is_valid_answer(verdict, entry.offer.request):
             return None
         self._entries[offer] = replace(entry, offer=replace(entry.offer, is_sent=True), at=now)
         return entry.lease
@@ -91,12 +91,17 @@ def _matched(entry: _Entry, dialog: Dialog | None, asked: Set[str], now: float) 
     an agent may show no gap between them, so one lease can stand for several in turn.
     """
     if not dialog:
-        return entry if not entry.lease and abs(now - entry.at) < EARLIEST else None
+        return (
+            entry if not entry.lease and abs(now - entry.at) < MAX_SECONDS_BEFORE_DIALOG else None
+        )
     if not dialog.may_answer or dialog.kind is not entry.offer.request.kind:
         return None
     if entry.lease:
         if entry.offer.is_sent and now - entry.at >= OVERDUE:
             entry = replace(entry, offer=replace(entry.offer, is_overdue=True))
         return entry if entry.lease == dialog.lease else None
-    is_its_own = dialog.lease in asked or -EARLIEST < entry.at - dialog.at < _LATEST
+    is_its_own = (
+        dialog.lease in asked
+        or -MAX_SECONDS_BEFORE_DIALOG < entry.at - dialog.at < _MAX_SECONDS_AFTER_DIALOG
+    )
     return replace(entry, lease=dialog.lease) if is_its_own else None

@@ -11,22 +11,22 @@ from collections.abc import Callable, Coroutine, Mapping, Set
 from typing import Any, NamedTuple
 
 from yourturn.answers import address, codex, trust
-from yourturn.answers.asking import Asking
+from yourturn.answers.asking import OpenRequest
 from yourturn.answers.hooks import Hooks
-from yourturn.answers.pending import EARLIEST, OVERDUE, Dialog, Pending
+from yourturn.answers.pending import MAX_SECONDS_BEFORE_DIALOG, OVERDUE, Dialog, Pending
 from yourturn.leases.rules import Policy
 from yourturn.leases.values import key_of
 from yourturn.model import Session
 from yourturn.notices import Notices
 from yourturn.offers import Offer, Verdict
 from yourturn.paths import Paths
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 from yourturn.terms import LOCAL, Client, Driver, Notice, SessionRef, Severity, State, Topic
 
 _TASK = "Passing on answers"
-_RETRY = 5.0  # Seconds before another try to listen.
+_RETRY_DELAY = 5.0  # Seconds before another try to listen.
 _RESTART = "Run `yourturn stop` and then `yourturn start` in a terminal of your own."
-_DISTRUST = {
+_UNTRUSTED = {
     trust.BY_AGENT: (
         "This monitor gives no answers, because an agent started it.",
         f"{_RESTART} If an agent ran `yourturn autostart on`, run that again too.",
@@ -52,12 +52,12 @@ class Answers:
         self._notices, self._lock, self._wake = notices, lock, wake
         self._hooks = Hooks(address.of(str(paths.state)), self.open)
         self._pending = Pending()
-        self._askings: dict[str, Asking] = {}  # By the id of their offer.
+        self._requests: dict[str, OpenRequest] = {}  # By the id of their offer.
         self._subscriptions: dict[str, asyncio.Task[None]] = {}  # By lease.
         self._listening: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._clicks: list[tuple[str, Verdict]] = []
-        self._afresh: set[SessionRef] = set()
+        self._to_reread: set[SessionRef] = set()
         self._waiting: set[SessionRef] = set()
 
     @property
@@ -65,14 +65,15 @@ class Answers:
         """By lease."""
         return self._pending.offers
 
-    def open(self, asking: Asking) -> Callable[[], None]:
+    def open(self, open_request: OpenRequest) -> Callable[[], None]:
         """For a channel. Returns what to call when the request is over."""
-        offer = Offer(secrets.token_hex(16), asking.request)
-        self._askings[offer.id] = asking
-        self._pending.add(asking.ref, offer, time.time(), asking.lease)
-        self._afresh.add(asking.ref)
+        offer = Offer(secrets.token_hex(16), open_request.request)
+        self._requests[offer.id] = open_request
+        self._pending.add(open_request.ref, offer, time.time(), open_request.lease)
+        self._to_reread.add(open_request.ref)
         self._wake()
-        asyncio.get_running_loop().call_later(EARLIEST + 0.1, self._wake)  # If no dialog comes.
+        # If no dialog comes.
+        asyncio.get_running_loop().call_later(MAX_SECONDS_BEFORE_DIALOG + 0.1, self._wake)
         return functools.partial(self._close, offer.id)
 
     def click(self, offer: str, verdict: Verdict) -> None:
@@ -83,9 +84,9 @@ class Answers:
         """A click that could not be checked at once must not take effect later."""
         self._clicks.clear()
 
-    def take_afresh(self) -> set[SessionRef]:
+    def take_rereads(self) -> set[SessionRef]:
         """The sessions to read again, just before the next `update`."""
-        refs, self._afresh = self._afresh, set()
+        refs, self._to_reread = self._to_reread, set()
         return refs
 
     def update(
@@ -102,15 +103,15 @@ class Answers:
         is_on = self._switch(policy, has_island=has_island)
         found = filter(None, map(sessions.get, self._waiting)) if is_on else ()
         dialogs = {each.ref: dialog for each in found if (dialog := _dialog(each, policy))}
-        for offer, asking in list(self._askings.items()):
-            if not (is_on and _is_from(sessions.get(asking.ref), asking)):
+        for offer, open_request in list(self._requests.items()):
+            if not (is_on and _is_from(sessions.get(open_request.ref), open_request)):
                 self._close(offer)
-        for offer in self._pending.settle(dialogs, now := time.time()):
+        for offer in self._pending.match_dialogs(dialogs, now := time.time()):
             self._close(offer)
         self._subscribe({d.lease: sessions[ref] for ref, d in dialogs.items() if d.may_answer})
         clicks, self._clicks, sent = self._clicks, [], []
         for offer, verdict in clicks:
-            if (clicked := self._askings.get(offer)) and self._pending.answer(offer, verdict, now):
+            if (clicked := self._requests.get(offer)) and self._pending.answer(offer, verdict, now):
                 clicked.send(verdict)
                 asyncio.get_running_loop().call_later(OVERDUE + 0.1, self._wake)
                 sent.append(Sent(clicked.ref, verdict))
@@ -135,7 +136,7 @@ class Answers:
         if is_on or not policy.may_answer:
             self._notices.clear(Topic.ANSWERS)
         elif mark is not None:
-            cause, cure = _DISTRUST.get(mark, _DISTRUST[trust.BY_AGENT])
+            cause, cure = _UNTRUSTED.get(mark, _UNTRUSTED[trust.BY_AGENT])
             self._notices.post(Notice(Topic.ANSWERS, Severity.WARNING, cause, cure))
         elif has_island is not None:
             cause = "Answers are on, but only the island can give them, and none is shown."
@@ -153,7 +154,7 @@ class Answers:
             cause = f"Claude Code's hook cannot reach the monitor ({error.strerror or error})."
             cure = "Its dialogs still alert. Check that the state folder can be written."
             self._notices.post(Notice(Topic.ANSWERS, Severity.WARNING, cause, cure, "hooks"))
-            await asyncio.sleep(_RETRY)
+            await asyncio.sleep(_RETRY_DELAY)
             self._wake()
 
     def _subscribe(self, wanted: Mapping[str, Session]) -> None:
@@ -165,15 +166,15 @@ class Answers:
 
     def _close(self, offer: str) -> None:
         self._pending.close(offer)
-        if asking := self._askings.pop(offer, None):
-            asking.release()
+        if open_request := self._requests.pop(offer, None):
+            open_request.release()
             self._wake()
 
     async def _queue(self, offer: str, verdict: Verdict) -> None:
         is_unlocked = await self._lock.check() and not self._lock.is_locked
-        if is_unlocked and (asking := self._askings.get(offer)):
+        if is_unlocked and (open_request := self._requests.get(offer)):
             self._clicks.append((offer, verdict))
-            self._afresh.add(asking.ref)
+            self._to_reread.add(open_request.ref)
             self._wake()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -203,10 +204,10 @@ def _dialog(session: Session, policy: Policy) -> Dialog | None:
     return Dialog(key_of(session, need).id, need.kind, need.at, may_answer)
 
 
-def _is_from(session: Session | None, asking: Asking) -> bool:
+def _is_from(session: Session | None, open_request: OpenRequest) -> bool:
     """Whether the process that asks is the one that runs the session that it names."""
     if not session or session.driver is not Driver.PERSON or session.client is not Client.TERMINAL:
         return False
-    if asking.runners is None:
+    if open_request.runners is None:
         return True
-    return session.process is not None and session.process.pid in asking.runners
+    return session.process is not None and session.process.pid in open_request.runners

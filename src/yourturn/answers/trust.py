@@ -34,7 +34,7 @@ def mark_if_started_by_agent() -> None:
 
 def _is_agents(environ: Mapping[str, str], lineage: Sequence[Ancestor]) -> bool:
     variables = {name for each in PROVIDERS.values() for name in each.program.child_variables}
-    programs = {each.way_back.resume("")[0] for each in PROVIDERS.values()}
+    programs = {each.return_methods.resume("")[0] for each in PROVIDERS.values()}
     programs |= {name for p in PROVIDERS.values() for name in (p.program.name, p.program.package)}
     words = [
         word
@@ -89,8 +89,8 @@ def _runs_yourturn(argv: Sequence[str], cwd: str) -> bool:
         options += words.pop(0)
     if words[:1] == ["-m"]:
         # Without -P or -I, a module of that name in its folder would be run in place of ours.
-        rivals = ("yourturn.py", "yourturn/__init__.py") * set(options).isdisjoint("PI")
-        is_shadowed = any(os.path.exists(os.path.join(cwd, rival)) for rival in rivals)
+        shadowing = ("yourturn.py", "yourturn/__init__.py") * set(options).isdisjoint("PI")
+        is_shadowed = any(os.path.exists(os.path.join(cwd, file)) for file in shadowing)
         return "".join(words[1:2]) in _MODULES and not is_shadowed
     name = "yourturn.exe" if sys.platform == "win32" else "yourturn"
     scripts = (os.path.join(sysconfig.get_path("scripts"), name), sys.argv[0])

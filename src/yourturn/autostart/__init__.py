@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from yourturn.answers import trust
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.providers import PROVIDERS
 from yourturn.text import plain
 
@@ -69,7 +69,7 @@ def launch_like_this(environ: Mapping[str, str]) -> Launch:
     python = os.path.abspath(sys.executable)
     for name, value in {"Python's path": python, **variables}.items():
         if _UNWRITABLE.search(value):
-            raise Refusal(f"{name} has a control character or is not UTF-8: {plain(value)}")
+            raise UserError(f"{name} has a control character or is not UTF-8: {plain(value)}")
     return Launch(python, variables)
 
 

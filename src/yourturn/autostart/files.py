@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from yourturn.autostart import ARGUMENTS, Launch, bundle
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.system import files
 
 _MARK = "X-Yourturn-Folders-Made"
@@ -25,7 +25,7 @@ class FileEntry:
         """`render` must include its second argument, the mark by which the file is ours."""
         self._path, self._render = path, render
         # Hidden and with another suffix, so that no login reads it.
-        self._displaced = path.with_name(f".{path.name}.displaced")
+        self._backup = path.with_name(f".{path.name}.displaced")
 
     @property
     def place(self) -> str:
@@ -37,21 +37,21 @@ class FileEntry:
     def add(self, launch: Launch) -> list[str]:
         made = self._folders_made()
         foreign = made is None and os.path.lexists(self._path)
-        if foreign and os.path.lexists(self._displaced):
-            raise Refusal(f"neither {self._path} nor {self._displaced} is ours. Move one away.")
+        if foreign and os.path.lexists(self._backup):
+            raise UserError(f"neither {self._path} nor {self._backup} is ours. Move one away.")
         if made is None:
             made = sum(not os.path.lexists(folder) for folder in self._path.parents)
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             if foreign:
-                self._path.rename(self._displaced)
+                self._path.rename(self._backup)
             # launchd refuses a file that others can write.
             files.write(self._path, self._render(launch, f"{_MARK}={made}"), mode=0o644)
         except OSError:
             with contextlib.suppress(OSError):
                 self._restore(made)
             raise
-        return [f"The file that was there is {self._displaced} until `off`."] if foreign else []
+        return [f"The file that was there is {self._backup} until `off`."] if foreign else []
 
     def remove(self) -> bool:
         if (made := self._folders_made()) is not None:
@@ -67,8 +67,8 @@ class FileEntry:
         return int(mark[1]) if mark else None
 
     def _restore(self, made: int) -> None:
-        if os.path.lexists(self._displaced) and not os.path.lexists(self._path):
-            self._displaced.rename(self._path)
+        if os.path.lexists(self._backup) and not os.path.lexists(self._path):
+            self._backup.rename(self._path)
         for folder in self._path.parents[:made]:
             with contextlib.suppress(OSError):  # Something else has been put there since.
                 folder.rmdir()

@@ -26,9 +26,9 @@ from yourturn.text import plain
 
 assert sys.platform != "win32"
 
-_TIMEOUT, _STOP_TIMEOUT, _POLL = 30.0, 5.0, 0.05  # Seconds.
+_TIMEOUT, _STOP_TIMEOUT, _POLL_INTERVAL = 30.0, 5.0, 0.05  # Seconds.
 # With these, macOS would take the job for the terminal.
-_OF_THE_TERMINAL = re.compile(r"__CF.*|XPC_.*|LaunchInstanceID|SECURITYSESSIONID")
+_TERMINAL_VARIABLES = re.compile(r"__CF.*|XPC_.*|LaunchInstanceID|SECURITYSESSIONID")
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 _ASKED = (
     "macOS may ask whether {} can control your terminal, read projects in Documents, Desktop or "
@@ -41,7 +41,7 @@ def start(home: Path, python: str, environ: Mapping[str, str], ready: str) -> st
     variables = {
         name: value
         for name, value in environ.items()
-        if not (_OF_THE_TERMINAL.fullmatch(name) or _NOT_UTF8.search(name + value))
+        if not (_TERMINAL_VARIABLES.fullmatch(name) or _NOT_UTF8.search(name + value))
     }
     return _run(home, Launch(python, variables), "--detached", f"{re.escape(ready)}\n")
 
@@ -94,7 +94,7 @@ def _await_line(pid: int, output: Path, awaited: str) -> str:
             raise BundleError(last or "it ended without a word")
         if time.monotonic() > deadline:
             raise BundleError(f"it was not ready within {_TIMEOUT:g} s")
-        time.sleep(_POLL)
+        time.sleep(_POLL_INTERVAL)
 
 
 def _await_end(group: int) -> None:
@@ -103,5 +103,5 @@ def _await_end(group: int) -> None:
     with contextlib.suppress(OSError):  # The group is empty.
         while time.monotonic() < deadline:
             os.killpg(group, 0)
-            time.sleep(_POLL)
+            time.sleep(_POLL_INTERVAL)
         os.killpg(group, signal.SIGKILL)

@@ -12,14 +12,14 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from yourturn.autostart import Launch
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 
 assert sys.platform == "win32"
 import winreg  # noqa: E402 - the assertion tells type checkers to stop on other systems.
 
 _NAME = "yourturn"
 _MODULE = "yourturn.cli.login"
-_LONGEST_COMMAND = 260
+_MAX_COMMAND_LENGTH = 260
 _USER = winreg.HKEY_CURRENT_USER
 
 
@@ -64,9 +64,9 @@ class RunKey:
         windowless = python.with_name("pythonw.exe")
         command = f'"{windowless}" -P -m {_MODULE} "{self._own}"'
         if not windowless.exists():
-            raise Refusal(f"there is no {windowless}, which would start it without a console.")
-        if len(command) > _LONGEST_COMMAND:
-            raise Refusal(f"{windowless} is too long a path for Windows to run at login.")
+            raise UserError(f"there is no {windowless}, which would start it without a console.")
+        if len(command) > _MAX_COMMAND_LENGTH:
+            raise UserError(f"{windowless} is too long a path for Windows to run at login.")
         return command
 
     def exists(self) -> bool:

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 
 _INTERRUPTED = 130
 
@@ -17,8 +17,8 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding=encoding, errors="replace")
     try:
         _dispatch(sys.argv[1:] if argv is None else argv)
-    except Refusal as refusal:
-        print(f"yourturn: {refusal}", file=sys.stderr)
+    except UserError as user_error:
+        print(f"yourturn: {user_error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

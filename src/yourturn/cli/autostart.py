@@ -9,7 +9,7 @@ import platformdirs
 
 from yourturn.answers import trust
 from yourturn.autostart import LoginEntry, files, launch_like_this
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.system import packages
 from yourturn.text import plain
 
@@ -19,13 +19,13 @@ def autostart(arguments: Namespace) -> None:
     try:
         lines = _on(entry) if arguments.switch == "on" else _off(entry)
     except OSError as error:
-        raise Refusal(f"cannot change {entry.place}: {error.strerror}.") from None
+        raise UserError(f"cannot change {entry.place}: {error.strerror}.") from None
     print("\n".join(lines))
 
 
 def entry_of_user() -> LoginEntry:
     if sys.platform == "win32":
-        _insist_on_the_real_registry()
+        _require_real_registry()
         from yourturn.autostart.windows import RunKey
 
         entry = RunKey()
@@ -36,9 +36,9 @@ def entry_of_user() -> LoginEntry:
     return entry
 
 
-def _insist_on_the_real_registry() -> None:
+def _require_real_registry() -> None:
     if package := packages.enclosing(platformdirs.user_config_path()):
-        raise Refusal(
+        raise UserError(
             f"this runs inside the app {plain(package)}, whose changes to the registry no login "
             "sees. Run it in an ordinary terminal, with a Python that is not the Microsoft Store's."
         )

@@ -13,7 +13,7 @@ from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import Running, State
 from yourturn.text import plain
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 class _Summary:
@@ -21,7 +21,7 @@ class _Summary:
         rows = snapshot.sessions
         self.waiting = [row for row in rows if row.blocked or row.unread]
         self.working = [row for row in rows if row.state in (State.WORKING, State.STALLED)]
-        self.listed = [*self.waiting, *self.working][:_MOST_LISTED]
+        self.listed = [*self.waiting, *self.working][:_MAX_LISTED]
         self.blocked = [row for row in self.waiting if row.blocked]
         self.unread = [row for row in self.waiting if not row.blocked]
         is_quiet = snapshot.do_not_disturb or bool(snapshot.at(time.time()).quiet_hours)
@@ -40,7 +40,7 @@ class _Summary:
     @property
     def entries(self) -> list[str]:
         entries = list(map(_entry, self.listed))
-        marks = wording.twins(entries, [row.session for row in self.listed])
+        marks = wording.disambiguators(entries, [row.session for row in self.listed])
         return [entry + mark for entry, mark in zip(entries, marks, strict=True)]
 
     @property

@@ -8,7 +8,7 @@ import sys
 from argparse import Namespace
 
 from yourturn import settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import execute, steps
 from yourturn.jump.system import System
 from yourturn.paths import Paths
@@ -26,9 +26,9 @@ def config(arguments: Namespace) -> None:
     template.write(path)
     try:
         _edit(str(path))
-    except Refusal as refusal:
+    except UserError as error:
         cure = "Set EDITOR, or open it yourself."
-        raise Refusal(f"cannot open {path}: {str(refusal).rstrip('.')}. {cure}") from None
+        raise UserError(f"cannot open {path}: {str(error).rstrip('.')}. {cure}") from None
     settings.load(path)  # A mistake is told while it is fresh in mind.
 
 
@@ -38,15 +38,15 @@ def _edit(path: str) -> None:
     if not editor and sys.platform not in ("darwin", "win32") and sys.stdin.isatty():
         editor = next(filter(shutil.which, _USUAL_EDITORS), "")
     if not editor:
-        execute.take(steps.edit(path, System()), System())
+        execute.run_step(steps.edit(path, System()), System())
         return
     interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the editor.
     try:
         name, *flags = [editor] if shutil.which(editor) else kinds.command(editor)
         code = subprocess.call([shutil.which(name) or name, *flags, path])
     except (OSError, ValueError):
-        raise Refusal(f"{plain(editor)} could not be run") from None
+        raise UserError(f"{plain(editor)} could not be run") from None
     finally:
         signal.signal(signal.SIGINT, interrupt)
     if code:
-        raise Refusal(f"{plain(editor)} ended with exit code {code}")
+        raise UserError(f"{plain(editor)} ended with exit code {code}")

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from yourturn import durations, wording
 from yourturn.cli.sessions import (
-    Onlooker,
+    SessionReader,
     describe,
     is_project_of,
     named,
@@ -14,7 +14,7 @@ from yourturn.cli.sessions import (
     only,
     pick,
 )
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.leases.values import Acknowledge, MarkUnread, Snooze
 from yourturn.paths import Paths
 from yourturn.state import inbox
@@ -22,8 +22,8 @@ from yourturn.state.instance import is_running
 from yourturn.state.snapshot import SessionView
 from yourturn.terms import Phase
 
-_STOP_PATIENCE = 10.0
-_SNOOZE = 600.0
+_STOP_TIMEOUT = 10.0
+_SNOOZE_SECONDS = 600.0
 _SHORT_ID = 8
 
 
@@ -32,7 +32,7 @@ def ack(arguments: Namespace) -> None:
         _undo(arguments)
         return
     paths = of_running_monitor()
-    rows = list(Onlooker(paths).look().sessions)
+    rows = list(SessionReader(paths).read().sessions)
     if arguments.session is not None:
         rows = [pick(rows, arguments.session)]
     else:
@@ -51,7 +51,7 @@ def _undo(arguments: Namespace) -> None:
     if arguments.session is None:
         arguments.error("--undo needs a SESSION")
     paths = of_running_monitor()
-    rows = named(Onlooker(paths).look().sessions, arguments.session)
+    rows = named(SessionReader(paths).read().sessions, arguments.session)
     # Among a project's sessions, the one that has been read is meant.
     row = only([row for row in rows if row.lease and not row.unread] or rows, arguments.session)
     print(mark_unread(paths, row))
@@ -59,9 +59,9 @@ def _undo(arguments: Namespace) -> None:
 
 def mark_unread(paths: Paths, row: SessionView) -> str:
     if not row.lease:
-        raise Refusal(f"{describe(row)} is {row.state}, so there is nothing to mark unread.")
+        raise UserError(f"{describe(row)} is {row.state}, so there is nothing to mark unread.")
     if row.silenced:
-        raise Refusal(f"a rule silences {describe(row)}, so it is never unread.")
+        raise UserError(f"a rule silences {describe(row)}, so it is never unread.")
     inbox.send(paths, MarkUnread((row.lease,)))
     name = describe(row)
     return f"{name} is unread already." if row.unread else f"Marked {name} unread."
@@ -70,7 +70,7 @@ def mark_unread(paths: Paths, row: SessionView) -> str:
 def snooze(arguments: Namespace) -> None:
     name, duration = _session_and_duration(arguments)
     paths = of_running_monitor()
-    rows = Onlooker(paths).look().sessions
+    rows = SessionReader(paths).read().sessions
     # A lone argument is the duration, unless it names a session in the way that `status` does.
     if name and duration is None and not any(_is_called(row, name) for row in rows):
         with contextlib.suppress(ValueError):
@@ -81,13 +81,13 @@ def snooze(arguments: Namespace) -> None:
     elif awake := alerts([row for row in rows if row.phase != Phase.SNOOZED]):
         row = awake[0]
     else:
-        raise Refusal("there is no alert to snooze.")
-    print(snooze_one(paths, row, _SNOOZE if duration is None else duration))
+        raise UserError("there is no alert to snooze.")
+    print(snooze_one(paths, row, _SNOOZE_SECONDS if duration is None else duration))
 
 
-def snooze_one(paths: Paths, row: SessionView, duration: float = _SNOOZE) -> str:
+def snooze_one(paths: Paths, row: SessionView, duration: float = _SNOOZE_SECONDS) -> str:
     if not row.lease:
-        raise Refusal(f"{describe(row)} is {row.state}, so there is nothing to snooze.")
+        raise UserError(f"{describe(row)} is {row.state}, so there is nothing to snooze.")
     inbox.send(paths, Snooze(_leases([row]), duration))
     return f"Snoozed {describe(row)}. It comes back {after(duration)}, if it still waits."
 
@@ -109,10 +109,10 @@ def stop(arguments: Namespace) -> None:
         print("No monitor is running.")
         return
     inbox.send(paths, inbox.Stop())
-    deadline = time.monotonic() + _STOP_PATIENCE
+    deadline = time.monotonic() + _STOP_TIMEOUT
     while is_running(paths):
         if time.monotonic() > deadline:
-            raise Refusal("the monitor was told to stop, but is still running.")
+            raise UserError("the monitor was told to stop, but is still running.")
     print("Stopped.")
 
 
@@ -135,4 +135,4 @@ def _leases(rows: list[SessionView]) -> tuple[str, ...]:
 
 def after(duration: float) -> str:
     now = time.time()
-    return f"in {durations.brief(duration)}, {wording.moment(now + duration, now)}"
+    return f"in {durations.format_short(duration)}, {wording.moment(now + duration, now)}"

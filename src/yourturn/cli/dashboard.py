@@ -9,10 +9,10 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from yourturn.cli.sessions import Onlooker, of_running_monitor
+from yourturn.cli.sessions import SessionReader, of_running_monitor
 from yourturn.dashboard.app import Choice, Dashboard
 from yourturn.dashboard.backend import Status
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.state.snapshot import SessionView
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from yourturn.model import WholeNeed
 
 _POLL_INTERVAL = 0.1  # Seconds.
-_MUTE = 3600.0  # Seconds. A stray key must not silence a project for good.
+_MUTE_SECONDS = 3600.0  # Seconds. A stray key must not silence a project for good.
 
 
 def watch(paths: Paths) -> None:
@@ -34,7 +34,7 @@ def watch(paths: Paths) -> None:
 def pick(paths: Paths, typed: str) -> Choice | None:
     """None if the person backs out. It draws on standard error, which leaves `--json` its own."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        raise Refusal("--pick needs a terminal. `yourturn open SESSION` does without.")
+        raise UserError("--pick needs a terminal. `yourturn open SESSION` does without.")
     return _run(Dashboard(_Backend(paths), pick=typed, closes_on_go=True), sys.stderr)
 
 
@@ -61,10 +61,10 @@ class _Backend:
 
     def _follow(self) -> None:
         """It keeps to one thread, as SQLite's connections must."""
-        onlooker = Onlooker(self._paths)
+        reader = SessionReader(self._paths)
         try:
-            for snapshot in onlooker.changes(_POLL_INTERVAL):
-                self._statuses.put(Status(snapshot, onlooker.silence))
+            for snapshot in reader.changes(_POLL_INTERVAL):
+                self._statuses.put(Status(snapshot, reader.no_alerts_reason))
         except Exception as error:
             self._statuses.put(error)
 
@@ -76,7 +76,7 @@ class _Backend:
     def whole_need(self, row: SessionView) -> WholeNeed:
         from yourturn.sources.whole import of_row
 
-        return of_row(row, Onlooker(self._paths, lenient=True).settings)
+        return of_row(row, SessionReader(self._paths, lenient=True).settings)
 
     def go(self, row: SessionView, rows: Sequence[SessionView]) -> str:
         from yourturn.cli.open import go_to
@@ -101,4 +101,4 @@ class _Backend:
     def toggle_mute(self, row: SessionView) -> str:
         from yourturn.cli.mute import toggle
 
-        return toggle(of_running_monitor(), row, _MUTE)
+        return toggle(of_running_monitor(), row, _MUTE_SECONDS)

@@ -8,37 +8,37 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from yourturn.doctor.pretend import Agent, Stage
+from yourturn.doctor.fake_agent import FakeAgent, Sandbox
 from yourturn.leases.values import Event
 from yourturn.sinks import Wanted
 from yourturn.sinks.terminal import Log
 
-_WORKING = 1.0  # Seconds.
-_READING = 4.0
+_WORKING_SECONDS = 1.0  # Seconds.
+_READING_SECONDS = 4.0
 
 
 def demo(arguments: Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="yourturn-demo-") as folder:
-        stage, narrator = Stage(Path(folder)), _Narrator()
+        stage, narrator = Sandbox(Path(folder)), _DemoOutput()
         asyncio.run(stage.play(narrator, lambda _: _act(stage.agent, narrator)))
 
 
-async def _act(agent: Agent, narrator: _Narrator) -> None:
+async def _act(agent: FakeAgent, narrator: _DemoOutput) -> None:
     await narrator.watching.wait()
     narrator.say("A pretend agent is given a task. Your own agents and settings are not involved.")
     agent.prompt("Fix the rounding in the cart total")
-    await asyncio.sleep(_WORKING)
+    await asyncio.sleep(_WORKING_SECONDS)
     narrator.say("It ends its turn. A quick reply would need no alert, so the card waits 2 s.")
     agent.answer("The total is now rounded once, after tax. Shall I add a test?")
     await narrator.shown.wait()
-    await asyncio.sleep(_READING)
+    await asyncio.sleep(_READING_SECONDS)
     narrator.say("A pretend you replies.")
     agent.prompt("Yes, add one")
     await narrator.clear.wait()
     narrator.say("That is all: a card stays only while it is true. Now try `yourturn start`.")
 
 
-class _Narrator(Log):
+class _DemoOutput(Log):
     def __init__(self) -> None:
         super().__init__()
         self.watching, self.shown, self.clear = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -46,8 +46,8 @@ class _Narrator(Log):
     def ready(self) -> None:
         self.watching.set()
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
-        super().happened(events, wanted)
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
+        super().on_events(events, wanted)
         if wanted.cards:
             self.shown.set()
         elif self.shown.is_set():

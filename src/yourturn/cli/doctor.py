@@ -14,12 +14,12 @@ from rich.console import Console
 from rich.text import Text
 
 from yourturn import table, wording
-from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import Finding, Level, agents, answers, away, desktop, editors, permissions
+from yourturn.cli.sessions import SessionReader
+from yourturn.doctor import Finding, Level, agents, answers, desktop, editors, permissions, remote
 from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.settings.unmatchable import unseen_providers
 from yourturn.sinks import scripts
 from yourturn.state import takeover
@@ -30,9 +30,9 @@ from yourturn.text import plain
 _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM: ("▲", "bold red")}
 _HEADINGS = {Level.PROBLEM: "What is wrong", Level.NOTE: "Good to know", Level.OK: "What works"}
 _MARGIN = 17
-_MOST_MISTAKES = 10
+_MAX_MISTAKES = 10
 # The monitor's notices on these topics are found afresh here.
-_EXAMINED = {
+_CHECKED_TOPICS = {
     *(Topic.FILE_EVENTS, Topic.AGENT_FILES, Topic.SETTINGS),
     *(Topic.NOTIFICATIONS, Topic.SOUND, Topic.HOST, Topic.PHONE),
     *(Topic.AGENT_FORMAT, Topic.PROVIDER),
@@ -55,38 +55,38 @@ def doctor(arguments: Namespace) -> None:
 
 
 def _findings(paths: Paths) -> Iterator[Finding]:
-    onlooker = Onlooker(paths)
-    found = salvage(paths.settings, onlooker.memory.providers)
-    settings = onlooker.settings = found.settings
-    for mistake in found.mistakes[:_MOST_MISTAKES]:
+    reader = SessionReader(paths)
+    found = load_with_fallback(paths.settings, reader.memory.providers)
+    settings = reader.settings = found.settings
+    for mistake in found.mistakes[:_MAX_MISTAKES]:
         yield Finding("settings", Level.PROBLEM, mistake, "`yourturn config` opens it.")
     if found.precaution:
         yield Finding("settings", Level.NOTE, found.precaution)
     mistaken = {rule.number for rule in settings.rules if rule.is_precaution}
     for rule in (rule for rule in settings.rules if rule.number not in mistaken):
-        for why in unseen_providers(rule, onlooker.memory.providers):
+        for why in unseen_providers(rule, reader.memory.providers):
             yield Finding("settings", Level.NOTE, f"[[rules]] entry {rule.number}: {why}")
     if not found.mistakes:
         message = f"{paths.settings}" + ("." if paths.settings.exists() else " does not exist yet.")
         yield Finding("settings", Level.OK, message)
     for script in settings.scripts:
-        if obstacle := scripts.obstacle(script):
-            message = f"{scripts.name_of(script)} cannot be started: {obstacle}."
+        if reason := scripts.why_unavailable(script):
+            message = f"{scripts.name_of(script)} cannot be started: {reason}."
             yield Finding("settings", Level.PROBLEM, message, "`yourturn config` opens it.")
-    snapshot = onlooker.look()
-    onlooker.tracker.survey()
-    yield from _monitor(snapshot, onlooker.running, paths)
-    scanner = onlooker.tracker.scanner
+    snapshot = reader.read()
+    reader.tracker.scan_once()
+    yield from _monitor(snapshot, reader.running, paths)
+    scanner = reader.tracker.scanner
     # A monitor has seen the writes come, and so may know more than one look can show.
-    notices = (*snapshot.notices, *onlooker.notices.current)
-    yield from agents.examine(scanner, onlooker.reporting, notices)
+    notices = (*snapshot.notices, *reader.notices.current)
+    yield from agents.examine(scanner, reader.reporting, notices)
     fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
     yield agents.watching(scanner, asked_to_poll=settings.watch.poll, running_fault=fault)
     yield from desktop.examine(paths, settings, sound_fault=snapshot.notice(Topic.SOUND))
     yield from editors.examine(System())
     claude = (each.root for each in scanner.profiles.values() if each.provider.name == "claude")
     yield from answers.examine(settings.policy, dict.fromkeys(claude))
-    yield from (asked := list(away.examine(settings)))
+    yield from (asked := list(remote.examine(settings)))
     if sys.platform == "darwin":
         yield from permissions.unreached(snapshot.notices, asked)
 
@@ -125,7 +125,7 @@ def _monitor(snapshot: Snapshot, running: Running, paths: Paths) -> Iterator[Fin
             "`yourturn unmute` ends that.",
         )
     for notice in snapshot.notices:
-        if notice.topic not in _EXAMINED:
+        if notice.topic not in _CHECKED_TOPICS:
             yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)
 
 
@@ -152,10 +152,10 @@ def _print_group(findings: list[Finding], console: Console) -> None:
         topic, previous = "" if name == previous else name, name
         lead = Text.assemble((mark, style), " ", (f"{plain(topic):<{_MARGIN - 3}} ", "bold"))
         cure, *to_paste = finding.cure.split("\n")
-        for text, look in ((finding.message, ""), (cure, "cyan")):
+        for text, text_style in ((finding.message, ""), (cure, "cyan")):
             text = wording.from_home(plain(text, 1000))
             for line in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
-                console.print(lead + Text(line, look), soft_wrap=True)
+                console.print(lead + Text(line, text_style), soft_wrap=True)
                 lead = Text(" " * _MARGIN)
         for line in to_paste:  # Wrapping would break it.
             console.print(lead + Text(plain(line, 1000), "cyan"), soft_wrap=True)

@@ -7,29 +7,29 @@ from argparse import Namespace
 
 from yourturn import wording
 from yourturn.cli.sessions import of_running_monitor
-from yourturn.errors import Refusal
-from yourturn.leases.values import ready_at
+from yourturn.errors import UserError
+from yourturn.leases.values import ready_event
 from yourturn.state import ledger, snapshot
 from yourturn.system import pids
 from yourturn.terms import Topic
-from yourturn.wording import story
+from yourturn.wording import explanation
 
 
 def events(arguments: Namespace) -> None:
     paths = of_running_monitor()
     journal = ledger.JournalReader(paths.ledger)
     if not (published := snapshot.read(paths.snapshot)):
-        raise Refusal(f"the monitor cannot be followed, as it has not written {paths.snapshot}.")
-    if trouble := published.snapshot and published.snapshot.notice(Topic.LEDGER):
-        raise Refusal(f"the monitor's events are not being recorded. {trouble.message}")
+        raise UserError(f"the monitor cannot be followed, as it has not written {paths.snapshot}.")
+    if notice := published.snapshot and published.snapshot.notice(Topic.LEDGER):
+        raise UserError(f"the monitor's events are not being recorded. {notice.message}")
     pid, birth = published.pid, pids.birth(published.pid)
-    ready = json.dumps(ready_at(time.time())) if arguments.json else "Following the monitor."
+    ready = json.dumps(ready_event(time.time())) if arguments.json else "Following the monitor."
     print(ready, flush=True)
     is_running = True
     while is_running:
         journal.wait()
         is_running = bool(birth) and pids.birth(pid) == birth  # Before reading its last words.
-        missed, entries = journal.news()
+        missed, entries = journal.read_new()
         if missed:
             print(f"yourturn: {missed} events were missed while nobody read.", file=sys.stderr)
         for entry in entries:
@@ -38,7 +38,7 @@ def events(arguments: Namespace) -> None:
     print("yourturn: the monitor has stopped.", file=sys.stderr)
 
 
-def _line(entry: story.Entry) -> str:
-    (_, arose), (at, decision) = story.timeline([entry])
+def _line(entry: explanation.Entry) -> str:
+    (_, arose), (at, decision) = explanation.timeline([entry])
     place = wording.place(entry["project"], entry["host"])
-    return f"{story.clock(at, time.time())}  {place}: {arose}; {decision}"
+    return f"{explanation.clock(at, time.time())}  {place}: {arose}; {decision}"

@@ -5,9 +5,9 @@ import os
 import sys
 from argparse import Namespace
 
-from yourturn.cli.sessions import Onlooker
-from yourturn.errors import Refusal
-from yourturn.jump import hosted
+from yourturn.cli.sessions import SessionReader
+from yourturn.errors import UserError
+from yourturn.jump import host_side
 from yourturn.jump.plan import Targets
 from yourturn.jump.system import System
 from yourturn.paths import Paths
@@ -21,13 +21,14 @@ def feed(arguments: Namespace) -> None:
     if not (name := arguments.attach or arguments.resume):
         asyncio.run(serve(paths, release.current(), sys.stdin.fileno(), sys.stdout.buffer))
         return
-    sessions = Onlooker(paths).tracker.survey()  # Not a monitor's list, which may be a moment old.
+    # Not a monitor's list, which may be a moment old.
+    sessions = SessionReader(paths).tracker.scan_once()
     if not (session := sessions.get(SessionRef(LOCAL, *name))):
-        raise Refusal("its host no longer has that session")
+        raise UserError("its host no longer has that session")
     target = Targets(sessions).of(session)
-    step = (hosted.attach if arguments.attach else hosted.resume)(target, System())
+    step = (host_side.attach if arguments.attach else host_side.resume)(target, System())
     if not arguments.check:
         try:
             os.execvpe(step.argv[0], step.argv, os.environ | dict(step.env))
         except OSError as error:
-            raise Refusal(f"{step.argv[0]} could not be run: {error.strerror}") from None
+            raise UserError(f"{step.argv[0]} could not be run: {error.strerror}") from None

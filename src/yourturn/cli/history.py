@@ -11,18 +11,18 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from yourturn import durations, wording
-from yourturn.cli.sessions import Onlooker
-from yourturn.leases.values import Happened, Memory, Reason
+from yourturn.cli.sessions import SessionReader
+from yourturn.leases.values import EventKind, Memory, Reason
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
 from yourturn.state import ledger
 from yourturn.state.snapshot import SessionView
 from yourturn.terms import SessionRef
 from yourturn.text import plain
-from yourturn.wording import story
+from yourturn.wording import explanation
 
 _NAMED = ("host", "provider", "session", "project", "need")
-_ENDINGS = (Happened.WITHDRAWN, Happened.CANCELLED)
+_ENDINGS = (EventKind.WITHDRAWN, EventKind.CANCELLED)
 _STOPPED = "waiting when the monitor stopped"
 
 
@@ -37,7 +37,7 @@ def history(arguments: Namespace) -> None:
         live = {lease.key.id: "still waiting" for lease in memory.live.values()}
         latest = {entry["lease"]: entry.get("reason") for entry in journal}
         live |= {name: _STOPPED for name in live if latest.get(name) == Reason.STOPPED}
-        listed = {row.ref: row for row in Onlooker(paths, lenient=True).look().sessions}
+        listed = {row.ref: row for row in SessionReader(paths, lenient=True).read().sessions}
         rows = [("AROSE", "PROJECT", "AGENT", "NEED", "OUTCOME", "TITLE")]
         for name, need in needs.items():
             session = listed.get(SessionRef(need["host"], need["provider"], need["session"]))
@@ -48,22 +48,24 @@ def history(arguments: Namespace) -> None:
         print("No need is on record" + ("." if arguments.since is None else " in that time."))
     if len(journal) >= ledger.JOURNAL_LENGTH and since < (oldest := journal[0]["time"]):
         kept = f"only the last {ledger.JOURNAL_LENGTH:,} events are kept"
-        print(f"yourturn: {kept}, which go back to {story.clock(oldest, now)}.", file=sys.stderr)
+        print(
+            f"yourturn: {kept}, which go back to {explanation.clock(oldest, now)}.", file=sys.stderr
+        )
 
 
-def _needs(journal: Sequence[story.Entry], memory: Memory) -> dict[str, dict[str, Any]]:
+def _needs(journal: Sequence[explanation.Entry], memory: Memory) -> dict[str, dict[str, Any]]:
     """By lease, oldest first. A need's last event tells all, so its first may have been cut."""
     ends = {key.id: lease.ended or 0 for key, lease in memory.ended.items()}
     needs: dict[str, dict[str, Any]] = {}
     order: dict[str, float] = {}
-    for entry, began, happened in story.on_one_clock(journal):
+    for entry, began, event_at in explanation.on_one_clock(journal):
         lease, reason = entry["lease"], entry.get("reason")
         if reason == Reason.COPIED:
             continue
         ended = lasted = outcome = None
         # A card goes down with the monitor, but its need goes on.
         if entry["event"] in _ENDINGS and reason != Reason.STOPPED:
-            ended, lasted, outcome = entry["time"], happened - began, reason
+            ended, lasted, outcome = entry["time"], event_at - began, reason
         elif lease in ends:  # This date has moved with every setting of the clock.
             ended, lasted = round(ends[lease], 3), ends[lease] - memory.shift - began
         order[lease] = began
@@ -73,7 +75,7 @@ def _needs(journal: Sequence[story.Entry], memory: Memory) -> dict[str, dict[str
             "ended": ended,
             "lasted": None if lasted is None else round(max(0.0, lasted), 3),
             "outcome": outcome,
-            "answered": reason if entry["event"] == Happened.ANSWERED else earlier,
+            "answered": reason if entry["event"] == EventKind.ANSWERED else earlier,
         }
     return {lease: needs[lease] for lease in sorted(needs, key=order.__getitem__)}
 
@@ -88,11 +90,11 @@ def _row(
     if need["ended"]:
         what = wording.reason(need["outcome"] or "ended")
         what = f"{need['answered']} on the island" if need["answered"] else what
-        outcome = f"{what} after {durations.brief(need['lasted'])}"
+        outcome = f"{what} after {durations.format_short(need['lasted'])}"
     provider = PROVIDERS.get(need["provider"])
     agent = provider.label if provider else plain(need["provider"], 40)
     place = session.place if session else wording.place(need["project"], need["host"])
     is_current = session and session.lease == lease
     label = session.label if session and is_current else wording.NEEDS[need["need"]].label
     title = plain(session.title, 60) if session else ""
-    return story.clock(need["arose"], now), place, agent, label, outcome, title
+    return explanation.clock(need["arose"], now), place, agent, label, outcome, title

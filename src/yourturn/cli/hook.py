@@ -27,4 +27,4 @@ def hook(arguments: list[str]) -> None:
         if is_hook and address.is_taken(where := address.of(state_folder())):
             from yourturn.answers.client import ask
 
-            sys.stdout.buffer.write(ask(where, sys.stdin.buffer.read(address.LONGEST_LINE)))
+            sys.stdout.buffer.write(ask(where, sys.stdin.buffer.read(address.MAX_LINE_BYTES)))

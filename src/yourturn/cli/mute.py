@@ -10,8 +10,14 @@ from math import inf
 
 from yourturn import durations, projects, wording
 from yourturn.cli.control import after
-from yourturn.cli.sessions import Onlooker, as_path, is_project_of, of_running_monitor, spellings
-from yourturn.errors import Refusal
+from yourturn.cli.sessions import (
+    SessionReader,
+    as_path,
+    is_project_of,
+    of_running_monitor,
+    spellings,
+)
+from yourturn.errors import UserError
 from yourturn.leases.values import Mute
 from yourturn.paths import Paths
 from yourturn.projects import Project
@@ -24,7 +30,7 @@ _WILDCARDS = frozenset("*?")
 
 def mute(arguments: Namespace) -> None:
     is_named = arguments.words or arguments.project
-    snapshot = Onlooker(Paths.of_user()).look() if is_named else Snapshot()
+    snapshot = SessionReader(Paths.of_user()).read() if is_named else Snapshot()
     words = [word for word in arguments.words if _duration(word) is None]
     times = [word for word in arguments.words if word not in words]
     if not words and arguments.project is None:  # A listed project may be called `2048` or `3d`.
@@ -61,29 +67,29 @@ def unmute(arguments: Namespace) -> None:
 
 def _unmute(typed: str) -> None:
     paths = of_running_monitor()
-    before = Onlooker(paths).look()
+    before = SessionReader(paths).read()
     if typed:
         print("\n".join(_unmute_project(paths, typed, before)))
     else:
         inbox.send(paths, Mute(0))
         print("Unmuted." if before.muted or before.muted_projects else "Nothing was muted.")
-    _say_what_still_holds(Onlooker(paths).look())
+    _print_remaining_mutes(SessionReader(paths).read())
 
 
 def toggle(paths: Paths, row: SessionView, duration: float) -> str:
     """Mutes or unmutes a session's project for the dashboard, and says what was done."""
     project = projects.exact_name(row.location)
     if row.muted:
-        return " ".join(_unmute_project(paths, project, Onlooker(paths).look()))
+        return " ".join(_unmute_project(paths, project, SessionReader(paths).read()))
     inbox.send(paths, Mute(duration, project))
-    return f"Muted {wording.short_mute(project)} for {durations.brief(duration)}."
+    return f"Muted {wording.short_mute(project)} for {durations.format_short(duration)}."
 
 
 def _unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
     """Lifts that project's own mutes, and returns what there is to say."""
     mutes, wider = _mutes_of(typed, snapshot)
     if not mutes and wider:
-        raise Refusal(_held_by(typed, wider))
+        raise UserError(_held_by(typed, wider))
     if not mutes:
         return [f"{plain(typed)} had no mute of its own."]
     for name in mutes:
@@ -102,12 +108,15 @@ def _mutes_of(typed: str, snapshot: Snapshot) -> tuple[list[str], list[str]]:
         return Project(path.removesuffix(projects.ALONE), host, home=home)
 
     meant = [folder(name), *(project for project in listed if projects.covers(name, project))]
-    around = [*listed, *(folder for project in meant for folder in projects.around(project))]
+    around = [
+        *listed,
+        *(folder for project in meant for folder in projects.ancestors_and_checkout(project)),
+    ]
     others = [project for project in around if not projects.covers(name, project)]
     own: list[str] = []
     wider: list[str] = []
     for mute in sorted(snapshot.muted_projects):
-        is_same = projects.normal(mute) in (projects.normal(name), projects.normal(typed))
+        is_same = projects.normalize(mute) in (projects.normalize(name), projects.normalize(typed))
         if is_same or projects.covers(name, folder(mute)):
             own.append(mute)
         elif any(projects.covers(mute, project) for project in meant):
@@ -124,7 +133,7 @@ def _held_by(typed: str, wider: Sequence[str]) -> str:
     )
 
 
-def _say_what_still_holds(snapshot: Snapshot) -> None:
+def _print_remaining_mutes(snapshot: Snapshot) -> None:
     if snapshot.muted:
         print("All alerts are still muted. `yourturn unmute` ends that.")
     if not snapshot.enabled:
@@ -155,7 +164,7 @@ def _known(typed: str, listed: Sequence[Project]) -> str:
             return name
     begun = sorted({name for project in listed for name in projects.completions(typed, project)})
     if len(begun) > 1:
-        raise Refusal(f'"{plain(typed)}" is ambiguous: it fits {plain(", ".join(begun), 400)}.')
+        raise UserError(f'"{plain(typed)}" is ambiguous: it fits {plain(", ".join(begun), 400)}.')
     return "".join(begun)
 
 

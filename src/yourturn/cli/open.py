@@ -11,16 +11,16 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from yourturn.cli.sessions import Onlooker, describe, pick
-from yourturn.errors import Refusal
+from yourturn.cli.sessions import SessionReader, describe, pick
+from yourturn.errors import UserError
 from yourturn.jump.execute import Arrival, Visits
-from yourturn.jump.plan import Plan, Precision, Target, Targets, nothing
+from yourturn.jump.plan import Plan, Precision, Target, Targets, no_plan
 from yourturn.jump.system import System
 from yourturn.jump.terminals import tmux
 from yourturn.leases.values import Acknowledge
 from yourturn.paths import Paths
 from yourturn.providers import PROVIDERS
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.state import inbox, instance, selection, snapshot
 from yourturn.state.listing import origin_of
 from yourturn.state.snapshot import SessionView
@@ -29,25 +29,25 @@ from yourturn.terms import LOCAL, NeedKind, SessionRef
 from yourturn.text import plain
 
 
-class _NotReachedError(Refusal):
+class _NotReachedError(UserError):
     def __init__(self, row: SessionView, arrival: Arrival) -> None:
         super().__init__(f"{describe(row)}: {arrival.describe()}")
-        self.brief = f"{row.place}: {arrival.message}"
+        self.short_message = f"{row.place}: {arrival.message}"
 
 
 def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by their names.
     try:
         _open(Paths.of_user(), arguments)
-    except Refusal as refusal:
+    except UserError as error:
         # For a key that fails, tmux covers the pane with the exit code and drops the reason.
-        said = refusal.brief if isinstance(refusal, _NotReachedError) else str(refusal)
-        if arguments.json or not tmux.tell_key_binding(f"yourturn: {said}", System()):
+        said = error.short_message if isinstance(error, _NotReachedError) else str(error)
+        if arguments.json or not tmux.show_in_status_line(f"yourturn: {said}", System()):
             raise
 
 
 def _open(paths: Paths, arguments: Namespace) -> None:
     if arguments.island:
-        _summon(paths, arguments)
+        _show_island(paths, arguments)
         return
     try:
         if arguments.pick:
@@ -57,14 +57,14 @@ def _open(paths: Paths, arguments: Namespace) -> None:
                 return
             (row, rows), visits = choice, _visits(paths)
         else:
-            rows, visits = Onlooker(paths).look().sessions, _visits(paths)
+            rows, visits = SessionReader(paths).read().sessions, _visits(paths)
             row = (
                 _next(rows, visits) if arguments.session is None else pick(rows, arguments.session)
             )
-    except Refusal as refusal:
+    except UserError as error:
         if arguments.json:
-            reached = {} if arguments.dry_run else {"reached": "none", "message": str(refusal)}
-            print(json.dumps(nothing(str(refusal)).to_json() | reached))
+            reached = {} if arguments.dry_run else {"reached": "none", "message": str(error)}
+            print(json.dumps(no_plan(str(error)).to_json() | reached))
         raise
     named = row.ref._asdict()
     # A bare key binding shows no output, so its user would not learn what the clipboard now holds.
@@ -106,16 +106,16 @@ def _target(paths: Paths, row: SessionView, rows: Sequence[SessionView]) -> Targ
     # Of a need, the list has kept only the kind.
     has_dialog = row.need in (NeedKind.APPROVAL, NeedKind.QUESTION)
     target = replace(Targets(sessions).of(sessions[row.ref]), has_dialog=has_dialog)
-    return _with_title(target, rows, Onlooker(paths, lenient=True))
+    return _with_title(target, rows, SessionReader(paths, lenient=True))
 
 
 def _acknowledge(paths: Paths, row: SessionView, arrival: Arrival) -> None:
     if row.lease and arrival.arrived and instance.seems_running(paths):
-        with contextlib.suppress(Refusal):
+        with contextlib.suppress(UserError):
             inbox.send(paths, Acknowledge((row.lease,)))
 
 
-def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker) -> Target:
+def _with_title(target: Target, rows: Sequence[SessionView], reader: SessionReader) -> Target:
     """A hidden title is not in the list. It is read afresh where it can tell terminals apart."""
     ref, provider = (
         SessionRef(LOCAL, target.provider, target.session),
@@ -123,22 +123,22 @@ def _with_title(target: Target, rows: Sequence[SessionView], onlooker: Onlooker)
     )
     is_sought = target.host == LOCAL and provider and (provider.program.name or target.job)
     is_hidden = any(row.hides_title for row in rows if row.ref == ref)
-    if is_sought and is_hidden and (session := onlooker.tracker.survey().get(ref)):
+    if is_sought and is_hidden and (session := reader.tracker.scan_once().get(ref)):
         return replace(target, title=session.title)
     return target
 
 
-def _summon(paths: Paths, arguments: Namespace) -> None:
+def _show_island(paths: Paths, arguments: Namespace) -> None:
     if arguments.session or arguments.pick or arguments.dry_run or arguments.json:
-        raise Refusal("--island lists every session, and takes no other argument.")
+        raise UserError("--island lists every session, and takes no other argument.")
     if not snapshot.read(paths.snapshot):
-        raise Refusal("no monitor is running. `yourturn start` starts one.")
-    inbox.send(paths, inbox.Summon())
+        raise UserError("no monitor is running. `yourturn start` starts one.")
+    inbox.send(paths, inbox.ShowIsland())
 
 
 def _terminal(paths: Paths) -> tuple[str, ...]:
     """A running monitor survives a mistake in the settings, and so must its key binding."""
-    found = salvage(paths.settings)
+    found = load_with_fallback(paths.settings)
     if found.mistakes:
         print(f"yourturn: {found.message}", file=sys.stderr)
     return found.settings.open.terminal
@@ -147,7 +147,7 @@ def _terminal(paths: Paths) -> tuple[str, ...]:
 def _next(rows: Sequence[SessionView], visits: Visits) -> SessionView:
     """The most urgent that has not been visited, and after that the one visited longest ago."""
     if not (waiting := [row for row in rows if row.lease]):
-        raise Refusal("no session is waiting. Name one, such as `yourturn open shop`.")
+        raise UserError("no session is waiting. Name one, such as `yourturn open shop`.")
     return min(waiting, key=lambda row: visits.last(row.lease or ""))
 
 

@@ -6,7 +6,7 @@ import os
 import time
 import zlib
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import state_folder
 from yourturn.system import files
 from yourturn.system.pids import start_ticks
@@ -22,11 +22,12 @@ FLAGS = {
     "pid": ("N", 10, "a process that lives as long as it does, and in whose terminal it is"),
 }
 _REQUIRED = ("provider", "session", "state")
-_VALUE = 4096  # Characters, at most.
+_MAX_VALUE_LENGTH = 4096  # Characters, at most.
 _KEPT: dict[str, type] = {"state": str, "project": str, "title": str, "process": dict}
 _KEPT |= dict.fromkeys(("at", "since", "began"), float)
 _MID_TURN = ("working", "approval", "question")
-_ECHO = 10.0  # Seconds in which the same state again is the same need, as when a hook fires twice.
+# Seconds in which the same state again is the same need, as when a hook fires twice.
+_DUPLICATE_WINDOW = 10.0
 
 
 def report(arguments: list[str]) -> None:
@@ -42,7 +43,7 @@ def report(arguments: list[str]) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
         files.write(path, json.dumps(_merged(given, _previous(path), time.time())).encode())
     except OSError as error:
-        raise Refusal(f"cannot write to {folder}: {error.strerror}") from None
+        raise UserError(f"cannot write to {folder}: {error.strerror}") from None
 
 
 def _usage() -> str:
@@ -60,31 +61,35 @@ def _parse(arguments: list[str]) -> dict[str, str] | None:
     try:
         options, rest = getopt.gnu_getopt(arguments, "h", ["help", *(f"{n}=" for n in FLAGS)])
     except getopt.GetoptError as error:
-        raise Refusal(f"{error}. See `yourturn report --help`.") from None
+        raise UserError(f"{error}. See `yourturn report --help`.") from None
     given = {flag.lstrip("-"): value for flag, value in options}
     if "h" in given or "help" in given:
         return None
     given |= {name: given.get(name, "").strip() for name in (*_REQUIRED, "pid")}
     given |= {name: given[name].lower() for name in ("provider", "state")}
     if rest:
-        raise Refusal(f"unexpected argument {rest[0]!r}; quote values that have spaces.")
+        raise UserError(f"unexpected argument {rest[0]!r}; quote values that have spaces.")
     if absent := [f"--{name}" for name in _REQUIRED if not given[name]]:
-        raise Refusal(f"report needs {', '.join(absent)}. See `yourturn report --help`.")
+        raise UserError(f"report needs {', '.join(absent)}. See `yourturn report --help`.")
     if given["state"] not in STATES:
-        raise Refusal(f"--state cannot be {given['state']!r}. Allowed: {', '.join(STATES)}.")
+        raise UserError(f"--state cannot be {given['state']!r}. Allowed: {', '.join(STATES)}.")
     for name, value in given.items():
         if (longest := FLAGS[name][1]) and len(value) > longest:
-            raise Refusal(f"--{name} is longer than {longest} characters.")
+            raise UserError(f"--{name} is longer than {longest} characters.")
     if given["pid"] and not (given["pid"].isdecimal() and int(given["pid"])):
-        raise Refusal(f"--pid cannot be {given['pid']!r}. Allowed: a process id.")
-    return {name: value[:_VALUE] for name, value in given.items() if value}
+        raise UserError(f"--pid cannot be {given['pid']!r}. Allowed: a process id.")
+    return {name: value[:_MAX_VALUE_LENGTH] for name, value in given.items() if value}
 
 
 def _previous(path: str) -> dict[str, object]:
     """Only what is sound, or one damaged field would spoil every later report."""
     try:
         old = dict(json.loads(files.read(path)))
-        return {k: v for k, v in old.items() if type(v) is _KEPT.get(k) and len(str(v)) <= _VALUE}
+        return {
+            k: v
+            for k, v in old.items()
+            if type(v) is _KEPT.get(k) and len(str(v)) <= _MAX_VALUE_LENGTH
+        }
     except (OSError, ValueError, TypeError):
         return {}
 
@@ -100,7 +105,11 @@ def _merged(given: dict[str, str], old: dict[str, object], now: float) -> dict[s
     ):
         del new["process"]  # It was an earlier run's.
     since, at = old.get("since"), old.get("at")
-    same = old.get("state") == given["state"] and isinstance(at, float) and 0 <= now - at < _ECHO
+    same = (
+        old.get("state") == given["state"]
+        and isinstance(at, float)
+        and 0 <= now - at < _DUPLICATE_WINDOW
+    )
     began = new.pop("began", None)
     if (same or old.get("state") in _MID_TURN) and isinstance(began, float) and 0 < began <= now:
         new["began"] = began

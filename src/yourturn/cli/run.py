@@ -8,7 +8,7 @@ from argparse import Namespace
 from yourturn import settings
 from yourturn.answers import trust
 from yourturn.autostart import is_login
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.monitor import loop, upgrade
 from yourturn.paths import Paths
 from yourturn.sinks.desktop import refusal
@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> None:
         if not (is_unattended or since):
             settings.load(paths.settings)
         if arguments.detached:
-            _insist_on_being_reachable(paths)
-    except Refusal as error:  # It may have been started where nobody reads what it prints.
+            _require_reachable(paths)
+    except UserError as error:  # It may have been started where nobody reads what it prints.
         if not instance.seems_running(paths):
             message = f"It did not start, so nothing alerts. {plain(str(error), 600)}"
             asyncio.run(
@@ -36,19 +36,19 @@ def run(arguments: Namespace) -> None:
     if is_unattended and not since:
         if takeover.leaves_live_desktop(paths):
             os.environ.setdefault(trust.MARK, trust.BY_TAKEOVER)
-        since = takeover.make_way(paths)
+        since = takeover.stop_old_monitor(paths)
     installation = upgrade.Installation()
     asyncio.run(loop.run(paths, _output(arguments), since=since, installation=installation))
     if installation.replaced_at:
         upgrade.hand_over(installation.replaced_at)
 
 
-def _insist_on_being_reachable(paths: Paths) -> None:
+def _require_reachable(paths: Paths) -> None:
     """Otherwise each `start` would add a monitor, and `stop` would end none of them."""
     try:
         instance.prepare(paths)
     except OSError as error:
-        raise Refusal(
+        raise UserError(
             f"{paths.state} cannot be used ({error.strerror}), so `yourturn stop` could not end a "
             "monitor in the background. Mend that, or use `yourturn run`, which does without it."
         ) from None

@@ -1,6 +1,6 @@
 """The sessions as a command sees them, and how it names them.
 
-Status bars run this every few seconds, so what only a look of its own needs is loaded only then.
+Status bars run this every few seconds, so what only a scan of its own needs is loaded only then.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from yourturn import projects, wording
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.state import snapshot
 from yourturn.state.snapshot import Published, SessionView, Snapshot
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from yourturn.sources.reports import Reports
     from yourturn.sources.tracker import Tracker
 
-_MOST_NAMED = 10
-_LEAST_ID = 4
-_SURVEY_INTERVAL = 0.5  # Seconds between looks of its own.
-_SILENCE = {
+_MAX_NAMED = 10
+_MIN_ID = 4
+_SCAN_INTERVAL = 0.5  # Seconds between scans of its own.
+_NO_ALERTS_REASONS = {
     Running.YES: "",
     Running.SUSPENDED: "The monitor is suspended, so nothing alerts. `fg` resumes it.",
     Running.NO_DESKTOP: "The monitor's desktop has ended. `yourturn start` moves it to yours.",
@@ -40,8 +40,8 @@ _SILENCE = {
 }
 
 
-class Onlooker:
-    """It takes the monitor's word, or else has a look of its own."""
+class SessionReader:
+    """It takes the monitor's word, or else has a scan of its own."""
 
     def __init__(self, paths: Paths, *, lenient: bool = False) -> None:
         self.running = Running.NO
@@ -49,13 +49,13 @@ class Onlooker:
         self._follower = snapshot.Follower(paths.snapshot)
 
     @property
-    def silence(self) -> str:
+    def no_alerts_reason(self) -> str:
         """Why nothing alerts, if nothing does."""
-        return _SILENCE[self.running]
+        return _NO_ALERTS_REASONS[self.running]
 
-    def look(self) -> Snapshot:
+    def read(self) -> Snapshot:
         if published := self._follower.read():
-            self.running = _standing(published)
+            self.running = _monitor_status(published)
             if published.snapshot:
                 return published.snapshot
         from yourturn.state import instance
@@ -63,27 +63,27 @@ class Onlooker:
 
         if not published:
             self.running = Running.YES if instance.seems_running(self._paths) else Running.NO
-        sessions = self.tracker.survey()
+        sessions = self.tracker.scan_once()
         listing = Listing(self.notices, sessions)
         listing.update(sessions, self.memory, self.settings, time.time())
         return listing.snapshot
 
-    def changes(self, interval: float = _SURVEY_INTERVAL) -> Iterator[Snapshot]:
+    def changes(self, interval: float = _SCAN_INTERVAL) -> Iterator[Snapshot]:
         """The list now, and again after each change. `interval` applies while a monitor runs."""
-        last, basis = None, self._basis()
+        last, cache_key = None, self._cache_key()
         while True:
             clock.follow_time_zone()
-            if basis != (basis := self._basis()):
+            if cache_key != (cache_key := self._cache_key()):
                 for cached in ("settings", "memory", "notices", "tracker"):
                     vars(self).pop(cached, None)
-            listed = self.look().at(time.time())
+            listed = self.read().at(time.time())
             if last != (last := (listed, self.running)):
                 yield listed
             self._lenient = True  # A mistake that is made in the settings later ends nothing.
-            time.sleep(_SURVEY_INTERVAL if "tracker" in vars(self) else interval)
+            time.sleep(_SCAN_INTERVAL if "tracker" in vars(self) else interval)
 
-    def _basis(self) -> object:
-        """A look of its own starts afresh when the settings change, or a monitor comes or goes."""
+    def _cache_key(self) -> object:
+        """A scan of its own starts afresh when the settings change, or a monitor comes or goes."""
         saved_at = None
         with contextlib.suppress(OSError):
             saved_at = self._paths.settings.stat().st_mtime_ns
@@ -92,9 +92,9 @@ class Onlooker:
     @functools.cached_property
     def settings(self) -> Settings:
         from yourturn.settings import load
-        from yourturn.settings.salvage import salvage
+        from yourturn.settings.fallback import load_with_fallback
 
-        found = salvage(self._paths.settings, self.memory.providers)
+        found = load_with_fallback(self._paths.settings, self.memory.providers)
         if not found.is_whole and self.running is Running.NO and not self._lenient:
             load(self._paths.settings)  # It raises the mistake, which no monitor is there to tell.
         return found.settings
@@ -123,7 +123,7 @@ class Onlooker:
             [self._reports, StatusLines(self._paths.statuslines), Repositories()],
             bindings=StoredBindings(self._paths.bindings, read_only=True),
         )
-        tracker.keep(self.memory.timed)
+        tracker.keep(self.memory.with_timers)
         tracker.configure(self.settings)
         return tracker
 
@@ -139,7 +139,7 @@ class Onlooker:
         return Reports(self._paths.reports)
 
 
-def _standing(monitor: Published) -> Running:
+def _monitor_status(monitor: Published) -> Running:
     if monitor.is_suspended:
         return Running.SUSPENDED
     if not monitor.release:
@@ -151,7 +151,7 @@ def of_running_monitor() -> Paths:
     from yourturn.state.instance import is_running
 
     if not is_running(paths := Paths.of_user()):
-        raise Refusal("no monitor is running. `yourturn start` starts one.")
+        raise UserError("no monitor is running. `yourturn start` starts one.")
     return paths
 
 
@@ -199,7 +199,7 @@ def named(
     ]
     found = (here if os.path.isabs(typed) else []) or found
     # A few letters begin some id by chance.
-    if not found and (not by_id or (start.isalpha() and len(start) < _LEAST_ID)):
+    if not found and (not by_id or (start.isalpha() and len(start) < _MIN_ID)):
         found = [row for row in rows if projects.completions(typed, row.location)]
     found = [row for row in found if row.need] or found
     if one:
@@ -207,7 +207,9 @@ def named(
     found = [row for row in found if row in here] or found
     found = [row for row in found if row.need or row.alive] or found or by_id
     if not found:
-        raise Refusal(f'no session matches "{plain(name)}". `yourturn status` lists them.{advice}')
+        raise UserError(
+            f'no session matches "{plain(name)}". `yourturn status` lists them.{advice}'
+        )
     return found
 
 
@@ -217,9 +219,9 @@ def pick(rows: Sequence[SessionView], name: str, advice: str = "") -> SessionVie
 
 def only(matches: Sequence[SessionView], name: str) -> SessionView:
     if len(matches) > 1:
-        lines = [f"  {plain(row.session)}  {describe(row)}" for row in matches[:_MOST_NAMED]]
+        lines = [f"  {plain(row.session)}  {describe(row)}" for row in matches[:_MAX_NAMED]]
         heading = f'"{plain(name)}" is ambiguous: it fits {len(matches)} sessions. Give an id:'
-        raise Refusal("\n".join([heading, *lines]))
+        raise UserError("\n".join([heading, *lines]))
     return matches[0]
 
 

@@ -12,17 +12,17 @@ import platformdirs
 
 from yourturn import extras, wording
 from yourturn.cli.autostart import entry_of_user
-from yourturn.cli.sessions import Onlooker
-from yourturn.doctor import blind, editors
-from yourturn.errors import Refusal
+from yourturn.cli.sessions import SessionReader
+from yourturn.doctor import detection_gaps, editors
+from yourturn.errors import UserError
 from yourturn.extras import Extra, File, Machine
 from yourturn.jump.system import System
 from yourturn.paths import Paths
 from yourturn.providers.titles import KNOWN_HOOK
-from yourturn.sinks.desktop import has_window_calls, island_obstacle, island_suits_wayland
+from yourturn.sinks.desktop import has_window_calls, island_suits_wayland, why_no_island
 from yourturn.structs import replace
 from yourturn.system import files
-from yourturn.system.desk.quiet import desktop_is
+from yourturn.system.desktop_state.quiet import desktop_is
 from yourturn.text import visible_lines
 
 _WIDTH = 96
@@ -65,7 +65,7 @@ def _print(extra: Extra, indent: str = "") -> None:
 
 def _basics() -> Machine:
     """What can be known without a look at any agent or desktop."""
-    onlooker, home = Onlooker(paths := Paths.of_user(), lenient=True), os.path.expanduser("~")
+    reader, home = SessionReader(paths := Paths.of_user(), lenient=True), os.path.expanduser("~")
     config = platformdirs.user_config_dir() if sys.platform == "linux" else f"{home}/.config"
     claude = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude")
     own, found = (
@@ -79,16 +79,16 @@ def _basics() -> Machine:
         claude=_first([os.path.join(claude, "settings.json")]),
         tmux=_first([f"{home}/.tmux.conf", f"{config}/tmux/tmux.conf"]),
         kitty=_first([f"{config}/kitty/kitty.conf"]),
-        has_answers=onlooker.settings.policy.may_answer,
+        has_answers=reader.settings.policy.may_answer,
     )
 
 
 def _survey() -> Machine:
-    onlooker = Onlooker(Paths.of_user(), lenient=True)
-    sessions = onlooker.tracker.survey().values()
-    profiles = onlooker.tracker.scanner.profiles.values()
+    reader = SessionReader(Paths.of_user(), lenient=True)
+    sessions = reader.tracker.scan_once().values()
+    profiles = reader.tracker.scanner.profiles.values()
     suits = asyncio.run(island_suits_wayland())
-    surface = onlooker.settings.alerts.surface
+    surface = reader.settings.alerts.surface
     is_gnome_wayland = desktop_is("GNOME") and bool(os.environ.get("WAYLAND_DISPLAY"))
     return replace(
         _basics(),
@@ -98,12 +98,12 @@ def _survey() -> Machine:
         unseen={
             session.provider: os.path.join(session.profile, spot.hook)
             for session in sessions
-            for spot in blind.spots(session, onlooker.reporting)
+            for spot in detection_gaps.of_session(session, reader.reporting)
             if spot.cure.endswith(KNOWN_HOOK)
         },
         desktop=_desktop(),
         lacks_window_calls=is_gnome_wayland and not asyncio.run(has_window_calls()),
-        has_island=island_obstacle(surface, sys.platform, os.environ, suits_wayland=suits) is None,
+        has_island=why_no_island(surface, sys.platform, os.environ, suits_wayland=suits) is None,
         starts_at_login=_starts_at_login(),
     )
 
@@ -119,7 +119,7 @@ def _desktop() -> str:
 def _starts_at_login() -> bool:
     try:
         return entry_of_user().exists()
-    except (Refusal, OSError):
+    except (UserError, OSError):
         return False
 
 

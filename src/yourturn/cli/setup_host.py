@@ -4,7 +4,7 @@ import asyncio
 import re
 from argparse import Namespace
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import logins
 from yourturn.jump.system import System
 from yourturn.paths import Paths
@@ -35,10 +35,10 @@ def host(arguments: Namespace) -> None:
     same = next((each for each in known if each.ssh == new.ssh), None)
     same = same or next((each for each in known if _is_alias(each, options, system)), None)
     if not same and any(each.name.casefold() == new.name.casefold() for each in known):
-        raise Refusal(f"another host is called {new.name}. Choose a name with --name.")
+        raise UserError(f"another host is called {new.name}. Choose a name with --name.")
     result = asyncio.run(link.check(same or new))
     if isinstance(result, Notice):
-        raise Refusal(f"{result.cause} {result.cure} The settings are unchanged.")
+        raise UserError(f"{result.cause} {result.cure} The settings are unchanged.")
     print(result)
     if same:
         renaming = f" To rename it, edit {path}." if arguments.name not in (None, same.name) else ""
@@ -54,14 +54,14 @@ def _host(destination: str, name: str | None) -> Host:
     try:
         kinds.destination(destination)
     except ValueError as allowed:
-        raise Refusal(f"{destination!r} is no destination. Allowed: {allowed}") from None
+        raise UserError(f"{destination!r} is no destination. Allowed: {allowed}") from None
     if re.fullmatch(r"[^:]+:\d+", destination):
-        raise Refusal(f"ssh takes a port only in this form: ssh://{destination}")
+        raise UserError(f"ssh takes a port only in this form: ssh://{destination}")
     name = _name_of(destination) if name is None else name.strip()
     try:
         return Host(name=kinds.host_name(name), ssh=destination)
     except ValueError as allowed:
-        raise Refusal(f"{name!r} cannot be its name. Give --name, with {allowed}.") from None
+        raise UserError(f"{name!r} cannot be its name. Give --name, with {allowed}.") from None
 
 
 def _name_of(destination: str) -> str:

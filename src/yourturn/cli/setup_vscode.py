@@ -8,7 +8,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import vsix
 from yourturn.jump.system import System
 from yourturn.jump.terminals.vscode import Editor, installed
@@ -37,7 +37,7 @@ To remove it, and undo all that it changes:
 def vscode(arguments: Namespace) -> None:
     system, paths = System(), Paths.of_user()
     if not (editors := installed(system)):
-        raise Refusal(_NO_EDITOR)
+        raise UserError(_NO_EDITOR)
     files.make_private(paths.state)
     sets_title = sys.platform != "darwin"  # There, no other program may read a window's title.
     done, failures = [], []
@@ -54,7 +54,7 @@ def vscode(arguments: Namespace) -> None:
         print(_CHANGES.format(folder=paths.editors) + ("\n" + _TITLE) * sets_title)
         print(_REMOVAL, *(f"    {_removal(editor, system)}" for editor in done), sep="\n")
     if failures:
-        raise Refusal("\n".join(failures))
+        raise UserError("\n".join(failures))
 
 
 def _install(package: Path, editor: Editor, system: System) -> str:

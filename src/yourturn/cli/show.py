@@ -8,8 +8,8 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 
-from yourturn.cli.sessions import Onlooker, describe, pick
-from yourturn.errors import Refusal
+from yourturn.cli.sessions import SessionReader, describe, pick
+from yourturn.errors import UserError
 from yourturn.model import WholeNeed
 from yourturn.paths import Paths
 from yourturn.sources import whole as whole_needs
@@ -22,9 +22,9 @@ _PUBLIC = ("prompt", "text", "diff", "files", "cut", "reason")
 
 
 def show(arguments: Namespace) -> None:
-    onlooker = Onlooker(Paths.of_user())
-    row = _chosen(_rows(onlooker), arguments.session)
-    whole = whole_needs.of_row(row, onlooker.settings)
+    reader = SessionReader(Paths.of_user())
+    row = _chosen(_rows(reader), arguments.session)
+    whole = whole_needs.of_row(row, reader.settings)
     if arguments.json:
         fields = {name: getattr(whole, name) for name in _PUBLIC}
         print(json.dumps(row.ref._asdict() | {"need": whole.kind} | fields))
@@ -34,31 +34,31 @@ def show(arguments: Namespace) -> None:
         print(f"{_heading(row)}\n\n{wording.as_text(whole)}")
 
 
-def _rows(onlooker: Onlooker) -> Sequence[SessionView]:
+def _rows(reader: SessionReader) -> Sequence[SessionView]:
     """With no monitor, nothing has heard yet of the approvals that are in no file."""
-    rows = onlooker.look().sessions
-    if onlooker.running is not Running.NO:
+    rows = reader.read().sessions
+    if reader.running is not Running.NO:
         return rows
     from yourturn.sources.side_channels import amendments
 
-    by_ref, settings = {row.ref: row for row in rows}, onlooker.settings
-    for session in amendments(onlooker.tracker.sessions, settings):
+    by_ref, settings = {row.ref: row for row in rows}, reader.settings
+    for session in amendments(reader.tracker.sessions, settings):
         if session.state is State.WAITING:
-            by_ref[session.ref] = view_of(session, onlooker.memory, time.time(), settings.policy)
+            by_ref[session.ref] = view_of(session, reader.memory, time.time(), settings.policy)
     return sorted(by_ref.values(), key=lambda row: row.urgency)
 
 
 def _chosen(rows: Sequence[SessionView], name: str | None) -> SessionView:
     if name is None:
         if not (waiting := next((row for row in rows if row.has_whole_need), None)):
-            is_in_doubt = any(row.state is State.UNKNOWN for row in rows)
-            raise Refusal(f"no session is {'known to be ' * is_in_doubt}waiting for you.")
+            is_uncertain = any(row.state is State.UNKNOWN for row in rows)
+            raise UserError(f"no session is {'known to be ' * is_uncertain}waiting for you.")
         return waiting
     if (row := pick(rows, name)).has_whole_need:
         return row
     if row.state is State.UNKNOWN:
-        raise Refusal(f"it is not known whether {describe(row)} is waiting for you.")
-    raise Refusal(f"{describe(row)} is not waiting for you. It is {row.standing}.")
+        raise UserError(f"it is not known whether {describe(row)} is waiting for you.")
+    raise UserError(f"{describe(row)} is not waiting for you. It is {row.status_label}.")
 
 
 def _heading(row: SessionView) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from yourturn.answers import trust
 from yourturn.autostart import bundle, launch_like_this
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.sinks.terminal import Detached
 from yourturn.state import instance, release, snapshot, takeover
@@ -36,7 +36,7 @@ def start(arguments: Namespace) -> None:
     elif _is_served(*_running(paths)):  # Another start was quicker.
         print("A monitor is already running.")
     else:
-        raise Refusal(f"the monitor could not start: {failure}")
+        raise UserError(f"the monitor could not start: {failure}")
     if recipe := wsl.recipe(os.environ):
         print(f"{wsl.CAUSE} {recipe}")
 
@@ -51,7 +51,7 @@ def _running(paths: Paths) -> tuple[bool, Published | None]:
     while instance.seems_running(paths):
         published = snapshot.read(paths.snapshot)
         if published and published.is_suspended:
-            raise Refusal("the monitor is suspended. `fg` in its terminal resumes it.")
+            raise UserError("the monitor is suspended. `fg` in its terminal resumes it.")
         is_ready = published and (published.snapshot or published.release != release.current())
         if is_ready or time.monotonic() > deadline:
             return True, published

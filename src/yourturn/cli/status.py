@@ -8,7 +8,7 @@ import time
 from argparse import Namespace
 
 from yourturn.cli import bars
-from yourturn.cli.sessions import Onlooker
+from yourturn.cli.sessions import SessionReader
 from yourturn.paths import Paths
 from yourturn.state.snapshot import Snapshot
 from yourturn.terms import Limit, Running
@@ -22,13 +22,13 @@ def status(arguments: Namespace) -> None:
         watch(paths)
         return
     # A bar shows no error, and would go blank just when it should say "no monitor".
-    onlooker = Onlooker(paths, lenient=bool(arguments.format))
+    reader = SessionReader(paths, lenient=bool(arguments.format))
     with contextlib.suppress(KeyboardInterrupt):
-        for snapshot in onlooker.changes() if arguments.watch else [onlooker.look()]:
+        for snapshot in reader.changes() if arguments.watch else [reader.read()]:
             if arguments.format:
-                print(bars.render(snapshot, arguments.format, onlooker.running), flush=True)
+                print(bars.render(snapshot, arguments.format, reader.running), flush=True)
             else:
-                (_print_json if arguments.json else _print_table)(snapshot, onlooker)
+                (_print_json if arguments.json else _print_table)(snapshot, reader)
 
 
 def is_interactive() -> bool:
@@ -37,11 +37,11 @@ def is_interactive() -> bool:
     return is_terminal and os.environ.get("TERM") != "dumb"
 
 
-def _print_json(snapshot: Snapshot, onlooker: Onlooker) -> None:
+def _print_json(snapshot: Snapshot, reader: SessionReader) -> None:
     result = {
         "sessions": [row.to_json() for row in snapshot.sessions],
         "limits": list(map(_limit, snapshot.at(time.time()).limits)),
-        "monitor": onlooker.running is not Running.NO,
+        "monitor": reader.running is not Running.NO,
         "muted": snapshot.muted,
         "muted_projects": [
             {"project": name, "until": end} for name, end in snapshot.muted_projects.items()
@@ -49,7 +49,7 @@ def _print_json(snapshot: Snapshot, onlooker: Onlooker) -> None:
         "quiet_hours": bool(snapshot.at(time.time()).quiet_hours),
         "do_not_disturb": snapshot.do_not_disturb,
     }
-    if onlooker.running is Running.SUSPENDED:
+    if reader.running is Running.SUSPENDED:
         result["suspended"] = True
     print(json.dumps(result), flush=True)
 
@@ -62,8 +62,8 @@ def _limit(limit: Limit) -> dict[str, object]:
     return fields | {"as_of": round(limit.as_of, 3)} | named
 
 
-def _print_table(snapshot: Snapshot, onlooker: Onlooker) -> None:
+def _print_table(snapshot: Snapshot, reader: SessionReader) -> None:
     from yourturn import table
 
     console = table.console()
-    console.print(table.draw(snapshot, time.time(), console.width, footer=onlooker.silence))
+    console.print(table.draw(snapshot, time.time(), console.width, footer=reader.no_alerts_reason))

@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import state_folder
 from yourturn.system import files
 
@@ -33,7 +33,7 @@ def statusline(arguments: list[str]) -> None:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             _note(json.loads(given.decode("utf-8-sig", "replace")), time.time())
     if unknown := [word for word in arguments if word != "--quiet"]:
-        raise Refusal(f"unexpected argument {unknown[0]!r}. See `yourturn statusline --help`.")
+        raise UserError(f"unexpected argument {unknown[0]!r}. See `yourturn statusline --help`.")
 
 
 def _note(status: dict[str, Any], now: float) -> None:
@@ -54,7 +54,7 @@ def _note(status: dict[str, Any], now: float) -> None:
     ]
     spent = _number(status, "cost", "total_api_duration_ms")
     if windows and not (_has(old, windows) and spent == old.get("spent")):
-        at = now if "windows" in old else _first_told(folder, windows, spent) or now
+        at = now if "windows" in old else _first_reported_at(folder, windows, spent) or now
         new |= {"windows": windows, "spent": spent, "at": at}
     if new != old:
         os.makedirs(state_folder(), 0o700, exist_ok=True)
@@ -67,7 +67,9 @@ def _has(note: dict[str, Any], windows: list[dict[str, Any]]) -> bool:
     return all(window in (note.get("windows") or ()) for window in windows)
 
 
-def _first_told(folder: str, windows: list[dict[str, Any]], spent: float | None) -> float | None:
+def _first_reported_at(
+    folder: str, windows: list[dict[str, Any]], spent: float | None
+) -> float | None:
     """After a fork or /clear, a session that has made no request shows another's reading."""
     with contextlib.suppress(OSError):
         notes = (_read(os.path.join(folder, name)) for name in os.listdir(folder))

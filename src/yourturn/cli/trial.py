@@ -11,19 +11,19 @@ from typing import NoReturn
 
 from yourturn.doctor import machine
 from yourturn.doctor.trial import run
-from yourturn.doctor.verdicts import Step, Verdict
+from yourturn.doctor.trial_steps import Step, StepStatus
 from yourturn.paths import Paths
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 
 _WIDTH = 80
 _COLUMN = 13
 
 
 def trial(arguments: Namespace) -> NoReturn:
-    result = run(salvage(Paths.of_user().settings).settings)
+    result = run(load_with_fallback(Paths.of_user().settings).settings)
     facts, notices = machine.describe(), list(map(machine.shareable, result.notices))
     steps = [step._replace(message=machine.shareable(step.message)) for step in result.steps]
-    ok = result.is_complete and all(step.verdict is not Verdict.FAILED for step in steps)
+    ok = result.is_complete and all(step.verdict is not StepStatus.FAILED for step in steps)
     if arguments.json:
         listed = [step._asdict() for step in steps]
         print(json.dumps({"ok": ok, "machine": facts, "steps": listed, "notices": notices}))
@@ -41,7 +41,7 @@ def _lines(
     yield from (_row(step.message, step.step, step.verdict) for step in steps)
     yield from (_row(notice, "notice") for notice in notices)
     yield ""
-    count = sum(step.verdict is Verdict.CONFIRMED for step in steps)
+    count = sum(step.verdict is StepStatus.CONFIRMED for step in steps)
     yield f"Confirmed {count} of {len(steps)} steps. You can paste this report into a bug tracker."
 
 

@@ -23,9 +23,9 @@ from yourturn.dashboard.order import GONE
 from yourturn.dashboard.page import Page
 from yourturn.dashboard.session_list import SessionList
 from yourturn.dashboard.strips import Lines
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.state.snapshot import SessionView
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 from yourturn.system.threads import in_thread
 from yourturn.text import plain, visible
 
@@ -36,7 +36,7 @@ _MESSAGE_TIMEOUT = 8.0
 # Columns and lines.
 _BESIDE_WIDTH = 100  # From this width the whole need is beside the list, and not below it.
 _BELOW_SIZE = 60, 20  # In a smaller terminal, the whole need is closed at first.
-_LONGEST_FILTER = 200
+_MAX_FILTER_LENGTH = 200
 
 
 class Choice(NamedTuple):
@@ -88,7 +88,7 @@ class Dashboard(App[Choice]):
         self._message_timer: Timer | None = None
         self._header, self._notes, self._rule = Lines(id="header"), Lines(id="notes"), Lines()
         self._list, self._page, self._keys = SessionList(), Page(backend.whole_need), KeyBar()
-        self._list.typed = plain(pick or "", _LONGEST_FILTER)
+        self._list.typed = plain(pick or "", _MAX_FILTER_LENGTH)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -121,12 +121,12 @@ class Dashboard(App[Choice]):
                 await self._lock.check_if_changed()
 
     def _lock_changed(self) -> None:
-        self._say("")  # A message may quote a title.
+        self._show_message("")  # A message may quote a title.
         self._update()
 
     def _update(self) -> None:
         sessions = self._status.snapshot.sessions
-        self._list.update(list(map(_bare, sessions)) if self._lock.is_locked else sessions)
+        self._list.update(list(map(_redacted, sessions)) if self._lock.is_locked else sessions)
         self._draw()
 
     def _draw(self) -> None:
@@ -171,12 +171,12 @@ class Dashboard(App[Choice]):
         read = Hint("Space", "hide" if self._shows_page else "read", "toggle_page", bool(row))
         return [go, read, Hint("/", "filter", "filter"), Hint("q", "quit", "quit"), *acts]
 
-    def _say(self, message: str, style: str = "") -> None:
+    def _show_message(self, message: str, style: str = "") -> None:
         self._message = plain(message, 400), style
         if self._message_timer:
             self._message_timer.stop()
         if message:
-            self._message_timer = self.set_timer(_MESSAGE_TIMEOUT, lambda: self._say(""))
+            self._message_timer = self.set_timer(_MESSAGE_TIMEOUT, lambda: self._show_message(""))
         self._draw()
 
     # Events.
@@ -208,7 +208,7 @@ class Dashboard(App[Choice]):
             event.prevent_default()
 
     def _filter(self, typed: str) -> None:
-        self._list.filter(typed[:_LONGEST_FILTER])
+        self._list.filter(typed[:_MAX_FILTER_LENGTH])
 
     # Moving about.
 
@@ -252,7 +252,7 @@ class Dashboard(App[Choice]):
     # Acting on the chosen row.
 
     def action_go(self) -> None:
-        if self._is_going or not (row := self._row_on_show()):
+        if self._is_going or not (row := self._visible_chosen_row()):
             return
         if self._list.is_need_new:  # Going there must not dismiss what has not been read.
             row = row._replace(lease=None)
@@ -262,11 +262,11 @@ class Dashboard(App[Choice]):
             return
 
         async def go() -> None:
-            await self._carry_out(lambda: self._backend.go(*choice))
+            await self._run_command(lambda: self._backend.go(*choice))
             self._is_going = False
 
         self._is_going = True  # A second press could resume a session twice.
-        self._say(f"Going to {row.place}…")
+        self._show_message(f"Going to {row.place}…")
         self.run_worker(go())
 
     def action_dismiss_need(self) -> None:
@@ -279,39 +279,41 @@ class Dashboard(App[Choice]):
         self._act_on_need(self._backend.mark_unread, advances=False)
 
     def action_mute(self) -> None:
-        if row := self._row_on_show():
-            self.run_worker(self._carry_out(lambda: self._backend.toggle_mute(row)))
+        if row := self._visible_chosen_row():
+            self.run_worker(self._run_command(lambda: self._backend.toggle_mute(row)))
 
     def _act_on_need(self, act: Callable[[SessionView], str], *, advances: bool) -> None:
-        if not (row := self._row_on_show()):
+        if not (row := self._visible_chosen_row()):
             return
         if self._list.is_need_new:
-            self._say("This need has only just arrived, so nothing was done.", styled.WARNING)
+            self._show_message(
+                "This need has only just arrived, so nothing was done.", styled.WARNING
+            )
             return
-        self.run_worker(self._carry_out(lambda: act(row)))
+        self.run_worker(self._run_command(lambda: act(row)))
         order = self._list.order
         following = order.rows[order.chosen + 1 : order.chosen + 2]
         if advances and row.lease and any(each.unread for each in following):
             self._list.choose(order.chosen + 1)
 
-    def _row_on_show(self) -> SessionView | None:
+    def _visible_chosen_row(self) -> SessionView | None:
         """The chosen row. If it cannot be seen, the key only brings it back into view."""
         row = self._list.order.row
         if row and not (self._shows_page or self._list.is_chosen_in_view):
             self._list.reveal()
         elif row and row.label == GONE:
-            self._say("That session is no longer listed.", styled.WARNING)
+            self._show_message("That session is no longer listed.", styled.WARNING)
         else:
             return row
         return None
 
-    async def _carry_out(self, call: Callable[[], str]) -> None:
+    async def _run_command(self, call: Callable[[], str]) -> None:
         try:
-            self._say(await in_thread(call))
-        except (Refusal, OSError) as error:
-            self._say(f"yourturn: {error}", styled.WARNING)
+            self._show_message(await in_thread(call))
+        except (UserError, OSError) as error:
+            self._show_message(f"yourturn: {error}", styled.WARNING)
 
 
-def _bare(row: SessionView) -> SessionView:
+def _redacted(row: SessionView) -> SessionView:
     """The row with nothing that tells of the work, for a locked screen."""
     return row._replace(title="", branch="", preview="", options="", activity="")

@@ -13,7 +13,7 @@ class Status(NamedTuple):
 
 
 class Backend(Protocol):
-    """A call may block or raise a `Refusal`. One that acts returns a sentence on what it did."""
+    """A call may block or raise a `UserError`. One that acts returns a sentence on what it did."""
 
     def next_status(self) -> Status:
         """Returns the present one at first, and after that waits for a change."""

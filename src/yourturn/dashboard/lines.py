@@ -28,11 +28,11 @@ def row_height(width: int) -> int:
 
 def row(view: SessionView, width: int, now: float, *, is_chosen: bool) -> list[Line]:
     state, colour = styled.state(view)
-    mark, _, standing = state.partition(" ")
+    mark, _, status_label = state.partition(" ")
     is_counted = view.blocked or view.unread
     name_style = "bold" if is_counted else "dim" if view.state is State.IDLE else ""
     left = [(f" {mark} ", colour), (view.place, name_style)]
-    right = [(standing, colour), (f" {wording.age(view.since, now):>4} ", "dim")]
+    right = [(status_label, colour), (f" {wording.age(view.since, now):>4} ", "dim")]
     below = [[(_summary(view, width - len(_INDENT) - 2, now), "" if is_counted else "dim")]]
     if row_height(width) == 2:
         left.append((f"  {_about(view)}", "dim"))
@@ -40,11 +40,11 @@ def row(view: SessionView, width: int, now: float, *, is_chosen: bool) -> list[L
         below.insert(0, [(_about(view), "dim")])
     else:  # The project's name matters most, so the state goes below it.
         below.insert(0, [right.pop(0), (f" · {_about(view)}", "dim")])
-    first = _spread(left, right, width - 1)
+    first = _justify(left, right, width - 1)
     if is_chosen:
         first = (("".join(text for text, _ in first), "bold reverse"),)
     edge = ("▌", ACCENT) if is_chosen else (" ", "")
-    rest = (_spread([(_INDENT, ""), *spans], (), width - 1) for spans in below)
+    rest = (_justify([(_INDENT, ""), *spans], (), width - 1) for spans in below)
     return [(edge, *line) for line in (first, *rest)]
 
 
@@ -58,7 +58,7 @@ def heading(view: SessionView, remark: str, width: int, now: float) -> list[Line
     left = [(view.place, "bold"), ("  ", ""), (state, colour)]
     facts = filter(None, (wording.context(view.context), wording.age(view.since, now)))
     return [
-        _spread(left, [(" · ".join(facts), "dim")], width),
+        _justify(left, [(" · ".join(facts), "dim")], width),
         ((_cut(_about(view), width), "dim"),),
         *styled.wrapped(remark, styled.WARNING, width),
         *styled.wrapped(view.detail, "", width),
@@ -75,20 +75,20 @@ def counts(sessions: Sequence[SessionView], width: int) -> Line:
     blocked = sum(view.blocked for view in waiting)
     working = [view for view in sessions if view.state in (State.WORKING, State.STALLED)]
     kinds = (
-        (blocked, "blocked", styled.LOOKS[NeedKind.APPROVAL]),
-        (len(waiting) - blocked, "unread", styled.LOOKS[NeedKind.FINISHED]),
-        (len(working), "working", styled.LOOKS[State.WORKING]),
+        (blocked, "blocked", styled.STATE_STYLES[NeedKind.APPROVAL]),
+        (len(waiting) - blocked, "unread", styled.STATE_STYLES[NeedKind.FINISHED]),
+        (len(working), "working", styled.STATE_STYLES[State.WORKING]),
     )
     spans = [(f" {mark} {n} {word} ", style) for n, word, (mark, style) in kinds if n]
     spans = [(" ", ""), *(spans if waiting else [(" Nothing is unread. ", "dim"), *spans])]
     name = ("yourturn ", "dim")
-    return _spread(spans, [name] if _length([*spans, name]) < width else [], width)
+    return _justify(spans, [name] if _length([*spans, name]) < width else [], width)
 
 
 def filter_line(typed: str, position: str, width: int, *, is_typing: bool) -> Line:
     cursor = (" ", "reverse" if is_typing else "")
     text = [(typed, "bold"), cursor] if typed else [cursor, ("Type to filter", "dim")]
-    return _spread([("  / ", ACCENT), *text], [(f"{position} ", "dim")], width)
+    return _justify([("  / ", ACCENT), *text], [(f"{position} ", "dim")], width)
 
 
 def notes(status: Status, now: float, width: int, most: int) -> list[Line]:
@@ -113,7 +113,7 @@ def _summary(view: SessionView, width: int, now: float) -> str:
     return plain(view.detail or activity(view, now))
 
 
-def _spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
+def _justify(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
     """Fills the width. The left side is cut if the two would meet."""
     room, spans = width - _length(right) - 1, []
     for text, style in left:

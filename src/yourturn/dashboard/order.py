@@ -33,7 +33,7 @@ def arrange(
     The rows of `before` at the `pinned` indexes stay where they are, and its chosen session stays
     chosen. Ended sessions are folded if there is no `room` for all rows and none of them is in use.
     """
-    fitting = [row for row in sessions if _fits(row, typed)] if typed else sessions
+    fitting = [row for row in sessions if _matches_filter(row, typed)] if typed else sessions
     live = [row for row in fitting if not has_ended(row)]
     rows = live + [row for row in fitting if has_ended(row)]
     kept = {index: before.rows[index] for index in pinned if index < before.shown}
@@ -76,7 +76,7 @@ def _index(rows: Sequence[SessionView], ref: SessionRef) -> int | None:
     return next(found, None)
 
 
-def _fits(row: SessionView, typed: str) -> bool:
+def _matches_filter(row: SessionView, typed: str) -> bool:
     text = _searchable(row)
     return all(
         word in text or (not word.isalpha() and row.session.casefold().startswith(word))

@@ -41,8 +41,8 @@ class Body(ScrollView, can_focus=False):
     def text_width(self) -> int:
         return max(1, self.scrollable_content_region.width - 1)
 
-    def show(self, brief: Text) -> None:
-        self._set(list(_laid_out(brief, self.text_width)))
+    def show(self, placeholder: Text) -> None:
+        self._set(list(_laid_out(placeholder, self.text_width)))
 
     async def load(self, make: Callable[[], RenderableType]) -> None:
         """Goes on until the end of the text has come near, or until it is cancelled."""
@@ -90,7 +90,7 @@ class Page(Widget):
         if not (row and before and row.ref == before.ref):
             self._remark = ""
         elif row.lease != before.lease:
-            self._remark = _what_became_of_it(row) if before.lease else ""
+            self._remark = _why_gone(row) if before.lease else ""
         self._draw()
 
     def on_resize(self) -> None:
@@ -103,8 +103,8 @@ class Page(Widget):
         row = self._row if self.body.size.width else None  # It has none until it is laid out.
         now, width = time.time(), self.body.text_width
         self._heading.show(*(lines.heading(row, self._remark, width, now) if row else ()))
-        brief = self._brief(row, now) if row else ""
-        subject = row and (row.ref, row.lease, row.whole, brief)
+        placeholder = self._placeholder(row, now) if row else ""
+        subject = row and (row.ref, row.lease, row.whole, placeholder)
         if (subject, width) == (self._subject, self._rendered_width):
             return
         if subject != self._subject:
@@ -113,11 +113,11 @@ class Page(Widget):
         self._subject, self._rendered_width = subject, width
         self.workers.cancel_node(self)
         if not self._whole:
-            self.body.show(Text(brief, GREY))
+            self.body.show(Text(placeholder, GREY))
         if row and row.has_whole_need and not self._is_locked:
             self.run_worker(self._load(row))
 
-    def _brief(self, row: SessionView, now: float) -> str:
+    def _placeholder(self, row: SessionView, now: float) -> str:
         """What stands in for the whole need until it has been read, or if there is none."""
         if self._is_locked:
             return _LOCKED
@@ -133,7 +133,7 @@ class Page(Widget):
         await self.body.load(lambda: _render(whole))
 
 
-def _what_became_of_it(row: SessionView) -> str:
+def _why_gone(row: SessionView) -> str:
     """Says why the need that was on show for this row has gone."""
     if row.lease:
         return "That need is over. This one is new."

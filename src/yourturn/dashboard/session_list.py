@@ -108,7 +108,7 @@ class SessionList(ScrollView, can_focus=False):
         self._pointer = event.y
         if self._moving:
             self._moving.stop()
-        self._moving = self.set_timer(_POINTER_MOVING, self._rest)
+        self._moving = self.set_timer(_POINTER_MOVING, self._on_pointer_idle)
 
     def on_leave(self) -> None:
         self.forget_pointer()
@@ -128,7 +128,7 @@ class SessionList(ScrollView, can_focus=False):
         self._arrange(self.order._replace(chosen=index))
         self.post_message(self.Chosen())
 
-    def _rest(self) -> None:
+    def _on_pointer_idle(self) -> None:
         self._moving = None
         self._arrange(self.order)
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from yourturn.doctor import Finding, Level, blind, containers
+from yourturn.doctor import Finding, Level, containers, detection_gaps
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
 from yourturn.scan.events import system_watcher
@@ -19,7 +19,7 @@ from yourturn.sources.registry import SIDE_CHANNELS
 from yourturn.terms import Notice, Topic
 from yourturn.text import plain
 
-_MOST_FAULTS = 5
+_MAX_FAULTS = 5
 
 
 def examine(
@@ -43,10 +43,12 @@ def examine(
             message = f"{provider.label} was not run: its files are known from others' reports."
             yield Finding(name, Level.NOTE, message, "Alerts from it may be missed.")
         sessions = (session for profile in present for session in profile.sessions.values())
-        unseen = Counter(spot for session in sessions for spot in blind.spots(session, reporting))
-        for spot, count in unseen.items():
-            message = f"In {count} session{'s' * (count != 1)}, {spot.effect}."
-            yield Finding(name, Level.NOTE, message, spot.cure)
+        unseen = Counter(
+            gap for session in sessions for gap in detection_gaps.of_session(session, reporting)
+        )
+        for gap, count in unseen.items():
+            message = f"In {count} session{'s' * (count != 1)}, {gap.effect}."
+            yield Finding(name, Level.NOTE, message, gap.cure)
     for notice in unrecognized.values():  # The monitor may watch folders that this shell lacks.
         yield Finding("monitor", Level.PROBLEM, notice.cause, notice.cure)
     yield from containers.examine(scanner)
@@ -67,7 +69,7 @@ def _profile(profile: Profile[Any], unrecognized: Notice | None) -> Iterator[Fin
     count, skipped = len(profile.sessions), dict(profile.skipped.most_common())
     facts = {"path": path, "sessions": count, "versions": versions, "skipped": skipped}
     faults = sorted(profile.faults.items())
-    for what, why in faults[:_MOST_FAULTS]:
+    for what, why in faults[:_MAX_FAULTS]:
         message = f"Cannot read {what}: {why}."
         yield Finding(name, Level.PROBLEM, message, "Check that it is there, and yours.", facts)
     if unrecognized:

@@ -44,7 +44,7 @@ def examine(policy: Policy, claude_folders: Iterable[str]) -> Iterator[Finding]:
 
 
 def _never_previews(policy: Policy) -> bool:
-    return not (policy.rules.preview or any(r.sets.get("preview") for r in policy.exceptions))
+    return not (policy.rules.preview or any(r.sets.get("preview") for r in policy.overrides))
 
 
 def _finding(path: str, settings: Record, pasted: list[Record]) -> Finding:

@@ -19,14 +19,14 @@ def examine(scanner: Scanner) -> Iterator[Finding]:
         program = known_as(provider)
         folders = [p.storage.path for p in scanner.profiles.values() if p.provider is provider]
         found = (processes.details(pid) for pid, names in inside.items() if program.is_among(names))
-        told = set()
+        seen = set()
         for details in filter(None, found):
             pid, argv = details.lineage[0].pid, details.lineage[0].argv
-            if details.container in told or program.role(argv) is not Role.INTERACTIVE:
+            if details.container in seen or program.role(argv) is not Role.INTERACTIVE:
                 continue
             if any(containers.shares(pid, folder) for folder in folders):
                 continue
-            told.add(details.container)
+            seen.add(details.container)
             where = f"{provider.label} runs in a container (pid {pid})"
             if details.is_own and details.cwd:
                 message = f"{where} that does not share its folder, so it cannot alert from there."

@@ -12,7 +12,7 @@ from importlib import metadata
 from itertools import groupby
 
 from yourturn.jump.route import route
-from yourturn.jump.system import ObstacleError, System
+from yourturn.jump.system import LookupFailedError, System
 from yourturn.system.bus import Method
 from yourturn.text import plain
 
@@ -20,15 +20,17 @@ _PACKAGES = ("yourturn", "PySide6-Essentials", "pyobjc-core", "windows-toasts")
 # Only these are read, as any other may hold a secret.
 _DESKTOP = ("XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE")
 _TERMINAL = ("TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM")
-_MOST_ANCESTORS = 6
+_MAX_ANCESTORS = 6
 
 
 def describe() -> dict[str, str]:
     system = System()
-    seat = system.seat(os.getpid())
-    way, parents = route(seat, "", system), seat.ancestors[:_MOST_ANCESTORS] if seat else ()
+    proc = system.process_info(os.getpid())
+    found_route, parents = route(proc, "", system), proc.ancestors[:_MAX_ANCESTORS] if proc else ()
     displays = [name for name in ("WAYLAND_DISPLAY", "DISPLAY", "SSH_TTY") if os.environ.get(name)]
-    layers = (next(same).name for _, same in groupby(way.places, lambda p: p.name.casefold()))
+    layers = (
+        next(same).name for _, same in groupby(found_route.places, lambda p: p.name.casefold())
+    )
     facts = {
         "versions": [
             *filter(None, map(_version, _PACKAGES)),
@@ -46,7 +48,7 @@ def describe() -> dict[str, str]:
 def notifier() -> str:
     """What the notification server on the session bus calls itself."""
     question = Method.of("org.freedesktop.Notifications", "GetServerInformation")
-    with contextlib.suppress(ObstacleError):
+    with contextlib.suppress(LookupFailedError):
         return str(System().call("It", question) or "")
     return ""
 

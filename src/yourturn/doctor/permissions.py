@@ -10,7 +10,7 @@ import psutil
 
 from yourturn.autostart import bundle
 from yourturn.doctor import Finding, Level
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.monitor.permissions import Permissions
 from yourturn.paths import Paths
 from yourturn.state import inbox, snapshot
@@ -25,7 +25,7 @@ _TIMEOUT = 10.0  # Seconds.
 
 def ask(paths: Paths, terminal: Bundle | None) -> Permissions | None:
     """None if no monitor answers."""
-    with contextlib.suppress(Refusal, OSError, ValueError):
+    with contextlib.suppress(UserError, OSError, ValueError):
         if snapshot.read(paths.snapshot):
             paths.permissions.unlink(missing_ok=True)
             inbox.send(paths, inbox.ReportPermissions(terminal.id if terminal else ""))

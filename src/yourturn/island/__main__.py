@@ -71,7 +71,7 @@ def main() -> int:
 
     pipes.received.connect(receive, Qt.ConnectionType.QueuedConnection)
     pipes.closed.connect(application.quit, Qt.ConnectionType.QueuedConnection)
-    drawing.rehearse(presenter.window.devicePixelRatioF())
+    drawing.warm_up(presenter.window.devicePixelRatioF())
     pipes.send(Ready())
     pipes.listen()
     return application.exec()

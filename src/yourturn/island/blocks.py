@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from yourturn.text import visible_lines
 
-LONGEST_BLOCK = 2000  # Characters. Qt lays a block out in one go, while nothing else can happen.
+MAX_BLOCK_LENGTH = 2000  # Characters. Qt lays a block out in one go, while nothing else can happen.
 # Qt's documents take these for the ends of frames, and for an embedded object.
 _RESERVED = re.compile("[\ufdd0\ufdd1\ufffc]")
 
 
 class Style(Enum):
     PROSE = auto()
-    ASIDE = auto()  # An option's description, or the person's own prompt.
+    SECONDARY = auto()  # An option's description, or the person's own prompt.
     QUOTE = auto()
     TITLE = auto()
     HEADING = auto()
@@ -71,8 +71,8 @@ def verbatim(text: str, style: Style, gap: int = 0, depth: int = 0) -> Iterator[
 def _pieces(line: str) -> Iterator[str]:
     """A very long line is divided after a space, if it has one near the limit."""
     start = 0
-    while (limit := start + LONGEST_BLOCK) < len(line):
-        end = line.rfind(" ", limit - LONGEST_BLOCK // 10, limit) + 1 or limit
+    while (limit := start + MAX_BLOCK_LENGTH) < len(line):
+        end = line.rfind(" ", limit - MAX_BLOCK_LENGTH // 10, limit) + 1 or limit
         yield line[start:end]
         start = end
     yield line[start:]

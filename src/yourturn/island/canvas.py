@@ -13,10 +13,10 @@ from yourturn.island.shadow import Shadow
 from yourturn.island.theme import THEMES, Theme
 
 TITLE = "yourturn island"
-_MOTION_MS = 240
+_ANIMATION_MS = 240
 _FADED = 0.5  # The share of a motion by which the panel before has faded out.
 _SPIN_MS = 160  # Each step is a wake-up, and these are all that working agents cost.
-_SEED = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
+_COLLAPSED_SIZE = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
 
 
 class _Layer(Struct):
@@ -40,21 +40,21 @@ class Canvas(QWidget):
         self._blends = True
         self._layer: _Layer | None = None
         self._leaving: _Layer | None = None
-        self._start = self._end = self._body = self._bounds = Rect(0, 0, *_SEED)
+        self._start = self._end = self._body = self._bounds = Rect(0, 0, *_COLLAPSED_SIZE)
         self._progress = 1.0
         self._unpainted = False
-        self._lit: tuple[Button | None, bool] = (None, False)
+        self._highlighted: tuple[Button | None, bool] = (None, False)
         self._step = 0
         self._spinning = QRegion()
         self._spin = QTimer(self, interval=_SPIN_MS)
-        self._spin.timeout.connect(self._turn)
-        self._motion = QVariantAnimation(self)
-        self._motion.setStartValue(0.0)
-        self._motion.setEndValue(1.0)
-        self._motion.setDuration(_MOTION_MS)
-        self._motion.setEasingCurve(QEasingCurve.Type.OutQuart)
-        self._motion.valueChanged.connect(self._advance)
-        self._motion.finished.connect(self._settle)
+        self._spin.timeout.connect(self._advance_spinner)
+        self._animation = QVariantAnimation(self)
+        self._animation.setStartValue(0.0)
+        self._animation.setEndValue(1.0)
+        self._animation.setDuration(_ANIMATION_MS)
+        self._animation.setEasingCurve(QEasingCurve.Type.OutQuart)
+        self._animation.valueChanged.connect(self._advance)
+        self._animation.finished.connect(self._finish_animation)
 
     @property
     def panel(self) -> Panel | None:
@@ -74,33 +74,37 @@ class Canvas(QWidget):
         if before and (before.panel, before.frame, self._theme) == (panel, frame, theme):
             return
         setting = frame, theme, self._system.blends()
-        if before and (before.frame, self._theme, self._blends) == setting and self._reword(panel):
+        if (
+            before
+            and (before.frame, self._theme, self._blends) == setting
+            and self._update_text(panel)
+        ):
             return
         self._layer = _Layer(panel, frame, drawing.spinners(panel))
         _, self._theme, self._blends = setting
         self._unpainted = True
         if not self.isVisible():
-            self._body = _seed(frame)
+            self._body = _collapsed_rect(frame)
         if not before or frame != before.frame:
-            self._flow(before, frame, flow)
+            self._animate(before, frame, flow)
         elif not self.moving:
-            self._settle()
+            self._finish_animation()
         if not self.isVisible():
             self.show()
-            self.come_forward()
+            self.raise_to_front()
 
     def leave(self, *, flow: bool = True) -> None:
         before, self._layer = self._layer, None
         if before or not flow:
-            self._flow(before, _seed(self._end), flow)
+            self._animate(before, _collapsed_rect(self._end), flow)
 
-    def come_forward(self) -> None:
+    def raise_to_front(self) -> None:
         for window in (self.shadow, self) if self.shadow.isVisible() else (self,):
             if self._system.bypasses:
                 window.raise_()
             self._system.keep_on_top(int(window.winId()))
 
-    def repaint_anew(self) -> None:
+    def force_repaint(self) -> None:
         """Makes `painted` come again, though the panel is the same."""
         self._unpainted = True
         self.update()
@@ -115,34 +119,34 @@ class Canvas(QWidget):
         else:
             widget.hide()
 
-    def light(self, button: Button | None, *, down: bool) -> None:
-        if self._layer and self._lit != (button, down):
+    def highlight(self, button: Button | None, *, down: bool) -> None:
+        if self._layer and self._highlighted != (button, down):
             self._layer.content = None
             self.update()
-        self._lit = (button, down)
+        self._highlighted = (button, down)
 
-    def _reword(self, panel: Panel) -> bool:
+    def _update_text(self, panel: Panel) -> bool:
         """An open list changes a few words each second, and only those are drawn again."""
         if not (layer := self._layer) or layer.content is None or self.moving:
             return False
-        if (places := panel.reworded(layer.panel)) is None:
+        if (places := panel.changed_text_areas(layer.panel)) is None:
             return False
         layer.panel, region = panel, drawing.region_of(places)
-        drawing.redraw(layer.content, region, panel, self._theme, *self._lit)
+        drawing.redraw(layer.content, region, panel, self._theme, *self._highlighted)
         self.update(region)
         return True
 
-    def _flow(self, before: _Layer | None, frame: Rect, animated: bool) -> None:
-        self._motion.stop()
+    def _animate(self, before: _Layer | None, frame: Rect, animated: bool) -> None:
+        self._animation.stop()
         self._start, self._end, self._leaving = self._body, frame, before
         if animated and self._system.animates():
             # The body moves inside a still window: resizing a window each frame would flicker.
             self._spin.stop()
             self._bound(self._start.around(frame))
             self._advance(0.0)
-            self._motion.start()
+            self._animation.start()
         else:
-            self._settle()
+            self._finish_animation()
 
     def _advance(self, progress: float) -> None:
         self._progress = progress
@@ -153,7 +157,7 @@ class Canvas(QWidget):
         self.advanced.emit()
         self.update()
 
-    def _settle(self) -> None:
+    def _finish_animation(self) -> None:
         self._leaving = None
         if not self._layer:
             self._progress = 1.0
@@ -177,7 +181,7 @@ class Canvas(QWidget):
     def _local(self, rect: Rect) -> Rect:
         return rect.moved(-self._bounds.x, -self._bounds.y)
 
-    def _turn(self) -> None:
+    def _advance_spinner(self) -> None:
         self._step = (self._step + 1) % marks.SPOKES
         self.repaint(self._spinning)
 
@@ -198,14 +202,16 @@ class Canvas(QWidget):
     def _paint(self, painter: QPainter, layer: _Layer, opacity: float) -> None:
         density = self.devicePixelRatioF()
         if layer.content is None or layer.content.devicePixelRatio() != density:
-            layer.content = drawing.content(layer.panel, self._theme, density, *self._lit)
+            layer.content = drawing.content(layer.panel, self._theme, density, *self._highlighted)
         x, y, _, _ = self._local(layer.frame)
         painter.setOpacity(max(opacity, 0))
         painter.drawPixmap(QPointF(x, y), layer.content)
         for icon in layer.spinners:
-            picture = drawing.spinner(icon.rect.width, self._theme[icon.ink], density, self._step)
+            picture = drawing.spinner(
+                icon.rect.width, self._theme[icon.color_role], density, self._step
+            )
             painter.drawPixmap(QPointF(x + icon.rect.x, y + icon.rect.y), picture)
 
 
-def _seed(frame: Rect) -> Rect:
-    return Rect(round(frame.centre[0] - _SEED[0] / 2), frame.y, *_SEED)
+def _collapsed_rect(frame: Rect) -> Rect:
+    return Rect(round(frame.centre[0] - _COLLAPSED_SIZE[0] / 2), frame.y, *_COLLAPSED_SIZE)

@@ -11,7 +11,7 @@ from yourturn.island.panel import (
     Button,
     Command,
     Label,
-    Sheet,
+    PanelBuilder,
     ShowMenu,
 )
 from yourturn.island.protocol import (
@@ -31,11 +31,11 @@ from yourturn.island.theme import (
     SMALL,
     SMALL_MEDIUM,
     STRONG,
-    Ink,
-    ink_of,
-    text_ink_of,
+    ColorRole,
+    color_role_of,
+    text_color_role_of,
 )
-from yourturn.island.view import Fold, Front, IslandView, OpenPage
+from yourturn.island.view import BringToFront, IslandView, OpenPage, ToggleList
 from yourturn.text import plain
 
 WIDTH = 400
@@ -47,39 +47,45 @@ _BADGE = 38
 INDENT = MARGIN + _BADGE + 11
 _PADDING = 11  # Of the well.
 _ROOM = WIDTH - 2 * (MARGIN + _PADDING)
-_LEAST_TITLE = 60
-_MOST_PREVIEW_LINES = 3
-_MOST_OTHERS = 3  # Lines. Nobody asked for a card to cover their work.
+_MIN_TITLE = 60
+_MAX_PREVIEW_LINES = 3
+_MAX_OTHERS = 3  # Lines. Nobody asked for a card to cover their work.
 
 
-def lay_out(sheet: Sheet, view: IslandView, now: float, top: float) -> float:
+def lay_out(builder: PanelBuilder, view: IslandView, now: float, top: float) -> float:
     """Returns where it ends."""
     members, leases = view.cards[0], view.leases
-    leader, at = members[0], len(sheet.items)
+    leader, at = members[0], len(builder.items)
     is_over = leader.lease not in leases
-    y = _leader(sheet, leader, view.scene, top, is_over) + 10
+    y = _leader(builder, leader, view.scene, top, is_over) + 10
     offer = None if leader.is_withheld else leader.offer
-    request = offer and answering.short_form(offer.request, sheet.ruler, _ROOM)
+    request = offer and answering.short_form(offer.request, builder.measurer, _ROOM)
     if request:
-        y = _request(sheet, leader, view.scene, request, y, is_over)
+        y = _request(builder, leader, view.scene, request, y, is_over)
     else:
-        y = _quote(sheet, leader, view.scene, y, is_over)
+        y = _quote(builder, leader, view.scene, y, is_over)
     if not is_over:
-        click = OpenClicked(leader.key) if leader.action else Fold()
+        click = OpenClicked(leader.key) if leader.action else ToggleList()
         name = plain(leader.action) or "Show sessions"
-        sheet.items.insert(at, Button(Rect(0, top, WIDTH, y - top), name, click, lights=False))
+        builder.items.insert(
+            at, Button(Rect(0, top, WIDTH, y - top), name, click, highlights=False)
+        )
     if offer and request:
         area = Rect(MARGIN, y, WIDTH - 2 * MARGIN, 0)
-        shown_on = Sheet(sheet.ruler) if is_over else sheet
+        shown_on = PanelBuilder(builder.measurer) if is_over else builder
         y = answering.on_card(shown_on, offer, view.scene, leader.lease, area) + GAP
     live = tuple(member.lease for member in members if member.lease in leases)
-    y = _buttons(sheet, leader, live, y, is_over)
+    y = _buttons(builder, leader, live, y, is_over)
     # Below the buttons, which stay put when it becomes known.
-    lines = sheet.ruler.wrap(plain(leader.no_way, 400), SMALL, WIDTH - 2 * MARGIN - 4, 3)
+    lines = builder.measurer.wrap(
+        plain(leader.no_return_reason, 400), SMALL, WIDTH - 2 * MARGIN - 4, 3
+    )
     for number, line in enumerate(lines, 1):
-        sheet.text(MARGIN + 2, y + number * LINE, line, SMALL, Ink.SOFT, right_to_left=False)
+        builder.text(
+            MARGIN + 2, y + number * LINE, line, SMALL, ColorRole.SOFT, right_to_left=False
+        )
     y += len(lines) * LINE + (6 if lines else 0) + MARGIN
-    return _others(sheet, view, now, y)
+    return _others(builder, view, now, y)
 
 
 def describe(view: IslandView) -> str:
@@ -90,29 +96,33 @@ def describe(view: IslandView) -> str:
         labels.byline(leader),
         labels.title(leader, view.scene),
         *_words(leader, view.scene),
-        leader.no_way,
+        leader.no_return_reason,
         f"and {others} more" if others else "",
     )
 
 
-def heading(sheet: Sheet, subject: Subject, mark: Mark, y: float, end: float) -> float:
+def heading(builder: PanelBuilder, subject: Subject, mark: Mark, y: float, end: float) -> float:
     """The badge, and the name up to `end`. Returns where the line below the name begins."""
-    sheet.add(Box(Rect(MARGIN, y, _BADGE, _BADGE), ink_of(mark), 12, opacity=0.15))
-    sheet.icon(MARGIN + 8, y + _BADGE / 2, mark, _BADGE - 16)
-    sheet.name(INDENT, y + 10, subject, HEADLINE, end)
+    builder.add(Box(Rect(MARGIN, y, _BADGE, _BADGE), color_role_of(mark), 12, opacity=0.15))
+    builder.icon(MARGIN + 8, y + _BADGE / 2, mark, _BADGE - 16)
+    builder.name(INDENT, y + 10, subject, HEADLINE, end)
     return y + _BADGE - LINE
 
 
-def _leader(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
+def _leader(
+    builder: PanelBuilder, leader: SceneMember, scene: Scene, y: float, is_over: bool
+) -> float:
     mute = Rect(WIDTH - MARGIN - 26, y - 3, 26, 26)
     if leader.folder and not is_over:
         what = plain(leader.mutes)
-        sheet.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 13))
-        sheet.icon(mute.x + 6, mute.centre[1], Mark.MUTED, 14)
-    y = heading(sheet, leader, Mark.IDLE if is_over else Mark(leader.need), y, mute.x - 8)
-    lines = sheet.ruler.wrap(labels.byline(leader), BODY, WIDTH - MARGIN - INDENT, 2)
+        builder.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 13))
+        builder.icon(mute.x + 6, mute.centre[1], Mark.MUTED, 14)
+    y = heading(builder, leader, Mark.IDLE if is_over else Mark(leader.need), y, mute.x - 8)
+    lines = builder.measurer.wrap(labels.byline(leader), BODY, WIDTH - MARGIN - INDENT, 2)
     for number, line in enumerate([labels.over(leader, scene)] if is_over else lines):
-        sheet.text(INDENT, y + (number + 0.5) * LINE, line, BODY, Ink.SOFT, right_to_left=False)
+        builder.text(
+            INDENT, y + (number + 0.5) * LINE, line, BODY, ColorRole.SOFT, right_to_left=False
+        )
     return y + len(lines) * LINE
 
 
@@ -123,23 +133,25 @@ def _words(member: SceneMember, scene: Scene) -> tuple[str, str]:
     return labels.preview(member, scene), labels.options(member, scene)
 
 
-def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: bool) -> float:
+def _quote(
+    builder: PanelBuilder, leader: SceneMember, scene: Scene, y: float, is_over: bool
+) -> float:
     """The conversation's own words go in a well, apart from ours."""
     title, (preview, options) = labels.title(leader, scene), _words(leader, scene)
     if not (labels.preview(leader, scene) or leader.offer):
         if not title:  # A well with one line in it would look like a field to type in.
             return y + 2
-        sheet.text(INDENT, y, title, BODY, Ink.FAINT, room=WIDTH - MARGIN - INDENT)
+        builder.text(INDENT, y, title, BODY, ColorRole.FAINT, room=WIDTH - MARGIN - INDENT)
         return y + LINE + 2
     is_command = leader.is_command
-    wrap = sheet.ruler.wrap
+    wrap = builder.measurer.wrap
     parts = [
-        (whole, cut(whole, font, _ROOM, most), font, ink)
-        for whole, cut, font, most, ink in (
-            (title, wrap, MEDIUM, 1, Ink.TEXT),
-            (preview * is_command, sheet.command, CODE, _MOST_PREVIEW_LINES, Ink.SOFT),
-            (preview * (not is_command), sheet.prose, BODY, _MOST_PREVIEW_LINES, Ink.SOFT),
-            (options, wrap, SMALL_MEDIUM, 2, Ink.TEXT),
+        (whole, cut(whole, font, _ROOM, most), font, color_role)
+        for whole, cut, font, most, color_role in (
+            (title, wrap, MEDIUM, 1, ColorRole.TEXT),
+            (preview * is_command, builder.command, CODE, _MAX_PREVIEW_LINES, ColorRole.SOFT),
+            (preview * (not is_command), builder.prose, BODY, _MAX_PREVIEW_LINES, ColorRole.SOFT),
+            (options, wrap, SMALL_MEDIUM, 2, ColorRole.TEXT),
         )
         if whole
     ]
@@ -147,20 +159,22 @@ def _quote(sheet: Sheet, leader: SceneMember, scene: Scene, y: float, is_over: b
     height = sum(len(lines) * LINE + gap for _, lines, _, _ in parts) + 10 * bool(parts)
     is_cut = not preview or any("…" in line for _, lines, _, _ in parts for line in lines)
     label = labels.SHOW_ALL + " to answer" * bool(leader.offer)
-    well = _well(sheet, leader, y, height, "" if is_over else label, is_cut or bool(leader.offer))
+    inset_box = _inset_box(
+        builder, leader, y, height, "" if is_over else label, is_cut or bool(leader.offer)
+    )
     y += 8 + LINE / 2
-    for whole, lines, font, ink in parts:
+    for whole, lines, font, color_role in parts:
         flipped = labels.right_to_left(whole)
-        x = well.right - _PADDING if flipped else well.x + _PADDING
+        x = inset_box.right - _PADDING if flipped else inset_box.x + _PADDING
         for line in lines:
-            sheet.text(x, y, line, font, ink, align=flipped, right_to_left=flipped)
+            builder.text(x, y, line, font, color_role, align=flipped, right_to_left=flipped)
             y += LINE
         y += gap
-    return well.bottom + 10
+    return inset_box.bottom + 10
 
 
 def _request(
-    sheet: Sheet,
+    builder: PanelBuilder,
     leader: SceneMember,
     scene: Scene,
     request: list[answering.Line],
@@ -171,39 +185,47 @@ def _request(
     title = labels.title(leader, scene)
     top = y + 8 + (LINE + 2) * bool(title)
     height = top - y + len(request) * LINE + 4
-    well = _well(sheet, leader, y, height, "" if is_over else labels.SHOW_ALL, False)
-    sheet.add(Label(well._replace(height=height), answering.spoken(request)))
-    sheet.text(well.x + _PADDING, y + 8 + LINE / 2, title, MEDIUM, Ink.TEXT, room=_ROOM)
-    answering.write(sheet, request, well.x + _PADDING, top)
-    return well.bottom + 10
+    inset_box = _inset_box(builder, leader, y, height, "" if is_over else labels.SHOW_ALL, False)
+    builder.add(Label(inset_box._replace(height=height), answering.accessible_text(request)))
+    builder.text(
+        inset_box.x + _PADDING, y + 8 + LINE / 2, title, MEDIUM, ColorRole.TEXT, room=_ROOM
+    )
+    answering.write(builder, request, inset_box.x + _PADDING, top)
+    return inset_box.bottom + 10
 
 
-def _well(
-    sheet: Sheet, leader: SceneMember, y: float, height: float, label: str, has_more: bool
+def _inset_box(
+    builder: PanelBuilder, leader: SceneMember, y: float, height: float, label: str, has_more: bool
 ) -> Rect:
     """Below text of that height, it has a strip with that label, which opens the page."""
-    well = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
-    sheet.add(Box(well, Ink.WELL, 12))
+    inset_box = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
+    builder.add(Box(inset_box, ColorRole.INSET, 12))
     if label:
-        strip = Rect(well.x, well.y + height, well.width, SHOW_ALL_HEIGHT)
-        sheet.add(Button(strip, label, OpenPage(leader.lease), 12))
-        sheet.more(strip, label, Mark.EXPAND, text_ink_of(Mark(leader.need)) if has_more else None)
-    return well
+        strip = Rect(inset_box.x, inset_box.y + height, inset_box.width, SHOW_ALL_HEIGHT)
+        builder.add(Button(strip, label, OpenPage(leader.lease), 12))
+        builder.more(
+            strip, label, Mark.EXPAND, text_color_role_of(Mark(leader.need)) if has_more else None
+        )
+    return inset_box
 
 
 def _buttons(
-    sheet: Sheet, leader: SceneMember, leases: tuple[str, ...], y: float, is_over: bool
+    builder: PanelBuilder, leader: SceneMember, leases: tuple[str, ...], y: float, is_over: bool
 ) -> float:
     """Snooze and Dismiss stay put whether or not the return action is known yet."""
     radius, step = BUTTON_HEIGHT / 2, SIDE_BUTTON_WIDTH + GAP
     if action := plain(leader.action):
         rect = Rect(MARGIN, y, WIDTH - 2 * MARGIN - 2 * step, BUTTON_HEIGHT)
-        if sheet.width(action, STRONG) > rect.width - 20:  # Cut short, it might not be honest.
+        if builder.width(action, STRONG) > rect.width - 20:  # Cut short, it might not be honest.
             rect = rect._replace(width=WIDTH - 2 * MARGIN)
             y += BUTTON_HEIGHT + GAP
         if not is_over:
-            sheet.add(Button(rect, action, OpenClicked(leader.key), radius, Ink.MAIN_BUTTON))
-            sheet.text(*rect.centre, action, STRONG, Ink.SURFACE, room=rect.width - 20, align=0.5)
+            builder.add(
+                Button(rect, action, OpenClicked(leader.key), radius, ColorRole.MAIN_BUTTON)
+            )
+            builder.text(
+                *rect.centre, action, STRONG, ColorRole.SURFACE, room=rect.width - 20, align=0.5
+            )
     which = " all" if len(leases) > 1 else ""
     rect = Rect(WIDTH - MARGIN - 2 * step + GAP, y, SIDE_BUTTON_WIDTH, BUTTON_HEIGHT)
     for label, detail, request in (
@@ -211,37 +233,37 @@ def _buttons(
         (f"Dismiss{which}", "", DismissClicked(leases)),
     ):
         if not is_over:
-            sheet.add(Button(rect, label + detail, request, radius, Ink.BUTTON))
-            sheet.text(*rect.centre, label, MEDIUM, Ink.TEXT, align=0.5)
+            builder.add(Button(rect, label + detail, request, radius, ColorRole.BUTTON))
+            builder.text(*rect.centre, label, MEDIUM, ColorRole.TEXT, align=0.5)
         rect = rect.moved(step, 0)
     return y + BUTTON_HEIGHT
 
 
-def _others(sheet: Sheet, view: IslandView, now: float, y: float) -> float:
+def _others(builder: PanelBuilder, view: IslandView, now: float, y: float) -> float:
     """The card's other members, and then the leaders of the cards behind."""
     (_, *members), *behind = view.cards
     others: list[tuple[SceneMember, str, Command]] = [
         *((member, plain(member.action), OpenClicked(member.key)) for member in members),
-        *((c[0], f"Show {len(c)}" if c[1:] else "Show", Front(c[0].lease)) for c in behind),
+        *((c[0], f"Show {len(c)}" if c[1:] else "Show", BringToFront(c[0].lease)) for c in behind),
     ]
     if not others:
         return y
-    sheet.rule(y - 2, WIDTH)
+    builder.rule(y - 2, WIDTH)
     line, leases = Rect(8, y + 3, WIDTH - 16, OTHER_HEIGHT), view.leases
-    shown = others if len(others) <= _MOST_OTHERS else others[: _MOST_OTHERS - 1]
+    shown = others if len(others) <= _MAX_OTHERS else others[: _MAX_OTHERS - 1]
     for member, action, command in shown:
         if member.lease in leases:
-            other(sheet, view.scene, member, action, command, line, now)
+            other(builder, view.scene, member, action, command, line, now)
         line = line.moved(0, OTHER_HEIGHT)
     if rest := len(others) - len(shown):
-        sheet.add(Button(line, f"Show {rest} more", Fold(), OTHER_HEIGHT / 2))
-        sheet.more(line, f"{rest} more", Mark.DOWN)
+        builder.add(Button(line, f"Show {rest} more", ToggleList(), OTHER_HEIGHT / 2))
+        builder.more(line, f"{rest} more", Mark.DOWN)
         line = line.moved(0, OTHER_HEIGHT)
     return line.y + 7
 
 
 def other(
-    sheet: Sheet,
+    builder: PanelBuilder,
     scene: Scene,
     member: SceneMember,
     action: str,
@@ -256,11 +278,11 @@ def other(
     said = labels.sentence(
         member.project, labels.who(member), state, title, labels.times(member, now)
     )
-    sheet.add(Button(rect, f"{action}: {said}", command, 13) if action else Label(rect, said))
-    left = sheet.icon(rect.x + 11, y, mark, 14).right + 8
-    end = sheet.onward(rect.right - 11, y, action, room=rect.width * 0.4)
-    spare = sheet.width(state, SMALL) + 8
-    x = sheet.name(left, y, member, STRONG, end - spare) + 8
-    x = sheet.text(x, y, state, SMALL, text_ink_of(mark)).right + 8
-    if end - x >= _LEAST_TITLE:  # It tells two sessions of one project apart.
-        sheet.text(x, y, title or labels.who(member), SMALL, Ink.FAINT, room=end - x)
+    builder.add(Button(rect, f"{action}: {said}", command, 13) if action else Label(rect, said))
+    left = builder.icon(rect.x + 11, y, mark, 14).right + 8
+    end = builder.row_action(rect.right - 11, y, action, room=rect.width * 0.4)
+    spare = builder.width(state, SMALL) + 8
+    x = builder.name(left, y, member, STRONG, end - spare) + 8
+    x = builder.text(x, y, state, SMALL, text_color_role_of(mark)).right + 8
+    if end - x >= _MIN_TITLE:  # It tells two sessions of one project apart.
+        builder.text(x, y, title or labels.who(member), SMALL, ColorRole.FAINT, room=end - x)

@@ -12,7 +12,7 @@ from yourturn.offers import AgentRequest, Form, Offer, Question
 from yourturn.terms import NeedKind
 from yourturn.wording.whole import FILES, PROMPT, notes
 
-MOST_LINES = 20_000  # Of one part. Each costs Qt a block, and a megabyte can hold a million.
+MAX_LINES = 20_000  # Of one part. Each costs Qt a block, and a megabyte can hold a million.
 _LAST_LINES = 1000  # Those of them that are taken from its end.
 _GAP, _PART_GAP = 8, 16
 _OPTION = re.compile(r" *(\d+\.) (.*)")
@@ -76,7 +76,7 @@ def _question(question: Question) -> Iterator[Block]:
         first, *rest = verbatim(option.label, Style.HEADING, 6, 1)
         yield from (first._replace(marker=f"{number}."), *rest)
         if option.description:
-            yield from verbatim(option.description, Style.ASIDE, depth=1)
+            yield from verbatim(option.description, Style.SECONDARY, depth=1)
 
 
 def _whole(whole: WholeNeed) -> Iterator[Block | Table]:
@@ -86,7 +86,7 @@ def _whole(whole: WholeNeed) -> Iterator[Block | Table]:
     ]
     for note in notes(whole):
         yield from verbatim(note, Style.NOTE, _GAP)
-    if any(part.count("\n") >= MOST_LINES for part in parts):
+    if any(part.count("\n") >= MAX_LINES for part in parts):
         note = "Some lines are left out here, and `yourturn show` prints them."
         yield from verbatim(note, Style.NOTE, _GAP)
     if text:
@@ -95,7 +95,7 @@ def _whole(whole: WholeNeed) -> Iterator[Block | Table]:
         yield from _diff(_shortened(diff))
     for label, part, style in (
         (FILES, files, Style.CONTEXT),
-        (PROMPT, prompt, Style.ASIDE),
+        (PROMPT, prompt, Style.SECONDARY),
     ):
         if part:
             yield from verbatim(label, Style.LABEL, _PART_GAP)
@@ -104,7 +104,7 @@ def _whole(whole: WholeNeed) -> Iterator[Block | Table]:
 
 def _shortened(text: str) -> str:
     lines = text.split("\n")
-    if (extra := len(lines) - MOST_LINES) > 0:
+    if (extra := len(lines) - MAX_LINES) > 0:
         lines[-_LAST_LINES - extra : -_LAST_LINES] = ["", f"… {extra:,} lines left out …", ""]
     return "\n".join(lines)
 
@@ -124,7 +124,9 @@ def _questions(text: str) -> Iterator[Block]:
         if option := _OPTION.fullmatch(line):
             yield Block((Run(option[2], Span.BOLD),), Style.PROSE, 6, 1, option[1])
         elif line.startswith(" "):
-            yield block._replace(runs=(Run(line.removeprefix("   ")),), style=Style.ASIDE, depth=1)
+            yield block._replace(
+                runs=(Run(line.removeprefix("   ")),), style=Style.SECONDARY, depth=1
+            )
         else:
             yield block
 

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from yourturn.island import fonts, marks
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import SHOW_ALL, Mark
-from yourturn.island.panel import Box, Button, Icon, Panel, Sheet, Text
-from yourturn.island.theme import FONTS, THEMES, Ink, Theme
+from yourturn.island.panel import Box, Button, Icon, Panel, PanelBuilder, Text
+from yourturn.island.theme import FONTS, THEMES, ColorRole, Theme
 
 _RADIUS = 22
 
@@ -51,16 +51,18 @@ def redraw(
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if panel.glow:
-            strength = QColor(theme[Ink.GLOW]).alphaF()
+            strength = QColor(theme[ColorRole.GLOW]).alphaF()
             _glow(painter, panel, faded(QColor(theme[panel.glow]), strength))
         for item in (item for item in panel.items if region.intersects(_reach(item.rect))):
             match item:
                 case Text():
-                    _text(painter, item, QColor(theme[item.ink]), pixmap.devicePixelRatio())
-                case Icon(rect, mark, ink) if mark is not Mark.WORKING:
-                    marks.draw(painter, mark, rect, QColor(theme[ink]))
-                case Box(rect, ink, radius, opacity):
-                    painter.fillPath(_rounded(rect, radius), faded(QColor(theme[ink]), opacity))
+                    _text(painter, item, QColor(theme[item.color_role]), pixmap.devicePixelRatio())
+                case Icon(rect, mark, color_role) if mark is not Mark.WORKING:
+                    marks.draw(painter, mark, rect, QColor(theme[color_role]))
+                case Box(rect, color_role, radius, opacity):
+                    painter.fillPath(
+                        _rounded(rect, radius), faded(QColor(theme[color_role]), opacity)
+                    )
                 case Button():
                     _button(painter, item, theme, (2 if down else 1) * (item == lit))
 
@@ -74,14 +76,20 @@ def _reach(rect: Rect) -> QRect:
     return QRect(*map(round, rect.inset(-2)))
 
 
-def rehearse(density: float) -> None:
+def warm_up(density: float) -> None:
     """Loads the fonts and the parts of Qt that a card needs, so that the first is not late."""
-    sheet = Sheet(fonts.FontRuler())
+    builder = PanelBuilder(fonts.FontMeasurer())
     for font in FONTS:
-        sheet.text(0, 0, sheet.ruler.wrap(SHOW_ALL, font, 200, 2)[0], font, Ink.TEXT)
+        builder.text(0, 0, builder.measurer.wrap(SHOW_ALL, font, 200, 2)[0], font, ColorRole.TEXT)
     for mark in Mark:
-        sheet.icon(0, 0, mark, 16)
-    content(Panel(64, 64, tuple(sheet.items), "", Ink.TEXT), THEMES["dark"], density, None, False)
+        builder.icon(0, 0, mark, 16)
+    content(
+        Panel(64, 64, tuple(builder.items), "", ColorRole.TEXT),
+        THEMES["dark"],
+        density,
+        None,
+        False,
+    )
 
 
 def spinners(panel: Panel) -> list[Icon]:
@@ -101,13 +109,13 @@ def surface(painter: QPainter, body: Rect, theme: Theme, *, blends: bool) -> Non
     """Where the window does not blend, a half-covered pixel would show black, so none is left."""
     if blends:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(theme[Ink.EDGE]), 1))
-        painter.setBrush(QColor(theme[Ink.SURFACE]))
+        painter.setPen(QPen(QColor(theme[ColorRole.EDGE]), 1))
+        painter.setBrush(QColor(theme[ColorRole.SURFACE]))
         painter.drawPath(outline(body.inset(0.5)))
     else:
-        painter.fillRect(QRectF(*body), QColor(theme[Ink.EDGE]))
+        painter.fillRect(QRectF(*body), QColor(theme[ColorRole.EDGE]))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillPath(outline(body.inset(1)), QColor(theme[Ink.SURFACE]))
+        painter.fillPath(outline(body.inset(1)), QColor(theme[ColorRole.SURFACE]))
 
 
 def outline(body: Rect) -> QPainterPath:
@@ -154,10 +162,10 @@ def _button(painter: QPainter, button: Button, theme: Theme, pressure: int) -> N
     shape = _rounded(button.rect, button.radius)
     if button.fill:
         painter.fillPath(shape, QColor(theme[button.fill]))
-    if pressure and button.lights:
-        main = button.fill is Ink.MAIN_BUTTON
-        veil = QColor(theme[Ink.SURFACE if main else Ink.TEXT])
-        painter.fillPath(shape, faded(veil, (0.12 if main else 0.065) * pressure))
+    if pressure and button.highlights:
+        main = button.fill is ColorRole.MAIN_BUTTON
+        overlay = QColor(theme[ColorRole.SURFACE if main else ColorRole.TEXT])
+        painter.fillPath(shape, faded(overlay, (0.12 if main else 0.065) * pressure))
 
 
 def _rounded(rect: Rect, radius: float) -> QPainterPath:

@@ -42,7 +42,7 @@ def _width(text: str, font: Font) -> float:
     return metrics(font).horizontalAdvance(text)
 
 
-class FontRuler:
+class FontMeasurer:
     def width(self, text: str, font: Font) -> float:
         return _width(text, font)
 

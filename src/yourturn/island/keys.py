@@ -13,21 +13,29 @@ from yourturn.island.protocol import (
     SnoozeClicked,
     UnreadClicked,
 )
-from yourturn.island.view import ClosePage, Filter, Fold, IslandView, OpenPage, Page, Step
-from yourturn.offers import LONGEST_REASON
+from yourturn.island.view import (
+    ClosePage,
+    Filter,
+    IslandView,
+    MoveCursor,
+    OpenPage,
+    Page,
+    ToggleList,
+)
+from yourturn.offers import MAX_REASON_LENGTH
 from yourturn.structs import replace
 
-_LONGEST_FILTER = 60  # Characters.
+_MAX_FILTER_LENGTH = 60  # Characters.
 _ENTER = ("Return", "Enter")
 _ALL_ROWS = 10**6
 # What each does in the list, and on a page.
 _MOVES = {
-    **dict.fromkeys(("Down", "J"), (Step(1), TextAction.LINE_DOWN)),
-    **dict.fromkeys(("Up", "K"), (Step(-1), TextAction.LINE_UP)),
-    "PgDown": (Step(5), TextAction.PAGE_DOWN),
-    "PgUp": (Step(-5), TextAction.PAGE_UP),
-    "End": (Step(_ALL_ROWS), TextAction.TO_END),
-    "Home": (Step(-_ALL_ROWS), TextAction.TO_START),
+    **dict.fromkeys(("Down", "J"), (MoveCursor(1), TextAction.LINE_DOWN)),
+    **dict.fromkeys(("Up", "K"), (MoveCursor(-1), TextAction.LINE_UP)),
+    "PgDown": (MoveCursor(5), TextAction.PAGE_DOWN),
+    "PgUp": (MoveCursor(-5), TextAction.PAGE_UP),
+    "End": (MoveCursor(_ALL_ROWS), TextAction.TO_END),
+    "Home": (MoveCursor(-_ALL_ROWS), TextAction.TO_START),
 }
 _ANSWERS = ("Y", "N", "R", "Backspace", *"123456789")
 _ROW_HINTS = {"D": "dismiss", "S": "snooze", "M": "mute", "U": "mark unread"}
@@ -95,7 +103,7 @@ def commands(view: IslandView, key: Key) -> list[Command]:
         draft = view.page.draft
         if key.name in ("Esc", *_ENTER):
             return [ClosePage() if view.page.is_over else replace(draft, is_typing=False)]
-        return [replace(draft, reason=_edited(draft.reason, key)[:LONGEST_REASON])]
+        return [replace(draft, reason=_edited(draft.reason, key)[:MAX_REASON_LENGTH])]
     if view.page:
         if key.name in _CLIPBOARD:
             return [_CLIPBOARD[key.name]]
@@ -112,7 +120,7 @@ def commands(view: IslandView, key: Key) -> list[Command]:
             return [ClosePage()]
         row = None if view.page.is_over else view.row_of(view.page.subject.lease)
     elif key.name == "Esc":
-        return [Filter("", is_typing=False) if view.filter else Fold()]
+        return [Filter("", is_typing=False) if view.filter else ToggleList()]
     elif key.name == "/":
         return [Filter(view.filter, is_typing=True)]
     else:
@@ -123,7 +131,7 @@ def commands(view: IslandView, key: Key) -> list[Command]:
 def _typed(text: str, key: Key) -> Filter | None:
     if key.name in ("Esc", *_ENTER):
         return Filter("" if key.name == "Esc" else text, is_typing=False)
-    edited = _edited(text, key)[:_LONGEST_FILTER]
+    edited = _edited(text, key)[:_MAX_FILTER_LENGTH]
     return Filter(edited, is_typing=True) if key.is_text or key.name == "Backspace" else None
 
 
@@ -137,9 +145,9 @@ def _on_row(row: SceneSession, scene: Scene, name: str) -> list[Command]:
     if name == "Space" and row.lease:
         return [OpenPage(row.lease)]
     if name in ("D", "Del") and row.unread:
-        return [DismissClicked((row.lease,)), Step(1)]
+        return [DismissClicked((row.lease,)), MoveCursor(1)]
     if name == "S" and row.lease:
-        return [SnoozeClicked((row.lease,)), Step(1)]
+        return [SnoozeClicked((row.lease,)), MoveCursor(1)]
     if name == "U" and row.is_read:
         return [UnreadClicked((row.lease,))]
     if name == "M" and row.folder:

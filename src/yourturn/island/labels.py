@@ -28,13 +28,13 @@ class Mark(StrEnum):
     IDLE = "idle"
     UNKNOWN = "unknown"
     MUTED = "muted"
-    TROUBLE = "trouble"
+    WARNING = "trouble"
     BRANCH = "branch"
     CLOSE = "close"
     MENU = "menu"
     UP = "up"
     DOWN = "down"
-    ONWARD = "onward"
+    FORWARD = "onward"
     EXPAND = "expand"
     COLLAPSE = "collapse"
     UNREAD = "unread"
@@ -62,18 +62,18 @@ def counts(scene: Scene, notices: Sized = ()) -> list[Count]:
     unread = sum(session.counts_as_unread for session in scene.sessions)
     busy = [s.state for s in scene.sessions if s.state in _BUSY]
     counted = (s for s in scene.sessions if s.blocked or s.unread or s.state in _BUSY)
-    muted = 0 if silence(scene) else sum(session.muted for session in counted)
+    muted = 0 if no_alerts_reason(scene) else sum(session.muted for session in counted)
     every = (
         Count(blocked[0] if blocked else Mark.IDLE, len(blocked), "blocked"),
         Count(Mark.FINISHED, unread, "unread"),
         Count(Mark.WORKING if State.WORKING in busy else Mark.STALLED, len(busy), "working"),
         Count(Mark.MUTED, muted, "muted"),
-        Count(Mark.TROUBLE, len(notices), "problem" if len(notices) == 1 else "problems"),
+        Count(Mark.WARNING, len(notices), "problem" if len(notices) == 1 else "problems"),
     )
     return [count for count in every if count.number]
 
 
-def silence(scene: Scene) -> str:
+def no_alerts_reason(scene: Scene) -> str:
     """Why no card will come, if none will."""
     is_off = not (scene.enabled or scene.enabled_by_rule)
     return "alerts off" if is_off else "muted" if scene.muted else scene.quiet
@@ -81,7 +81,7 @@ def silence(scene: Scene) -> str:
 
 def summary(scene: Scene, notices: Sized = ()) -> str:
     said = [f"{count.number} {count.word}" for count in counts(scene, notices)]
-    return sentence(*(said or ["Nothing needs you"]), silence(scene))
+    return sentence(*(said or ["Nothing needs you"]), no_alerts_reason(scene))
 
 
 def sentence(*parts: str) -> str:

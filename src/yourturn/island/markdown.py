@@ -11,9 +11,9 @@ from yourturn.island.blocks import Block, Run, Span, Style, Table, safe, verbati
 from yourturn.wording.whole import is_renderable
 
 # Past these, the source is shown, since a paragraph or a table is laid out in one go.
-_LONGEST_PARAGRAPH = 4000  # Characters.
-_MOST_COLUMNS, _MOST_CELLS = 10, 500
-_MOST_NESTED = 20  # The parser drops whatever lies deeper.
+_MAX_PARAGRAPH_LENGTH = 4000  # Characters.
+_MAX_COLUMNS, _MAX_CELLS = 10, 500
+_MAX_NESTED = 20  # The parser drops whatever lies deeper.
 _GAP, _ITEM_GAP, _HEADING_GAP = 9, 3, 14
 _SPANS = {"strong": Span.BOLD, "em": Span.ITALIC, "s": Span.STRUCK}
 
@@ -21,7 +21,7 @@ _SPANS = {"strong": Span.BOLD, "em": Span.ITALIC, "s": Span.STRUCK}
 @functools.cache
 def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
     """One finds the blocks. The other parses each one's words, when that block's turn comes."""
-    options = {"html": False, "maxNesting": _MOST_NESTED}
+    options = {"html": False, "maxNesting": _MAX_NESTED}
     # A definition of a link would vanish from the page.
     outer, inner = (MarkdownIt("js-default", options).disable("reference") for _ in range(2))
     return outer.disable("inline"), inner
@@ -29,7 +29,7 @@ def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
 
 def blocks(source: str) -> Iterator[Block | Table]:
     tokens = _parsers()[0].parse(source) if is_renderable(source) else []
-    if not tokens or max(token.level for token in tokens) >= _MOST_NESTED - 2:
+    if not tokens or max(token.level for token in tokens) >= _MAX_NESTED - 2:
         yield from verbatim(source, Style.PROSE)
         return
     lines = source.split("\n")
@@ -78,7 +78,7 @@ def _item(
 
 def _paragraph(node: Node, style: Style, depth: int, gap: int) -> Iterator[Block]:
     source = node.children[0].content
-    if len(source) > _LONGEST_PARAGRAPH:
+    if len(source) > _MAX_PARAGRAPH_LENGTH:
         yield from verbatim(source, style, gap, depth)
     else:
         yield Block(_runs(source), style, gap, depth)
@@ -88,10 +88,10 @@ def _table(node: Node, lines: Sequence[str], depth: int) -> Iterator[Block | Tab
     rows = [row.children for part in node.children for row in part.children]
     written = lines[slice(*node.map or (0, 0))]
     source, columns = "\n".join(written), len(rows[0])
-    is_small = columns <= _MOST_COLUMNS and len(rows) * columns <= _MOST_CELLS
+    is_small = columns <= _MAX_COLUMNS and len(rows) * columns <= _MAX_CELLS
     # The parser drops the cells that a row has too many.
     is_whole = all(line.replace("\\|", "").strip(" >|").count("|") < columns for line in written)
-    if is_small and is_whole and len(source) <= 2 * _LONGEST_PARAGRAPH:
+    if is_small and is_whole and len(source) <= 2 * _MAX_PARAGRAPH_LENGTH:
         yield Table([[_runs(cell.children[0].content) for cell in row] for row in rows])
     else:
         yield from verbatim(source, Style.CODE, _GAP, depth)

@@ -82,14 +82,14 @@ def _sign(mark: Mark) -> QPainterPath:
             return _joined(_stroke(_dot(8, 8, 6.4), 1.3), *bars)
         case Mark.UNKNOWN:
             return _joined(_stroke(_dot(8, 8, 6.4), 1.3), _line([(5.4, 8), (10.6, 8)], 1.4))
-        case Mark.TROUBLE:
+        case Mark.WARNING:
             bar = _line([(8, 4.8), (8, 8.4)], 1.6)
             return _joined(_stroke(_dot(8, 8, 6.6), 1.4), bar, _dot(8, 11.1, 1))
         case Mark.BRANCH:
-            twig = QPainterPath(QPointF(12, 6))
-            twig.cubicTo(12, 10, 4, 7.5, 4, 11)
+            branch_path = QPainterPath(QPointF(12, 6))
+            branch_path.cubicTo(12, 10, 4, 7.5, 4, 11)
             ends = (_line([(x, y), (x, y + 0.01)], 4.2) for x, y in ((4, 3), (4, 13), (12, 4.5)))
-            return _joined(_line([(4, 3), (4, 13)]), _stroke(twig, 1.5), *ends)
+            return _joined(_line([(4, 3), (4, 13)]), _stroke(branch_path, 1.5), *ends)
         case Mark.CLOSE:
             return _joined(_line([(3, 3), (13, 13)], 2.1), _line([(13, 3), (3, 13)], 2.1))
         case Mark.MUTED:
@@ -105,7 +105,7 @@ def _sign(mark: Mark) -> QPainterPath:
             return _line([(3, 10.5), (8, 5.5), (13, 10.5)], 2.1)
         case Mark.DOWN:
             return _line([(3, 5.5), (8, 10.5), (13, 5.5)], 2.1)
-        case Mark.ONWARD:
+        case Mark.FORWARD:
             return _line([(5.5, 3), (10.5, 8), (5.5, 13)], 2.1)
         case Mark.EXPAND:
             corners = [(9.5, 2), (14, 2), (14, 6.5)], [(2, 9.5), (2, 14), (6.5, 14)]
@@ -162,7 +162,9 @@ def _rounded(points: _Points, cuts: Sequence[float]) -> QPainterPath:
     corners = [QPointF(*point) for point in points]
     path = QPainterPath()
     for index, (corner, cut) in enumerate(zip(corners, cuts, strict=True)):
-        sides = (QLineF(corner, corners[(index + way) % len(corners)]) for way in (-1, 1))
+        sides = (
+            QLineF(corner, corners[(index + direction) % len(corners)]) for direction in (-1, 1)
+        )
         start, end = (side.pointAt(cut / side.length()) for side in sides)
         if index:
             path.lineTo(start)

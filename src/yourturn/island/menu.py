@@ -18,12 +18,12 @@ from yourturn.island.protocol import (
     Setting,
     Toggle,
 )
-from yourturn.island.theme import BODY, Ink, Theme
-from yourturn.island.view import Fold, IslandView
+from yourturn.island.theme import BODY, ColorRole, Theme
+from yourturn.island.view import IslandView, ToggleList
 from yourturn.text import abridged
 
 _NAME_LENGTH = 24
-_MOST_PROJECTS = 12
+_MAX_PROJECTS = 12
 _SETTINGS: dict[Setting, str] = {
     "enabled": "Alerts",
     "subagents": "Subagent alerts",
@@ -37,26 +37,29 @@ class _Entry(NamedTuple):
 
 
 class _Themed(QMenu):
-    def __init__(self, obey: Callable[[Command], None]) -> None:
+    def __init__(self, on_command: Callable[[Command], None]) -> None:
         super().__init__()
         self.setWindowTitle("yourturn menu")
         self.setWindowFlag(Qt.WindowType.FramelessWindowHint)
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
-        self._obey = obey
+        self._on_command = on_command
         self._entries: Sequence[_Entry] = ()
 
-    def dress(self, theme: Theme, *, blends: bool) -> None:
+    def apply_theme(self, theme: Theme, *, blends: bool) -> None:
         self.setFont(fonts.face(BODY))
         self.setStyleSheet(f"""
             QMenu {{
-                background: {theme[Ink.SURFACE]}; color: {theme[Ink.TEXT]}; padding: 5px;
-                border: 1px solid {theme[Ink.EDGE]}; border-radius: {12 * blends}px;
+                background: {theme[ColorRole.SURFACE]}; color: {theme[ColorRole.TEXT]};
+                padding: 5px;
+                border: 1px solid {theme[ColorRole.EDGE]}; border-radius: {12 * blends}px;
             }}
             QMenu::item {{ padding: 6px 18px 6px 10px; border-radius: 7px; }}
-            QMenu::item:selected {{ background: {theme[Ink.BUTTON]}; }}
-            QMenu::item:disabled {{ color: {theme[Ink.FAINT]}; }}
+            QMenu::item:selected {{ background: {theme[ColorRole.BUTTON]}; }}
+            QMenu::item:disabled {{ color: {theme[ColorRole.FAINT]}; }}
             QMenu::indicator {{ left: 7px; }}
-            QMenu::separator {{ height: 1px; margin: 5px 8px; background: {theme[Ink.RULE]}; }}
+            QMenu::separator {{
+                height: 1px; margin: 5px 8px; background: {theme[ColorRole.RULE]};
+            }}
         """)
 
     def _fill(self, entries: Sequence[_Entry]) -> None:
@@ -81,7 +84,7 @@ class _Themed(QMenu):
             # Until a scene says that it took effect.
             action.triggered.connect(lambda: action.setChecked(not command.on))
         if command is not None:
-            action.triggered.connect(lambda: self._obey(command))
+            action.triggered.connect(lambda: self._on_command(command))
         return action
 
 
@@ -94,7 +97,7 @@ class Menu(_Themed):
         settings = ((name, Toggle(key, not getattr(scene, key))) for key, name in _SETTINGS.items())
         self._fill(
             [
-                _Entry("Hide sessions" if view.listing else "Show sessions", Fold()),
+                _Entry("Hide sessions" if view.listing else "Show sessions", ToggleList()),
                 _Entry("Dismiss all", DismissClicked(counted) if counted else None),
                 _Entry(),
                 _Entry("Unmute", MuteClicked(0))
@@ -102,7 +105,7 @@ class Menu(_Themed):
                 else _Entry("Mute for an hour", MuteClicked(MUTE_SECONDS)),
                 *(
                     _Entry(f"Unmute {name}", MuteClicked(0, at))
-                    for at, name in muted[:_MOST_PROJECTS]
+                    for at, name in muted[:_MAX_PROJECTS]
                 ),
                 _Entry(),
                 *(_Entry(*setting) for setting in settings),
@@ -114,8 +117,8 @@ class Menu(_Themed):
 
 
 class TextMenu(_Themed):
-    def __init__(self, obey: Callable[[Command], None]) -> None:
-        super().__init__(obey)
+    def __init__(self, on_command: Callable[[Command], None]) -> None:
+        super().__init__(on_command)
         self._fill([_Entry("Copy", TextAction.COPY), _Entry("Select all", TextAction.SELECT_ALL)])
 
 

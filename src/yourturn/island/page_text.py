@@ -32,12 +32,19 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractSlider, QFrame, QTextEdit
 
 from yourturn.island import document, fonts, page
-from yourturn.island.blocks import LONGEST_BLOCK, Block, Style, Table
+from yourturn.island.blocks import MAX_BLOCK_LENGTH, Block, Style, Table
 from yourturn.island.panel import LINE, TextAction
-from yourturn.island.theme import CODE, Ink, Theme
-from yourturn.island.typeset import BAND_PADDING, CONTINUES, LOOKS, PADDING, STYLE, Typesetter
+from yourturn.island.theme import CODE, ColorRole, Theme
+from yourturn.island.typeset import (
+    BAND_PADDING,
+    BLOCK_FORMATS,
+    CONTINUES,
+    PADDING,
+    STYLE,
+    Typesetter,
+)
 
-_SLICE = 0.012  # Seconds of filling, after which the island's other work has its turn.
+_SLICE_SECONDS = 0.012  # Seconds of filling, after which the island's other work has its turn.
 _BATCH = 25  # Blocks, at most.
 _BAR_WIDTH = 10
 _BLOCK_END = re.compile("[\u2029\ufdd0\ufdd1]")  # The last two end a table's cells.
@@ -103,14 +110,14 @@ class PageText(QTextEdit):
             return
         scrolled = self.verticalScrollBar().value() if is_same else 0
         if theme is not self._theme:
-            self._dress(theme)
+            self._apply_theme(theme)
         self._content, self._theme = content, theme
         self._shown = self._shown if is_same else QRegion()
         self.clear()
         self._typesetter = Typesetter(self.document(), theme)
         self._rest = document.blocks(content) if content else iter(())
         self._filling.start()
-        while self._filling.isActive() and self._height() <= scrolled + page.MOST_TEXT:
+        while self._filling.isActive() and self._height() <= scrolled + page.MAX_TEXT:
             self._add_batch()
         self.moveCursor(QTextCursor.MoveOperation.Start)  # Qt scrolls to it when it is shown.
         self.verticalScrollBar().setValue(scrolled)
@@ -130,7 +137,7 @@ class PageText(QTextEdit):
         return False
 
     def _fill(self) -> None:
-        until = time.monotonic() + _SLICE
+        until = time.monotonic() + _SLICE_SECONDS
         while self._filling.isActive() and time.monotonic() < until:
             self._add_batch()
 
@@ -139,9 +146,9 @@ class PageText(QTextEdit):
         for part in self._rest:
             batch.append(part)
             size += (
-                sum(len(r.text) for r in part.runs) if isinstance(part, Block) else LONGEST_BLOCK
+                sum(len(r.text) for r in part.runs) if isinstance(part, Block) else MAX_BLOCK_LENGTH
             )
-            if size >= LONGEST_BLOCK or len(batch) == _BATCH:
+            if size >= MAX_BLOCK_LENGTH or len(batch) == _BATCH:
                 break
         else:
             self._filling.stop()
@@ -154,20 +161,20 @@ class PageText(QTextEdit):
         text = QRegion(0, PADDING, 1, max(int(self._height()) - 2 * PADDING, 1))
         return text.subtracted(self._shown)
 
-    def _dress(self, theme: Theme) -> None:
+    def _apply_theme(self, theme: Theme) -> None:
         self.setStyleSheet(f"""
             QTextEdit {{
                 background: transparent; border: none;
-                selection-background-color: {theme[Ink.SELECTION]};
-                selection-color: {theme[Ink.TEXT]};
+                selection-background-color: {theme[ColorRole.SELECTION]};
+                selection-color: {theme[ColorRole.TEXT]};
             }}
             QScrollBar {{
                 background: transparent; width: {_BAR_WIDTH}px; margin: 6px 3px 6px 1px;
             }}
             QScrollBar::handle {{
-                background: {theme[Ink.SCROLL_BAR]}; border-radius: 3px; min-height: 28px;
+                background: {theme[ColorRole.SCROLL_BAR]}; border-radius: 3px; min-height: 28px;
             }}
-            QScrollBar::handle:hover {{ background: {theme[Ink.FAINT]}; }}
+            QScrollBar::handle:hover {{ background: {theme[ColorRole.FAINT]}; }}
             QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
             QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
         """)
@@ -190,17 +197,17 @@ class PageText(QTextEdit):
     def _paint_band(self, painter: QPainter, block: QTextBlock, rect: QRectF) -> QTextBlock:
         """Returns the last block that the band covers."""
         style = _style(block)
-        look, right = LOOKS[style], self.lineWrapColumnOrWidth() - PADDING
+        block_format, right = BLOCK_FORMATS[style], self.lineWrapColumnOrWidth() - PADDING
         if style is Style.RULE:
             line = QRectF(PADDING, round(rect.center().y()) + 4, right - PADDING, 1)
-            painter.fillRect(line, QColor(self._theme[look.ink]))
+            painter.fillRect(line, QColor(self._theme[block_format.color_role]))
         elif style is Style.QUOTE:
             bar = QRectF(PADDING + 4, rect.y(), 2, rect.height())
-            painter.fillRect(bar, QColor(self._theme[Ink.SCROLL_BAR]))
-        elif look.band and not look.is_boxed:
+            painter.fillRect(bar, QColor(self._theme[ColorRole.SCROLL_BAR]))
+        elif block_format.band and not block_format.is_boxed:
             whole_width = QRectF(0, rect.y(), self.viewport().width(), rect.height())
-            painter.fillRect(whole_width, QColor(self._theme[look.band]))
-        elif look.band:
+            painter.fillRect(whole_width, QColor(self._theme[block_format.band]))
+        elif block_format.band:
             shape, top = block.blockFormat(), self._rect(block).top()
             while (
                 _style(after := block.next()) is style
@@ -211,7 +218,7 @@ class PageText(QTextEdit):
             left = PADDING + shape.leftMargin() + shape.textIndent() - shape.rightMargin()
             box = QRectF(left, rect.y(), right - left, self._rect(block).bottom() - top)
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(self._theme[look.band]))
+            painter.setBrush(QColor(self._theme[block_format.band]))
             painter.drawRoundedRect(box.adjusted(0, -BAND_PADDING, 0, BAND_PADDING), 8, 8)
         return block
 

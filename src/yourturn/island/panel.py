@@ -11,16 +11,16 @@ from yourturn.island import labels
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
 from yourturn.island.protocol import Request, Subject
-from yourturn.island.theme import SMALL, SMALL_MEDIUM, Font, Ink, ink_of
+from yourturn.island.theme import SMALL, SMALL_MEDIUM, ColorRole, Font, color_role_of
 from yourturn.island.view import Change
-from yourturn.text import abridged, abridged_command, gist, plain
+from yourturn.text import abridged, abridged_command, plain, summarize
 from yourturn.wording import GO_TO_PANE
 
-ARMING = 0.6  # Seconds in which a click on a new button was meant for what was there before.
+ARMING_DELAY = 0.6  # Seconds in which a click on a new button was meant for what was there before.
 LINE = 18  # Pixels from one line of text to the next.
 BUTTON_HEIGHT = 30
 GAP = 8  # Between buttons.
-_LEAST_BRANCH = 10  # Characters. Cut any shorter, it could not be recognised.
+_MIN_BRANCH = 10  # Characters. Cut any shorter, it could not be recognised.
 
 
 class ShowMenu(Struct, frozen=True):
@@ -51,19 +51,19 @@ class Text(Struct, frozen=True):
     rect: Rect
     text: str
     font: Font
-    ink: Ink
+    color_role: ColorRole
     right_to_left: bool
 
 
 class Icon(Struct, frozen=True):
     rect: Rect
     mark: Mark
-    ink: Ink
+    color_role: ColorRole
 
 
 class Box(Struct, frozen=True):
     rect: Rect
-    ink: Ink
+    color_role: ColorRole
     radius: float = 0
     opacity: float = 1
 
@@ -73,8 +73,8 @@ class Button(Struct, frozen=True):
     name: str  # For screen readers.
     command: Command
     radius: float = 0
-    fill: Ink | None = None
-    lights: bool = True  # Under the pointer.
+    fill: ColorRole | None = None
+    highlights: bool = True  # Under the pointer.
     answers: str = ""  # Names the request, or the question in it, to which it gives an answer.
     key: str = ""  # The key that presses it.
 
@@ -94,7 +94,7 @@ class Panel(Struct, frozen=True):
     height: int
     items: tuple[Item, ...]
     description: str  # For screen readers.
-    glow: Ink | None = None
+    glow: ColorRole | None = None
     scrolled: int = 0  # As far as `IslandView.scrolled` could be followed.
     text_area: Rect | None = None  # Where a page's text goes, which is a widget of its own.
 
@@ -105,7 +105,7 @@ class Panel(Struct, frozen=True):
     def button_at(self, x: float, y: float) -> Button | None:
         return next((b for b in reversed(self.buttons) if b.rect.contains(x, y)), None)
 
-    def reworded(self, before: "Panel") -> list[Rect] | None:
+    def changed_text_areas(self, before: "Panel") -> list[Rect] | None:
         """Where its text differs from that of `before`. None if anything else looks different."""
         if self._shapes() != before._shapes():
             return None
@@ -118,7 +118,7 @@ class Panel(Struct, frozen=True):
         return self.width, self.height, self.glow, drawn, buttons
 
 
-class Ruler(Protocol):
+class TextMeasurer(Protocol):
     """Measures text, which only the toolkit can do."""
 
     def width(self, text: str, font: Font) -> float: ...
@@ -128,18 +128,18 @@ class Ruler(Protocol):
     def wrap(self, text: str, font: Font, width: float, most: int) -> list[str]: ...
 
 
-class Sheet:
+class PanelBuilder:
     """Collects a panel's items. `y` is always the middle of a line or an icon."""
 
-    def __init__(self, ruler: Ruler, subjects: Sequence[Subject] = ()) -> None:
-        self.ruler, self._subjects = ruler, subjects
+    def __init__(self, measurer: TextMeasurer, subjects: Sequence[Subject] = ()) -> None:
+        self.measurer, self._subjects = measurer, subjects
         self.items: list[Item] = []
 
     def add(self, item: Item) -> None:
         self.items.append(item)
 
     def width(self, text: str, font: Font) -> int:
-        return math.ceil(self.ruler.width(text, font))
+        return math.ceil(self.measurer.width(text, font))
 
     def text(
         self,
@@ -147,7 +147,7 @@ class Sheet:
         y: float,
         text: str,
         font: Font,
-        ink: Ink,
+        color_role: ColorRole,
         *,
         room: float = math.inf,
         align: float = 0,
@@ -157,21 +157,23 @@ class Sheet:
         if right_to_left is None:
             right_to_left = labels.right_to_left(text)
         if self.width(text, font) > room:
-            text = self.ruler.elide(text, font, max(room, 0))
+            text = self.measurer.elide(text, font, max(room, 0))
         width, height = self.width(text, font), font.size + 8
         rect = Rect(round(x - width * align), y - height / 2, width, height)
         if text:
-            self.add(Text(rect, text, font, ink, right_to_left))
+            self.add(Text(rect, text, font, color_role, right_to_left))
         return rect
 
-    def icon(self, x: float, y: float, mark: Mark, size: float, ink: Ink | None = None) -> Rect:
+    def icon(
+        self, x: float, y: float, mark: Mark, size: float, color_role: ColorRole | None = None
+    ) -> Rect:
         rect = Rect(x, y - size / 2, size, size)
-        self.add(Icon(rect, mark, ink or ink_of(mark)))
+        self.add(Icon(rect, mark, color_role or color_role_of(mark)))
         return rect
 
     def prose(self, text: str, font: Font, room: float, most: int) -> list[str]:
         """Its lines. What does not fit is cut before a closing question, which needs the answer."""
-        return self._fitted(gist, text, font, room, most)
+        return self._fitted(summarize, text, font, room, most)
 
     def command(self, text: str, font: Font, room: float, most: int) -> list[str]:
         """Its lines. What does not fit is cut from the middle, since a command's end can be its
@@ -184,12 +186,12 @@ class Sheet:
         if most == 1 and self.width(text, font) <= room:
             return [text]
         limit = min(len(text), int(len(text) * room * most / (self.width(text, font) or 1)) + 4)
-        while limit > 8 and self.ruler.wrap(cut(text, limit), font, room, most + 1)[most:]:
+        while limit > 8 and self.measurer.wrap(cut(text, limit), font, room, most + 1)[most:]:
             limit -= 3
-        return self.ruler.wrap(cut(text, max(limit, 8)), font, room, most)
+        return self.measurer.wrap(cut(text, max(limit, 8)), font, room, most)
 
     def rule(self, y: float, width: float) -> None:
-        self.add(Box(Rect(1, y, width - 2, 1), Ink.RULE))
+        self.add(Box(Rect(1, y, width - 2, 1), ColorRole.RULE))
 
     def name(self, x: float, y: float, subject: Subject, font: Font, end: float) -> float:
         """The project and its branch. Returns where they end."""
@@ -197,13 +199,13 @@ class Sheet:
         spare = min(self.width(subject.branch, SMALL) + before, (end - x) * 0.35)
         room = end - x - spare * bool(subject.branch)
         project = self._abridged(subject.project, font, room, [each.project for each in others])
-        x = self.text(x, y, project, font, Ink.TEXT, room=room).right
+        x = self.text(x, y, project, font, ColorRole.TEXT, room=room).right
         room = end - x - before + 1
         branch = self._abridged(subject.branch, SMALL, room, [each.branch for each in others])
-        if branch and len(branch) >= min(len(subject.branch), _LEAST_BRANCH):
+        if branch and len(branch) >= min(len(subject.branch), _MIN_BRANCH):
             y += (font.size - SMALL.size) // 3  # On the same baseline.
             self.icon(x + 8, y, Mark.BRANCH, 12)
-            x = self.text(x + before, y, branch, SMALL, Ink.FAINT, room=room).right
+            x = self.text(x + before, y, branch, SMALL, ColorRole.FAINT, room=room).right
         return x
 
     def _abridged(self, name: str, font: Font, room: float, others: Sequence[str]) -> str:
@@ -214,16 +216,18 @@ class Sheet:
             short, limit = abridged(name, limit, others), limit - 1
         return short
 
-    def onward(self, right: float, y: float, action: str, room: float) -> float:
+    def row_action(self, right: float, y: float, action: str, room: float) -> float:
         """What a click on a row does. Returns where other text must end."""
         if not action:
             return right
-        end = self.icon(right - 8, y, Mark.ONWARD, 10).x - 2
+        end = self.icon(right - 8, y, Mark.FORWARD, 10).x - 2
         if action == GO_TO_PANE:  # Nearly every row does that, so only another action is named.
             return end - 6
-        return self.text(end, y, action, SMALL, Ink.FAINT, room=room, align=1).x - 12
+        return self.text(end, y, action, SMALL, ColorRole.FAINT, room=room, align=1).x - 12
 
-    def more(self, rect: Rect, label: str, mark: Mark, ink: Ink | None = None) -> None:
+    def more(self, rect: Rect, label: str, mark: Mark, color_role: ColorRole | None = None) -> None:
         x, y = rect.centre
-        end = self.text(x - 7, y, label, SMALL_MEDIUM, ink or Ink.SOFT, align=0.5).right
-        self.icon(end + 5, y, mark, 10, ink)
+        end = self.text(
+            x - 7, y, label, SMALL_MEDIUM, color_role or ColorRole.SOFT, align=0.5
+        ).right
+        self.icon(end + 5, y, mark, 10, color_role)

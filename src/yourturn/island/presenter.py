@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 )
 
 from yourturn.island import document, keys, labels, layout, native, place, view
-from yourturn.island.fonts import FontRuler
+from yourturn.island.fonts import FontMeasurer
 from yourturn.island.geometry import Rect
 from yourturn.island.keyboard import Keyboard
 from yourturn.island.menu import Menu, ProjectMenu, TextMenu
@@ -44,27 +44,28 @@ from yourturn.island.protocol import (
 )
 from yourturn.island.theme import THEMES, Theme
 from yourturn.island.tray import Tray
-from yourturn.island.view import Change, ClosePage, Fold, IslandView, OpenPage, Scroll
+from yourturn.island.view import Change, ClosePage, IslandView, OpenPage, Scroll, ToggleList
 from yourturn.island.window import Window
 from yourturn.structs import replace
 from yourturn.system import clock
 
 _NOTE_MS = 4000
-_LINGER_MS = 5000  # The list folds this long after the pointer left: no click elsewhere reaches us.
-_UNASKED_MS = 10_000  # The same, for a list to which the pointer has yet to come.
+# The list folds this long after the pointer left: no click elsewhere reaches us.
+_AUTO_CLOSE_MS = 5000
+_UNVISITED_CLOSE_MS = 10_000  # The same, for a list to which the pointer has yet to come.
 _KEYBOARD_MS = 60_000  # Without a key. While we have the keyboard, X11 cannot lock the screen.
 _READING_MS = 120_000  # A page closes this long after the last key or the pointer's leaving.
 _SELECTING_MS = 3000  # A selection keeps the keyboard for this long after the pointer has left.
 # Any program can open the list, and so take the keyboard from someone in mid-sentence. No key
 # answers for this long after one that meant nothing here.
-_STRAY_MS = 3000
+_UNBOUND_KEY_GUARD_MS = 3000
 _OPENING_MS = 80  # A page waits so long for its text, which gives it its height.
-_RESTING_MS = 30_000  # A pointer that is still for so long has been left there.
+_POINTER_IDLE_MS = 30_000  # A pointer that is still for so long has been left there.
 _PARKED_MS = 5000  # The same, if it was there before the window.
-_TUCKED_PEEK_MS = 8000  # For a card that must get out of the way, where the setting keeps it open.
+_FORCED_PEEK_MS = 8000  # For a card that must get out of the way, where the setting keeps it open.
 _CARD_TICK_MS, _LIST_TICK_MS = 3000, 1000  # For ages, activities and full-screen windows.
 _NOTES_REMEMBERED = 64
-_PUTTING_AWAY = DismissClicked | SnoozeClicked | UnreadClicked  # Each ends the reading of a page.
+_CLOSES_PAGE = DismissClicked | SnoozeClicked | UnreadClicked  # Each ends the reading of a page.
 
 
 class Presenter(QObject):
@@ -83,22 +84,24 @@ class Presenter(QObject):
         self._visited = ""  # The screen that was in use when it unfolded, until it folds again.
         self._times: object = None
         self._note_timer = self._timer(_NOTE_MS, lambda: self._update(note=""))
-        self._linger_timer = self._timer(_LINGER_MS, self._linger)
+        self._auto_close_timer = self._timer(_AUTO_CLOSE_MS, self._auto_close)
         self._peek_timer = self._timer(0, self._end_peek)
-        self._rest_timer = self._timer(0, self._let_go)
+        self._pointer_idle_timer = self._timer(0, self._release_pointer)
         self._tick_timer = self._timer(0, self._tick)
         self._opening_timer = self._timer(_OPENING_MS, self._refresh)
-        self._stray_timer = self._timer(_STRAY_MS, lambda: None)
+        self._unbound_key_timer = self._timer(_UNBOUND_KEY_GUARD_MS, lambda: None)
         self._selecting_timer = self._timer(_SELECTING_MS, lambda: self._select(False))
 
         self.window = Window(self._system)
-        self.window.commanded.connect(self.obey)
+        self.window.commanded.connect(self.handle_command)
         self.window.painted.connect(self._painted)
         self.window.dragged.connect(self._drag)
         self.window.dropped.connect(self._remember_place)
-        self.window.scrolled.connect(lambda by: self.obey(Scroll(self._view.scrolled + by)))
+        self.window.scrolled.connect(
+            lambda by: self.handle_command(Scroll(self._view.scrolled + by))
+        )
         self.window.pointed.connect(self._point)
-        self.window.left.connect(self._let_go)
+        self.window.left.connect(self._release_pointer)
         self.text = PageText()
         self.text.selected.connect(lambda: self._select(True))
         self.text.all_shown.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
@@ -108,13 +111,13 @@ class Presenter(QObject):
         self.keyboard.pressed.connect(self._press)
         self.keyboard.lost.connect(self._lose_keyboard)
         self.keyboard.refused.connect(self._do_without_keyboard)
-        self.menu, self.project_menu = Menu(self.obey), ProjectMenu(self.obey)
-        self.text_menu = TextMenu(self.obey)
+        self.menu, self.project_menu = Menu(self.handle_command), ProjectMenu(self.handle_command)
+        self.text_menu = TextMenu(self.handle_command)
         self.text.menu_asked.connect(lambda: self.text_menu.popup(QCursor.pos()))
         self._menus = (self.menu, self.project_menu, self.text_menu)
         for menu in self._menus:
-            menu.aboutToShow.connect(partial(self._dress, menu))
-            menu.aboutToHide.connect(lambda: self._rest_timer.start(0))
+            menu.aboutToShow.connect(partial(self._apply_theme, menu))
+            menu.aboutToHide.connect(lambda: self._pointer_idle_timer.start(0))
         self._pointer = Pointer(self._system, self.window, self._menus)
         self.window.commanded.connect(self._pointer.wake)  # To see it leave what it has lit.
         self._pointer.pressed_elsewhere.connect(self._lose_keyboard)
@@ -125,36 +128,36 @@ class Presenter(QObject):
 
     def receive(self, scene: Scene) -> None:
         if scene.is_same_but_for_activity(self._view.scene):
-            self._view = view.noted(self._view, scene)  # The list's next tick shows it.
+            self._view = view.with_scene(self._view, scene)  # The list's next tick shows it.
             return
         new = {card.id for card in view.interrupting(self._view.scene, scene)}
         self._unpainted = (self._unpainted | new) & {card.id for card in scene.cards}
         before, self._view = self._view, view.receive(self._view, scene)
-        if (new or scene.summons != before.scene.summons) and not before.is_held:
+        if (new or scene.show_requests != before.scene.show_requests) and not before.is_held:
             self._visit_screen_in_use()
         page = None if self._view.page else before.page
         if page and view.is_gone(page, self._view) and not view.is_answered(page):
-            self._say(f"{page.subject.project}: {labels.over(page.subject, scene).lower()}")
+            self._show_note(f"{page.subject.project}: {labels.over(page.subject, scene).lower()}")
         if scene.note and scene.note.id not in self._notes:
             self._notes.append(scene.note.id)
-            self._say(scene.note.text)
+            self._show_note(scene.note.text)
         self._refresh()
         if new and self.window.panel:
-            self.window.come_forward()
-            self.window.repaint_anew()
+            self.window.raise_to_front()
+            self.window.force_repaint()
 
     def fill_page(self, content: PageContent) -> None:
         if (page := self._view.page) and page.subject.lease == content.lease and not page.is_over:
             self._opening_timer.stop()
             self._update(page=replace(page, whole=content.whole))
 
-    def obey(self, command: Command) -> None:
+    def handle_command(self, command: Command) -> None:
         if isinstance(command, ShowMenu):
             menu = self.project_menu.about(command) if command.folder else self.menu
             menu.popup(QCursor.pos())
         elif isinstance(command, TextAction):
             if self.text.act(command):
-                self._say("Copied")
+                self._show_note("Copied")
                 self._select(False)
         elif isinstance(command, Change):
             self._view = view.change(self._view, command)
@@ -169,8 +172,8 @@ class Presenter(QObject):
             if isinstance(command, OpenClicked):
                 self._system.pass_click_on()
                 self._fold()  # First, to give the keyboard back before the return takes it.
-            elif self._view.page and isinstance(command, _PUTTING_AWAY):
-                self.obey(ClosePage())
+            elif self._view.page and isinstance(command, _CLOSES_PAGE):
+                self.handle_command(ClosePage())
             elif isinstance(command, AnswerClicked):
                 self._stop_typing()
             self._send(command)
@@ -190,7 +193,7 @@ class Presenter(QObject):
         )
         self.keyboard.follow(now.has_keyboard, self.window.frame)
         if now.cursor not in (None, self._cursor):
-            self._restart_linger()
+            self._restart_auto_close()
             if row := now.chosen_row:
                 self._announce(labels.row(row, now.scene, time.time()))
         self._cursor = now.cursor
@@ -198,7 +201,7 @@ class Presenter(QObject):
             self._listed = now.listing
             self._send(Unfolded(now.listing))
             self._tick_timer.stop()
-        self._keep_time()
+        self._restart_tick()
 
     def _ask_for_page(self) -> None:
         page = self._view.page
@@ -206,24 +209,26 @@ class Presenter(QObject):
         if (lease := subject.lease if subject else "") != self._asked:
             self._asked = lease
             self._send(PageOpened(subject.key, lease) if subject else PageClosed())
-            self._restart_linger()
+            self._restart_auto_close()
 
-    def _restart_linger(self) -> None:
+    def _restart_auto_close(self) -> None:
         now = self._view
-        in_list = _LINGER_MS if now.cursor is None else _KEYBOARD_MS
-        self._linger_timer.start(_READING_MS if now.page else in_list)
+        in_list = _AUTO_CLOSE_MS if now.cursor is None else _KEYBOARD_MS
+        self._auto_close_timer.start(_READING_MS if now.page else in_list)
 
-    def _keep_time(self) -> None:
+    def _restart_tick(self) -> None:
         now, scene = self._view, self._view.scene
         if not now.is_opened:
-            self._linger_timer.stop()
-        elif not self._linger_timer.isActive():
-            self._linger_timer.start(_UNASKED_MS)
+            self._auto_close_timer.stop()
+        elif not self._auto_close_timer.isActive():
+            self._auto_close_timer.start(_UNVISITED_CLOSE_MS)
         if not (now.is_opened or now.cards or any(c.members[0].need.blocks for c in scene.cards)):
             self._tick_timer.stop()
         elif not self._tick_timer.isActive():
             self._tick_timer.start(_LIST_TICK_MS if now.listing else _CARD_TICK_MS)
-        peek = min(round(scene.peek * 1000), 2**31 - 1) or _TUCKED_PEEK_MS * now.tucks_away
+        peek = (
+            min(round(scene.peek * 1000), 2**31 - 1) or _FORCED_PEEK_MS * now.collapses_after_peek
+        )
         is_watched = peek and not (scene.away or scene.locked or now.is_opened)
         before, self._peeking = self._peeking, now.peeking if is_watched else frozenset()
         if not self._peeking:
@@ -244,7 +249,7 @@ class Presenter(QObject):
         if self._view.is_opened or (covered, times) != (self._view.covered, self._times):
             self._times = times
             self._update(covered=covered)
-        self._keep_time()
+        self._restart_tick()
 
     def _show(self, *, flow: bool) -> None:
         if self._view.page and self._opening_timer.isActive():
@@ -259,7 +264,7 @@ class Presenter(QObject):
             self.window.leave(flow=False)
             return
         clock.follow_time_zone()
-        panel = layout.lay_out(self._view, FontRuler(), time.time(), area.height)
+        panel = layout.lay_out(self._view, FontMeasurer(), time.time(), area.height)
         if not panel:
             self._view = replace(self._view, pointed=False)
             self.window.leave()
@@ -314,61 +319,61 @@ class Presenter(QObject):
         if QAccessible.isActive():
             QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self.window, said))
 
-    def _say(self, note: str) -> None:
+    def _show_note(self, note: str) -> None:
         self._view = replace(self._view, note=note)
         self._note_timer.start()
 
-    def _dress(self, menu: Menu | ProjectMenu | TextMenu) -> None:
-        menu.dress(self._theme(), blends=self._system.blends())
+    def _apply_theme(self, menu: Menu | ProjectMenu | TextMenu) -> None:
+        menu.apply_theme(self._theme(), blends=self._system.blends())
 
     def _tray_clicked(self, reason: Tray.ActivationReason) -> None:
         # On macOS any click opens the menu.
         if reason is Tray.ActivationReason.Trigger and QGuiApplication.platformName() != "cocoa":
-            self.obey(Fold())
+            self.handle_command(ToggleList())
 
     def _fold(self) -> None:
         if self._view.listing:
-            self.obey(Fold())
+            self.handle_command(ToggleList())
         elif self._view.page:
-            self.obey(ClosePage())
+            self.handle_command(ClosePage())
 
-    def _linger(self) -> None:
+    def _auto_close(self) -> None:
         if self._view.pointed or self.menu.isVisible():
-            self._linger_timer.start(_LINGER_MS)
+            self._auto_close_timer.start(_AUTO_CLOSE_MS)
         else:
             self._fold()
 
     def _point(self, moved: bool) -> None:
-        rest = _RESTING_MS if moved else _PARKED_MS
-        self._rest_timer.start(max(rest, self._rest_timer.remainingTime()))
+        rest = _POINTER_IDLE_MS if moved else _PARKED_MS
+        self._pointer_idle_timer.start(max(rest, self._pointer_idle_timer.remainingTime()))
         self._selecting_timer.stop()
         self._view = replace(self._view, pointed=True)
 
-    def _let_go(self) -> None:
-        self._rest_timer.stop()
+    def _release_pointer(self) -> None:
+        self._pointer_idle_timer.stop()
         if any(menu.isVisible() for menu in self._menus):
             return  # Its closing brings us here again.
         if self._view.pointed and self._view.is_opened:
-            self._restart_linger()
+            self._restart_auto_close()
         if self._view.page and self._view.page.is_selecting:
             self._selecting_timer.start()
         self._update(pointed=False)
 
     def _press(self, key: keys.Key) -> None:
         if answer := keys.answer(self._view, key):
-            if self._stray_timer.isActive():
-                self._stray_timer.start()
+            if self._unbound_key_timer.isActive():
+                self._unbound_key_timer.start()
             else:
                 self.window.press_key(answer)
         elif commands := keys.commands(self._view, key):
             for command in commands:
-                self.obey(command)
+                self.handle_command(command)
         else:  # It was meant for another window, which gets the next.
             self._select(False)
             if key.is_text:
-                self._stray_timer.start()
+                self._unbound_key_timer.start()
         if self._view.has_keyboard:
-            self._restart_linger()
+            self._restart_auto_close()
 
     def _select(self, is_selecting: bool) -> None:
         """Ctrl+C after a selection must not reach a terminal, where it would stop an agent."""
@@ -377,7 +382,7 @@ class Presenter(QObject):
 
     def _stop_typing(self) -> None:
         if (page := self._view.page) and page.draft.is_typing:
-            self.obey(replace(page.draft, is_typing=False))
+            self.handle_command(replace(page.draft, is_typing=False))
 
     def _lose_keyboard(self) -> None:
         self._stop_typing()
@@ -389,8 +394,10 @@ class Presenter(QObject):
     def _do_without_keyboard(self) -> None:
         self._select(False)
         self._stop_typing()
-        self._say("The desktop kept the keyboard. `yourturn open --pick` works in a terminal.")
-        self._linger_timer.stop()
+        self._show_note(
+            "The desktop kept the keyboard. `yourturn open --pick` works in a terminal."
+        )
+        self._auto_close_timer.stop()
         self._update(cursor=None)
 
     def _drag(self, pointer: QPointF, top: QPointF) -> None:

@@ -63,13 +63,14 @@ class SceneActivity(Struct, frozen=True):
     since: float | None  # If it is known to be running.
 
 
-class SceneMember(Subject, frozen=True, kw_only=True):
+# `rename` keeps the names that a monitor from before an upgrade sends.
+class SceneMember(Subject, frozen=True, kw_only=True, rename={"no_return_reason": "no_way"}):
     need: NeedKind
     remark: str = ""  # What its label leaves out: "resets at 17:00".
     mutes: str  # What muting its folder would silence, in words.
     options: tuple[str, ...] = ()
     is_withheld: bool = False  # Its words could pass for those of the dialog that is in view.
-    no_way: str = ""  # A sentence on why it has no action.
+    no_return_reason: str = ""  # A sentence on why it has no action.
     offer: Offer | None = None  # The island fills this in, with the one that it shows.
 
 
@@ -105,7 +106,8 @@ class SceneMute(Struct, frozen=True):
     until: float | None = None
 
 
-class Scene(Struct, frozen=True, kw_only=True, tag=str.lower):
+# `rename` keeps the names that a monitor from before an upgrade sends.
+class Scene(Struct, frozen=True, kw_only=True, tag=str.lower, rename={"show_requests": "summons"}):
     sessions: tuple[SceneSession, ...] = ()  # The most urgent first.
     activities: dict[str, SceneActivity] = {}  # By key, and apart because they change so often.
     cards: tuple[SceneCard, ...] = ()  # The most urgent first.
@@ -122,7 +124,7 @@ class Scene(Struct, frozen=True, kw_only=True, tag=str.lower):
     theme: str = "auto"
     locked: bool = False
     away: bool = False
-    summons: int = 0  # How often a key binding has asked for the list.
+    show_requests: int = 0  # How often a key binding has asked for the list.
     returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
     offers: dict[str, Offer] = {}  # By lease: the requests that can be answered here.
     note: SceneNote | None = None

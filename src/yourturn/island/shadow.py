@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from yourturn.island import drawing
 from yourturn.island.geometry import Rect
 from yourturn.island.native import WindowSystem
-from yourturn.island.theme import THEMES, Ink, Theme
+from yourturn.island.theme import THEMES, ColorRole, Theme
 
-REACH = 28  # Pixels round the island that its window takes.
+EXTENT = 28  # Pixels round the island that its window takes.
 _FADE = (1, 0.92, 0.74, 0.5, 0.27, 0.11, 0.03, 0)  # A blur's, in even steps.
 
 
@@ -26,7 +26,7 @@ class Shadow(QWidget):
     def cast(self, body: Rect | None, bounds: Rect, theme: Theme) -> None:
         """`body` moves within `bounds`. Both are on the screen."""
         if body:
-            around = bounds.inset(-REACH)
+            around = bounds.inset(-EXTENT)
             self.setGeometry(*map(round, around))
             if (self._body, self._theme) != (local := body.moved(-around.x, -around.y), theme):
                 self._body, self._theme = local, theme
@@ -39,7 +39,7 @@ class Shadow(QWidget):
         blur = min(20, round(self._body.height / 3))
         core, reach = self._body.moved(0, blur // 3).inset(radius), radius + blur
         start = max(0, radius - blur) / max(reach, 1)
-        colour = QColor(self._theme[Ink.SHADOW])
+        colour = QColor(self._theme[ColorRole.SHADOW])
         across = ((core.x, -reach), (core.x, 0), (core.right, reach))
         down = ((core.y, -reach), (core.y, 0), (core.bottom, reach))
         with QPainter(self) as painter:

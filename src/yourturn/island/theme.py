@@ -7,11 +7,11 @@ from typing import NamedTuple
 from yourturn.island.labels import Mark
 
 
-class Ink(Enum):
+class ColorRole(Enum):
     SURFACE = auto()
     EDGE = auto()
     RULE = auto()
-    WELL = auto()
+    INSET = auto()
     BUTTON = auto()
     MAIN_BUTTON = auto()
     TEXT = auto()
@@ -33,78 +33,78 @@ class Ink(Enum):
     SCROLL_BAR = auto()
 
 
-Theme = Mapping[Ink, str]
+Theme = Mapping[ColorRole, str]
 
 # Only a diff has green. Anywhere else it would say "success".
 THEMES: Mapping[str, Theme] = {
     "dark": {
-        Ink.SURFACE: "#0c0c0f",
-        Ink.EDGE: "#34343a",
-        Ink.RULE: "#17ffffff",
-        Ink.WELL: "#10ffffff",
-        Ink.BUTTON: "#1effffff",
-        Ink.MAIN_BUTTON: "#f2f2f6",
-        Ink.TEXT: "#f7f7fa",
-        Ink.SOFT: "#b4b4bd",
-        Ink.FAINT: "#8a8a94",
-        Ink.GLOW: "#28000000",
-        Ink.SHADOW: "#70000000",
-        Ink.APPROVAL: "#ffb340",
-        Ink.APPROVAL_TEXT: "#ffb340",
-        Ink.ON_APPROVAL: "#1f1300",
-        Ink.QUESTION: "#c59bff",
-        Ink.ERROR: "#ff6b63",
-        Ink.FINISHED: "#5cb3ff",
-        Ink.ADDED: "#8fe3a4",
-        Ink.ADDED_LINE: "#2430c060",
-        Ink.REMOVED: "#ffa19b",
-        Ink.REMOVED_LINE: "#28ff4a42",
-        Ink.SELECTION: "#2d5c8f",
-        Ink.SCROLL_BAR: "#48ffffff",
+        ColorRole.SURFACE: "#0c0c0f",
+        ColorRole.EDGE: "#34343a",
+        ColorRole.RULE: "#17ffffff",
+        ColorRole.INSET: "#10ffffff",
+        ColorRole.BUTTON: "#1effffff",
+        ColorRole.MAIN_BUTTON: "#f2f2f6",
+        ColorRole.TEXT: "#f7f7fa",
+        ColorRole.SOFT: "#b4b4bd",
+        ColorRole.FAINT: "#8a8a94",
+        ColorRole.GLOW: "#28000000",
+        ColorRole.SHADOW: "#70000000",
+        ColorRole.APPROVAL: "#ffb340",
+        ColorRole.APPROVAL_TEXT: "#ffb340",
+        ColorRole.ON_APPROVAL: "#1f1300",
+        ColorRole.QUESTION: "#c59bff",
+        ColorRole.ERROR: "#ff6b63",
+        ColorRole.FINISHED: "#5cb3ff",
+        ColorRole.ADDED: "#8fe3a4",
+        ColorRole.ADDED_LINE: "#2430c060",
+        ColorRole.REMOVED: "#ffa19b",
+        ColorRole.REMOVED_LINE: "#28ff4a42",
+        ColorRole.SELECTION: "#2d5c8f",
+        ColorRole.SCROLL_BAR: "#48ffffff",
     },
     "light": {
-        Ink.SURFACE: "#fcfcfd",
-        Ink.EDGE: "#c6c6ce",
-        Ink.RULE: "#16000010",
-        Ink.WELL: "#0a000020",
-        Ink.BUTTON: "#14000020",
-        Ink.MAIN_BUTTON: "#1e1e23",
-        Ink.TEXT: "#17171b",
-        Ink.SOFT: "#50505a",
-        Ink.FAINT: "#70707a",
-        Ink.GLOW: "#00000000",
-        Ink.SHADOW: "#40000018",
-        Ink.APPROVAL: "#ee8500",
-        Ink.APPROVAL_TEXT: "#b45700",
-        Ink.ON_APPROVAL: "#1f1300",
-        Ink.QUESTION: "#7c3fdc",
-        Ink.ERROR: "#d12c26",
-        Ink.FINISHED: "#0a6cdb",
-        Ink.ADDED: "#11632b",
-        Ink.ADDED_LINE: "#2428b857",
-        Ink.REMOVED: "#a3201b",
-        Ink.REMOVED_LINE: "#1ef5352b",
-        Ink.SELECTION: "#b9d8fb",
-        Ink.SCROLL_BAR: "#40000020",
+        ColorRole.SURFACE: "#fcfcfd",
+        ColorRole.EDGE: "#c6c6ce",
+        ColorRole.RULE: "#16000010",
+        ColorRole.INSET: "#0a000020",
+        ColorRole.BUTTON: "#14000020",
+        ColorRole.MAIN_BUTTON: "#1e1e23",
+        ColorRole.TEXT: "#17171b",
+        ColorRole.SOFT: "#50505a",
+        ColorRole.FAINT: "#70707a",
+        ColorRole.GLOW: "#00000000",
+        ColorRole.SHADOW: "#40000018",
+        ColorRole.APPROVAL: "#ee8500",
+        ColorRole.APPROVAL_TEXT: "#b45700",
+        ColorRole.ON_APPROVAL: "#1f1300",
+        ColorRole.QUESTION: "#7c3fdc",
+        ColorRole.ERROR: "#d12c26",
+        ColorRole.FINISHED: "#0a6cdb",
+        ColorRole.ADDED: "#11632b",
+        ColorRole.ADDED_LINE: "#2428b857",
+        ColorRole.REMOVED: "#a3201b",
+        ColorRole.REMOVED_LINE: "#1ef5352b",
+        ColorRole.SELECTION: "#b9d8fb",
+        ColorRole.SCROLL_BAR: "#40000020",
     },
 }
 
-NEED_INKS = {
-    Mark.APPROVAL: Ink.APPROVAL,
-    Mark.QUESTION: Ink.QUESTION,
-    Mark.ERROR: Ink.ERROR,
-    Mark.FINISHED: Ink.FINISHED,
+NEED_COLOR_ROLES = {
+    Mark.APPROVAL: ColorRole.APPROVAL,
+    Mark.QUESTION: ColorRole.QUESTION,
+    Mark.ERROR: ColorRole.ERROR,
+    Mark.FINISHED: ColorRole.FINISHED,
 }
 
 
-def ink_of(mark: Mark) -> Ink:
-    if mark is Mark.TROUBLE:
-        return Ink.ERROR
-    return NEED_INKS.get(mark, Ink.SOFT if mark is Mark.WORKING else Ink.FAINT)
+def color_role_of(mark: Mark) -> ColorRole:
+    if mark is Mark.WARNING:
+        return ColorRole.ERROR
+    return NEED_COLOR_ROLES.get(mark, ColorRole.SOFT if mark is Mark.WORKING else ColorRole.FAINT)
 
 
-def text_ink_of(mark: Mark) -> Ink:
-    return Ink.APPROVAL_TEXT if mark is Mark.APPROVAL else ink_of(mark)
+def text_color_role_of(mark: Mark) -> ColorRole:
+    return ColorRole.APPROVAL_TEXT if mark is Mark.APPROVAL else color_role_of(mark)
 
 
 class Font(NamedTuple):

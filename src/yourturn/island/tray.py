@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from yourturn.island import fonts, labels, marks, native
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Count, Mark
-from yourturn.island.theme import NEED_INKS, THEMES, Font, Ink, ink_of
+from yourturn.island.theme import NEED_COLOR_ROLES, THEMES, ColorRole, Font, color_role_of
 from yourturn.island.view import IslandView
 
 _SIDE = 64
@@ -31,7 +31,10 @@ class Tray(QSystemTrayIcon):
     def follow(self, view: IslandView) -> None:
         # Only counts: some trays read a tooltip as markup.
         self.setToolTip(f"yourturn: {labels.summary(view.scene, view.notices)}")
-        counts, silent = labels.counts(view.scene, view.notices), bool(labels.silence(view.scene))
+        counts, silent = (
+            labels.counts(view.scene, view.notices),
+            bool(labels.no_alerts_reason(view.scene)),
+        )
         if self._shown != (counts, silent):
             self._shown = (counts, silent)
             icon = QIcon(picture(counts, silent=silent))
@@ -44,11 +47,11 @@ class Tray(QSystemTrayIcon):
 
 def picture(counts: Sequence[Count], *, silent: bool) -> QPixmap:
     pixmap = _first(counts[0] if counts else None, silent=silent)
-    corners = {Mark.FINISHED: Rect(42, 42, 22, 22), Mark.TROUBLE: Rect(42, 0, 22, 22)}
+    corners = {Mark.FINISHED: Rect(42, 42, 22, 22), Mark.WARNING: Rect(42, 0, 22, 22)}
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for mark in (count.mark for count in counts[1:] if count.mark in corners):
-            colour = QColor(THEMES["dark"][ink_of(mark)])
+            colour = QColor(THEMES["dark"][color_role_of(mark)])
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOut)
             marks.draw(painter, Mark.FINISHED, corners[mark].inset(-4), colour, solid=True)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
@@ -65,14 +68,14 @@ def _first(count: Count | None, *, silent: bool) -> QPixmap:
         if not count:
             marks.draw(painter, Mark.MUTED if silent else Mark.FINISHED, whole.inset(3), colour)
             return pixmap
-        if count.mark is Mark.TROUBLE:
-            marks.draw(painter, count.mark, whole, QColor(THEMES["dark"][Ink.ERROR]))
+        if count.mark is Mark.WARNING:
+            marks.draw(painter, count.mark, whole, QColor(THEMES["dark"][ColorRole.ERROR]))
             return pixmap
-        if count.mark in NEED_INKS:
+        if count.mark in NEED_COLOR_ROLES:
             if not silent:
-                colour = QColor(THEMES["dark"][NEED_INKS[count.mark]])
+                colour = QColor(THEMES["dark"][NEED_COLOR_ROLES[count.mark]])
             marks.draw(painter, count.mark, whole, colour, solid=True)
-            painter.setPen(QColor(THEMES["dark"][Ink.SURFACE]))
+            painter.setPen(QColor(THEMES["dark"][ColorRole.SURFACE]))
             if silent:  # A tinted icon has one colour, so the number must be a hole.
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOut)
         else:

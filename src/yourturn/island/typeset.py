@@ -22,38 +22,39 @@ from PySide6.QtGui import (
 from yourturn.island import fonts
 from yourturn.island.blocks import Block, Run, Span, Style, Table
 from yourturn.island.panel import LINE
-from yourturn.island.theme import BODY, CODE, SMALL_MEDIUM, STRONG, TITLE, Font, Ink, Theme
+from yourturn.island.theme import BODY, CODE, SMALL_MEDIUM, STRONG, TITLE, ColorRole, Font, Theme
 
 PADDING = 10  # Round the whole text.
 BAND_PADDING = 6  # Between the edge of a band of colour and the text on it.
 STYLE, CONTINUES = QTextFormat.Property.UserProperty, QTextFormat.Property.UserProperty + 1
 _INDENT = 22
-_HANG = 15  # A wrapped line of code is set in by this, so that it cannot pass for a new line.
+# A wrapped line of code is set in by this, so that it cannot pass for a new line.
+_HANGING_INDENT = 15
 
 
-class Look(NamedTuple):
+class BlockFormat(NamedTuple):
     font: Font
-    ink: Ink
-    band: Ink | None = None  # Behind its lines.
+    color_role: ColorRole
+    band: ColorRole | None = None  # Behind its lines.
     is_boxed: bool = False  # The band has round corners, and room on all sides.
 
 
-LOOKS = {
-    Style.PROSE: Look(BODY, Ink.TEXT),
-    Style.ASIDE: Look(BODY, Ink.SOFT),
-    Style.QUOTE: Look(BODY, Ink.SOFT),
-    Style.TITLE: Look(TITLE, Ink.TEXT),
-    Style.HEADING: Look(STRONG, Ink.TEXT),
-    Style.LABEL: Look(SMALL_MEDIUM, Ink.FAINT),
-    Style.NOTE: Look(SMALL_MEDIUM, Ink.APPROVAL_TEXT),
-    Style.RULE: Look(BODY, Ink.RULE),
-    Style.COMMAND: Look(CODE, Ink.TEXT),
-    Style.CODE: Look(CODE, Ink.TEXT, Ink.WELL, is_boxed=True),
-    Style.ADDED: Look(CODE, Ink.ADDED, Ink.ADDED_LINE),
-    Style.REMOVED: Look(CODE, Ink.REMOVED, Ink.REMOVED_LINE),
-    Style.CONTEXT: Look(CODE, Ink.SOFT),
-    Style.HUNK: Look(CODE, Ink.FAINT),
-    Style.FILE: Look(CODE, Ink.FAINT),
+BLOCK_FORMATS = {
+    Style.PROSE: BlockFormat(BODY, ColorRole.TEXT),
+    Style.SECONDARY: BlockFormat(BODY, ColorRole.SOFT),
+    Style.QUOTE: BlockFormat(BODY, ColorRole.SOFT),
+    Style.TITLE: BlockFormat(TITLE, ColorRole.TEXT),
+    Style.HEADING: BlockFormat(STRONG, ColorRole.TEXT),
+    Style.LABEL: BlockFormat(SMALL_MEDIUM, ColorRole.FAINT),
+    Style.NOTE: BlockFormat(SMALL_MEDIUM, ColorRole.APPROVAL_TEXT),
+    Style.RULE: BlockFormat(BODY, ColorRole.RULE),
+    Style.COMMAND: BlockFormat(CODE, ColorRole.TEXT),
+    Style.CODE: BlockFormat(CODE, ColorRole.TEXT, ColorRole.INSET, is_boxed=True),
+    Style.ADDED: BlockFormat(CODE, ColorRole.ADDED, ColorRole.ADDED_LINE),
+    Style.REMOVED: BlockFormat(CODE, ColorRole.REMOVED, ColorRole.REMOVED_LINE),
+    Style.CONTEXT: BlockFormat(CODE, ColorRole.SOFT),
+    Style.HUNK: BlockFormat(CODE, ColorRole.FAINT),
+    Style.FILE: BlockFormat(CODE, ColorRole.FAINT),
 }
 
 
@@ -64,7 +65,7 @@ class Typesetter:
         document.setDefaultFont(fonts.face(BODY))
         self._cursor, self._theme = QTextCursor(document), theme
         self._before: Block | Table | None = None
-        self._letters = functools.cache(functools.partial(_letters, theme))
+        self._char_formats = functools.cache(functools.partial(_char_format, theme))
 
     def add(self, parts: Iterable[Block | Table]) -> None:
         self._cursor.beginEditBlock()  # Qt then lays them out together.
@@ -77,20 +78,24 @@ class Typesetter:
         self._cursor.endEditBlock()
 
     def _block(self, block: Block) -> None:
-        before, look = self._before, LOOKS[block.style]
-        shape = _shape(block.style, block.depth, has_marker=bool(block.marker))
+        before, block_format = self._before, BLOCK_FORMATS[block.style]
+        shape = _qt_block_format(block.style, block.depth, has_marker=bool(block.marker))
         if block.continues:
             shape.setProperty(CONTINUES, True)
             shape.setTextIndent(0)
-        follows_box = isinstance(before, Block) and LOOKS[before.style].is_boxed
-        room = BAND_PADDING * (look.is_boxed + follows_box) if block.gap or not look.is_boxed else 0
+        follows_box = isinstance(before, Block) and BLOCK_FORMATS[before.style].is_boxed
+        room = (
+            BAND_PADDING * (block_format.is_boxed + follows_box)
+            if block.gap or not block_format.is_boxed
+            else 0
+        )
         shape.setTopMargin(block.gap + room)
         if isinstance(before, Block):
-            self._cursor.insertBlock(shape, self._letters(look, Span.NONE))
+            self._cursor.insertBlock(shape, self._char_formats(block_format, Span.NONE))
         else:  # A document begins with an empty block, and one follows each table.
             self._cursor.setBlockFormat(shape)
         marker = [Run(f"{block.marker}\t", Span.FAINT)] if block.marker else []
-        self._write(self._cursor, [*marker, *block.runs], look)
+        self._write(self._cursor, [*marker, *block.runs], block_format)
 
     def _table(self, table: Table) -> None:
         frame, edge = QTextTableFormat(), QTextTableCellFormat()
@@ -105,44 +110,48 @@ class Typesetter:
         edge.setRightPadding(12)
         edge.setBottomBorder(1)
         edge.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
-        edge.setBottomBorderBrush(QColor(self._theme[Ink.RULE]))
+        edge.setBottomBorderBrush(QColor(self._theme[ColorRole.RULE]))
         grid = self._cursor.insertTable(len(table.rows), len(table.rows[0]), frame)
         for down, row in enumerate(table.rows):
             for across, runs in enumerate(row):
                 (cell := grid.cellAt(down, across)).setFormat(edge)
-                look = LOOKS[Style.PROSE if down else Style.HEADING]
-                self._write(cell.firstCursorPosition(), runs, look)
+                block_format = BLOCK_FORMATS[Style.PROSE if down else Style.HEADING]
+                self._write(cell.firstCursorPosition(), runs, block_format)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
 
-    def _write(self, cursor: QTextCursor, runs: Iterable[Run], look: Look) -> None:
+    def _write(self, cursor: QTextCursor, runs: Iterable[Run], block_format: BlockFormat) -> None:
         for text, span in runs:  # Qt's line separator breaks a line within its block.
-            cursor.insertText(text.replace("\n", "\u2028"), self._letters(look, span))
+            cursor.insertText(text.replace("\n", "\u2028"), self._char_formats(block_format, span))
 
 
-def _shape(style: Style, depth: int, *, has_marker: bool) -> QTextBlockFormat:
-    look, shape = LOOKS[style], QTextBlockFormat()
-    hang = _INDENT if has_marker else _HANG * look.font.code
-    inset = (BAND_PADDING + 3) * look.is_boxed
+def _qt_block_format(style: Style, depth: int, *, has_marker: bool) -> QTextBlockFormat:
+    block_format, shape = BLOCK_FORMATS[style], QTextBlockFormat()
+    hang = _INDENT if has_marker else _HANGING_INDENT * block_format.font.code
+    inset = (BAND_PADDING + 3) * block_format.is_boxed
     shape.setProperty(STYLE, style.value)
     shape.setLeftMargin((depth - has_marker) * _INDENT + hang + inset)
     shape.setRightMargin(inset)
     shape.setTextIndent(-hang)
-    height = max(LINE, look.font.size + 6)
+    height = max(LINE, block_format.font.size + 6)
     shape.setLineHeight(height, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
     if has_marker:
         shape.setTabPositions([QTextOption.Tab(_INDENT, QTextOption.TabType.LeftTab)])
-    if look.font.code:  # A command that begins with a Hebrew word still runs from the left.
+    if block_format.font.code:  # A command that begins with a Hebrew word still runs from the left.
         shape.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
     return shape
 
 
-def _letters(theme: Theme, look: Look, span: Span) -> QTextCharFormat:
-    font = CODE._replace(weight=look.font.weight) if Span.CODE in span else look.font
-    letters = QTextCharFormat()
-    letters.setFont(fonts.face(font._replace(weight=600) if Span.BOLD in span else font))
-    letters.setFontItalic(Span.ITALIC in span)
-    letters.setFontStrikeOut(Span.STRUCK in span)
-    letters.setForeground(QColor(theme[Ink.FAINT if Span.FAINT in span else look.ink]))
+def _char_format(theme: Theme, block_format: BlockFormat, span: Span) -> QTextCharFormat:
+    font = (
+        CODE._replace(weight=block_format.font.weight) if Span.CODE in span else block_format.font
+    )
+    char_format = QTextCharFormat()
+    char_format.setFont(fonts.face(font._replace(weight=600) if Span.BOLD in span else font))
+    char_format.setFontItalic(Span.ITALIC in span)
+    char_format.setFontStrikeOut(Span.STRUCK in span)
+    char_format.setForeground(
+        QColor(theme[ColorRole.FAINT if Span.FAINT in span else block_format.color_role])
+    )
     if Span.CODE in span:
-        letters.setBackground(QColor(theme[Ink.WELL]))
-    return letters
+        char_format.setBackground(QColor(theme[ColorRole.INSET]))
+    return char_format

@@ -47,7 +47,8 @@ class IslandView(Struct, frozen=True):
     rows: tuple[SceneSession, ...] = ()  # While listing.
     live: int = 0  # How many rows there are before the ended ones.
     page: Page | None = None
-    tall: Mapping[str, int] = field(default_factory=dict)  # Extra lines, kept so that none flaps.
+    # Extra lines, kept so that none flaps.
+    extra_lines: Mapping[str, int] = field(default_factory=dict)
     busy: frozenset[str] = frozenset()  # They have run something in this turn, and will again.
     unread: tuple[str, ...] = ()  # The leases that "Dismiss unread" would clear.
     notices: tuple[SceneNotice, ...] = ()
@@ -102,7 +103,7 @@ class IslandView(Struct, frozen=True):
         return self.rows[self.cursor or 0] if is_on_a_row else None
 
     @property
-    def tucks_away(self) -> bool:
+    def collapses_after_peek(self) -> bool:
         """Whether even a blocked agent's card folds once it has had its time."""
         return self.covered or bool(self.scene.returned_to)
 
@@ -114,11 +115,11 @@ class IslandView(Struct, frozen=True):
         return next((m for m in members if m.lease == lease), None) or self.row_of(lease)
 
 
-class Fold(Struct, frozen=True):
+class ToggleList(Struct, frozen=True):
     """Folds or unfolds the list."""
 
 
-class Front(Struct, frozen=True):
+class BringToFront(Struct, frozen=True):
     lease: str
 
 
@@ -126,13 +127,13 @@ class Scroll(Struct, frozen=True):
     to: int
 
 
-class Step(Struct, frozen=True):
+class MoveCursor(Struct, frozen=True):
     """Moves the keyboard's cursor."""
 
     rows: int
 
 
-class Hide(Struct, frozen=True):
+class HideNotice(Struct, frozen=True):
     notice: SceneNotice
 
 
@@ -149,7 +150,17 @@ class Filter(Struct, frozen=True):
     is_typing: bool
 
 
-Change = Fold | Front | Scroll | Step | Hide | OpenPage | ClosePage | Filter | Draft
+Change = (
+    ToggleList
+    | BringToFront
+    | Scroll
+    | MoveCursor
+    | HideNotice
+    | OpenPage
+    | ClosePage
+    | Filter
+    | Draft
+)
 
 
 def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
@@ -157,14 +168,14 @@ def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
     return [card for card in after.cards if card.interruptions > known.get(card.id, -1)]
 
 
-def noted(view: IslandView, scene: Scene) -> IslandView:
+def with_scene(view: IslandView, scene: Scene) -> IslandView:
     """Takes a scene in, and leaves what is shown as it is."""
     working = {session.key for session in scene.sessions if session.state is State.WORKING}
     return replace(view, scene=scene, busy=(view.busy & working).union(scene.activities))
 
 
 def receive(view: IslandView, scene: Scene) -> IslandView:
-    before, view = view.scene, noted(view, scene)
+    before, view = view.scene, with_scene(view, scene)
     new = {member.lease for card in interrupting(before, scene) for member in card.members}
     view = replace(
         view,
@@ -177,8 +188,12 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
     if scene.returned_to not in ("", before.returned_to):
         # Another agent's command must not stand above the dialog that the person has gone to.
         view = replace(view, listing=False, pointed=False, page=None, peeked=view.leases - new)
-    if scene.summons != before.summons:  # A second one puts the list away again.
-        return replace(_unfolded(view), cursor=0) if view.cursor is None else change(view, Fold())
+    if scene.show_requests != before.show_requests:  # A second one puts the list away again.
+        return (
+            replace(_unfolded(view), cursor=0)
+            if view.cursor is None
+            else change(view, ToggleList())
+        )
     view = arranged(view)
     if before.away and not scene.away and not view.is_held:
         unread = {session.lease for session in scene.sessions if session.counts_as_unread}
@@ -189,24 +204,24 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
 
 def change(view: IslandView, wanted: Change) -> IslandView:
     match wanted:
-        case Fold():
+        case ToggleList():
             folded = replace(view, listing=False, page=None)
             return arranged(folded) if view.listing else _unfolded(view)
-        case Front(lease):
-            return _afresh(replace(view, chosen=lease, listing=False, page=None))
+        case BringToFront(lease):
+            return _rearranged(replace(view, chosen=lease, listing=False, page=None))
         case OpenPage(lease):
             if view.scene.locked or not (subject := view.subject_of(lease)):
                 return view
             rows = [row.lease for row in view.rows]
             cursor = rows.index(lease) if view.cursor is not None and lease in rows else view.cursor
-            page = _offering(Page(subject, view.leases), view.scene.offers.get(lease))
+            page = _with_offer(Page(subject, view.leases), view.scene.offers.get(lease))
             return replace(view, page=page, cursor=cursor, is_typing=False)
         case Draft():
             if view.page and view.page.draft.offer == wanted.offer:
                 return replace(view, page=replace(view.page, draft=wanted))
             return view
         case ClosePage():  # The list keeps its order, so that the cursor stays on its row.
-            return (arranged if view.listing else _afresh)(replace(view, page=None))
+            return (arranged if view.listing else _rearranged)(replace(view, page=None))
         case Filter(text, is_typing) if text == view.filter:
             return replace(view, is_typing=is_typing)
         case Filter(text, is_typing):
@@ -214,15 +229,15 @@ def change(view: IslandView, wanted: Change) -> IslandView:
             return arranged(replace(emptied, filter=text, is_typing=is_typing))
         case Scroll(to):
             return replace(view, scrolled=max(0, to))
-        case Step(rows):
+        case MoveCursor(rows):
             return replace(view, cursor=max(0, min((view.cursor or 0) + rows, len(view.rows) - 1)))
-        case Hide(notice):
-            return _afresh(replace(view, hidden=view.hidden | {notice}))
+        case HideNotice(notice):
+            return _rearranged(replace(view, hidden=view.hidden | {notice}))
 
 
 def arranged(view: IslandView) -> IslandView:
     """Works out what is shown from the rest of the view."""
-    view, scene = replace(view, page=_followed(view)), view.scene
+    view, scene = replace(view, page=_updated_page(view)), view.scene
     notices = tuple(notice for notice in scene.notices if notice not in view.hidden)
     if not view.listing or (view.peeking and not view.is_held):
         cards = _open_cards(view)
@@ -233,8 +248,10 @@ def arranged(view: IslandView) -> IslandView:
     unread = tuple(session.lease for session in scene.sessions if session.counts_as_unread)
     if not view.pointed:  # A row that grows moves those below it, but not the keyboard's cursor.
         previewed = (s for s in scene.sessions if s.preview)
-        tall = {**dict.fromkeys(view.busy, 1), **view.tall}
-        view = replace(view, tall=tall | {s.key: 2 if s.options else 1 for s in previewed})
+        extra_lines = {**dict.fromkeys(view.busy, 1), **view.extra_lines}
+        view = replace(
+            view, extra_lines=extra_lines | {s.key: 2 if s.options else 1 for s in previewed}
+        )
     matching = (session for session in scene.sessions if _matches(session, view.filter))
     rows = tuple(sorted(matching, key=lambda row: row.is_ended))
     if view.is_held:
@@ -253,14 +270,14 @@ def is_gone(page: Page, view: IslandView) -> bool:
     return not page.is_over and not view.subject_of(page.subject.lease)
 
 
-def _followed(view: IslandView) -> Page | None:
+def _updated_page(view: IslandView) -> Page | None:
     """A page's text goes with its need. The page itself stays only to say so to a hand on it."""
     if not (page := view.page):
         return None
     if not page.is_over and (latest := view.subject_of(page.subject.lease)):
         offer = view.scene.offers.get(latest.lease)
         page = replace(page, subject=replace(page.subject, action=latest.action))
-        return _offering(page, _steady_offer(page.offer, offer) if view.pointed else offer)
+        return _with_offer(page, _stable_offer(page.offer, offer) if view.pointed else offer)
     is_in_use = (view.pointed or view.has_keyboard) and not is_answered(page)
     return replace(page, whole=None, is_over=True) if is_in_use else None
 
@@ -269,7 +286,7 @@ def is_answered(page: Page) -> bool:
     return bool(page.offer and page.offer.is_sent)
 
 
-def _offering(page: Page, offer: Offer | None) -> Page:
+def _with_offer(page: Page, offer: Offer | None) -> Page:
     """Nothing that was chosen, typed or seen carries over to another request."""
     if (name := offer.id if offer else "") == page.draft.offer:
         return replace(page, offer=offer)
@@ -278,7 +295,7 @@ def _offering(page: Page, offer: Offer | None) -> Page:
     return replace(page, offer=offer, draft=draft, is_all_shown=False)
 
 
-def _steady_offer(shown: Offer | None, latest: Offer | None) -> Offer | None:
+def _stable_offer(shown: Offer | None, latest: Offer | None) -> Offer | None:
     """Under the pointer, buttons that answer neither appear nor take their room with them."""
     return shown and (latest or shown)
 
@@ -292,7 +309,7 @@ def _live(rows: tuple[SceneSession, ...]) -> int:
     return max((number for number, row in enumerate(rows, 1) if not row.is_ended), default=0)
 
 
-def _afresh(view: IslandView) -> IslandView:
+def _rearranged(view: IslandView) -> IslandView:
     """What the person asks for may move things."""
     moved = arranged(replace(view, pointed=False, cursor=None))
     return replace(moved, pointed=view.pointed, cursor=view.cursor if moved.listing else None)
@@ -300,8 +317,8 @@ def _afresh(view: IslandView) -> IslandView:
 
 def _unfolded(view: IslandView) -> IslandView:
     """The list takes the cards' place, and says all that they did."""
-    empty = replace(view, cards=(), page=None, tall={}, scrolled=0)
-    return _afresh(replace(empty, listing=True, peeked=view.leases))
+    empty = replace(view, cards=(), page=None, extra_lines={}, scrolled=0)
+    return _rearranged(replace(empty, listing=True, peeked=view.leases))
 
 
 def _open_cards(view: IslandView) -> tuple[Members, ...]:
@@ -309,7 +326,10 @@ def _open_cards(view: IslandView) -> tuple[Members, ...]:
     cards = [
         tuple(_as_shown(member, view.scene) for member in card.members)
         for card in view.scene.cards
-        if any(m.lease in peeking or (m.need.blocks and not view.tucks_away) for m in card.members)
+        if any(
+            m.lease in peeking or (m.need.blocks and not view.collapses_after_peek)
+            for m in card.members
+        )
     ]
     cards.sort(
         key=lambda card: (all(m.lease != view.chosen for m in card), not card[0].need.blocks)
@@ -318,8 +338,8 @@ def _open_cards(view: IslandView) -> tuple[Members, ...]:
 
 
 def _as_shown(member: SceneMember, scene: Scene) -> SceneMember:
-    is_rival = member.need.blocks and scene.returned_to not in ("", member.lease)
-    return replace(member, is_withheld=is_rival, offer=scene.offers.get(member.lease))
+    is_other_dialog = member.need.blocks and scene.returned_to not in ("", member.lease)
+    return replace(member, is_withheld=is_other_dialog, offer=scene.offers.get(member.lease))
 
 
 def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Members, ...]:
@@ -328,7 +348,7 @@ def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Membe
     shown = {member.lease for card in view.cards for member in card}
     gone = view.clicked - now.keys()
     kept = [
-        tuple(_steady(m, now.get(m.lease, m)) for m in card if m.lease not in gone)
+        tuple(_stable_member(m, now.get(m.lease, m)) for m in card if m.lease not in gone)
         for card in view.cards
     ]
     new = [tuple(m for m in card if m.lease not in shown) for card in wanted]
@@ -338,10 +358,10 @@ def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Membe
     return cards if kept and kept[0] else wanted
 
 
-def _steady(shown: SceneMember, latest: SceneMember) -> SceneMember:
+def _stable_member(shown: SceneMember, latest: SceneMember) -> SceneMember:
     """A late title or a long label would move the buttons. But a label that is shown stays true."""
-    action, offer = shown.action and latest.action, _steady_offer(shown.offer, latest.offer)
-    return replace(shown, action=action, no_way=latest.no_way, offer=offer)
+    action, offer = shown.action and latest.action, _stable_offer(shown.offer, latest.offer)
+    return replace(shown, action=action, no_return_reason=latest.no_return_reason, offer=offer)
 
 
 def _closed(row: SceneSession) -> SceneSession:

@@ -13,7 +13,7 @@ from yourturn.island.canvas import Canvas
 from yourturn.island.geometry import Rect
 from yourturn.island.native import WindowSystem
 from yourturn.island.page_text import PageText
-from yourturn.island.panel import ARMING, Button, Command, Label, Panel, ShowMenu
+from yourturn.island.panel import ARMING_DELAY, Button, Command, Label, Panel, ShowMenu
 from yourturn.island.protocol import Request
 from yourturn.island.theme import Theme
 
@@ -44,7 +44,7 @@ class Window(Canvas):
         self._wheel = 0.0
         self._parked = QCursor.pos()
         self._placed: dict[object, float] = {}  # When each button came to be where it is.
-        self._stand_ins: dict[object, QWidget] = {}
+        self._accessible_widgets: dict[object, QWidget] = {}
         self._text: PageText | None = None
         self.advanced.connect(self._place_text)
 
@@ -104,7 +104,7 @@ class Window(Canvas):
         return button.answers or button.command, x, y
 
     def _is_armed(self, button: Button) -> bool:
-        is_new = time.monotonic() < self._placed[self._place_of(button)] + ARMING
+        is_new = time.monotonic() < self._placed[self._place_of(button)] + ARMING_DELAY
         return not (is_new and (button.answers or isinstance(button.command, Request)))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
@@ -115,22 +115,22 @@ class Window(Canvas):
 
     def _describe(self, panel: Panel) -> None:
         self.setAccessibleDescription(panel.description)
-        spare, self._stand_ins = self._stand_ins, {}
+        spare, self._accessible_widgets = self._accessible_widgets, {}
         parts = (item for item in panel.items if isinstance(item, Button | Label))
         # Two ways to do one thing need only one.
         for key, part in {p.command if isinstance(p, Button) else p.rect: p for p in parts}.items():
-            stand_in = spare.pop(key, None) or (
-                _StandIn(self, part.command) if isinstance(part, Button) else QLabel(self)
+            accessible = spare.pop(key, None) or (
+                _AccessibleButton(self, part.command) if isinstance(part, Button) else QLabel(self)
             )
-            stand_in.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-            stand_in.setAccessibleName(part.name)
-            stand_in.setGeometry(*map(round, part.rect))
-            stand_in.raise_()  # They are read in this order.
-            stand_in.show()
-            self._stand_ins[key] = stand_in
-        for stand_in in spare.values():
-            stand_in.hide()
-            stand_in.deleteLater()
+            accessible.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+            accessible.setAccessibleName(part.name)
+            accessible.setGeometry(*map(round, part.rect))
+            accessible.raise_()  # They are read in this order.
+            accessible.show()
+            self._accessible_widgets[key] = accessible
+        for accessible in spare.values():
+            accessible.hide()
+            accessible.deleteLater()
 
     def _button_at(self, point: QPointF | None) -> Button | None:
         if point is None or not self.panel:
@@ -140,8 +140,8 @@ class Window(Canvas):
     def _point(self, point: QPointF | None) -> None:
         self._pointer = point
         button = self._button_at(point)
-        lit = button if button and button.lights else None
-        self.light(lit, down=bool(lit and self._press and self._press.button == lit))
+        lit = button if button and button.highlights else None
+        self.highlight(lit, down=bool(lit and self._press and self._press.button == lit))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:  # noqa: N802
         point = event.globalPosition()
@@ -154,11 +154,11 @@ class Window(Canvas):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:  # noqa: N802
         point, press = event.globalPosition(), self._press
-        if press and not (press.button and press.button.lights):
-            way = point - press.at
-            press.dragging |= way.manhattanLength() >= QApplication.startDragDistance()
+        if press and not (press.button and press.button.highlights):
+            offset = point - press.at
+            press.dragging |= offset.manhattanLength() >= QApplication.startDragDistance()
             if press.dragging:
-                self.dragged.emit(point, QPointF(press.frame.centre[0], press.frame.y) + way)
+                self.dragged.emit(point, QPointF(press.frame.centre[0], press.frame.y) + offset)
         self._hover(point)
 
     def _hover(self, point: QPointF) -> None:
@@ -193,7 +193,7 @@ class Window(Canvas):
         self.left.emit()
 
 
-class _StandIn(QAbstractButton):
+class _AccessibleButton(QAbstractButton):
     """Gives a painted button a name, a place and a way to be pressed, for screen readers."""
 
     def __init__(self, window: Window, command: Command) -> None:

@@ -4,51 +4,55 @@ import contextlib
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import steps
 from yourturn.jump.plan import Plan, Precision, Step, Target, run
 from yourturn.jump.route import route
-from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, vscode
 from yourturn.providers import editors
-from yourturn.providers.contract import App, WayBack
+from yourturn.providers.contract import App, ReturnMethods
 from yourturn.terms import Client
 
 
-def to_desktop_app(target: Target, way: WayBack, seat: Seat | None, system: System) -> Plan:
-    if not (app := way.app):
-        raise Refusal("its app is not known")
-    if link := way.links.get(Client.DESKTOP):
+def to_desktop_app(
+    target: Target, methods: ReturnMethods, proc: ProcessInfo | None, system: System
+) -> Plan:
+    if not (app := methods.app):
+        raise UserError("its app is not known")
+    if link := methods.links.get(Client.DESKTOP):
         return _by_link(link, app.name, (), target, system)
     if app.link and target.app_id:
-        with contextlib.suppress(Refusal):  # Nothing opens links here.
+        with contextlib.suppress(UserError):  # Nothing opens links here.
             return _by_unsure_link(app, target, system)
-    raising = _raising(app, target, seat, system)
+    raising = _raising(app, target, proc, system)
     reason = "no link to the conversation can be sent"
     if target.name and (copy := steps.copy(target.name, system)):
         report = f"Opened {app.name} and copied the title. Paste it into the search: {reason}."
         return Plan(
             Precision.APP, f"Open {app.name} and copy title", (copy, *raising), reason, "", report
         )
-    look = f'Search for "{target.name}"' if target.name else "Look for the session there"
-    report = f"Opened {app.name}. {look}: {reason}."
+    advice = f'Search for "{target.name}"' if target.name else "Look for the session there"
+    report = f"Opened {app.name}. {advice}: {reason}."
     return Plan(Precision.APP, f"Open {app.name}", raising, reason, report=report)
 
 
-def to_editor(target: Target, way: WayBack, seat: Seat | None, system: System) -> Plan:
-    around = route(seat, target.project, system).places
-    if other := editors.named(each.name for each in (seat.ancestors if seat else ())):
+def to_editor(
+    target: Target, methods: ReturnMethods, proc: ProcessInfo | None, system: System
+) -> Plan:
+    around = route(proc, target.project, system).places
+    if other := editors.named(each.name for each in (proc.ancestors if proc else ())):
         return _to_other_editor(other, around)
-    editor = vscode.editor_of(seat, system)
+    editor = vscode.editor_of(proc, system)
     exact = [place for place in around if place.precision is Precision.WINDOW]
     windows: list[Place] = exact or vscode.window(editor, target.project, system, WindowHint())
-    link = way.links.get(Client.EDITOR)
+    link = methods.links.get(Client.EDITOR)
     # The link goes to the focused window, and in the wrong workspace begins a new conversation.
     if link and windows:
         link = link.replace("{editor}", editor.scheme)
         return _by_link(link, editor.name, windows[0].steps, target, system)
     if not (places := windows or around):
-        raise Refusal(f"no window of {editor.name} was found for its project")
+        raise UserError(f"no window of {editor.name} was found for its project")
     if windows:
         report = f"Asked {editor.name} for the project's window. The session is in its side panel."
         return Plan(Precision.WINDOW, "Show window", places[0].steps, report=report)
@@ -59,7 +63,7 @@ def to_editor(target: Target, way: WayBack, seat: Seat | None, system: System) -
 
 def _to_other_editor(name: str, places: Sequence[Place]) -> Plan:
     if not places:
-        raise Refusal(f"no window of {name} was found")
+        raise UserError(f"no window of {name} was found")
     reason = f"{name} has no link to a conversation"
     raising = tuple(step for place in places for step in place.steps)
     if places[-1].precision is Precision.WINDOW:
@@ -89,13 +93,15 @@ def _by_unsure_link(app: App, target: Target, system: System) -> Plan:
     return Plan(Precision.LINK, label, (steps.open_link(url, system),), reason, report=report)
 
 
-def _raising(app: App, target: Target, seat: Seat | None, system: System) -> tuple[Step, ...]:
+def _raising(
+    app: App, target: Target, proc: ProcessInfo | None, system: System
+) -> tuple[Step, ...]:
     if system.platform == "darwin":
         return (run("open", "-b", app.bundle),)
-    if places := route(seat, target.project, system).places:
+    if places := route(proc, target.project, system).places:
         return places[-1].steps
     if system.platform == "win32" and app.scheme:
         return (steps.open_link(f"{app.scheme}://", system),)
     if not system.which(app.program):
-        raise Refusal(f"no window of {app.name} was found, and {app.program} is not on the PATH")
+        raise UserError(f"no window of {app.name} was found, and {app.program} is not on the PATH")
     return (Step("launch", (app.program,)),)

@@ -1,10 +1,11 @@
-"""The steps that no program of the system takes: `python -m yourturn.jump.errand VERB WORDS`."""
+"""The steps that no program of the system takes: `python -m yourturn.jump.helper_step VERB
+WORDS`."""
 
 import os
 import sys
 from collections.abc import Callable
 
-from yourturn.jump.system import ObstacleError, System
+from yourturn.jump.system import LookupFailedError, System
 from yourturn.jump.terminals import (
     gtk,
     hyprland,
@@ -37,7 +38,7 @@ def main(verb: str, *words: str) -> None:
     try:
         if not _VERBS[verb](system, *words):
             sys.exit("its terminal has closed")
-    except ObstacleError as error:
+    except LookupFailedError as error:
         sys.exit(str(error))
 
 

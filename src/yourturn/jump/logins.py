@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import vscode_extension
 from yourturn.model import Login
 from yourturn.terms import Transport
@@ -23,14 +23,14 @@ MARKS = {
 _PROGRAMS = {Transport.SSH: "ssh", Transport.MOSH: "mosh-client", Transport.WSL: "wsl"}
 _SSH_OPTIONS = "1246AaB:b:Cc:D:E:e:F:fGgI:i:J:KkL:l:Mm:NnO:o:P:p:Q:qR:S:sTtVvW:w:XxYy"
 _WITHOUT_TERMINAL = {"-f", "-G", "-N", "-n", "-O", "-s", "-T", "-W"}
-_LONGEST_LOGIN = 120.0  # Seconds from a client's start to its login: sshd's LoginGraceTime.
-_CLOCK_SLACK = 1.0  # Seconds by which a login may seem older than its client.
+_MAX_LOGIN_SECONDS = 120.0  # Seconds from a client's start to its login: sshd's LoginGraceTime.
+_CLOCK_TOLERANCE = 1.0  # Seconds by which a login may seem older than its client.
 _GUESS = "only its age points to this terminal; `yourturn setup host` says how to make sure"
 
 
 class Match(NamedTuple):
-    client: Seat
-    doubt: str = ""
+    client: ProcessInfo
+    caveat: str = ""
 
 
 def find(login: Login, destination: str, system: System) -> Match | None:
@@ -41,7 +41,7 @@ def find(login: Login, destination: str, system: System) -> Match | None:
     clients = [
         client
         for client in _clients(login.transport, system)
-        if client.started_at <= login.at + _CLOCK_SLACK
+        if client.started_at <= login.at + _CLOCK_TOLERANCE
     ]
     clients.sort(key=lambda client: abs(login.at - client.started_at))  # Asking for ports is slow.
     for client in clients:
@@ -49,7 +49,7 @@ def find(login: Login, destination: str, system: System) -> Match | None:
         has_ports = login.ports and login.ports in system.ports(client.pid)
         if has_ports and not system.socket(client.pid):
             return Match(client)
-    recent = [each for each in clients if login.at - each.started_at < _LONGEST_LOGIN]
+    recent = [each for each in clients if login.at - each.started_at < _MAX_LOGIN_SECONDS]
     variable = MARKS[login.transport]
     marked = [each for each in recent if login.mark and each.environ.get(variable) == login.mark]
     if len(marked) == 1 and _goes_to(destination, marked[0], login.transport, system):
@@ -71,19 +71,19 @@ def _names(destination: str, system: System) -> set[str]:
     return {alias.lower(), configuration(destination, system).get("hostname", "").lower()}
 
 
-def _clients(transport: Transport, system: System) -> list[Seat]:
+def _clients(transport: Transport, system: System) -> list[ProcessInfo]:
     """Those that a person may be looking at."""
     running = system.running(_PROGRAMS[transport])  # The monitor has one for each host.
     in_terminals = (pid for pid in running if system.platform == "win32" or system.tty(pid))
-    seats = {
-        seat.pid: seat
-        for seat in filter(None, map(system.seat, in_terminals))
-        if not system.is_suspended(seat.pid)
-        if _ssh_target(seat.argv) or transport is not Transport.SSH
-        if not any("yourturn feed" in word for word in seat.argv)  # This one is the monitor's own.
+    procs = {
+        proc.pid: proc
+        for proc in filter(None, map(system.process_info, in_terminals))
+        if not system.is_suspended(proc.pid)
+        if _ssh_target(proc.argv) or transport is not Transport.SSH
+        if not any("yourturn feed" in word for word in proc.argv)  # This one is the monitor's own.
     }
     # Windows has a launcher wsl.exe, which starts the real one.
-    return [seat for seat in seats.values() if not any(a.pid in seats for a in seat.ancestors[:1])]
+    return [proc for proc in procs.values() if not any(a.pid in procs for a in proc.ancestors[:1])]
 
 
 def _ssh_target(argv: Sequence[str]) -> tuple[str, str] | None:
@@ -99,7 +99,7 @@ def _ssh_target(argv: Sequence[str]) -> tuple[str, str] | None:
     return destination, options.get("-p", "")
 
 
-def _goes_to(destination: str, client: Seat, transport: Transport, system: System) -> bool:
+def _goes_to(destination: str, client: ProcessInfo, transport: Transport, system: System) -> bool:
     """A mark is passed on from hop to hop, and what lies between may be showing something else."""
     if transport is not Transport.SSH:
         return True
@@ -116,5 +116,5 @@ def configuration(destination: str, system: System) -> dict[str, str]:
     """The options that the person's ssh would use for `destination`. It connects to nothing."""
     if not re.fullmatch(r"\w[\w.@:/-]*", destination):  # A `Match exec` would give it to a shell.
         return {}
-    lines = system.run(("ssh", "-G", "--", destination), system.patience).output.splitlines()
+    lines = system.run(("ssh", "-G", "--", destination), system.timeout).output.splitlines()
     return {name: value for name, _, value in (line.partition(" ") for line in lines)}

@@ -7,73 +7,73 @@ from typing import Any
 
 from yourturn.jump.plan import Target
 from yourturn.jump.route import route
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.providers.contract import Provider
 from yourturn.providers.program import Program, Role, is_called
-from yourturn.providers.titles import Shown, Titles
+from yourturn.providers.titles import TitlePatterns, TitleState
 
-_START_SLACK = 2.0
-_SHORTEST_CUT = 20  # Characters.
+_START_TOLERANCE = 2.0
+_MIN_TRUNCATED_LENGTH = 20  # Characters.
 
 
-def seats(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
+def procs(target: Target, provider: Provider[Any], system: System) -> list[ProcessInfo]:
     """Every terminal that could be showing it. A daemon that holds the session hides which."""
     found = _at_prompt(target, provider.program, system)
     if not target.in_daemon:
         return found
-    joined = [seat for seat in resumers(target, provider, system) if seat not in found]
+    joined = [proc for proc in resuming_terminals(target, provider, system) if proc not in found]
     return [*joined, *found]
 
 
-def _at_prompt(target: Target, program: Program, system: System) -> list[Seat]:
-    seat = system.seat(target.process.pid) if target.process else None
-    if seat and (not program.name or _is_in_terminal(seat, program, system)):
-        return [seat]
+def _at_prompt(target: Target, program: Program, system: System) -> list[ProcessInfo]:
+    proc = system.process_info(target.process.pid) if target.process else None
+    if proc and (not program.name or _is_in_terminal(proc, program, system)):
+        return [proc]
     if bound := _in_terminals((each.pid for each in target.candidates), program, system):
         return bound
     found = _terminals(program, system)
     return [s for s in found if names(s, target) or _could_show(s, target, program, system)]
 
 
-def likeliest(fitting: list[Seat], target: Target, system: System) -> list[Seat]:
+def likeliest(fitting: list[ProcessInfo], target: Target, system: System) -> list[ProcessInfo]:
     """Asks the terminals. One may have gone on from the session that it was started with."""
-    named = [seat for seat in fitting if names(seat, target)]
-    showing = [seat for seat in fitting if len(fitting) > 1 and shows(seat, target, system)]
-    return [seat for seat in showing if seat in named] or showing or named or fitting
+    named = [proc for proc in fitting if names(proc, target)]
+    showing = [proc for proc in fitting if len(fitting) > 1 and shows(proc, target, system)]
+    return [proc for proc in showing if proc in named] or showing or named or fitting
 
 
-def shows(seat: Seat, target: Target, system: System) -> bool:
+def shows(proc: ProcessInfo, target: Target, system: System) -> bool:
     """It holds one of the session's files, or its terminal's title names the session."""
-    if any(target.session in os.path.basename(path) for path in system.open_files(seat.pid)):
+    if any(target.session in os.path.basename(path) for path in system.open_files(proc.pid)):
         return True
-    return _is_title_of(route(seat, target.project, system).title, target)
+    return _is_title_of(route(proc, target.project, system).title, target)
 
 
 def showing_dialog(
-    fitting: Iterable[Seat], target: Target, titles: Titles, system: System
-) -> list[Seat]:
+    fitting: Iterable[ProcessInfo], target: Target, titles: TitlePatterns, system: System
+) -> list[ProcessInfo]:
     """Those that may be showing a dialog that a daemon holds, and that outlasts its terminal."""
-    titled = [(seat, route(seat, target.project, system).title) for seat in fitting]
-    titled = [(seat, title) for seat, title in titled if not _rules_out(title, target, titles)]
-    asking = [seat for seat, title in titled if titles.state_in(title) is Shown.DIALOG]
+    titled = [(proc, route(proc, target.project, system).title) for proc in fitting]
+    titled = [(proc, title) for proc, title in titled if not _rules_out(title, target, titles)]
+    asking = [proc for proc, title in titled if titles.state_in(title) is TitleState.DIALOG]
     # A title lags behind a new dialog, so one that names the session counts as well.
-    named = [seat for seat, title in titled if _is_title_of(title, target)]
+    named = [proc for proc, title in titled if _is_title_of(title, target)]
     # With no title to go by, a terminal that another session is bound to is taken for that one's.
-    rest = [seat for seat, _ in titled if names(seat, target) or not target.is_contested]
-    return [seat for seat in named if seat in asking] or named or asking or rest
+    rest = [proc for proc, _ in titled if names(proc, target) or not target.is_contested]
+    return [proc for proc in named if proc in asking] or named or asking or rest
 
 
-def _rules_out(title: str, target: Target, titles: Titles) -> bool:
+def _rules_out(title: str, target: Target, titles: TitlePatterns) -> bool:
     """Whether a terminal with this title shows another session, or none."""
     is_bound_to_several = bool(target.candidates) and target.process not in target.candidates
-    has_rival = target.rival_at is not None or is_bound_to_several
+    has_other_session = target.other_prompted_at is not None or is_bound_to_several
     is_own = _is_title_of(title, target)
-    if titles.state_in(title) is Shown.IDLE:
-        return has_rival or not is_own  # It may be idle while a subagent asks.
+    if titles.state_in(title) is TitleState.IDLE:
+        return has_other_session or not is_own  # It may be idle while a subagent asks.
     if title and title == os.path.basename(target.project):
         return True
     has_name = re.search(titles.session, re.sub(titles.dialog, "", title).lstrip(" |"))
-    return bool(titles.session and has_name and has_rival and not is_own)
+    return bool(titles.session and has_name and has_other_session and not is_own)
 
 
 def _is_title_of(title: str, target: Target) -> bool:
@@ -88,7 +88,7 @@ def _has_part(title: str, name: str) -> bool:
     cut = [_bare(part) for part in parts if part.rstrip().endswith(("...", "…"))]
     return bool(whole) and (
         f" | {whole} | " in f" | {' | '.join(map(_bare, parts))} | "
-        or any(len(part) >= _SHORTEST_CUT and whole.startswith(part) for part in cut)
+        or any(len(part) >= _MIN_TRUNCATED_LENGTH and whole.startswith(part) for part in cut)
     )
 
 
@@ -97,54 +97,56 @@ def _bare(text: str) -> str:
     return re.sub(r"^\W+|\W+$", "", " ".join(text.split()))
 
 
-def resumers(target: Target, provider: Provider[Any], system: System) -> list[Seat]:
+def resuming_terminals(
+    target: Target, provider: Provider[Any], system: System
+) -> list[ProcessInfo]:
     """Terminals that have taken up an ended session, which may not show until it is prompted."""
     found = _terminals(provider.program, system)
     return [s for s in found if names(s, target) and s.started_at > target.prompted_at]
 
 
-def names(seat: Seat, target: Target) -> bool:
-    return any(argument.endswith(target.session) for argument in seat.argv[1:])
+def names(proc: ProcessInfo, target: Target) -> bool:
+    return any(argument.endswith(target.session) for argument in proc.argv[1:])
 
 
-def runs(seat: Seat, *programs: str) -> bool:
-    return any(is_called(word, name) for word in seat.argv[:3] for name in programs if name)
+def runs(proc: ProcessInfo, *programs: str) -> bool:
+    return any(is_called(word, name) for word in proc.argv[:3] for name in programs if name)
 
 
-def _terminals(program: Program, system: System) -> list[Seat]:
+def _terminals(program: Program, system: System) -> list[ProcessInfo]:
     known_as = (program.name, program.package) if system.platform == "win32" else (program.name,)
     pids = (pid for name in known_as if name for pid in system.running(name))
     return _in_terminals(pids, program, system)
 
 
-def _in_terminals(pids: Iterable[int], program: Program, system: System) -> list[Seat]:
-    found = map(system.seat, dict.fromkeys(pids))
-    return _one_each([seat for seat in found if seat and _is_in_terminal(seat, program, system)])
+def _in_terminals(pids: Iterable[int], program: Program, system: System) -> list[ProcessInfo]:
+    found = map(system.process_info, dict.fromkeys(pids))
+    return _one_each([proc for proc in found if proc and _is_in_terminal(proc, program, system)])
 
 
-def _is_in_terminal(seat: Seat, program: Program, system: System) -> bool:
-    has_terminal = seat.tty or system.platform == "win32"
-    return bool(has_terminal) and program.role(seat.argv) is Role.INTERACTIVE
+def _is_in_terminal(proc: ProcessInfo, program: Program, system: System) -> bool:
+    has_terminal = proc.tty or system.platform == "win32"
+    return bool(has_terminal) and program.role(proc.argv) is Role.INTERACTIVE
 
 
-def _one_each(found: Sequence[Seat]) -> list[Seat]:
+def _one_each(found: Sequence[ProcessInfo]) -> list[ProcessInfo]:
     """A launcher and the program that it starts are one."""
-    pids = {seat.pid: seat for seat in found}
+    pids = {proc.pid: proc for proc in found}
     launchers = {
-        seat.ancestors[0].pid
-        for seat in found
-        if seat.ancestors and seat.ancestors[0].pid in pids and seat.ancestors[0].tty == seat.tty
+        proc.ancestors[0].pid
+        for proc in found
+        if proc.ancestors and proc.ancestors[0].pid in pids and proc.ancestors[0].tty == proc.tty
     }
-    return [seat for seat in found if seat.pid not in launchers]
+    return [proc for proc in found if proc.pid not in launchers]
 
 
-def _could_show(seat: Seat, target: Target, program: Program, system: System) -> bool:
-    folders = (os.path.join(seat.cwd, folder) for folder in program.folders(seat.argv))
+def _could_show(proc: ProcessInfo, target: Target, program: Program, system: System) -> bool:
+    folders = (os.path.join(proc.cwd, folder) for folder in program.folders(proc.argv))
     if not any(system.same_place(folder, target.project) for folder in folders):
         return False
-    home = seat.environ.get("HOME") or system.home
+    home = proc.environ.get("HOME") or system.home
     if not system.same_place(home, system.home) and not target.profile.startswith(home + os.sep):
         return False  # Someone else's.
     # One that began after the last prompt did not send it, though it may have resumed the session.
-    late = target.prompted_at and seat.started_at > target.prompted_at + _START_SLACK
-    return not late or any("resume" in argument for argument in seat.argv)
+    late = target.prompted_at and proc.started_at > target.prompted_at + _START_TOLERANCE
+    return not late or any("resume" in argument for argument in proc.argv)

@@ -38,7 +38,8 @@ class Target(Struct, frozen=True):
     profile: str = ""
     prompted_at: float = 0.0
     remote: Remote | None = None
-    rival_at: float | None = None  # When another session that its terminal could show was prompted.
+    # When another session that its terminal could show was prompted.
+    other_prompted_at: float | None = None
     app_id: str = ""
     is_named: bool = True
     candidates: tuple[Process, ...] = ()
@@ -61,7 +62,7 @@ class Target(Struct, frozen=True):
         return self.project if self.host == LOCAL and not self.in_container else ""
 
     @classmethod
-    def of(cls, s: Session, rival_at: float | None = None) -> Target:
+    def of(cls, s: Session, other_prompted_at: float | None = None) -> Target:
         return cls(
             *s.ref,
             s.project,
@@ -72,7 +73,7 @@ class Target(Struct, frozen=True):
             s.profile,
             s.prompted_at,
             s.remote,
-            rival_at,
+            other_prompted_at,
             s.app_id,
             s.is_named,
             s.candidates if s.liveness is Liveness.ALIVE or s.in_container else (),
@@ -107,17 +108,17 @@ class Targets:
                 and session.liveness is not Liveness.ENDED
                 and session.driver is Driver.PERSON
             ):
-                self._likeness[ref] = _likeness(session)
-                self._alike[_likeness(session)][ref] = session.prompted_at
+                self._likeness[ref] = _terminal_key(session)
+                self._alike[_terminal_key(session)][ref] = session.prompted_at
 
     def of(self, session: Session) -> Target:
         """A subagent is seen through its parent."""
         session = self._sessions.get(session.ref._replace(session=session.parent or ""), session)
-        alike, own = self._alike.get(_likeness(session), {}), session.ref
-        rival_at = max((at for ref, at in alike.items() if ref != own), default=None)
-        rivals = (self._sessions.get(ref) for ref in alike if ref != own)
-        is_contested = session.in_daemon and any(_share_terminal(session, each) for each in rivals)
-        return replace(Target.of(session, rival_at), is_contested=is_contested)
+        alike, own = self._alike.get(_terminal_key(session), {}), session.ref
+        other_prompted_at = max((at for ref, at in alike.items() if ref != own), default=None)
+        others = (self._sessions.get(ref) for ref in alike if ref != own)
+        is_contested = session.in_daemon and any(_share_terminal(session, each) for each in others)
+        return replace(Target.of(session, other_prompted_at), is_contested=is_contested)
 
 
 def _share_terminal(one: Session, other: Session | None) -> bool:
@@ -125,7 +126,7 @@ def _share_terminal(one: Session, other: Session | None) -> bool:
     return bool(own and other and own == {process.pid for process in other.candidates})
 
 
-def _likeness(session: Session) -> object:
+def _terminal_key(session: Session) -> object:
     # Each session that a daemon runs has dated its terminal's process at a moment of its own.
     process = session.process.pid if session.process and session.in_daemon else session.process
     return session.host, session.provider, session.project, process
@@ -154,12 +155,13 @@ class Plan(Struct, frozen=True):
     reason: str = ""  # Why it can do no better.
     command: str = ""  # What to run by hand.
     report: str = ""  # What may be said afterwards, where there is no focus to read back.
-    doubt: str = ""  # Why even a focused terminal may be showing something else.
-    seat: int | None = None  # The process whose focus tells whether it worked.
+    caveat: str = ""  # Why even a focused terminal may be showing something else.
+    focus_pid: int | None = None  # The process whose focus tells whether it worked.
     remote_shell: int = 0  # Which of that process's terminals, if it is an editor with remote ones.
     exact: bool = False  # That focus can also tell whether the person is looking at it.
     app: str = ""  # On macOS, the bundle that must be in front for that.
-    far_layer: str = ""  # What holds its pane at the other end of an ssh, such as "tmux on build".
+    # What holds its pane at the other end of an ssh, such as "tmux on build".
+    remote_layer: str = ""
 
     def to_json(self) -> dict[str, object]:
         steps = [
@@ -175,5 +177,5 @@ class Plan(Struct, frozen=True):
         }
 
 
-def nothing(reason: str, command: str = "") -> Plan:
+def no_plan(reason: str, command: str = "") -> Plan:
     return Plan(Precision.NONE, "No way back", reason=reason, command=command)

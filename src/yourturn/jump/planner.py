@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import apps, background, logins, owner, ssh, steps
-from yourturn.jump.plan import Plan, Precision, Step, Target, nothing
+from yourturn.jump.plan import Plan, Precision, Step, Target, no_plan
 from yourturn.jump.route import Route, route
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.model import Login, Remote
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Background, Provider
@@ -33,11 +33,11 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
             return _to_reported(target, terminal, system)
         if target.client is Client.TERMINAL or target.in_container:  # A link would resume it here.
             return _to_terminal(target, provider, terminal, system)
-        seat = system.seat(target.process.pid) if target.process and known else None
+        proc = system.process_info(target.process.pid) if target.process and known else None
         to_app = apps.to_editor if target.client is Client.EDITOR else apps.to_desktop_app
-        return to_app(target, provider.way_back, seat, system)
-    except Refusal as refusal:
-        return nothing(str(refusal))
+        return to_app(target, provider.return_methods, proc, system)
+    except UserError as error:
+        return no_plan(str(error))
 
 
 def _to_login(target: Target, terminal: Sequence[str], system: System) -> Plan | None:
@@ -45,11 +45,13 @@ def _to_login(target: Target, terminal: Sequence[str], system: System) -> Plan |
     remote, plans = target.remote or Remote(), []
     for login in sorted(remote.logins, key=lambda login: not login.in_front):
         if match := logins.find(login, remote.ssh, system):
-            near = _to_seat(match.client, target, terminal, system)
-            plans.append(_in_doubt(_with_login(near, login, target), match.doubt or login.doubt))
+            near = _to_process(match.client, target, terminal, system)
+            plans.append(
+                _with_caveat(_with_login(near, login, target), match.caveat or login.caveat)
+            )
     # Where a terminal is known but cannot be raised, a new one that attaches is of more use.
     usable = [each for each in plans if each.steps or not remote.in_tmux]
-    return min(usable, key=lambda each: (not each.steps, bool(each.doubt)), default=None)
+    return min(usable, key=lambda each: (not each.steps, bool(each.caveat)), default=None)
 
 
 def _with_login(near: Plan, login: Login, target: Target) -> Plan:
@@ -63,58 +65,59 @@ def _with_login(near: Plan, login: Login, target: Target) -> Plan:
         precision=Precision.PANE,
         label=label,
         steps=(select, *near.steps),  # The host does its part while the terminal is raised.
-        far_layer=f"{login.layer} on {target.host}",
+        remote_layer=f"{login.layer} on {target.host}",
     )
 
 
 def _to_reported(target: Target, terminal: Sequence[str], system: System) -> Plan:
     alive = target.liveness is Liveness.ALIVE
-    if not (alive and target.process and (seat := system.seat(target.process.pid))):
+    if not (alive and target.process and (proc := system.process_info(target.process.pid))):
         if not target.process:
-            raise Refusal("it was reported without --pid, so its terminal is not known")
-        raise Refusal("it has no running process, and there is no known way to resume it")
-    return _to_seat(seat, target, terminal, system)
+            raise UserError("it was reported without --pid, so its terminal is not known")
+        raise UserError("it has no running process, and there is no known way to resume it")
+    return _to_process(proc, target, terminal, system)
 
 
 def _to_terminal(
     target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
 ) -> Plan:
-    if target.shell and (seat := system.seat(target.shell.pid)):  # It shows why the agent died.
-        return _to_seat(seat, target, terminal, system)
+    # It shows why the agent died.
+    if target.shell and (proc := system.process_info(target.shell.pid)):
+        return _to_process(proc, target, terminal, system)
     if target.liveness is Liveness.ENDED and _may_be_the_same(target, provider, system):
         reason = "its pid still runs the agent; resume it only if it is open nowhere else"
-        return nothing(reason, resume_command(target, provider, system))
+        return no_plan(reason, resume_command(target, provider, system))
     if target.liveness is Liveness.ENDED:
-        if resumed := owner.resumers(target, provider, system):
-            return _to_seat(resumed[0], target, terminal, system)
+        if resumed := owner.resuming_terminals(target, provider, system):
+            return _to_process(resumed[0], target, terminal, system)
         return _resume(target, provider, terminal, system, _ending(target, system))
     if jobs := background.of(target):
         return _to_job(target, provider, jobs, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
-    seats = owner.seats(claimed, provider, system)
+    procs = owner.procs(claimed, provider, system)
     if target.in_container:  # No terminal outside is its own, whatever its folder.
         own = {each.pid for each in (claimed.process, *target.candidates) if each}
-        seats = [seat for seat in seats if seat.pid in own]
-    can_join = provider.way_back.resume_joins and target.in_daemon and target.has_dialog
+        procs = [proc for proc in procs if proc.pid in own]
+    can_join = provider.return_methods.resume_joins and target.in_daemon and target.has_dialog
     if can_join and provider.titles:
-        seats = owner.showing_dialog(seats, target, provider.titles, system)
-    seats = owner.likeliest(seats, target, system)
-    if len(seats) == 1:
-        rival_at = 0 if owner.names(seats[0], target) else target.rival_at or 0
+        procs = owner.showing_dialog(procs, target, provider.titles, system)
+    procs = owner.likeliest(procs, target, system)
+    if len(procs) == 1:
+        other_prompted_at = 0 if owner.names(procs[0], target) else target.other_prompted_at or 0
         # It cannot have had any other session, or it says that it has this one.
-        if rival_at <= seats[0].started_at or owner.shows(seats[0], target, system):
-            return _to_seat(seats[0], target, terminal, system)
-        if rival_at < target.prompted_at:
-            doubt = "another session in its folder may be the one that is shown there"
-            return _in_doubt(_to_seat(seats[0], target, terminal, system), doubt)
+        if other_prompted_at <= procs[0].started_at or owner.shows(procs[0], target, system):
+            return _to_process(procs[0], target, terminal, system)
+        if other_prompted_at < target.prompted_at:
+            caveat = "another session in its folder may be the one that is shown there"
+            return _with_caveat(_to_process(procs[0], target, terminal, system), caveat)
     if can_join:
         reason = "its dialog is open, and no terminal is known to show it"
         return _resume(target, provider, terminal, system, reason)
-    if len(seats) == 1:
-        raise Refusal("the one terminal in its folder has since been used for another session")
-    if seats:
-        places = " and ".join(f"pid {seat.pid} on {seat.tty or 'its console'}" for seat in seats)
-        raise Refusal(f"{len(seats)} terminals fit, and no title tells them apart ({places})")
+    if len(procs) == 1:
+        raise UserError("the one terminal in its folder has since been used for another session")
+    if procs:
+        places = " and ".join(f"pid {proc.pid} on {proc.tty or 'its console'}" for proc in procs)
+        raise UserError(f"{len(procs)} terminals fit, and no title tells them apart ({places})")
     command = resume_command(target, provider, system)
     if target.liveness is Liveness.ALIVE:
         reason = "it is still loaded, but no terminal that shows it was found"
@@ -122,7 +125,7 @@ def _to_terminal(
         reason = "it is not known whether it still runs"
     reason += "; resume it only if it is open nowhere else"
     if not (copy := steps.copy(command, system)):
-        return nothing(reason, command)
+        return no_plan(reason, command)
     report = f"Copied the command to resume it, as {reason}."
     return Plan(Precision.NONE, "Copy resume command", (copy,), reason, command, report)
 
@@ -136,7 +139,7 @@ def _to_job(
 ) -> Plan:
     """Any number of terminals can attach to a background session, so that starts nothing twice."""
     if viewer := background.viewer(target, jobs, system):
-        found = _in_doubt(_to_seat(viewer.seat, target, terminal, system), viewer.doubt)
+        found = _with_caveat(_to_process(viewer.proc, target, terminal, system), viewer.caveat)
         if found.steps:
             return found
     opening = _in_new_terminal(jobs.attach(target.job), target, provider, terminal, system)
@@ -150,63 +153,76 @@ def _may_be_the_same(target: Target, provider: Provider[Any], system: System) ->
     """Only Linux tells a process from a later one with its pid without trusting the clock."""
     if system.platform == "linux" or not target.process:
         return False
-    seat, command = system.seat(target.process.pid), provider.way_back.resume(target.session)[0]
-    return bool(seat and owner.runs(seat, command, provider.program.package))
+    proc, command = (
+        system.process_info(target.process.pid),
+        provider.return_methods.resume(target.session)[0],
+    )
+    return bool(proc and owner.runs(proc, command, provider.program.package))
 
 
-def _to_seat(seat: Seat, target: Target, terminal: Sequence[str], system: System) -> Plan:
-    way = route(seat, target.folder, system)
-    if not way.places:
-        where = f"pid {seat.pid} on {seat.tty}" if seat.tty else f"pid {seat.pid}"
-        if any(map(_HUNG_UP.fullmatch, system.open_files(seat.pid))) and not seat.tty:
-            return nothing(f"it is running ({where}), but its terminal has closed")
-        reason = "; ".join([f"it is running ({where}), but no window was found", *way.missing])
-        return replace(nothing(reason), seat=seat.pid)
-    going, precision = way.steps, way.places[0].precision
-    if attach := way.places[-1].attach:
-        command = steps.by_hand(attach, "", (), system)
+def _to_process(proc: ProcessInfo, target: Target, terminal: Sequence[str], system: System) -> Plan:
+    found_route = route(proc, target.folder, system)
+    if not found_route.places:
+        where = f"pid {proc.pid} on {proc.tty}" if proc.tty else f"pid {proc.pid}"
+        if any(map(_HUNG_UP.fullmatch, system.open_files(proc.pid))) and not proc.tty:
+            return no_plan(f"it is running ({where}), but its terminal has closed")
+        reason = "; ".join(
+            [f"it is running ({where}), but no window was found", *found_route.missing]
+        )
+        return replace(no_plan(reason), focus_pid=proc.pid)
+    going, precision = found_route.steps, found_route.places[0].precision
+    if attach := found_route.places[-1].attach:
+        command = steps.as_shell_command(attach, "", (), system)
         try:
             launch = steps.new_terminal(attach, system.home, (), terminal, system)
-        except Refusal as refusal:
-            reason = f"no terminal is attached to its {way.places[-1].name}, and {refusal}"
-            return replace(nothing(reason, command), seat=seat.pid)
+        except UserError as error:
+            reason = f"no terminal is attached to its {found_route.places[-1].name}, and {error}"
+            return replace(no_plan(reason, command), focus_pid=proc.pid)
         label = "Attach in new terminal"
-        return Plan(precision, label, (*going, launch), command=command, seat=seat.pid, exact=True)
-    plan = Plan(precision, _LABELS[precision], going, shortfall(way), seat=seat.pid)
-    plan = replace(plan, exact=way.is_exact, app=way.places[-1].app, remote_shell=seat.remote_shell)
-    return _in_doubt(plan, way.doubt)
+        return Plan(
+            precision, label, (*going, launch), command=command, focus_pid=proc.pid, exact=True
+        )
+    plan = Plan(precision, _LABELS[precision], going, why_inexact(found_route), focus_pid=proc.pid)
+    plan = replace(
+        plan,
+        exact=found_route.is_exact,
+        app=found_route.places[-1].app,
+        remote_shell=proc.remote_shell,
+    )
+    return _with_caveat(plan, found_route.caveat)
 
 
-def _in_doubt(plan: Plan, doubt: str) -> Plan:
-    if not doubt:
+def _with_caveat(plan: Plan, caveat: str) -> Plan:
+    if not caveat:
         return plan
     label = f"Try likely {plan.precision}" if plan.steps else plan.label
-    return replace(plan, label=label, reason=plan.reason or doubt, doubt=doubt, exact=False)
+    return replace(plan, label=label, reason=plan.reason or caveat, caveat=caveat, exact=False)
 
 
-def seat_of(pid: int, remote_shell: int, system: System) -> Seat | None:
-    seat = system.seat(pid)
-    return seat and replace(seat, remote_shell=remote_shell)
+def process_info_of(pid: int, remote_shell: int, system: System) -> ProcessInfo | None:
+    proc = system.process_info(pid)
+    return proc and replace(proc, remote_shell=remote_shell)
 
 
 def is_in_view(pid: int, project: str, system: System, remote_shell: int = 0) -> bool:
-    way = route(seat_of(pid, remote_shell, system), project, system)
-    return way.in_view and not system.is_suspended(pid)  # Its terminal then shows a shell.
+    found_route = route(process_info_of(pid, remote_shell, system), project, system)
+    return found_route.in_view and not system.is_suspended(pid)  # Its terminal then shows a shell.
 
 
-def is_by_viewer(way_back: Plan, target: Target) -> bool:
+def is_by_viewer(return_plan: Plan, target: Target) -> bool:
     """Whether it leads to a process that only shows the session, and may go on to another."""
-    is_own = target.process and way_back.seat == target.process.pid and not target.in_daemon
-    return target.host == LOCAL and way_back.seat is not None and not is_own  # A host asks its own.
+    is_own = target.process and return_plan.focus_pid == target.process.pid and not target.in_daemon
+    # A host asks its own.
+    return target.host == LOCAL and return_plan.focus_pid is not None and not is_own
 
 
 def is_seen(earlier: Plan, target: Target, system: System) -> bool:
     """Whether the session is in view. A viewer must prove anew that it still shows it."""
 
     def leads_into_view(each: Plan) -> bool:
-        if not (each.exact and each.seat):
+        if not (each.exact and each.focus_pid):
             return False
-        return is_in_view(each.seat, target.folder, system, each.remote_shell)
+        return is_in_view(each.focus_pid, target.folder, system, each.remote_shell)
 
     if not is_by_viewer(earlier, target):
         return leads_into_view(earlier)
@@ -215,22 +231,22 @@ def is_seen(earlier: Plan, target: Target, system: System) -> bool:
     return may_be_seen and leads_into_view(plan(target, (), system))
 
 
-def shortfall(way: Route) -> str:
-    """What may still lie between the person and the session at the end of `way`."""
-    outer = way.places[-1]
-    if way.is_exact or way.doubt or way.skipped:
-        return way.doubt or way.skipped
+def why_inexact(found_route: Route) -> str:
+    """What may still lie between the person and the session at the end of `found_route`."""
+    outer = found_route.places[-1]
+    if found_route.is_exact or found_route.caveat or found_route.skipped:
+        return found_route.caveat or found_route.skipped
     if outer.unconfirmed:
         gap = outer.unconfirmed
     elif outer.precision is Precision.PANE:
         gap = "its window may stay buried" if outer.presents else "its window was not found"
     elif outer.precision is Precision.APP:
         gap = f"it is not known which window of {outer.name} has it"
-    elif any(place.shares_window for place in way.places):
+    elif any(place.shares_window for place in found_route.places):
         gap = "nothing says whether it has the keyboard"
     else:
         gap = "it may be in another tab there"
-    return "; ".join([gap, *way.missing])
+    return "; ".join([gap, *found_route.missing])
 
 
 def _ending(target: Target, system: System) -> str:
@@ -242,7 +258,7 @@ def _ending(target: Target, system: System) -> str:
 def _resume(
     target: Target, provider: Provider[Any], terminal: Sequence[str], system: System, reason: str
 ) -> Plan:
-    argv = provider.way_back.resume(target.session)
+    argv = provider.return_methods.resume(target.session)
     opening = _in_new_terminal(argv, target, provider, terminal, system)
     report = f"Opened a new terminal to resume it, as {reason}."
     return replace(opening, reason=reason, report=report) if opening.steps else opening
@@ -256,34 +272,34 @@ def _in_new_terminal(
     system: System,
 ) -> Plan:
     """Runs the agent in the session's folder and profile."""
-    folder, variables = _surroundings(target, provider, system)
-    command = steps.by_hand(argv, folder, variables, system)
+    folder, variables = _resume_environment(target, provider, system)
+    command = steps.as_shell_command(argv, folder, variables, system)
     unset = [provider.root_variable] if provider.root_variable and not variables else []
     try:
         step = steps.new_terminal(
             argv, folder, variables, terminal, system, in_shell=True, unset=unset
         )
-    except Refusal as refusal:
-        return nothing(str(refusal), command)
+    except UserError as error:
+        return no_plan(str(error), command)
     return Plan(Precision.RESUME, "Resume in new terminal", (step,), command=command)
 
 
 def resume_command(target: Target, provider: Provider[Any], system: System) -> str:
-    argv = provider.way_back.resume(target.session)
-    return steps.by_hand(argv, *_surroundings(target, provider, system), system)
+    argv = provider.return_methods.resume(target.session)
+    return steps.as_shell_command(argv, *_resume_environment(target, provider, system), system)
 
 
-def _surroundings(
+def _resume_environment(
     target: Target, provider: Provider[Any], system: System
 ) -> tuple[str, steps.Variables]:
     """The session's folder, and the variable that points its agent at its profile."""
     if target.in_container:
         has_ended = target.liveness is Liveness.ENDED
         how = "it has ended" if has_ended else "no terminal is known to show it"
-        raise Refusal(f"{how}, and a session in a container is never resumed outside it")
+        raise UserError(f"{how}, and a session in a container is never resumed outside it")
     if not (target.project and system.exists(target.project)):
         gone = f"{target.project} is not here" if target.project else "is not known"
-        raise Refusal(f"its folder {gone}")
+        raise UserError(f"its folder {gone}")
     usual = not target.profile or target.profile == os.path.join(system.home, provider.root)
     variables = () if usual else provider.variable_for(target.profile)
     folder = target.project if not target.project.startswith("-") else f"./{target.project}"

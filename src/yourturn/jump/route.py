@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step
-from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import (
     Finder,
     Place,
@@ -91,7 +91,7 @@ _MULTIPLEXERS = {
 }
 # Editors that select no terminal, but know which of their windows has it.
 _EDITORS = (zed.window_hint, jetbrains.window_hint, vscode.window_hint)
-_MOST_LAYERS = 6
+_MAX_LAYERS = 6
 
 
 class Route(Struct, frozen=True):
@@ -117,11 +117,11 @@ class Route(Struct, frozen=True):
     @property
     def is_exact(self) -> bool:
         """At its end, nothing but the session can be in front of the person."""
-        return not (self.doubt or self.skipped) and any(p.no_other_tab for p in self.places)
+        return not (self.caveat or self.skipped) and any(p.no_other_tab for p in self.places)
 
     @property
-    def doubt(self) -> str:
-        return next((place.doubt for place in self.places if place.doubt), "")
+    def caveat(self) -> str:
+        return next((place.caveat for place in self.places if place.caveat), "")
 
     @property
     def lacks_window(self) -> bool:
@@ -132,71 +132,73 @@ class Route(Struct, frozen=True):
         return self.is_exact and all(place.focused for place in self.places)
 
 
-def route(seat: Seat | None, project: str, system: System) -> Route:
+def route(proc: ProcessInfo | None, project: str, system: System) -> Route:
     """With no `project`, the process's own folder helps to find its window."""
-    return routes(seat, project or (seat.cwd if seat else ""), system)[0]
+    return routes(proc, project or (proc.cwd if proc else ""), system)[0]
 
 
-def routes(seat: Seat | None, project: str, system: System, depth: int = 0) -> list[Route]:
+def routes(proc: ProcessInfo | None, project: str, system: System, depth: int = 0) -> list[Route]:
     """The best first. There are several if a multiplexer has several clients."""
-    if not seat or depth > _MOST_LAYERS:
+    if not proc or depth > _MAX_LAYERS:
         return [Route()]
-    panes, missing = _first(_INNER, seat, project, system)
-    if seat.in_container:  # Its project must not choose a window or a folder here.
-        ways = [each for pane in panes for each in _through(pane, "", system, depth)]
-        return sorted(ways, key=lambda way: not way.in_view) or [Route(missing=missing)]
-    host = None if panes else wrappers.around(seat, system)
-    if host and not _first(_DESKTOPS, seat, project, system)[0]:  # With a window, it is a terminal.
+    panes, missing = _first(_INNER, proc, project, system)
+    if proc.in_container:  # Its project must not choose a window or a folder here.
+        found_routes = [each for pane in panes for each in _through(pane, "", system, depth)]
+        return sorted(found_routes, key=lambda found_route: not found_route.in_view) or [
+            Route(missing=missing)
+        ]
+    host = None if panes else wrappers.around(proc, system)
+    if host and not _first(_DESKTOPS, proc, project, system)[0]:  # With a window, it is a terminal.
         reason = next(iter(missing), f"it runs inside {host.name}, which cannot be asked")
-        outer = routes(system.seat(host.pid), project, system, depth + 1)
+        outer = routes(system.process_info(host.pid), project, system, depth + 1)
         return [replace(each, skipped=reason) for each in outer]
     if not panes:
-        panes, obstacles = _first(_TERMINALS, seat, project, system)
+        panes, obstacles = _first(_TERMINALS, proc, project, system)
         missing += obstacles
     if panes and panes[0].attach:
         return [Route((panes[0],))]
     if not (panes and panes[0].client):
-        way = _to_window(seat, next(iter(panes), None), missing, project, system)
-        return [replace(way, last=seat.pid)]
+        found_route = _to_window(proc, next(iter(panes), None), missing, project, system)
+        return [replace(found_route, last=proc.pid)]
     found = [each for pane in panes for each in _through(pane, project, system, depth)]
-    if all(len(each.places) == 1 for each in found) and is_asked_within(seat, system):
+    if all(len(each.places) == 1 for each in found) and is_asked_within(proc, system):
         return sorted(found, key=lambda each: -each.places[0].typed_at)  # The person's own client.
-    return sorted(found, key=lambda x: (not x.in_view, bool(x.doubt), len(x.places) <= 1))
+    return sorted(found, key=lambda x: (not x.in_view, bool(x.caveat), len(x.places) <= 1))
 
 
 def _through(pane: Place, project: str, system: System, depth: int) -> list[Route]:
     """A pane's own variables name the terminal that started the server, which may be long gone."""
-    seat = system.seat(pane.client) if pane.client else None
-    if seat and pane.native_pane:  # By its tty, the tab with the client's own log would be found.
-        seat = replace(seat, tty="", native_pane=pane.native_pane)
-    outer = routes(seat, project or (seat.cwd if seat else ""), system, depth + 1)
+    proc = system.process_info(pane.client) if pane.client else None
+    if proc and pane.native_pane:  # By its tty, the tab with the client's own log would be found.
+        proc = replace(proc, tty="", native_pane=pane.native_pane)
+    outer = routes(proc, project or (proc.cwd if proc else ""), system, depth + 1)
     if pane.native_pane and any(place.native_pane for place in outer[0].places):
-        pane = replace(pane, focused=True, doubt="")  # Only that terminal knows what is in front.
+        pane = replace(pane, focused=True, caveat="")  # Only that terminal knows what is in front.
     if pane.passes_through:
-        return [_with_doubt(each, pane.doubt) for each in outer]
-    is_remote = seat and "SSH_TTY" in seat.environ and "SSH_CONNECTION" not in system.environ
+        return [_with_caveat(each, pane.caveat) for each in outer]
+    is_remote = proc and "SSH_TTY" in proc.environ and "SSH_CONNECTION" not in system.environ
     if is_remote and not outer[0].places:  # It has a window, but not where the person is.
         outer = [Route(missing=(f"{pane.name} is attached from an ssh login",), last=outer[0].last)]
     return [replace(each, places=(pane, *each.places)) for each in outer]
 
 
-def _with_doubt(way: Route, doubt: str) -> Route:
-    places = (replace(place, doubt=place.doubt or doubt) for place in way.places)
-    return replace(way, places=tuple(places))
+def _with_caveat(found_route: Route, caveat: str) -> Route:
+    places = (replace(place, caveat=place.caveat or caveat) for place in found_route.places)
+    return replace(found_route, places=tuple(places))
 
 
 def _to_window(
-    seat: Seat, pane: Place | None, missing: tuple[str, ...], project: str, system: System
+    proc: ProcessInfo, pane: Place | None, missing: tuple[str, ...], project: str, system: System
 ) -> Route:
     """The end of a route: a terminal's tab, if one was found, and the window around it."""
     if pane and pane.raises:
         return Route((pane,))
-    hints = filter(None, (editor(seat, project, system) for editor in _EDITORS))
+    hints = filter(None, (editor(proc, project, system) for editor in _EDITORS))
     hint = pane.window or WindowHint.of(pane.caption) if pane else next(hints, WindowHint())
     finders = _DESKTOPS if hint.in_browser else (*_DESKTOPS, *_APPS)
-    windows, obstacles = _first(finders, replace(seat, window=hint), project, system)
+    windows, obstacles = _first(finders, replace(proc, window=hint), project, system)
     if not windows:
-        return Route((pane,) if pane else (), (*missing, *obstacles), _is_on_desktop(seat, system))
+        return Route((pane,) if pane else (), (*missing, *obstacles), _is_on_desktop(proc, system))
     if hint.other_tab:
         return Route((replace(windows[0], other_tabs=True),), (*missing, hint.other_tab))
     if not pane:
@@ -212,28 +214,28 @@ def _to_window(
     return Route(_joined(pane, windows[0]), is_undecided=is_undecided)
 
 
-def title_of(seat: Seat, system: System) -> str | None:
+def title_of(proc: ProcessInfo, system: System) -> str | None:
     """What a process has called its terminal, or None if that cannot be found out for now."""
-    seat = wrappers.outside(seat, system)
-    panes, missing = _first(_INNER, seat, seat.cwd, system)
-    if not (panes or wrappers.around(seat, system)):
-        panes, obstacles = _first(_TERMINALS, seat, seat.cwd, system)
+    proc = wrappers.outside(proc, system)
+    panes, missing = _first(_INNER, proc, proc.cwd, system)
+    if not (panes or wrappers.around(proc, system)):
+        panes, obstacles = _first(_TERMINALS, proc, proc.cwd, system)
         missing += obstacles
-    if seat.in_container and (not panes or panes[0].doubt):
+    if proc.in_container and (not panes or panes[0].caveat):
         return ""
     if panes and not panes[0].passes_through:  # The layers around it need not be asked.
         return panes[0].title
-    way = route(seat, seat.cwd, system)
-    return None if not way.title and (missing or way.missing) else way.title
+    found_route = route(proc, proc.cwd, system)
+    return None if not found_route.title and (missing or found_route.missing) else found_route.title
 
 
-def is_asked_within(seat: Seat, system: System) -> bool:
+def is_asked_within(proc: ProcessInfo, system: System) -> bool:
     """Whether the key was pressed in the same multiplexer, whose window is then in front."""
     ours = _multiplexers(system.environ)
-    if not (system.by_key and any(ours) and ours == _multiplexers(seat.environ)):
+    if not (system.by_key and any(ours) and ours == _multiplexers(proc.environ)):
         return False
     # A terminal that was started from a pane inherits its variables. A key binding has no tty.
-    own = system.seat(system.pid)
+    own = system.process_info(system.pid)
     own = own and wrappers.outside(own, system)
     return not (own and own.tty) or any(host_of(own, name) for name in _MULTIPLEXERS)
 
@@ -243,15 +245,15 @@ def _multiplexers(environ: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _first(
-    finders: Sequence[Finder], seat: Seat, project: str, system: System
+    finders: Sequence[Finder], proc: ProcessInfo, project: str, system: System
 ) -> tuple[Sequence[Place], tuple[str, ...]]:
     """The first find that is better than an app, and what stood in the way."""
     best: Sequence[Place] = ()
     obstacles = []
-    for finder in (container.find,) if seat.in_container else finders:
+    for finder in (container.find,) if proc.in_container else finders:
         try:
-            found = finder(seat, project, system)
-        except ObstacleError as error:
+            found = finder(proc, project, system)
+        except LookupFailedError as error:
             obstacles.append(str(error))
             continue
         if found and found[0].precision is not Precision.APP:
@@ -276,6 +278,6 @@ def _joined(pane: Place, window: Place) -> tuple[Place, Place]:
     return pane, replace(window, no_other_tab=pane.focused is not None, other_tabs=False)
 
 
-def _is_on_desktop(seat: Seat, system: System) -> bool:
-    display = seat.environ.get("DISPLAY") or seat.environ.get("WAYLAND_DISPLAY")
-    return bool(display or system.platform != "linux") and "SSH_TTY" not in seat.environ
+def _is_on_desktop(proc: ProcessInfo, system: System) -> bool:
+    display = proc.environ.get("DISPLAY") or proc.environ.get("WAYLAND_DISPLAY")
+    return bool(display or system.platform != "linux") and "SSH_TTY" not in proc.environ

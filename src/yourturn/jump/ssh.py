@@ -7,9 +7,9 @@ The host chooses between fixed plans and supplies two checked words. Nothing els
 import re
 from collections.abc import Sequence
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import steps
-from yourturn.jump.plan import Plan, Precision, Step, Target, nothing
+from yourturn.jump.plan import Plan, Precision, Step, Target, no_plan
 from yourturn.jump.system import System
 from yourturn.model import Remote
 from yourturn.providers import PROVIDERS
@@ -55,18 +55,18 @@ def _command(
 
 def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     host, remote = target.host, target.remote or Remote()
-    if obstacle := _obstacle(target, remote):
-        return nothing(obstacle)
+    if reason := _why_unavailable(target, remote):
+        return no_plan(reason)
     resuming = target.liveness is Liveness.ENDED
     words = ("feed", "--resume" if resuming else "--attach", target.provider, target.session)
     argv = _command("-t", _ALWAYS, remote.ssh, words)
-    command = steps.by_hand(("ssh", "-t", remote.ssh, "yourturn", *words), "", (), system)
+    command = steps.as_shell_command(("ssh", "-t", remote.ssh, "yourturn", *words), "", (), system)
     if system.platform == "win32":
-        return nothing(f"it is on {host}, and on Windows no terminal is opened for that", command)
+        return no_plan(f"it is on {host}, and on Windows no terminal is opened for that", command)
     try:
         launch = steps.new_terminal(argv, system.home, NO_PROMPTS, terminal, system)
-    except Refusal as refusal:
-        return nothing(str(refusal), command)
+    except UserError as error:
+        return no_plan(str(error), command)
     # A terminal that failed would close before it could be read, and the card would be gone.
     both = Step("run", unattended(remote.ssh, *words, "--check"), env=NO_PROMPTS), launch
     if resuming:
@@ -76,7 +76,7 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     return Plan(Precision.PANE, f"Attach on {host}", both, command=command, report=report)
 
 
-def _obstacle(target: Target, remote: Remote) -> str:
+def _why_unavailable(target: Target, remote: Remote) -> str:
     host = target.host
     if not remote.ssh:
         return f"it is on {host}, whose `command` gives a feed but no terminal"

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump.plan import Step, run
 from yourturn.jump.system import MissingError, System
 
@@ -51,7 +51,7 @@ _SET_CLIPBOARD = (
 Variables = tuple[tuple[str, str], ...]
 
 
-def by_hand(argv: Sequence[str], folder: str, variables: Variables, system: System) -> str:
+def as_shell_command(argv: Sequence[str], folder: str, variables: Variables, system: System) -> str:
     """One command for a shell; on Windows, for PowerShell."""
     if system.platform != "win32":
         command = " ".join([*(f"{n}={shlex.quote(v)}" for n, v in variables), shlex.join(argv)])
@@ -83,18 +83,18 @@ def new_terminal(
     except for the variables to `unset`.
     """
     if not (program := system.which(argv[0])):
-        raise Refusal(MissingError(argv[0]))
+        raise UserError(MissingError(argv[0]))
     command = (program, *argv[1:])
     if system.platform == "win32":
         if not all(re.fullmatch(r"[\w.=-]+", word) for word in argv[1:]):
-            raise Refusal("its id is not safe to pass to a batch file")
+            raise UserError("its id is not safe to pass to a batch file")
         terminal = chosen or (("wt", "-w", "new", "-d", ".") if system.which("wt") else ())
         command = tuple(word.replace(";", r"\;") if terminal else word for word in command)
         return Step("launch", (*terminal, *command), cwd=folder, env=variables)
     app = _MAC_APPS.get(" ".join(chosen).casefold().removesuffix(".app") or "terminal")
     if system.platform == "darwin" and app:
         # A file, because AppleScript's `do script` would type the text into the person's shell.
-        text = f'#!/bin/sh\nrm -- "$0"\n{by_hand(command, folder, variables, system)}\n'
+        text = f'#!/bin/sh\nrm -- "$0"\n{as_shell_command(command, folder, variables, system)}\n'
         return Step("script", ("open", "-a", app), input=text)
     if variables:  # Through `env`, as a terminal that is a server has its own environment.
         command = ("env", *(f"{name}={value}" for name, value in variables), *command)
@@ -132,13 +132,13 @@ def _is_process_of(terminal: str, process: str) -> bool:
 def _terminal(chosen: Sequence[str], system: System) -> Sequence[str]:
     if not chosen:
         if not (system.environ.get("DISPLAY") or system.environ.get("WAYLAND_DISPLAY")):
-            raise Refusal("there is no display to open a terminal on")
+            raise UserError("there is no display to open a terminal on")
         names = [system.environ.get("TERMINAL", ""), *_in_use(system), *_TERMINALS]
         chosen = [name for name in names if name and system.which(name)][:1]
         if not chosen:
-            raise Refusal("no terminal was found; set [open] terminal")
+            raise UserError("no terminal was found; set [open] terminal")
     if not system.which(chosen[0]):
-        raise Refusal(MissingError(chosen[0]))
+        raise UserError(MissingError(chosen[0]))
     return (
         [*chosen, *_TERMINALS.get(os.path.basename(chosen[0]), ("-e",))]
         if len(chosen) == 1
@@ -160,7 +160,7 @@ def open_link(url: str, system: System) -> Step:
     if system.platform == "win32":
         return run("rundll32", "url.dll,FileProtocolHandler", url)
     if not system.which("xdg-open"):
-        raise Refusal(MissingError("xdg-open"))
+        raise UserError(MissingError("xdg-open"))
     return Step("launch", ("xdg-open", url))  # It may not return until the app does.
 
 

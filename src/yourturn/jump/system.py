@@ -22,11 +22,11 @@ _REFUSAL = re.compile(r"denied|not permitted|not allowed|is disabled", re.IGNORE
 _NOT_THERE = re.compile(r"\.(ServiceUnknown|NameHasNoOwner|Unknown\w+)$")
 
 
-class ObstacleError(Exception):
+class LookupFailedError(Exception):
     """Says why something that might have been found was not."""
 
 
-class MissingError(ObstacleError):
+class MissingError(LookupFailedError):
     def __init__(self, program: str) -> None:
         super().__init__(f"{program} is not installed, or not on the PATH")
 
@@ -45,7 +45,7 @@ class WindowHint(Struct, frozen=True):
         return cls(caption and rf"(?<!\S){re.escape(caption)}(?!\S)")
 
 
-class Seat(Struct, frozen=True):
+class ProcessInfo(Struct, frozen=True):
     """A process, and the clues to where a person sees it."""
 
     pid: int
@@ -68,8 +68,8 @@ def name_of(argv: Sequence[str]) -> str:
 class System:
     platform: str = sys.platform
     environ: Mapping[str, str] = os.environ
-    patience = 6.0  # Seconds for any one question.
-    is_attended = True  # A person has asked, and may be asked something in return.
+    timeout = 6.0  # Seconds for any one question.
+    is_interactive = True  # A person has asked, and may be asked something in return.
     pid = os.getpid()
     by_key = False  # They asked with a command or a key, and not with a click on a card.
     token: str = ""  # For activating a window, if a click brought one.
@@ -115,18 +115,18 @@ class System:
     def bundle(self, exe: str) -> bundles.Bundle | None:
         return bundles.of(exe)
 
-    def run(self, argv: tuple[str, ...], patience: float) -> programs.Ending:
-        return programs.run(argv, patience)
+    def run(self, argv: tuple[str, ...], timeout: float) -> programs.Completed:
+        return programs.run(argv, timeout)
 
     def ask(self, *argv: str) -> str:
         """What a program prints, or nothing if it fails for want of what was asked about."""
-        ending = self.run(argv, self.patience)
+        ending = self.run(argv, self.timeout)
         if ending.code == programs.NOT_STARTED and not self.which(argv[0]):
             raise MissingError(argv[0])
         if ending.code is None:
-            raise ObstacleError(f"{name_of(argv)} did not answer in time")
+            raise LookupFailedError(f"{name_of(argv)} did not answer in time")
         if ending.code and _REFUSAL.search(ending.errors):
-            raise ObstacleError(f"{name_of(argv)} refused: {ending.errors.strip()}")
+            raise LookupFailedError(f"{name_of(argv)} refused: {ending.errors.strip()}")
         return ending.output if ending.code == 0 else ""
 
     def call(self, who: str, method: bus.Method, signature: str = "", *body: Any) -> Any:
@@ -136,11 +136,11 @@ class System:
             return [*(await bus.at(address).call(method, signature, body)).body, True][0]
 
         address = bus.session()
-        return _answer(who, call(address), self.patience) if address else None
+        return _answer(who, call(address), self.timeout) if address else None
 
     def in_kwin(self, script: str) -> Any:
         address = bus.session()
-        return _answer("KWin", kwin.run(address, script), self.patience) if address else None
+        return _answer("KWin", kwin.run(address, script), self.timeout) if address else None
 
     def open_files(self, pid: int) -> list[str]:
         """On Linux. Devices count, and so does what was deleted."""
@@ -184,7 +184,7 @@ class System:
     def inner_pid(self, pid: int) -> int:
         return containers.inner_pid(pid)
 
-    def seat(self, pid: int) -> Seat | None:
+    def process_info(self, pid: int) -> ProcessInfo | None:
         if not (details := processes.details(pid)):
             return None
         own, *ancestors = details.lineage
@@ -197,7 +197,7 @@ class System:
                 else Ancestor(each.pid, "", each.tty)
                 for each in ancestors
             )
-            return Seat(
+            return ProcessInfo(
                 pid, own.tty, {}, around, own.argv, "", details.started_at, in_container=True
             )
         environ: dict[str, str] = {}
@@ -205,7 +205,9 @@ class System:
         beside = [each for each in ancestors if own.tty and each.tty == own.tty]
         for each in (*beside[-1:], own):
             environ |= processes.environment(each.pid)
-        return Seat(pid, own.tty, environ, (*ancestors,), own.argv, details.cwd, details.started_at)
+        return ProcessInfo(
+            pid, own.tty, environ, (*ancestors,), own.argv, details.cwd, details.started_at
+        )
 
     def children(self, pid: int) -> list[int]:
         with contextlib.suppress(psutil.Error, OSError):
@@ -222,28 +224,28 @@ class System:
                 yield pid
 
 
-def _answer(who: str, question: Coroutine[Any, Any, Any], patience: float) -> Any:
+def _answer(who: str, question: Coroutine[Any, Any, Any], timeout: float) -> Any:
     try:
-        return asyncio.run(asyncio.wait_for(question, patience))
+        return asyncio.run(asyncio.wait_for(question, timeout))
     except TimeoutError:
-        raise ObstacleError(f"{who} did not answer in time") from None
+        raise LookupFailedError(f"{who} did not answer in time") from None
     except (bus.BusError, OSError) as error:
         if _NOT_THERE.search(str(error)):
             return None
         verb = "refused" if _REFUSAL.search(str(error)) else "could not be asked"
-        raise ObstacleError(f"{who} {verb}: {error}") from None
+        raise LookupFailedError(f"{who} {verb}: {error}") from None
 
 
-class Glance(System):
+class CachedSystem(System):
     """Asks each question once, for when many sessions are looked for at one moment."""
 
-    patience = 2.0  # Nobody has asked, and an alert may be waiting.
-    is_attended = False
+    timeout = 2.0  # Nobody has asked, and an alert may be waiting.
+    is_interactive = False
 
     def __init__(self) -> None:
-        self._seats: dict[int, Seat | None] = {}
+        self._procs: dict[int, ProcessInfo | None] = {}
         self._running: dict[str, list[int]] = {}
-        self._endings: dict[tuple[str, ...], programs.Ending] = {}
+        self._endings: dict[tuple[str, ...], programs.Completed] = {}
         self._answers: dict[str, Any] = {}
         self._names: list[str] | None = None
 
@@ -252,9 +254,9 @@ class Glance(System):
             self._names = super().process_names()
         return self._names
 
-    def run(self, argv: tuple[str, ...], patience: float) -> programs.Ending:
+    def run(self, argv: tuple[str, ...], timeout: float) -> programs.Completed:
         if argv not in self._endings:
-            self._endings[argv] = super().run(argv, patience)
+            self._endings[argv] = super().run(argv, timeout)
         return self._endings[argv]
 
     def in_kwin(self, script: str) -> Any:
@@ -262,10 +264,10 @@ class Glance(System):
             self._answers[script] = super().in_kwin(script)
         return self._answers[script]
 
-    def seat(self, pid: int) -> Seat | None:
-        if pid not in self._seats:
-            self._seats[pid] = super().seat(pid)
-        return self._seats[pid]
+    def process_info(self, pid: int) -> ProcessInfo | None:
+        if pid not in self._procs:
+            self._procs[pid] = super().process_info(pid)
+        return self._procs[pid]
 
     def running(self, program: str) -> Iterator[int]:
         if program not in self._running:

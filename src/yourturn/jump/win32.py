@@ -1,4 +1,4 @@
-"""Finds and raises windows on Windows: `look PID`, `raise HANDLE`.
+"""Finds and raises windows on Windows: `describe_windows PID`, `raise HANDLE`.
 
 It is a program of its own, because a process can be attached to only one console, and it imports
 nothing of ours, so that it starts quickly.
@@ -11,14 +11,14 @@ from ctypes import c_void_p
 from typing import Any
 
 _ROOT_OWNER, _RESTORE = 3, 9
-_LONGEST = 1024  # Characters of a title.
+_MAX_TITLE_LENGTH = 1024  # Characters of a title.
 
 
 class Desktop:
     def __init__(self, user32: Any, kernel32: Any) -> None:
         self._user, self._kernel = user32, kernel32
 
-    def look(self, pid: int) -> dict[str, object]:
+    def describe_windows(self, pid: int) -> dict[str, object]:
         handles = self._handles()
         windows = [(h, self._owner(h)[0], self._title(h)) for h in handles if self._is_shown(h)]
         facts = {"windows": windows, "foreground": self._user.GetForegroundWindow()}
@@ -64,8 +64,8 @@ class Desktop:
         self._kernel.FreeConsole()
         if not self._kernel.AttachConsole(pid):
             return None, ""
-        title = ctypes.create_unicode_buffer(_LONGEST)
-        self._kernel.GetConsoleTitleW(title, _LONGEST)
+        title = ctypes.create_unicode_buffer(_MAX_TITLE_LENGTH)
+        self._kernel.GetConsoleTitleW(title, _MAX_TITLE_LENGTH)
         window = self._kernel.GetConsoleWindow()
         self._kernel.FreeConsole()
         return window, title.value
@@ -94,14 +94,14 @@ class Desktop:
 
 
 def _text(function: Any, window: int) -> str:
-    text = ctypes.create_unicode_buffer(_LONGEST)
-    function(c_void_p(window), text, _LONGEST)
+    text = ctypes.create_unicode_buffer(_MAX_TITLE_LENGTH)
+    function(c_void_p(window), text, _MAX_TITLE_LENGTH)
     return text.value
 
 
 def main(desktop: Desktop, verb: str, number: str) -> None:
     if verb == "look":
-        print(json.dumps(desktop.look(int(number))))
+        print(json.dumps(desktop.describe_windows(int(number))))
     elif why := desktop.bring_forward(int(number)):
         sys.exit(f"yourturn: {why}")
 

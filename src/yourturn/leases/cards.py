@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from yourturn.leases.values import Lease, LeaseKey, Showing
+from yourturn.leases.values import DeliveryHistory, Lease, LeaseKey
 
 
 def rank(lease: Lease) -> tuple[bool, float, LeaseKey]:
@@ -29,14 +29,16 @@ def grouped(
     return dict(members)
 
 
-def newest(cards: Mapping[str, Showing], fits: Callable[[Showing], bool]) -> str | None:
-    fitting = [name for name, showing in cards.items() if fits(showing)]
+def newest(
+    cards: Mapping[str, DeliveryHistory], fits: Callable[[DeliveryHistory], bool]
+) -> str | None:
+    fitting = [name for name, history in cards.items() if fits(history)]
     return max(fitting, key=lambda name: (cards[name].arrived, name), default=None)
 
 
-def interrupter(able: Sequence[Lease], members: Sequence[Lease]) -> Lease | None:
+def choose_leader(eligible: Sequence[Lease], members: Sequence[Lease]) -> Lease | None:
     """Of those that join a card with `members`, only the first blocking need interrupts."""
-    leader = max(able, key=rank, default=None)
+    leader = max(eligible, key=rank, default=None)
     if not members or (leader and blocked([leader]) and not blocked(members)):
         return leader
     return None

@@ -2,7 +2,7 @@
 
 The order of the stages in `step` settles every collision: evidence first, then the person, then
 the clock, and only what is left may be shown. A step looks at the sessions that changed and at
-the leases that are astir, so quiet leases cost nothing however many there are.
+the leases that are active, so quiet leases cost nothing however many there are.
 """
 
 from __future__ import annotations
@@ -18,8 +18,9 @@ from yourturn.leases.rules import Presence, Rules
 from yourturn.leases.transitions import NEW, TRANSITIONS, Move
 from yourturn.leases.values import (
     Acknowledge,
+    DeliveryHistory,
     Event,
-    Happened,
+    EventKind,
     Inputs,
     Lease,
     LeaseKey,
@@ -28,64 +29,68 @@ from yourturn.leases.values import (
     Mute,
     Outcome,
     Reason,
-    Showing,
     Snooze,
     Turn,
     key_of,
 )
-from yourturn.model import HISTORY_SLACK, RESET, Card, Look, Member, Need, Push, Session
+from yourturn.model import HISTORY_TOLERANCE, RESET, Card, Member, Need, Observation, Push, Session
 from yourturn.structs import replace
 from yourturn.terms import Liveness, Phase, SessionRef, State
 
 # Seconds.
 SEEN_AFTER = 3.0  # In view, after which a finished turn has been seen.
-PROBE_PATIENCE = 1.0  # That an alert waits to learn whether it is in view.
-WELCOME_BACK = 120.0  # For which a stale card stays once the person returns.
+PROBE_TIMEOUT = 1.0  # That an alert waits to learn whether it is in view.
+KEEP_AFTER_RETURN = 120.0  # For which a stale card stays once the person returns.
 
-MOST_REMEMBERED = 5000
-MOST_PROVIDERS = 200
+MAX_REMEMBERED = 5000
+MAX_PROVIDERS = 200
 _POSTPONING = (Reason.MUTED, Reason.QUIET_HOURS, Reason.DO_NOT_DISTURB)
 _SET_BY = {Reason.SILENCED: "enabled", Reason.SHORT_TURN: "min_turn"}
 
 
 def decide(
-    memory: Memory, inputs: Inputs, look: Look, recheck: Callable[[Set[SessionRef]], Look]
+    memory: Memory,
+    inputs: Inputs,
+    observation: Observation,
+    recheck: Callable[[Set[SessionRef]], Observation],
 ) -> Outcome:
     """Steps, and has whatever is about to be shown read afresh, until nothing more is.
 
     A reading serves one step only. It must not vouch for what comes due after it.
     """
-    outcome = step(memory, inputs, look)
+    outcome = step(memory, inputs, observation)
     unanswered: set[SessionRef] = set()
     while more := outcome.recheck - unanswered:
-        look = recheck(more)
-        unanswered |= more - look.fresh
-        later = step(outcome.memory, replace(inputs, commands=()), look)
+        observation = recheck(more)
+        unanswered |= more - observation.fresh
+        later = step(outcome.memory, replace(inputs, commands=()), observation)
         events, touched = outcome.events + later.events, outcome.touched | later.touched
         outcome = replace(later, events=events, touched=touched)
     return outcome
 
 
-def step(memory: Memory, inputs: Inputs, look: Look) -> Outcome:
-    clock_step = timers.clock_step(memory, look)
-    this = _Step(timers.moved(memory, clock_step) if clock_step else memory, inputs, look)
+def step(memory: Memory, inputs: Inputs, observation: Observation) -> Outcome:
+    clock_step = timers.clock_step(memory, observation)
+    this = _Step(timers.shifted(memory, clock_step) if clock_step else memory, inputs, observation)
     if clock_step:
         this.touched.update(memory.ended, (lease.key for lease in memory.live.values()))
     this.follow_evidence()
-    this.obey_commands()
+    this.apply_commands()
     this.apply_time_and_settings()
-    this.show_what_was_found()
+    this.show_already_blocked()
     this.deliver()
-    this.climb()
+    this.schedule_pushes()
     return this.outcome()
 
 
-def stopped(memory: Memory, now: float) -> list[Event]:
+def shutdown_events(memory: Memory, now: float) -> list[Event]:
     """The events of taking every card down. The leases stay as they are, for the next monitor."""
-    shown = [x for ref in sorted(memory.astir - memory.unheard) if (x := memory.live[ref]).card]
+    shown = [
+        x for ref in sorted(memory.active - memory.unconfirmed) if (x := memory.live[ref]).card
+    ]
     left = (len({x.card for x in shown[n + 1 :]}) for n in range(len(shown)))
     return [
-        Event(Happened.WITHDRAWN, now, lease, Reason.STOPPED, cards=count, shift=memory.shift)
+        Event(EventKind.WITHDRAWN, now, lease, Reason.STOPPED, cards=count, shift=memory.shift)
         for lease, count in zip(shown, left, strict=True)
     ]
 
@@ -93,25 +98,25 @@ def stopped(memory: Memory, now: float) -> list[Event]:
 class _Step:
     """Scratch space for one call of `step`. It changes nothing that it was given."""
 
-    def __init__(self, memory: Memory, inputs: Inputs, look: Look) -> None:
-        self.before, self.look, self.now = memory, look, look.time
+    def __init__(self, memory: Memory, inputs: Inputs, observation: Observation) -> None:
+        self.before, self.observation, self.now = memory, observation, observation.time
         self.turns, self.providers = memory.turns, memory.providers
         self.policy, self.commands = inputs.policy, inputs.commands
-        self.live, self.ended, self.astir = dict(memory.live), memory.ended, set(memory.astir)
+        self.live, self.ended, self.active = dict(memory.live), memory.ended, set(memory.active)
         self.cards, self.pushes = dict(memory.cards), dict(memory.pushes)
         self.muted_until, self.resets = memory.muted_until, dict(memory.resets)
         self.muted = {name: end for name, end in memory.muted_projects.items() if self.now < end}
-        self.unheard = frozenset(filter(self.is_unheard, memory.unheard))
-        self.restarted = memory.unheard - self.unheard
-        self.members = Counter(self.live[ref].card for ref in self.astir - self.unheard)
+        self.unconfirmed = frozenset(filter(self.is_unconfirmed, memory.unconfirmed))
+        self.restarted = memory.unconfirmed - self.unconfirmed
+        self.members = Counter(self.live[ref].card for ref in self.active - self.unconfirmed)
         self.events: list[Event] = []
         self.touched: set[LeaseKey] = set()
-        self.found: list[SessionRef] = []  # Already blocked when watching began.
+        self.already_blocked: list[SessionRef] = []  # Already blocked when watching began.
         self.recheck: set[SessionRef] = set()
-        self.moments: list[float] = []  # Deadlines that the leases themselves do not show.
+        self.deadlines: list[float] = []  # Deadlines that the leases themselves do not show.
 
-        self.looked = inputs.presence.looked
-        presence = inputs.presence if self.policy.minds_presence else Presence()
+        self.probed = inputs.presence.probed
+        presence = inputs.presence if self.policy.uses_presence else Presence()
         self.away = presence.is_away
         self.in_view = presence.focused if presence.is_active else frozenset()
         self.quiet = Reason.DO_NOT_DISTURB if inputs.presence.do_not_disturb else None
@@ -128,45 +133,45 @@ class _Step:
             phase=phase,
             card=lease.card if phase is Phase.SHOWN else None,
             postponed=move is Move.HOLD and reason in _POSTPONING,
-            lapsed=reason is Reason.EXPIRED,
-            marked_unread=lease.marked_unread and move is Move.LOSE,
+            was_missed=reason is Reason.EXPIRED,
+            marked_unread=lease.marked_unread and move is Move.FILES_GONE,
         )
         self.put(moved)
         for name in events:  # A withdrawal names the card that it leaves.
-            self.emit(name, lease if name is Happened.WITHDRAWN else moved, reason)
+            self.emit(name, lease if name is EventKind.WITHDRAWN else moved, reason)
         return moved
 
     def put(self, lease: Lease) -> Lease:
         if (old := self.live.get(ref := lease.key.ref)) != lease:
-            if ref not in self.unheard:
+            if ref not in self.unconfirmed:
                 self.members[old.card if old else None] -= 1
                 self.members[lease.card] += 1
             self.live[ref] = lease
             self.touched.add(lease.key)
-            (self.astir.add if lease.is_astir else self.astir.discard)(ref)
+            (self.active.add if lease.is_active else self.active.discard)(ref)
         return lease
 
-    def emit(self, name: Happened, lease: Lease, reason: Reason | None) -> None:
+    def emit(self, name: EventKind, lease: Lease, reason: Reason | None) -> None:
         rule = None
         if reason in _SET_BY:
-            rule = self.rules(lease).deciders.get(_SET_BY[reason])
+            rule = self.rules(lease).set_by_rule.get(_SET_BY[reason])
         cards = sum(1 for card, members in self.members.items() if card and members)
         self.events.append(Event(name, self.now, lease, reason, rule, cards, self.before.shift))
 
     # The evidence.
 
-    def is_unheard(self, ref: SessionRef) -> bool:
+    def is_unconfirmed(self, ref: SessionRef) -> bool:
         """A lease from before a restart waits for its evidence, of which a part proves nothing."""
-        if ref.host not in self.look.awaited:
+        if ref.host not in self.observation.awaited:
             return False
-        lease, session = self.live[ref], self.look.sessions.get(ref)
+        lease, session = self.live[ref], self.observation.sessions.get(ref)
         if not session:
             return True
         moved_on = session.prompted_at > lease.arose or session.active_at > session.watched_since
         return not moved_on and self.key_for(ref) != lease.key
 
     def session(self, ref: SessionRef) -> Session | None:
-        session = self.look.sessions.get(ref)
+        session = self.observation.sessions.get(ref)
         return session and resets.as_of(self.now, session)
 
     def key_for(self, ref: SessionRef) -> LeaseKey | None:
@@ -177,7 +182,7 @@ class _Step:
 
     def follow_evidence(self) -> None:
         due = [ref for ref, at in self.resets.items() if at <= self.now and self.is_known(ref)]
-        refs = sorted(self.restarted.union(self.look.changed, due) - self.unheard)
+        refs = sorted(self.restarted.union(self.observation.changed, due) - self.unconfirmed)
         for ref in refs:
             self.resets.pop(ref, None)
             if (session := self.session(ref)) and (at := resets.due_at(session)) < inf:
@@ -189,20 +194,20 @@ class _Step:
         for key in filter(None, keys.values()):
             self.follow(key, *self.evidence(key))
         self.follow_turns(refs)
-        if len(self.providers) < MOST_PROVIDERS:
+        if len(self.providers) < MAX_PROVIDERS:
             self.providers |= {ref.provider for ref in refs}
 
     def is_known(self, ref: SessionRef) -> bool:
-        return ref in self.look.sessions or ref.host not in self.look.awaited
+        return ref in self.observation.sessions or ref.host not in self.observation.awaited
 
     def follow_turns(self, refs: Sequence[SessionRef]) -> None:
         """Notes the turns under way, so that one which ends unwatched can be left unread."""
         begun, over = {}, set()
-        for session in filter(None, map(self.look.sessions.get, refs)):
+        for session in filter(None, map(self.observation.sessions.get, refs)):
             if session.partial or session.state is State.UNKNOWN:
                 continue
             if session.state is State.WORKING or (session.need and session.need.dialog):
-                if not self.before.saw_begin(session) and self.policy.is_opted_in(session):
+                if not self.before.saw_turn_begin(session) and self.policy.is_opted_in(session):
                     begun[session.ref] = Turn(session.prompted_at, self.now)
             elif session.ref in self.turns:
                 over.add(session.ref)
@@ -212,7 +217,9 @@ class _Step:
                 ref: turn
                 for ref, turn in self.turns.items()
                 if ref not in over and ref not in begun
-                if turn.seen_at > oldest or ref in self.look.sessions or not self.is_known(ref)
+                if turn.seen_at > oldest
+                or ref in self.observation.sessions
+                or not self.is_known(ref)
             }
 
     def end(self, lease: Lease) -> Lease:
@@ -224,10 +231,10 @@ class _Step:
             reason = Reason.RESET_DUE if is_due else Reason.ANSWERED
             lease = self.move(replace(lease, push=None), Move.END, reason)
         else:
-            lost = self.move(lease, Move.LOSE, Reason.GONE)
-            lease = replace(lost, postponed=lease.postponed, lapsed=lease.lapsed)
+            lost = self.move(lease, Move.FILES_GONE, Reason.GONE)
+            lease = replace(lost, postponed=lease.postponed, was_missed=lease.was_missed)
         del self.live[ref]
-        self.astir.discard(ref)
+        self.active.discard(ref)
         self.touched.add(lease.key)
         return replace(lease, ended=self.now)
 
@@ -237,8 +244,8 @@ class _Step:
             self.ended = dict(self.ended)
             past = self.ended.pop(key)
             # A need can flicker. If nobody was told of it, it is as good as new.
-            untold = past.phase is Phase.PENDING and not past.told
-            lease = None if untold else replace(past, ended=None)
+            is_unannounced = past.phase is Phase.PENDING and not past.has_interrupted
+            lease = None if is_unannounced else replace(past, ended=None)
             old = old and (past.ended or 0) < session.watched_since  # A restart armed it again.
         if not lease:
             self.begin(key, session, need, old=old)
@@ -247,15 +254,19 @@ class _Step:
             lease = self.renew(lease, session, need)
         lease = self.put(replace(lease, arose=need.at))
         if key.ref in self.restarted and lease.phase is Phase.PENDING:
-            self.move(replace(lease, due=self.now + self.policy.delay), Move.ARM, Reason.RESTARTED)
+            self.move(
+                replace(lease, due=self.now + self.policy.delay), Move.START_DELAY, Reason.RESTARTED
+            )
 
     def renew(self, lease: Lease, session: Session, need: Need) -> Lease:
         """A timer's next turn. It interrupts only if none has, and undoes no dismissal."""
-        if lease.phase is not Phase.QUIET or (lease.told and not lease.lapsed):
+        if lease.phase is not Phase.QUIET or (lease.has_interrupted and not lease.was_missed):
             return replace(lease, fresh_from=max(lease.fresh_from, min(need.at, self.now)))
         self.live.pop(lease.key.ref, None)
         self.begin(lease.key, session, need, old=self.is_history(session, need))
-        return replace(self.live[lease.key.ref], told=lease.told, push=lease.push)
+        return replace(
+            self.live[lease.key.ref], has_interrupted=lease.has_interrupted, push=lease.push
+        )
 
     def begin(self, key: LeaseKey, session: Session, need: Need, *, old: bool) -> None:
         lease = Lease(key, session.project, Phase.QUIET, need.at, min(need.at, self.now))
@@ -265,27 +276,28 @@ class _Step:
         expired = self.has_expired(lease)
         if not self.policy.is_opted_in(session):
             self.move(lease, Move.IGNORE)
-        elif need.inherited or (not old and self.has_twin(lease)):
+        elif need.inherited or (not old and self.is_copy(lease)):
             self.move(lease, Move.BASELINE, Reason.COPIED)
         elif not old and self.policy.is_too_short(session):
             self.move(lease, Move.BASELINE, Reason.SHORT_TURN)
         elif not old and not expired:
-            self.move(replace(lease, due=self.now + self.policy.delay), Move.ARM)
+            self.move(replace(lease, due=self.now + self.policy.delay), Move.START_DELAY)
         elif need.kind.blocks and session.liveness is Liveness.ALIVE and not expired:
-            self.found.append(self.move(lease, Move.FIND).key.ref)
+            self.already_blocked.append(self.move(lease, Move.FIND_BLOCKED).key.ref)
         elif old:
             lease = self.move(lease, Move.BASELINE, Reason.ALREADY_WAITING)
-            missed = self.before.saw_begin(session) and not self.policy.is_too_short(session)
-            self.put(replace(lease, lapsed=missed or awaited_reset))
+            missed = self.before.saw_turn_begin(session) and not self.policy.is_too_short(session)
+            self.put(replace(lease, was_missed=missed or awaited_reset))
         else:
             self.move(lease, Move.BASELINE, Reason.EXPIRED)
 
     def is_history(self, session: Session, need: Need) -> bool:
-        if session.host in self.look.awaited:  # All is, but for what arose during the first walk.
-            return not session.watched_since < need.at < self.now + HISTORY_SLACK
-        return need.at < session.watched_since - HISTORY_SLACK
+        # All is, but for what arose during the first walk.
+        if session.host in self.observation.awaited:
+            return not session.watched_since < need.at < self.now + HISTORY_TOLERANCE
+        return need.at < session.watched_since - HISTORY_TOLERANCE
 
-    def has_twin(self, lease: Lease) -> bool:
+    def is_copy(self, lease: Lease) -> bool:
         """Whether another session had this very ending, which a fork or a sync tool then copied."""
         return any(
             other.key.session != lease.key.session
@@ -299,12 +311,12 @@ class _Step:
         is_named_by_time = lease.key.turn == str(lease.arose)
         if not is_named_by_time or self.key_for(other.key.ref) != other.key:
             return False
-        own, theirs = (self.look.sessions[each.key.ref].need for each in (lease, other))
+        own, theirs = (self.observation.sessions[each.key.ref].need for each in (lease, other))
         return bool(own and theirs and own.took and theirs.took and own.took != theirs.took)
 
     def evidence(self, key: LeaseKey) -> tuple[Session, Need]:
-        unheard = key.ref in self.unheard
-        session = self.live[key.ref].presumed if unheard else self.session(key.ref)
+        unconfirmed = key.ref in self.unconfirmed
+        session = self.live[key.ref].placeholder_session if unconfirmed else self.session(key.ref)
         assert session
         assert session.need
         return session, session.need
@@ -312,12 +324,12 @@ class _Step:
     def rules(self, lease: Lease) -> Rules:
         return self.policy.rules_for(self.evidence(lease.key)[0])
 
-    def stirring(self) -> list[Lease]:
-        return [self.live[ref] for ref in sorted(self.astir)]
+    def active_leases(self) -> list[Lease]:
+        return [self.live[ref] for ref in sorted(self.active)]
 
     # The person.
 
-    def obey_commands(self) -> None:
+    def apply_commands(self) -> None:
         for command in self.commands:
             if isinstance(command, Mute):
                 self.mute(command)
@@ -330,14 +342,18 @@ class _Step:
                         self.put(replace(lease, marked_unread=True))
                     case Snooze(duration=duration):
                         due = self.now + duration
-                        lease = replace(lease, due=due, fresh_from=due, push=None, told=False)
+                        lease = replace(
+                            lease, due=due, fresh_from=due, push=None, has_interrupted=False
+                        )
                         self.move(lease, Move.SNOOZE, Reason.SNOOZED)
 
     def mute(self, command: Mute) -> None:
         project, end = command.project, self.now + command.duration
         if project:
-            same = projects.normal(project)
-            self.muted = {n: until for n, until in self.muted.items() if projects.normal(n) != same}
+            same = projects.normalize(project)
+            self.muted = {
+                n: until for n, until in self.muted.items() if projects.normalize(n) != same
+            }
             self.muted |= {project: end} if command.duration else {}
         elif command.duration:
             self.muted_until = end
@@ -347,8 +363,8 @@ class _Step:
     # The clock, the settings and the person's whereabouts.
 
     def apply_time_and_settings(self) -> None:
-        for lease in self.stirring():
-            if lease.key.ref in self.unheard:
+        for lease in self.active_leases():
+            if lease.key.ref in self.unconfirmed:
                 continue
             if lease.push and self.rules(lease).phone is False:
                 lease = self.put(replace(lease, push=None))
@@ -361,8 +377,8 @@ class _Step:
             elif lease.phase is Phase.QUIET:
                 continue
             elif self.has_expired(lease):
-                open_yet = need.dialog and not self.is_reachable(lease)
-                self.move(lease, Move.SHELVE if open_yet else Move.DROP, Reason.EXPIRED)
+                may_be_open = need.dialog and not self.is_reachable(lease)
+                self.move(lease, Move.HOLD_EXPIRED if may_be_open else Move.DROP, Reason.EXPIRED)
             elif lease.phase is Phase.SHOWN:
                 self.keep_or_hide(lease)
             elif self.is_due(lease):
@@ -376,7 +392,7 @@ class _Step:
         if self.away and lease.phase is Phase.SHOWN:
             kept_until = inf
         elif kept_until == inf:
-            kept_until = self.now + WELCOME_BACK
+            kept_until = self.now + KEEP_AFTER_RETURN
         return replace(lease, viewed_since=viewed_since, kept_until=kept_until)
 
     def ends_when_seen(self, lease: Lease) -> bool:
@@ -386,7 +402,9 @@ class _Step:
     def keep_or_hide(self, lease: Lease) -> None:
         if silence := self.silence(lease):
             # A mute asks to be told afterwards. Switching alerts off and on does not.
-            self.move(replace(lease, told=silence is not Reason.MUTED), Move.HOLD, silence)
+            self.move(
+                replace(lease, has_interrupted=silence is not Reason.MUTED), Move.HOLD, silence
+            )
         elif lease.key.ref in self.restarted:
             self.move(lease, Move.RESTORE, Reason.RESTARTED)
 
@@ -394,7 +412,11 @@ class _Step:
         in_view = Reason.IN_VIEW if lease.key.ref in self.in_view else None
         hold = self.silence(lease) or in_view or self.quiet
         if lease.postponed and hold not in _POSTPONING:
-            lease = replace(lease, fresh_from=self.now, told=lease.told or not self.is_fresh(lease))
+            lease = replace(
+                lease,
+                fresh_from=self.now,
+                has_interrupted=lease.has_interrupted or not self.is_fresh(lease),
+            )
         if hold:
             self.move(lease, Move.HOLD, hold)
         elif lease.phase is not Phase.PENDING:
@@ -426,97 +448,103 @@ class _Step:
 
     # Cards.
 
-    def show_what_was_found(self) -> None:
+    def show_already_blocked(self) -> None:
         """A long first walk finds them one by one, and they still share a card."""
-        if found := [x for ref in self.found if (x := self.live[ref]).phase is Phase.PENDING]:
+        if found := [
+            x for ref in self.already_blocked if (x := self.live[ref]).phase is Phase.PENDING
+        ]:
             session = self.evidence(found[0].key)[0]
-            began = session.watched_since if session.host in self.look.awaited else inf
+            began = session.watched_since if session.host in self.observation.awaited else inf
             card = cards.newest(self.cards, lambda x: x.arrived >= began and not x.interruptions)
-            self.show([replace(lease, told=True) for lease in found], card, None)
+            self.show([replace(lease, has_interrupted=True) for lease in found], card, None)
 
     def deliver(self) -> None:
-        stirring = self.stirring()
-        pending = [x for x in stirring if x.phase is Phase.PENDING and self.is_reachable(x)]
+        active = self.active_leases()
+        pending = [x for x in active if x.phase is Phase.PENDING and self.is_reachable(x)]
         due = [lease for lease in pending if lease.due <= self.now and self.was_probed(lease)]
         if not due:
             return
-        members = cards.grouped(stirring, lambda lease: lease.card)
+        members = cards.grouped(active, lambda lease: lease.card)
         visible = {name: self.cards[name] for name in members}
         card = cards.newest(visible, lambda x: self.now - x.arrived < self.policy.burst_window)
-        patience = min(lease.due for lease in due) + self.policy.delay
-        if not card and any(self.now < lease.due <= patience for lease in pending):
+        burst_end = min(lease.due for lease in due) + self.policy.delay
+        if not card and any(self.now < lease.due <= burst_end for lease in pending):
             return  # The rest of the burst is on its way, and its own deadline will wake us.
-        if due := self.just_read(due):
-            able = [lease for lease in due if self.is_fresh(lease) and not lease.told]
-            leader = cards.interrupter(able, members[card] if card else ())
+        if due := self.require_fresh_read(due):
+            eligible = [
+                lease for lease in due if self.is_fresh(lease) and not lease.has_interrupted
+            ]
+            leader = cards.choose_leader(eligible, members[card] if card else ())
             self.show(due, card, leader)
 
     def was_probed(self, lease: Lease) -> bool:
-        if self.looked is None or lease.key.ref in self.looked:
+        if self.probed is None or lease.key.ref in self.probed:
             return True
-        self.moments.append(lease.due + PROBE_PATIENCE)
-        return self.now >= lease.due + PROBE_PATIENCE
+        self.deadlines.append(lease.due + PROBE_TIMEOUT)
+        return self.now >= lease.due + PROBE_TIMEOUT
 
-    def just_read(self, leases: Sequence[Lease]) -> list[Lease]:
+    def require_fresh_read(self, leases: Sequence[Lease]) -> list[Lease]:
         """Those whose source was read for this step. It asks for the others to be."""
-        self.recheck |= {lease.key.ref for lease in leases} - self.look.fresh
-        return [lease for lease in leases if lease.key.ref in self.look.fresh]
+        self.recheck |= {lease.key.ref for lease in leases} - self.observation.fresh
+        return [lease for lease in leases if lease.key.ref in self.observation.fresh]
 
     def show(self, leases: list[Lease], card: str | None, leader: Lease | None) -> None:
         """The `leader` interrupts, if there is one."""
         leases = sorted(leases, key=lambda x: (x is leader, cards.rank(x)), reverse=True)
         is_joined, card = bool(card), card or cards.name_for(leases[0], self.now)
-        showing = self.cards.get(card, Showing(self.now))
-        self.cards[card] = showing.interrupted(self.now) if leader else showing
+        history = self.cards.get(card, DeliveryHistory(self.now))
+        self.cards[card] = history.interrupted(self.now) if leader else history
         for lease in leases:
-            is_folded = leader or (is_joined and not lease.told)
+            is_folded = leader or (is_joined and not lease.has_interrupted)
             move = Move.DELIVER if lease is leader else Move.FOLD if is_folded else Move.RESTORE
-            self.move(replace(lease, card=card, told=True), move)
+            self.move(replace(lease, card=card, has_interrupted=True), move)
 
     # Pushes.
 
-    def climb(self) -> None:
-        if not (ladder := self.policy.ladder) or self.quiet:
+    def schedule_pushes(self) -> None:
+        if not (push_policy := self.policy.push_policy) or self.quiet:
             return
-        for name, members in cards.grouped(self.stirring(), lambda lease: lease.card).items():
+        for name, members in cards.grouped(self.active_leases(), lambda lease: lease.card).items():
             unpushed = [lease for lease in members if not lease.push and self.is_reachable(lease)]
             if waiting := [x for x in unpushed if self.is_fresh(x) and self.rules(x).phone]:
-                card, after = self.cards[name], -inf if self.away else ladder.after
-                self.take(pushes.first_rung(card, members, waiting, self.pushes, after))
-        shown = [lease for lease in self.stirring() if lease.card and self.is_reachable(lease)]
+                card, after = self.cards[name], -inf if self.away else push_policy.after
+                self.push_if_due(pushes.first_push(card, members, waiting, self.pushes, after))
+        shown = [lease for lease in self.active_leases() if lease.card and self.is_reachable(lease)]
         shown = [x for x in shown if self.rules(x).phone and not self.evidence(x.key)[1].resumes]
-        for rung in list(pushes.reminders(shown, self.pushes, ladder)):
-            self.take(rung)
-        self.moments += [rung.due for rung in pushes.reminders(shown, self.pushes, ladder)]
+        for due_push in list(pushes.reminders(shown, self.pushes, push_policy)):
+            self.push_if_due(due_push)
+        self.deadlines += [
+            due_push.due for due_push in pushes.reminders(shown, self.pushes, push_policy)
+        ]
 
-    def take(self, rung: pushes.Rung) -> None:
-        if rung.due > self.now:
-            self.moments.append(rung.due)
-        elif leases := self.just_read(rung.leases):
-            if rung.absorbs and not cards.blocked(leases):
-                rung = rung._replace(push=rung.absorbs[0].push)  # Its host is slower.
-            name, push = pushes.climbed(self.pushes, rung, leases[0], self.now)
+    def push_if_due(self, due_push: pushes.DuePush) -> None:
+        if due_push.due > self.now:
+            self.deadlines.append(due_push.due)
+        elif leases := self.require_fresh_read(due_push.leases):
+            if due_push.replaces and not cards.blocked(leases):
+                due_push = due_push._replace(push=due_push.replaces[0].push)  # Its host is slower.
+            name, push = pushes.record_push(self.pushes, due_push, leases[0], self.now)
             self.pushes[name] = push
-            for lease in (*leases, *rung.absorbs):
+            for lease in (*leases, *due_push.replaces):
                 self.put(replace(lease, push=name))
             for lease in leases:
-                self.emit(rung.name, lease, Reason.AWAY if self.away else None)
+                self.emit(due_push.name, lease, Reason.AWAY if self.away else None)
 
     def push(self, name: str, leases: Sequence[Lease]) -> Push:
         """A ring that an outage kept waiting must break no mute, and must not be stale."""
-        showing = self.pushes[name]
-        stale_at = showing.latest + self.policy.fresh_for
-        self.moments.append(stale_at)
+        history = self.pushes[name]
+        stale_at = history.latest + self.policy.fresh_for
+        self.deadlines.append(stale_at)
         shown = any(lease.card and self.is_reachable(lease) for lease in leases)
         allowed = all(self.rules(lease).phone for lease in leases)
         may_ring = shown and allowed and not self.quiet and self.now < stale_at
-        card = self.card(name, showing, leases)
+        card = self.card(name, history, leases)
         return Push(card, self.policy.burst_window, may_ring, private=not allowed)
 
     # The result.
 
-    def card(self, name: str, showing: Showing, leases: Sequence[Lease]) -> Card:
-        return Card(name, tuple(map(self.member, leases)), showing.interruptions)
+    def card(self, name: str, history: DeliveryHistory, leases: Sequence[Lease]) -> Card:
+        return Card(name, tuple(map(self.member, leases)), history.interruptions)
 
     def member(self, lease: Lease) -> Member:
         session = (rules := self.rules(lease)).shown(self.evidence(lease.key)[0])
@@ -529,19 +557,21 @@ class _Step:
         return is_there and lease.is_unread and not self.policy.is_silenced(session)
 
     def outcome(self) -> Outcome:
-        stirring = self.stirring()
-        heard = [lease for lease in stirring if lease.key.ref not in self.unheard]
-        on_cards = cards.grouped(heard, lambda lease: lease.card)
-        on_pushes = cards.grouped(stirring, lambda lease: lease.push)
-        named = {lease.card for lease in stirring}
-        self.cards = {name: showing for name, showing in self.cards.items() if name in named}
-        self.pushes = {name: showing for name, showing in self.pushes.items() if name in on_pushes}
+        active = self.active_leases()
+        confirmed = [lease for lease in active if lease.key.ref not in self.unconfirmed]
+        on_cards = cards.grouped(confirmed, lambda lease: lease.card)
+        on_pushes = cards.grouped(active, lambda lease: lease.push)
+        named = {lease.card for lease in active}
+        self.cards = {name: history for name, history in self.cards.items() if name in named}
+        self.pushes = {name: history for name, history in self.pushes.items() if name in on_pushes}
         order = sorted(on_cards, key=lambda name: cards.urgency(on_cards[name]))
         drawn = [self.card(name, self.cards[name], on_cards[name]) for name in order]
         pushed = [self.push(name, on_pushes[name]) for name in self.pushes]
-        self.forget_the_oldest()
+        self.prune_ended()
         visible = (Phase.PENDING, Phase.HELD, Phase.SHOWN)
-        probed = frozenset(x.key.ref for x in heard if x.phase in visible and not self.silence(x))
+        probed = frozenset(
+            x.key.ref for x in confirmed if x.phase in visible and not self.silence(x)
+        )
         return Outcome(
             memory=Memory(
                 live=self.live,
@@ -555,9 +585,9 @@ class _Step:
                 providers=self.providers,
                 time=self.now,
                 shift=self.before.shift,
-                adjustment=self.look.adjustment,
-                astir=frozenset(self.astir),
-                unheard=self.unheard,
+                adjustment=self.observation.adjustment,
+                active=frozenset(self.active),
+                unconfirmed=self.unconfirmed,
             ),
             cards=tuple(drawn),
             undecided=frozenset(self.cards.keys() - on_cards.keys()),
@@ -566,26 +596,26 @@ class _Step:
             touched=frozenset(self.touched),
             recheck=frozenset(self.recheck),
             probe=probed,
-            glance=frozenset(x.key.ref for x in heard if self.may_be_seen(x)) - probed,
-            deadline=self.deadline(heard),
+            clear_if_seen=frozenset(x.key.ref for x in confirmed if self.may_be_seen(x)) - probed,
+            deadline=self.deadline(confirmed),
         )
 
-    def forget_the_oldest(self) -> None:
+    def prune_ended(self) -> None:
         def is_forgotten(lease: Lease) -> bool:
             kept_until = (lease.ended or 0) + self.policy.remember_for
             return self.now >= kept_until and not self.is_fresh(lease)
 
         leases = iter(self.ended.values())
-        excess = list(islice(leases, max(0, len(self.ended) - MOST_REMEMBERED)))
+        excess = list(islice(leases, max(0, len(self.ended) - MAX_REMEMBERED)))
         if forgotten := [lease.key for lease in (*excess, *takewhile(is_forgotten, leases))]:
             self.ended = dict(self.ended)
             self.touched.update(self.ended.pop(key).key for key in forgotten)
 
     def deadline(self, leases: Sequence[Lease]) -> float:
-        moments = [self.muted_until, *self.muted.values(), *self.resets.values(), *self.moments]
+        deadlines = [self.muted_until, *self.muted.values(), *self.resets.values(), *self.deadlines]
         for lease in leases:
-            moments.append((lease.viewed_since or inf) + SEEN_AFTER)
+            deadlines.append((lease.viewed_since or inf) + SEEN_AFTER)
             if lease.phase is not Phase.QUIET:
-                moments += [lease.due, lease.fresh_from + self.policy.fresh_for, lease.kept_until]
-                moments.append(self.quiet_changes_at)
-        return min((moment for moment in moments if moment > self.now), default=inf)
+                deadlines += [lease.due, lease.fresh_from + self.policy.fresh_for, lease.kept_until]
+                deadlines.append(self.quiet_changes_at)
+        return min((at for at in deadlines if at > self.now), default=inf)

@@ -1,4 +1,4 @@
-"""The ladder's second rung: when a card follows the person to their phone.
+"""When a card follows the person to their phone.
 
 A card becomes a push once it has gone unanswered for `after`, or at once if the person is known to
 be away. A lease leaves its push when it is answered, acknowledged or snoozed, but not when it
@@ -15,49 +15,51 @@ from math import inf
 from typing import NamedTuple
 
 from yourturn.leases.cards import blocked, name_for
-from yourturn.leases.rules import Ladder
-from yourturn.leases.values import Happened, Lease, Showing
+from yourturn.leases.rules import PushPolicy
+from yourturn.leases.values import DeliveryHistory, EventKind, Lease
 
 
-class Rung(NamedTuple):
+class DuePush(NamedTuple):
     due: float
-    name: Happened
+    name: EventKind
     leases: Sequence[Lease]
     push: str | None = None  # None for a new one.
-    absorbs: Sequence[Lease] = ()  # The members of the push that it replaces.
+    replaces: Sequence[Lease] = ()  # The members of the push that it replaces.
 
 
-def first_rung(
-    card: Showing,
+def first_push(
+    card: DeliveryHistory,
     members: Sequence[Lease],
     waiting: Sequence[Lease],
-    pushes: Mapping[str, Showing],
+    pushes: Mapping[str, DeliveryHistory],
     after: float,
-) -> Rung:
+) -> DuePush:
     """`members` are on the card, and `waiting` are those of them that are still to be pushed."""
     # What was pushed from an earlier card is no part of this burst.
     own = {name for name, push in pushes.items() if push.arrived >= card.arrived}
     pushed = [lease for lease in members if lease.push in own]
     if not pushed:
-        return Rung(card.arrived + after, Happened.PUSHED, waiting)
+        return DuePush(card.arrived + after, EventKind.PUSHED, waiting)
     if blocked(waiting) and not blocked(pushed):
-        return Rung(-inf, Happened.PUSHED, waiting, absorbs=pushed)
-    return Rung(-inf, Happened.PUSHED, waiting, pushed[0].push)
+        return DuePush(-inf, EventKind.PUSHED, waiting, replaces=pushed)
+    return DuePush(-inf, EventKind.PUSHED, waiting, pushed[0].push)
 
 
 def reminders(
-    shown: Sequence[Lease], pushes: Mapping[str, Showing], ladder: Ladder
-) -> Iterator[Rung]:
+    shown: Sequence[Lease], pushes: Mapping[str, DeliveryHistory], push_policy: PushPolicy
+) -> Iterator[DuePush]:
     for name, push in pushes.items():
-        stuck = blocked(lease for lease in shown if lease.push == name)
-        if stuck and push.interruptions <= ladder.reminders:
-            yield Rung(push.latest + ladder.remind_every, Happened.REMINDED, stuck, name)
+        blocking = blocked(lease for lease in shown if lease.push == name)
+        if blocking and push.interruptions <= push_policy.reminders:
+            yield DuePush(
+                push.latest + push_policy.remind_every, EventKind.REMINDED, blocking, name
+            )
 
 
-def climbed(
-    pushes: Mapping[str, Showing], rung: Rung, leader: Lease, now: float
-) -> tuple[str, Showing]:
-    if not rung.push:
-        return name_for(leader, now), Showing(now).interrupted(now)
-    push = pushes[rung.push]
-    return rung.push, push.interrupted(now) if rung.name is Happened.REMINDED else push
+def record_push(
+    pushes: Mapping[str, DeliveryHistory], due_push: DuePush, leader: Lease, now: float
+) -> tuple[str, DeliveryHistory]:
+    if not due_push.push:
+        return name_for(leader, now), DeliveryHistory(now).interrupted(now)
+    push = pushes[due_push.push]
+    return due_push.push, push.interrupted(now) if due_push.name is EventKind.REMINDED else push

@@ -32,7 +32,7 @@ class Rules(Struct, frozen=True):
     phone: bool | None = True  # None sends nothing more, but takes no push back.
     sound: bool | str = True  # Or a file.
     answers: bool = False  # Its dialogs can be answered on the island.
-    deciders: Mapping[str, int] = field(default_factory=dict)  # Which rule set each, if any did.
+    set_by_rule: Mapping[str, int] = field(default_factory=dict)  # Which rule set each, if any did.
 
     def shown(self, session: Session) -> Session:
         """As much of it as the person wants to see."""
@@ -63,16 +63,16 @@ class Rule(Struct, frozen=True):
         need = session.need.kind if session.need else ""
         named = (self.provider, session.provider), (self.host, session.host), (self.need, need)
         return all(
-            not patterns or any(_fits(name.casefold(), each.casefold()) for each in patterns)
+            not patterns or any(_matches(name.casefold(), each.casefold()) for each in patterns)
             for patterns, name in named
         ) and (not self.project or any(projects.covers(p, session.location) for p in self.project))
 
 
-def _fits(name: str, pattern: str) -> bool:
+def _matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)  # A real name may have brackets.
 
 
-class Ladder(Struct, frozen=True):
+class PushPolicy(Struct, frozen=True):
     """When a card follows the person to their phone."""
 
     after: float = 2 * 60.0
@@ -84,37 +84,37 @@ class Policy(Struct, frozen=True, dict=True):
     """What applies to every session alike, and where each one's rules are looked up."""
 
     rules: Rules = field(default_factory=Rules)
-    exceptions: Sequence[Rule] = ()  # The later over the earlier.
+    overrides: Sequence[Rule] = ()  # The later over the earlier.
     delay: float = 2.0
     burst_window: float = 5.0
     fresh_for: float = 20 * 60.0
     remember_for: float = 12 * 3600.0
     quiet_hours: tuple[Hours, ...] = ()
-    minds_presence: bool = True
-    ladder: Ladder | None = None  # None with no phone.
+    uses_presence: bool = True
+    push_policy: PushPolicy | None = None  # None with no phone.
     # What is understood of a later, wrong file. It can only forbid.
     draft: Policy | None = None
 
     @cached_property
-    def _found(self) -> dict[object, Rules]:
+    def _cache(self) -> dict[object, Rules]:
         return {}
 
     def rules_for(self, session: Session) -> Rules:
         need = session.need and session.need.kind
         alike = session.location, session.provider, need
-        if alike not in self._found:
-            matching = [rule for rule in self.exceptions if rule.matches(session)]
+        if alike not in self._cache:
+            matching = [rule for rule in self.overrides if rule.matches(session)]
             values = {name: value for rule in matching for name, value in rule.sets.items()}
-            deciders = {name: rule.number for rule in matching for name in rule.sets}
-            self._found[alike] = replace(self.rules, deciders=deciders, **values)
+            set_by_rule = {name: rule.number for rule in matching for name in rule.sets}
+            self._cache[alike] = replace(self.rules, set_by_rule=set_by_rule, **values)
             if self.draft:
-                self._found[alike] = self.draft.restrict(self._found[alike], session)
-        return self._found[alike]
+                self._cache[alike] = self.draft.restrict(self._cache[alike], session)
+        return self._cache[alike]
 
     def restrict(self, rules: Rules, session: Session) -> Rules:
         own = self.rules_for(session)
         preview = rules.preview and own.preview and own.enabled
-        may_push = self.ladder and own.phone and own.enabled
+        may_push = self.push_policy and own.phone and own.enabled
         phone = rules.phone and (True if may_push else None)
         return replace(rules, preview=preview, phone=phone, answers=False)
 
@@ -122,7 +122,7 @@ class Policy(Struct, frozen=True, dict=True):
     def is_enabled(self) -> bool:
         """Whether any session could alert. A rule with nothing to match silences them all."""
         enabled = self.rules.enabled
-        for rule in (rule for rule in self.exceptions if "enabled" in rule.sets):
+        for rule in (rule for rule in self.overrides if "enabled" in rule.sets):
             enabled = rule.sets["enabled"] or (enabled and rule.is_narrow)
         return enabled
 
@@ -130,14 +130,14 @@ class Policy(Struct, frozen=True, dict=True):
     def may_answer(self) -> bool:
         """Whether any session could be answered. While the settings have a mistake, none can."""
         answers = self.rules.answers
-        for rule in (rule for rule in self.exceptions if "answers" in rule.sets):
+        for rule in (rule for rule in self.overrides if "answers" in rule.sets):
             answers = rule.sets["answers"] or (answers and rule.is_narrow)
         return answers and not self.draft
 
     def is_silenced(self, session: Session) -> bool:
         """By a rule, which is for good, unlike the switch for all alerts."""
         rules = self.rules_for(session)
-        return not rules.enabled and "enabled" in rules.deciders
+        return not rules.enabled and "enabled" in rules.set_by_rule
 
     def is_too_short(self, session: Session) -> bool:
         need = session.need
@@ -174,7 +174,7 @@ class Presence(Struct, frozen=True):
     locked: bool = False
     do_not_disturb: bool = False
     focused: frozenset[SessionRef] = frozenset()  # Its exact pane is.
-    looked: frozenset[SessionRef] | None = None  # What the probes have got to, if there are any.
+    probed: frozenset[SessionRef] | None = None  # What the probes have got to, if there are any.
 
     @property
     def is_active(self) -> bool:

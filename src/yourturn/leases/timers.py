@@ -4,19 +4,19 @@ The engine's timers are dates, since the ledger must carry them across a reboot.
 is set, they all move by as much, here and nowhere else. Agents' own dates never move.
 """
 
-from yourturn.leases.values import Lease, Memory, Showing
-from yourturn.model import Look
+from yourturn.leases.values import DeliveryHistory, Lease, Memory
+from yourturn.model import Observation
 from yourturn.structs import replace
 
 
-def clock_step(memory: Memory, look: Look) -> float:
+def clock_step(memory: Memory, observation: Observation) -> float:
     """How far the wall clock has been set since the last step."""
     if memory.adjustment is None:  # Across a restart, only time that ran backwards shows.
-        return min(0.0, look.time - memory.time)
-    return look.adjustment - memory.adjustment
+        return min(0.0, observation.time - memory.time)
+    return observation.adjustment - memory.adjustment
 
 
-def moved(memory: Memory, step: float) -> Memory:
+def shifted(memory: Memory, step: float) -> Memory:
     def later(moment: float) -> float:
         return moment and moment + step  # Zero means that the timer is not set.
 
@@ -30,15 +30,15 @@ def moved(memory: Memory, step: float) -> Memory:
             ended=old.ended and later(old.ended),
         )
 
-    def showing(old: Showing) -> Showing:
+    def history(old: DeliveryHistory) -> DeliveryHistory:
         return replace(old, arrived=later(old.arrived), latest=later(old.latest))
 
     return replace(
         memory,
         live={ref: lease(each) for ref, each in memory.live.items()},
         ended={key: lease(each) for key, each in memory.ended.items()},
-        cards={name: showing(each) for name, each in memory.cards.items()},
-        pushes={name: showing(each) for name, each in memory.pushes.items()},
+        cards={name: history(each) for name, each in memory.cards.items()},
+        pushes={name: history(each) for name, each in memory.pushes.items()},
         shift=memory.shift + step,
         muted_until=later(memory.muted_until),
         muted_projects={name: later(end) for name, end in memory.muted_projects.items()},

@@ -17,32 +17,33 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from yourturn.leases.values import Happened
+from yourturn.leases.values import EventKind
 from yourturn.terms import Phase
 
 
 class Move(Enum):
     IGNORE = auto()  # Its kind of session does not alert.
     BASELINE = auto()  # It is history.
-    FIND = auto()  # It is history, but its agent is still blocked.
-    ARM = auto()  # Its delay begins.
+    FIND_BLOCKED = auto()  # It is history, but its agent is still blocked.
+    START_DELAY = auto()  # Its delay begins.
     HOLD = auto()
     RELEASE = auto()
     DELIVER = auto()
     FOLD = auto()
     RESTORE = auto()
     SNOOZE = auto()
-    SHELVE = auto()  # It is too old to show, unless its host says that the dialog is still open.
+    # It is too old to show, unless its host says that the dialog is still open.
+    HOLD_EXPIRED = auto()
     DROP = auto()  # The need goes on, but it is no longer worth showing.
     END = auto()  # The need is over.
-    LOSE = auto()  # Its files are gone, and may only be passing through a sync tool.
+    FILES_GONE = auto()  # Its files are gone, and may only be passing through a sync tool.
 
 
 NEW = None
 PENDING, SNOOZED, HELD = Phase.PENDING, Phase.SNOOZED, Phase.HELD
 SHOWN, QUIET = Phase.SHOWN, Phase.QUIET
-_CANCELLED, _WITHDRAWN = (Happened.CANCELLED,), (Happened.WITHDRAWN,)
-_Row = Mapping[Phase | None, tuple[Phase, tuple[Happened, ...]]]  # From, to, and the events.
+_CANCELLED, _WITHDRAWN = (EventKind.CANCELLED,), (EventKind.WITHDRAWN,)
+_Row = Mapping[Phase | None, tuple[Phase, tuple[EventKind, ...]]]  # From, to, and the events.
 
 _ENDING: _Row = {
     PENDING: (PENDING, _CANCELLED),
@@ -52,28 +53,31 @@ _ENDING: _Row = {
 }
 TRANSITIONS: Mapping[Move, _Row] = {
     Move.IGNORE: {NEW: (QUIET, ())},
-    Move.BASELINE: {NEW: (QUIET, (Happened.BASELINED,))},
-    Move.FIND: {NEW: (PENDING, ())},
-    Move.ARM: dict.fromkeys((NEW, PENDING), (PENDING, (Happened.PENDING,))),
+    Move.BASELINE: {NEW: (QUIET, (EventKind.BASELINED,))},
+    Move.FIND_BLOCKED: {NEW: (PENDING, ())},
+    Move.START_DELAY: dict.fromkeys((NEW, PENDING), (PENDING, (EventKind.PENDING,))),
     Move.HOLD: {
-        **dict.fromkeys((PENDING, SNOOZED), (HELD, (Happened.HELD,))),
+        **dict.fromkeys((PENDING, SNOOZED), (HELD, (EventKind.HELD,))),
         HELD: (HELD, ()),
-        SHOWN: (HELD, (Happened.WITHDRAWN, Happened.HELD)),
+        SHOWN: (HELD, (EventKind.WITHDRAWN, EventKind.HELD)),
     },
     Move.RELEASE: dict.fromkeys((HELD, SNOOZED), (PENDING, ())),
-    Move.DELIVER: {PENDING: (SHOWN, (Happened.DELIVERED,))},
-    Move.FOLD: {PENDING: (SHOWN, (Happened.FOLDED,))},
-    Move.RESTORE: dict.fromkeys((PENDING, SHOWN), (SHOWN, (Happened.RESTORED,))),
+    Move.DELIVER: {PENDING: (SHOWN, (EventKind.DELIVERED,))},
+    Move.FOLD: {PENDING: (SHOWN, (EventKind.FOLDED,))},
+    Move.RESTORE: dict.fromkeys((PENDING, SHOWN), (SHOWN, (EventKind.RESTORED,))),
     Move.SNOOZE: {
         **dict.fromkeys((PENDING, SNOOZED, HELD, QUIET), (SNOOZED, ())),
         SHOWN: (SNOOZED, _WITHDRAWN),
     },
-    Move.SHELVE: {**dict.fromkeys((PENDING, SNOOZED, HELD), (HELD, ())), SHOWN: (HELD, _WITHDRAWN)},
+    Move.HOLD_EXPIRED: {
+        **dict.fromkeys((PENDING, SNOOZED, HELD), (HELD, ())),
+        SHOWN: (HELD, _WITHDRAWN),
+    },
     Move.DROP: {
         **dict.fromkeys((PENDING, SNOOZED, HELD), (QUIET, _CANCELLED)),
         SHOWN: (QUIET, _WITHDRAWN),
         QUIET: (QUIET, ()),
     },
     Move.END: {**_ENDING, SHOWN: (QUIET, _WITHDRAWN)},
-    Move.LOSE: {**_ENDING, SHOWN: (HELD, _WITHDRAWN)},
+    Move.FILES_GONE: {**_ENDING, SHOWN: (HELD, _WITHDRAWN)},
 }

@@ -1,6 +1,6 @@
 """What goes into the lease engine and what comes out.
 
-The fields of `LeaseKey`, `Lease`, `Showing` and `Turn` are the ledger's format.
+The fields of `LeaseKey`, `Lease`, `DeliveryHistory` and `Turn` are the ledger's format.
 """
 
 from __future__ import annotations
@@ -69,7 +69,8 @@ class Reason(StrEnum):
     STOPPED = "stopped"  # The monitor has.
 
 
-class Lease(Struct, frozen=True):
+# `rename` keeps the names that the ledger stores.
+class Lease(Struct, frozen=True, rename={"has_interrupted": "told", "was_missed": "lapsed"}):
     key: LeaseKey
     project: str
     phase: Phase
@@ -78,25 +79,25 @@ class Lease(Struct, frozen=True):
     due: float = 0.0  # When its delay or its snooze is over.
     card: str | None = None
     push: str | None = None
-    told: bool = False  # It has had its interruption, and can come back only in silence.
+    has_interrupted: bool = False  # It has had its interruption, and can come back only in silence.
     viewed_since: float | None = None
     kept_until: float = 0.0  # Past its freshness, for a person who was away.
     ended: float | None = None
     postponed: bool = False  # Held by a mute or a quiet time, at whose end it is fresh again.
-    lapsed: bool = False  # It expired, or arose while no monitor ran, and so is still unread.
+    was_missed: bool = False  # It expired, or arose while no monitor ran, and so is still unread.
     marked_unread: bool = False  # The person asked for that, so only they can clear it.
 
     @property
     def is_unread(self) -> bool:
-        return self.phase is not Phase.QUIET or self.lapsed or self.marked_unread
+        return self.phase is not Phase.QUIET or self.was_missed or self.marked_unread
 
     @property
-    def is_astir(self) -> bool:
+    def is_active(self) -> bool:
         """Something may yet happen to it while its session stays as it is."""
         return self.is_unread or bool(self.push)
 
     @property
-    def presumed(self) -> Session:
+    def placeholder_session(self) -> Session:
         """As much of its session as a lease can tell, for while the evidence is out of reach."""
         key, at = self.key, self.arose
         need = Need(key.need, key.turn, at, key.request, dialog=key.need.blocks)
@@ -105,15 +106,15 @@ class Lease(Struct, frozen=True):
         )
 
 
-class Showing(Struct, frozen=True):
+class DeliveryHistory(Struct, frozen=True):
     """A card's or a push's own history. Its members are the leases that name it."""
 
     arrived: float
     interruptions: int = 0
     latest: float = 0.0  # Its last interruption.
 
-    def interrupted(self, now: float) -> Showing:
-        return Showing(self.arrived, self.interruptions + 1, now)
+    def interrupted(self, now: float) -> DeliveryHistory:
+        return DeliveryHistory(self.arrived, self.interruptions + 1, now)
 
 
 class Turn(Struct, frozen=True, array_like=True):
@@ -128,8 +129,8 @@ class Memory(Struct, frozen=True):
 
     live: Mapping[SessionRef, Lease] = field(default_factory=dict)
     ended: Mapping[LeaseKey, Lease] = field(default_factory=dict)  # Oldest first.
-    cards: Mapping[str, Showing] = field(default_factory=dict)
-    pushes: Mapping[str, Showing] = field(default_factory=dict)
+    cards: Mapping[str, DeliveryHistory] = field(default_factory=dict)
+    pushes: Mapping[str, DeliveryHistory] = field(default_factory=dict)
     muted_until: float = 0.0
     muted_projects: Mapping[str, float] = field(default_factory=dict)  # Until when.
     resets: Mapping[SessionRef, float] = field(default_factory=dict)  # When due.
@@ -141,27 +142,27 @@ class Memory(Struct, frozen=True):
     adjustment: float | None = (
         None  # The wall clock's at that step, unless another process took it.
     )
-    astir: frozenset[SessionRef] = frozenset()
-    unheard: frozenset[SessionRef] = frozenset()  # Since a restart.
+    active: frozenset[SessionRef] = frozenset()
+    unconfirmed: frozenset[SessionRef] = frozenset()  # Since a restart.
 
     @property
-    def timed(self) -> set[SessionRef]:
+    def with_timers(self) -> set[SessionRef]:
         """The sessions for which a delay, a snooze, a mute, a card or a coming reset is pending."""
-        return {ref for ref in self.astir if self.live[ref].phase is not Phase.QUIET}.union(
+        return {ref for ref in self.active if self.live[ref].phase is not Phase.QUIET}.union(
             self.resets
         )
 
-    def saw_begin(self, session: Session) -> bool:
+    def saw_turn_begin(self, session: Session) -> bool:
         """Whether a monitor saw its latest turn under way, and has not seen that end."""
         turn = self.turns.get(session.ref)
         return bool(turn and session.prompted_at <= turn.prompted_at)
 
     def restarted(self) -> Memory:
         """An interruption recorded before a restart counts as made, whether or not it was."""
-        cards = {name: replace(showing, interruptions=0) for name, showing in self.cards.items()}
-        astir = frozenset(ref for ref, lease in self.live.items() if lease.is_astir)
-        unheard = frozenset(self.live)
-        return replace(self, cards=cards, astir=astir, unheard=unheard, adjustment=None)
+        cards = {name: replace(history, interruptions=0) for name, history in self.cards.items()}
+        active = frozenset(ref for ref, lease in self.live.items() if lease.is_active)
+        unconfirmed = frozenset(self.live)
+        return replace(self, cards=cards, active=active, unconfirmed=unconfirmed, adjustment=None)
 
 
 class Acknowledge(Struct, frozen=True):
@@ -194,7 +195,7 @@ class Inputs(Struct, frozen=True):
     utc_offset: float = 0.0  # Of the person's clock, for quiet hours.
 
 
-class Happened(StrEnum):
+class EventKind(StrEnum):
     BASELINED = "baselined"
     PENDING = "pending"
     HELD = "held"
@@ -209,7 +210,7 @@ class Happened(StrEnum):
 
 
 class Event(Struct, frozen=True):
-    name: Happened
+    name: EventKind
     time: float
     lease: Lease
     reason: Reason | None = None
@@ -234,7 +235,7 @@ class Event(Struct, frozen=True):
         }
 
 
-def ready_at(time: float) -> dict[str, object]:
+def ready_event(time: float) -> dict[str, object]:
     """The one event that is about no lease."""
     return {"event": "ready", "time": round(time, 3)}
 
@@ -248,5 +249,5 @@ class Outcome(Struct, frozen=True):
     touched: frozenset[LeaseKey]  # The leases that changed, ended or were forgotten.
     recheck: frozenset[SessionRef]  # To be read afresh: they are about to be shown.
     probe: frozenset[SessionRef]  # Those for which the person's whereabouts matter.
-    glance: frozenset[SessionRef]  # Others that are unread, and that a look would clear.
+    clear_if_seen: frozenset[SessionRef]  # Others that are unread, and that a look would clear.
     deadline: float

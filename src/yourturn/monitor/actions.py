@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yourturn import wording
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.jump import execute, steps
 from yourturn.jump.execute import Arrival, Visits
 from yourturn.jump.plan import Target
@@ -24,12 +24,12 @@ from yourturn.state import selection
 from yourturn.system import files, programs
 from yourturn.system.threads import in_thread
 
-_DOCTOR_PATIENCE = 60.0  # Seconds.
+_DOCTOR_TIMEOUT = 60.0  # Seconds.
 
 
 class Result(NamedTuple):
     message: str = ""
-    evident: bool = False  # The screen says it all.
+    is_self_evident: bool = False  # The screen says it all.
     lease: str | None = None  # To acknowledge.
 
 
@@ -52,7 +52,7 @@ class Actions:
             _, arrival = visits.go(target, lease, token)
             message = f"{wording.place(target.project, target.host)}: {arrival.describe()}"
             self.arrival = arrival
-            return Result(message, arrival.evident, lease if arrival.arrived else None)
+            return Result(message, arrival.is_self_evident, lease if arrival.arrived else None)
 
         self._start(go, lease)
 
@@ -89,7 +89,7 @@ class Actions:
         async with self._turn:
             try:
                 self._done(await in_thread(action))
-            except (Refusal, OSError) as error:
+            except (UserError, OSError) as error:
                 self._done(Result(str(error)))
             except Exception as error:
                 self._notices.failed("Acting on a click", error)
@@ -102,13 +102,13 @@ def _edit(path: Path) -> Result:
 
 def _diagnose(path: Path) -> Result:
     doctor = [sys.executable, "-P", "-X", "utf8", "-m", "yourturn", "doctor"]
-    ending = programs.run(doctor, _DOCTOR_PATIENCE)
+    ending = programs.run(doctor, _DOCTOR_TIMEOUT)
     if not ending.output:
-        raise Refusal("No report could be made. Run `yourturn doctor` in a terminal.")
+        raise UserError("No report could be made. Run `yourturn doctor` in a terminal.")
     files.write(path, ending.output.encode())
     return _show(path)
 
 
 def _show(path: Path) -> Result:
-    execute.take(steps.edit(str(path), System()), System())
+    execute.run_step(steps.edit(str(path), System()), System())
     return Result()

@@ -7,16 +7,16 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from yourturn.jump.plan import Plan
-from yourturn.system.desk import Front
+from yourturn.system.desktop_state import Foreground
 from yourturn.terms import SessionRef
 
-_SETTLING = 1.0  # Seconds in which an input takes effect, or tmux's prefix gets its second key.
+_INPUT_DELAY = 1.0  # Seconds in which an input takes effect, or tmux's prefix gets its second key.
 
 
 class _Answer(NamedTuple):
     in_view: bool
     window: object
-    seat: int | None
+    focus_pid: int | None
     at: float
 
 
@@ -27,7 +27,7 @@ class Focus:
     def find(
         self,
         plans: Mapping[SessionRef, Plan],
-        front: Front | None,
+        front: Foreground | None,
         now: float,
         ask: Callable[[SessionRef], bool],
     ) -> frozenset[SessionRef]:
@@ -35,16 +35,16 @@ class Focus:
         for ref, plan in plans.items():
             if front and front.rules_out(plan.app):
                 continue
-            if front and ref in known and _holds(known[ref], plan, front, now):
+            if front and ref in known and _is_still_valid(known[ref], plan, front, now):
                 answers[ref] = known[ref]
             else:
-                answers[ref] = _Answer(ask(ref), front and front.window, plan.seat, now)
+                answers[ref] = _Answer(ask(ref), front and front.window, plan.focus_pid, now)
         self._answers = answers
         return frozenset(ref for ref, answer in answers.items() if answer.in_view)
 
 
-def _holds(answer: _Answer, plan: Plan, front: Front, now: float) -> bool:
+def _is_still_valid(answer: _Answer, plan: Plan, front: Foreground, now: float) -> bool:
     """A wrong yes would swallow an alert, so any key ends it. A wrong no only leaves a card up."""
-    untouched = front.pressed if answer.in_view else front.steered
-    is_same = (answer.window, answer.seat) == (front.window, plan.seat)
-    return is_same and now - untouched + _SETTLING < answer.at
+    untouched = front.since_input if answer.in_view else front.since_navigation
+    is_same = (answer.window, answer.focus_pid) == (front.window, plan.focus_pid)
+    return is_same and now - untouched + _INPUT_DELAY < answer.at

@@ -15,8 +15,8 @@ from yourturn.state.ledger import Ledger
 from yourturn.state.snapshot import Publisher
 from yourturn.system import clock, desktops
 
-_DELETING = 0.1  # Seconds for which `rm -r` is left to finish.
-_RETRY = 0.5  # Seconds after a reader on Windows was in the way of the list.
+_DELETION_GRACE = 0.1  # Seconds for which `rm -r` is left to finish.
+_RETRY_DELAY = 0.5  # Seconds after a reader on Windows was in the way of the list.
 
 
 class StateFolder(contextlib.ExitStack):
@@ -43,7 +43,7 @@ class StateFolder(contextlib.ExitStack):
 
     def keep(self, now: float) -> None:
         if self._retake_at == inf and self._lock.is_lost:
-            self._retake_at = now + _DELETING
+            self._retake_at = now + _DELETION_GRACE
         elif self._retake_at == inf:
             self.ledger.restore()
         elif now >= self._retake_at:
@@ -57,7 +57,7 @@ class StateFolder(contextlib.ExitStack):
 
     def forget_earlier_lists(self) -> None:
         """New settings may forbid a title or a preview that is in them."""
-        self._publisher.begin_anew()
+        self._publisher.start_over()
 
     def publish(self, tick: Tick) -> None:
         self._latest, self._is_published, self._retry_at = tick, False, inf
@@ -68,7 +68,8 @@ class StateFolder(contextlib.ExitStack):
                 self._is_published = True
         except OSError as error:
             if isinstance(error, PermissionError) and error.filename2:  # It is open elsewhere.
-                self._retry_at = clock.steady() + _RETRY  # Or `status` would trust the old one.
+                # Or `status` would trust the old one.
+                self._retry_at = clock.steady() + _RETRY_DELAY
             elif not self._has_failed:  # No standing notice, which would be a change to write.
                 self._has_failed = True
                 message = f"Cannot write {self._paths.snapshot} ({error.strerror})."

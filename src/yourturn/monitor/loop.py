@@ -19,8 +19,8 @@ from yourturn.leases.values import Acknowledge, Command, Event, Mute, key_of
 from yourturn.monitor import dialog
 from yourturn.monitor.actions import Actions, Result
 from yourturn.monitor.folder import StateFolder
-from yourturn.monitor.lookout import Brief, Lookout
 from yourturn.monitor.page import PageReader
+from yourturn.monitor.presence_poller import PresencePoller, PresenceQuery
 from yourturn.monitor.tick import Monitor, Tick
 from yourturn.monitor.upgrade import Installation
 from yourturn.notices import Notices, log, log_failure
@@ -34,9 +34,9 @@ from yourturn.sinks import (
     Open,
     Read,
     Request,
+    ShowIsland,
     Sinks,
     Stop,
-    Summon,
     Toggle,
     Unfolded,
     Wanted,
@@ -51,20 +51,20 @@ from yourturn.sources.tracker import FindRoots, Tracker, roots_of_user
 from yourturn.state import inbox
 from yourturn.structs import replace
 from yourturn.system import clock
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 from yourturn.system.waking import Alarm, on_signals
 from yourturn.terms import Phase, SessionRef, State
 
 _DECIDING = "Deciding what to show"
-_MOST_LABELLED = 30
-_LONGEST_RETURN = 20.0  # Seconds from setting out for a session to acknowledging its need.
-_RETRY = 1.0  # Seconds after a tick that failed.
+_MAX_LABELLED = 30
+_MAX_RETURN_SECONDS = 20.0  # Seconds from setting out for a session to acknowledging its need.
+_RETRY_DELAY = 1.0  # Seconds after a tick that failed.
 
 
 class Controls(NamedTuple):
     """For whoever runs a monitor in order to try it."""
 
-    obey: Callable[[Request], None]
+    handle_request: Callable[[Request], None]
     desktop: DesktopSink
     actions: Actions
 
@@ -76,12 +76,12 @@ async def run(
     *,
     since: float | None = None,
     installation: Installation | None = None,
-    begun: Callable[[Controls], None] = lambda controls: None,
+    on_start: Callable[[Controls], None] = lambda controls: None,
 ) -> None:
     """Returns when it is told to stop, when nobody reads its `output`, or when its
     `installation` has been replaced. `since` is when a monitor before it was last watching."""
     alarm = Alarm()
-    notices = Notices(output.tell, alarm.ring)
+    notices = Notices(output.show_message, alarm.ring)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(output.close)
         folder = stack.enter_context(StateFolder(paths, notices))
@@ -89,7 +89,7 @@ async def run(
         file = SettingsFile(paths.settings, notices, folder.ledger.memory.providers)
         try:
             await _Loop(paths, output, find, alarm, notices, file, folder, installation).serve(
-                since, begun
+                since, on_start
             )
         except Exception as error:
             log_failure("The monitor", error)
@@ -113,7 +113,7 @@ class _Loop:
         self._paths, self._output, self._alarm = paths, output, alarm
         self._notices, self._file, self._folder = notices, file, folder
         ledger, wake = folder.ledger, alarm.ring
-        last_known = [ledger.memory.live[ref].presumed for ref in ledger.memory.astir]
+        last_known = [ledger.memory.live[ref].placeholder_session for ref in ledger.memory.active]
         sources = local_sources(paths, paths.state, notices, wake)
         self._hosts = Hosts(last_known, notices, wake)
         sources.append(self._hosts)
@@ -128,10 +128,10 @@ class _Loop:
         self._monitor = Monitor(self._tracker, ledger, notices)
         self._targets = Targets(self._tracker.sessions)
         lock = ScreenLock(wake)
-        self._lookout = Lookout(notices, wake, lock)
+        self._presence_poller = PresencePoller(notices, wake, lock)
         self._actions = Actions(paths, notices, self._finish)
         self._answers = answers = Answers(paths, notices, lock, wake)
-        desktop = DesktopSink(paths, ledger, notices, self._obey, lock, answers.click)
+        desktop = DesktopSink(paths, ledger, notices, self._handle_request, lock, answers.click)
         self._desktop = desktop
         phone = PhoneSink(ledger, notices)
         self._sinks = Sinks([desktop, phone, output, ScriptSink(notices)], notices)
@@ -143,9 +143,9 @@ class _Loop:
         self._shown_for: object = None
         self._is_stopping = self._is_unfolded = False
 
-    async def serve(self, since: float | None, begun: Callable[[Controls], None]) -> None:
-        begun(Controls(self._obey, self._desktop, self._actions))
-        on_signals(lambda: self._obey(Stop()))
+    async def serve(self, since: float | None, on_start: Callable[[Controls], None]) -> None:
+        on_start(Controls(self._handle_request, self._desktop, self._actions))
+        on_signals(lambda: self._handle_request(Stop()))
         asyncio.get_running_loop().set_exception_handler(self._catch)
         try:
             await self._sinks.start()
@@ -154,27 +154,27 @@ class _Loop:
             self._tracker.hint(str(self._paths.inbox))
             while not self._is_stopping and not self._output.broken:
                 deadline = min(
-                    self._turn(clock.steady()), self._file.deadline, self._folder.deadline
+                    self._iterate(clock.steady()), self._file.deadline, self._folder.deadline
                 )
                 deadline = min(deadline, clock.steady() + self._notices.update())
                 if not self._is_stopping:
-                    await self._alarm.sleep_until(self._tracker.next_look(deadline))
+                    await self._alarm.sleep_until(self._tracker.next_deadline(deadline))
         finally:
-            self._lookout.close()
+            self._presence_poller.close()
             await self._answers.close()
             with self._notices.guard(_DECIDING):
-                self._sinks.happened(self._monitor.stop(), Wanted(self._file.settings))
+                self._sinks.on_events(self._monitor.stop(), Wanted(self._file.settings))
             await self._sinks.close(but=self._output)
             await self._tracker.aclose()
 
-    def _turn(self, now: float) -> float:
+    def _iterate(self, now: float) -> float:
         """Returns when the next is due. Both times are by the steady clock."""
-        receiving: contextlib.AbstractContextManager[list[inbox.Letter]]
+        receiving: contextlib.AbstractContextManager[list[inbox.InboxCommand]]
         receiving = contextlib.nullcontext([])
-        if self._tracker.is_stirred or min(self._file.deadline, self._folder.deadline) < inf:
+        if self._tracker.has_file_events or min(self._file.deadline, self._folder.deadline) < inf:
             self._folder.keep(now)
             if self._installation:
-                self._installation.check(self._notices, lambda: self._obey(Stop()))
+                self._installation.check(self._notices, lambda: self._handle_request(Stop()))
             if self._file.reload(now):
                 self._tracker.configure(self._file.settings)
                 self._folder.forget_earlier_lists()
@@ -182,19 +182,19 @@ class _Loop:
         with self._notices.guard(_DECIDING):
             with receiving as received:
                 for request in received:
-                    self._obey(request)
+                    self._handle_request(request)
                 self._tick()
             return min(self._monitor.deadline, self._dialog.until if self._dialog else inf)
         self._sinks.show(Wanted(self._file.settings))  # No card is known to be true any more.
         self._answers.forget_clicks()
         self._shown_for = None
-        return now + _RETRY
+        return now + _RETRY_DELAY
 
     def _tick(self) -> None:
         commands, opening, self._commands, self._opening = self._commands, self._opening, [], {}
-        settings, findings = self._file.settings, self._lookout.findings
-        afresh = self._answers.take_afresh().union(opening)
-        tick = self._monitor.tick(settings, findings.presence, commands, afresh)
+        settings, presence_report = self._file.settings, self._presence_poller.report
+        reread = self._answers.take_rereads().union(opening)
+        tick = self._monitor.tick(settings, presence_report.presence, commands, reread)
         answered, offers = self._answer(tick), self._answers.offers
         was_ready = self._latest and self._latest.is_ready
         if tick:
@@ -207,24 +207,32 @@ class _Loop:
             lease = key_of(session, need).id if need else None
             self._actions.open(self._targets.of(session), lease, settings, opening[session.ref])
         self._page.follow(self._tracker.sessions, settings)
-        returning, returned_to = self._actions.returning, self._follow_dialog(findings.presence)
+        returning, returned_to = (
+            self._actions.returning,
+            self._follow_dialog(presence_report.presence),
+        )
         opened, announced = (self._is_unfolded, self._page.ref), self._notices.announced
-        circumstances = findings, opened, returning, returned_to, offers, announced
-        if not self._latest or not (tick or self._shown_for != circumstances):
+        view_state = presence_report, opened, returning, returned_to, offers, announced
+        if not self._latest or not (tick or self._shown_for != view_state):
             return
-        self._shown_for = circumstances
+        self._shown_for = view_state
         outcome, snapshot = self._latest.outcome, self._latest.snapshot
         wanted = Wanted.of(
-            settings, outcome, snapshot, findings.labels, findings.presence, findings.no_ways
+            settings,
+            outcome,
+            snapshot,
+            presence_report.labels,
+            presence_report.presence,
+            presence_report.no_return_reasons,
         )
         self._sinks.show(
             replace(wanted, returning=returning, returned_to=returned_to, offers=offers)
         )
-        self._sinks.happened([*(outcome.events if tick else ()), *answered], wanted)
-        self._lookout.brief(self._brief(self._latest))
+        self._sinks.on_events([*(outcome.events if tick else ()), *answered], wanted)
+        self._presence_poller.set_query(self._presence_query(self._latest))
         if self._latest.is_ready and not was_ready:
             if snapshot.muted:
-                self._output.tell("Alerts are still muted. `yourturn unmute` ends that.")
+                self._output.show_message("Alerts are still muted. `yourturn unmute` ends that.")
             log.info("Ready, with %d sessions.", len(self._tracker.sessions))
             self._sinks.ready()
 
@@ -239,7 +247,7 @@ class _Loop:
         """Every way back, in any process, notes its visit and then acknowledges the need."""
         if self._latest and self._desktop.has_island:
             since = time.time() - Visits(self._paths.visits, ()).last(lease)
-            if 0 <= since < _LONGEST_RETURN:
+            if 0 <= since < _MAX_RETURN_SECONDS:
                 views = self._latest.snapshot.sessions
                 self._dialog = dialog.arrived_at(lease, views, clock.steady())
 
@@ -250,14 +258,14 @@ class _Loop:
             self._dialog = dialog.followed(self._dialog, views, presence, clock.steady())
         return self._dialog.lease if self._dialog else ""
 
-    def _brief(self, tick: Tick) -> Brief:
+    def _presence_query(self, tick: Tick) -> PresenceQuery:
         sessions, live, probed = (
             self._tracker.sessions,
             tick.outcome.memory.live,
             tick.outcome.probe,
         )
-        listed = tick.snapshot.sessions[:_MOST_LABELLED]
-        viewed = probed | tick.outcome.glance
+        listed = tick.snapshot.sessions[:_MAX_LABELLED]
+        viewed = probed | tick.outcome.clear_if_seen
         returned_to = {self._dialog.ref} if self._dialog else set()
         on_page = {self._page.ref} if self._page.ref and self._page.ref in sessions else set()
         labelled = viewed.union(returned_to, on_page, (v.ref for v in listed if self._is_unfolded))
@@ -265,7 +273,7 @@ class _Loop:
         is_counting = any(view.state is not State.IDLE for view in listed[:1])
         is_on_screen = is_counting or bool(tick.snapshot.notices)
         shows_words = bool(tick.outcome.cards or on_page) or self._is_unfolded
-        return Brief(
+        return PresenceQuery(
             self._file.settings,
             {ref: self._targets.of(sessions[ref]) for ref in labelled},
             probed,
@@ -275,9 +283,9 @@ class _Loop:
             shows_words,
         )
 
-    def _obey(self, request: Request) -> None:
+    def _handle_request(self, request: Request) -> None:
         unmutes = isinstance(request, Mute) and not request.duration
-        log.info("Asked: %s.", "Unmute" if unmutes else type(request).__name__)
+        log.info("Asked: %s.", "Unmute" if unmutes else inbox.kind_name(type(request)))
         match request:
             case Stop():
                 self._is_stopping = True
@@ -293,8 +301,8 @@ class _Loop:
                 self._actions.report_permissions(app)
             case inbox.Select(host, provider, session, login):
                 self._hosts.select(SessionRef(host, provider, session), login)
-            case Summon():
-                self._desktop.summon()
+            case ShowIsland():
+                self._desktop.show_list()
             case Unfolded(is_open):
                 self._is_unfolded = is_open
             case Read():
@@ -308,10 +316,10 @@ class _Loop:
 
     def _finish(self, result: Result) -> None:
         if result.lease:
-            self._obey(Acknowledge((result.lease,)))
+            self._handle_request(Acknowledge((result.lease,)))
         if result.message:
-            self._output.tell(result.message)
-        if result.message and not result.evident:
+            self._output.show_message(result.message)
+        if result.message and not result.is_self_evident:
             self._sinks.note(result.message)
         self._alarm.ring()
 

@@ -9,7 +9,7 @@ from yourturn.jump import automation
 from yourturn.jump.system import System
 from yourturn.system import files
 from yourturn.system.bundles import Bundle
-from yourturn.system.desk import quiet
+from yourturn.system.desktop_state import quiet
 
 
 class Permissions(Struct, frozen=True):

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence, Set
 from math import inf
 from typing import NamedTuple
 
-from yourturn.leases.engine import decide, stopped
+from yourturn.leases.engine import decide, shutdown_events
 from yourturn.leases.rules import Presence
-from yourturn.leases.values import Command, Event, Happened, Inputs, Outcome, Reason
-from yourturn.model import Look
+from yourturn.leases.values import Command, Event, EventKind, Inputs, Outcome, Reason
+from yourturn.model import Observation
 from yourturn.notices import Notices
 from yourturn.offers import Allow, Choose, Deny, Verdict
 from yourturn.settings import Settings
@@ -22,7 +22,8 @@ from yourturn.structs import replace
 from yourturn.system import clock
 from yourturn.terms import LOCAL, Phase, SessionRef, State
 
-PACE = 0.5  # Seconds between ticks while agents only get on with their work. No need waits for it.
+# Seconds between ticks while agents only get on with their work. No need waits for it.
+THROTTLE_INTERVAL = 0.5
 _HOW_ANSWERED = {Allow: Reason.ALLOWED, Deny: Reason.DENIED, Choose: Reason.CHOSEN}
 
 
@@ -41,9 +42,9 @@ class Monitor:
         self._changed: set[SessionRef] = set()  # Kept until a tick has gone through.
         self._settings: Settings | None = None
         self._context: object = None
-        self._deadline, self._paced_at = inf, -inf
+        self._deadline, self._throttled_at = inf, -inf
         self._adjustment = 0.0
-        tracker.keep(ledger.memory.timed)
+        tracker.keep(ledger.memory.with_timers)
 
     @property
     def deadline(self) -> float:
@@ -55,57 +56,68 @@ class Monitor:
         settings: Settings,
         presence: Presence,
         commands: Sequence[Command] = (),
-        afresh: Set[SessionRef] = frozenset(),
+        reread: Set[SessionRef] = frozenset(),
     ) -> Tick | None:
-        """Returns nothing if there is no news, or it can wait. Those named are read `afresh`."""
-        look = self._tracker.look()
-        self._changed |= look.changed | (self._recheck(afresh).changed if afresh else set())
+        """Returns nothing if there is no news, or it can wait. Those named are read `reread`."""
+        observation = self._tracker.observe()
+        self._changed |= observation.changed | (self._recheck(reread).changed if reread else set())
         clock.follow_time_zone()
-        now, utc_offset = look.time - look.adjustment, time.localtime(look.time).tm_gmtoff
-        is_quiet = settings.policy.is_quiet_at(look.time + utc_offset)
-        context = presence, look.awaited, utc_offset, look.adjustment, is_quiet
-        is_due = look.fresh or commands or afresh or now >= self.deadline
-        is_told = self._notices.current == self._listing.snapshot.notices
-        is_mere_work = all(map(self._works_on, self._changed))
-        if not is_due and is_told and (settings, context) == (self._settings, self._context):
+        now, utc_offset = (
+            observation.time - observation.adjustment,
+            time.localtime(observation.time).tm_gmtoff,
+        )
+        is_quiet = settings.policy.is_quiet_at(observation.time + utc_offset)
+        context = presence, observation.awaited, utc_offset, observation.adjustment, is_quiet
+        is_due = observation.fresh or commands or reread or now >= self.deadline
+        are_notices_listed = self._notices.current == self._listing.snapshot.notices
+        is_only_progress = all(map(self._is_still_working, self._changed))
+        if (
+            not is_due
+            and are_notices_listed
+            and (settings, context) == (self._settings, self._context)
+        ):
             if not self._changed:
                 return None
-            if is_mere_work and now < self._paced_at + PACE:
-                self._deadline = min(self._deadline, self._paced_at + PACE)
+            if is_only_progress and now < self._throttled_at + THROTTLE_INTERVAL:
+                self._deadline = min(self._deadline, self._throttled_at + THROTTLE_INTERVAL)
                 return None
-        if self._changed and is_mere_work:
-            self._paced_at = now
+        if self._changed and is_only_progress:
+            self._throttled_at = now
 
-        look = replace(look, changed=frozenset(self._changed))
+        observation = replace(observation, changed=frozenset(self._changed))
         inputs = Inputs(settings.policy, commands, presence, utc_offset)
-        outcome = decide(self._ledger.memory, inputs, look, self._recheck)
+        outcome = decide(self._ledger.memory, inputs, observation, self._recheck)
         self._ledger.save(outcome)  # Before anything is shown.
 
         memory = outcome.memory
         on_cards = (Phase.PENDING, Phase.SHOWN)
-        self._tracker.attend([ref for ref in memory.astir if memory.live[ref].phase in on_cards])
-        self._tracker.keep(memory.timed)
+        self._tracker.set_urgent(
+            [ref for ref in memory.active if memory.live[ref].phase in on_cards]
+        )
+        self._tracker.keep(memory.with_timers)
         changed, self._changed = self._changed, set()
         relisted = changed.union(key.ref for key in outcome.touched)
         # A fresh reading may have found the clock set, and the outcome goes by the last reading.
         adjustment = memory.adjustment or 0.0
         if settings is not self._settings or adjustment != self._adjustment:
-            relisted.update(look.sessions)
+            relisted.update(observation.sessions)
         views = self._listing.update(
             relisted, memory, settings, memory.time, do_not_disturb=presence.do_not_disturb
         )
         self._settings, self._context, self._adjustment = settings, context, adjustment
         self._deadline = outcome.deadline - adjustment
         if self._listing.views:  # The island says when quiet hours hold.
-            wait = settings.policy.until_quiet_changes(look.time + utc_offset)
+            wait = settings.policy.until_quiet_changes(observation.time + utc_offset)
             self._deadline = min(self._deadline, now + wait)
         if any(ref.host == LOCAL for ref in outcome.recheck):  # Its reading failed.
-            self._deadline = min(self._deadline, now + PACE)
-        return Tick(outcome, self._listing.snapshot, changed, views, LOCAL not in look.awaited)
+            self._deadline = min(self._deadline, now + THROTTLE_INTERVAL)
+        return Tick(
+            outcome, self._listing.snapshot, changed, views, LOCAL not in observation.awaited
+        )
 
     def stop(self) -> Sequence[Event]:
         """Records that every card goes down with the monitor."""
-        self._ledger.record(events := stopped(self._ledger.memory, clock.now().wall))
+        self._ledger.record(events := shutdown_events(self._ledger.memory, clock.now().wall))
         return events
 
     def answered(self, ref: SessionRef, verdict: Verdict) -> Sequence[Event]:
@@ -114,18 +126,18 @@ class Monitor:
         if not (lease := memory.live.get(ref)):
             return ()
         now, cards = clock.now().wall, len(memory.cards)
-        events = [Event(Happened.ANSWERED, now, lease, reason, cards=cards, shift=memory.shift)]
+        events = [Event(EventKind.ANSWERED, now, lease, reason, cards=cards, shift=memory.shift)]
         self._ledger.record(events)
         return events
 
-    def _works_on(self, ref: SessionRef) -> bool:
+    def _is_still_working(self, ref: SessionRef) -> bool:
         """It was listed as working and still is, so no alert can come or go."""
         before, session = self._listing.views.get(ref), self._tracker.sessions.get(ref)
         if not before or not session or session.need or ref in self._ledger.memory.live:
             return False
         return before.state is session.state is State.WORKING
 
-    def _recheck(self, refs: Set[SessionRef]) -> Look:
-        look = self._tracker.recheck(refs)
-        self._changed |= look.changed
-        return look
+    def _recheck(self, refs: Set[SessionRef]) -> Observation:
+        observation = self._tracker.recheck(refs)
+        self._changed |= observation.changed
+        return observation

@@ -24,7 +24,7 @@ from yourturn.text import plain
 _HANDED_OVER_AT = "YOURTURN_HANDED_OVER_AT"
 _PROBE = "import importlib.metadata as m, yourturn.cli.run; m.version('yourturn')"
 # Seconds.
-_PAUSES = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)  # Before each probe. The last repeats.
+_PROBE_DELAYS = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)  # Before each probe. The last repeats.
 _TIMEOUT = 60.0
 
 
@@ -45,7 +45,7 @@ class Installation:
             self._task = asyncio.create_task(self._await_successor(notices, stop))
 
     async def _await_successor(self, notices: Notices, stop: Callable[[], None]) -> None:
-        pauses = itertools.chain(_PAUSES, itertools.repeat(_PAUSES[-1]))
+        pauses = itertools.chain(_PROBE_DELAYS, itertools.repeat(_PROBE_DELAYS[-1]))
         while (stamps := self._stamps()) != self._original:  # A failed install puts it back.
             await asyncio.sleep(next(pauses))
             probe = await programs.run_async([sys.executable, "-P", "-c", _PROBE], _TIMEOUT)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
-from yourturn.model import Blind, Session
+from yourturn.model import DetectionGap, Session
 from yourturn.providers import failures
 from yourturn.providers import records as read
 from yourturn.providers.contract import (
@@ -15,8 +15,8 @@ from yourturn.providers.contract import (
     Evidence,
     Log,
     Provider,
+    ReturnMethods,
     Transcripts,
-    WayBack,
 )
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.program import Program
@@ -31,31 +31,31 @@ class Memo(NamedTuple):
     servers: tuple[str, ...] = ()  # The calls of the latest step that are not meant to end.
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _EDITOR_ROOTS = ("antigravity", "antigravity-ide")
 _BOOKKEEPING = ("CONVERSATION_HISTORY", "DIRECTORY_RULES", "EPHEMERAL_MESSAGE", "KNOWLEDGE_")
 _RETRY_WITHIN = 5 * 60.0  # Seconds. Nothing says that a failure is the last.
-_LONGEST_STEP = 15 * 60.0  # Seconds.
+_MAX_STEP_SECONDS = 15 * 60.0  # Seconds.
 _FOUND_WITHIN = 10.0  # Seconds. A file that turns up with an older answer in it is a copy.
-_MOST_SUBAGENTS = 32
+_MAX_SUBAGENTS = 32
 _TASK_BEGUN = (
     r"background task with task id: *([\w/-]+)(?![\w/-]|\s*Task Description: (?:Timer|Cron))"
 )
 _TASK_OVER = (
     r'(?i)\bTask(?: id|:)? "?([\w/-]+)"?\s+(?:finished|(?:was )?cancel|Status: (?!RUNNING))'
 )
-_UNSEEN = Blind(
+_DETECTION_GAP = DetectionGap(
     "approval, interruption, exit or kill",
     effect="approvals will not alert, and a card may outlast an interruption or an exit",
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo())
 
 
-def fold(old: Talk, step: Record) -> Talk:
+def fold(old: AgentDigest, step: Record) -> AgentDigest:
     at, text = read.timestamp(step, "created_at"), read.string(step, "content")
     name = f"{step.get('step_index')} {at}"  # A rewind uses the same numbers again.
     match kind := read.string(step, "type"):
@@ -70,7 +70,7 @@ def fold(old: Talk, step: Record) -> Talk:
             return old.failed(name, at, message, retries_within=wait)
         case "INVOKE_SUBAGENT":
             children = re.findall(r'"conversationId":\s*"([\w-]+)"', text)
-            memo = Memo((*old.memo.subagents, *children)[-_MOST_SUBAGENTS:])
+            memo = Memo((*old.memo.subagents, *children)[-_MAX_SUBAGENTS:])
             new = replace(old.working(max(at, old.active_at)), memo=memo, calls=())
             return replace(new, awaits=old.awaits.union(children))
         case "SYSTEM_MESSAGE":
@@ -91,7 +91,7 @@ def fold(old: Talk, step: Record) -> Talk:
     return old
 
 
-def _result(old: Talk, step: Record) -> Talk:
+def _result(old: AgentDigest, step: Record) -> AgentDigest:
     """A command that takes over a few seconds goes on behind the turn, and its end wakes it."""
     call, text = old.calls[0][0] if old.calls else "", read.string(step, "content")
     begun = [] if call in old.memo.servers else re.findall(_TASK_BEGUN, text)[:1]
@@ -99,42 +99,44 @@ def _result(old: Talk, step: Record) -> Talk:
     return replace(old.answered(call, succeeded=step.get("status") == "DONE"), awaits=awaits)
 
 
-def _dated(old: Talk, step: Record, name: str, began_at: float, written: Written) -> Talk:
+def _dated(
+    old: AgentDigest, step: Record, name: str, began_at: float, written: Written
+) -> AgentDigest:
     """A step bears the time at which it began, and is written when it is whole."""
-    is_news = not (written.with_file or written.again) and written.at < began_at + _LONGEST_STEP
+    is_news = not (written.with_file or written.again) and written.at < began_at + _MAX_STEP_SECONDS
     new = _response(old, step, name, max(began_at, written.at) if is_news else began_at)
     if new.ending and written.with_file and written.at > began_at + _FOUND_WITHIN:
         return replace(new, ending=replace(new.ending, inherited=True))
     return new
 
 
-def _response(old: Talk, step: Record, name: str, at: float) -> Talk:
+def _response(old: AgentDigest, step: Record, name: str, at: float) -> AgentDigest:
     calls, status = read.parts(step, "tool_calls"), read.string(step, "status")
     if status == "CANCELED":
         return old.stopped(at)
     if status == "DONE" and not calls:
         return old.ended(NeedKind.FINISHED, name, at, read.string(step, "content"))
-    talk = replace(old.working(at), calls=(), dialogs=(), memo=Memo(old.memo.subagents))
+    digest = replace(old.working(at), calls=(), dialogs=(), memo=Memo(old.memo.subagents))
     for place, call in enumerate(calls):
         arguments, tool = read.optional(read.part, call, "args"), read.string(call, "name")
         line, folder = _argument(arguments, "CommandLine"), _argument(arguments, "Cwd")
         path = _argument(arguments, "AbsolutePath") or _argument(arguments, "TargetFile")
         about = {"command": line} if line else {"path": path}
         request = f"{name} {place}"
-        talk = talk.called(request, at, "shell" if line else tool, about, runs=False)
+        digest = digest.called(request, at, "shell" if line else tool, about, runs=False)
         if _decoded(arguments.get("IsDaemon")) is True:
-            talk = talk.noting(talk.memo._replace(servers=(*talk.memo.servers, request)))
+            digest = digest.with_memo(digest.memo._replace(servers=(*digest.memo.servers, request)))
         if tool == "ask_permission":
             subject = _argument(arguments, "Target") or _argument(arguments, "Reason")
-            talk = talk.asked(NeedKind.APPROVAL, request, at, subject)
+            digest = digest.asked(NeedKind.APPROVAL, request, at, subject)
         if tool == "ask_question":
             given = {"questions": _decoded(arguments.get("questions"))}  # A long one is cut short.
             asks = {"questions": read.optional(read.parts, given, "questions")}
-            talk = talk.asked(NeedKind.QUESTION, request, at, read.questions(asks), asks)
+            digest = digest.asked(NeedKind.QUESTION, request, at, read.questions(asks), asks)
         # With no workspace, it runs commands in a folder of its own.
-        if folder and ".gemini" not in folder and (talk.project or folder).startswith(folder):
-            talk = replace(talk, project=folder)
-    return talk
+        if folder and ".gemini" not in folder and (digest.project or folder).startswith(folder):
+            digest = replace(digest, project=folder)
+    return digest
 
 
 def _argument(arguments: Record, name: str) -> str:
@@ -156,16 +158,16 @@ def _workspaces(contents: Contents, previous: Mapping[str, str] | None) -> Mappi
 _WORKSPACES = Log("../history.jsonl", _workspaces)
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    if not (draft := draft_of(PROVIDER.name, evidence, blind=(_UNSEEN,))):
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    if not (draft := draft_of(PROVIDER.name, evidence, detection_gaps=(_DETECTION_GAP,))):
         return None
     in_editor = any(root in PurePath(evidence.transcript).parts[-6:-5] for root in _EDITOR_ROOTS)
     client = Client.DESKTOP if in_editor else Client.TERMINAL
-    project = (evidence.side(_WORKSPACES) or {}).get(evidence.id)
+    project = (evidence.side_file(_WORKSPACES) or {}).get(evidence.id)
     return replace(draft, project=project or draft.project, client=client)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="antigravity",
     label="Antigravity",
     root=".gemini/antigravity-cli",
@@ -183,10 +185,10 @@ PROVIDER: Provider[Talk] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    spawned=lambda talk: talk.memo.subagents,
+    spawned=lambda digest: digest.memo.subagents,
     side_files=(_WORKSPACES,),
     program=Program("agy", headless=frozenset({"-p", "--print"})),
-    way_back=WayBack(
+    return_methods=ReturnMethods(
         lambda session: ("agy", f"--conversation={session}"),
         app=App("Antigravity", "com.google.antigravity", "antigravity"),
     ),

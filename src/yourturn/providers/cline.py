@@ -9,11 +9,19 @@ from typing import NamedTuple
 
 from yourturn.model import Session
 from yourturn.providers import records as read
-from yourturn.providers.contract import Contents, Documents, Evidence, Log, Owner, Provider, WayBack
+from yourturn.providers.contract import (
+    Contents,
+    Documents,
+    Evidence,
+    Log,
+    Owner,
+    Provider,
+    ReturnMethods,
+)
 from yourturn.providers.conversation import Conversation, draft_of
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record, Written
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -33,7 +41,7 @@ class Attachment(NamedTuple):
     detached_at: tuple[float, ...] = ()  # The last two times, since the later may be taken back.
 
 
-Talk = Conversation[Status]
+AgentDigest = Conversation[Status]
 Starts = Mapping[str, tuple[Owner, ...]]
 Attachments = Mapping[str, Attachment]
 
@@ -41,24 +49,24 @@ _STATUSES = {"running", "pending", "idle", "completed", "cancelled", "failed"}
 _ATTACHING = ("session.create", "session.attach", "run.start")
 # Seconds. To toggle auto-approve, 3.0 detaches and starts the same session again, 0.02 s later.
 _REATTACH = 1.0
-_MOST_OWNERS = 8
+_MAX_OWNERS = 8
 _RESULT_END = 100  # Characters.
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
 # A quote inside a string is escaped, so this finds none there.
 _MESSAGE = re.compile(r'\{\s*(?:"id":\s*"[^"]*",\s*)?"role":')
-_MOST_FALSE_STARTS = 8  # A tool's arguments may look like messages.
+_MAX_FALSE_STARTS = 8  # A tool's arguments may look like messages.
 # Seconds after a message within which its dialog opens. Of several, each waits for the one before.
 _ASKS_WITHIN, _ASKS_NEXT_WITHIN = 60.0, 3600.0
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Status(), parent=parent)
 
 
 def _last_messages(end: str) -> Record:
     if not end.rstrip().endswith("}"):
         raise NotUnderstoodError("messages that are half written")
-    starts = [found.start() for found in islice(_MESSAGE.finditer(end), _MOST_FALSE_STARTS)]
+    starts = [found.start() for found in islice(_MESSAGE.finditer(end), _MAX_FALSE_STARTS)]
     for start in starts:
         with suppress(NotUnderstoodError):
             return read.document('{"messages": [' + end[start:])
@@ -96,14 +104,14 @@ def _blocks(message: Record, kind: str) -> list[Record]:
     return [block for block in blocks if block.get("type") == kind]
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if state := read.part(record, "state"):
         return _state(old, state, read.written(record))
     if "is_too_long" in record:
         written = read.written(record)
         return replace(old, memo=Status(written=written), active_at=written.since)
     if compaction := read.part(record, "compaction"):
-        return old.noting(Status(compacted_at=read.timestamp(compaction, "updated_at")))
+        return old.with_memo(Status(compacted_at=read.timestamp(compaction, "updated_at")))
     at, text = read.milliseconds(record, "ts"), read.words(record, "content")
     shown_as, name = read.part(record, "metadata").get("displayRole"), read.string(record, "id")
     match read.string(record, "role"):
@@ -120,7 +128,7 @@ def fold(old: Talk, record: Record) -> Talk:
     raise read.unknown(f"message {record.get('role')}")
 
 
-def _state(old: Talk, state: Record, written: Written) -> Talk:
+def _state(old: AgentDigest, state: Record, written: Written) -> AgentDigest:
     if (status := read.string(state, "status")) not in _STATUSES:
         raise read.unknown(f"status {status}")
     metadata = read.part(state, "metadata")
@@ -136,26 +144,26 @@ def _state(old: Talk, state: Record, written: Written) -> Talk:
     )
 
 
-def _calls(talk: Talk, calls: Sequence[Record], at: float) -> Talk:
+def _calls(digest: AgentDigest, calls: Sequence[Record], at: float) -> AgentDigest:
     for call in calls:
         name, tool = read.string(call, "id"), read.string(call, "name")
         arguments = read.optional(read.part, call, "input")
         if tool == "ask_question":
             question = read.string(arguments, "question")
-            talk = talk.asked(NeedKind.QUESTION, name, at, question, arguments)
+            digest = digest.asked(NeedKind.QUESTION, name, at, question, arguments)
             continue
         if isinstance(lines := arguments.get("commands"), list):
             tool, arguments = "shell", {"command": "\n".join(map(str, lines))}
-        talk = talk.called(name, at, tool, arguments, runs=True)
-    return talk
+        digest = digest.called(name, at, tool, arguments, runs=True)
+    return digest
 
 
-def _results(old: Talk, message: Record, at: float) -> Talk:
+def _results(old: AgentDigest, message: Record, at: float) -> AgentDigest:
     new = old.working(at)
     for result in _blocks(message, "tool_result"):
         if result.get("name") == "submit_and_exit" and not result.get("is_error"):
-            said = read.optional(read.string, result, "content").partition(": ")[2]
-            return old.ended(NeedKind.FINISHED, read.string(message, "id"), at, said)
+            model_text = read.optional(read.string, result, "content").partition(": ")[2]
+            return old.ended(NeedKind.FINISHED, read.string(message, "id"), at, model_text)
         new = new.answered(read.string(result, "tool_use_id"), succeeded=_has_succeeded(result))
     return new
 
@@ -167,61 +175,76 @@ def _has_succeeded(result: Record) -> bool:
     return not (result.get("is_error") or has_failed)
 
 
-def _by_state_alone(said: Talk, state: Talk) -> Talk:
+def _by_state_alone(model_text: AgentDigest, state: AgentDigest) -> AgentDigest:
     """The last message is too long to read, so nothing tells Esc from an answer."""
     if state.memo.name == "running":
-        return said.working(said.active_at)
-    found_so = state.memo.written.with_file and said.memo.written.with_file
-    said = replace(said, created_at=inf if found_so else 0)
+        return model_text.working(model_text.active_at)
+    found_so = state.memo.written.with_file and model_text.memo.written.with_file
+    model_text = replace(model_text, created_at=inf if found_so else 0)
     if state.memo.name == "pending":
-        return said.working(said.active_at).called(str(state.active_at), 0, "", {}, runs=False)
+        return model_text.working(model_text.active_at).called(
+            str(state.active_at), 0, "", {}, runs=False
+        )
     if state.memo.name == "cancelled":
-        return said
+        return model_text
     kind = NeedKind.ERROR if state.memo.name == "failed" else NeedKind.FINISHED
-    return said.ended(kind, "", said.active_at, "")
+    return model_text.ended(kind, "", model_text.active_at, "")
 
 
-def _join(files: Sequence[Talk]) -> Talk:
+def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     """The messages say what the need is, and the state whether the agent has stopped for it."""
     state = next((each for each in files if each.memo.name), None)
-    said = next((each for each in files if each.active_at and each is not state), begin("", None))
+    model_text = next(
+        (each for each in files if each.active_at and each is not state), begin("", None)
+    )
     if not state:  # A subagent has none.
-        return said if said.parent else replace(said, running=False, ending=None, dialogs=())
-    if said.memo.written.at:
-        said = _by_state_alone(said, state)
-    several = len(said.calls) > 1 or any(c.preview.startswith("spawn_agent") for _, c in said.calls)
-    is_asking = said.dialogs or (said.calls and state.memo.name == "pending")
-    is_late = state.active_at > said.active_at + (_ASKS_NEXT_WITHIN if several else _ASKS_WITHIN)
+        return (
+            model_text
+            if model_text.parent
+            else replace(model_text, running=False, ending=None, dialogs=())
+        )
+    if model_text.memo.written.at:
+        model_text = _by_state_alone(model_text, state)
+    several = len(model_text.calls) > 1 or any(
+        c.preview.startswith("spawn_agent") for _, c in model_text.calls
+    )
+    is_asking = model_text.dialogs or (model_text.calls and state.memo.name == "pending")
+    is_late = state.active_at > model_text.active_at + (
+        _ASKS_NEXT_WITHIN if several else _ASKS_WITHIN
+    )
     if is_asking and is_late and state.memo.written.with_file:  # It was only touched or copied.
-        state = replace(state, active_at=said.active_at)
-    talk = replace(
-        said,
+        state = replace(state, active_at=model_text.active_at)
+    digest = replace(
+        model_text,
         memo=state.memo,
         driver=state.driver,
         project=state.project,
         title=state.title,
         version=state.version,
-        active_at=said.active_at or state.active_at,
+        active_at=model_text.active_at or state.active_at,
     )
     if state.memo.name not in ("running", "pending"):
-        over = talk if talk.ending else talk.stopped(talk.active_at)
+        over = digest if digest.ending else digest.stopped(digest.active_at)
         compacted_at = max(each.memo.compacted_at for each in files)  # It does so itself in a turn.
         over = over.commanded(compacted_at) if compacted_at > over.active_at else over
         return replace(over, closed=state.closed)
-    at = max(talk.active_at, state.active_at)
-    if not said.running or not (said.calls or said.dialogs or said.active_at > state.active_at):
-        talk = talk.prompted(state.active_at, "")  # A prompt is written only with its first reply.
-    if state.memo.name == "pending" and talk.calls:
-        name, call = talk.calls[0]
+    at = max(digest.active_at, state.active_at)
+    if not model_text.running or not (
+        model_text.calls or model_text.dialogs or model_text.active_at > state.active_at
+    ):
+        # A prompt is written only with its first reply.
+        digest = digest.prompted(state.active_at, "")
+    if state.memo.name == "pending" and digest.calls:
+        name, call = digest.calls[0]
         # Of several calls, or a subagent's, nothing says which waits, nor that it is another.
         if several:
             # Between two of them, the state may say `running` too briefly to be seen.
             again = state.memo.written.at
             asked_at = again if at < again < at + _ASKS_NEXT_WITHIN else state.active_at
-            asking = talk.asked(NeedKind.APPROVAL, f"{name} {asked_at}", max(at, asked_at), "")
+            asking = digest.asked(NeedKind.APPROVAL, f"{name} {asked_at}", max(at, asked_at), "")
             return replace(asking, active_at=at)
-        return talk.asked_to_allow(name, at, call)
-    return talk.working(at)
+        return digest.asked_to_allow(name, at, call)
+    return digest.working(at)
 
 
 def _starts(contents: Contents, previous: Starts | None) -> Starts:
@@ -234,7 +257,7 @@ def _starts(contents: Contents, previous: Starts | None) -> Starts:
             is_known = any(owner.pid == pid for owner in found.get(session, ()))
             if line.get("event") == "session.started" and not is_known:
                 owner = Owner(pid, named_at=at, is_sure=False)  # It may be a container's pid.
-                found[session] = (*found.pop(session, ()), owner)[-_MOST_OWNERS:]
+                found[session] = (*found.pop(session, ()), owner)[-_MAX_OWNERS:]
     return read.newest(found)
 
 
@@ -260,22 +283,22 @@ _STARTS = Log("../logs/cline.log", _starts)
 _HUB = Log("../logs/hub-daemon.log", _attachments)
 
 
-def _started_by(evidence: Evidence[Talk]) -> tuple[Owner, ...]:
-    return (evidence.side(_STARTS) or {}).get(evidence.id, ())
+def _started_by(evidence: Evidence[AgentDigest]) -> tuple[Owner, ...]:
+    return (evidence.side_file(_STARTS) or {}).get(evidence.id, ())
 
 
-def _detached_at(evidence: Evidence[Talk]) -> tuple[float, ...]:
-    return (evidence.side(_HUB) or {}).get(evidence.id, Attachment()).detached_at
+def _detached_at(evidence: Evidence[AgentDigest]) -> tuple[float, ...]:
+    return (evidence.side_file(_HUB) or {}).get(evidence.id, Attachment()).detached_at
 
 
-def _owners(evidence: Evidence[Talk]) -> list[Owner]:
+def _owners(evidence: Evidence[AgentDigest]) -> list[Owner]:
     """In 3.0 the state's pid is the hub's, if there is one, and a resume leaves it as it was."""
     logged, pid = _started_by(evidence), evidence.digest.memo.pid
     is_logged = any(owner.pid == pid for owner in logged)
     return [*logged] if is_logged else [*logged, Owner(pid, is_sure=False)]
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
     if evidence.digest.driver is Driver.PERSON:  # A headless run detaches by itself.
         left = (at for at in _detached_at(evidence) if at + _REATTACH <= evidence.now)
         resumed = (owner.named_at for owner in _started_by(evidence)[1:])
@@ -283,7 +306,7 @@ def _read(evidence: Evidence[Talk]) -> Session | None:
     return draft_of(PROVIDER.name, evidence, names_sessions=False)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="cline",
     label="Cline CLI",
     root=".cline",
@@ -316,6 +339,6 @@ PROVIDER: Provider[Talk] = Provider(
         takes_folder=frozenset({"-c", "--cwd"}),
     ),
     owners=_owners,
-    titles=Titles(session="^> ", no_session="^Cline$"),
-    way_back=WayBack(lambda session: ("cline", f"--id={session}")),
+    titles=TitlePatterns(session="^> ", no_session="^Cline$"),
+    return_methods=ReturnMethods(lambda session: ("cline", f"--id={session}")),
 )

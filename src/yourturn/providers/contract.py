@@ -10,11 +10,11 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from msgspec import Struct, field
 
 from yourturn.model import Process, Session
-from yourturn.providers.judge import judge
+from yourturn.providers.finalize import finalize
 from yourturn.providers.passages import Passage
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import TitlePatterns
 from yourturn.terms import Client, Driver, Liveness, NeedKind, State
 
 
@@ -22,7 +22,7 @@ class Digest(Protocol):
     """All that a provider keeps of one transcript."""
 
     @property
-    def anchored(self) -> bool:
+    def has_turn_start(self) -> bool:
         """It has seen a turn begin, so that earlier records cannot change its state."""
 
     @property
@@ -74,21 +74,21 @@ class Owner(NamedTuple):
     is_sure: bool = True  # Otherwise the record may be older than the process that has the pid.
 
 
-class Left(NamedTuple):
+class SessionSwitch(NamedTuple):
     """A session from which a person went on to another, as by forking it."""
 
     session: str
     at: float
 
 
-class Tasks(NamedTuple):
+class TaskFingerprints(NamedTuple):
     """Fingerprints of prompts, where nothing else ties a subagent to its parent."""
 
     received: tuple[str, ...]  # The session's first and latest. A subagent was given both.
     given: tuple[str, ...]  # One for each call that handed work to a subagent.
 
 
-class Opening(NamedTuple):
+class SessionOpened(NamedTuple):
     """A terminal opened a session, as `/new` does, and so left the one that it showed before.
 
     Without a pid, that terminal is known only if no other runs the agent in the project.
@@ -143,16 +143,16 @@ class Evidence(Struct, Generic[D], frozen=True):
     children: Sequence[D] = ()
     spawned_by: str | None = None  # The session whose records say that it began this one.
     left_at: float = 0.0  # When the person last went on from it to another.
-    cut_back: bool = False  # The transcript once went further than it does now.
+    was_truncated: bool = False  # The transcript once went further than it does now.
     in_editor: bool = False  # An editor started its process, to drive it for a person.
     now: float = 0.0
     paths: tuple[str, ...] = ()  # Every file that the digest was made of.
 
-    def side(self, kind: SideFile[T]) -> T | None:
+    def side_file(self, kind: SideFile[T]) -> T | None:
         """What the file last said when it was whole."""
-        return next(iter(self.sides(kind)), None)
+        return next(iter(self.side_file_values(kind)), None)
 
-    def sides(self, kind: SideFile[T]) -> Sequence[T]:
+    def side_file_values(self, kind: SideFile[T]) -> Sequence[T]:
         """The same for each file that a path with `*` finds."""
         return self.side_files.get(kind, ())
 
@@ -180,7 +180,7 @@ class Transcripts(Struct, frozen=True):
     header_records: int = 1  # If it takes more than one.
     of_header: Callable[[Any], Any] = lambda digest: digest  # What still holds far from the start.
     # From the first record and the path, whether the file is another agent's in a shared folder.
-    disowns: Callable[[Record, str], bool] | None = None
+    is_foreign: Callable[[Record, str], bool] | None = None
     undated: bool = False  # Records lack true times, so each has the file's: `records.written`.
     is_pruned: bool = False  # The agent deletes earlier files, even those of a running turn.
     # One digest from those of a session's files, in the order of their paths. By default, the
@@ -213,8 +213,8 @@ class Documents(Transcripts, frozen=True):
 class Layout(NamedTuple):
     """The tables in which one generation of an agent keeps its sessions, and how to read them.
 
-    Every query is given `:since`, a Unix time, and `:kept`, a text with ids in it. They select the
-    sessions that are followed. A column named `data` holds a JSON object.
+    Every query is given `:since`, a Unix time, and `:storage_spec`, a text with ids in it. They
+    select the sessions that are followed. A column named `data` holds a JSON object.
     """
 
     tables: frozenset[str]  # No others can be read.
@@ -255,7 +255,7 @@ class OldLayout(NamedTuple):
     suffix: str = ""  # If they lie among today's transcripts, the ending that tells them apart.
 
     @property
-    def is_among_ours(self) -> bool:
+    def shares_current_folder(self) -> bool:
         return bool(self.suffix)
 
 
@@ -279,7 +279,7 @@ class Registry(Struct, frozen=True):
     can_collide: bool = False  # A pid alone names a file, so agents in containers may share one.
 
 
-class Roster(NamedTuple):
+class RegistryList(NamedTuple):
     """One JSON list with an item for each process, rewritten whole."""
 
     file: str
@@ -319,7 +319,7 @@ class Background(Struct, frozen=True):
     overview_title: str  # A pattern in the terminal's title while it shows the list.
 
 
-class WayBack(Struct, frozen=True):
+class ReturnMethods(Struct, frozen=True):
     """How a person returns to a session."""
 
     resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
@@ -337,19 +337,21 @@ class Provider(Struct, Generic[D], frozen=True):
     transcripts: Transcripts | Database
     begin: Callable[[str, str | None], D]  # From the session's id and its parent's.
     fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
-    read: Callable[[Evidence[D]], Session | None]  # A draft, which `judge` completes.
-    way_back: WayBack
+    read: Callable[[Evidence[D]], Session | None]  # A draft, which `finalize` completes.
+    return_methods: ReturnMethods
     program: Program = field(default_factory=Program)
     side_files: tuple[SideFile[Any], ...] = ()
-    claims: Registry | Roster | Locks | None = None
+    claims: Registry | RegistryList | Locks | None = None
     owners: Callable[[Evidence[D]], Iterable[Owner]] | None = None
     # Whether it has recorded an orderly exit. Without this, no death is called a crash.
     has_exited: Callable[[Evidence[D]], bool] | None = None
-    titles: Titles | None = None
+    titles: TitlePatterns | None = None
     spawned: Callable[[D], Iterable[str]] | None = None  # Subagents whose files name no parent.
-    tasks: Callable[[Evidence[D]], Tasks] | None = None  # If no record has their ids either.
-    fork_of: Callable[[Evidence[D]], Left | None] | None = None
-    opening: Callable[[Evidence[D]], Opening | None] | None = None  # Asked even with no draft.
+    # If no record has their ids either.
+    tasks: Callable[[Evidence[D]], TaskFingerprints] | None = None
+    fork_of: Callable[[Evidence[D]], SessionSwitch | None] | None = None
+    # Asked even with no draft.
+    opening: Callable[[Evidence[D]], SessionOpened | None] | None = None
     due_at: Callable[[Evidence[D]], float] | None = None  # When the same files will read otherwise.
     old_layouts: tuple[OldLayout, ...] = ()
     count_turns: Callable[[D], TurnCount] | None = None  # If some versions mark no turn's end.
@@ -358,14 +360,18 @@ class Provider(Struct, Generic[D], frozen=True):
     below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
     hooks_miss_answers: bool = False  # A hook can report a dialog, but none its answer.
 
-    def judge(self, evidence: Evidence[D]) -> Session | None:
-        return judge(draft, evidence) if (draft := self.read(evidence)) else None
+    def finalize(self, evidence: Evidence[D]) -> Session | None:
+        return finalize(draft, evidence) if (draft := self.read(evidence)) else None
 
     @property
     def variables(self) -> tuple[str, ...]:
         """Every environment variable that moves its files."""
-        kept = self.transcripts
-        others = (kept.variable,) if isinstance(kept, Database) else kept.variables
+        storage_spec = self.transcripts
+        others = (
+            (storage_spec.variable,)
+            if isinstance(storage_spec, Database)
+            else storage_spec.variables
+        )
         return tuple(filter(None, (self.root_variable, *others)))
 
     def variable_for(self, root: str) -> tuple[tuple[str, str], ...]:

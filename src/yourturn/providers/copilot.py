@@ -12,12 +12,12 @@ from yourturn.providers import usage
 from yourturn.providers.contract import (
     Contents,
     Evidence,
-    Opening,
     Owner,
     Provider,
+    ReturnMethods,
+    SessionOpened,
     SideFile,
     Transcripts,
-    WayBack,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.program import Program
@@ -30,7 +30,7 @@ from yourturn.text import command, plain
 class Round(NamedTuple):
     """One call to the model, and the tools that it asks for."""
 
-    said: str | None = None
+    model_text: str | None = None
     calls_tools: bool = False
     shell_calls: frozenset[str] = frozenset()
     left_shell: bool = False  # In this round or an earlier one.
@@ -39,13 +39,13 @@ class Round(NamedTuple):
         return Round(left_shell=self.left_shell)
 
 
-Talk = Conversation[Round]
+AgentDigest = Conversation[Round]
 
 _FIRST_WITH_PID_FILES = (1, 0, 102)
 _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
 _PLAN = r"/session-state/[^/]+/plan\.md$"
 _SHELLS = ("bash", "powershell")
-_FLAG_SLACK = 2.0  # Seconds by which `working` may be raised before its prompt is recorded.
+_FLAG_TOLERANCE = 2.0  # Seconds by which `working` may be raised before its prompt is recorded.
 _SUBJECTS = ("fullCommandText", "fileName", "path", "url", "toolName", "intention", "kind")
 _CHOSEN = ("model_command", "settings_command", "config_command", "model_picker")
 _KNOWN = re.compile(
@@ -60,11 +60,11 @@ _KNOWN = re.compile(
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Round())
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     kind, data, at = read.string(record, "type"), read.part(record, "data"), read.timestamp(record)
     if not _KNOWN.fullmatch(kind):
         raise read.unknown(kind)
@@ -79,9 +79,9 @@ def fold(old: Talk, record: Record) -> Talk:
         case "session.usage_record":
             return _measured(old, read.optional(read.part, data, "usage"))
         case "session.resume":
-            return old.stopped(at).noting(Round())
+            return old.stopped(at).with_memo(Round())
         case "session.context_cleared" | "abort":
-            return old.stopped(at).noting(old.memo.next())
+            return old.stopped(at).with_memo(old.memo.next())
         case "session.shutdown":
             return replace(old.stopped(at), closed=True)
         case "tool.user_requested":
@@ -91,50 +91,52 @@ def fold(old: Talk, record: Record) -> Talk:
         case "session.model_change" if data.get("source") in _CHOSEN:
             return old.commanded(at)
         case "user.message" if read.string(data, "source").startswith("schedule"):
-            return old.ticked(at)
+            return old.timer_prompted(at)
         case "user.message":
             typed = not read.string(data, "source") and not data.get("isAutopilotContinuation")
             if typed and read.string(data, "delivery") != "steering":
-                return old.prompted(at, read.string(data, "content")).noting(old.memo.next())
+                return old.prompted(at, read.string(data, "content")).with_memo(old.memo.next())
             return old.steered(at, read.string(data, "content")) if typed else old.working(at)
         case "assistant.turn_start":
-            return old.working(at).noting(old.memo.next())
+            return old.working(at).with_memo(old.memo.next())
         case "assistant.message":
-            said = old.kept(read.string(data, "content")) or old.memo.said or ""
+            model_text = old.excerpt_of(read.string(data, "content")) or old.memo.model_text or ""
             calls_tools = old.memo.calls_tools or bool(read.parts(data, "toolRequests"))
-            return old.working(at).noting(old.memo._replace(said=said, calls_tools=calls_tools))
+            return old.working(at).with_memo(
+                old.memo._replace(model_text=model_text, calls_tools=calls_tools)
+            )
         case "session.task_complete" if read.string(data, "outcome") != "continue":
-            said = old.kept(read.string(data, "summary"))  # This is how autopilot ends.
-            return old.noting(old.memo._replace(said=said, calls_tools=False))
+            model_text = old.excerpt_of(read.string(data, "summary"))  # This is how autopilot ends.
+            return old.with_memo(old.memo._replace(model_text=model_text, calls_tools=False))
         case "tool.execution_start" if read.string(data, "toolName") in _SHELLS:
             calls = old.memo.shell_calls | {read.string(data, "toolCallId")}
-            return new.noting(old.memo._replace(shell_calls=calls))
+            return new.with_memo(old.memo._replace(shell_calls=calls))
         case "tool.execution_complete" if read.string(data, "toolCallId") in old.memo.shell_calls:
             exited = "exitCode" in read.part(data, "shellExecution")
             left = old.memo.left_shell or (read.flag(data, "success") and not exited)
-            return new.noting(old.memo._replace(left_shell=left))
-        case "assistant.turn_end" if old.memo.said is not None and not old.memo.calls_tools:
-            return old.ended(NeedKind.FINISHED, read.string(record, "id"), at, old.memo.said)
+            return new.with_memo(old.memo._replace(left_shell=left))
+        case "assistant.turn_end" if old.memo.model_text is not None and not old.memo.calls_tools:
+            return old.ended(NeedKind.FINISHED, read.string(record, "id"), at, old.memo.model_text)
         case "session.error" if old.running:
             message = read.string(data, "message")
             return old.ended(NeedKind.ERROR, read.string(record, "id"), at, message)
     return new
 
 
-def _measured(old: Talk, request: Record) -> Talk:
+def _measured(old: AgentDigest, request: Record) -> AgentDigest:
     if request.get("interactionType") != "conversation-agent":
         return old  # A subagent's, or a side job's.
     used, size = read.number(request, "inputTokens"), read.number(request, "maxPromptTokens")
     return replace(old, context=usage.fill(used, size))
 
 
-def _is_asked(old: Talk, compaction: Record, at: float) -> bool:
+def _is_asked(old: AgentDigest, compaction: Record, at: float) -> bool:
     """Older versions name no trigger. Their own compactions begin while they are at work."""
     trigger = read.string(compaction, "trigger")
-    return trigger == "manual" if trigger else at > old.active_at + _FLAG_SLACK
+    return trigger == "manual" if trigger else at > old.active_at + _FLAG_TOLERANCE
 
 
-def _dialog(old: Talk, kind: str, data: Record, at: float) -> Talk:
+def _dialog(old: AgentDigest, kind: str, data: Record, at: float) -> AgentDigest:
     """Dialogs and calls count whichever agent opened them."""
     match kind:
         case "permission.requested" if not read.flag(data, "resolvedByHook"):
@@ -162,7 +164,7 @@ def _dialog(old: Talk, kind: str, data: Record, at: float) -> Talk:
     return old
 
 
-def _permission(old: Talk, name: str, request: Record, at: float) -> Talk:
+def _permission(old: AgentDigest, name: str, request: Record, at: float) -> AgentDigest:
     """A request spells out a command or a diff. Of anything else, its call says more."""
     subject = next(filter(None, (read.string(request, field) for field in _SUBJECTS)), "")
     if diff := read.optional(read.string, request, "diff"):
@@ -173,7 +175,7 @@ def _permission(old: Talk, name: str, request: Record, at: float) -> Talk:
     return old.asked(NeedKind.APPROVAL, name, at, subject)
 
 
-def _subagent(old: Talk, agent: str, kind: str, data: Record, at: float) -> Talk:
+def _subagent(old: AgentDigest, agent: str, kind: str, data: Record, at: float) -> AgentDigest:
     """A subagent shares the file, and has prompts and final answers of its own."""
     if kind == "subagent.started":
         return replace(old, active_at=at, awaits=old.awaits | {agent})
@@ -226,34 +228,36 @@ def _scalar(yaml: str, key: str) -> str:
     return value[1:-1].replace("''", "'") if value.startswith("'") else value
 
 
-def _opening(evidence: Evidence[Talk]) -> Opening | None:
+def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
     """In 1.0.102, `/new` keeps the old session's lock, and takes another with the same pid."""
-    is_open = evidence.id in (evidence.side(_WORKING) or {})
-    locks = (Opening(owner.named_at, owner.pid) for owner in evidence.sides(_IN_USE))
+    is_open = evidence.id in (evidence.side_file(_WORKING) or {})
+    locks = (
+        SessionOpened(owner.named_at, owner.pid) for owner in evidence.side_file_values(_IN_USE)
+    )
     return max(locks, default=None) if is_open else None
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, working_since = evidence.digest, (evidence.side(_WORKING) or {}).get(evidence.id)
-    if working_since and talk.ending and talk.ending.kind is NeedKind.FINISHED:
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    digest, working_since = evidence.digest, (evidence.side_file(_WORKING) or {}).get(evidence.id)
+    if working_since and digest.ending and digest.ending.kind is NeedKind.FINISHED:
         # The flag outlasts the answer while a hook may send it back to work, but also for as long
         # as any shell runs.
-        if talk.memo.left_shell:
-            talk = replace(talk, ending=replace(talk.ending, background=True))
-        elif working_since >= talk.prompted_at - _FLAG_SLACK:
-            began_at = working_since if working_since > talk.active_at else talk.began_at
-            talk = replace(talk.working(talk.active_at), began_at=began_at)
-    writes_claims = read.release(talk.version) >= _FIRST_WITH_PID_FILES
+        if digest.memo.left_shell:
+            digest = replace(digest, ending=replace(digest.ending, background=True))
+        elif working_since >= digest.prompted_at - _FLAG_TOLERANCE:
+            began_at = working_since if working_since > digest.active_at else digest.began_at
+            digest = replace(digest.working(digest.active_at), began_at=began_at)
+    writes_claims = read.release(digest.version) >= _FIRST_WITH_PID_FILES
     return draft_of(
         PROVIDER.name,
-        replace(evidence, digest=talk, unclaimed=not evidence.sides(_IN_USE)),
-        evidence.side(_WORKSPACE),
+        replace(evidence, digest=digest, unclaimed=not evidence.side_file_values(_IN_USE)),
+        evidence.side_file(_WORKSPACE),
         writes_claims=writes_claims,
         names_sessions=False,
     )
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="copilot",
     label="Copilot CLI",
     root=".copilot",
@@ -274,8 +278,8 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"-p", "--prompt"}),
         server=frozenset({"--acp", "--server", "--headless"}),
     ),
-    owners=lambda evidence: evidence.sides(_IN_USE),
+    owners=lambda evidence: evidence.side_file_values(_IN_USE),
     opening=_opening,
-    has_exited=lambda evidence: evidence.digest.closed or not evidence.sides(_IN_USE),
-    way_back=WayBack(lambda session: ("copilot", f"--resume={session}")),
+    has_exited=lambda evidence: evidence.digest.closed or not evidence.side_file_values(_IN_USE),
+    return_methods=ReturnMethods(lambda session: ("copilot", f"--resume={session}")),
 )

@@ -8,21 +8,21 @@ from datetime import UTC, datetime
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from yourturn.model import Blind, Session
+from yourturn.model import DetectionGap, Session
 from yourturn.providers import records as read
 from yourturn.providers import undated
 from yourturn.providers.contract import (
     Contents,
     Evidence,
     Provider,
+    ReturnMethods,
     SideFile,
-    Tasks,
+    TaskFingerprints,
     Transcripts,
     TurnCount,
-    WayBack,
 )
-from yourturn.providers.conversation import LONGEST_WAIT, Conversation, Details, draft_of
-from yourturn.providers.failures import is_passing
+from yourturn.providers.conversation import BACKGROUND_WORK_TIMEOUT, Conversation, Details, draft_of
+from yourturn.providers.failures import is_transient
 from yourturn.providers.markdown import excerpt
 from yourturn.providers.passages import Succeeded, text_id
 from yourturn.providers.program import Program
@@ -42,14 +42,14 @@ class Task(NamedTuple):
 
 
 class Memo(NamedTuple):
-    said: str = ""
+    model_text: str = ""
     paths: tuple[str, ...] = ()  # The latest that its tools were given.
     prompts: tuple[str, ...] = ()  # The fingerprints of the first and the latest.
     tasks: tuple[Task, ...] = ()  # The latest.
     unended: int = 0  # Turns in a row that gave an answer, but no `turn_ended`.
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _TYPED_AT = (
     r"<timestamp>\w+, (\w{3})\w* (\d+), (\d+), (\d+):(\d+)\s([AP])M "
@@ -61,21 +61,21 @@ _WAKING = (
     "Perform any necessary follow-up actions in response to",
     "Briefly inform the user about the task result",
 )
-_MOST_TASKS = 64
+_MAX_TASKS = 64
 # Seconds.
 _BEGINS_WITHIN = 10.0  # For a subagent's file to turn up. One in the cloud has none.
 _WAKES_WITHIN = 120.0  # For a parent to write again, after its subagent has ended.
-_UNSEEN = Blind(
+_DETECTION_GAP = DetectionGap(
     "approval, question, exit or kill",
     effect="approvals and questions will not alert, and a card may outlast an exit",
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo(), parent=parent)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     written, message = read.written(record), read.part(record, "message")
     match kind := read.string(record, "role") or read.string(record, "type"):
         case "user":
@@ -89,7 +89,7 @@ def fold(old: Talk, record: Record) -> Talk:
     raise read.unknown(kind)
 
 
-def _prompted(old: Talk, text: str, written: Written) -> Talk:
+def _prompted(old: AgentDigest, text: str, written: Written) -> AgentDigest:
     query = text.partition("<user_query>")[2].partition("</user_query>")[0] or text
     new = undated.prompted(old, written, _typed_at(text), query)
     is_waking = query.lstrip().startswith(_WAKING)
@@ -100,13 +100,13 @@ def _prompted(old: Talk, text: str, written: Written) -> Talk:
         )
         for task in old.memo.tasks
     )
-    memo = old.memo._replace(said="", tasks=tasks)
+    memo = old.memo._replace(model_text="", tasks=tasks)
     if is_waking:  # The person's turn goes on, and reading must go back to its calls.
-        new = replace(new, anchored=old.anchored, prompted_at=old.prompted_at)
+        new = replace(new, has_turn_start=old.has_turn_start, prompted_at=old.prompted_at)
         new = replace(new, passages=old.passages)
         return replace(new, memo=memo, began_at=old.began_at or written.at)
     memo = memo._replace(unended=_count_turns(old).unended)
-    return new.noting(memo._replace(prompts=(*memo.prompts[:1], _fingerprint(query))))
+    return new.with_memo(memo._replace(prompts=(*memo.prompts[:1], _fingerprint(query))))
 
 
 def _fingerprint(prompt: str) -> str:
@@ -114,11 +114,11 @@ def _fingerprint(prompt: str) -> str:
     return hashlib.blake2b(words, digest_size=8).hexdigest()
 
 
-def _count_turns(talk: Talk) -> TurnCount:
+def _count_turns(digest: AgentDigest) -> TurnCount:
     """Earlier releases are reported to write no `turn_ended`, and no line has the version."""
-    if not talk.running:
-        return TurnCount(bool(talk.active_at), 0)
-    return TurnCount(False, talk.memo.unended + bool(talk.memo.said and not talk.calls))
+    if not digest.running:
+        return TurnCount(bool(digest.active_at), 0)
+    return TurnCount(False, digest.memo.unended + bool(digest.memo.model_text and not digest.calls))
 
 
 def _typed_at(text: str) -> float:
@@ -133,25 +133,27 @@ def _typed_at(text: str) -> float:
     return 0.0
 
 
-def _output(talk: Talk, message: Record) -> Talk:
-    said, paths = read.words(message, "content").replace("[REDACTED]", ""), talk.memo.paths
-    tasks = talk.memo.tasks
+def _output(digest: AgentDigest, message: Record) -> AgentDigest:
+    model_text, paths = read.words(message, "content").replace("[REDACTED]", ""), digest.memo.paths
+    tasks = digest.memo.tasks
     for place, block in enumerate(read.optional(read.parts, message, "content")):
         if block.get("type") == "tool_use":
             tool, arguments = read.string(block, "name"), read.optional(read.part, block, "input")
-            talk = talk.called(str(place), talk.active_at, tool, arguments, runs=False)
-            talk = talk.quoting(Succeeded(str(place)))  # No line has a result.
+            digest = digest.called(str(place), digest.active_at, tool, arguments, runs=False)
+            digest = digest.with_passage(Succeeded(str(place)))  # No line has a result.
             paths += tuple(
                 p[:1000] for p in map(arguments.get, _PATH_ARGUMENTS) if isinstance(p, str)
             )
             if tool in ("Task", "Subagent"):
                 prompt = read.optional(read.string, arguments, "prompt")
                 tasks += (Task(_fingerprint(prompt), arguments.get("run_in_background") is True),)
-    memo = talk.memo._replace(paths=paths[-8:], tasks=tasks[-_MOST_TASKS:])
-    return talk.noting(memo._replace(said=talk.kept(said.strip()) or memo.said))
+    memo = digest.memo._replace(paths=paths[-8:], tasks=tasks[-_MAX_TASKS:])
+    return digest.with_memo(
+        memo._replace(model_text=digest.excerpt_of(model_text.strip()) or memo.model_text)
+    )
 
 
-def _ended(old: Talk, record: Record, written: Written) -> Talk:
+def _ended(old: AgentDigest, record: Record, written: Written) -> AgentDigest:
     """Two turns can be the same word for word, so an ending is known by its place in the file.
 
     Its words count too, since after a rewind another can come to lie there.
@@ -161,26 +163,26 @@ def _ended(old: Talk, record: Record, written: Written) -> Talk:
         if old.first_prompt:
             return old
         old = undated.prompted(old, written, 0, "")  # The editor may write nothing but these.
-    by_person = re.search(r"(?i)\b(abort|cancel|interrupt)", error) and not is_passing(error)
+    by_person = re.search(r"(?i)\b(abort|cancel|interrupt)", error) and not is_transient(error)
     if status in ("aborted", "cancelled") or by_person:
         return old.stopped(written.at)
     if status not in ("success", "error"):
         raise read.unknown(f"turn_ended {status}")
     kind = NeedKind.ERROR if status == "error" else NeedKind.FINISHED
-    said = error if kind.blocks else old.memo.said
-    name = text_id(written.place, said if kind.blocks else excerpt(said))
-    return old.ended(kind, name, written.at, said)
+    model_text = error if kind.blocks else old.memo.model_text
+    name = text_id(written.place, model_text if kind.blocks else excerpt(model_text))
+    return old.ended(kind, name, written.at, model_text)
 
 
 def _trusted(contents: Contents, previous: str | None) -> str:
     return read.string(read.document(contents.text), "workspacePath")
 
 
-def _known_project(evidence: Evidence[Talk]) -> str:
-    return evidence.side(_TRUSTED) or evidence.names.get("project", "")
+def _known_project(evidence: Evidence[AgentDigest]) -> str:
+    return evidence.side_file(_TRUSTED) or evidence.names.get("project", "")
 
 
-def _chat_path(evidence: Evidence[Talk]) -> str:
+def _chat_path(evidence: Evidence[AgentDigest]) -> str:
     project = _known_project(evidence)
     folder = hashlib.md5(project.encode(errors="replace"), usedforsecurity=False)
     return project and f"../chats/{folder.hexdigest()}/{evidence.id}/meta.json"
@@ -204,53 +206,53 @@ def _project(slug: str, paths: tuple[str, ...]) -> str:
     return next((folder for folder in above if words(folder) == words(slug)), slug)
 
 
-def _tasks(evidence: Evidence[Talk]) -> Tasks:
+def _tasks(evidence: Evidence[AgentDigest]) -> TaskFingerprints:
     """In CLI 2026.09.28 a subagent's file lies beside its parent's, in the same project."""
     memo, slug = evidence.digest.memo, evidence.names.get("slug", "")
-    return Tasks(
+    return TaskFingerprints(
         tuple(f"{slug} {prompt}" for prompt in memo.prompts),
         tuple(f"{slug} {task.fingerprint}" for task in memo.tasks),
     )
 
 
-def _silence_awaited(talk: Talk, children: Sequence[Talk]) -> float:
+def _silence_awaited(digest: AgentDigest, children: Sequence[AgentDigest]) -> float:
     """The seconds of silence after which no background subagent is expected to wake it."""
-    known = {task.fingerprint for task in talk.memo.tasks}
-    strangers = [child for child in children if known.isdisjoint(child.memo.prompts)]
+    known = {task.fingerprint for task in digest.memo.tasks}
+    unmatched = [child for child in children if known.isdisjoint(child.memo.prompts)]
     silence, ended = 0.0, 0
-    background = [task for task in reversed(talk.memo.tasks) if task.in_background]
+    background = [task for task in reversed(digest.memo.tasks) if task.in_background]
     for _, together in groupby(background, lambda task: task.prompts_since):
         tasks = list(together)
         given = {task.fingerprint for task in tasks}
         own = [child for child in children if not given.isdisjoint(child.memo.prompts)]
-        own += strangers if len(own) < len(tasks) else []
+        own += unmatched if len(own) < len(tasks) else []
         ended += sum(not child.running for child in own)
         # Each end explains one prompt, whatever its words. Any further one was a person's, who is
         # owed its answer whatever still runs behind it.
         if tasks[0].may_be_superseded and tasks[0].prompts_since > ended:
             break
         if any(child.running for child in own):
-            return LONGEST_WAIT
-        if any(child.active_at > talk.active_at for child in own):
+            return BACKGROUND_WORK_TIMEOUT
+        if any(child.active_at > digest.active_at for child in own):
             silence = _WAKES_WITHIN
         elif len(own) < len(tasks) and not tasks[0].prompts_since:
             silence = max(silence, _BEGINS_WITHIN)
     return silence
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, project = evidence.digest, _known_project(evidence)
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    digest, project = evidence.digest, _known_project(evidence)
     if not (project or evidence.parent):
-        project = _project(evidence.names.get("slug", ""), talk.memo.paths)
-    details = Details(project, evidence.side(_CHAT_TITLE) or "")
-    draft = draft_of(PROVIDER.name, evidence, details, blind=(_UNSEEN,))
-    has_finished = talk.ending and not talk.ending.kind.blocks
-    if draft and has_finished and (silence := _silence_awaited(talk, evidence.children)):
-        return replace(draft, state=State.WORKING, doubted_until=draft.active_at + silence)
+        project = _project(evidence.names.get("slug", ""), digest.memo.paths)
+    details = Details(project, evidence.side_file(_CHAT_TITLE) or "")
+    draft = draft_of(PROVIDER.name, evidence, details, detection_gaps=(_DETECTION_GAP,))
+    has_finished = digest.ending and not digest.ending.kind.blocks
+    if draft and has_finished and (silence := _silence_awaited(digest, evidence.children)):
+        return replace(draft, state=State.WORKING, need_deferred_until=draft.active_at + silence)
     return draft
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="cursor",
     label="Cursor",
     root=".cursor",
@@ -280,6 +282,6 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"-p", "--print", "worker-server"}),
         server=frozenset({"acp"}),
     ),
-    way_back=WayBack(lambda session: ("cursor-agent", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("cursor-agent", f"--resume={session}")),
     is_reported=True,
 )

@@ -7,7 +7,7 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 
-from yourturn.model import LONGEST_WHOLE
+from yourturn.model import MAX_WHOLE_LENGTH
 from yourturn.providers.records import Record
 
 _EDITING_TOOL = re.compile(
@@ -29,7 +29,7 @@ _PATCHED_FILE = re.compile(
 )
 _PATCH_MARK = re.compile(r"\*\*\* End (of File|Patch)")
 _NO_FILE = "/dev/null"
-_MOST_PAIRS = 100_000  # Of an old line and a new one. Matching them can take cubic time.
+_MAX_PAIRS = 100_000  # Of an old line and a new one. Matching them can take cubic time.
 _CONTEXT = 3  # Lines.
 
 
@@ -67,7 +67,7 @@ def applied(tool: str, arguments: Record, text: str | None) -> str | None:
         if not text or not (old := _value(each, _OLD)) or old not in text:
             return None
         text = text.replace(old, _value(each, _NEW))  # Agents refuse an ambiguous replacement.
-        if len(text) > 2 * LONGEST_WHOLE:
+        if len(text) > 2 * MAX_WHOLE_LENGTH:
             return None
     return text
 
@@ -119,7 +119,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _hunks(old: list[str], new: list[str]) -> list[str]:
-    if len(old) * len(new) <= _MOST_PAIRS:
+    if len(old) * len(new) <= _MAX_PAIRS:
         return list(difflib.unified_diff(old, new, n=_CONTEXT, lineterm=""))[2:]
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])

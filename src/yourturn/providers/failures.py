@@ -14,7 +14,7 @@ _OVERFLOW = re.compile(
 )
 # A refusal of the account, or for its pace, may count tokens too.
 _NOT_FOR_SIZE = re.compile(r"(?i)^\D{0,30}\b(40[1-4]|429)\b|rate.?limit")
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"(?i)overloaded|rate.?limit|too many requests|\b(429|50[0234]|52[049])\b|retry delay"
     r"|(service|provider).{0,16}unavailable"
     r"|(server|internal|network|provider.?returned).?error|fetch failed|timed?.?out|terminated"
@@ -38,6 +38,6 @@ def is_overflow(message: str) -> bool:
     return bool(_OVERFLOW.search(message)) and not _NOT_FOR_SIZE.search(message)
 
 
-def is_passing(message: str) -> bool:
+def is_transient(message: str) -> bool:
     """Whether it is of the kind that agents send again."""
-    return bool(_PASSING.search(message))
+    return bool(_TRANSIENT.search(message))

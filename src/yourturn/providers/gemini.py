@@ -10,22 +10,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from yourturn.model import Blind, Session
+from yourturn.model import DetectionGap, Session
+from yourturn.providers import input_log as typed_lines
 from yourturn.providers import records as read
-from yourturn.providers import typed as typed_lines
 from yourturn.providers.contract import (
     Evidence,
     OldLayout,
     Provider,
+    ReturnMethods,
     SideFile,
     Transcripts,
-    WayBack,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
+from yourturn.providers.input_log import InputLine
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
-from yourturn.providers.titles import KNOWN_HOOK, Titles
-from yourturn.providers.typed import Typed
+from yourturn.providers.titles import KNOWN_HOOK, TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 
@@ -36,7 +36,7 @@ class Memo(NamedTuple):
     is_older: bool = False  # Like 0.60, it records a call only once that has ended.
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _EDITS = ("$set", "$patch", "$rewindTo")
 _CANCELLED = ("Request cancelled", "User cancelled the request")
@@ -44,26 +44,26 @@ _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
 _SETTLED = ("success", "error", "cancelled")
 _TYPED_TO_SENT = 10.0  # Seconds, at most, from Enter to the record of a prompt.
 _SHELL_COMMAND = "I ran the following shell command:"
-_APPROVALS = Blind("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
-_QUESTIONS = Blind(
+_APPROVALS = DetectionGap("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
+_QUESTIONS = DetectionGap(
     "question",
     "Upgrade to 0.72, which also tells a running tool from an answer.",
     effect="questions will not alert",
 )
-_EDITORS = Blind(
+_EDITORS = DetectionGap(
     "whether a person drives it",
     "For an unknown editor, set headless = true.",
     effect="an editor's turns may not alert",
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo(), parent)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if not old.active_at and "messages" in read.part(record, "$set"):
-        return old.noting(old.memo._replace(is_older=True))  # No record has the version.
+        return old.with_memo(old.memo._replace(is_older=True))  # No record has the version.
     if "sessionId" in record or any(edit in record for edit in _EDITS):
         return old
     kind = read.string(record, "type")
@@ -79,13 +79,13 @@ def fold(old: Talk, record: Record) -> Talk:
     if kind == "error" and old.running:  # Between turns it is about a command that was just typed.
         return old.ended(NeedKind.ERROR, read.string(record, "id"), at, text)
     if kind == "info" and text.startswith(_CANCELLED):
-        return old.stopped(at).noting(old.memo._replace(cancelled=True))
+        return old.stopped(at).with_memo(old.memo._replace(cancelled=True))
     if kind == "info" and not text:  # A compression. Its own come while it is at work.
         return old.commanded(at)
     return old
 
 
-def _input(old: Talk, record: Record, text: str, at: float) -> Talk:
+def _input(old: AgentDigest, record: Record, text: str, at: float) -> AgentDigest:
     content = [] if isinstance(record.get("content"), str) else read.parts(record, "content")
     if any("functionResponse" in part for part in content):
         return old if old.memo.cancelled else old.working(at)
@@ -94,10 +94,10 @@ def _input(old: Talk, record: Record, text: str, at: float) -> Talk:
     if text.startswith(_SHELL_COMMAND):
         return old.commanded(at)
     new = old.prompted(at, read.words(record, "displayContent") or text)
-    return new.noting(Memo(old.memo.first_prompted_at or at, is_older=old.memo.is_older))
+    return new.with_memo(Memo(old.memo.first_prompted_at or at, is_older=old.memo.is_older))
 
 
-def _output(old: Talk, record: Record, text: str, at: float) -> Talk:
+def _output(old: AgentDigest, record: Record, text: str, at: float) -> AgentDigest:
     if at < old.prompted_at:
         return old  # An earlier message, restated.
     if calls := read.parts(record, "toolCalls"):
@@ -150,31 +150,33 @@ _PROJECT: SideFile[str] = SideFile(
 _TYPED = SideFile("{folder}/logs.json", typed_lines.parse, end_only=True)
 
 
-def _terminal(session: str, talk: Talk, typed: Sequence[Typed]) -> str | None:
+def _terminal(session: str, digest: AgentDigest, typed: Sequence[InputLine]) -> str | None:
     """A terminal goes by the id of its first session, even after `/clear`. Then only times tell."""
-    for moment in (talk.prompted_at, talk.memo.first_prompted_at):
+    for moment in (digest.prompted_at, digest.memo.first_prompted_at):
         if near := [line.terminal for line in typed if 0 <= moment - line.at <= _TYPED_TO_SENT]:
             return session if session in near else near[-1]
     return session if any(line.terminal == session for line in typed) else None
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk, typed = evidence.digest, evidence.side(_TYPED)
-    if typed is not None and not talk.parent:
-        if terminal := _terminal(evidence.id, talk, typed.latest):
-            talk = typed_lines.after(talk, typed.latest, terminal)
-        elif typed.would_have(talk.prompted_at):
-            talk = replace(talk, driver=Driver.PROGRAM)  # Its prompt would have been listed.
-    blind: tuple[Blind, ...] = (_APPROVALS,)
-    if talk.memo.is_older:  # It records no open call that a title could be about.
-        blind = (replace(_APPROVALS, is_in_title=False), _QUESTIONS)
-    if talk.driver is Driver.PROGRAM and not evidence.in_editor:
-        blind = (_EDITORS,)
-    details = Details(project=evidence.side(_PROJECT) or "")
-    return draft_of(PROVIDER.name, replace(evidence, digest=talk), details, blind=blind)
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    digest, typed = evidence.digest, evidence.side_file(_TYPED)
+    if typed is not None and not digest.parent:
+        if terminal := _terminal(evidence.id, digest, typed.latest):
+            digest = typed_lines.after(digest, typed.latest, terminal)
+        elif typed.would_have(digest.prompted_at):
+            digest = replace(digest, driver=Driver.PROGRAM)  # Its prompt would have been listed.
+    detection_gaps: tuple[DetectionGap, ...] = (_APPROVALS,)
+    if digest.memo.is_older:  # It records no open call that a title could be about.
+        detection_gaps = (replace(_APPROVALS, is_in_title=False), _QUESTIONS)
+    if digest.driver is Driver.PROGRAM and not evidence.in_editor:
+        detection_gaps = (_EDITORS,)
+    details = Details(project=evidence.side_file(_PROJECT) or "")
+    return draft_of(
+        PROVIDER.name, replace(evidence, digest=digest), details, detection_gaps=detection_gaps
+    )
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="gemini",
     label="Gemini CLI",
     root=".gemini",
@@ -209,7 +211,7 @@ PROVIDER: Provider[Talk] = Provider(
         server=frozenset({"--acp", "--experimental-acp"}),
     ),
     # As in 0.72.
-    titles=Titles(
+    titles=TitlePatterns(
         dialog="✋ +Action Required",
         working="✦ |⏲ +Working",
         idle="◇ +Ready",
@@ -218,6 +220,6 @@ PROVIDER: Provider[Talk] = Provider(
             ("Notification", "--session $GEMINI_SESSION_ID --pid $PPID --state approval"),
         ),
     ),
-    way_back=WayBack(lambda session: ("gemini", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("gemini", f"--resume={session}")),
     hooks_miss_answers=True,
 )

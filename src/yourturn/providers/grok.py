@@ -12,13 +12,13 @@ from yourturn.providers.contract import (
     Contents,
     Entry,
     Evidence,
-    Left,
     Log,
     Provider,
-    Roster,
+    RegistryList,
+    ReturnMethods,
+    SessionSwitch,
     SideFile,
     Transcripts,
-    WayBack,
     has_removed_claim,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
@@ -33,8 +33,8 @@ from yourturn.text import plain
 
 class Memo(NamedTuple):
     is_text: bool = False  # Which of the two files this is.
-    said: str = ""
-    said_id: str = ""
+    model_text: str = ""
+    model_text_id: str = ""
     # Ids and tools: of the latest calls in the text, and of the latest that ended in the states.
     tools: tuple[tuple[str, str], ...] = ()
     spawned: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Memo(NamedTuple):
     compacts_itself: bool = False
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _DIALOGS = {"ask_user_question": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
 _SIGNS_OF_WORK = {"first_token", "loop_started", "phase_changed"}
@@ -54,25 +54,26 @@ _BOOKKEEPING = re.compile(
     r"|retry|scheduled_task|session|subagent|task|todo|tool_call|usage|workflow)_\w+"
 )
 _REWIND = "shell.cancel.rewind_decision"
-_NEWS_AFTER = 10.0  # Seconds. Each streamed word is an event, and not each is worth a change.
-_MOST_KEPT = 32
-_LONGEST_SAID = 2**12  # Characters.
+# Seconds. Each streamed word is an event, and not each is worth a change.
+_ACTIVITY_INTERVAL = 10.0
+_MAX_KEPT = 32
+_MAX_MODEL_TEXT_LENGTH = 2**12  # Characters.
 _PLAN = r"/sessions/.+/plan\.md$"
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo())
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if params := read.part(record, "params"):
         at = read.number(read.part(params, "_meta"), "agentTimestampMs") / 1000
-        text = old.noting(old.memo._replace(is_text=True))
+        text = old.with_memo(old.memo._replace(is_text=True))
         return _update(text, read.part(params, "update"), at or read.number(record, "timestamp"))
     return _event(old, record, read.timestamp(record, "ts"))
 
 
-def _event(old: Talk, event: Record, at: float) -> Talk:
+def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
     """A dialog has no id, so it is known by its tool and its time."""
     tool = read.string(event, "tool_name")
     match kind := read.string(event, "type"):
@@ -87,19 +88,19 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
         case "permission_resolved" if tool not in _DIALOGS:
             return _closed(old, tool, at - read.number(event, "wait_ms") / 1000)
         case "tool_completed":
-            done = (*old.memo.tools[-_MOST_KEPT:], (read.string(event, "tool_call_id"), tool))
-            new = old.noting(old.memo._replace(tools=done))
+            done = (*old.memo.tools[-_MAX_KEPT:], (read.string(event, "tool_call_id"), tool))
+            new = old.with_memo(old.memo._replace(tools=done))
             new = _closed(new, tool, 0) if tool in _DIALOGS else new
             return new.working(at) if old.running else new
         case "tool_started" | "permission_requested" | "permission_resolved":
             return old
     if kind in _SIGNS_OF_WORK:
-        is_news = at > old.active_at + _NEWS_AFTER and (old.running or not old.active_at)
+        is_news = at > old.active_at + _ACTIVITY_INTERVAL and (old.running or not old.active_at)
         return old.working(at) if is_news else old
     return _other(old, kind, at)
 
 
-def _ended(old: Talk, outcome: str, at: float) -> Talk:
+def _ended(old: AgentDigest, outcome: str, at: float) -> AgentDigest:
     if outcome in ("cancelled", "interrupted"):  # A resume writes the second, after a crash.
         return old.stopped(at)
     if outcome not in ("completed", "error"):
@@ -107,7 +108,7 @@ def _ended(old: Talk, outcome: str, at: float) -> Talk:
     return old.ended(NeedKind.ERROR if outcome == "error" else NeedKind.FINISHED, "", at, "")
 
 
-def _closed(old: Talk, tool: str, opened_at: float) -> Talk:
+def _closed(old: AgentDigest, tool: str, opened_at: float) -> AgentDigest:
     dialogs = [dialog for dialog in old.dialogs if _tool_of(dialog) == tool]
     nearest = min(dialogs, key=lambda dialog: abs(dialog.at - opened_at), default=None)
     return old.answered(nearest.turn) if nearest else old
@@ -117,26 +118,28 @@ def _tool_of(dialog: Need) -> str:
     return dialog.turn.rpartition(" ")[0]
 
 
-def _update(old: Talk, update: Record, at: float) -> Talk:
+def _update(old: AgentDigest, update: Record, at: float) -> AgentDigest:
     memo, call = old.memo, read.string(update, "toolCallId")
     child = read.string(update, "child_session_id")
     match kind := read.string(update, "sessionUpdate"):
         case "user_message_chunk":
-            new = old.noting(memo._replace(said="", timer_fired=False))
+            new = old.with_memo(memo._replace(model_text="", timer_fired=False))
             if memo.timer_fired:
-                return new.ticked(at)
+                return new.timer_prompted(at)
             if read.part(update, "_meta").get("hideFromScrollback"):  # As when a subagent wakes it.
                 return new.working(at)
             return new.prompted(at, read.string(read.part(update, "content"), "text"))
         case "agent_message_chunk":
-            return _said(old, read.string(read.part(update, "content"), "text"), at, memo.said)
+            return _with_model_text(
+                old, read.string(read.part(update, "content"), "text"), at, memo.model_text
+            )
         case "tool_call":
             tool, arguments = (
                 read.string(update, "title"),
                 read.optional(read.part, update, "rawInput"),
             )
-            new = old.noting(
-                memo._replace(said="", tools=(*memo.tools[-_MOST_KEPT:], (call, tool)))
+            new = old.with_memo(
+                memo._replace(model_text="", tools=(*memo.tools[-_MAX_KEPT:], (call, tool)))
             )
             if _DIALOGS.get(tool) is NeedKind.QUESTION:
                 new = replace(new, dialogs=())
@@ -149,55 +152,59 @@ def _update(old: Talk, update: Record, at: float) -> Talk:
             has_ended = succeeded or update.get("status") == "failed"
             return old.answered(call, succeeded=succeeded) if has_ended else old
         case "turn_completed":
-            said = (
+            model_text = (
                 read.string(update, "agent_result") if update.get("stop_reason") == "error" else ""
             )
-            return replace(_said(old, said, at) if said else old, calls=())
+            return replace(_with_model_text(old, model_text, at) if model_text else old, calls=())
         case "retry_state" if update.get("type") != "retrying":  # A limit's cause is only here.
-            return _said(old, read.string(update, "reason"), at)
+            return _with_model_text(old, read.string(update, "reason"), at)
         case "auto_compact_started":
-            return old.noting(memo._replace(compacts_itself=True))
+            return old.with_memo(memo._replace(compacts_itself=True))
         case "compaction_checkpoint":
             commanded_at = memo.commanded_at if memo.compacts_itself else at
-            return old.noting(memo._replace(commanded_at=commanded_at, compacts_itself=False))
+            return old.with_memo(memo._replace(commanded_at=commanded_at, compacts_itself=False))
         case "subagent_spawned":
-            spawned = (*memo.spawned[-_MOST_KEPT:], child)
+            spawned = (*memo.spawned[-_MAX_KEPT:], child)
             return replace(old, awaits=old.awaits | {child}, memo=memo._replace(spawned=spawned))
         case "subagent_finished":
             return replace(old, awaits=old.awaits - {child})
         case "scheduled_task_fired":
-            return old.noting(memo._replace(timer_fired=not update.get("subagent_id")))
+            return old.with_memo(memo._replace(timer_fired=not update.get("subagent_id")))
     return _other(old, kind, at)
 
 
-def _said(old: Talk, words: str, at: float, before: str = "") -> Talk:
+def _with_model_text(old: AgentDigest, words: str, at: float, before: str = "") -> AgentDigest:
     """`before` is what is kept of the chunks that these words continue."""
-    said, name = before + words, old.memo.said_id if before else text_id(at, words)
+    model_text, name = before + words, old.memo.model_text_id if before else text_id(at, words)
     memo = old.memo._replace(
-        said=said if len(said) < _LONGEST_SAID else excerpt(said), said_id=name
+        model_text=model_text if len(model_text) < _MAX_MODEL_TEXT_LENGTH else excerpt(model_text),
+        model_text_id=name,
     )
-    return old.quoting(Text(name, words, continues=bool(before))).noting(memo)
+    return old.with_passage(Text(name, words, continues=bool(before))).with_memo(memo)
 
 
-def _other(old: Talk, kind: str, at: float) -> Talk:
+def _other(old: AgentDigest, kind: str, at: float) -> AgentDigest:
     if kind in _COMMANDS:
-        return old.noting(old.memo._replace(commanded_at=at))
+        return old.with_memo(old.memo._replace(commanded_at=at))
     if not _BOOKKEEPING.fullmatch(kind):
         raise read.unknown(kind)
     return old
 
 
-def _join(files: Sequence[Talk]) -> Talk:
+def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     """The states decide. The text lags, and a fork copies it."""
     states = next((each for each in files if not each.memo.is_text), begin("", None))
     text = next((each for each in files if each.memo.is_text), begin("", None))
     calls = tuple(call for call in text.calls if call[0] not in dict(states.memo.tools))
     text = replace(text, calls=calls)
-    said, said_id = excerpt(text.memo.said), text.memo.said and text.memo.said_id
-    ending = states.ending and replace(states.ending, preview=said, text_id=said_id)
-    if ending and text.timed:  # A timer's turns are one need.
+    model_text, model_text_id = (
+        excerpt(text.memo.model_text),
+        text.memo.model_text and text.memo.model_text_id,
+    )
+    ending = states.ending and replace(states.ending, preview=model_text, text_id=model_text_id)
+    if ending and text.is_timer_turn:  # A timer's turns are one need.
         ending = replace(ending, turn=f"timer {text.prompted_at}", recurs=True)
-    talk = replace(
+    digest = replace(
         states,
         memo=text.memo,
         first_prompt=text.first_prompt,
@@ -210,10 +217,10 @@ def _join(files: Sequence[Talk]) -> Talk:
         awaits=text.awaits if states.running or ending else frozenset(),
     )
     back_at = max(text.prompted_at, text.memo.commanded_at, states.memo.commanded_at)
-    return talk.commanded(back_at) if back_at > talk.active_at else talk
+    return digest.commanded(back_at) if back_at > digest.active_at else digest
 
 
-def _described(dialog: Need, text: Talk) -> Need:
+def _described(dialog: Need, text: AgentDigest) -> Need:
     """If several calls could be its subject, none is shown."""
     if dialog.is_prose and text.dialogs and (own := text.dialogs[-1]).kind is dialog.kind:
         return replace(dialog, preview=own.preview, options=own.options, text_id=own.text_id)
@@ -231,7 +238,7 @@ def _summary(contents: Contents, previous: Details | None) -> Details:
         project=read.string(read.part(summary, "info"), "cwd"),
         title=plain(read.string(summary, "generated_title")),
         driver={"subagent": Driver.PARENT, "headless": Driver.PROGRAM}.get(kind),
-        fork_of=Left(read.string(summary, "parent_session_id"), forked_at)
+        fork_of=SessionSwitch(read.string(summary, "parent_session_id"), forked_at)
         if kind == "fork"
         else None,
     )
@@ -260,11 +267,13 @@ _SUMMARY = SideFile("{folder}/summary.json", _summary)
 _CONTEXT = SideFile("{folder}/signals.json", _context)
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    details = (evidence.side(_SUMMARY) or Details())._replace(context=evidence.side(_CONTEXT))
-    talk, rewound_at = evidence.digest, (evidence.side(_REWINDS) or {}).get(evidence.id, 0)
-    if talk.running and rewound_at >= talk.active_at:  # Ctrl+C came before the first byte.
-        evidence = replace(evidence, digest=talk.stopped(rewound_at))
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    details = (evidence.side_file(_SUMMARY) or Details())._replace(
+        context=evidence.side_file(_CONTEXT)
+    )
+    digest, rewound_at = evidence.digest, (evidence.side_file(_REWINDS) or {}).get(evidence.id, 0)
+    if digest.running and rewound_at >= digest.active_at:  # Ctrl+C came before the first byte.
+        evidence = replace(evidence, digest=digest.stopped(rewound_at))
     return draft_of(PROVIDER.name, evidence, details, writes_claims=True)
 
 
@@ -276,7 +285,7 @@ def _entry(item: Record) -> Entry:
     return Entry(session, Process(pid, started_by=opened_at), since=opened_at)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="grok",
     label="Grok Build",
     root=".grok",
@@ -291,11 +300,11 @@ PROVIDER: Provider[Talk] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    claims=Roster("active_sessions.json", _entry),
-    spawned=lambda talk: talk.memo.spawned,
-    fork_of=lambda evidence: (evidence.side(_SUMMARY) or Details()).fork_of,
+    claims=RegistryList("active_sessions.json", _entry),
+    spawned=lambda digest: digest.memo.spawned,
+    fork_of=lambda evidence: (evidence.side_file(_SUMMARY) or Details()).fork_of,
     side_files=(_SUMMARY, _CONTEXT, _REWINDS),
     program=Program("grok", headless=frozenset({"-p", "--single"}), server=frozenset({"agent"})),
     has_exited=has_removed_claim,
-    way_back=WayBack(lambda session: ("grok", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("grok", f"--resume={session}")),
 )

@@ -3,9 +3,9 @@
 from functools import partial
 
 from yourturn.providers import opencode
-from yourturn.providers.contract import WayBack
+from yourturn.providers.contract import ReturnMethods
 from yourturn.providers.opencode import log
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import TitlePatterns
 from yourturn.structs import replace
 
 _OWN_TABLES = {"kilo_board", "kilo_board_message"}  # As of 7.7.9.
@@ -24,6 +24,6 @@ PROVIDER = replace(
     read=partial(opencode.draft, "kilo"),
     side_files=(log.STEPS,),
     program=replace(opencode.PROVIDER.program, name="kilo"),
-    titles=Titles(session=r"^Kilo CLI \| ", no_session="^Kilo CLI$"),  # As in 7.7.
-    way_back=WayBack(lambda session: ("kilo", f"--session={session}")),
+    titles=TitlePatterns(session=r"^Kilo CLI \| ", no_session="^Kilo CLI$"),  # As in 7.7.
+    return_methods=ReturnMethods(lambda session: ("kilo", f"--session={session}")),
 )

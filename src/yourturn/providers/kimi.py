@@ -9,12 +9,12 @@ from yourturn.providers import records as read
 from yourturn.providers.contract import (
     Contents,
     Evidence,
-    Left,
-    Opening,
     Provider,
+    ReturnMethods,
+    SessionOpened,
+    SessionSwitch,
     SideFile,
     Transcripts,
-    WayBack,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
 from yourturn.providers.passages import Prompt
@@ -26,16 +26,16 @@ from yourturn.text import plain
 
 
 class Memo(NamedTuple):
-    said: str = ""
+    model_text: str = ""
     shells: frozenset[str] = frozenset()  # Left running.
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _BY_PERSON = {"user", "skill_activation", "plugin_command"}
 _COMMANDS = {"context.clear", "context.undo", "forked", "plan_mode.enter", "plan_mode.cancel"}
 _ARGUMENTS = {"before": "old_string", "after": "new_string"}
-_STARTS_AFRESH = ("/new", "/clear")
+_NEW_SESSION_COMMANDS = ("/new", "/clear")
 _BOOKKEEPING = re.compile(
     r"metadata|(agent|config|context|cron|file_history|full_compaction|goal|interruptionReminder"
     r"|llm|mcp|permission|plan|plugin|prompt|runtime|subagent|task|token_counting|tools|usage"
@@ -43,20 +43,20 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo(), parent=parent)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     kind = read.string(record, "type")
     if kind == "metadata":
         return old
     at = read.milliseconds(record, "time")
     match kind:
         case "turn.prompt":
-            return _begun(old.noting(old.memo._replace(said="")), record, at)
+            return _begun(old.with_memo(old.memo._replace(model_text="")), record, at)
         case "turn.steer" if read.optional(read.part, record, "origin").get("kind") == "user":
-            return old.quoting(
+            return old.with_passage(
                 Prompt(at, read.optional(read.words, record, "input"), mid_turn=True)
             )
         case "turn.ended":
@@ -93,18 +93,18 @@ def _is_command(kind: str, record: Record) -> bool:
     return kind in _COMMANDS or kind == "permission.set_mode"
 
 
-def _begun(old: Talk, record: Record, at: float) -> Talk:
+def _begun(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     origin = read.string(read.part(record, "origin"), "kind")
     if origin in _BY_PERSON or old.parent:
         return old.prompted(at, read.words(record, "input"))
     new = replace(old, dialogs=())  # One that a kill left open is never resolved.
-    return new.ticked(at) if origin.startswith("cron_") else new.working(at)
+    return new.timer_prompted(at) if origin.startswith("cron_") else new.working(at)
 
 
-def _ended(old: Talk, record: Record, at: float) -> Talk:
+def _ended(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     match reason := read.string(record, "reason"):
         case "completed":
-            return old.ended(NeedKind.FINISHED, "", at, old.memo.said)
+            return old.ended(NeedKind.FINISHED, "", at, old.memo.model_text)
         case "failed":
             return old.ended(
                 NeedKind.ERROR, "", at, read.string(read.part(record, "error"), "message")
@@ -114,16 +114,16 @@ def _ended(old: Talk, record: Record, at: float) -> Talk:
     raise read.unknown(f"turn.ended {reason}")
 
 
-def _step(old: Talk, event: Record, at: float) -> Talk:
+def _step(old: AgentDigest, event: Record, at: float) -> AgentDigest:
     if old.active_at and not old.running:
         return old  # The rest of a step can be written after its turn's end.
     new, call = old.working(at), read.string(event, "toolCallId")
     match read.string(event, "type"):
         case "step.begin":
-            return new.noting(old.memo._replace(said=""))
+            return new.with_memo(old.memo._replace(model_text=""))
         case "content.part":
-            said = old.memo.said + read.string(read.part(event, "part"), "text")
-            return new.noting(old.memo._replace(said=old.kept(said)))
+            model_text = old.memo.model_text + read.string(read.part(event, "part"), "text")
+            return new.with_memo(old.memo._replace(model_text=old.excerpt_of(model_text)))
         case "tool.call":
             arguments = read.optional(read.part, event, "args")
             return new.called(call, at, read.string(event, "name"), arguments, runs=True)
@@ -133,7 +133,7 @@ def _step(old: Talk, event: Record, at: float) -> Talk:
     return new
 
 
-def _asked(old: Talk, record: Record, at: float) -> Talk:
+def _asked(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     name, request = read.string(record, "id"), read.part(record, "request")
     shown = read.part(request, "display")
     match kind := read.string(record, "kind"):
@@ -154,7 +154,7 @@ def _call(shown: Record) -> Record:
     return {_ARGUMENTS.get(name, name): shown[name] for name in given}
 
 
-def _task(old: Talk, task: Record, *, runs: bool) -> Talk:
+def _task(old: AgentDigest, task: Record, *, runs: bool) -> AgentDigest:
     name, kind = read.string(task, "taskId"), read.string(task, "kind")
     awaits, shells = old.awaits - {name}, old.memo.shells - {name}
     if runs and kind == "agent":
@@ -174,20 +174,20 @@ def _state(contents: Contents, previous: Details | None) -> Details:
         project=read.string(state, "cwd"),
         title=title,
         driver=Driver.PERSON if attended else None,
-        fork_of=Left(original, forked_at) if original else None,
+        fork_of=SessionSwitch(original, forked_at) if original else None,
     )
 
 
 _STATE = SideFile("{folder}/state.json", _state)
 
 
-def _details(evidence: Evidence[Talk]) -> Details:
+def _details(evidence: Evidence[AgentDigest]) -> Details:
     """A subagent shares its parent's file, whose title is not its own."""
-    details = evidence.side(_STATE) or Details()
+    details = evidence.side_file(_STATE) or Details()
     return details._replace(title="") if evidence.digest.parent else details
 
 
-def _history_path(evidence: Evidence[Talk]) -> str:
+def _history_path(evidence: Evidence[AgentDigest]) -> str:
     """What was typed in the project. Only a session with no prompt yet has a use for it."""
     if evidence.digest.active_at or not (project := _details(evidence).project):
         return ""
@@ -195,34 +195,38 @@ def _history_path(evidence: Evidence[Talk]) -> str:
     return f"../user-history/{name}.jsonl"
 
 
-def _started_afresh_at(contents: Contents, previous: float | None) -> float:
+def _new_session_at(contents: Contents, previous: float | None) -> float:
     """No line has a time, so only the last can be dated."""
     last = read.document(contents.text.rstrip().rpartition("\n")[2])
-    return contents.written_at if read.string(last, "content").strip() in _STARTS_AFRESH else 0.0
+    return (
+        contents.written_at
+        if read.string(last, "content").strip() in _NEW_SESSION_COMMANDS
+        else 0.0
+    )
 
 
-_HISTORY = SideFile(_history_path, _started_afresh_at, end_only=True)
+_HISTORY = SideFile(_history_path, _new_session_at, end_only=True)
 
 
-def _opening(evidence: Evidence[Talk]) -> Opening | None:
+def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
     """In 2.1, `/new` makes a session at once, and names neither its process nor the one left.
 
     A script or a server makes such a session too, but types nothing.
     """
-    at = evidence.side(_HISTORY)
-    return Opening(at, project=_details(evidence).project) if at else None
+    at = evidence.side_file(_HISTORY)
+    return SessionOpened(at, project=_details(evidence).project) if at else None
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk = evidence.digest
-    if talk.memo.shells and talk.ending and talk.ending.kind is NeedKind.FINISHED:
-        talk = replace(talk, ending=replace(talk.ending, background=True))
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    digest = evidence.digest
+    if digest.memo.shells and digest.ending and digest.ending.kind is NeedKind.FINISHED:
+        digest = replace(digest, ending=replace(digest.ending, background=True))
     return draft_of(
-        PROVIDER.name, replace(evidence, digest=talk), _details(evidence), names_sessions=False
+        PROVIDER.name, replace(evidence, digest=digest), _details(evidence), names_sessions=False
     )
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="kimi",
     label="Kimi Code",
     root=".kimi-code",
@@ -252,5 +256,5 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"-p", "--prompt"}),
         server=frozenset({"acp", "web", "server"}),
     ),
-    way_back=WayBack(lambda session: ("kimi", f"--session={session}")),
+    return_methods=ReturnMethods(lambda session: ("kimi", f"--session={session}")),
 )

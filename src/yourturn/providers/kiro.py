@@ -7,17 +7,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yourturn.model import Blind, Process, Session
+from yourturn.model import DetectionGap, Process, Session
 from yourturn.providers import records as read
 from yourturn.providers import undated, usage
 from yourturn.providers.contract import (
     Documents,
     Entry,
     Evidence,
-    Left,
     Provider,
     Registry,
-    WayBack,
+    ReturnMethods,
+    SessionSwitch,
 )
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
 from yourturn.providers.program import Program
@@ -30,13 +30,13 @@ from yourturn.text import plain
 class Memo(NamedTuple):
     is_description: bool = False
     marks_turns: bool = False
-    said: str = ""
+    model_text: str = ""
     prompts: tuple[str, ...] = ()  # The latest one's id, or those of the turn that is described.
     typed_at: float = 0.0
     failure: str = ""
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 # What CLI 2 puts in the model's mouth after Esc.
 _INTERRUPTED = ("Response was interrupted by the user", "Tool uses were interrupted, waiting for")
@@ -44,31 +44,31 @@ _BOOKKEEPING = re.compile(
     r"ResetTo|CancelledPrompt|ContextualHookInvoked|agent_note|system|tombstone"
     r"|(session|steering|sub_agent|usage)_\w+"
 )
-_AT_ONCE = 4.0  # Seconds after a turn in which it is not the person who acts.
-_APPROVALS = Blind("approval, which looks like a slow tool", "CLI 3 records them.")
-_EXITS = Blind("exit or kill", effect="a card may outlast an exit")
+_AUTOMATIC_WITHIN = 4.0  # Seconds after a turn in which it is not the person who acts.
+_APPROVALS = DetectionGap("approval, which looks like a slow tool", "CLI 3 records them.")
+_EXITS = DetectionGap("exit or kill", effect="a card may outlast an exit")
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo())
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if description := read.part(record, "description of the session"):
         return _described(old, description, read.written(record).at)
     if payload := read.part(record, "payload"):
-        marked = old.noting(old.memo._replace(marks_turns=True))
+        marked = old.with_memo(old.memo._replace(marks_turns=True))
         return _event(marked, payload, read.timestamp(record))
     return _message(old, record, read.part(record, "data"))
 
 
-def _event(old: Talk, event: Record, at: float) -> Talk:
+def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
     call = read.string(event, "toolCallId")
     match kind := read.string(event, "type"):
         case "user":
             return old.prompted(at, read.words(event, "content"))
         case "turn_start":
-            return old.working(at).noting(old.memo._replace(said="", failure=""))
+            return old.working(at).with_memo(old.memo._replace(model_text="", failure=""))
         case "session_metadata":
             return _noted(old, read.string(event, "key"), read.optional(read.part, event, "value"))
         case "turn_end":
@@ -80,8 +80,8 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
         case "assistant" | "tool_call" | "tool_result" if old.active_at and not old.running:
             return old
         case "assistant" if event.get("operationType", "Say") == "Say":
-            said = old.kept(read.words(event, "content"))
-            return old.working(at).noting(old.memo._replace(said=said))
+            model_text = old.excerpt_of(read.words(event, "content"))
+            return old.working(at).with_memo(old.memo._replace(model_text=model_text))
         case "tool_call" if event.get("status") not in ("completed", "failed", "denied"):
             tool, arguments = (
                 read.string(event, "toolName"),
@@ -95,18 +95,20 @@ def _event(old: Talk, event: Record, at: float) -> Talk:
     return _other(old, kind)
 
 
-def _noted(old: Talk, key: str, value: Record) -> Talk:
+def _noted(old: AgentDigest, key: str, value: Record) -> AgentDigest:
     if key == "displayError":
-        return old.noting(old.memo._replace(failure=old.kept(read.string(value, "message"))))
+        return old.with_memo(
+            old.memo._replace(failure=old.excerpt_of(read.string(value, "message")))
+        )
     if key == "contextUsage":
         return replace(old, context=usage.fill(read.number(value, "usagePercentage"), 100))
     return old
 
 
-def _ended(old: Talk, reason: str, at: float) -> Talk:
+def _ended(old: AgentDigest, reason: str, at: float) -> AgentDigest:
     match reason:
         case "" | "end_turn" | "max_tokens" | "max_turn_requests" | "refusal":
-            return old.ended(NeedKind.FINISHED, "", at, old.memo.said)
+            return old.ended(NeedKind.FINISHED, "", at, old.memo.model_text)
         case "error" | "failed":
             return old.ended(NeedKind.ERROR, "", at, old.memo.failure)
         case "cancelled" | "aborted":
@@ -114,7 +116,7 @@ def _ended(old: Talk, reason: str, at: float) -> Talk:
     raise read.unknown(f"stopReason {reason}")
 
 
-def _asked(old: Talk, event: Record, call: str, at: float) -> Talk:
+def _asked(old: AgentDigest, event: Record, call: str, at: float) -> AgentDigest:
     if not call:
         raise NotUnderstoodError("a dialog has no id")
     question, subject = read.string(event, "question"), dict(old.calls).get(call)
@@ -125,7 +127,7 @@ def _asked(old: Talk, event: Record, call: str, at: float) -> Talk:
     return old.asked(NeedKind.QUESTION, call, at, question, event)
 
 
-def _message(old: Talk, record: Record, data: Record) -> Talk:
+def _message(old: AgentDigest, record: Record, data: Record) -> AgentDigest:
     written, blocks = read.written(record), read.parts(data, "content")
     text = " ".join(read.string(b, "data") for b in blocks if b.get("kind") == "text").strip()
     calls = [read.part(block, "data") for block in blocks if block.get("kind") == "toolUse"]
@@ -134,26 +136,27 @@ def _message(old: Talk, record: Record, data: Record) -> Talk:
         case "Prompt":
             typed_at = read.unix_time(read.part(data, "meta"), "timestamp") or 0
             memo = Memo(prompts=(name,), typed_at=typed_at or written.at)
-            new = undated.prompted(old, written, typed_at, text).noting(memo)
+            new = undated.prompted(old, written, typed_at, text).with_memo(memo)
             return replace(new, began_at=min(memo.typed_at, written.at))
         case "AssistantMessage" if text.startswith(_INTERRUPTED):
             return old.stopped(written.at)
         case "AssistantMessage" if not calls:
             return old.ended(NeedKind.FINISHED, name or str(written.place), written.at, text)
         case "AssistantMessage" | "ToolResults":
-            talk = replace(old.working(written.at), calls=())
+            digest = replace(old.working(written.at), calls=())
             for result in (read.part(b, "data") for b in blocks if b.get("kind") == "toolResult"):
                 succeeded = result.get("status") == "success"
-                talk = talk.answered(str(result.get("toolUseId")), succeeded=succeeded)
+                digest = digest.answered(str(result.get("toolUseId")), succeeded=succeeded)
             for call in calls:
                 tool, arguments = read.string(call, "name"), read.optional(read.part, call, "input")
-                talk = talk.called(
+                digest = digest.called(
                     str(call.get("toolUseId")), written.at, tool, arguments, runs=False
                 )
-            return talk
+            return digest
         case "Compaction":  # Its own comes in the middle of a turn.
             is_news = (
-                not (written.with_file or written.again) and written.at > old.active_at + _AT_ONCE
+                not (written.with_file or written.again)
+                and written.at > old.active_at + _AUTOMATIC_WITHIN
             )
             return old.commanded(written.at) if is_news else old
         case "Clear":
@@ -161,13 +164,13 @@ def _message(old: Talk, record: Record, data: Record) -> Talk:
     return _other(old, kind)
 
 
-def _other(old: Talk, kind: str) -> Talk:
+def _other(old: AgentDigest, kind: str) -> AgentDigest:
     if not _BOOKKEEPING.fullmatch(kind):
         raise read.unknown(kind)
     return old
 
 
-def _described(blank: Talk, session: Record, written_at: float) -> Talk:
+def _described(blank: AgentDigest, session: Record, written_at: float) -> AgentDigest:
     """Only here does CLI 2 say that a turn failed, or was cut short."""
     folders = session.get("workspacePaths")
     folder = folders[0] if isinstance(folders, list) and folders else ""
@@ -179,40 +182,42 @@ def _described(blank: Talk, session: Record, written_at: float) -> Talk:
     is_subagent = read.string(session, "session_created_reason") in ("", "subagent")
     filled = read.number(read.part(state, "rts_model_state"), "context_usage_percentage")
     rewound_at = read.timestamp(session, "created_at") if parent and not is_subagent else 0
-    talk = replace(
+    digest = replace(
         blank,
         memo=Memo(True, prompts=tuple(map(str, prompts[:1])) if isinstance(prompts, list) else ()),
         parent=parent if parent and is_subagent else None,
         created_at=rewound_at,
-        fork_of=Left(parent, rewound_at) if rewound_at else None,
+        fork_of=SessionSwitch(parent, rewound_at) if rewound_at else None,
         context=usage.fill(filled, 100),
         project=read.string(session, "cwd") or str(folder),
         title=plain(read.string(session, "title")),
     )
     if (reason := read.string(turn, "end_reason")) not in ("Error", "Cancelled", "ToolUseRejected"):
-        return talk
+        return digest
     is_dated = bool(turn.get("end_timestamp"))
     at = read.timestamp(turn, "end_timestamp") if is_dated else written_at
     if reason != "Error":
-        return talk.stopped(at)
-    return talk.ended(NeedKind.ERROR, "" if is_dated else f"turn {len(turns)}", at, "")
+        return digest.stopped(at)
+    return digest.ended(NeedKind.ERROR, "" if is_dated else f"turn {len(turns)}", at, "")
 
 
-def _join(files: Sequence[Talk]) -> Talk:
+def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     about = next((each for each in files if each.memo.is_description), begin("", None))
-    talk = next((each for each in files if each.active_at and each is not about), begin("", None))
+    digest = next((each for each in files if each.active_at and each is not about), begin("", None))
     # A prompt's time is in whole seconds, so one that was queued can seem older than the last end.
-    is_this_turn = about.active_at >= talk.memo.typed_at + 1 or (
-        about.active_at >= talk.memo.typed_at and about.memo.prompts in ((), talk.memo.prompts)
+    is_this_turn = about.active_at >= digest.memo.typed_at + 1 or (
+        about.active_at >= digest.memo.typed_at and about.memo.prompts in ((), digest.memo.prompts)
     )
-    is_unwritten = not talk.active_at and about.ending  # A first prompt that failed.
-    if about.active_at and is_this_turn and (talk.running or talk.ending or is_unwritten):
-        talk = replace(talk.stopped(max(talk.active_at, about.active_at)), ending=about.ending)
-    if (ending := talk.ending) and 0 < talk.memo.typed_at < int(about.created_at):
+    is_unwritten = not digest.active_at and about.ending  # A first prompt that failed.
+    if about.active_at and is_this_turn and (digest.running or digest.ending or is_unwritten):
+        digest = replace(
+            digest.stopped(max(digest.active_at, about.active_at)), ending=about.ending
+        )
+    if (ending := digest.ending) and 0 < digest.memo.typed_at < int(about.created_at):
         # A rewind copied it. Read before the description, it passed for news under its own name.
-        talk = replace(talk, ending=replace(ending, turn=f"copy {ending.turn}", inherited=True))
-    talk = replace(talk, context=talk.context or about.context, fork_of=about.fork_of)
-    return replace(talk, parent=about.parent, project=about.project, title=about.title)
+        digest = replace(digest, ending=replace(ending, turn=f"copy {ending.turn}", inherited=True))
+    digest = replace(digest, context=digest.context or about.context, fork_of=about.fork_of)
+    return replace(digest, parent=about.parent, project=about.project, title=about.title)
 
 
 def _lock(record: Record, previous: Entry | None) -> Entry:
@@ -222,12 +227,12 @@ def _lock(record: Record, previous: Entry | None) -> Entry:
     return Entry(read.string(record, "session"), Process(pid, started_by=started))
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    blind = _EXITS if evidence.digest.memo.marks_turns else _APPROVALS
-    return draft_of(PROVIDER.name, evidence, blind=(blind,), names_sessions=False)
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    detection_gaps = _EXITS if evidence.digest.memo.marks_turns else _APPROVALS
+    return draft_of(PROVIDER.name, evidence, detection_gaps=(detection_gaps,), names_sessions=False)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="kiro",
     label="Kiro",
     root=".kiro",
@@ -256,6 +261,6 @@ PROVIDER: Provider[Talk] = Provider(
         headless=frozenset({"--no-interactive"}),
         server=frozenset({"acp"}),
     ),
-    way_back=WayBack(lambda session: ("kiro-cli", "chat", f"--resume-id={session}")),
+    return_methods=ReturnMethods(lambda session: ("kiro-cli", "chat", f"--resume-id={session}")),
     is_reported=True,
 )

@@ -6,13 +6,13 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
-from yourturn.text import gist
+from yourturn.text import summarize
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-LONGEST = 400  # Characters of prose.
+MAX_LENGTH = 400  # Characters of prose.
 _END = 800  # Characters kept of each end of a long text, which is all that is ever parsed.
 _GAP = "\n\n…\n\n"
 _OMITTED = (" …", "")  # As words and their stop.
@@ -53,19 +53,19 @@ def _open_fence(text: str) -> str:
 def prose(markdown: str) -> str:
     """An ellipsis stands for code and tables, unless they are all there is."""
     if not markdown or _ONLY_WORDS.fullmatch(markdown):
-        return gist(markdown, LONGEST)
-    tokens, said, asides = _parser().parse(markdown), list[str](), list[str]()
+        return summarize(markdown, MAX_LENGTH)
+    tokens, model_text, asides = _parser().parse(markdown), list[str](), list[str]()
     for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
         if token.type in ("fence", "code_block") or before.type in ("th_open", "td_open"):
             asides.append(token.content)
-            said += [] if said[-2:] == [*_OMITTED] else _OMITTED
+            model_text += [] if model_text[-2:] == [*_OMITTED] else _OMITTED
         elif token.type == "inline" and (words := _words(token).strip()):
             stop = ":" if before.type == "heading_open" else ";" if before.hidden else "."
-            if said and said[-1] == ";" and stop != ";":
-                said[-1] = "."  # The list is over.
-            said += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
-    words = "" if said == [*_OMITTED] else "".join(said[:-1])
-    return gist(words or " ".join(asides) or markdown, LONGEST)
+            if model_text and model_text[-1] == ";" and stop != ";":
+                model_text[-1] = "."  # The list is over.
+            model_text += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
+    words = "" if model_text == [*_OMITTED] else "".join(model_text[:-1])
+    return summarize(words or " ".join(asides) or markdown, MAX_LENGTH)
 
 
 def _words(token: Token) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
-from yourturn.model import Blind, Session
+from yourturn.model import DetectionGap, Session
 from yourturn.providers import failures, pi
 from yourturn.providers import records as read
 from yourturn.providers.contract import (
@@ -13,15 +13,15 @@ from yourturn.providers.contract import (
     Evidence,
     Owner,
     Provider,
+    ReturnMethods,
     SideFile,
     Transcripts,
-    WayBack,
 )
 from yourturn.providers.conversation import Conversation, draft_of, fork_of, is_closed
-from yourturn.providers.pi import Talk
+from yourturn.providers.pi import AgentDigest
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
-from yourturn.providers.titles import HOOK, Titles
+from yourturn.providers.titles import HOOK, TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -34,15 +34,15 @@ _USED_UP = 0x0008_0000  # Of those, the one for which the wait is usually too lo
 _FALLS_BACK_WITHIN = 2.0  # Seconds.
 _GOES_ON_WITHIN = 5 * 60.0  # Seconds.
 _HEADLESS_EXIT = 0.5  # Seconds from an answer to the exit, which is quicker than any person.
-_APPROVALS = Blind("approval, which looks like a slow tool", HOOK, is_in_title=True)
-_MOST_SHOWN = 8
+_APPROVALS = DetectionGap("approval, which looks like a slow tool", HOOK, is_in_title=True)
+_MAX_SHOWN = 8
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(0, parent=parent)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     kind = read.string(record, "type")
     match kind, read.string(record, "customType"):
         case ("title" | "title_change", _):
@@ -65,11 +65,11 @@ def fold(old: Talk, record: Record) -> Talk:
     return old if kind in _BOOKKEEPING else pi.fold(old, record)
 
 
-def _is_at_once(old: Talk, record: Record) -> bool:
+def _is_at_once(old: AgentDigest, record: Record) -> bool:
     return read.timestamp(record) < old.active_at + _FALLS_BACK_WITHIN
 
 
-def _message(old: Talk, record: Record, message: Record, at: float) -> Talk:
+def _message(old: AgentDigest, record: Record, message: Record, at: float) -> AgentDigest:
     match read.string(message, "role"):
         case "user" if message.get("attribution") == "agent" and not old.parent:
             return old.working(at)
@@ -99,7 +99,7 @@ def _message(old: Talk, record: Record, message: Record, at: float) -> Talk:
     return new
 
 
-def _result(old: Talk, entry: str, message: Record, at: float) -> Talk:
+def _result(old: AgentDigest, entry: str, message: Record, at: float) -> AgentDigest:
     details = read.optional(read.part, message, "details")
     if old.parent and message.get("toolName") == "yield" and not message.get("isError"):
         return old.ended(NeedKind.FINISHED, entry, at, "")
@@ -110,7 +110,7 @@ def _result(old: Talk, entry: str, message: Record, at: float) -> Talk:
     return replace(old, awaits=old.awaits | (tasks or {read.string(job, "jobId")}))
 
 
-def _reported(old: Talk, details: Record) -> Talk:
+def _reported(old: AgentDigest, details: Record) -> AgentDigest:
     jobs = read.optional(read.parts, details, "jobs")
     over = {
         str(job.get("jobId") or job.get("id")) for job in jobs if job.get("status") != "running"
@@ -118,37 +118,41 @@ def _reported(old: Talk, details: Record) -> Talk:
     return replace(old, awaits=old.awaits - over)
 
 
-class _Shown(NamedTuple):
+class _TerminalUse(NamedTuple):
     """A session's time in a terminal."""
 
     owner: Owner
     left_at: float = 0.0
 
 
-def _shown(contents: Contents, previous: Mapping[str, _Shown] | None) -> Mapping[str, _Shown]:
+def _shown(
+    contents: Contents, previous: Mapping[str, _TerminalUse] | None
+) -> Mapping[str, _TerminalUse]:
     """The file is named like `pts-11`, and has the transcript's path on its second line."""
     path = "".join(contents.text.splitlines()[1:2])
     if not path.endswith(".jsonl"):
         return previous or {}
     at, tty = contents.written_at, f"/dev/{contents.name.replace('-', '/')}"
-    earlier = list((previous or {}).items())[-_MOST_SHOWN:]
+    earlier = list((previous or {}).items())[-_MAX_SHOWN:]
     left = {session: each._replace(left_at=each.left_at or at) for session, each in earlier}
-    return left | {pi.session_in(path): _Shown(Owner(tty=tty, named_at=at))}
+    return left | {pi.session_in(path): _TerminalUse(Owner(tty=tty, named_at=at))}
 
 
 _TERMINALS = SideFile("{root}/terminal-sessions/*", _shown, watched=True)
 
 
-def _terminals(evidence: Evidence[Talk]) -> list[_Shown]:
-    return [each[evidence.id] for each in evidence.sides(_TERMINALS) if evidence.id in each]
+def _terminals(evidence: Evidence[AgentDigest]) -> list[_TerminalUse]:
+    return [
+        each[evidence.id] for each in evidence.side_file_values(_TERMINALS) if evidence.id in each
+    ]
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
     left_at = max([evidence.left_at, *(each.left_at for each in _terminals(evidence))])
-    return draft_of(PROVIDER.name, replace(evidence, left_at=left_at), blind=(_APPROVALS,))
+    return draft_of(PROVIDER.name, replace(evidence, left_at=left_at), detection_gaps=(_APPROVALS,))
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="omp",
     label="oh-my-pi",
     root=".omp/agent",
@@ -162,7 +166,7 @@ PROVIDER: Provider[Talk] = Provider(
         header_records=2,
         variables={"PI_CONFIG_DIR": "agent/sessions", "XDG_DATA_HOME": "omp/sessions"},
         # The variable is pi's too, so a folder that it names may hold the files of both.
-        disowns=lambda first, path: (
+        is_foreign=lambda first, path: (
             first.get("type") != "title" and ".omp" not in PurePath(path).parts
         ),
         subagent_folders=re.compile(r"(?:[^/]+/)?[\d-]{10}T[\d-]+Z_(?P<session>[^/]+)"),
@@ -180,12 +184,12 @@ PROVIDER: Provider[Talk] = Provider(
     owners=lambda evidence: (each.owner for each in _terminals(evidence) if not each.left_at),
     has_exited=is_closed,
     # As in 18.2.
-    titles=Titles(
+    titles=TitlePatterns(
         dialog="^π !",
         working="^π [⠀-⣿]",
         idle="^π >",
         misses_answers=True,
         turned_off_by="`tui.titleState` is off",
     ),
-    way_back=WayBack(lambda session: ("omp", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("omp", f"--resume={session}")),
 )

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from yourturn.model import Blind
+from yourturn.model import DetectionGap
 from yourturn.providers import records as read
-from yourturn.providers.contract import Left, Provider, Transcripts, WayBack
+from yourturn.providers.contract import Provider, ReturnMethods, SessionSwitch, Transcripts
 from yourturn.providers.conversation import Conversation, draft_of, fork_of
-from yourturn.providers.failures import is_overflow, is_passing
+from yourturn.providers.failures import is_overflow, is_transient
 from yourturn.providers.program import Program
 from yourturn.providers.records import Record
 from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 
-Talk = Conversation[int]  # The memo counts failures in a row.
+AgentDigest = Conversation[int]  # The memo counts failures in a row.
 
 _RETRIES = 3  # Its default.
 _RETRY_WITHIN = 5 * 60.0  # Seconds: its pause, and all of the next answer.
@@ -24,30 +24,32 @@ _COMMANDS = {"branch_summary", "label", "model_change", "session_info", "thinkin
 _BOOKKEEPING = {"custom", "custom_message", "usage"}
 _OTHER_ROLES = {"branchSummary", "compactionSummary", "custom", "hookMessage", "system"}
 # Nothing says whether pi, an extension or the person made an entry. The first two act at once.
-_AT_ONCE = 4.0  # Seconds.
-_COMPACTING = 3 * 60.0  # Seconds that pi's own compaction may take,
+_AUTOMATIC_WITHIN = 4.0  # Seconds.
+_COMPACTION_TIMEOUT = 3 * 60.0  # Seconds that pi's own compaction may take,
 _NEARLY_FULL = 100_000  # which it begins only with about this many tokens or more.
-_EXTENSIONS = Blind(
+_EXTENSIONS = DetectionGap(
     "approval or question in an extension's dialog", effect="an extension's dialog will not alert"
 )
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(0)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     match kind := read.string(record, "type"):
         case "session":
             project, at = read.string(record, "cwd"), read.timestamp(record)
             original = session_in(read.optional(read.string, record, "parentSession"))
-            left = Left(original, at) if original else None
+            left = SessionSwitch(original, at) if original else None
             return replace(old, project=project, created_at=at, fork_of=left)
         case "session_info":
             old = replace(old, title=plain(read.string(record, "name")))
         case "compaction":
             full = read.number(record, "tokensBefore") >= _NEARLY_FULL
-            return _command(old, read.timestamp(record), _COMPACTING if full else _AT_ONCE)
+            return _command(
+                old, read.timestamp(record), _COMPACTION_TIMEOUT if full else _AUTOMATIC_WITHIN
+            )
         case "message":
             message = read.part(record, "message")
             return _message(old, read.string(record, "id"), message, read.timestamp(record))
@@ -56,7 +58,7 @@ def fold(old: Talk, record: Record) -> Talk:
             retried = failure and failure.turn == read.string(record, "targetId")
             return old.working(read.timestamp(record)) if retried else old
     if kind in _COMMANDS:
-        return _command(old, read.timestamp(record), _AT_ONCE)
+        return _command(old, read.timestamp(record), _AUTOMATIC_WITHIN)
     if kind not in _BOOKKEEPING:
         raise read.unknown(kind)
     return old
@@ -67,14 +69,14 @@ def session_in(path: str) -> str:
     return path.removesuffix(".jsonl").rpartition("_")[2]
 
 
-def _command(old: Talk, at: float, own_for: float) -> Talk:
+def _command(old: AgentDigest, at: float, own_for: float) -> AgentDigest:
     return old.commanded(at) if at > old.active_at + own_for else old
 
 
-def _message(old: Talk, entry: str, message: Record, at: float) -> Talk:
+def _message(old: AgentDigest, entry: str, message: Record, at: float) -> AgentDigest:
     role = read.string(message, "role")
     if role == "user":
-        return old.prompted(at, read.words(message, "content")).noting(0)
+        return old.prompted(at, read.words(message, "content")).with_memo(0)
     if role == "toolResult":
         request = read.optional(read.string, message, "toolCallId")
         return old.working(at).answered(request, succeeded=not message.get("isError"))
@@ -89,11 +91,13 @@ def _message(old: Talk, entry: str, message: Record, at: float) -> Talk:
         case "aborted":
             return old.stopped(at)
         case "error":
-            return _failed(old.noting(old.memo + 1), entry, message, at)
+            return _failed(old.with_memo(old.memo + 1), entry, message, at)
         case "stop" | "length" if not calls:
-            return old.ended(NeedKind.FINISHED, entry, at, read.words(message, "content")).noting(0)
+            return old.ended(
+                NeedKind.FINISHED, entry, at, read.words(message, "content")
+            ).with_memo(0)
         case "stop" | "length" | "toolUse" | "deferred" | "pending":
-            new = replace(old.working(at), calls=()).noting(0)
+            new = replace(old.working(at), calls=()).with_memo(0)
             for call in calls:
                 tool, arguments = str(call.get("name")), read.optional(read.part, call, "arguments")
                 new = new.called(str(call.get("id")), at, tool, arguments, runs=True)
@@ -101,20 +105,20 @@ def _message(old: Talk, entry: str, message: Record, at: float) -> Talk:
     raise read.unknown(f"stopReason {reason}")
 
 
-def _failed(old: Talk, entry: str, message: Record, at: float) -> Talk:
+def _failed(old: AgentDigest, entry: str, message: Record, at: float) -> AgentDigest:
     text = read.string(message, "errorMessage")
     if "durationMs" in message:
         final = True  # The releases that time their messages also mark all that they try again.
     elif is_overflow(text):
         final = is_overflow(old.failure or "")  # It compacts and tries once more.
-        old = old.noting(0)
+        old = old.with_memo(0)
     else:
-        misjudged = old.memo > 1 and not is_passing(old.failure or "")  # It retried that one.
-        final = old.memo > _RETRIES or not (is_passing(text) or misjudged)
+        was_retried = old.memo > 1 and not is_transient(old.failure or "")  # It retried that one.
+        final = old.memo > _RETRIES or not (is_transient(text) or was_retried)
     return old.failed(entry, at, text, retries_within=0 if final else _RETRY_WITHIN)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="pi",
     label="pi",
     root=".pi/agent",
@@ -123,13 +127,13 @@ PROVIDER: Provider[Talk] = Provider(
         "sessions",
         re.compile(r"(?:[^/]+/)?[\d-]{10}T[\d-]+Z_(?P<session>[^/]+)\.jsonl"),
         has_header=True,
-        disowns=lambda first, path: first.get("type") == "title",  # It is oh-my-pi's.
+        is_foreign=lambda first, path: first.get("type") == "title",  # It is oh-my-pi's.
         subfolders=re.compile(r"[^/]+"),
         variables={"PI_CODING_AGENT_SESSION_DIR": ""},
     ),
     begin=begin,
     fold=fold,
-    read=partial(draft_of, "pi", blind=(_EXTENSIONS,)),
+    read=partial(draft_of, "pi", detection_gaps=(_EXTENSIONS,)),
     fork_of=fork_of,
     program=Program(
         "pi",
@@ -138,5 +142,5 @@ PROVIDER: Provider[Talk] = Provider(
         server=frozenset({"--mode"}),
     ),
     # It takes the next argument whatever that begins with, and does not know `--session=`.
-    way_back=WayBack(lambda session: ("pi", "--session", session)),
+    return_methods=ReturnMethods(lambda session: ("pi", "--session", session)),
 )

@@ -7,25 +7,25 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from yourturn.model import Blind, Process, Session
+from yourturn.model import DetectionGap, Process, Session
+from yourturn.providers import input_log
 from yourturn.providers import records as read
-from yourturn.providers import typed
 from yourturn.providers.contract import (
     Contents,
     Entry,
     Evidence,
     Provider,
     Registry,
+    ReturnMethods,
     SideFile,
     Transcripts,
-    WayBack,
     has_removed_claim,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
-from yourturn.providers.failures import is_overflow, is_passing
+from yourturn.providers.failures import is_overflow, is_transient
 from yourturn.providers.program import Program
 from yourturn.providers.records import NotUnderstoodError, Record
-from yourturn.providers.titles import KNOWN_HOOK, Titles
+from yourturn.providers.titles import KNOWN_HOOK, TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
@@ -37,7 +37,7 @@ class Request(NamedTuple):
     overflowed: bool = False  # Its context was full, and has been compacted.
 
 
-Talk = Conversation[Request]
+AgentDigest = Conversation[Request]
 
 _FIRST_WITH_REGISTRY = (0, 24, 4)
 _DIALOGS = {"ask_user_question": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
@@ -51,22 +51,22 @@ _BOOKKEEPING = re.compile(
     r"|background_task_completed|branch_checkpoint|chat_compression|notification|omni_recall"
     r"|parent_session|realtime_message|turn_result|user_text_elements"
 )
-_APPROVALS = Blind("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
+_APPROVALS = DetectionGap("approval", KNOWN_HOOK, hook="settings.json", is_in_title=True)
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Request(), parent)
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     kind, at = read.string(record, "type"), read.timestamp(record)
     project, version = read.string(record, "cwd"), read.version(record, "version")
     old = replace(old, project=old.project or project, version=version or old.version)
     match kind:
         case "user":
-            new = _input(old, record, at).noting(Request())
+            new = _input(old, record, at).with_memo(Request())
         case "assistant":
-            new = _output(old, record, at).noting(Request())
+            new = _output(old, record, at).with_memo(Request())
         case "tool_result":
             new = _result(old, read.part(record, "toolCallResult"), at)
         case "system":
@@ -77,13 +77,13 @@ def fold(old: Talk, record: Record) -> Talk:
     return new.stopped(at) if copied else new
 
 
-def _input(old: Talk, record: Record, at: float) -> Talk:
+def _input(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     text = read.words(read.part(record, "message"), "parts")
     if read.string(record, "subtype") == "mid_turn_user_message":
         shown = read.optional(read.part, record, "systemPayload").get("displayText")
         return old.steered(at, shown if isinstance(shown, str) else text)
     if read.string(record, "subtype") == "cron":
-        return old.ticked(at)
+        return old.timer_prompted(at)
     if read.string(record, "provenance") in ("", "real_user"):
         shown = read.string(read.part(record, "systemPayload"), "displayText")
         return old.prompted(at, shown or text)
@@ -92,7 +92,7 @@ def _input(old: Talk, record: Record, at: float) -> Talk:
     return replace(old.working(at), awaits=awaits)
 
 
-def _output(old: Talk, record: Record, at: float) -> Talk:
+def _output(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     message = read.part(record, "message")
     calls = [read.part(part, "functionCall") for part in read.parts(message, "parts")]
     if not any(calls):
@@ -115,7 +115,7 @@ def _output(old: Talk, record: Record, at: float) -> Talk:
     return new
 
 
-def _result(old: Talk, result: Record, at: float) -> Talk:
+def _result(old: AgentDigest, result: Record, at: float) -> AgentDigest:
     if read.string(result, "status") == "cancelled":
         return old.stopped(at)
     call, shown = read.string(result, "callId"), result.get("resultDisplay")
@@ -124,7 +124,7 @@ def _result(old: Talk, result: Record, at: float) -> Talk:
     return replace(new, awaits=new.awaits | {call}) if detached else new
 
 
-def _system(old: Talk, record: Record, at: float) -> Talk:
+def _system(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     match subtype := read.string(record, "subtype"):
         case "custom_title":
             title = read.string(read.part(record, "systemPayload"), "customTitle")
@@ -142,30 +142,30 @@ def _system(old: Talk, record: Record, at: float) -> Talk:
     return old
 
 
-def _telemetry(old: Talk, turn: str, event: Record, at: float) -> Talk:
+def _telemetry(old: AgentDigest, turn: str, event: Record, at: float) -> AgentDigest:
     at_work = old.running or old.retries_within
     match read.string(event, "event.name"):
         case "qwen-code.api_response" if at_work:
-            return (old if old.running else old.working(at)).noting(Request(whole=True))
+            return (old if old.running else old.working(at)).with_memo(Request(whole=True))
         case "qwen-code.tool_call":  # It comes at once. The result waits for the other calls.
             return old.answered(read.string(event, "call_id"))
         case "qwen-code.api_error" if at_work or old.failure is not None:
             message = read.string(event, "error_message")
-            retried, memo = _forecast(old.memo, int(read.number(event, "status_code")), message)
+            retried, memo = _will_retry(old.memo, int(read.number(event, "status_code")), message)
             failed = old.failed(turn, at, message, retries_within=_RETRY_WITHIN * retried)
-            return failed.noting(memo)
+            return failed.with_memo(memo)
     return old
 
 
-def _forecast(before: Request, status: int, message: str) -> tuple[bool, Request]:
+def _will_retry(before: Request, status: int, message: str) -> tuple[bool, Request]:
     """Whether a failure will be retried. One that is, is recorded just like the last."""
     if status in _RATE_LIMITS:
         return True, before._replace(whole=False)
     if is_overflow(f"{status} {message}" if status else message):
         return not before.overflowed, Request(overflowed=True)
     failures = before.failures + 1
-    passing = status >= 500 or status in (408, 409) if status else is_passing(message)
-    retried = failures < _ATTEMPTS and (passing or (not status and failures > 1))
+    transient = status >= 500 or status in (408, 409) if status else is_transient(message)
+    retried = failures < _ATTEMPTS and (transient or (not status and failures > 1))
     return retried, before._replace(whole=False, failures=failures)
 
 
@@ -189,40 +189,42 @@ def _attended(contents: Contents, previous: Details | None) -> Details:
     return Details(project, driver=Driver.PERSON)
 
 
-def _typed_path(evidence: Evidence[Talk]) -> str:
-    project = (evidence.side(_RUNTIME) or Details()).project
+def _typed_path(evidence: Evidence[AgentDigest]) -> str:
+    project = (evidence.side_file(_RUNTIME) or Details()).project
     project = project.lower() if project[1:2] == ":" else project  # As on Windows.
     name = hashlib.sha256(project.encode(errors="replace")).hexdigest()
     return project and f"../tmp/{name}/logs.json"
 
 
 _RUNTIME = SideFile("{folder}/chats/{session}.runtime.json", _attended)
-_TYPED = SideFile(_typed_path, typed.parse, end_only=True)
+_TYPED = SideFile(_typed_path, input_log.parse, end_only=True)
 
 
-def _was_taken_back(talk: Talk, removed: typed.Typed, session: str) -> bool:
+def _was_taken_back(digest: AgentDigest, removed: input_log.InputLine, session: str) -> bool:
     """In 0.24, Esc before the first byte writes nothing, but removes the prompt from the list."""
-    is_unanswered = talk.running and talk.active_at == talk.prompted_at
-    is_its_prompt = abs(talk.prompted_at - removed.at) < _TYPED_TO_SENT
+    is_unanswered = digest.running and digest.active_at == digest.prompted_at
+    is_its_prompt = abs(digest.prompted_at - removed.at) < _TYPED_TO_SENT
     return is_unanswered and is_its_prompt and removed.terminal == session
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    lines = evidence.side(_TYPED)
-    talk = typed.after(evidence.digest, lines.latest if lines else (), evidence.id)
-    if lines and lines.removed and _was_taken_back(talk, lines.removed, evidence.id):
-        talk = talk.stopped(talk.active_at)
-    evidence = replace(evidence, digest=talk)
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    lines = evidence.side_file(_TYPED)
+    digest = input_log.after(evidence.digest, lines.latest if lines else (), evidence.id)
+    if lines and lines.removed and _was_taken_back(digest, lines.removed, evidence.id):
+        digest = digest.stopped(digest.active_at)
+    evidence = replace(evidence, digest=digest)
     registers = read.release(evidence.digest.version) >= _FIRST_WITH_REGISTRY
     entry = evidence.claim.entry if evidence.claim else None
     # `qwen -p` leaves neither an entry nor a sidecar.
     if entry.driver is Driver.PROGRAM if entry else registers:
         evidence = replace(evidence, digest=replace(evidence.digest, driver=Driver.PROGRAM))
-    details = evidence.side(_RUNTIME)
-    return draft_of(PROVIDER.name, evidence, details, writes_claims=registers, blind=(_APPROVALS,))
+    details = evidence.side_file(_RUNTIME)
+    return draft_of(
+        PROVIDER.name, evidence, details, writes_claims=registers, detection_gaps=(_APPROVALS,)
+    )
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="qwen",
     label="Qwen Code",
     root=".qwen",
@@ -251,7 +253,7 @@ PROVIDER: Provider[Talk] = Provider(
     ),
     has_exited=has_removed_claim,
     # As in 0.24.
-    titles=Titles(
+    titles=TitlePatterns(
         dialog="^✳",
         working="^[◐◓◑◒]",
         idle="^Qwen - ",
@@ -261,5 +263,5 @@ PROVIDER: Provider[Talk] = Provider(
             ("PreToolUse", "--session $QWEN_CODE_SESSION_ID --state working"),
         ),
     ),
-    way_back=WayBack(lambda session: ("qwen", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("qwen", f"--resume={session}")),
 )

@@ -15,7 +15,7 @@ from yourturn.text import plain
 
 Record = Mapping[str, Any]
 _T = TypeVar("_T")
-_MOST_SESSIONS = 4000
+_MAX_SESSIONS = 4000
 LATEST = 2**34  # Seconds; far off, yet within what every platform's calendar can format.
 # Not for `strptime`, which follows the locale.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -142,7 +142,7 @@ def json_lines(text: str, containing: str = "") -> Iterator[Record]:
 
 def newest(by_session: Mapping[str, _T]) -> Mapping[str, _T]:
     """What is kept of a log that names ever more sessions: those that were added last."""
-    return dict(list(by_session.items())[-_MOST_SESSIONS:])
+    return dict(list(by_session.items())[-_MAX_SESSIONS:])
 
 
 def latest_by_session(

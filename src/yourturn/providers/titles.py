@@ -18,16 +18,16 @@ from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
 # Seconds.
-_LONGEST_HOLD = 120.0  # For which "working" overrules a finished turn. Hooks time out sooner.
+_MAX_HOLD_SECONDS = 120.0  # For which "working" overrules a finished turn. Hooks time out sooner.
 _LAG = 1.5  # By which a title may lag behind the files, or they behind it.
-_CHANGING, _WAITING, _WORKING = 0.2, 1.0, 2.0  # Between readings.
-_LONGEST = 512  # Characters.
+_CHANGING_INTERVAL, _WAITING_INTERVAL, _WORKING_INTERVAL = 0.2, 1.0, 2.0  # Between readings.
+_MAX_TITLE_LENGTH = 512  # Characters.
 # The cures where no title can be read: for an agent with `fallback_hooks`, and for one without.
 KNOWN_HOOK = "As a last resort, paste the hook that `yourturn setup` prints."
 HOOK = "As a last resort, have a hook run `yourturn report`, which `--help` explains."
 
 
-class Titles(NamedTuple):
+class TitlePatterns(NamedTuple):
     """Patterns that are sought in the title. Of the first three, the first that is found counts."""
 
     dialog: str = ""
@@ -40,15 +40,19 @@ class Titles(NamedTuple):
     # For a terminal with no readable title: each of the agent's events, with what `report` is told.
     fallback_hooks: tuple[tuple[str, str], ...] = ()
 
-    def without_states(self) -> Titles:
-        return Titles(session=self.session, no_session=self.no_session)
+    def without_states(self) -> TitlePatterns:
+        return TitlePatterns(session=self.session, no_session=self.no_session)
 
-    def state_in(self, text: str) -> Shown | None:
-        patterns = {Shown.DIALOG: self.dialog, Shown.WORKING: self.working, Shown.IDLE: self.idle}
+    def state_in(self, text: str) -> TitleState | None:
+        patterns = {
+            TitleState.DIALOG: self.dialog,
+            TitleState.WORKING: self.working,
+            TitleState.IDLE: self.idle,
+        }
         return next((state for state, pattern in patterns.items() if _has(text, pattern)), None)
 
 
-class Shown(StrEnum):
+class TitleState(StrEnum):
     DIALOG = "dialog"
     WORKING = "working"
     IDLE = "idle"
@@ -70,7 +74,7 @@ class Dialog(Struct, frozen=True):
 class Title(Struct, frozen=True, omit_defaults=True):
     """What the readings of one terminal's title have shown since its turn began."""
 
-    state: Shown | None = None
+    state: TitleState | None = None
     dialog: Dialog | None = None
     dialogs: int = 0
     has_worked: bool = False
@@ -79,10 +83,10 @@ class Title(Struct, frozen=True, omit_defaults=True):
     left_at: float = 0.0
 
 
-def fold(old: Title, reading: TitleReading, titles: Titles, draft: Session) -> Title:
+def fold(old: Title, reading: TitleReading, titles: TitlePatterns, draft: Session) -> Title:
     state, at = titles.state_in(reading.text), reading.at
-    new = replace(old, state=state, has_worked=old.has_worked or state is Shown.WORKING)
-    if state is not Shown.IDLE or not new.has_worked:
+    new = replace(old, state=state, has_worked=old.has_worked or state is TitleState.WORKING)
+    if state is not TitleState.IDLE or not new.has_worked:
         new = replace(new, stopped_at=0.0)
     elif at > draft.active_at + _LAG and not old.stopped_at > draft.active_at:
         new = replace(new, stopped_at=at)
@@ -92,7 +96,7 @@ def fold(old: Title, reading: TitleReading, titles: Titles, draft: Session) -> T
         new = replace(new, had_session=False, left_at=at)
 
     call_at = max((call.at for call in draft.calls), default=None)
-    if state is not Shown.DIALOG or call_at is None or at < call_at:
+    if state is not TitleState.DIALOG or call_at is None or at < call_at:
         return replace(new, dialog=None)
     if old.dialog and call_at <= old.dialog.call_at:
         return new
@@ -101,15 +105,19 @@ def fold(old: Title, reading: TitleReading, titles: Titles, draft: Session) -> T
     return replace(new, dialog=Dialog(call_at, old.dialogs + 1, opened_at), dialogs=old.dialogs + 1)
 
 
-def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: float) -> Session:
+def applied(
+    draft: Session, title: Title, titles: TitlePatterns, now: float, child_at: float
+) -> Session:
     """`child_at` is when a subagent last wrote."""
     # With its states turned off, an agent's title may look idle throughout.
-    is_telling = title.has_worked or title.state is Shown.DIALOG
+    is_telling = title.has_worked or title.state is TitleState.DIALOG
     if not title.state or (draft.state is State.WORKING and not is_telling):
         return draft
-    blind = tuple(each for each in draft.blind if not each.is_in_title)
-    has_live_title = is_telling and blind != draft.blind
-    draft = replace(draft, blind=blind, is_title_read=True, has_live_title=has_live_title)
+    detection_gaps = tuple(each for each in draft.detection_gaps if not each.is_in_title)
+    has_live_title = is_telling and detection_gaps != draft.detection_gaps
+    draft = replace(
+        draft, detection_gaps=detection_gaps, is_title_read=True, has_live_title=has_live_title
+    )
     if draft.need:
         return (
             replace(draft, need=None, state=State.WORKING) if _holds(draft, title, now) else draft
@@ -135,25 +143,25 @@ def applied(draft: Session, title: Title, titles: Titles, now: float, child_at: 
     return replace(draft, need=need)
 
 
-def interval(draft: Session, title: Title, titles: Titles, now: float) -> float:
+def interval(draft: Session, title: Title, titles: TitlePatterns, now: float) -> float:
     """Seconds until the title is worth reading again, leaving aside a card that it might end."""
     if not titles.working:
         return inf
     if draft.need and _holds(draft, title, now):
-        return _CHANGING if now < draft.need.at + _LAG else _WAITING
+        return _CHANGING_INTERVAL if now < draft.need.at + _LAG else _WAITING_INTERVAL
     if draft.need or draft.state is not State.WORKING or title.stopped_at > draft.active_at:
         return inf
-    if not title.has_worked and now < draft.prompted_at + _WORKING:
-        return _CHANGING  # Only a title that has shown work can show that Esc ended it.
-    return _WAITING if draft.calls or title.state is Shown.IDLE else _WORKING
+    if not title.has_worked and now < draft.prompted_at + _WORKING_INTERVAL:
+        return _CHANGING_INTERVAL  # Only a title that has shown work can show that Esc ended it.
+    return _WAITING_INTERVAL if draft.calls or title.state is TitleState.IDLE else _WORKING_INTERVAL
 
 
 def _holds(draft: Session, title: Title, now: float) -> bool:
     """A hook may yet send the agent back to work, which the files do not show."""
     need = draft.need
-    is_recent = need and need.kind is NeedKind.FINISHED and now < need.at + _LONGEST_HOLD
-    return bool(is_recent) and title.state is Shown.WORKING
+    is_recent = need and need.kind is NeedKind.FINISHED and now < need.at + _MAX_HOLD_SECONDS
+    return bool(is_recent) and title.state is TitleState.WORKING
 
 
 def _has(text: str, pattern: str) -> bool:
-    return bool(pattern and re.search(pattern, text[:_LONGEST].strip()))
+    return bool(pattern and re.search(pattern, text[:_MAX_TITLE_LENGTH].strip()))

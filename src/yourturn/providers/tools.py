@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from yourturn.model import MOST_OPTIONS, OPTION_LENGTH
+from yourturn.model import MAX_OPTIONS, OPTION_LENGTH
 from yourturn.providers import edits
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
@@ -54,8 +54,8 @@ def options(arguments: Record) -> tuple[str, ...]:
     """Those of a single question. With several, nobody could tell which belong to which."""
     question, *others = _questions(arguments)
     labels = [] if others else [label for label, _ in _options(question)]
-    if len(labels) > MOST_OPTIONS:
-        labels[MOST_OPTIONS - 1 :] = [f"… {len(labels) - MOST_OPTIONS + 1} more"]
+    if len(labels) > MAX_OPTIONS:
+        labels[MAX_OPTIONS - 1 :] = [f"… {len(labels) - MAX_OPTIONS + 1} more"]
     return tuple(plain(label, OPTION_LENGTH) for label in labels)
 
 

@@ -1,20 +1,20 @@
 """Usage as an agent recorded it. Nothing is worked out from tokens but a share of a known size."""
 
-from yourturn.model import Window
+from yourturn.model import UsageWindow
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
 
-_LONGEST = 366 * 86_400  # Seconds.
+_MAX_WINDOW_SECONDS = 366 * 86_400  # Seconds.
 
 
-def window(record: Record, used: str, length: float) -> Window | None:
+def window(record: Record, used: str, length: float) -> UsageWindow | None:
     """`used` names the field with its percentage."""
     try:
         percent, resets_at = read.number(record, used), read.unix_time(record, "resets_at")
     except read.NotUnderstoodError:
         return None
-    is_whole = isinstance(record.get(used), int | float) and 1 <= length <= _LONGEST
-    return Window(int(length), float(min(percent, 100)), resets_at) if is_whole else None
+    is_whole = isinstance(record.get(used), int | float) and 1 <= length <= _MAX_WINDOW_SECONDS
+    return UsageWindow(int(length), float(min(percent, 100)), resets_at) if is_whole else None
 
 
 def fill(used: float, size: float) -> int | None:

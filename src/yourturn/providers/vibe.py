@@ -14,9 +14,9 @@ from yourturn.providers.contract import (
     OldLayout,
     Provider,
     Registry,
+    ReturnMethods,
     SideFile,
     Transcripts,
-    WayBack,
     has_removed_claim,
 )
 from yourturn.providers.conversation import Conversation, Details, draft_of
@@ -30,23 +30,23 @@ from yourturn.text import plain
 
 class Memo(NamedTuple):
     turn: str = ""
-    said: str = ""
+    model_text: str = ""
     settled: tuple[str, ...] = ()  # Dialogs and calls, which may have begun in the file before.
     unqueued: bool = False  # The terminal interface queues its prompts, and other clients do not.
     commanded_at: float = 0.0  # Kept apart, as each record after it repeats the last turn's end.
 
 
-Talk = Conversation[Memo]
+AgentDigest = Conversation[Memo]
 
 _BOOKKEEPING = re.compile(r"(action|core|process|receipt|session)_\w+")
-_MOST_SETTLED = 32
+_MAX_SETTLED = 32
 
 
-def begin(session: str, parent: str | None) -> Talk:
+def begin(session: str, parent: str | None) -> AgentDigest:
     return Conversation(Memo())
 
 
-def fold(old: Talk, record: Record) -> Talk:
+def fold(old: AgentDigest, record: Record) -> AgentDigest:
     payload = read.part(record, "payload")
     match kind := read.string(record, "type"):
         case "projection_delta":
@@ -60,53 +60,55 @@ def fold(old: Talk, record: Record) -> Talk:
         case "callback_resolved":
             return _settled(old, read.string(payload, "callback_id"))
         case "command_reserved" if payload.get("method") == "turn/start":
-            return old.noting(old.memo._replace(unqueued="message" in read.part(payload, "params")))
+            return old.with_memo(
+                old.memo._replace(unqueued="message" in read.part(payload, "params"))
+            )
     if kind != "command_reserved" and not _BOOKKEEPING.fullmatch(kind):
         raise read.unknown(kind)
     return old
 
 
-def _advanced(talk: Talk, state: Record, changes: Sequence[Record]) -> Talk:
+def _advanced(digest: AgentDigest, state: Record, changes: Sequence[Record]) -> AgentDigest:
     """`state` is whole, but says nothing of dialogs, calls or text."""
     turn, session = read.part(state, "latestTurn"), read.part(state, "session")
-    if turn and (name := read.string(turn, "id")) != talk.memo.turn:
+    if turn and (name := read.string(turn, "id")) != digest.memo.turn:
         at = read.milliseconds(turn, "startedAt")
-        dialogs = tuple(dialog for dialog in talk.dialogs if dialog.at >= at)
-        first_prompt = talk.first_prompt or plain(read.string(session, "preview"))
-        new = replace(talk.prompted(at, None), first_prompt=first_prompt)
-        talk = replace(new, dialogs=dialogs, memo=talk.memo._replace(turn=name, said=""))
+        dialogs = tuple(dialog for dialog in digest.dialogs if dialog.at >= at)
+        first_prompt = digest.first_prompt or plain(read.string(session, "preview"))
+        new = replace(digest.prompted(at, None), first_prompt=first_prompt)
+        digest = replace(new, dialogs=dialogs, memo=digest.memo._replace(turn=name, model_text=""))
     for change in changes:
-        talk = _entry(talk, read.part(change, "entry"))
+        digest = _entry(digest, read.part(change, "entry"))
     if not turn:
-        return talk
+        return digest
     title, parent = plain(read.string(session, "title")), read.string(session, "parentSessionId")
-    talk = replace(talk, title=title, parent=parent or None)
+    digest = replace(digest, title=title, parent=parent or None)
     if (status := read.string(turn, "status")) == "in_progress":
-        return talk.working(read.milliseconds(session, "updatedAt"))
+        return digest.working(read.milliseconds(session, "updatedAt"))
     at = read.milliseconds(turn, "completedAt")
     match status:
         case "completed":
-            return talk.ended(NeedKind.FINISHED, talk.memo.turn, at, talk.memo.said)
+            return digest.ended(NeedKind.FINISHED, digest.memo.turn, at, digest.memo.model_text)
         case "failed":
             message = read.string(read.part(turn, "error"), "message")
-            brief = re.sub(r"\nFor more information check: \S+?(?=:\s|$)", "", message)
-            return talk.ended(NeedKind.ERROR, talk.memo.turn, at, brief)
+            short_message = re.sub(r"\nFor more information check: \S+?(?=:\s|$)", "", message)
+            return digest.ended(NeedKind.ERROR, digest.memo.turn, at, short_message)
         case "interrupted":
-            return talk.stopped(at)
+            return digest.stopped(at)
     raise read.unknown(f"turn {status}")
 
 
-def _entry(old: Talk, entry: Record) -> Talk:
+def _entry(old: AgentDigest, entry: Record) -> AgentDigest:
     if (entry.get("type"), entry.get("role")) == ("message", "assistant"):
-        said = read.words(entry, "content")  # The turn's end may be in the next file.
-        new = old.quoting(Text(read.string(entry, "turnId"), said))
-        return new.noting(old.memo._replace(said=old.kept(said)))
+        model_text = read.words(entry, "content")  # The turn's end may be in the next file.
+        new = old.with_passage(Text(read.string(entry, "turnId"), model_text))
+        return new.with_memo(old.memo._replace(model_text=old.excerpt_of(model_text)))
     if (entry.get("type"), entry.get("role")) == ("message", "user"):
         at, text = read.number(entry, "createdAt") / 1000, read.words(entry, "content")
-        return old.quoting(Prompt(at, text, mid_turn=entry.get("source") != "turn_start"))
+        return old.with_passage(Prompt(at, text, mid_turn=entry.get("source") != "turn_start"))
     is_effect, details = entry.get("type") == "effect", read.optional(read.part, entry, "details")
     if entry.get("turnId", "") is None and (is_effect or details.get("trigger") == "manual"):
-        return old.noting(old.memo._replace(commanded_at=read.milliseconds(entry, "createdAt")))
+        return old.with_memo(old.memo._replace(commanded_at=read.milliseconds(entry, "createdAt")))
     if not is_effect:
         return old
     if (status := read.part(entry, "state").get("status")) != "running":
@@ -121,7 +123,7 @@ def _call(effect: Record) -> tuple[str, Record]:
     return tool, read.optional(read.part, effect, "input")
 
 
-def _asked(old: Talk, callback: Record, routing: Record) -> Talk:
+def _asked(old: AgentDigest, callback: Record, routing: Record) -> AgentDigest:
     name, detail = read.string(callback, "callback_id"), read.part(routing, "detail")
     match read.string(callback, "kind"):
         case "approval":
@@ -133,30 +135,32 @@ def _asked(old: Talk, callback: Record, routing: Record) -> Talk:
     return old  # A program answers.
 
 
-def _settled(old: Talk, name: str) -> Talk:
-    settled = (*old.memo.settled[-_MOST_SETTLED:], name)
-    return old.answered(name).noting(old.memo._replace(settled=settled))
+def _settled(old: AgentDigest, name: str) -> AgentDigest:
+    settled = (*old.memo.settled[-_MAX_SETTLED:], name)
+    return old.answered(name).with_memo(old.memo._replace(settled=settled))
 
 
-def _continued(earlier: Talk, later: Talk) -> Talk:
+def _continued(earlier: AgentDigest, later: AgentDigest) -> AgentDigest:
     if later.memo.turn not in ("", earlier.memo.turn) and earlier.memo.turn:
         return later
     left = reduce(Conversation.answered, later.memo.settled, earlier)
-    talk = later if later.memo.turn else earlier
-    memo = talk.memo._replace(
-        said=later.memo.said or earlier.memo.said,
+    digest = later if later.memo.turn else earlier
+    memo = digest.memo._replace(
+        model_text=later.memo.model_text or earlier.memo.model_text,
         unqueued=earlier.memo.unqueued or later.memo.unqueued,
         commanded_at=max(earlier.memo.commanded_at, later.memo.commanded_at),
     )
-    if talk.ending and not talk.ending.preview:  # It is written again when the title arrives.
-        talk = replace(talk, ending=replace(talk.ending, preview=memo.said))
-    if not talk.running and talk.memo.turn:
-        return talk.noting(memo)
+    if digest.ending and not digest.ending.preview:  # It is written again when the title arrives.
+        digest = replace(digest, ending=replace(digest.ending, preview=memo.model_text))
+    if not digest.running and digest.memo.turn:
+        return digest.with_memo(memo)
     return replace(
-        talk,
+        digest,
         memo=memo,
         active_at=max(earlier.active_at, later.active_at),
-        dialogs=tuple(each for each in left.dialogs + later.dialogs if each.at >= talk.prompted_at),
+        dialogs=tuple(
+            each for each in left.dialogs + later.dialogs if each.at >= digest.prompted_at
+        ),
         calls=left.calls + later.calls,
     )
 
@@ -178,19 +182,19 @@ def _lock(record: Record, previous: Entry | None) -> Entry:
     return Entry(session, Process(pid, started_by=acquired_at), since=acquired_at)
 
 
-def _read(evidence: Evidence[Talk]) -> Session | None:
-    talk = evidence.digest
-    if talk.memo.commanded_at > talk.active_at:
-        talk = talk.commanded(talk.memo.commanded_at)
-    if talk.memo.unqueued and evidence.liveness(writes_claims=True) is Liveness.ENDED:
-        talk = replace(talk, driver=Driver.PROGRAM, closed=True)  # An editor would have stayed.
-    elif any(d.at >= talk.prompted_at for child in evidence.children for d in child.dialogs):
-        talk = replace(talk, awaits=frozenset({"a subagent"}))  # Its end alone wakes nobody.
-    evidence = replace(evidence, digest=talk)
-    return draft_of(PROVIDER.name, evidence, evidence.side(_META), writes_claims=True)
+def _read(evidence: Evidence[AgentDigest]) -> Session | None:
+    digest = evidence.digest
+    if digest.memo.commanded_at > digest.active_at:
+        digest = digest.commanded(digest.memo.commanded_at)
+    if digest.memo.unqueued and evidence.liveness(writes_claims=True) is Liveness.ENDED:
+        digest = replace(digest, driver=Driver.PROGRAM, closed=True)  # An editor would have stayed.
+    elif any(d.at >= digest.prompted_at for child in evidence.children for d in child.dialogs):
+        digest = replace(digest, awaits=frozenset({"a subagent"}))  # Its end alone wakes nobody.
+    evidence = replace(evidence, digest=digest)
+    return draft_of(PROVIDER.name, evidence, evidence.side_file(_META), writes_claims=True)
 
 
-PROVIDER: Provider[Talk] = Provider(
+PROVIDER: Provider[AgentDigest] = Provider(
     name="vibe",
     label="Mistral Vibe",
     root=".vibe",
@@ -218,5 +222,5 @@ PROVIDER: Provider[Talk] = Provider(
     side_files=(_META,),
     program=Program("vibe", headless=frozenset({"-p", "--prompt"})),
     has_exited=has_removed_claim,
-    way_back=WayBack(lambda session: ("vibe", f"--resume={session}")),
+    return_methods=ReturnMethods(lambda session: ("vibe", f"--resume={session}")),
 )

@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from yourturn.model import CRASH, Need, Process, Session
-from yourturn.providers.titles import Shown, Title
+from yourturn.providers.titles import Title, TitleState
 from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, NeedKind, State
 
 # In twelve measured turns, the process that ran the turn wrote at least ten times as much as its
 # neighbour, even while someone typed there.
-_LEAD = 5
+_WORK_RATIO = 5
 _NAME_IN_TITLE = 24  # Characters. Agents cut a longer name short.
 # Seconds.
-_STARTUP = 10.0  # For which a process that has just begun works hard, turn or no turn.
+_STARTUP_SECONDS = 10.0  # For which a process that has just begun works hard, turn or no turn.
 ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
-LAST_WORDS = 1.0  # After its end in which a process's own records may be dated.
+LATE_RECORD_TOLERANCE = 1.0  # After its end in which a process's own records may be dated.
 _CRASHED = "Its turn was cut short. Resume the session to go on."
 
 
@@ -64,7 +64,7 @@ class Binding(Struct, frozen=True, omit_defaults=True):
 
     def is_outdated(self, draft: Session) -> bool:
         """Whether another turn has begun, or this one goes on in a process that is not bound."""
-        if self.ended_at and draft.active_at > self.ended_at + LAST_WORDS:
+        if self.ended_at and draft.active_at > self.ended_at + LATE_RECORD_TOLERANCE:
             return True
         # Some agents date a prompt again once they have answered it.
         is_later = draft.prompted_at > self.bound_at or not self.was_busy
@@ -89,16 +89,18 @@ def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
     if binding.is_contested or len(done) < len(pairs):
         return binding.runs
     pairs_done = list(zip(binding.runs, done, strict=True))
-    settled = (work for run, work in pairs_done if run.started_at < binding.bound_at - _STARTUP)
+    settled = (
+        work for run, work in pairs_done if run.started_at < binding.bound_at - _STARTUP_SECONDS
+    )
     most = max(settled, default=0.0)
-    return [run for run, work in pairs_done if work * _LEAD >= most]
+    return [run for run, work in pairs_done if work * _WORK_RATIO >= most]
 
 
-def by_title(binding: Binding, shown: Sequence[Shown | None]) -> Sequence[Run]:
+def by_title(binding: Binding, shown: Sequence[TitleState | None]) -> Sequence[Run]:
     """The runs that may be at work on the turn, given what each one's title shows during it."""
     pairs = zip(binding.runs, shown, strict=True)
-    kept = [run for run, state in pairs if state is not Shown.IDLE]
-    if not binding.is_contested and {Shown.WORKING, Shown.DIALOG}.intersection(shown):
+    kept = [run for run, state in pairs if state is not TitleState.IDLE]
+    if not binding.is_contested and {TitleState.WORKING, TitleState.DIALOG}.intersection(shown):
         kept = [run for run in kept if run.in_terminal]  # So it is no server's turn.
     return kept or binding.runs
 
@@ -111,10 +113,12 @@ def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Seq
     return [run for run, title in pairs if not title or start in title]
 
 
-def all_ask(shown: Sequence[Shown | None], busy: Sequence[Session]) -> bool:
+def all_show_dialogs(shown: Sequence[TitleState | None], busy: Sequence[Session]) -> bool:
     """Whether some terminals show a dialog for each of their busy sessions that could have one."""
-    is_explained = sum(state is not Shown.IDLE for state in shown) <= len(busy)
-    return is_explained and shown.count(Shown.DIALOG) >= sum(bool(s.calls or s.need) for s in busy)
+    is_explained = sum(state is not TitleState.IDLE for state in shown) <= len(busy)
+    return is_explained and shown.count(TitleState.DIALOG) >= sum(
+        bool(s.calls or s.need) for s in busy
+    )
 
 
 def is_one_shot(run: Run, draft: Session, now: float) -> bool:

@@ -8,19 +8,19 @@ from math import inf
 from stat import S_ISREG
 
 from yourturn.model import Process
-from yourturn.providers.contract import Claim, Entry, Locks, Registry, Roster
+from yourturn.providers.contract import Claim, Entry, Locks, Registry, RegistryList
 from yourturn.providers.records import NotUnderstoodError, loads, parts
-from yourturn.scan.binding import LAST_WORDS
+from yourturn.scan.binding import LATE_RECORD_TOLERANCE
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import IS_PROVEN, LockProbe
 from yourturn.scan.placements import is_contained
-from yourturn.scan.storage import own_fault, status_of, why_unreadable
+from yourturn.scan.storage import report_internal_error, status_of, why_unreadable
 from yourturn.structs import replace
 from yourturn.system import files, pids, processes
 from yourturn.terms import Liveness, State
 
-_LONGEST_ENTRY = 2**16
-_LONGEST_ROSTER = 2**20
+_MAX_ENTRY_BYTES = 2**16
+_MAX_LIST_BYTES = 2**20
 _COARSE_TIME = 2.0  # Seconds: the coarsest that file systems keep.
 
 Locate = Callable[[Process], Process]  # From the process that an entry names, to ours for it.
@@ -51,7 +51,7 @@ class Claims:
             # What was written before we saw it end is its own, even if the clock was set back.
             self._just_ended.remove(session)
             self._ended_at[session] = max(self._ended_at[session], active_at)
-        if active_at > self._ended_at[session] + LAST_WORDS:
+        if active_at > self._ended_at[session] + LATE_RECORD_TOLERANCE:
             # It goes on, under a process that we cannot see. If that version writes claims, its
             # absence speaks for itself.
             return claim and Claim(session, Liveness.UNKNOWN)
@@ -75,7 +75,7 @@ class Claims:
             self._ended_at.pop(session, None)
             self._just_ended.discard(session)
 
-    def pulse(self, sessions: Collection[str], now: float) -> set[str]:
+    def check_liveness(self, sessions: Collection[str], now: float) -> set[str]:
         """A killed process leaves its files as they were, so only asking finds it out."""
         paths = [
             path
@@ -132,7 +132,7 @@ class Claims:
             if claim.entry and (path in self.faults or self.folder in self.faults)
         }
         self.unread = {claim.session for claim in unread.values()}
-        old, claims = self._by_session, sorted((self._by_path | unread).values(), key=_weight)
+        old, claims = self._by_session, sorted((self._by_path | unread).values(), key=_priority)
         new = self._by_session = {claim.session: claim for claim in claims}
         self.contained = tuple(filter(is_contained, claims))
         changed = {s for s in old.keys() | new.keys() if old.get(s) != new.get(s)}
@@ -218,36 +218,40 @@ class FolderClaims(Claims):
             return True
         try:
             with files.open_regular(path) as file:
-                record = decode(file.read(_LONGEST_ENTRY))
+                record = decode(file.read(_MAX_ENTRY_BYTES))
             entry = self._kind.parse({**record, **match.groupdict()}, old.entry if old else None)
         except NotUnderstoodError as fault:
             if stamp[1]:
                 self._skipped.add(fault)
             return False  # Entries are rewritten in place. Until one is whole, the last stands.
         except Exception as error:
-            why = why_unreadable(error) if isinstance(error, OSError) else own_fault(path, error)
+            why = (
+                why_unreadable(error)
+                if isinstance(error, OSError)
+                else report_internal_error(path, error)
+            )
             self.faults |= {path: why} if why else {}
             return False
         self._by_path[path] = self._claim_of(entry, old)
         return True
 
 
-class RosterClaims(Claims):
+class ListClaims(Claims):
     """A single file with an entry for each process."""
 
-    def __init__(self, root: str, roster: Roster, locate: Locate) -> None:
-        super().__init__(os.path.join(root, roster.file), locate)
-        self._parse, self._text, self._since = roster.parse, "", inf
+    def __init__(self, root: str, entries: RegistryList, locate: Locate) -> None:
+        super().__init__(os.path.join(root, entries.file), locate)
+        self._parse, self._text, self._since = entries.parse, "", inf
 
     def of(self, session: str, active_at: float) -> Claim | None:
-        """A roster may leave out some clients. One that writes while it is absent has not ended."""
+        """The list may leave out some clients. One that writes while it is absent has not ended."""
         unlisted = Claim(session, Liveness.UNKNOWN) if active_at > self._since else None
         return super().of(session, active_at) or unlisted
 
     def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
         self._since = min(self._since, now)
         try:
-            text, self.faults = files.read(self.folder, _LONGEST_ROSTER).decode("utf-8-sig"), {}
+            text, self.faults = files.read(self.folder, _MAX_LIST_BYTES).decode("utf-8-sig"), {}
         except UnicodeError:
             return set()
         except OSError as error:
@@ -268,14 +272,14 @@ class RosterClaims(Claims):
 
 
 def claims_of(
-    root: str, kind: Registry | Roster | Locks, skipped: Skipped, locate: Locate
+    root: str, kind: Registry | RegistryList | Locks, skipped: Skipped, locate: Locate
 ) -> Claims:
-    if isinstance(kind, Roster):
-        return RosterClaims(root, kind, locate)
+    if isinstance(kind, RegistryList):
+        return ListClaims(root, kind, locate)
     return FolderClaims(root, kind, skipped, locate)
 
 
-def _weight(claim: Claim) -> tuple[bool, bool, bool, bool, float]:
+def _priority(claim: Claim) -> tuple[bool, bool, bool, bool, float]:
     """Of several processes on one session, the one that has most to say speaks for it."""
     entry = claim.entry
     return (

@@ -14,16 +14,16 @@ from yourturn.providers.records import NotUnderstoodError, UnknownRecordError
 from yourturn.scan import sql
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
-from yourturn.scan.storage import RECENT, why_unreadable
+from yourturn.scan.storage import RECENT_SECONDS, why_unreadable
 from yourturn.scan.unknown_tables import UnknownWrites
-from yourturn.scan.unrecognized import NO_STREAK, Refusals, Sign
+from yourturn.scan.unrecognized import NO_STREAK, RejectedRecords, Symptom
 from yourturn.system.files import NOT_REGULAR
 from yourturn.terms import Instant
 from yourturn.text import plain
 
 # Seconds.
-_COMMIT = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
-_MIGRATION = 5.0  # A new or upgraded database lacks its tables for a moment.
+_COMMIT_DELAY = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
+_MIGRATION_GRACE = 5.0  # A new or upgraded database lacks its tables for a moment.
 
 _NO_TABLE = "no such table"  # SQLite's message begins so.
 
@@ -39,16 +39,18 @@ class _Listed(NamedTuple):
 
 
 class DatabaseStorage(Generic[D]):
-    def __init__(self, path: str, provider: Provider[D], kept: Database, skipped: Skipped) -> None:
+    def __init__(
+        self, path: str, provider: Provider[D], storage_spec: Database, skipped: Skipped
+    ) -> None:
         self.path = os.path.realpath(path) if os.path.islink(path) else path  # Its log is there.
         self._folder, name = os.path.split(self.path)
         # Not the `-shm` file, which our own reads touch.
         self.watches = [Watch(self._folder, (name, f"{name}-wal"), lags=True)]
         self.errors: dict[str, Exception] = {}
         self.faults: dict[str, str] = {}
-        self.unrecognized: dict[str, Refusals | Sign | None] = {}
+        self.unrecognized: dict[str, RejectedRecords | Symptom | None] = {}
         self.is_behind = False  # One read covers it all.
-        self._provider, self._kept, self._skipped = provider, kept, skipped
+        self._provider, self._storage_spec, self._skipped = provider, storage_spec, skipped
         self._digests: dict[str, D] = {}
         self._listed: dict[str, _Listed] = {}  # At the last read.
         self._due: set[str] = set()  # These are read again even if their rows are as they were.
@@ -76,10 +78,10 @@ class DatabaseStorage(Generic[D]):
         self._is_unread |= path in (self._folder, self.path, f"{self.path}-wal")
 
     def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None:
-        unsure = self._retry or now.steady <= self._changed_at + _COMMIT
+        unsure = self._retry or now.steady <= self._changed_at + _COMMIT_DELAY
         self._is_unread |= unsure or self._stamp() != self._stamps
 
-    def seek(self, session: str, now: Instant) -> None:
+    def find_session(self, session: str, now: Instant) -> None:
         """Only recent sessions are read, and those that are kept."""
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
@@ -91,7 +93,7 @@ class DatabaseStorage(Generic[D]):
         self._due.add(session)
         self._is_unread = True
 
-    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
+    def check_liveness(self, sessions: Collection[str], now: Instant) -> set[str]:
         self._is_unread |= self._retry or bool(self.faults or self._due)
         return set()
 
@@ -108,8 +110,8 @@ class DatabaseStorage(Generic[D]):
             self._unknown_writes = self.unrecognized[self.path] = None
             return self._drop_all()
         try:
-            with sql.reading(self.path, self._kept.tables) as reader:
-                changed, sign = self._catch_up(reader, now)
+            with sql.reading(self.path, self._storage_spec.tables) as reader:
+                changed, symptom = self._catch_up(reader, now)
         except sql.BusyError:
             self._retry = True
             return set()
@@ -118,7 +120,7 @@ class DatabaseStorage(Generic[D]):
             changed = self._drop_all()
             self._note(str(error), now)
         else:
-            self._note(sign, now)
+            self._note(symptom, now)
         return changed
 
     def evidence(self, session: str) -> Evidence[D] | None:
@@ -129,41 +131,43 @@ class DatabaseStorage(Generic[D]):
         self._digests.pop(session, None)
         self.errors.pop(session, None)
 
-    def _note(self, fault: str | Sign | None, now: Instant) -> None:
+    def _note(self, fault: str | Symptom | None, now: Instant) -> None:
         if not fault:
             self.unrecognized[self.path] = None
             self.faults, self._failing_since = {}, None
             return
         if self._failing_since is None:
             self._failing_since = now.steady
-        if now.steady >= self._failing_since + _MIGRATION:
+        if now.steady >= self._failing_since + _MIGRATION_GRACE:
             self.faults = {self.path: fault} if isinstance(fault, str) else {}
             self.unrecognized[self.path] = None if isinstance(fault, str) else fault
         else:
-            self._retry, self._report_at = True, self._failing_since + _MIGRATION
+            self._retry, self._report_at = True, self._failing_since + _MIGRATION_GRACE
 
-    def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], Sign | None]:
+    def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], Symptom | None]:
         """Returns the sessions that changed, and what is wrong with the file's tables."""
-        since, kept = now.wall - RECENT, self._kept_sessions
-        followed = {"since": since, "kept": " ".join(kept)}
+        since, storage_spec = now.wall - RECENT_SECONDS, self._kept_sessions
+        followed = {"since": since, "kept": " ".join(storage_spec)}
         listed, mismatches = self._list(reader, followed)
         written = {s for s, row in listed.items() if row != self._listed.get(s)}
-        if len(mismatches) == len(self._kept.layouts):
-            fault = self._sign_of_no_layout(mismatches.values())
+        if len(mismatches) == len(self._storage_spec.layouts):
+            fault = self._symptom_of_no_layout(mismatches.values())
             if self._failing_since == -inf and self._may_be_half_made(reader, mismatches, now):
                 self._failing_since = None
         else:
             # An old session that has only now been asked for is no sign of use.
             used = [listed[s].used_at for s in written if listed[s].used_at >= since]
-            fault = self._sign_of_other_tables(reader, mismatches, used, now)
+            fault = self._symptom_of_other_tables(reader, mismatches, used, now)
         due = written | (self._due & listed.keys())
         news = {s: self._digest(reader, listed[s], s, followed) for s in due}
         # One that has only grown too old for the query is left for the profile to forget.
         absent = self._digests.keys() - listed.keys()
-        gone = {s for s in absent if s in kept or not 0 < self._digests[s].active_at < since}
+        gone = {
+            s for s in absent if s in storage_spec or not 0 < self._digests[s].active_at < since
+        }
         self._digests = {s: d for s, d in (self._digests | news).items() if s not in gone}
         self.errors = {s: error for s, error in self.errors.items() if s not in gone}
-        self._listed, self._due = listed, {s for s, e in self.errors.items() if _may_pass(e)}
+        self._listed, self._due = listed, {s for s, e in self.errors.items() if _is_transient(e)}
         return gone | news.keys(), fault
 
     def _list(
@@ -172,7 +176,7 @@ class DatabaseStorage(Generic[D]):
         """Also returns each layout that the file does not have, and what is missing of it."""
         listed: dict[str, _Listed] = {}
         mismatches: dict[Layout, str] = {}
-        for layout in self._kept.layouts:
+        for layout in self._storage_spec.layouts:
             try:
                 rows = reader.rows(layout.sessions, **followed)
             except sqlite3.Error as error:
@@ -191,21 +195,25 @@ class DatabaseStorage(Generic[D]):
     ) -> bool:
         """Whether the agent may be creating its tables just as we first look."""
         return (
-            self._used_at > now.wall - _MIGRATION
+            self._used_at > now.wall - _MIGRATION_GRACE
             and all(text.startswith(_NO_TABLE) for text in mismatches.values())
-            and not reader.table_ends(self._kept.tables | self._kept.other_tables, ())
+            and not reader.table_ends(
+                self._storage_spec.tables | self._storage_spec.other_tables, ()
+            )
         )
 
-    def _sign_of_no_layout(self, mismatches: Iterable[str]) -> Sign | None:
+    def _symptom_of_no_layout(self, mismatches: Iterable[str]) -> Symptom | None:
         # A missing column says more than the missing tables of another generation.
         missing = min(mismatches, key=lambda text: text.startswith(_NO_TABLE))
-        return Sign(f"its tables are not understood: {plain(missing)}", self._used_at)
+        return Symptom(f"its tables are not understood: {plain(missing)}", self._used_at)
 
-    def _sign_of_other_tables(
+    def _symptom_of_other_tables(
         self, reader: sql.Reader, absent: Collection[Layout], used: Collection[float], now: Instant
-    ) -> Sign | None:
-        present = (layout.tables for layout in self._kept.layouts if layout not in absent)
-        ends = reader.table_ends(self._kept.other_tables.union(*present), self._kept.date_columns)
+    ) -> Symptom | None:
+        present = (layout.tables for layout in self._storage_spec.layouts if layout not in absent)
+        ends = reader.table_ends(
+            self._storage_spec.other_tables.union(*present), self._storage_spec.date_columns
+        )
         if self._unknown_writes is None:
             self._unknown_writes = UnknownWrites.found(ends, max(used, default=-inf), now)
         else:
@@ -213,7 +221,7 @@ class DatabaseStorage(Generic[D]):
         if not (tables := self._unknown_writes.suspects):
             return None
         what = f"it writes to tables that are not understood: {plain(', '.join(tables))}"
-        return Sign(what, self._unknown_writes.last + now.adjustment)
+        return Symptom(what, self._unknown_writes.last + now.adjustment)
 
     def _digest(
         self, reader: sql.Reader, listed: _Listed, session: str, followed: Mapping[str, object]
@@ -239,7 +247,7 @@ class DatabaseStorage(Generic[D]):
             if isinstance(error, sqlite3.Error) and sql.is_busy(error):
                 raise
             self.errors[session] = error
-        self.unrecognized[session] = Refusals(
+        self.unrecognized[session] = RejectedRecords(
             session, streak, listed.used_at, bool(digest.active_at)
         )
         return digest
@@ -254,7 +262,7 @@ class DatabaseStorage(Generic[D]):
         return main, main and _stamp_of(f"{self.path}-wal")
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     """A failure of the disk may pass. A costly query stays so until its session changes."""
     return isinstance(error, sqlite3.Error) and not sql.is_too_costly(error)
 

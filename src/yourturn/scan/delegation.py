@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from yourturn.providers.contract import Tasks
+from yourturn.providers.contract import TaskFingerprints
 
 
 class Delegations:
@@ -13,10 +13,10 @@ class Delegations:
 
     def __init__(self) -> None:
         self.parents: dict[str, str] = {}  # By subagent.
-        self._tasks: dict[str, Tasks] = {}
+        self._tasks: dict[str, TaskFingerprints] = {}
         self._givers: set[str] = set()
 
-    def note(self, session: str, tasks: Tasks, parent: str | None) -> set[str]:
+    def note(self, session: str, tasks: TaskFingerprints, parent: str | None) -> set[str]:
         """`parent` is the one that its path names. Returns the sessions whose parent changed."""
         old, self._tasks[session] = self._tasks.get(session), tasks
         if tasks == old:

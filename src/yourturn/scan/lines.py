@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 from yourturn.providers.records import NotUnderstoodError, Record
 
-LONGEST_LINE = 16 * 2**20  # Bytes. No record that ends a turn comes near it.
-_BLOCK = 2**18
-_FINGERPRINT = 256
+MAX_LINE_BYTES = 16 * 2**20  # Bytes. No record that ends a turn comes near it.
+_BLOCK_BYTES = 2**18
+_FINGERPRINT_BYTES = 256
 _KINDS_OF_FAULT = 32
 
 
@@ -70,10 +70,12 @@ class Cursor:
         self._inode = os.fstat(file.fileno()).st_ino
         while self.searched < end:
             base = file.seek(self.searched)
-            if not (block := file.read(min(_BLOCK, end - base))):
+            if not (block := file.read(min(_BLOCK_BYTES, end - base))):
                 return
             self.searched += len(block)
-            self._fingerprint = (self._fingerprint + block[-_FINGERPRINT:])[-_FINGERPRINT:]
+            self._fingerprint = (self._fingerprint + block[-_FINGERPRINT_BYTES:])[
+                -_FINGERPRINT_BYTES:
+            ]
             stop = -1
             while (stop := block.find(b"\n", stop + 1)) >= 0:
                 start, self._line_start = self._line_start, base + stop + 1
@@ -81,7 +83,7 @@ class Cursor:
                     self._mid_line = False
                 elif start >= base:
                     yield block[start - base : stop]
-                elif base + stop - start > LONGEST_LINE:
+                elif base + stop - start > MAX_LINE_BYTES:
                     self._skipped.add("a line over 16 MiB")
                 else:
                     file.seek(start)

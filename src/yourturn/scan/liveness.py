@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from yourturn.model import Process, Session
 from yourturn.providers import PROVIDERS, editors, titles
-from yourturn.providers.contract import Claim, Evidence, Opening, Owner, Provider
-from yourturn.providers.judge import judge
+from yourturn.providers.contract import Claim, Evidence, Owner, Provider, SessionOpened
+from yourturn.providers.finalize import finalize
 from yourturn.providers.program import Role
-from yourturn.providers.titles import Shown, Title, TitleReading, Titles
+from yourturn.providers.titles import Title, TitlePatterns, TitleReading, TitleState
 from yourturn.scan import binding as rules
 from yourturn.scan import runs
 from yourturn.scan.binding import Binding, Run
@@ -30,12 +30,12 @@ from yourturn.terms import Client, Driver, Instant, Liveness, State
 _JUST_WRITTEN = 1.0  # In which the process that wrote a record is surely still there.
 _JUST_PROMPTED = 10.0
 _JUST_OPENED = 5.0  # In which the terminal that opened a session is taken to be still there.
-_EDITORS_RUN = 20 * 60.0  # For which an editor's run is believed to be a session's.
+_EDITOR_RUN_SECONDS = 20 * 60.0  # For which an editor's run is believed to be a session's.
 _TITLE_LAG = 0.5
-_CONFIRMED = 3.0  # After which a dialog that was found by counting is taken as sure.
-_WHILE_UNCLEAR = 1.0  # Between readings of the titles that may tell several runs apart.
+_CONFIRMED_AFTER = 3.0  # After which a dialog that was found by counting is taken as sure.
+_AMBIGUOUS_TITLE_INTERVAL = 1.0  # Between readings of the titles that may tell several runs apart.
 
-_MOST_OPENINGS = 256
+_MAX_OPENINGS = 256
 
 
 class TitleRequest(NamedTuple):
@@ -44,7 +44,7 @@ class TitleRequest(NamedTuple):
     may_leave: bool  # A reading may also end its card, so it is needed while there is one.
 
 
-class Surroundings(NamedTuple):
+class SharedContext(NamedTuple):
     """What every profile shares."""
 
     table: ProcessTable
@@ -56,20 +56,20 @@ class LivenessTracker:
         self,
         provider: Provider[Any],
         listed: Mapping[str, Session],
-        around: Surroundings,
+        context: SharedContext,
         stored: MutableMapping[str, Binding],
         placements: Placements,
     ) -> None:
         """`stored` gets the bindings that a later monitor could not work out again."""
         self.title_requests: dict[str, TitleRequest] = {}
         self.unreported: set[str] = set()  # Sessions whose binding another's has changed.
-        self._provider, self._listed, self._around = provider, listed, around
+        self._provider, self._listed, self._context = provider, listed, context
         self._stored, self._placements = stored, placements
         self._shared = SharedEntries(provider, listed, placements, self.unreported)
         self._bindings: dict[str, Binding] = {}
         self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
         # By session and opening, the pid of its terminal, or 0 if that is unclear.
-        self._openings: dict[tuple[str, Opening], int] = {}
+        self._openings: dict[tuple[str, SessionOpened], int] = {}
 
     def note_contained(self, claims: Sequence[Claim], now: Instant) -> set[str]:
         """Takes the claims that were made in containers. Returns the sessions that they change."""
@@ -78,15 +78,15 @@ class LivenessTracker:
         self.unreported.clear()
         return changed
 
-    def judge(self, evidence: Evidence[Any], now: Instant) -> Session | None:
+    def finalize(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         """Reads the evidence, adds what processes and titles say, and judges all of it."""
         evidence = self._shared.amended(evidence, now.wall)
-        if not (session := self._judged(evidence, now)):
+        if not (session := self._finalized(evidence, now)):
             return None
         binding = self._bindings.get(session.id)
         return self._placements.placed(session, evidence.claim, binding, now.wall)
 
-    def _judged(self, evidence: Evidence[Any], now: Instant) -> Session | None:
+    def _finalized(self, evidence: Evidence[Any], now: Instant) -> Session | None:
         if self._provider.opening and (opening := self._provider.opening(evidence)):
             self._note_opening(evidence.id, opening, now)
         old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
@@ -99,7 +99,7 @@ class LivenessTracker:
         draft = self._shared.with_dialog(draft, evidence, unregistered, now.wall)
         binding = self._bound(old, draft, evidence, unregistered, now)
         if binding and unregistered:
-            self._shared.settle(draft.id, binding, now.wall)
+            self._shared.resolve_candidate(draft.id, binding, now.wall)
         if bool(binding and binding.in_editor) != evidence.in_editor:
             evidence = replace(evidence, in_editor=not evidence.in_editor)
             draft = self._provider.read(evidence) or draft
@@ -108,10 +108,10 @@ class LivenessTracker:
         if not binding:
             self._bindings.pop(draft.id, None)
             self._stored.pop(draft.id, None)
-            return judge(draft, evidence)
+            return finalize(draft, evidence)
 
         binding, titled = self._with_title(self._past_openings(binding, draft.id), draft, evidence)
-        session = judge(rules.applied(titled, binding), evidence)
+        session = finalize(rules.applied(titled, binding), evidence)
         has_exited = self._provider.has_exited
         # The claim that is left may be that of an earlier process, which did crash.
         holder = evidence.claim and evidence.claim.process
@@ -126,9 +126,9 @@ class LivenessTracker:
         self._keep(draft.id, binding)
         return session
 
-    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
+    def check_liveness(self, sessions: Collection[str], now: Instant) -> set[str]:
         """Asks after their processes, and returns those of which that brought news."""
-        changed = self._shared.pulse(sessions)
+        changed = self._shared.check_liveness(sessions)
         for name in sessions:
             if (old := self._bindings.get(name)) and old != (new := self._tested(old, name, now)):
                 self._keep(name, new)
@@ -215,7 +215,7 @@ class LivenessTracker:
 
     def _runs(self, now: Instant) -> list[Found]:
         """The agent's runs, without those in containers that keep their sessions elsewhere."""
-        found = self._around.table.runs_of(self._provider.program, now)
+        found = self._context.table.runs_of(self._provider.program, now)
         return list(filter(self._placements.can_write, found))
 
     def _beside(self, daemon: Process | None, now: Instant) -> list[Found]:
@@ -271,7 +271,7 @@ class LivenessTracker:
         is_claimed: bool,
     ) -> Binding:
         program = self._provider.program
-        found = runs.fitting(table, draft, program)
+        found = runs.candidate_runs(table, draft, program)
         if not (found or is_claimed or new.has_daemon) and is_live:
             found = runs.one_shots(table, draft, program)
             new = replace(new, is_headless=bool(found))
@@ -282,7 +282,7 @@ class LivenessTracker:
             new = replace(new, has_daemon=True)
         if draft.driver is Driver.PROGRAM:
             found = [each for each in found if each.cwd]
-            in_editor = _are_served(found) and draft.active_at > now.wall - _EDITORS_RUN
+            in_editor = _are_served(found) and draft.active_at > now.wall - _EDITOR_RUN_SECONDS
             new, is_live = replace(new, in_editor=in_editor), is_live or in_editor
         elif is_live:  # Its files do not tell an editor's turn from one that was typed.
             new = replace(new, in_editor=_are_served([each for each in found if each.cwd]))
@@ -292,21 +292,21 @@ class LivenessTracker:
         chosen = free or [each.run for each in found]
         if len(chosen) > 1 and is_live and rules.is_busy(draft):
             chosen = [replace(run, work=runs.work_of(run)) for run in chosen]
-            new = replace(new, is_contested=self._contest(draft))
+            new = replace(new, is_contested=self._mark_contested(draft))
         return replace(new, runs=tuple(chosen), is_proven=is_live)
 
-    def _contest(self, draft: Session) -> bool:
+    def _mark_contested(self, draft: Session) -> bool:
         """With two turns under way in one folder, who worked says nothing of either."""
-        rivals = [
+        competitors = [
             name
             for name, other in self._bindings.items()
             if other.was_busy and other.runs and name != draft.id
             if (listed := self._listed.get(name))
             if self._placements.folder_of(listed) == draft.project
         ]
-        for name in rivals:
+        for name in competitors:
             self._keep(name, replace(self._bindings[name], is_contested=True))
-        return bool(rivals)
+        return bool(competitors)
 
     def _narrowed(self, binding: Binding, draft: Session) -> Binding:
         if len(binding.runs) < 2:
@@ -318,15 +318,15 @@ class LivenessTracker:
         elif (patterns := self._patterns(binding, None)) and draft.state is State.WORKING:
             kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])
         if self._provider.titles and self._provider.titles.session and draft.is_named:
-            readings = [self._around.titles.get(run.processes[0].pid) for run in kept]
+            readings = [self._context.titles.get(run.processes[0].pid) for run in kept]
             kept = rules.by_name(kept, [each and each.text for each in readings], draft.title)
         narrowed = replace(binding, runs=tuple(kept))
         if narrowed.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(narrowed, draft)
         return narrowed
 
-    def _shown(self, run: Run, binding: Binding, patterns: Titles) -> Shown | None:
-        reading = self._around.titles.get(run.processes[0].pid)
+    def _shown(self, run: Run, binding: Binding, patterns: TitlePatterns) -> TitleState | None:
+        reading = self._context.titles.get(run.processes[0].pid)
         is_late_enough = reading and reading.at > binding.bound_at + _TITLE_LAG
         return patterns.state_in(reading.text) if reading and is_late_enough else None
 
@@ -344,7 +344,7 @@ class LivenessTracker:
                 self._keep(name, replace(other, left_at=draft.prompted_at))
                 self.unreported.add(name)
 
-    def _note_opening(self, session: str, opening: Opening, now: Instant) -> None:
+    def _note_opening(self, session: str, opening: SessionOpened, now: Instant) -> None:
         """Its terminal is sought once, since a neighbour that exits later may have been the one."""
         if (key := (session, opening)) in self._openings:
             return
@@ -355,7 +355,7 @@ class LivenessTracker:
         elif not pid and abs(now.wall - opening.at) < _JUST_OPENED:
             sole = runs.sole_terminal(self._runs(now), opening.project, program)
             pid = sole.pid if sole else 0
-        self._openings = dict([*self._openings.items(), (key, pid)][-_MOST_OPENINGS:])
+        self._openings = dict([*self._openings.items(), (key, pid)][-_MAX_OPENINGS:])
         self.unreported.update(s for s, b in self._bindings.items() if pid in _pids([b.terminal]))
 
     def _past_openings(self, binding: Binding, session: str) -> Binding:
@@ -367,7 +367,7 @@ class LivenessTracker:
 
     # Titles.
 
-    def _patterns(self, binding: Binding, evidence: Evidence[Any] | None) -> Titles | None:
+    def _patterns(self, binding: Binding, evidence: Evidence[Any] | None) -> TitlePatterns | None:
         """A title adds nothing to a status that the agent gives itself, or that a daemon does."""
         patterns, entry = (
             self._provider.titles,
@@ -390,7 +390,7 @@ class LivenessTracker:
                 if patterns.session and draft.is_named:  # One title may yet name it.
                     self.title_requests[draft.id] = TitleRequest(pids, inf, True)
                 return binding, draft
-            self.title_requests[draft.id] = TitleRequest(pids, _WHILE_UNCLEAR, False)
+            self.title_requests[draft.id] = TitleRequest(pids, _AMBIGUOUS_TITLE_INTERVAL, False)
             title = self._shared_title(binding, draft, pids, patterns)
             binding = replace(
                 binding, title=title, is_proven=binding.is_proven or bool(title.dialog)
@@ -398,7 +398,7 @@ class LivenessTracker:
             return binding, titles.applied(draft, title, patterns, evidence.now, child_at)
         if self._is_superseded(binding):
             return binding, draft
-        title, reading = binding.title, self._around.titles.get(pids[0])
+        title, reading = binding.title, self._context.titles.get(pids[0])
         if reading and reading.at >= binding.bound_at - _TITLE_LAG:
             title = titles.fold(title, reading, patterns, draft)
         interval = titles.interval(draft, title, patterns, evidence.now)
@@ -412,13 +412,13 @@ class LivenessTracker:
         return replace(binding, title=title, is_proven=is_proven), titled
 
     def _shared_title(
-        self, binding: Binding, draft: Session, pids: Sequence[int], patterns: Titles
+        self, binding: Binding, draft: Session, pids: Sequence[int], patterns: TitlePatterns
     ) -> Title:
         """Of several terminals that may be its own, only a dialog is believed, and by counting."""
-        readings = [reading for pid in pids if (reading := self._around.titles.get(pid))]
+        readings = [reading for pid in pids if (reading := self._context.titles.get(pid))]
         if len(readings) < len(pids):
             return binding.title
-        rivals = [
+        competitors = [
             listed
             for name, other in self._bindings.items()
             if name != draft.id and (listed := self._listed.get(name)) and rules.is_busy(listed)
@@ -426,9 +426,15 @@ class LivenessTracker:
         ]
         shown = [patterns.state_in(reading.text) for reading in readings]
         # One that has lasted stays while any is open. A new one may not know of a rival's call.
-        has_lasted = binding.title.dialog and readings[0].at > binding.title.dialog.at + _CONFIRMED
-        if Shown.DIALOG in shown and (has_lasted or rules.all_ask(shown, [draft, *rivals])):
-            return titles.fold(binding.title, readings[shown.index(Shown.DIALOG)], patterns, draft)
+        has_lasted = (
+            binding.title.dialog and readings[0].at > binding.title.dialog.at + _CONFIRMED_AFTER
+        )
+        if TitleState.DIALOG in shown and (
+            has_lasted or rules.all_show_dialogs(shown, [draft, *competitors])
+        ):
+            return titles.fold(
+                binding.title, readings[shown.index(TitleState.DIALOG)], patterns, draft
+            )
         return Title(dialogs=binding.title.dialogs)
 
     def _is_superseded(self, binding: Binding) -> bool:
@@ -447,7 +453,7 @@ def _are_served(found: Sequence[Found]) -> bool:
 
 
 def _is_taken(binding: Binding) -> bool:
-    return binding.was_busy and binding.title.state in (Shown.WORKING, Shown.DIALOG)
+    return binding.was_busy and binding.title.state in (TitleState.WORKING, TitleState.DIALOG)
 
 
 def _pids(found: Sequence[Process | None]) -> set[int]:

@@ -36,26 +36,26 @@ def read(provider: Provider[Any], stored: SessionFiles, window: int, until: floa
 
     Raises OSError if no file can be read.
     """
-    folder, kept = _Folder(provider, stored), provider.transcripts
-    if isinstance(kept, Database):
-        _read_database(folder, kept, stored, until)
-        return Excerpt(folder.passages)
+    collector, storage_spec = _PassageCollector(provider, stored), provider.transcripts
+    if isinstance(storage_spec, Database):
+        _read_database(collector, storage_spec, stored, until)
+        return Excerpt(collector.passages)
     has_more, errors = False, []
     for path in stored.paths:
-        folder.restart()
+        collector.restart()
         try:
-            if isinstance(kept, Documents) and is_document(kept, path):
-                has_more |= _read_document(folder, kept, path, window)
+            if isinstance(storage_spec, Documents) and is_document(storage_spec, path):
+                has_more |= _read_document(collector, storage_spec, path, window)
             else:
-                has_more |= _read_lines(folder, kept, path, window)
+                has_more |= _read_lines(collector, storage_spec, path, window)
         except OSError as error:
             errors.append(error)
     if errors and len(errors) == len(stored.paths):
         raise errors[0]
-    return Excerpt(folder.passages, has_more)
+    return Excerpt(collector.passages, has_more)
 
 
-class _Folder:
+class _PassageCollector:
     """Folds records, and takes the passages of each out of the digest."""
 
     def __init__(self, provider: Provider[Any], stored: SessionFiles) -> None:
@@ -73,7 +73,9 @@ class _Folder:
                 self.passages += self.digest.passages
 
 
-def _read_lines(folder: _Folder, kept: Transcripts, path: str, window: int) -> bool:
+def _read_lines(
+    collector: _PassageCollector, storage_spec: Transcripts, path: str, window: int
+) -> bool:
     with files.open_regular(path) as file:
         status = os.fstat(file.fileno())
 
@@ -81,37 +83,43 @@ def _read_lines(folder: _Folder, kept: Transcripts, path: str, window: int) -> b
             cursor = Cursor(Skipped(), start)
             for record in cursor.records(file, end):
                 written = Written(changed_at(status), cursor.place, again=True)
-                yield {**record, WRITTEN: written} if kept.undated else record
+                yield {**record, WRITTEN: written} if storage_spec.undated else record
 
         start = max(0, status.st_size - window)
-        if start and kept.has_header:
-            count = len(folder.passages)
-            folder.fold(islice(records(0, HEADER_WINDOW), kept.header_records))
-            folder.digest = kept.of_header(folder.digest)
-            del folder.passages[count:]  # A prompt in the header belongs to another turn.
-        folder.fold(records(start, status.st_size))
+        if start and storage_spec.has_header:
+            count = len(collector.passages)
+            collector.fold(islice(records(0, HEADER_WINDOW), storage_spec.header_records))
+            collector.digest = storage_spec.of_header(collector.digest)
+            del collector.passages[count:]  # A prompt in the header belongs to another turn.
+        collector.fold(records(start, status.st_size))
     return start > 0
 
 
-def _read_document(folder: _Folder, kept: Documents, path: str, window: int) -> bool:
+def _read_document(
+    collector: _PassageCollector, storage_spec: Documents, path: str, window: int
+) -> bool:
     status = os.stat(path)
     written = Written(changed_at(status), 0, again=True, since=changed_at(status))
     with suppress(NotUnderstoodError):
-        records = kept.records(load_document(kept, path, window)[0])
-        folder.fold({**each, WRITTEN: written} if kept.undated else each for each in records)
-    return status.st_size > window and path.endswith(tuple(kept.abridge))
+        records = storage_spec.records(load_document(storage_spec, path, window)[0])
+        collector.fold(
+            {**each, WRITTEN: written} if storage_spec.undated else each for each in records
+        )
+    return status.st_size > window and path.endswith(tuple(storage_spec.abridge))
 
 
-def _read_database(folder: _Folder, kept: Database, stored: SessionFiles, until: float) -> None:
+def _read_database(
+    collector: _PassageCollector, storage_spec: Database, stored: SessionFiles, until: float
+) -> None:
     values = {"session": stored.session, "until": until, "since": inf, "kept": ""}
     try:
-        with sql.reading(stored.paths[0], kept.tables, _LOCK_TIMEOUT) as reader:
-            for layout in kept.layouts:
-                folder.restart()
+        with sql.reading(stored.paths[0], storage_spec.tables, _LOCK_TIMEOUT) as reader:
+            for layout in storage_spec.layouts:
+                collector.restart()
                 try:
                     for query in (*layout.passages, *layout.records):
                         with suppress(NotUnderstoodError):
-                            folder.fold(reader.records(query, **values))
+                            collector.fold(reader.records(query, **values))
                 except sqlite3.Error as error:
                     if not sql.is_mismatch(error):
                         raise

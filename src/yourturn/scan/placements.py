@@ -158,7 +158,7 @@ class Placements:
 def known_as(provider: Provider[Any]) -> Program:
     """An agent that is never sought by name here, as its entries say all, goes by its command."""
     program = provider.program
-    return program if program.name else replace(program, name=provider.way_back.resume("")[0])
+    return program if program.name else replace(program, name=provider.return_methods.resume("")[0])
 
 
 def is_contained(claim: Claim) -> bool:

@@ -9,21 +9,21 @@ from math import inf
 from typing import Generic, NamedTuple
 
 from yourturn.model import Session, SessionFiles
-from yourturn.providers.contract import D, Database, Evidence, Left, Provider
+from yourturn.providers.contract import D, Database, Evidence, Provider, SessionSwitch
 from yourturn.scan.claims import claims_of
 from yourturn.scan.database import DatabaseStorage
 from yourturn.scan.delegation import Delegations
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.lines import Skipped
-from yourturn.scan.liveness import LivenessTracker, Surroundings
+from yourturn.scan.liveness import LivenessTracker, SharedContext
+from yourturn.scan.misplaced import MisplacedTranscriptSearch
 from yourturn.scan.placements import Placements
 from yourturn.scan.sidefiles import SideFiles
-from yourturn.scan.storage import RECENT, Storage, own_fault
+from yourturn.scan.storage import RECENT_SECONDS, Storage, report_internal_error
 from yourturn.scan.stored_bindings import StoredBindings
-from yourturn.scan.strays import StraySearch
 from yourturn.scan.transcripts import TranscriptStorage
 from yourturn.scan.tree import Tree
-from yourturn.scan.unrecognized import Comprehension, Refusals, Sign, sign_of_records
+from yourturn.scan.unrecognized import FormatHealth, RejectedRecords, Symptom, symptom_of_records
 from yourturn.scan.walker import Walker
 from yourturn.structs import replace
 from yourturn.terms import Driver, Instant, Liveness, State
@@ -36,7 +36,7 @@ class Root(NamedTuple):
 
 
 class Profile(Generic[D]):
-    """Methods note what has changed; `settle` then reads it and brings `sessions` up to date."""
+    """Methods note what has changed; `refresh` then reads it and brings `sessions` up to date."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Profile(Generic[D]):
         root: Root,
         walker: Walker,
         watcher: Watcher,
-        around: Surroundings,
+        context: SharedContext,
         stored: StoredBindings,
         now: Instant,
     ) -> None:
@@ -52,25 +52,29 @@ class Profile(Generic[D]):
         self.sessions: dict[str, Session] = {}
         self.skipped = Skipped()
         self.storage: Storage[D]
-        if isinstance(kept := provider.transcripts, Database):
-            path = root.transcripts or os.path.normpath(os.path.join(root.path, kept.file))
-            self.storage = DatabaseStorage(path, provider, kept, self.skipped)
+        if isinstance(storage_spec := provider.transcripts, Database):
+            path = root.transcripts or os.path.normpath(os.path.join(root.path, storage_spec.file))
+            self.storage = DatabaseStorage(path, provider, storage_spec, self.skipped)
         else:
-            path = root.transcripts or os.path.normpath(os.path.join(root.path, kept.folder))
-            tree = Tree(path, kept, walker, watcher)
-            self.storage = TranscriptStorage(tree, provider, kept, self.skipped, self._is_wanted)
+            path = root.transcripts or os.path.normpath(
+                os.path.join(root.path, storage_spec.folder)
+            )
+            tree = Tree(path, storage_spec, walker, watcher)
+            self.storage = TranscriptStorage(
+                tree, provider, storage_spec, self.skipped, self._is_wanted
+            )
         key = " ".join(root)
-        placements = Placements(provider, path, around.table, stored.placements.by_profile[key])
+        placements = Placements(provider, path, context.table, stored.placements.by_profile[key])
         self.claims = provider.claims and claims_of(
             root.path, provider.claims, self.skipped, placements.locate
         )
-        folder = os.path.dirname(path) if isinstance(kept, Database) else path
+        folder = os.path.dirname(path) if isinstance(storage_spec, Database) else path
         self._side_files = SideFiles(
             provider.side_files, root.path, folder, self.sessions, watcher, self.skipped
         )
         bindings = stored.bindings.by_profile[key]
-        self.liveness = LivenessTracker(provider, self.sessions, around, bindings, placements)
-        self._doubted: dict[str, float] = {}  # Until when, by the steady clock.
+        self.liveness = LivenessTracker(provider, self.sessions, context, bindings, placements)
+        self._deferred: dict[str, float] = {}  # Until when, by the steady clock.
         self._written: dict[str, Instant] = {}  # When each session last wrote.
         self.kept: Set[str] = frozenset()
         self._children: defaultdict[str, set[str]] = defaultdict(set)
@@ -81,12 +85,12 @@ class Profile(Generic[D]):
         self._stale: set[str] = set()
         self._hinted: set[str] = set()  # Claims' files.
         self._broken: dict[str, str] = {}  # Sessions over which our own code failed, and how.
-        self.sign: Sign | None = None  # That the agent is in use, and not understood.
-        self.strays = StraySearch(provider, root.path, path, self.sessions, walker)
-        self._comprehension, self._verdict_at = Comprehension(), inf
+        self.symptom: Symptom | None = None  # That the agent is in use, and not understood.
+        self.misplaced = MisplacedTranscriptSearch(provider, root.path, path, self.sessions, walker)
+        self._format_health, self._diagnosis_at = FormatHealth(), inf
         self.watches = [
             *self.storage.watches,
-            *self.strays.watches,
+            *self.misplaced.watches,
             *([Watch(self.claims.folder)] if self.claims else []),
             *self._side_files.watches,
         ]
@@ -104,20 +108,22 @@ class Profile(Generic[D]):
     def deadline(self) -> float:
         if self._stale or self._hinted:
             return -inf
-        verdict_at = inf if self.storage.is_behind else min(self._verdict_at, self.strays.due_at)
-        return min(self.storage.deadline, verdict_at, *self._doubted.values())
+        diagnosis_at = (
+            inf if self.storage.is_behind else min(self._diagnosis_at, self.misplaced.due_at)
+        )
+        return min(self.storage.deadline, diagnosis_at, *self._deferred.values())
 
     def rescan(self, now: Instant) -> None:
         if self.storage.followed:
             self.poll(now)  # What is live must not wait for the walk.
         self.storage.rescan(now)
-        self.strays.search(now)
+        self.misplaced.search(now)
         self._stale |= self._side_files.poll(enter=True)
         if self.claims:
             self._stale |= self.claims.list(now.wall, reread=self._alive)
 
     def hint(self, path: str, now: Instant) -> None:
-        self.strays.on_event(now, self._comprehension.understood_at)
+        self.misplaced.on_event(now, self._format_health.understood_at)
         if path == self.storage.path:
             self.rescan(now)
         elif self.claims and path == self.claims.folder:
@@ -139,42 +145,48 @@ class Profile(Generic[D]):
         arrived = any(name not in self.storage.followed for name in changed & alive)
         busy = (name for name, s in self.sessions.items() if s.state is not State.IDLE)
         self.storage.poll(alive.union(busy), now, everywhere=arrived)
-        self.strays.in_passing(now, self._comprehension.understood_at, everywhere=True)
+        self.misplaced.search_if_due(now, self._format_health.understood_at, everywhere=True)
 
     def recheck(self, sessions: Collection[str], now: Instant) -> None:
         """Reads everything about `sessions` afresh, whatever events did or did not say."""
         if self.claims:
             self._stale |= self.claims.list(now.wall, reread=sessions)
-            self._stale |= self.claims.pulse(sessions, now.wall)
+            self._stale |= self.claims.check_liveness(sessions, now.wall)
         self._stale.update(sessions)
-        self._stale |= self._side_files.reread(sessions, now) | self.liveness.pulse(sessions, now)
+        self._stale |= self._side_files.reread(sessions, now) | self.liveness.check_liveness(
+            sessions, now
+        )
         for session in sessions:
             for member in (session, *self._children.get(session, ())):
                 self.storage.reread(member)
 
-    def pulse(self, sessions: Collection[str], now: Instant) -> None:
+    def check_liveness(self, sessions: Collection[str], now: Instant) -> None:
         if self.claims:
-            self._stale |= self.claims.pulse(sessions, now.wall)
-        self._stale |= self.storage.pulse(sessions, now) | self.liveness.pulse(sessions, now)
-        self._stale |= self._side_files.read(sessions, now, unhurried=True)
+            self._stale |= self.claims.check_liveness(sessions, now.wall)
+        self._stale |= self.storage.check_liveness(sessions, now) | self.liveness.check_liveness(
+            sessions, now
+        )
+        self._stale |= self._side_files.read(sessions, now, skip_fresh=True)
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
         """These stay listed however old they grow, and are looked for if they are not listed."""
         self.kept = sessions
         self.storage.keep(sessions, now)
 
-    def tidy(self, now: Instant) -> None:
+    def run_maintenance(self, now: Instant) -> None:
         """Finds what no event announces: killed processes, new titles, and old age."""
         live = (s for s in self.sessions.values() if s.liveness is not Liveness.ENDED or s.shell)
-        self.pulse({session.id for session in live}, now)
-        self._stale |= {s.id for s in self.sessions.values() if self._is_past(s, now)}
-        self._left = {name: at for name, at in self._left.items() if at >= now.wall - RECENT}
-        self.strays.in_passing(now, self._comprehension.understood_at, everywhere=False)
+        self.check_liveness({session.id for session in live}, now)
+        self._stale |= {s.id for s in self.sessions.values() if self._is_too_old(s, now)}
+        self._left = {
+            name: at for name, at in self._left.items() if at >= now.wall - RECENT_SECONDS
+        }
+        self.misplaced.search_if_due(now, self._format_health.understood_at, everywhere=False)
 
-    def reconsider(self, sessions: Iterable[str]) -> None:
+    def invalidate(self, sessions: Iterable[str]) -> None:
         self._stale.update(sessions)
 
-    def settle(self, now: Instant) -> set[str]:
+    def refresh(self, now: Instant) -> set[str]:
         """Returns the sessions that changed."""
         self._began = now.earliest_since(self._began)
         if self.claims:
@@ -191,8 +203,8 @@ class Profile(Generic[D]):
             self._stale |= {name, parent or name}
         for name in self._alive - sought:  # However old its file, a live session is followed.
             if name not in self.storage.followed:
-                self.storage.seek(name, now)
-        due = {name for name, until in self._doubted.items() if until <= now.steady}
+                self.storage.find_session(name, now)
+        due = {name for name, until in self._deferred.items() if until <= now.steady}
         self._stale |= due | self._side_files.read(due, now)  # One may hold what was awaited.
         changed = set()
         while self._stale:
@@ -201,23 +213,23 @@ class Profile(Generic[D]):
             for concerned in (self._side_files.unreported, self.liveness.unreported):
                 self._stale |= concerned
                 concerned.clear()
-        self._weigh_signs(now)
+        self._update_symptom(now)
         return changed
 
-    def _weigh_signs(self, now: Instant) -> None:
-        comprehension = self._comprehension
+    def _update_symptom(self, now: Instant) -> None:
+        health = self._format_health
         while self.storage.unrecognized:
             key, news = self.storage.unrecognized.popitem()
-            if isinstance(news, Refusals):
-                news = sign_of_records(news, self.sessions.get(news.session))
-            comprehension.note(key, news)
+            if isinstance(news, RejectedRecords):
+                news = symptom_of_records(news, self.sessions.get(news.session))
+            health.note(key, news)
         if self.storage.is_behind:  # What is still to be read may speak against a sign.
-            self._verdict_at = -inf
+            self._diagnosis_at = -inf
             return
-        for path, sign in self.strays.take(comprehension.signs, now, comprehension.understood_at):
-            comprehension.note(path, sign)
-        self.sign, at = comprehension.verdict(now.wall)
-        self._verdict_at = at - now.adjustment
+        for path, symptom in self.misplaced.take(health.symptoms, now, health.understood_at):
+            health.note(path, symptom)
+        self.symptom, at = health.diagnose(now.wall)
+        self._diagnosis_at = at - now.adjustment
 
     def _is_wanted(self, session: str) -> bool:
         return session in self.sessions or session in self._alive or session in self.kept
@@ -227,18 +239,18 @@ class Profile(Generic[D]):
             name not in self._written or self._written[name].wall != evidence.digest.active_at
         ):
             self._written[name] = Instant(evidence.digest.active_at, now.adjustment)
-            self._comprehension.note_progress(name, min(evidence.digest.active_at, now.wall))
+            self._format_health.note_progress(name, min(evidence.digest.active_at, now.wall))
 
     def _date(self, name: str, now: Instant) -> float:
         """The time by the clock that the session last wrote by, so that its silence is measured
         rightly even if the wall clock has been set since."""
         return now.steady + self._written.get(name, now).adjustment
 
-    def _is_past(self, session: Session, now: Instant) -> bool:
+    def _is_too_old(self, session: Session, now: Instant) -> bool:
         is_wanted = session.liveness is Liveness.ALIVE or session.id in self.kept
-        return not is_wanted and session.active_at < self._date(session.id, now) - RECENT
+        return not is_wanted and session.active_at < self._date(session.id, now) - RECENT_SECONDS
 
-    def _leave(self, left: Left) -> None:
+    def _leave(self, left: SessionSwitch) -> None:
         if left.at > self._left.get(left.session, 0):
             self._left[left.session] = left.at
             self._stale |= self.sessions.keys() & {left.session}
@@ -247,24 +259,24 @@ class Profile(Generic[D]):
         old, error = self.sessions.get(name), self.storage.errors.get(name)
         due_at = 0.0
         try:
-            new, due_at = (None, 0.0) if error else self._judge(name, old, now)
+            new, due_at = (None, 0.0) if error else self._build_session(name, old, now)
         except Exception as raised:
             error = raised
         if error:
             if name not in self._broken:
-                self._broken[name] = own_fault(f"session {name}", error)
+                self._broken[name] = report_internal_error(f"session {name}", error)
             new = self._unknown(name, old, now)
         else:
             self._broken.pop(name, None)
-        if new and not self._is_past(new, now):
+        if new and not self._is_too_old(new, now):
             self.sessions[name] = new
         else:
             new = None
             self._forget(name)
-        self._doubted.pop(name, None)
-        date, times = self._date(name, now), (new.doubted_until, due_at) if new else ()
+        self._deferred.pop(name, None)
+        date, times = self._date(name, now), (new.need_deferred_until, due_at) if new else ()
         if waits := [at - date for at in times if at > date]:
-            self._doubted[name] = now.steady + min(waits)
+            self._deferred[name] = now.steady + min(waits)
         if new == old:
             return False
         if new and old and old.parent and old.parent != new.parent:
@@ -277,13 +289,15 @@ class Profile(Generic[D]):
             self._stale |= self._children.get(name, set())
         return True
 
-    def _judge(self, name: str, old: Session | None, now: Instant) -> tuple[Session | None, float]:
+    def _build_session(
+        self, name: str, old: Session | None, now: Instant
+    ) -> tuple[Session | None, float]:
         """Also returns when it must be judged again, though nothing is written."""
         evidence = self._evidence(name, old.parent if old else None, now)
-        new = self.liveness.judge(evidence, now)
+        new = self.liveness.finalize(evidence, now)
         has_more = new and not old and self._side_files.read_for_new(new, now)
         if new and (has_more or new.parent != (old and old.parent)):
-            new = self.liveness.judge(evidence := self._evidence(name, new.parent, now), now)
+            new = self.liveness.finalize(evidence := self._evidence(name, new.parent, now), now)
         if not new:
             return None, 0.0
         for child in self.provider.spawned(evidence.digest) if self.provider.spawned else ():
@@ -294,7 +308,7 @@ class Profile(Generic[D]):
             tasks = self.provider.tasks(evidence)
             self._stale |= self._delegations.note(name, tasks, evidence.names.get("parent"))
         if self.provider.count_turns and new.driver is Driver.PERSON:
-            self._comprehension.note_turns(new, self.provider.count_turns(evidence.digest))
+            self._format_health.note_turns(new, self.provider.count_turns(evidence.digest))
         original = self.provider.fork_of(evidence) if self.provider.fork_of else None
         if original and new.driver is Driver.PERSON:
             self._leave(original)
@@ -305,7 +319,7 @@ class Profile(Generic[D]):
             profile=self.root,
             transcript=evidence.transcript,
             files=self._files_of(new, evidence),
-            partial=evidence.cut_back or is_unread or not evidence.digest.active_at,
+            partial=evidence.was_truncated or is_unread or not evidence.digest.active_at,
             watched_since=self._began.wall,
         )
         return session, self.provider.due_at(evidence) if self.provider.due_at else 0.0
@@ -354,7 +368,7 @@ class Profile(Generic[D]):
         self._delegations.forget(name)
         self._broken.pop(name, None)
         self._written.pop(name, None)
-        self._comprehension.forget(name)
+        self._format_health.forget(name)
         self.liveness.forget(name)
         self._side_files.forget(name)
         self.storage.forget(name)

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Generic
 
 from yourturn.providers.contract import D, Documents, Transcripts
 from yourturn.providers.records import LATEST, WRITTEN, NotUnderstoodError, Record, Written
-from yourturn.scan.lines import LONGEST_LINE, Cursor, Skipped, decode
+from yourturn.scan.lines import MAX_LINE_BYTES, Cursor, Skipped, decode
 from yourturn.scan.unrecognized import NO_STREAK
 from yourturn.system import files
 
@@ -23,14 +23,15 @@ _ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its star
 _FRESH, _FRESH_WINDOW = 20 * 60.0, 2**21
 HEADER_WINDOW = 2**20
 _DOCUMENT_END = 2**20  # Of a longer document that can be abridged, only so much is read.
-_ONE_WRITE = 0.5  # Seconds. A file that is being copied may be read before all of it is there.
+# Seconds. A file that is being copied may be read before all of it is there.
+_ONE_WRITE_SECONDS = 0.5
 
 
 class _Reader(Generic[D]):
     def __init__(
         self,
         path: str,
-        kept: Transcripts,
+        storage_spec: Transcripts,
         fold: Callable[[D, Record], D],
         blank: D,
         skipped: Skipped,
@@ -42,21 +43,30 @@ class _Reader(Generic[D]):
         self._had, self.streak = had or 0, NO_STREAK
         self.size: int | None = None  # When it was last read, if its size can tell of a change.
         self.error: Exception | None = None  # The provider's, until a later record makes up for it.
-        self._kept, self._fold_one, self._blank, self._skipped = kept, fold, blank, skipped
+        self._storage_spec, self._fold_one, self._blank, self._skipped = (
+            storage_spec,
+            fold,
+            blank,
+            skipped,
+        )
         self._cursor = Cursor(skipped)
         self._longest = self._last_size = 0
         self._written, self._made_at = Written(0, 0), -inf
-        self._reached = 0.0  # How far it once went, until it gets there again.
+        self._latest_before_truncation = 0.0  # How far it once went, until it gets there again.
         self._checksum: int | None = None  # Of a document.
 
     @property
-    def cut_back(self) -> bool:
-        return self.digest.active_at < self._reached
+    def was_truncated(self) -> bool:
+        return self.digest.active_at < self._latest_before_truncation
 
     @property
     def was_emptied(self) -> bool:
         """Only this reader can tell what is news in the file, if it comes back."""
-        return self._kept.undated and not self._cursor.place and bool(self._last_size or self._had)
+        return (
+            self._storage_spec.undated
+            and not self._cursor.place
+            and bool(self._last_size or self._had)
+        )
 
     @property
     def written_at(self) -> float:
@@ -66,7 +76,7 @@ class _Reader(Generic[D]):
         count, faults = 0, skipped.total()
         for record in records:
             count += 1
-            if self._kept.undated:
+            if self._storage_spec.undated:
                 place = self._cursor.place
                 again = self._written.again or 0 < place <= self._had
                 record = {**record, WRITTEN: self._written._replace(place=place, again=again)}
@@ -95,43 +105,45 @@ class Tail(_Reader[D]):
         with files.open_regular(path) as file:
             return next(Cursor(Skipped()).records(file, HEADER_WINDOW), {})
 
-    def read(self, now: float, *, patient: bool = False) -> bool:
-        """If it is `patient`, it returns false for a file that may be half rewritten."""
+    def read(self, now: float, *, may_wait: bool = False) -> bool:
+        """If it is `may_wait`, it returns false for a file that may be half rewritten."""
         with files.open_regular(self.path) as file:
             size = (status := os.fstat(file.fileno())).st_size
-            if patient and self._kept.undated and size < (self._had or self.size or 0):
+            if may_wait and self._storage_spec.undated and size < (self._had or self.size or 0):
                 return False
             self.size = size
             # To read an undated record a second time is to lose its date.
-            fits = self._cursor.fits(file, or_copy=self._kept.undated)
+            fits = self._cursor.fits(file, or_copy=self._storage_spec.undated)
             goes_on = fits and 0 <= size - self._cursor.searched <= _WINDOWS[-2]
             again = not (goes_on and self._cursor.place) and size <= self._last_size
             if (
-                self._kept.undated and 0 < self._had <= size
+                self._storage_spec.undated and 0 < self._had <= size
             ):  # Half of its first line was nothing yet.
                 self._is_known = next(Cursor(Skipped()).lines(file, self._had), None) is not None
             at = changed_at(status)
             self._made_at = self._made_at if self._is_known else at
-            self._written = Written(at, 0, 0 <= at - self._made_at < _ONE_WRITE, again)
+            self._written = Written(at, 0, 0 <= at - self._made_at < _ONE_WRITE_SECONDS, again)
             if goes_on:
                 grew = self._fold(self._cursor.records(file, size), self._skipped)
             else:
                 grew = 0
-                self._anchor(file, size, now)
+                self._find_turn_start(file, size, now)
         if self._cursor.place:
             self._is_known, self._last_size, self._had = True, size, 0
         # With the clock set back, new records never get there, and growth must do as proof.
-        if not self.cut_back or (self._reached > now and (size >= self._longest or grew)):
-            self._reached, self._longest = 0.0, size
+        if not self.was_truncated or (
+            self._latest_before_truncation > now and (size >= self._longest or grew)
+        ):
+            self._latest_before_truncation, self._longest = 0.0, size
         return True
 
-    def _anchor(self, file: BinaryIO, size: int, now: float) -> None:
-        self._reached = max(self._reached, self.digest.active_at)
+    def _find_turn_start(self, file: BinaryIO, size: int, now: float) -> None:
+        self._latest_before_truncation = max(self._latest_before_truncation, self.digest.active_at)
         self.digest = self._blank
-        if self._kept.has_header and size > _WINDOWS[0]:
+        if self._storage_spec.has_header and size > _WINDOWS[0]:
             first = Cursor(Skipped()).records(file, HEADER_WINDOW)
-            self._fold(islice(first, self._kept.header_records), Skipped())
-            self.digest = self._kept.of_header(self.digest)
+            self._fold(islice(first, self._storage_spec.header_records), Skipped())
+            self.digest = self._storage_spec.of_header(self.digest)
         described = self.digest
         for window in _WINDOWS:
             self.digest, before = described, self._skipped.copy()
@@ -140,7 +152,7 @@ class Tail(_Reader[D]):
             count = self._fold(self._cursor.records(file, size), self._skipped)
             enough = count >= _ENOUGH_RECORDS and self.digest.active_at != described.active_at
             enough &= window >= _FRESH_WINDOW or self.digest.active_at < now - _FRESH
-            if self.digest.anchored or enough or window >= min(size, _WINDOWS[-1]):
+            if self.digest.has_turn_start or enough or window >= min(size, _WINDOWS[-1]):
                 return
             self._skipped &= before  # The next window meets the same faults again.
 
@@ -151,14 +163,14 @@ class Document(_Reader[D]):
     @staticmethod
     def header_of(path: str) -> Record:
         try:
-            return decode(files.read(path, LONGEST_LINE))
+            return decode(files.read(path, MAX_LINE_BYTES))
         except NotUnderstoodError:
             return {}
 
-    def read(self, now: float, *, patient: bool = False) -> bool:
-        assert isinstance(self._kept, Documents)
+    def read(self, now: float, *, may_wait: bool = False) -> bool:
+        assert isinstance(self._storage_spec, Documents)
         try:
-            document, checksum = load_document(self._kept, self.path, _DOCUMENT_END)
+            document, checksum = load_document(self._storage_spec, self.path, _DOCUMENT_END)
         except NotUnderstoodError:
             return True
         if not document:
@@ -169,7 +181,7 @@ class Document(_Reader[D]):
         self._written = self._written._replace(at=at, since=min(at, self._written.since))
         self._checksum = checksum
         try:
-            records = list(self._kept.records(document))
+            records = list(self._storage_spec.records(document))
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
             self.streak = NO_STREAK.lost(fault)
@@ -177,32 +189,35 @@ class Document(_Reader[D]):
             self.error = error
         else:
             self.streak = NO_STREAK
-            reached, skipped = max(self._reached, self.digest.active_at), Skipped()
-            self.digest, self._reached = self._blank, reached if reached <= now else 0.0
+            reached, skipped = max(self._latest_before_truncation, self.digest.active_at), Skipped()
+            self.digest, self._latest_before_truncation = (
+                self._blank,
+                reached if reached <= now else 0.0,
+            )
             self._fold(records, skipped)
             self._skipped |= skipped  # Each reading meets the same faults again.
         return True
 
 
-def load_document(kept: Documents, path: str, end: int) -> tuple[Record, int]:
+def load_document(storage_spec: Documents, path: str, end: int) -> tuple[Record, int]:
     """Reads only the last `end` bytes of one that can be abridged. Also returns their checksum."""
-    for suffix, abridge in kept.abridge.items():
+    for suffix, abridge in storage_spec.abridge.items():
         if path.endswith(suffix):
             with files.open_regular(path) as file:
                 if (start := os.fstat(file.fileno()).st_size - end) > 0:
                     file.seek(start)
                     data = file.read(end)
                     return abridge(data.decode(errors="replace")), zlib.crc32(data) + start
-    data = files.read(path, LONGEST_LINE)
+    data = files.read(path, MAX_LINE_BYTES)
     return decode(data), zlib.crc32(data)
 
 
-def reader_of(kept: Transcripts, path: str) -> type[Tail[Any] | Document[Any]]:
-    return Document if is_document(kept, path) else Tail
+def reader_of(storage_spec: Transcripts, path: str) -> type[Tail[Any] | Document[Any]]:
+    return Document if is_document(storage_spec, path) else Tail
 
 
-def is_document(kept: Transcripts, path: str) -> bool:
-    return isinstance(kept, Documents) and path.endswith(".json")
+def is_document(storage_spec: Transcripts, path: str) -> bool:
+    return isinstance(storage_spec, Documents) and path.endswith(".json")
 
 
 def changed_at(status: os.stat_result) -> float:

@@ -14,7 +14,7 @@ from yourturn.structs import replace
 from yourturn.system import containers, processes
 from yourturn.terms import Driver, Instant, Liveness
 
-_START_SLACK = 2.0  # Seconds by which a process's start may be dated too late.
+_START_TOLERANCE = 2.0  # Seconds by which a process's start may be dated too late.
 
 
 class Found(NamedTuple):
@@ -79,10 +79,10 @@ def named(process: Process, program: Program) -> Found | None:
     return details and _found([process], details, program)
 
 
-def fitting(found: Iterable[Found], draft: Session, program: Program) -> list[Found]:
+def candidate_runs(found: Iterable[Found], draft: Session, program: Program) -> list[Found]:
     """Those that could be running the session's latest turn."""
     roles = (Role.INTERACTIVE if draft.driver is Driver.PERSON else Role.HEADLESS, Role.SERVER)
-    begun_by = (draft.prompted_at or draft.active_at) + _START_SLACK
+    begun_by = (draft.prompted_at or draft.active_at) + _START_TOLERANCE
     possible = [each for each in found if each.role in roles and each.run.started_at <= begun_by]
     near = [each for each in possible if _is_near(each, draft, program)]
     # These may be at work anywhere. They keep a card up, but by themselves say nothing.
@@ -95,7 +95,7 @@ def one_shots(found: Sequence[Found], draft: Session, program: Program) -> list[
     if any(each.role is Role.SERVER for each in found):
         return []
     begun = (each for each in found if each.run.started_at > draft.prompted_at - ONE_SHOT_START)
-    return fitting(begun, replace(draft, driver=Driver.PROGRAM), program)
+    return candidate_runs(begun, replace(draft, driver=Driver.PROGRAM), program)
 
 
 def may_use_daemon(own: Iterable[Found], table: Iterable[Found], program: Program) -> bool:
@@ -118,7 +118,9 @@ def sole_terminal(found: Iterable[Found], project: str, program: Program) -> Pro
 def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found]:
     """The numbers of terminals are used again, so one that began later is another."""
     names = (tty, containers.OWN_TERMINAL + tty)
-    return [e for e in found if e.run.tty in names and e.run.started_at <= named_at + _START_SLACK]
+    return [
+        e for e in found if e.run.tty in names and e.run.started_at <= named_at + _START_TOLERANCE
+    ]
 
 
 def remaining(run: Run, *, needs_terminal: bool) -> Run | None:

@@ -9,22 +9,23 @@ from pathlib import Path
 from typing import Any, TypeVarTuple
 
 from yourturn.model import Session
-from yourturn.notices import Notices, described, log_failure
+from yourturn.notices import Notices, describe_error, log_failure
 from yourturn.providers import BROKEN, PROVIDERS
 from yourturn.providers.contract import Database
 from yourturn.providers.program import Role
 from yourturn.providers.titles import TitleReading
 from yourturn.scan.events import Watch, Watcher
-from yourturn.scan.liveness import Surroundings, TitleRequest
+from yourturn.scan.liveness import SharedContext, TitleRequest
 from yourturn.scan.profile import Profile, Root
 from yourturn.scan.runs import ProcessTable
 from yourturn.scan.stored_bindings import StoredBindings
-from yourturn.scan.unrecognized import Sign, notice_of
+from yourturn.scan.unrecognized import Symptom, notice_of
 from yourturn.scan.walker import Walker
 from yourturn.terms import LOCAL, Instant, Notice, SessionRef, Severity, Topic
 from yourturn.text import plain
 
-_RETRY = 0.5  # Seconds before a profile that failed is tried again, unless something else wakes us.
+# Seconds before a profile that failed is tried again, unless something else wakes us.
+_RETRY_DELAY = 0.5
 _Ts = TypeVarTuple("_Ts")
 
 
@@ -38,9 +39,11 @@ def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) 
         paths = [usual, *(_absolute("~", root) for root in provider.other_roots), override]
         paths += [_absolute(str(path)) for path in extra.get(name, ())]
         roots += [Root(name, path) for path in paths if path]
-        root, kept = override or usual, provider.transcripts
+        root, storage_spec = override or usual, provider.transcripts
         base, variables = (
-            (root, {kept.variable: ""}) if isinstance(kept, Database) else ("~", kept.variables)
+            (root, {storage_spec.variable: ""})
+            if isinstance(storage_spec, Database)
+            else ("~", storage_spec.variables)
         )
         for variable, below in variables.items():
             if moved := os.path.expanduser(environ.get(variable, "").strip()):
@@ -53,7 +56,7 @@ def _absolute(*parts: str) -> str:
 
 
 class Scanner:
-    """Methods note where to look; `settle` looks, and brings `sessions` up to date."""
+    """Methods note where to look; `refresh` looks, and brings `sessions` up to date."""
 
     def __init__(self, notices: Notices, watcher: Watcher, stored: StoredBindings) -> None:
         self.sessions: dict[SessionRef, Session] = {}
@@ -62,16 +65,19 @@ class Scanner:
         self.walker = Walker()
         self._notices, self._watcher = notices, watcher
         self._titles: dict[int, TitleReading] = {}
-        self._around, self._stored = Surroundings(ProcessTable(), self._titles), stored
-        self._tops: dict[Root, tuple[str, ...]] = {}  # The paths of each profile's watches.
-        self._unsettled: set[Root] = set()  # Most profiles are of agents that are not even there.
+        self._context, self._stored = SharedContext(ProcessTable(), self._titles), stored
+        # The paths of each profile's watches.
+        self._watched_paths: dict[Root, tuple[str, ...]] = {}
+        self._dirty: set[Root] = set()  # Most profiles are of agents that are not even there.
         self._retries: dict[Root, float] = {}  # When, for each that failed to settle.
         self._changed: set[SessionRef] = set()
         self._faults: dict[Root, dict[str, str]] = {}  # As last told.
         self._unrecognized: set[Root] = set()  # Those of which a sign has been told.
         for name, error in BROKEN.items():
             log_failure(f"Loading the provider {name}", error)
-            cause = f"The provider {name} failed to load ({described(error)}), and cannot alert."
+            cause = (
+                f"The provider {name} failed to load ({describe_error(error)}), and cannot alert."
+            )
             cure = "Install yourturn again. The other agents are still watched."
             notices.post(Notice(Topic.PROVIDER, Severity.ERROR, cause, cure, name))
 
@@ -88,16 +94,18 @@ class Scanner:
         for root in old.keys() - self.profiles.keys():
             self._changed.update(session.ref for session in old[root].sessions.values())
             self._report(old[root], root, {})
-            self._report_sign(old[root], root, None)
+            self._report_symptom(old[root], root, None)
         for profile in self.profiles.values():
-            profile.strays.foreign = {p.storage.path for p in self.profiles.values()}
-        self._tops = {root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()}
-        self._unsettled, self._retries = set(self.profiles), {}
+            profile.misplaced.foreign = {p.storage.path for p in self.profiles.values()}
+        self._watched_paths = {
+            root: tuple(w.path for w in p.watches) for root, p in self.profiles.items()
+        }
+        self._dirty, self._retries = set(self.profiles), {}
         return [profile for root, profile in self.profiles.items() if root not in old]
 
     def _profile(self, root: Root, now: Instant) -> Profile[Any]:
         provider, stored = PROVIDERS[root.provider], self._stored
-        return Profile(provider, root, self.walker, self._watcher, self._around, stored, now)
+        return Profile(provider, root, self.walker, self._watcher, self._context, stored, now)
 
     @property
     def title_requests(self) -> dict[SessionRef, TitleRequest]:
@@ -114,7 +122,7 @@ class Scanner:
         for root, profile in self.profiles.items():
             requests = profile.liveness.title_requests.items()
             if names := [name for name, each in requests if not asked.isdisjoint(each.pids)]:
-                self._act(root, Profile.reconsider, names)
+                self._act(root, Profile.invalidate, names)
 
     @property
     def is_behind(self) -> bool:
@@ -131,24 +139,24 @@ class Scanner:
 
     @property
     def deadline(self) -> float:
-        if self.walker.has_news:
+        if self.walker.has_results:
             return -inf
-        deadlines = (self._retries.get(r) or self.profiles[r].deadline for r in self._unsettled)
+        deadlines = (self._retries.get(r) or self.profiles[r].deadline for r in self._dirty)
         return min(deadlines, default=inf)
 
     def is_any_agent_running(self, now: Instant) -> bool:
         """With a session or without. A daemon does not count, since it stays for ever."""
         programs = {p.provider.program for p in self.profiles.values() if os.path.isdir(p.root)}
         runs = (
-            run for each in programs if each.name for run in self._around.table.runs_of(each, now)
+            run for each in programs if each.name for run in self._context.table.runs_of(each, now)
         )
         return any(run.role is not Role.DAEMON for run in runs)
 
-    def each(self, act: Callable[[Profile[Any]], object]) -> None:
+    def for_each_profile(self, act: Callable[[Profile[Any]], object]) -> None:
         for root in self.profiles:
             self._act(root, act)
 
-    def among(
+    def for_profiles_of(
         self, refs: Collection[SessionRef], act: Callable[[Profile[Any], set[str]], None]
     ) -> set[SessionRef]:
         """Acts on each profile that has some of `refs`. Returns those for which it failed."""
@@ -169,27 +177,27 @@ class Scanner:
 
     def hint(self, paths: Iterable[str], now: Instant) -> None:
         for path in paths:
-            for root, tops in self._tops.items():
+            for root, tops in self._watched_paths.items():
                 if path.startswith(tops):
                     self._act(root, Profile.hint, path, now)
 
-    def settle(self, now: Instant) -> set[SessionRef]:
+    def refresh(self, now: Instant) -> set[SessionRef]:
         """Returns the sessions that changed."""
         self.walker.finish()
-        if self.walker.has_news:
-            self.walker.has_news = False
-            self._unsettled.update(self.profiles)
+        if self.walker.has_results:
+            self.walker.has_results = False
+            self._dirty.update(self.profiles)
         while self.walker.errors:
             self._notices.failed("Walking the agents' folders", self.walker.errors.popleft())
         self._retries = {}
-        for root in sorted(self._unsettled):
-            if not self._act(root, self._settle, now):
-                self._retries[root] = now.steady + _RETRY
+        for root in sorted(self._dirty):
+            if not self._act(root, self._refresh, now):
+                self._retries[root] = now.steady + _RETRY_DELAY
             self._report(profile := self.profiles[root], root, profile.faults)
-            self._report_sign(profile, root, profile.sign)
+            self._report_symptom(profile, root, profile.symptom)
             if profile.deadline == inf:
-                self._unsettled.remove(root)
-        self._around.table.release()
+                self._dirty.remove(root)
+        self._context.table.release()
         self._stored.save()
         changed, self._changed = self._changed, set()
         for ref in changed:
@@ -206,7 +214,7 @@ class Scanner:
         self, root: Root, act: Callable[[Profile[Any], *_Ts], object], *arguments: *_Ts
     ) -> bool:
         """Returns whether it worked."""
-        self._unsettled.add(root)
+        self._dirty.add(root)
         try:
             act(self.profiles[root], *arguments)
         except Exception as error:
@@ -214,19 +222,19 @@ class Scanner:
             return False
         return True
 
-    def _settle(self, profile: Profile[Any], now: Instant) -> None:
-        if profile.deadline <= now.steady and (names := profile.settle(now)):
+    def _refresh(self, profile: Profile[Any], now: Instant) -> None:
+        if profile.deadline <= now.steady and (names := profile.refresh(now)):
             self._changed.update(SessionRef(LOCAL, profile.provider.name, name) for name in names)
             self._notices.recovered(f"Reading {profile.storage.path}")
 
-    def _report_sign(self, profile: Profile[Any], root: Root, sign: Sign | None) -> None:
+    def _report_symptom(self, profile: Profile[Any], root: Root, symptom: Symptom | None) -> None:
         """A notice keeps its first words, or each new kind of record would be told again."""
-        if bool(sign) == (root in self._unrecognized):
+        if bool(symptom) == (root in self._unrecognized):
             return
         self._unrecognized ^= {root}
         path = profile.storage.path
-        if sign:
-            self._notices.post(notice_of(sign, profile.provider.label, path))
+        if symptom:
+            self._notices.post(notice_of(symptom, profile.provider.label, path))
         else:
             self._notices.clear(Topic.AGENT_FORMAT, path)
 

@@ -13,10 +13,10 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
-from yourturn.model import Blind, Need, Process, Session
+from yourturn.model import DetectionGap, Need, Process, Session
 from yourturn.providers.contract import Claim, Entry, Evidence, Provider, Registry
 from yourturn.scan import runs
-from yourturn.scan.binding import LAST_WORDS, Binding
+from yourturn.scan.binding import LATE_RECORD_TOLERANCE, Binding
 from yourturn.scan.placements import Placement, Placements
 from yourturn.scan.runs import Found
 from yourturn.structs import replace
@@ -24,11 +24,12 @@ from yourturn.system import containers, processes
 from yourturn.terms import Liveness, State
 
 # Seconds.
-_NEW = 10.0  # For which an entry is taken to name the session that its process began with.
+# For which an entry is taken to name the session that its process began with.
+_NEW_ENTRY_SECONDS = 10.0
 _FASTEST_ANSWER = 0.5  # A call that begins sooner after a dialog opens was not waiting for it.
 _CALL_TO_DIALOG = 1.5
 
-_MOST_DIALOGS = 32
+_MAX_DIALOGS = 32
 _DELETED = (
     "An agent with the same pid in another container has deleted its registry entry. Restart it, "
     "or share a separate folder with each container, and add those under [folders]."
@@ -99,19 +100,21 @@ class SharedEntries:
                 self._share({process, *twins} if twins else set())
             is_own = process not in self._shared
             if claim.liveness is Liveness.ALIVE:
-                if is_own or (is_first and now < claim.made_at + _NEW and not self._has(process)):
+                if is_own or (
+                    is_first and now < claim.made_at + _NEW_ENTRY_SECONDS and not self._has(process)
+                ):
                     self._assign(claim.session, process, claim.made_at, now, entry.process)
                 self._stored.setdefault(claim.session, Placement(now))
             dialog = _dialog_of(entry)
             if is_own:  # Its earlier dialogs have closed.
                 self._dialogs = {d: e for d, e in self._dialogs.items() if d.pid != dialog.pid}
             if entry.dialog and (is_own or dialog not in _latest(old)):
-                heard = entry if is_own else replace(entry, session="")
-                self._dialogs = dict([*self._dialogs.items(), (dialog, heard)][-_MOST_DIALOGS:])
+                effective = entry if is_own else replace(entry, session="")
+                self._dialogs = dict([*self._dialogs.items(), (dialog, effective)][-_MAX_DIALOGS:])
         self._unreported |= self.unregistered
-        self._share_out()
+        self._assign_dialogs()
 
-    def pulse(self, sessions: Collection[str]) -> set[str]:
+    def check_liveness(self, sessions: Collection[str]) -> set[str]:
         """Those of them whose process has ended."""
         held = ((name, self._process_of(name)) for name in self.unregistered.intersection(sessions))
         return {name for name, process in held if process and not processes.is_alive(process)}
@@ -119,7 +122,7 @@ class SharedEntries:
     def forget(self, session: str) -> None:
         self.unregistered.discard(session)
         if self._turns.pop(session, None):
-            self._share_out()
+            self._assign_dialogs()
 
     # Which process has a session.
 
@@ -149,7 +152,7 @@ class SharedEntries:
         has_ended = draft.liveness is Liveness.ENDED
         if not (self._can_collide and has_ended and (evidence.unclaimed or placement)):
             return []
-        has_left = placement and draft.active_at < placement.left_at + LAST_WORDS
+        has_left = placement and draft.active_at < placement.left_at + LATE_RECORD_TOLERANCE
         if has_left or self._process_of(draft.id):
             return []
         alone = (claim.process for claim in self._claims if claim.process not in self._shared)
@@ -160,11 +163,11 @@ class SharedEntries:
             if all(containers.inner_pid(p.pid) != p.pid for p in each.run.processes)
             if registered.isdisjoint(process.pid for process in each.run.processes)
         ]
-        if found := runs.fitting(agents, draft, self._provider.program):
+        if found := runs.candidate_runs(agents, draft, self._provider.program):
             self.unregistered.add(draft.id)
         return found
 
-    def settle(self, session: str, binding: Binding, now: float) -> None:
+    def resolve_candidate(self, session: str, binding: Binding, now: float) -> None:
         """Once only one of its candidates is left, that is its process from then on."""
         if binding.is_proven and len(binding.runs) == 1:
             run = binding.runs[0]
@@ -226,11 +229,11 @@ class SharedEntries:
         pids = frozenset(containers.inner_pid(each.pid) for each in own)
         turn = self._turn_of(draft, pids)
         self._note_turn(draft.id, turn, now)
-        draft = replace(draft, blind=self._blind(draft, pids))
+        draft = replace(draft, detection_gaps=self._detection_gaps(draft, pids))
         placement = self._stored.setdefault(draft.id, Placement(now))
-        need, heard = None, {dialog.at for dialog in self._dialogs}
+        need, effective = None, {dialog.at for dialog in self._dialogs}
         earlier = (
-            placement.dialog if placement.dialog and placement.dialog.at not in heard else None
+            placement.dialog if placement.dialog and placement.dialog.at not in effective else None
         )
         if turn and (dialog := self._owners.get(draft.id)):
             need = self._need_of(self._dialogs[dialog], evidence, placement)
@@ -244,7 +247,7 @@ class SharedEntries:
         if need and turn and turn.call_at < inf:
             kept = replace(kept, dialog=replace(need, preview="", options=()), call_at=turn.call_at)
         self._stored[draft.id] = kept
-        return replace(draft, need=need, doubted_until=0.0) if need else draft
+        return replace(draft, need=need, need_deferred_until=0.0) if need else draft
 
     def _need_of(self, entry: Entry, evidence: Evidence[Any], placement: Placement) -> Need | None:
         claim = Claim(evidence.id, Liveness.ALIVE, placement.started_at, entry)
@@ -256,12 +259,12 @@ class SharedEntries:
         # It may have been another's until this call was written, and must not seem a copy of that.
         return need if entry.session == evidence.id else replace(need, turn=evidence.id[-36:])
 
-    def _blind(self, draft: Session, pids: frozenset[int]) -> tuple[Blind, ...]:
+    def _detection_gaps(self, draft: Session, pids: frozenset[int]) -> tuple[DetectionGap, ...]:
         """The provider has read it without a status, and does not know why there is none."""
         entries = [c.entry for c in self._claims if c.entry and c.entry.process.pid in pids]
         if any(entry.state for entry in entries):
-            return tuple(each for each in draft.blind if not each.is_in_title)
-        return tuple(replace(each, cure=_DELETED) for each in draft.blind)
+            return tuple(each for each in draft.detection_gaps if not each.is_in_title)
+        return tuple(replace(each, cure=_DELETED) for each in draft.detection_gaps)
 
     def _turn_of(self, draft: Session, pids: frozenset[int]) -> Turn | None:
         if draft.need and draft.need.dialog:  # The transcript alone shows a question.
@@ -281,10 +284,10 @@ class SharedEntries:
         has_gone_on = old and old.call_at < inf and not (turn and turn.call_at == old.call_at)
         if dialog and has_gone_on and now > dialog.at + _FASTEST_ANSWER:
             self._dialogs.pop(dialog, None)
-        self._share_out()
+        self._assign_dialogs()
         self._unreported.discard(session)
 
-    def _share_out(self) -> None:
+    def _assign_dialogs(self) -> None:
         old, self._owners = self._owners, owners(self._dialogs, _latest(self._claims), self._turns)
         self._unreported.update(name for name, _ in old.items() ^ self._owners.items())
 

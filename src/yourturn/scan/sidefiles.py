@@ -15,18 +15,18 @@ from yourturn.providers.contract import Contents, D, Evidence, Log, SideFile
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.lines import Cursor, Skipped
-from yourturn.scan.storage import own_fault, why_unreadable
+from yourturn.scan.storage import report_internal_error, why_unreadable
 from yourturn.structs import replace
 from yourturn.system import files
 from yourturn.terms import Instant
 
 # Bytes.
-_LONGEST = 2**22
+_MAX_BYTES = 2**22
 _END, _END_OF_LOG = 2**16, 2**18
 # Seconds.
-_REWRITE = 1.0  # In which a file that has just changed may still be half written.
+_REWRITE_GRACE = 1.0  # In which a file that has just changed may still be half written.
 _LISTING_INTERVAL = 8.0  # Between searches for shared files that no event announces.
-_MOST_FILES = 200  # Of those that one `*` finds. A session that can alert is among the newest.
+_MAX_FILES = 200  # Of those that one `*` finds. A session that can alert is among the newest.
 
 _Kind = SideFile[Any]
 
@@ -44,7 +44,9 @@ class _File:
         try:
             status = os.stat(self._path)
             stamp = status.st_ino, status.st_mtime_ns, status.st_size
-            is_fresh = unhurried_at is not None and 0 <= unhurried_at - status.st_mtime < _REWRITE
+            is_fresh = (
+                unhurried_at is not None and 0 <= unhurried_at - status.st_mtime < _REWRITE_GRACE
+            )
             if (stamp != self._stamp or self.fault) and not is_fresh:
                 text, is_cut = self._text(status.st_size)
                 self._stamp, name = stamp, os.path.basename(self._path)
@@ -53,7 +55,7 @@ class _File:
         except OSError as error:
             self.fault = why_unreadable(error)
         except Exception as error:
-            self.fault = self.fault or own_fault(self._path, error)
+            self.fault = self.fault or report_internal_error(self._path, error)
 
     def _parse(self, contents: Contents) -> None:
         try:
@@ -72,7 +74,7 @@ class _File:
         elif self._kind.end_only:
             data, start = files.read_end(self._path, _END), size - _END
         else:
-            data = files.read(self._path, _LONGEST)
+            data = files.read(self._path, _MAX_BYTES)
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n"), start > 0
 
 
@@ -97,8 +99,8 @@ class _Group:
         self.values = [file.value for file in self.files.values() if file.value is not None]
 
     def _newest(self) -> list[str]:
-        if len(paths := list(filter(os.path.isfile, glob.glob(self.path)))) > _MOST_FILES:
-            paths = heapq.nlargest(_MOST_FILES, paths, key=_written_at)
+        if len(paths := list(filter(os.path.isfile, glob.glob(self.path)))) > _MAX_FILES:
+            paths = heapq.nlargest(_MAX_FILES, paths, key=_written_at)
         return sorted(paths)
 
 
@@ -151,7 +153,9 @@ class SideFiles:
     def poll(self, *, enter: bool = False) -> set[str]:
         return self._read_watched(self._watched, enter=enter)
 
-    def read(self, sessions: Collection[str], now: Instant, *, unhurried: bool = False) -> set[str]:
+    def read(
+        self, sessions: Collection[str], now: Instant, *, skip_fresh: bool = False
+    ) -> set[str]:
         """Reads what bears on `sessions`, apart from the files that are watched."""
         groups = {group for name in sessions for group in self._own.get(name, {}).values()}
         for group in self._shared if sessions else ():
@@ -159,7 +163,7 @@ class SideFiles:
             if not group.kind.watched and is_due and self._is_wanted(group, sessions):
                 group.read_at = now.steady
                 groups.add(group)
-        return self._read(groups, now.wall if unhurried else None)
+        return self._read(groups, now.wall if skip_fresh else None)
 
     def reread(self, sessions: Collection[str], now: Instant) -> set[str]:
         for group in self._shared:
@@ -186,7 +190,7 @@ class SideFiles:
         for group in groups:
             if enter and (watch := self._watched[group]).recursive:
                 folders = glob.glob(os.path.dirname(group.path))
-                for folder in (watch.path, *heapq.nlargest(_MOST_FILES, folders, key=_written_at)):
+                for folder in (watch.path, *heapq.nlargest(_MAX_FILES, folders, key=_written_at)):
                     self._watcher.enter(folder)
         return self._read(groups)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from itertools import islice
 
-_MOST_WORDS = 24
+_MAX_WORDS = 24
 
 
 @functools.lru_cache(maxsize=256)
@@ -14,7 +14,7 @@ def folder_named(slug: str) -> str:
     """Nothing unless exactly one fits. No folder is listed, which macOS would ask the person."""
     words = [word for word in slug.split("-") if word]
     top = f"{words.pop(0)}:\\" if sys.platform == "win32" and words else "/"
-    found = list(islice(_below(top, words), 2)) if 0 < len(words) <= _MOST_WORDS else []
+    found = list(islice(_below(top, words), 2)) if 0 < len(words) <= _MAX_WORDS else []
     return found[0] if len(found) == 1 else ""
 
 

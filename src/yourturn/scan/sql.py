@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yourturn.providers.records import NotUnderstoodError, Record
-from yourturn.scan.lines import LONGEST_LINE, decode
+from yourturn.scan.lines import MAX_LINE_BYTES, decode
 
 _LOCK_TIMEOUT = 0.05  # Seconds to wait for a lock. The whole monitor waits meanwhile.
-_MOST_STEPS = 5_000_000  # Of SQLite's machine in one query: enough for a million sessions.
+_MAX_STEPS = 5_000_000  # Of SQLite's machine in one query: enough for a million sessions.
 _LAST_ROWS = 8
-_MOST_COUNTED = 100_000  # Rows of a table that has no row ids.
-_HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
+_MAX_COUNTED = 100_000  # Rows of a table that has no row ids.
+_ALLOWED_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 
 
@@ -57,12 +57,12 @@ class Reader:
         self._connection, self._tables = connection, tables
         connection.row_factory = sqlite3.Row
         connection.text_factory = lambda data: data.decode("utf-8", "replace")
-        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_LINE)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_LINE_BYTES)
         connection.create_function("fits", 2, self._fits)
         connection.set_authorizer(self._authorize)
 
     def rows(self, query: str, **values: object) -> list[sqlite3.Row]:
-        self._connection.set_progress_handler(lambda: True, _MOST_STEPS)
+        self._connection.set_progress_handler(lambda: True, _MAX_STEPS)
         with contextlib.closing(self._connection.execute(query, values)) as cursor:
             return cursor.fetchall()
 
@@ -96,13 +96,15 @@ class Reader:
         except sqlite3.Error as error:
             if not is_mismatch(error):
                 raise
-            counted = f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {_MOST_COUNTED})"
+            counted = f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {_MAX_COUNTED})"
             return TableEnd(self.rows(counted)[0][0])
         times = (cell / 1000 for row in rows for cell in row[1:] if isinstance(cell, int | float))
         return TableEnd(rows[0][0] if rows else 0, tuple(times))
 
     def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
-        allowed = table in self._tables if action == sqlite3.SQLITE_READ else action in _HARMLESS
+        allowed = (
+            table in self._tables if action == sqlite3.SQLITE_READ else action in _ALLOWED_ACTIONS
+        )
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
     def _fits(self, table: str, row: int) -> bool:
@@ -110,7 +112,7 @@ class Reader:
             return False
         try:
             with self._connection.blobopen(table, "data", row, readonly=True) as data:
-                return len(data) < LONGEST_LINE // 2  # A row holds more than its data.
+                return len(data) < MAX_LINE_BYTES // 2  # A row holds more than its data.
         except sqlite3.OperationalError:
             return True  # It is neither text nor bytes.
 

@@ -6,13 +6,13 @@ import os
 from collections.abc import Collection, Mapping, Set
 from typing import Protocol
 
-from yourturn.notices import described, log_failure
+from yourturn.notices import describe_error, log_failure
 from yourturn.providers.contract import D, Evidence
 from yourturn.scan.events import Watch
-from yourturn.scan.unrecognized import Refusals, Sign
+from yourturn.scan.unrecognized import RejectedRecords, Symptom
 from yourturn.terms import Instant
 
-RECENT = 12 * 3600  # Seconds for which a session that is not live stays listed.
+RECENT_SECONDS = 12 * 3600  # Seconds for which a session that is not live stays listed.
 
 
 def why_unreadable(error: OSError) -> str:
@@ -29,9 +29,9 @@ def status_of(path: str) -> os.stat_result | None:
         return None
 
 
-def own_fault(what: str, error: Exception) -> str:
+def report_internal_error(what: str, error: Exception) -> str:
     log_failure(f"Reading {what}", error)
-    return f"{described(error)}; `yourturn logs` has the details"
+    return f"{describe_error(error)}; `yourturn logs` has the details"
 
 
 class Storage(Protocol[D]):
@@ -41,7 +41,7 @@ class Storage(Protocol[D]):
     watches: list[Watch]
     errors: dict[str, Exception]  # The sessions over which our own code failed.
     # News of what is not understood, by path or session. Whoever takes it removes it.
-    unrecognized: dict[str, Refusals | Sign | None]
+    unrecognized: dict[str, RejectedRecords | Symptom | None]
 
     @property
     def faults(self) -> Mapping[str, str]:
@@ -65,7 +65,7 @@ class Storage(Protocol[D]):
 
     def poll(self, live: Collection[str], now: Instant, *, everywhere: bool) -> None: ...
 
-    def seek(self, session: str, now: Instant) -> None:
+    def find_session(self, session: str, now: Instant) -> None:
         """Follows a session at once, however old it is."""
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
@@ -73,7 +73,7 @@ class Storage(Protocol[D]):
 
     def reread(self, session: str) -> None: ...
 
-    def pulse(self, sessions: Collection[str], now: Instant) -> set[str]:
+    def check_liveness(self, sessions: Collection[str], now: Instant) -> set[str]:
         """Looks for what no event announces, and returns the sessions that it changed."""
 
     def read(self, now: Instant) -> set[str]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from yourturn.providers.contract import Documents, Transcripts
 from yourturn.scan.events import Watcher
 from yourturn.scan.readers import is_document
-from yourturn.scan.storage import RECENT, why_unreadable
+from yourturn.scan.storage import RECENT_SECONDS, why_unreadable
 from yourturn.scan.walker import Walker
 from yourturn.system.files import NOT_REGULAR
 
@@ -22,8 +22,9 @@ _FOLDERS_PER_POLL = 500
 _FILES_PER_POLL = 250
 _FILES_PER_STEP = 8
 # With more sessions' folders than this, only those of sessions that are followed are watched.
-_MOST_WATCHED = 250
-_NEW = 60.0  # Seconds for which a new one is watched while its first record is awaited.
+_MAX_WATCHED = 250
+# Seconds for which a new one is watched while its first record is awaited.
+_NEW_FOLDER_SECONDS = 60.0
 _UNMEASURED = -1
 _ONE_UNMEASURED = array("q", [_UNMEASURED])
 
@@ -70,15 +71,19 @@ class Tree:
     What the jobs find appears in `changes` and `faults`.
     """
 
-    def __init__(self, top: str, kept: Transcripts, walker: Walker, watcher: Watcher) -> None:
+    def __init__(
+        self, top: str, storage_spec: Transcripts, walker: Walker, watcher: Watcher
+    ) -> None:
         self.top = top
         self.changes: deque[Change] = deque()
         self.faults: dict[str, str] = {}  # Why a path cannot be read. Being absent is no fault.
         self.is_walked = False  # At least once.
-        self._kept, self._walker, self._watcher = kept, walker, watcher
-        self._has_documents = isinstance(kept, Documents)
-        self._sought: set[str] | None = set()  # Put off until every name is known, and then None.
-        self._seeks: set[tuple[str, str]] = set()  # Those that the walker has yet to take up.
+        self._storage_spec, self._walker, self._watcher = storage_spec, walker, watcher
+        self._has_documents = isinstance(storage_spec, Documents)
+        # Put off until every name is known, and then None.
+        self._deferred_searches: set[str] | None = set()
+        # Those that the walker has yet to take up.
+        self._pending_searches: set[tuple[str, str]] = set()
         self._since = inf  # A file that is met for the first time is news only if it is newer.
         self._listings: dict[str, _Listing] = {}
         self._links: dict[str, str] = {}  # Linked folders, and where those that are entered lead.
@@ -91,8 +96,8 @@ class Tree:
         self.to_sweep = 0  # How many of them only `sweep` would see a session resume in.
 
     @property
-    def is_seeking(self) -> bool:
-        return bool(self._seeks)
+    def is_searching(self) -> bool:
+        return bool(self._pending_searches)
 
     def below(self, path: str) -> str:
         return path[len(self.top) + 1 :].replace(os.sep, "/")
@@ -100,13 +105,15 @@ class Tree:
     def walk(self, now: float) -> None:
         self._submit("walk", self._walk_all(), now)
 
-    def hint(self, path: str, now: float, *, afresh: bool = False) -> None:
-        """`afresh` forgets a file's size, so that it is news if it comes back as it was."""
-        self._submit((path, afresh), self._look_at(path, afresh=afresh), now, urgent=True)
+    def hint(self, path: str, now: float, *, force: bool = False) -> None:
+        """`force` forgets a file's size, so that it is news if it comes back as it was."""
+        self._submit((path, force), self._examine(path, force=force), now, urgent=True)
 
-    def take_back(self, path: str, size: int) -> None:
+    def resume_measuring(self, path: str, size: int) -> None:
         """A file is not measured while it is followed. From now on, any other `size` is news."""
-        self._walker.submit((self, "take back", path), self._take_back(path, size), urgent=True)
+        self._walker.submit(
+            (self, "take back", path), self._resume_measuring(path, size), urgent=True
+        )
 
     def measure(self, paths: Collection[str], now: float, *, urgent: bool) -> None:
         """Looks at files, and for new ones beside them."""
@@ -116,22 +123,22 @@ class Tree:
     def poll(self, now: float, *, everywhere: bool) -> None:
         self._submit(("poll", everywhere), self._poll(everywhere), now, urgent=everywhere)
 
-    def seek(self, fragment: str, now: float, folder: str = "") -> None:
+    def find_session(self, fragment: str, now: float, folder: str = "") -> None:
         """Reports the files with this in their path, however old they are."""
-        self._seeks.add((fragment, folder))
-        self._submit(("seek", fragment, folder), self._seek(fragment, folder), now, urgent=True)
+        self._pending_searches.add((fragment, folder))
+        self._submit(("seek", fragment, folder), self._search(fragment, folder), now, urgent=True)
 
-    def attend(self, sessions: Set[str], now: float) -> None:
+    def set_followed(self, sessions: Set[str], now: float) -> None:
         """The folders of these are watched, however many others there are."""
         self._followed = sessions
-        if len(self._owned) > _MOST_WATCHED:
-            self._submit("ration", self._ration(), now, urgent=True)
+        if len(self._owned) > _MAX_WATCHED:
+            self._submit("ration", self._limit_watches(), now, urgent=True)
 
     def sweep(self, now: float) -> None:
         self._submit("sweep", self._sweep(), now)
 
     def _submit(self, name: object, job: Iterator[None], now: float, urgent: bool = False) -> None:
-        self._now, self._since = now, now - RECENT
+        self._now, self._since = now, now - RECENT_SECONDS
         self._walker.submit((self, name), job, urgent=urgent)
 
     # The jobs.
@@ -139,11 +146,11 @@ class Tree:
     def _walk_all(self) -> Iterator[None]:
         try:
             yield from self._walk(self.top, deep=True)
-            self._walker.submit((self, "ration"), self._ration(), urgent=True)
+            self._walker.submit((self, "ration"), self._limit_watches(), urgent=True)
         finally:
-            self._seek_the_put_off()
+            self._run_deferred_searches()
             self.is_walked = True
-            self._walker.tell()
+            self._walker.notify()
 
     def _walk(self, start: str, *, deep: bool, stamp: int | None = None) -> Iterator[None]:
         """Names come before sizes, so that every folder is watched early in a slow walk.
@@ -161,20 +168,20 @@ class Tree:
                 listed.append(folder)
             yield
         if deep and start == self.top:
-            self._seek_the_put_off()
+            self._run_deferred_searches()
         for folder in listed:
             yield from self._measure_folder(folder, deep=deep)
 
-    def _look_at(self, path: str, *, afresh: bool) -> Iterator[None]:
+    def _examine(self, path: str, *, force: bool) -> Iterator[None]:
         if path in self._listings:
             yield from self._walk(path, deep=True)
             if os.path.isdir(path):
                 return
         folder, name = os.path.split(path)
-        if name.endswith(self._kept.suffix) and (listing := self._listings.get(folder)):
+        if name.endswith(self._storage_spec.suffix) and (listing := self._listings.get(folder)):
             if os.path.islink(path):
                 self._watcher.trace(path)
-            if afresh:
+            if force:
                 listing.sizes[listing.place(name)] = _UNMEASURED
             self._measure(listing, listing.place(name), path)
             return
@@ -182,7 +189,7 @@ class Tree:
             folder = os.path.dirname(folder)
         yield from self._walk(folder, deep=False)
 
-    def _take_back(self, path: str, size: int) -> Iterator[None]:
+    def _resume_measuring(self, path: str, size: int) -> Iterator[None]:
         folder, name = os.path.split(path)
         if listing := self._listings.get(folder):
             listing.sizes[place := listing.place(name)] = size
@@ -211,11 +218,11 @@ class Tree:
                 budget -= 1 + len(listing.sizes)
                 yield from self._measure_folder(folder, deep=True)
 
-    def _ration(self) -> Iterator[None]:
-        is_crowded, entered = len(self._owned) > _MOST_WATCHED, []
+    def _limit_watches(self) -> Iterator[None]:
+        is_crowded, entered = len(self._owned) > _MAX_WATCHED, []
         left: set[str] = set()
         for folder, (session, _, met_at) in self._owned.items():
-            is_new = 0 <= self._now - met_at < _NEW
+            is_new = 0 <= self._now - met_at < _NEW_FOLDER_SECONDS
             if not is_crowded or is_new or session in self._followed:
                 if folder in self._unwatched:
                     self._unwatched.remove(folder)
@@ -228,7 +235,7 @@ class Tree:
         count = sum(self._owned[folder].has_transcript for folder in self._unwatched)
         if count != self.to_sweep:
             self.to_sweep = count
-            self._walker.tell()
+            self._walker.notify()
         for folder in entered:
             if folder in self._owned:
                 yield from self._walk(folder, deep=True)
@@ -243,10 +250,10 @@ class Tree:
                     self._measure(listing, place, folder + os.sep + name)
                     is_empty &= listing.sizes[place] == _UNMEASURED
             # A session of one file goes on in that file. Any other may begin a new one.
-            if self._kept.join or is_empty:
+            if self._storage_spec.join or is_empty:
                 yield from self._check([f for f in folders if is_empty or self._listings[f].sizes])
             yield
-        yield from self._ration()
+        yield from self._limit_watches()
 
     def _check(self, folders: Iterable[str]) -> Iterator[None]:
         """Lists again those that have gained or lost a name, or been replaced or mended."""
@@ -261,15 +268,15 @@ class Tree:
                     yield from self._walk(folder, deep=False, stamp=stamp)
             yield
 
-    def _seek(self, fragment: str, only: str) -> Iterator[None]:
+    def _search(self, fragment: str, only: str) -> Iterator[None]:
         if only:
             self._report_matches([fragment], self._listings.keys() & {only})
-        elif self._sought is None:
+        elif self._deferred_searches is None:
             self._report_matches([fragment], self._listings)
         else:
-            self._sought.add(fragment)
-        self._seeks.discard((fragment, only))
-        self._walker.tell()
+            self._deferred_searches.add(fragment)
+        self._pending_searches.discard((fragment, only))
+        self._walker.notify()
         yield
 
     # Their steps.
@@ -283,13 +290,16 @@ class Tree:
     def _is_to_be_watched(self, folder: str) -> bool:
         """It also notes a session's own folder, when that is first met."""
         if self._watcher.watches_each_folder and folder not in self._listings:
-            own, of_subagents = self._kept.session_folders, self._kept.subagent_folders
+            own, of_subagents = (
+                self._storage_spec.session_folders,
+                self._storage_spec.subagent_folders,
+            )
             if (pattern := own or of_subagents) and (
                 match := pattern.fullmatch(self.below(folder))
             ):
                 session, met_at = match["session"], self._now if self.is_walked else -inf
                 self._owned[folder] = _Owned(session, bool(own), met_at)
-                is_crowded = len(self._owned) > _MOST_WATCHED
+                is_crowded = len(self._owned) > _MAX_WATCHED
                 if is_crowded and not self.is_walked and session not in self._followed:
                     self._unwatched.add(folder)
         while self._unwatched and len(folder) > len(self.top):
@@ -298,8 +308,8 @@ class Tree:
             folder = os.path.dirname(folder)
         return True
 
-    def _seek_the_put_off(self) -> None:
-        fragments, self._sought = self._sought, None
+    def _run_deferred_searches(self) -> None:
+        fragments, self._deferred_searches = self._deferred_searches, None
         if fragments:
             self._report_matches(fragments, self._listings)
 
@@ -314,7 +324,7 @@ class Tree:
 
     def _list(self, folder: str) -> _Listing:
         names: dict[str, None] = {}  # A rename meanwhile can make one come twice.
-        folders, suffix = [], self._kept.suffix
+        folders, suffix = [], self._storage_spec.suffix
         for entry in self._entries(folder):
             if (name := entry.name).endswith(suffix):
                 names[name] = None
@@ -337,7 +347,9 @@ class Tree:
 
     def _may_enter(self, entry: os.DirEntry[str]) -> bool:
         """Any link may lead to a folder, if only later."""
-        if self._kept.subfolders and not self._kept.subfolders.fullmatch(self.below(entry.path)):
+        if self._storage_spec.subfolders and not self._storage_spec.subfolders.fullmatch(
+            self.below(entry.path)
+        ):
             return False
         if entry.is_symlink():
             self._links.setdefault(entry.path, "")
@@ -395,7 +407,7 @@ class Tree:
         else:
             if S_ISREG(status.st_mode):
                 size, fault = status.st_size, ""
-                if self._has_documents and is_document(self._kept, path):
+                if self._has_documents and is_document(self._storage_spec, path):
                     size ^= abs(status.st_mtime_ns)  # It may be rewritten at the same size.
         listing.sizes[place] = size
         if fault or self.faults:
@@ -424,7 +436,7 @@ class Tree:
 
     def _report(self, path: str, modified_at: float, had: int = 0) -> None:
         self.changes.append(Change(path, modified_at, had))
-        self._walker.tell()
+        self._walker.notify()
 
     def _note(self, path: str, fault: str) -> None:
         if fault != self.faults.get(path, ""):
@@ -432,4 +444,4 @@ class Tree:
                 self.faults[path] = fault
             else:
                 del self.faults[path]
-            self._walker.tell()
+            self._walker.notify()

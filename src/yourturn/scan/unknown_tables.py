@@ -12,10 +12,10 @@ from math import inf
 from typing import NamedTuple
 
 from yourturn.scan.sql import TableEnd
-from yourturn.scan.unrecognized import ALONG_WITH, IN_USE
+from yourturn.scan.unrecognized import IN_USE_SECONDS, SAME_WRITE_SECONDS
 from yourturn.terms import Instant
 
-_ONE_BURST = 1.0  # Seconds.
+_BURST_SECONDS = 1.0  # Seconds.
 
 
 class UnknownWrites(NamedTuple):
@@ -33,7 +33,7 @@ class UnknownWrites(NamedTuple):
         writes = cls(ends, min(known_at, now.wall) - now.adjustment)
         for table, end in ends.items():
             for date in end.dates:
-                if now.wall - IN_USE < date <= now.wall + _ONE_BURST:
+                if now.wall - IN_USE_SECONDS < date <= now.wall + _BURST_SECONDS:
                     writes = writes._with(table, date - now.adjustment)
         return writes
 
@@ -48,10 +48,10 @@ class UnknownWrites(NamedTuple):
 
     @property
     def suspects(self) -> list[str]:
-        return sorted(self.tables) if self.last - self.first >= _ONE_BURST else []
+        return sorted(self.tables) if self.last - self.first >= _BURST_SECONDS else []
 
     def _with(self, table: str, at: float) -> UnknownWrites:
-        if at <= self.known_at + ALONG_WITH:
+        if at <= self.known_at + SAME_WRITE_SECONDS:
             return self
         first, last = min(self.first, at), max(self.last, at)
         return self._replace(first=first, last=last, tables=self.tables | {table})

@@ -1,7 +1,7 @@
 """Decides whether an agent is in use while nothing comes of it that we understand.
 
-Each way in which that shows is a `Sign`: refused records, turns with no end, a transcript in
-another place (`strays.py`), or other tables (`unknown_tables.py`). A sign counts while it is
+Each way in which that shows is a `Symptom`: refused records, turns with no end, a transcript in
+another place (`misplaced.py`), or other tables (`unknown_tables.py`). A sign counts while it is
 recent, and later than all that was understood. A false notice is as bad as a false alert, so each
 rule here leaves out what a harmless new kind of bookkeeping could also cause.
 """
@@ -19,15 +19,15 @@ from yourturn.terms import Notice, Severity, State, Topic
 from yourturn.text import plain
 
 # Seconds.
-IN_USE = 600.0  # For which an agent is in use after it has written.
-ALONG_WITH = 10.0  # A write this soon after one that was understood belongs to it.
-_VOUCHED = 12 * 3600.0  # For which one marked end shows that a version marks them.
+IN_USE_SECONDS = 600.0  # For which an agent is in use after it has written.
+SAME_WRITE_SECONDS = 10.0  # A write this soon after one that was understood belongs to it.
+_VERSION_TRUST_SECONDS = 12 * 3600.0  # For which one marked end shows that a version marks them.
 _ROUNDING = 0.001  # So that a deadline has passed by both clocks.
 _SILENCE = 30.0  # After which a turn's missing end is no longer expected.
 
 _CURE = "Upgrade yourturn. If it is the newest, report this with `yourturn doctor --json`."
 _FORGOTTEN = "/"  # It stands for every session that is no longer listed.
-_MOST_KINDS = 3
+_MAX_KINDS = 3
 _ENOUGH_CHANGED = 3
 _ENOUGH_UNENDED = 2
 _TEXT_FIELDS = frozenset({"content", "text", "message", "parts", "payload", "data"})
@@ -39,7 +39,7 @@ _ROLES = {
 _TURN_END = re.compile(r"(?i)turn[\W_]?(end|complet|finish|done)")
 
 
-class Sign(NamedTuple):
+class Symptom(NamedTuple):
     what: str  # It ends the sentence "The agent is in use, but". It holds no conversation.
     at: float  # When the agent last wrote so.
     cure: str = _CURE
@@ -69,7 +69,7 @@ class Streak(NamedTuple):
             self.changed + (not is_new_kind),
             self.with_text + (not _TEXT_FIELDS.isdisjoint(record)),
             self.accepted,
-            (*(each for each in self.kinds if each != kind), kind)[-_MOST_KINDS:],
+            (*(each for each in self.kinds if each != kind), kind)[-_MAX_KINDS:],
             self.roles | roles_in(record),
         )
 
@@ -89,7 +89,7 @@ class Streak(NamedTuple):
 NO_STREAK = Streak()
 
 
-class Refusals(NamedTuple):
+class RejectedRecords(NamedTuple):
     """What a storage tells of a transcript in which records were refused."""
 
     session: str
@@ -115,18 +115,18 @@ def is_dialogue(roles: frozenset[str]) -> bool:
     return len(roles) == len(_ROLES)
 
 
-def sign_of_records(refusals: Refusals, session: Session | None) -> Sign | None:
-    name, streak, at, is_understood = refusals
+def symptom_of_records(rejected: RejectedRecords, session: Session | None) -> Symptom | None:
+    name, streak, at, is_understood = rejected
     if not streak.refused:
         return None
     is_working = bool(session and session.state is State.WORKING)
     is_in_turn = is_working or bool(session and session.need and session.need.dialog)
     kinds = plain("; ".join(streak.kinds))
     if _is_another_format(streak, is_understood=is_understood, is_in_turn=is_in_turn):
-        return Sign(f"its records are not understood ({kinds})", at, session=name)
+        return Symptom(f"its records are not understood ({kinds})", at, session=name)
     if session and is_working and not session.calls and _TURN_END.search(kinds):
         what = f"the end of its turn is not understood ({kinds})"
-        return Sign(what, at, session=name, wait=_SILENCE)
+        return Symptom(what, at, session=name, wait=_SILENCE)
     return None
 
 
@@ -138,25 +138,25 @@ def _is_another_format(streak: Streak, *, is_understood: bool, is_in_turn: bool)
     if streak.changed >= _ENOUGH_CHANGED or (streak.refused >= 4 and is_dialogue(streak.roles)):
         return True
     # A turn may stream progress of a new kind or two, and an idle agent may write heartbeats.
-    is_varied = len(streak.kinds) >= _MOST_KINDS
+    is_varied = len(streak.kinds) >= _MAX_KINDS
     return streak.refused >= 10 and (is_varied or (not is_in_turn and streak.with_text >= 5))
 
 
-class Comprehension:
+class FormatHealth:
     """One profile's signs, and what speaks against them. Times are by the wall clock."""
 
     def __init__(self) -> None:
-        self.signs: dict[str, Sign] = {}  # By the path or the session that shows each.
+        self.symptoms: dict[str, Symptom] = {}  # By the path or the session that shows each.
         self._understood: dict[str, float] = {}  # When each session last moved on.
         self._unended: dict[str, tuple[str, int, float]] = {}  # Each one's version, count and time.
         self._ended: dict[str, float] = {}  # When each version was last seen to end a turn.
         self.understood_at = -inf
 
-    def note(self, key: str, sign: Sign | None) -> None:
-        if sign:
-            self.signs[key] = sign
+    def note(self, key: str, symptom: Symptom | None) -> None:
+        if symptom:
+            self.symptoms[key] = symptom
         else:
-            self.signs.pop(key, None)
+            self.symptoms.pop(key, None)
 
     def note_progress(self, session: str, at: float) -> None:
         self._understood[session] = at
@@ -176,41 +176,48 @@ class Comprehension:
         self._understood[_FORGOTTEN] = max(at, self._understood.get(_FORGOTTEN, -inf))
         self._unended.pop(session, None)
 
-    def verdict(self, now: float) -> tuple[Sign | None, float]:
+    def diagnose(self, now: float) -> tuple[Symptom | None, float]:
         """The sign to tell of, and when that may change though nothing is written."""
-        if not self.signs and not self._unended:
+        if not self.symptoms and not self._unended:
             return None, inf
-        self.signs = {key: s for key, s in self.signs.items() if now < s.at + IN_USE}
-        self.signs = {key: s for key, s in self.signs.items() if not self._is_outdated(s, now)}
-        signs = [*self.signs.values(), *self._signs_of_turns(now)]
-        due = [sign for sign in signs if not sign.wait or now >= sign.at + sign.wait]
-        changes = (sign.at + (IN_USE if sign in due else sign.wait) + _ROUNDING for sign in signs)
-        return max(due, key=lambda sign: sign.at, default=None), min(changes, default=inf)
+        self.symptoms = {key: s for key, s in self.symptoms.items() if now < s.at + IN_USE_SECONDS}
+        self.symptoms = {
+            key: s for key, s in self.symptoms.items() if not self._is_outdated(s, now)
+        }
+        symptoms = [*self.symptoms.values(), *self._symptoms_of_turns(now)]
+        due = [
+            symptom for symptom in symptoms if not symptom.wait or now >= symptom.at + symptom.wait
+        ]
+        changes = (
+            symptom.at + (IN_USE_SECONDS if symptom in due else symptom.wait) + _ROUNDING
+            for symptom in symptoms
+        )
+        return max(due, key=lambda symptom: symptom.at, default=None), min(changes, default=inf)
 
-    def _is_outdated(self, sign: Sign, now: float) -> bool:
+    def _is_outdated(self, symptom: Symptom, now: float) -> bool:
         """A session's other files are written along with the one that is not understood."""
         return any(
-            sign.at + ALONG_WITH * (name == sign.session) < at + sign.margin
+            symptom.at + SAME_WRITE_SECONDS * (name == symptom.session) < at + symptom.margin
             for name, at in self._understood.items()
             if at <= now  # A later one is from before the clock was set back.
         )
 
-    def _signs_of_turns(self, now: float) -> list[Sign]:
+    def _symptoms_of_turns(self, now: float) -> list[Symptom]:
         """One turn may be cut short, and one end that is understood clears a version of doubt."""
-        doubted = [
+        suspect = [
             (count, at)
             for version, count, at in self._unended.values()
-            if self._ended.get(version, 0) < now - _VOUCHED
+            if self._ended.get(version, 0) < now - _VERSION_TRUST_SECONDS
         ]
-        latest = max((at for _, at in doubted), default=-inf)
-        if sum(count for count, _ in doubted) < _ENOUGH_UNENDED or now >= latest + IN_USE:
+        latest = max((at for _, at in suspect), default=-inf)
+        if sum(count for count, _ in suspect) < _ENOUGH_UNENDED or now >= latest + IN_USE_SECONDS:
             return []
         what = "it marks the end of no turn, so it may be too old"
         return [
-            Sign(what, latest, "Upgrade it, and if that does not help, yourturn.", "", _SILENCE)
+            Symptom(what, latest, "Upgrade it, and if that does not help, yourturn.", "", _SILENCE)
         ]
 
 
-def notice_of(sign: Sign, agent: str, path: str) -> Notice:
-    cause = f"{agent} is in use, but {sign.what}. Alerts from it may be missed."
-    return Notice(Topic.AGENT_FORMAT, Severity.WARNING, cause, sign.cure, path)
+def notice_of(symptom: Symptom, agent: str, path: str) -> Notice:
+    cause = f"{agent} is in use, but {symptom.what}. Alerts from it may be missed."
+    return Notice(Topic.AGENT_FORMAT, Severity.WARNING, cause, symptom.cure, path)

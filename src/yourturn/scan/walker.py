@@ -23,7 +23,7 @@ class Walker:
     """
 
     def __init__(self) -> None:
-        self.has_news = False  # Whoever takes them clears this first.
+        self.has_results = False  # Whoever takes them clears this first.
         self.errors: deque[Exception] = deque()
         self._wake: Callable[[], object] = lambda: None
         self._jobs: OrderedDict[Hashable, _Job] = OrderedDict()
@@ -36,12 +36,12 @@ class Walker:
         with self._changed:
             queue = self._repeats if name in self._jobs else self._jobs
             queue[name] = _Job(steps, _URGENT_STEPS if urgent else 1)
-            self.has_news |= not self._started  # So that `finish` is called soon.
+            self.has_results |= not self._started  # So that `finish` is called soon.
             self._changed.notify()
 
-    def tell(self) -> None:
+    def notify(self) -> None:
         """For a job that has left news."""
-        self.has_news = True
+        self.has_results = True
         self._wake()
 
     def start(self, wake: Callable[[], object]) -> None:
@@ -50,14 +50,14 @@ class Walker:
 
     def finish(self) -> None:
         while self._jobs and not self._started:
-            self.take_turn()
+            self.run_step()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify()
 
-    def take_turn(self) -> None:
+    def run_step(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._jobs or self._closed)
             if self._closed:
@@ -70,7 +70,7 @@ class Walker:
                 return
         except Exception as error:
             self.errors.append(error)
-            self.tell()
+            self.notify()
         with self._changed:
             del self._jobs[name]
             if repeat := self._repeats.pop(name, None):
@@ -78,4 +78,4 @@ class Walker:
 
     def _work(self) -> None:
         while not self._closed:
-            self.take_turn()
+            self.run_step()

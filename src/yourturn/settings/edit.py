@@ -13,7 +13,7 @@ import tomlkit
 from tomlkit.items import Array
 
 from yourturn import settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.system import files
 
 
@@ -23,30 +23,30 @@ def put(path: Path, table: str, key: str, value: bool | str) -> None:
 
 def hosts(path: Path) -> tuple[settings.Host, ...]:
     """Those to which `add_host` would add."""
-    return settings.load(path, _excusing_rules).hosts
+    return settings.load(path, _ignoring_rule_errors).hosts
 
 
 def add_host(path: Path, name: str, ssh: str) -> None:
     entry = {"name": name, "ssh": ssh}
-    _rewrite(path, lambda text: _appended(text, "hosts", entry), _excusing_rules)
+    _rewrite(path, lambda text: _appended(text, "hosts", entry), _ignoring_rule_errors)
 
 
-def _excusing_rules(
+def _ignoring_rule_errors(
     table: str, written: object, number: int
 ) -> contextlib.AbstractContextManager[None]:
     """A rule may be wrong only for want of the host that is being added, or of the next."""
-    return contextlib.suppress(*[Refusal] if table == "rules" and number else [])
+    return contextlib.suppress(*[UserError] if table == "rules" and number else [])
 
 
 def _rewrite(
-    path: Path, change: Callable[[str], str], apart: settings.Apart = settings.whole
+    path: Path, change: Callable[[str], str], error_scope: settings.ErrorScope = settings.fail_fast
 ) -> None:
-    settings.load(path, apart)  # A file that is wrong is the person's to mend.
+    settings.load(path, error_scope)  # A file that is wrong is the person's to mend.
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
     try:
         old = path.read_bytes() if path.exists() else b""
         text = change(old.decode("utf-8-sig").replace("\r\n", "\n"))
-        phone = settings.parse(text, apart).phone
+        phone = settings.parse(text, error_scope).phone
         new = text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
         mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
         is_private = phone.is_set_up or phone.token or not path.exists()
@@ -54,15 +54,15 @@ def _rewrite(
         mode = 0o600 if is_private else stat.S_IMODE(path.stat().st_mode)
         files.write(path, mark + new, mode=mode, durable=True)
     except OSError as error:
-        raise Refusal(f"{path}: {error.strerror}") from None
-    except Refusal as refusal:
-        raise Refusal(f"{path} is left as it was: {refusal}") from None
+        raise UserError(f"{path}: {error.strerror}") from None
+    except UserError as user_error:
+        raise UserError(f"{path} is left as it was: {user_error}") from None
 
 
 def _changed(text: str, table: str, key: str, value: bool | str) -> str:
     document = tomlkit.parse(text)
     # A table may be there in several spellings, and the key in any one of them.
-    names = [name for name in document if settings.normal(name) == table] or [table]
+    names = [name for name in document if settings.normalize_key(name) == table] or [table]
     sections = [document.setdefault(name, tomlkit.table()) for name in names]
     section = next((each for each in sections if _as_written(key, each) in each), sections[0])
     section[_as_written(key, section)] = value
@@ -79,4 +79,4 @@ def _appended(text: str, table: str, entry: Mapping[str, str]) -> str:
 
 
 def _as_written(name: str, names: Iterable[str]) -> str:
-    return next((each for each in names if settings.normal(each) == name), name)
+    return next((each for each in names if settings.normalize_key(each) == name), name)

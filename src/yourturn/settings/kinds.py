@@ -10,12 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from yourturn.leases.values import Happened
+from yourturn.leases.values import EventKind
 from yourturn.projects import ALONE
 from yourturn.terms import LOCAL, Hours, NeedKind
 
 _CLOCK = r"([01]?\d|2[0-3]|24(?=[:.]00))[:.]([0-5]\d)"
-_MOST = 100
+_MAX_COUNT = 100
 # In double quotes, TOML reads "C:\tools\new" as having a tab and a line break.
 _LOST_BACKSLASH = re.compile(r"\S[\b\t\n\f\r]\S")
 # No project's path is relative, or has a shell's variable or an unknown user's "~" in it.
@@ -42,8 +42,8 @@ def switch(value: object) -> bool:
 
 
 def count(value: object) -> int:
-    if type(value) is not int or not 0 <= value <= _MOST:
-        raise ValueError(f"a whole number from 0 to {_MOST}")
+    if type(value) is not int or not 0 <= value <= _MAX_COUNT:
+        raise ValueError(f"a whole number from 0 to {_MAX_COUNT}")
     return value
 
 
@@ -102,7 +102,7 @@ def needs(value: object) -> tuple[str, ...]:
 
 
 def events(value: object) -> tuple[str, ...]:
-    return tuple(map(one_of("ready", *Happened), _texts(value) or [""]))
+    return tuple(map(one_of("ready", *EventKind), _texts(value) or [""]))
 
 
 def projects(value: object) -> tuple[str, ...]:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from yourturn.notices import Notices
 from yourturn.settings import Settings
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.structs import replace
 from yourturn.terms import Notice, Severity, Topic
 
 # Seconds before a change is read.
-_SETTLE = 0.2  # An editor writes a file in several steps.
-AWAY = (
+_DEBOUNCE = 0.2  # An editor writes a file in several steps.
+MISSING_FILE_DELAY = (
     10.0  # `git stash` or `stow -R` takes it away, and no file or an empty one means the defaults.
 )
 _GONE = "gone"  # The subject of the notice that says so.
@@ -36,7 +36,10 @@ class SettingsFile:
     def reload(self, now: float) -> bool:
         """Returns whether there are new settings."""
         if (stamp := self._stamp()) != self._seen:
-            self._seen, self.deadline = stamp, now + (_SETTLE if stamp and stamp[2] else AWAY)
+            self._seen, self.deadline = (
+                stamp,
+                now + (_DEBOUNCE if stamp and stamp[2] else MISSING_FILE_DELAY),
+            )
         if now < self.deadline:
             return False
         old, self.settings, self.deadline = self.settings, self._read(), inf
@@ -54,7 +57,7 @@ class SettingsFile:
         self._providers = providers
 
     def _read(self) -> Settings:
-        found = salvage(self.path, self._providers)
+        found = load_with_fallback(self.path, self._providers)
         settings, message = found.settings, found.message
         if found.is_whole:
             # The defaults never take the place of a good file, which may yet come back wrong.
@@ -72,8 +75,8 @@ class SettingsFile:
     def _report(self, mistake: str) -> None:
         if mistake != self._mistake:  # Another mistake is announced anew.
             self._mistake = mistake
-            is_mended = not mistake and self._has_content()
-            self._notices.clear(Topic.SETTINGS, say="The settings are good again." * is_mended)
+            is_fixed = not mistake and self._has_content()
+            self._notices.clear(Topic.SETTINGS, say="The settings are good again." * is_fixed)
             if mistake:
                 cure = "`yourturn config` opens the file."
                 self._notices.post(Notice(Topic.SETTINGS, Severity.ERROR, mistake, cure))

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from yourturn import durations
-from yourturn.settings import MOST_ENTRIES, TABLES, Key
+from yourturn.settings import MAX_ENTRIES, TABLES, Key
 
 _HEADING = (
     "# yourturn reads this file again whenever it changes. Every key is here, with its default.\n"
@@ -30,7 +30,7 @@ def write(path: Path) -> None:
 def text() -> str:
     lines = [_HEADING]
     for name, keys in TABLES.items():
-        lines += [_ENTRY, f"# [[{name}]]"] if name in MOST_ENTRIES else [f"[{name}]"]
+        lines += [_ENTRY, f"# [[{name}]]"] if name in MAX_ENTRIES else [f"[{name}]"]
         lines += [*(_line(*pair) for pair in keys.items()), ""]
     return "\n".join(lines)
 
@@ -38,6 +38,6 @@ def text() -> str:
 def _line(name: str, key: Key) -> str:
     value = "" if key.shown is None else key.shown
     if isinstance(value, float):
-        brief = durations.brief(value)
-        value = brief if durations.parse(brief) == value else value
+        short = durations.format_short(value)
+        value = short if durations.parse(short) == value else value
     return f"# {name} = {json.dumps(value)}".ljust(_COLUMN) + f"  # {key.about}"

@@ -28,7 +28,7 @@ def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]
     # secret. Whoever means a folder has a way to say so.
     for pattern in rule.project if len(hosts) > 1 else ():
         host = projects.host_after_on(pattern)
-        if host and host not in map(projects.normal, hosts) and not _is_folder(pattern):
+        if host and host not in map(projects.normalize, hosts) and not _is_folder(pattern):
             cure = "If that is part of a folder's name, end the name with a slash."
             yield "project", f"{_no_such('host', host, hosts)} {cure}"
     for pattern in _unknown(rule.provider, NAMES):
@@ -64,11 +64,11 @@ def _no_such(what: str, name: str, known: Collection[str]) -> str:
 def _misspelt(pattern: str) -> str:
     """The provider whose name this plainly stands for, if there is one."""
 
-    def letters(text: str) -> str:
+    def normalized(text: str) -> str:
         return re.sub(r"\W|_", "", text.casefold())
 
     spellings = dict(_MAKERS)
     for name, provider in PROVIDERS.items():
-        spellings |= dict.fromkeys((name, f"{name}cli", letters(provider.label)), name)
-    near = difflib.get_close_matches(letters(pattern), spellings, 1, cutoff=0.85)
+        spellings |= dict.fromkeys((name, f"{name}cli", normalized(provider.label)), name)
+    near = difflib.get_close_matches(normalized(pattern), spellings, 1, cutoff=0.85)
     return spellings[near[0]] if near else ""

@@ -9,12 +9,13 @@ from msgspec import Struct, field
 from msgspec.structs import fields
 
 from yourturn import durations
-from yourturn.leases.rules import Ladder, Policy, Rule, Rules
+from yourturn.leases.rules import Policy, PushPolicy, Rule, Rules
 from yourturn.settings import kinds
 from yourturn.terms import Hours
 
 _T = TypeVar("_T")
-_POLICY, _RULES, _LADDER = Policy(), Rules(), Ladder()  # The engine's defaults are the settings'.
+# The engine's defaults are the settings'.
+_POLICY, _RULES, _PUSH_POLICY = Policy(), Rules(), PushPolicy()
 
 
 class Key(NamedTuple):
@@ -47,8 +48,8 @@ def _setting(
 
 class Table(Struct, frozen=True):
     def __repr__(self) -> str:
-        told = (name for name, key in keys_of(type(self)).items() if not key.secret)
-        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in told)})"
+        public = (name for name, key in keys_of(type(self)).items() if not key.secret)
+        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in public)})"
 
 
 def keys_of(table: type[Table]) -> dict[str, Key]:
@@ -84,7 +85,7 @@ class Alerts(Table, frozen=True):
     preview: bool = _setting(True, kinds.switch, "show the command, the question or the answer")
     sound: bool = _setting(True, kinds.switch, "one chime for each interruption")
     presence: bool = _setting(
-        _POLICY.minds_presence,
+        _POLICY.uses_presence,
         kinds.switch,
         "hold back what is in view, and notice when you are away",
     )
@@ -131,13 +132,13 @@ class Watching(Table, frozen=True):
 
 class Phone(Table, frozen=True):
     after: float = _setting(
-        _LADDER.after, durations.parse, "how long a card goes unanswered before it is pushed"
+        _PUSH_POLICY.after, durations.parse, "how long a card goes unanswered before it is pushed"
     )
     reminders: int = _setting(
-        _LADDER.reminders, kinds.count, "how often a blocked agent is pushed again"
+        _PUSH_POLICY.reminders, kinds.count, "how often a blocked agent is pushed again"
     )
     remind_every: float = _setting(
-        _LADDER.remind_every, durations.parse, "the time between reminders"
+        _PUSH_POLICY.remind_every, durations.parse, "the time between reminders"
     )
     url: str = _setting(
         "", kinds.topic_url, "an ntfy topic; `yourturn phone setup` makes one", secret=True
@@ -200,7 +201,7 @@ class Settings(Struct, frozen=True, dict=True):
     def policy(self) -> Policy:
         """All that the lease engine is told of the settings."""
         alerts, phone = self.alerts, self.phone
-        ladder = Ladder(phone.after, phone.reminders, phone.remind_every)
+        push_policy = PushPolicy(phone.after, phone.reminders, phone.remind_every)
         return Policy(
             rules=Rules(
                 enabled=alerts.enabled,
@@ -211,13 +212,13 @@ class Settings(Struct, frozen=True, dict=True):
                 sound=alerts.sound,
                 answers=self.answers.enabled,
             ),
-            exceptions=self.rules,
+            overrides=self.rules,
             delay=alerts.delay,
             burst_window=alerts.burst_window,
             fresh_for=alerts.fresh_for,
             remember_for=alerts.remember_for,
             quiet_hours=alerts.quiet_hours,
-            minds_presence=alerts.presence,
-            ladder=ladder if phone.is_set_up else None,
+            uses_presence=alerts.presence,
+            push_policy=push_policy if phone.is_set_up else None,
             draft=self.draft.policy if self.draft else None,
         )

@@ -8,12 +8,12 @@ from msgspec import Struct, field
 
 from yourturn.island.protocol import Diagnose, EditSettings, Toggle, Unfolded
 from yourturn.leases.rules import Presence
-from yourturn.leases.values import Command, Event, Happened, Outcome
+from yourturn.leases.values import Command, Event, EventKind, Outcome
 from yourturn.model import Card, Push
 from yourturn.notices import Notices, log
 from yourturn.offers import Offer
 from yourturn.settings import Settings
-from yourturn.state.inbox import ReportPermissions, Select, Stop, Summon
+from yourturn.state.inbox import ReportPermissions, Select, ShowIsland, Stop
 from yourturn.state.snapshot import Snapshot
 from yourturn.structs import replace
 from yourturn.terms import SessionRef
@@ -25,10 +25,10 @@ __all__ = [
     "Open",
     "Read",
     "Request",
+    "ShowIsland",
     "Sink",
     "Sinks",
     "Stop",
-    "Summon",
     "Toggle",
     "Unfolded",
     "Wanted",
@@ -56,20 +56,24 @@ class Wanted(Struct, frozen=True):
         snapshot: Snapshot,
         labels: Mapping[SessionRef, str],
         presence: Presence,
-        no_ways: Mapping[SessionRef, str] = {},
+        no_return_reasons: Mapping[SessionRef, str] = {},
     ) -> Wanted:
         def labelled(card: Card) -> Card:
             members = (
                 replace(
-                    m, action=labels.get(m.session.ref, ""), no_way=no_ways.get(m.session.ref, "")
+                    m,
+                    action=labels.get(m.session.ref, ""),
+                    no_return_reason=no_return_reasons.get(m.session.ref, ""),
                 )
                 for m in card.members
             )
             return replace(card, members=tuple(members))
 
         cards = [labelled(card) for card in outcome.cards]
-        desk = presence.locked, settings.alerts.presence and presence.is_away
-        return cls(settings, cards, outcome.undecided, outcome.pushes, snapshot, labels, *desk)
+        locked_and_away = presence.locked, settings.alerts.presence and presence.is_away
+        return cls(
+            settings, cards, outcome.undecided, outcome.pushes, snapshot, labels, *locked_and_away
+        )
 
 
 class Open(Struct, frozen=True):
@@ -94,7 +98,7 @@ Request = (
     | Unfolded
     | ReportPermissions
     | Select
-    | Summon
+    | ShowIsland
     | Stop
 )
 
@@ -113,7 +117,7 @@ class Sink:
     def show(self, wanted: Wanted) -> None:
         """How things should be now."""
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
         """What has just led there."""
 
     def note(self, message: str) -> None:
@@ -143,13 +147,13 @@ class Sinks:
             with self._notices.guard(sink.task):
                 sink.show(wanted)
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
         for sink in self._sinks if events else ():
             try:
-                sink.happened(events, wanted)
+                sink.on_events(events, wanted)
             except Exception as error:
                 self._notices.failed(f"{sink.task} for an event", error)
-        for event in (event for event in events if event.name is not Happened.BASELINED):
+        for event in (event for event in events if event.name is not EventKind.BASELINED):
             key, why = event.lease.key, f" ({event.reason})" if event.reason else ""
             whose = plain(f"{key.provider} session {key.session}")
             log.info("%s %s of %s: %s%s.", key.need, key.id, whose, event.name, why)

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from yourturn.leases.values import Event, ready_at
+from yourturn.leases.values import Event, ready_event
 from yourturn.notices import Notices
 from yourturn.settings import Script
 from yourturn.sinks import Sink, Wanted
@@ -18,7 +18,7 @@ from yourturn.system import programs
 from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
-TIME_LIMIT = 10.0  # Seconds.
+TIMEOUT = 10.0  # Seconds.
 BACKLOG = 1000  # Events that may wait for one script.
 _SHUTDOWN_TIMEOUT = 3.0  # Seconds allowed for the events that still wait.
 _FIRST_LINE = "A script needs a #! line that names a program and has no Windows line end"
@@ -46,11 +46,11 @@ class ScriptSink(Sink):
             gone.dismiss()
 
     def ready(self) -> None:
-        self._tell(ready_at(time.time()))
+        self._send(ready_event(time.time()))
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
         for event in events if self._runners else ():
-            self._tell(event.to_json())
+            self._send(event.to_json())
 
     async def close(self) -> None:
         if tasks := [runner.task for runner in self._runners if runner.task]:
@@ -59,7 +59,7 @@ class ScriptSink(Sink):
                 task.cancel()
             await asyncio.wait(tasks)
 
-    def _tell(self, event: dict[str, object]) -> None:
+    def _send(self, event: dict[str, object]) -> None:
         line = json.dumps(event).encode() + b"\n"
         for runner in self._runners:
             if not runner.script.on or event["event"] in runner.script.on:
@@ -90,15 +90,15 @@ class _Runner:
     async def _work(self) -> None:
         while self._lines:
             argv, line = self.script.run, self._lines.popleft()
-            self._judge(await programs.run_async(argv, TIME_LIMIT, given=line, confined=True))
+            self._report_result(await programs.run_async(argv, TIMEOUT, given=line, confined=True))
         self._has_dropped = False
 
-    def _judge(self, ending: programs.Ending) -> None:
+    def _report_result(self, ending: programs.Completed) -> None:
         """Its arguments and its output may hold a token, and notices go to the log."""
         if ending.code is None:
-            fault = f"was stopped after {TIME_LIMIT:g} s"
+            fault = f"was stopped after {TIMEOUT:g} s"
         elif ending.errors:
-            why = obstacle(self.script) or f"{plain(ending.errors)}. {_FIRST_LINE}"
+            why = why_unavailable(self.script) or f"{plain(ending.errors)}. {_FIRST_LINE}"
             fault = f"could not be started: {why}"
         elif ending.code:
             fault = f"failed with exit code {ending.code}"
@@ -118,7 +118,7 @@ def name_of(script: Script) -> str:
     return f"[[scripts]] entry {script.number} ({plain(os.path.basename(program), 40)})"
 
 
-def obstacle(script: Script) -> str:
+def why_unavailable(script: Script) -> str:
     """Why its program cannot be started, as far as that shows without trying."""
     if shutil.which(program := script.run[0]):
         return ""

@@ -34,7 +34,7 @@ class Source:
     def keep(self, refs: Set[SessionRef], now: Instant) -> None:
         """These must stay listed, however old they are."""
 
-    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+    def check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
         """Time to check the processes behind `refs`."""
 
     def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:

@@ -18,7 +18,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.providers.records import LATEST
 from yourturn.scan.events import Watch
 from yourturn.scan.profile import Root
-from yourturn.scan.storage import RECENT
+from yourturn.scan.storage import RECENT_SECONDS
 from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.structs import replace
@@ -27,7 +27,7 @@ from yourturn.terms import LOCAL, Instant, Liveness, NeedKind, SessionRef, State
 from yourturn.text import plain
 
 _SUFFIX = ".json"
-_LONGEST = 2**17  # Bytes.
+_MAX_BYTES = 2**17  # Bytes.
 _LAG = 0.5  # Seconds after a hook has run in which its agent may still write of the same moment.
 _NEEDS = {kind.value: kind for kind in NeedKind}
 _Time = Annotated[float, msgspec.Meta(ge=0, lt=LATEST)]
@@ -169,12 +169,12 @@ class Reports(Source):
             if os.path.dirname(path) == self._folder and path.endswith(_SUFFIX):
                 self._read(path, now)
 
-    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+    def check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
         for path in [path for path, file in self._files.items() if file.report.ref in refs]:
             self._read(path, now, test=True)
 
     def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
-        self.pulse(refs, now)
+        self.check_liveness(refs, now)
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         refs, self._changed = self._changed.union(filter(self._reported.get, changed)), set()
@@ -197,9 +197,11 @@ class Reports(Source):
             if old and old.stamp == stamp:
                 new = old._replace(liveness=_liveness(old.report)) if test else old
             else:
-                report = msgspec.convert(json.loads(files.read(path, _LONGEST)), Report)
-                new = _File(stamp, report, _liveness(report), report.at + RECENT - now.adjustment)
-        if new and self._is_past(new, now):
+                report = msgspec.convert(json.loads(files.read(path, _MAX_BYTES)), Report)
+                new = _File(
+                    stamp, report, _liveness(report), report.at + RECENT_SECONDS - now.adjustment
+                )
+        if new and self._is_too_old(new, now):
             new = None
             if self._kept is not None:
                 with contextlib.suppress(OSError):
@@ -218,7 +220,7 @@ class Reports(Source):
             self._reported[new.report.ref] = as_session(new.report, new.liveness, self._began.wall)
             self._changed.add(new.report.ref)
 
-    def _is_past(self, file: _File, now: Instant) -> bool:
+    def _is_too_old(self, file: _File, now: Instant) -> bool:
         is_wanted = file.liveness is Liveness.ALIVE or file.report.ref in (self._kept or ())
         return not is_wanted and file.expires_at < now.steady
 

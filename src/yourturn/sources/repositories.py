@@ -17,9 +17,9 @@ from yourturn.system.git import Checkout, checkout_of
 from yourturn.terms import Instant, Liveness, SessionRef
 
 # Seconds for which a reading stands: when its session changes, and when it does not.
-_BUSY, _QUIET = 1.0, 9.0
+_BUSY_MAX_AGE, _QUIET_MAX_AGE = 1.0, 9.0
 # Seconds to wait for a folder's first reading, which the rules need. The monitor waits least.
-_GLANCE, _PATIENCE = 0.02, 1.0
+_LOOP_WAIT, _READ_TIMEOUT = 0.02, 1.0
 
 
 class _Folder(Struct):
@@ -42,35 +42,38 @@ class Repositories(Source):
         self._folder_of: dict[SessionRef, _Folder] = {}
         self._open: set[SessionRef] = set()  # Only their folders are read again.
         self._swept_at = -inf
-        self._put_off: set[SessionRef] = set()  # Changed too soon after a reading to get one.
-        self._news: deque[_Folder] = deque()
+        self._deferred: set[SessionRef] = set()  # Changed too soon after a reading to get one.
+        self._results: deque[_Folder] = deque()
 
     def hint(self, paths: Collection[str] | None, now: Instant) -> None:
         self._now = now.steady
 
-    def pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
+    def check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
         self._now = now.steady
-        if self._now - self._swept_at >= _QUIET:  # All together, so that one thread serves them.
+        # All together, so that one thread serves them.
+        if self._now - self._swept_at >= _QUIET_MAX_AGE:
             self._swept_at = self._now
-            self._refresh(self._open, _BUSY)
+            self._refresh(self._open, _BUSY_MAX_AGE)
 
     def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
         self._now = now.steady
-        self._refresh(self._open.intersection(refs), _BUSY)
+        self._refresh(self._open.intersection(refs), _BUSY_MAX_AGE)
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         for ref in changed:
             self._file(ref, below)
-        self._put_off.update(changed)
+        self._deferred.update(changed)
         if any(
-            self._is_due(self._folder_of[ref], _BUSY) for ref in changed if ref in self._folder_of
+            self._is_due(self._folder_of[ref], _BUSY_MAX_AGE)
+            for ref in changed
+            if ref in self._folder_of
         ):
             # One thread serves them all, and from then on they fall due together.
-            put_off, self._put_off = self._put_off, set()
+            put_off, self._deferred = self._deferred, set()
             self._refresh(filter(self._folder_of.get, put_off), 0)
         refs = set(changed)
-        while self._news:
-            refs |= self._news.popleft().refs
+        while self._results:
+            refs |= self._results.popleft().refs
         for ref in refs:
             self.sessions.pop(ref, None)
             if ref in below:
@@ -112,7 +115,7 @@ class Repositories(Source):
         readers = [
             threading.Thread(target=self._drain, args=(due,), daemon=True) for _ in range(threads)
         ]
-        until = time.monotonic() + (_GLANCE if self._wake else _PATIENCE)
+        until = time.monotonic() + (_LOOP_WAIT if self._wake else _READ_TIMEOUT)
         for reader in readers:
             reader.start()
         for reader in readers if is_awaited else ():
@@ -130,6 +133,6 @@ class Repositories(Source):
             folder.is_being_read = False
             if found and found != folder.checkout:  # A folder that is gone keeps its names.
                 folder.checkout = found
-                self._news.append(folder)
+                self._results.append(folder)
                 if self._wake:
                     self._wake()

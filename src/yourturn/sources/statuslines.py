@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from yourturn.model import Reading, Window
+from yourturn.model import UsageReading, UsageWindow
 from yourturn.providers.records import LATEST
 from yourturn.scan.events import Watch
 from yourturn.sources import Sessions, Source
@@ -20,12 +20,12 @@ from yourturn.terms import LOCAL, Instant, SessionRef
 
 _SUFFIX = ".json"
 _KEPT_FOR = 7 * 86_400.0  # Seconds: the longest window.
-_LONGEST = 2**12  # Bytes.
+_MAX_BYTES = 2**12  # Bytes.
 
 
 class _Note(Struct, frozen=True):
     context: float | None = None
-    windows: tuple[Window, ...] = ()
+    windows: tuple[UsageWindow, ...] = ()
     at: float = 0.0
 
     def __post_init__(self) -> None:
@@ -63,7 +63,7 @@ class StatusLines(Source):
             self.sessions.pop(ref, None)
             if ref in below and (note := self._note(ref)):
                 windows = tuple(replace(w, used=min(w.used, 100)) for w in note.windows)
-                readings = (Reading(note.at, windows),) if windows else ()
+                readings = (UsageReading(note.at, windows),) if windows else ()
                 context = None if note.context is None else round(min(note.context, 100))
                 self.sessions[ref] = replace(below[ref], readings=readings, context=context)
         return refs
@@ -85,6 +85,6 @@ class StatusLines(Source):
     def _note(self, ref: SessionRef) -> _Note | None:
         if ref not in self._notes:
             with contextlib.suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
-                text = files.read(self._path(ref), _LONGEST)
+                text = files.read(self._path(ref), _MAX_BYTES)
                 self._notes[ref] = msgspec.json.decode(text, type=_Note)
         return self._notes.get(ref)

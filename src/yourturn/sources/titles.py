@@ -14,12 +14,12 @@ from yourturn.providers.titles import TitleReading
 from yourturn.terms import Instant
 
 if TYPE_CHECKING:
-    from yourturn.jump.system import Seat
+    from yourturn.jump.system import ProcessInfo
 
 # Seconds.
-_PATIENCE = 0.3  # For which an alert waits for a fresh reading.
-_UNREADABLE = 30.0  # Between attempts on a terminal that gives no title.
-_LONGEST_PAUSE = 2.0
+_TIMEOUT = 0.3  # For which an alert waits for a fresh reading.
+_UNREADABLE_RETRY_DELAY = 30.0  # Between attempts on a terminal that gives no title.
+_MAX_PAUSE = 2.0
 _PAUSE_FACTOR = 20  # A terminal that is slow to ask is asked less often.
 
 ReadTitles = Callable[[Set[int]], Mapping[int, str]]
@@ -29,16 +29,16 @@ class TerminalTitles:
     """Asks whichever terminal each process is in. One that does not answer is left out."""
 
     def __init__(self) -> None:
-        self._seats: dict[int, Seat | None] = {}
+        self._procs: dict[int, ProcessInfo | None] = {}
 
     def __call__(self, pids: Set[int]) -> Mapping[int, str]:
         # These take long to import, and most commands never need them.
         from yourturn.jump.route import title_of
-        from yourturn.jump.system import Glance
+        from yourturn.jump.system import CachedSystem
 
-        system, known = Glance(), self._seats
-        seats = self._seats = {pid: known.get(pid) or system.seat(pid) for pid in pids}
-        titles = {pid: title_of(seat, system) for pid, seat in seats.items() if seat}
+        system, known = CachedSystem(), self._procs
+        procs = self._procs = {pid: known.get(pid) or system.process_info(pid) for pid in pids}
+        titles = {pid: title_of(proc, system) for pid, proc in procs.items() if proc}
         return {pid: title for pid, title in titles.items() if title is not None}
 
 
@@ -66,7 +66,9 @@ class TitleReader:
         if self._round and not (urgent and self._round[2].done()):
             return
         asked = {pid for pid in pids if self._due_at(pid, 0) <= now.steady}
-        self._read_at = {p: at for p, at in self._read_at.items() if at > now.steady - _UNREADABLE}
+        self._read_at = {
+            p: at for p, at in self._read_at.items() if at > now.steady - _UNREADABLE_RETRY_DELAY
+        }
         self._unreadable &= self._read_at.keys()
         if not asked:
             return
@@ -90,16 +92,18 @@ class TitleReader:
         return asked, {pid: TitleReading(text, began.wall) for pid, text in titles.items()}
 
     def _due_at(self, pid: int, interval: float) -> float:
-        return self._read_at.get(pid, -inf) + (_UNREADABLE if pid in self._unreadable else interval)
+        return self._read_at.get(pid, -inf) + (
+            _UNREADABLE_RETRY_DELAY if pid in self._unreadable else interval
+        )
 
     def _wait(self) -> None:
         if self._round:
-            futures.wait([self._round[2]], _PATIENCE)
+            futures.wait([self._round[2]], _TIMEOUT)
 
     def _run(self, pids: Set[int], future: Future[Mapping[int, str]]) -> None:
         try:
             began, titles = time.monotonic(), self._read(pids)
-            self._pause = min(_LONGEST_PAUSE, _PAUSE_FACTOR * (time.monotonic() - began))
+            self._pause = min(_MAX_PAUSE, _PAUSE_FACTOR * (time.monotonic() - began))
             future.set_result(titles)
         except Exception as error:
             future.set_exception(error)

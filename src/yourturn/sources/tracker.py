@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection, Sequence, Set
 from math import inf
 from typing import TypeVar
 
-from yourturn.model import Look, Session
+from yourturn.model import Observation, Session
 from yourturn.notices import Notices
 from yourturn.providers import PROVIDERS
 from yourturn.scan.events import Watch, Watcher, system_watcher
 from yourturn.scan.events.exits import ExitWatcher
 from yourturn.scan.profile import Root
 from yourturn.scan.scanner import Scanner, find_roots
-from yourturn.scan.storage import RECENT
+from yourturn.scan.storage import RECENT_SECONDS
 from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
@@ -24,11 +24,11 @@ from yourturn.system import clock
 from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, State, Topic
 
 # Seconds between looks that no event prompts.
-POLL = 0.5  # At files, where events cannot be trusted.
-PULSE = 1.25  # At the processes behind a card.
-TIDY = 10.0  # At everything else that is live.
-LINGER = 5.0  # Seconds for which polling goes on after the last sign of an agent.
-_OVERSLEPT = 5.0
+POLL_INTERVAL = 0.5  # At files, where events cannot be trusted.
+LIVENESS_INTERVAL = 1.25  # At the processes behind a card.
+MAINTENANCE_INTERVAL = 10.0  # At everything else that is live.
+POLL_GRACE = 5.0  # Seconds for which polling goes on after the last sign of an agent.
+_SUSPEND_THRESHOLD = 5.0
 _POLLING_CURE = "Alerts still come, up to half a second later. `yourturn doctor` says more."
 
 FindRoots = Callable[[Settings], Sequence[Root]]
@@ -68,20 +68,21 @@ class Tracker:
         self._own, self._find, self._clock = own, find, clock
         self._roots: Sequence[Root] = ()
         self._hints: set[str] = set()
-        self._is_hinted = False  # Since the last look. A recheck takes the hints, but leaves this.
+        # Since the last observation. A recheck takes the hints, but leaves this.
+        self._is_hinted = False
         self._failed: set[Source] = set()
         self._is_asked_to_poll = self._always_polls = False
         # When to ask again whether any agent is live. It is None while none is.
-        self._lingers_until: float | None = -inf
+        self._poll_grace_until: float | None = -inf
         self._urgent: Collection[SessionRef] = ()
         self._kept: Set[SessionRef] | None = None
         self._live_until: dict[SessionRef, float] = {}
         self._unfinished: set[SessionRef] = set()  # In mid-turn, with no process in sight.
         self._oldest = inf
-        self._looked_at = clock()
-        self._polled_at = self._pulsed_at = self._tidied_at = self._looked_at.steady
+        self._observed_at = clock()
+        self._polled_at = self._liveness_checked_at = self._maintained_at = self._observed_at.steady
         self._expected_at = inf
-        self._told_walking = True
+        self._reported_walking = True
 
     def configure(self, settings: Settings, since: float | None = None) -> None:
         """A monitor that takes over from another watches `since` the other was last watching."""
@@ -91,7 +92,7 @@ class Tracker:
         self._each(lambda source: source.configure(settings, self._roots, now))
         self._set_roots(now)
         self._each(lambda source: source.hint(None, now))
-        self._pass_on_kept()
+        self._propagate_kept()
 
     async def start(self) -> None:
         if self._wake:
@@ -124,46 +125,47 @@ class Tracker:
             self._wake()
 
     @property
-    def is_stirred(self) -> bool:
-        """Whether any watched file, the `own` among them, may have changed since the last look."""
+    def has_file_events(self) -> bool:
+        """Whether any watched file, the `own` among them, may have changed since the last
+        observation."""
         return self._is_hinted or self._is_polling
 
     @property
     def _is_polling(self) -> bool:
         """Events that miss only what a running agent writes need no help while none runs."""
-        is_live = self._urgent or self._live_until or self._lingers_until is not None
-        return self._always_polls or (not self.watcher.is_enough and bool(is_live))
+        is_live = self._urgent or self._live_until or self._poll_grace_until is not None
+        return self._always_polls or (not self.watcher.needs_no_polling and bool(is_live))
 
-    def look(self) -> Look:
-        now, self._is_hinted = self._present(), False
-        self._keep_up(now)
-        return self._settled(set().union(*self._each(lambda source: source.answered())))
+    def observe(self) -> Observation:
+        now, self._is_hinted = self._now_after_sleep_check(), False
+        self._run_due_work(now)
+        return self._observation(set().union(*self._each(lambda source: source.answered())))
 
-    def recheck(self, refs: Set[SessionRef]) -> Look:
-        """Reads `refs` afresh. Those on other hosts are `fresh` in a later look.
+    def recheck(self, refs: Set[SessionRef]) -> Observation:
+        """Reads `refs` afresh. Those on other hosts are `fresh` in a later observation.
 
         One whose reading fails is not `fresh`.
         """
-        now = self._present()
+        now = self._now_after_sleep_check()
         # The tick may have been long, and the card may name others that have ended meanwhile.
         self.watcher.catch_up()
-        self._keep_up(now)
+        self._run_due_work(now)
         read = {ref for ref in refs if ref.host == LOCAL} - self._reread(refs, now)
-        return self._settled(read)
+        return self._observation(read)
 
-    def survey(self) -> Sessions:
+    def scan_once(self) -> Sessions:
         """Everything as it is now, for a command that has no loop to wait in."""
         if not self.is_walking:
-            self._poll(now := self._present())
-            self._tidy(now)
-        while self.look().awaited or self.scanner.is_behind:
+            self._poll(now := self._now_after_sleep_check())
+            self._run_maintenance(now)
+        while self.observe().awaited or self.scanner.is_behind:
             self._expected_at = inf  # However long that took, it was no sleep.
-        self._read_titles(self.scanner.title_requests.keys(), self._present())
-        self.look()
+        self._read_titles(self.scanner.title_requests.keys(), self._now_after_sleep_check())
+        self.observe()
         self._expected_at = inf
         return self.sessions
 
-    def attend(self, urgent: Collection[SessionRef]) -> None:
+    def set_urgent(self, urgent: Collection[SessionRef]) -> None:
         """These may be on a card, so their processes are checked often."""
         self._urgent = [ref for ref in urgent if ref.host == LOCAL]
 
@@ -173,102 +175,113 @@ class Tracker:
             released = filter(None, map(self.sessions.get, (self._kept or refs) - refs))
             self._oldest = min([self._oldest, *(session.active_at for session in released)])
             self._kept = refs
-            self._pass_on_kept()
+            self._propagate_kept()
 
-    def _pass_on_kept(self) -> None:
+    def _propagate_kept(self) -> None:
         if (refs := self._kept) is not None:
             now = self._clock()
             self.scanner.keep(refs, now)
             self._each(lambda source: source.keep(refs, now))
 
-    def next_look(self, at_latest: float = inf) -> float:
+    def next_deadline(self, at_latest: float = inf) -> float:
         """Call it last before sleeping. To wake much later is then taken for a machine's sleep."""
         deadline = min(
-            -inf if self._hints or self._told_walking != self.is_walking else at_latest,
+            -inf if self._hints or self._reported_walking != self.is_walking else at_latest,
             self.scanner.deadline,
             self._titles.due_at(self._title_intervals()),
-            self._polled_at + POLL if self._is_polling else inf,
-            self._pulsed_at + PULSE if self._urgent else self._tidy_at,  # One wake-up serves both.
+            self._polled_at + POLL_INTERVAL if self._is_polling else inf,
+            # One wake-up serves both.
+            self._liveness_checked_at + LIVENESS_INTERVAL if self._urgent else self._maintenance_at,
         )
         self._expected_at = max(deadline, self._clock().steady)
         return deadline
 
     # Time.
 
-    def _present(self) -> Instant:
+    def _now_after_sleep_check(self) -> Instant:
         """Reads the clock. After a sleep it reads every file too, before any deadline can fire."""
-        now, then, expected_at = self._clock(), self._looked_at, self._expected_at
-        self._looked_at, self._expected_at = now, now.steady
+        now, then, expected_at = self._clock(), self._observed_at, self._expected_at
+        self._observed_at, self._expected_at = now, now.steady
         # A virtual machine that was paused shows no sleep, but only a clock that has been set.
-        was_set = abs(now.adjustment - then.adjustment) > _OVERSLEPT
-        if was_set or now.steady > expected_at + _OVERSLEPT:
+        was_set = abs(now.adjustment - then.adjustment) > _SUSPEND_THRESHOLD
+        if was_set or now.steady > expected_at + _SUSPEND_THRESHOLD:
             timed = (*self._urgent, *(self._kept or ()))
             self._reread({ref for ref in timed if ref.host == LOCAL}, now)
-            self.scanner.each(lambda profile: profile.rescan(now))
-            self._polled_at = self._pulsed_at = now.steady
-            self._lingers_until = now.steady + LINGER
-            self._tidy(now)
+            self.scanner.for_each_profile(lambda profile: profile.rescan(now))
+            self._polled_at = self._liveness_checked_at = now.steady
+            self._poll_grace_until = now.steady + POLL_GRACE
+            self._run_maintenance(now)
         return now
 
     @property
-    def _tidy_at(self) -> float:
+    def _maintenance_at(self) -> float:
         """Timers stand still while the machine sleeps, so those that matter must be short."""
-        soon = self._tidied_at + TIDY
+        soon = self._maintained_at + MAINTENANCE_INTERVAL
         awake = self._urgent or self._kept or self._live_until or self.watcher.fault
-        if not self.watcher.is_enough and (self._unfinished or self.scanner.has_faults):
+        if not self.watcher.needs_no_polling and (self._unfinished or self.scanner.has_faults):
             return soon
-        return soon if awake else max(soon, self._oldest + RECENT + 1 - self._looked_at.adjustment)
+        return (
+            soon
+            if awake
+            else max(soon, self._oldest + RECENT_SECONDS + 1 - self._observed_at.adjustment)
+        )
 
-    def _tidy(self, now: Instant) -> None:
-        self._tidied_at = now.steady
+    def _run_maintenance(self, now: Instant) -> None:
+        self._maintained_at = now.steady
         self.watcher.retry()
-        if not (self.watcher.is_enough or self._is_polling):
+        if not (self.watcher.needs_no_polling or self._is_polling):
             self._poll(now)  # An agent in a container may be writing to a file that it holds open.
-        self.scanner.each(lambda profile: profile.tidy(now))
-        self._each(lambda source: source.pulse(self.sessions, now))
+        self.scanner.for_each_profile(lambda profile: profile.run_maintenance(now))
+        self._each(lambda source: source.check_liveness(self.sessions, now))
         self._live_until = {
             ref: until for ref, until in self._live_until.items() if until > now.wall
         }
         local = (session.active_at for session in self.sessions.values() if session.host == LOCAL)
-        self._oldest = min((at for at in local if at >= now.wall - RECENT), default=inf)
+        self._oldest = min((at for at in local if at >= now.wall - RECENT_SECONDS), default=inf)
 
     # Where to look.
 
     def _set_roots(self, now: Instant) -> None:
         new = self.scanner.set_roots(self._roots, now)
-        self._lingers_until = now.steady if self._lingers_until is None else self._lingers_until
+        self._poll_grace_until = (
+            now.steady if self._poll_grace_until is None else self._poll_grace_until
+        )
         others = [watch for each in self._each(lambda source: source.watches()) for watch in each]
         self.watcher.watch([*self.scanner.watches, *others, *self._own])  # Watch first, then look.
-        self.scanner.each(lambda profile: profile.rescan(now) if profile in new else None)
+        self.scanner.for_each_profile(
+            lambda profile: profile.rescan(now) if profile in new else None
+        )
 
-    def _keep_up(self, now: Instant) -> None:
+    def _run_due_work(self, now: Instant) -> None:
         if self._hints:
             self._take_hints(now)
         self._check_events()
-        self._check_for_rest(now)
-        if self._is_polling and now.steady >= self._polled_at + POLL:
+        self._stop_polling_if_idle(now)
+        if self._is_polling and now.steady >= self._polled_at + POLL_INTERVAL:
             self._poll(now)
         if self._exited:
             exited, self._exited = self._exited, set()
-            self._pulse(exited, now)
-        if self._urgent and now.steady >= self._pulsed_at + PULSE:
-            self._pulsed_at = now.steady
-            self._pulse(self._urgent, now)
-        if now.steady >= self._tidy_at:
-            self._tidy(now)
+            self._check_liveness(exited, now)
+        if self._urgent and now.steady >= self._liveness_checked_at + LIVENESS_INTERVAL:
+            self._liveness_checked_at = now.steady
+            self._check_liveness(self._urgent, now)
+        if now.steady >= self._maintenance_at:
+            self._run_maintenance(now)
         if self._titles.due_at(intervals := self._title_intervals()) <= now.steady:
             self._titles.begin(intervals, now)
             self._take_titles()
 
-    def _pulse(self, refs: Collection[SessionRef], now: Instant) -> None:
-        self.scanner.among(refs, lambda profile, ids: profile.pulse(ids, now))
-        self._each(lambda source: source.pulse(refs, now))
+    def _check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
+        self.scanner.for_profiles_of(refs, lambda profile, ids: profile.check_liveness(ids, now))
+        self._each(lambda source: source.check_liveness(refs, now))
 
     def _title_intervals(self) -> dict[int, float]:
         """The seconds between readings, by pid, of each title that can matter now."""
         intervals: dict[int, float] = {}
         for ref, (pids, interval, may_leave) in self.scanner.title_requests.items():
-            seconds = min(interval, PULSE) if may_leave and ref in self._urgent else interval
+            seconds = (
+                min(interval, LIVENESS_INTERVAL) if may_leave and ref in self._urgent else interval
+            )
             for pid in pids if seconds < inf else ():
                 intervals[pid] = min(seconds, intervals.get(pid, inf))
         return intervals
@@ -288,11 +301,11 @@ class Tracker:
         paths, self._hints = self._hints, set()
         if any(watch.path in paths for watch in self.scanner.watches):
             self._set_roots(now)  # A new link may have made two roots one, or one two.
-            self._pass_on_kept()
-        if not self.watcher.is_enough:
+            self._propagate_kept()
+        if not self.watcher.needs_no_polling:
             tops = tuple(watch.path for watch in self.scanner.watches)
             if any(path.startswith(tops) for path in paths):
-                self._lingers_until = now.steady + LINGER
+                self._poll_grace_until = now.steady + POLL_GRACE
         self.scanner.hint(paths, now)
         self._each(lambda source: source.hint(paths, now))
 
@@ -306,26 +319,26 @@ class Tracker:
             self._is_asked_to_poll or fault or self.watcher.has_remote_folders
         )
 
-    def _check_for_rest(self, now: Instant) -> None:
-        if self.watcher.is_enough or self._always_polls or self._urgent or self._live_until:
-            self._lingers_until = now.steady + LINGER
-        elif self._lingers_until is not None and now.steady >= self._lingers_until:
-            self._lingers_until = now.steady + TIDY
+    def _stop_polling_if_idle(self, now: Instant) -> None:
+        if self.watcher.needs_no_polling or self._always_polls or self._urgent or self._live_until:
+            self._poll_grace_until = now.steady + POLL_GRACE
+        elif self._poll_grace_until is not None and now.steady >= self._poll_grace_until:
+            self._poll_grace_until = now.steady + MAINTENANCE_INTERVAL
             with self._notices.guard("Looking for running agents"):
                 # One that has no session yet may already hold its database open.
                 if not self.scanner.is_any_agent_running(now):
-                    self._lingers_until = None
+                    self._poll_grace_until = None
                     self._poll(now)
 
     def _poll(self, now: Instant) -> None:
         self._polled_at = now.steady
-        self.scanner.each(lambda profile: profile.poll(now))
+        self.scanner.for_each_profile(lambda profile: profile.poll(now))
         self._each(lambda source: source.hint(None, now))
 
     def _reread(self, refs: Collection[SessionRef], now: Instant) -> set[SessionRef]:
         """Returns those whose need comes from a profile or a source that failed."""
         self._read_titles(refs, now)
-        failed = self.scanner.among(refs, lambda profile, ids: profile.recheck(ids, now))
+        failed = self.scanner.for_profiles_of(refs, lambda profile, ids: profile.recheck(ids, now))
         below = ChainMap(self.scanner.sessions)
         for source in self._sources:
             task = f"{source.task} before an alert"
@@ -342,22 +355,22 @@ class Tracker:
 
     # What was found.
 
-    def _settled(self, fresh: Set[SessionRef]) -> Look:
-        changed = self._settle(began := self._looked_at)
+    def _observation(self, fresh: Set[SessionRef]) -> Observation:
+        changed = self._refresh(began := self._observed_at)
         if self.is_walking and (waiting := list(filter(self._may_have_card, changed))):
             self._reread(waiting, began)  # They get theirs at once, with no delay to be read in.
-            changed |= self._settle(began)
-        now = self._present()
-        if now.adjustment != began.adjustment or now.steady > began.steady + _OVERSLEPT:
+            changed |= self._refresh(began)
+        now = self._now_after_sleep_check()
+        if now.adjustment != began.adjustment or now.steady > began.steady + _SUSPEND_THRESHOLD:
             # What was read may be dated by either reading of the clock.
-            changed |= self._settle(began := self._looked_at)
+            changed |= self._refresh(began := self._observed_at)
         awaited = set().union(*self._each(lambda source: source.awaited()))
         # The look that brings the last of the history still belongs to the walk.
         awaited |= {LOCAL} if self.is_walking else set()
-        self._told_walking = self.is_walking
+        self._reported_walking = self.is_walking
         self.is_walking = self.is_walking and self.scanner.is_behind
         fresh = fresh - self.scanner.failing
-        return Look(began.wall, self.sessions, changed, fresh, awaited, began.adjustment)
+        return Observation(began.wall, self.sessions, changed, fresh, awaited, began.adjustment)
 
     def _may_have_card(self, ref: SessionRef) -> bool:
         """For an open dialog, or from before a restart."""
@@ -365,8 +378,8 @@ class Tracker:
             return False
         return bool(session.need.dialog) or session.liveness is Liveness.ALIVE
 
-    def _settle(self, now: Instant) -> set[SessionRef]:
-        changed, layers = self.scanner.settle(now), ChainMap(self.scanner.sessions)
+    def _refresh(self, now: Instant) -> set[SessionRef]:
+        changed, layers = self.scanner.refresh(now), ChainMap(self.scanner.sessions)
         for source in self._sources:
             if source in self._failed:
                 changed.update(source.sessions)
@@ -397,7 +410,7 @@ class Tracker:
         self.sessions[ref] = session
         if ref.host == LOCAL:
             self._oldest = min(self._oldest, session.active_at)
-            if session.liveness is Liveness.ALIVE and not self._is_at_rest(session):
+            if session.liveness is Liveness.ALIVE and not self._needs_no_checks(session):
                 self._live_until[ref] = inf
             elif now.wall < session.stalls_at < inf:
                 self._live_until[ref] = session.stalls_at
@@ -406,7 +419,7 @@ class Tracker:
                 self._unfinished.add(ref)
         return True
 
-    def _is_at_rest(self, session: Session) -> bool:
+    def _needs_no_checks(self, session: Session) -> bool:
         """Nothing can happen to it but a write or its process's end, and both will be heard."""
         provider = PROVIDERS.get(session.provider)
         if not provider or provider.claims or session.state is State.WORKING:

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from yourturn.model import LONGEST_WHOLE, Need, Session, SessionFiles, WholeNeed
+from yourturn.model import MAX_WHOLE_LENGTH, Need, Session, SessionFiles, WholeNeed
 from yourturn.notices import log_failure
 from yourturn.providers import PROVIDERS
 from yourturn.providers.contract import Provider, Transcripts
 from yourturn.providers.passages import Turn, subject_of, turn_of
 from yourturn.scan import passages
-from yourturn.scan.lines import LONGEST_LINE
+from yourturn.scan.lines import MAX_LINE_BYTES
 from yourturn.settings import Settings
 from yourturn.state.listing import waiting_session_of
 from yourturn.state.snapshot import SessionView
@@ -24,10 +24,10 @@ from yourturn.text import plain
 from yourturn.wording import whole as wording
 
 # How far back to look, in bytes. Only a text that has not been found is sought beyond the start of
-# a turn of `_LONGEST_TURN`.
-_LONGEST_TURN = 2**23
-_WINDOWS = (2**16, 2**18, 2**21, _LONGEST_TURN, LONGEST_LINE + _LONGEST_TURN)
-_MOST_FILES = 1000
+# a turn of `_MAX_TURN_BYTES`.
+_MAX_TURN_BYTES = 2**23
+_WINDOWS = (2**16, 2**18, 2**21, _MAX_TURN_BYTES, MAX_LINE_BYTES + _MAX_TURN_BYTES)
+_MAX_FILES = 1000
 
 
 def of_row(row: SessionView, settings: Settings) -> WholeNeed:
@@ -102,19 +102,21 @@ def _search(
 ) -> tuple[WholeNeed | None, Turn]:
     for window in _WINDOWS:
         found, has_more = passages.read(provider, stored, window, need.at)
-        turn, is_all = turn_of(need, found), not has_more or window >= _LONGEST_TURN
+        turn, is_all = turn_of(need, found), not has_more or window >= _MAX_TURN_BYTES
         if wants_turn and not (turn.has_start or is_all):
             continue
         whole = subject_of(need, found, is_all=is_all)
         if whole or not wants_text or not has_more:
             break
-    is_pruned = isinstance(kept := provider.transcripts, Transcripts) and kept.is_pruned
+    is_pruned = (
+        isinstance(storage_spec := provider.transcripts, Transcripts) and storage_spec.is_pruned
+    )
     return whole, replace(turn, has_start=turn.has_start or not (has_more or is_pruned))
 
 
 def _limited(whole: WholeNeed) -> WholeNeed:
     texts = whole.text, whole.diff, whole.prompt
-    is_cut = max(map(len, texts)) > LONGEST_WHOLE or len(whole.files) > _MOST_FILES
-    text, diff, prompt = (each[:LONGEST_WHOLE] for each in texts)
-    files = whole.files[:_MOST_FILES]
+    is_cut = max(map(len, texts)) > MAX_WHOLE_LENGTH or len(whole.files) > _MAX_FILES
+    text, diff, prompt = (each[:MAX_WHOLE_LENGTH] for each in texts)
+    files = whole.files[:_MAX_FILES]
     return replace(whole, text=text, diff=diff, prompt=prompt, files=files, cut=whole.cut or is_cut)

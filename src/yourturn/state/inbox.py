@@ -8,20 +8,21 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, fields
 
-from yourturn.errors import Refusal
-from yourturn.leases.values import Acknowledge, Command, MarkUnread, Mute, Snooze
+from yourturn.errors import UserError
+from yourturn.leases.values import Command
 from yourturn.paths import Paths
 from yourturn.state import release, snapshot
 from yourturn.system import files
 
 SUFFIX = ".json"
 _DONE, _REFUSED = ".done", ".refused"
-_PATIENCE = 10.0  # Seconds for which a sender waits, and so for which a command is meant.
+_TIMEOUT = 10.0  # Seconds for which a sender waits, and so for which a command is meant.
 _ENVELOPE = {"kind", "sent"}
 
 
@@ -29,7 +30,7 @@ class Stop(Struct, frozen=True):
     pass
 
 
-class Summon(Struct, frozen=True):
+class ShowIsland(Struct, frozen=True):
     """Opens the island's list for the keyboard."""
 
 
@@ -48,63 +49,67 @@ class ReportPermissions(Struct, frozen=True):
     app: str = ""  # The bundle of a terminal that it may have to control.
 
 
-Letter = Command | ReportPermissions | Select | Stop | Summon
-_KINDS: dict[str, type[Letter]] = {
-    kind.__name__: kind
-    for kind in (Acknowledge, MarkUnread, Snooze, Mute, ReportPermissions, Select, Stop, Summon)
-}
+InboxCommand = Command | ReportPermissions | Select | Stop | ShowIsland
 
 
-def send(paths: Paths, command: Letter) -> None:
+def kind_name(kind: type) -> str:
+    """The name of a command in its file and in the log, which other releases must recognise."""
+    return "Summon" if kind is ShowIsland else kind.__name__
+
+
+_KINDS: dict[str, type[InboxCommand]] = {kind_name(kind): kind for kind in get_args(InboxCommand)}
+
+
+def send(paths: Paths, command: InboxCommand) -> None:
     """Returns only if it has taken effect, or for `Stop`, once the monitor has taken it."""
     published = snapshot.read(paths.snapshot)
     if published and published.is_suspended:
-        raise Refusal("the monitor is suspended. `fg` in its terminal resumes it.")
+        raise UserError("the monitor is suspended. `fg` in its terminal resumes it.")
     # Every release takes `Stop`. An earlier one may take another command for something else.
     if published and command != Stop() and release.is_earlier(published.release):
-        raise Refusal(release.OUTDATED)
+        raise UserError(release.OUTDATED)
     path = paths.inbox / f"{time.time_ns()}-{os.getpid()}{SUFFIX}"
-    envelope = {"kind": type(command).__name__, "sent": time.time()}
+    envelope = {"kind": kind_name(type(command)), "sent": time.time()}
     try:
         files.write(path, json.dumps(envelope | asdict(command)).encode())
     except OSError as error:
-        raise Refusal(f"cannot write to {paths.inbox}: {error.strerror}") from None
-    deadline = time.monotonic() + _PATIENCE
+        raise UserError(f"cannot write to {paths.inbox}: {error.strerror}") from None
+    deadline = time.monotonic() + _TIMEOUT
     while path.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
     unread, done, refused = (_take(path.with_suffix(each)) for each in (SUFFIX, _DONE, _REFUSED))
-    if refused and command == Summon():
-        raise Refusal("the monitor shows no island. `yourturn open --pick` works in a terminal.")
+    if refused and command == ShowIsland():
+        raise UserError("the monitor shows no island. `yourturn open --pick` works in a terminal.")
     if refused:
-        raise Refusal("the monitor did not carry that out. `yourturn logs` may say why.")
+        raise UserError("the monitor did not carry that out. `yourturn logs` may say why.")
     if unread or not (done or command == Stop()):
-        raise Refusal("the monitor did not answer. Is it suspended?")
+        raise UserError("the monitor did not answer. Is it suspended?")
 
 
 @contextlib.contextmanager
-def receive(inbox: Path, *, has_island: bool = False) -> Iterator[list[Letter]]:
+def receive(inbox: Path, *, has_island: bool = False) -> Iterator[list[InboxCommand]]:
     """The commands that wait, oldest first. They count as done if the block ends well."""
     try:
         paths = [inbox / name for name in sorted(os.listdir(inbox)) if name.endswith(SUFFIX)]
     except OSError:
         paths = []
-    letters, answer = {path: _open(path) for path in paths}, _REFUSED
+    commands, answer = {path: _open(path) for path in paths}, _REFUSED
     if not has_island:
-        letters |= {path: None for path, command in letters.items() if command == Summon()}
+        commands |= {path: None for path, command in commands.items() if command == ShowIsland()}
     try:
-        yield list(filter(None, letters.values()))
+        yield list(filter(None, commands.values()))
         answer = _DONE
     finally:
-        for path, command in letters.items():
+        for path, command in commands.items():
             with contextlib.suppress(OSError):
                 path.replace(path.with_suffix(answer if command else _REFUSED))
 
 
-def _open(path: Path) -> Letter | None:
+def _open(path: Path) -> InboxCommand | None:
     """The command, if all of it is understood. One for which nobody waits any more is deleted."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         content = json.loads(files.read(path))
-        if time.time() - content["sent"] < _PATIENCE:
+        if time.time() - content["sent"] < _TIMEOUT:
             kind = _KINDS.get(content["kind"])
             if kind and content.keys() <= _ENVELOPE.union(each.name for each in fields(kind)):
                 with contextlib.suppress(ValueError):

@@ -10,13 +10,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.notices import Notices
 from yourturn.paths import Paths
 from yourturn.system.files import make_private
 from yourturn.terms import Notice, Severity, Topic
 
-_PROBE = 0.05  # Seconds; long enough to outlast another command's probe.
+_PROBE_TIMEOUT = 0.05  # Seconds; long enough to outlast another command's probe.
 
 
 class Lock:
@@ -39,8 +39,8 @@ class Lock:
         self.close()
         try:
             make_private(self._paths.state)
-            if not self._held.enter_context(_locking(self._paths, 4 * _PROBE)):
-                raise Refusal(
+            if not self._held.enter_context(_locking(self._paths, 4 * _PROBE_TIMEOUT)):
+                raise UserError(
                     "a monitor is already running. `yourturn status` shows what it sees, and "
                     "`yourturn stop` ends it."
                 )
@@ -76,22 +76,22 @@ def is_running(paths: Paths) -> bool:
     if not paths.state.is_dir():
         return False
     try:
-        with _locking(paths, _PROBE) as locked:
+        with _locking(paths, _PROBE_TIMEOUT) as locked:
             return not locked
     except sqlite3.Error as error:
-        raise Refusal(f"cannot use {paths.lock}: {error}") from None
+        raise UserError(f"cannot use {paths.lock}: {error}") from None
 
 
 def seems_running(paths: Paths) -> bool:
     """For a command that must change nothing, and can do without the answer."""
-    with suppress(Refusal, OSError):
+    with suppress(UserError, OSError):
         return paths.lock.exists() and is_running(paths)
     return False
 
 
 @contextmanager
-def _locking(paths: Paths, patience: float) -> Iterator[bool]:
-    with closing(sqlite3.connect(paths.lock, timeout=patience, isolation_level=None)) as database:
+def _locking(paths: Paths, timeout: float) -> Iterator[bool]:
+    with closing(sqlite3.connect(paths.lock, timeout=timeout, isolation_level=None)) as database:
         try:
             database.execute("PRAGMA journal_mode = OFF")
             database.execute("BEGIN EXCLUSIVE")

@@ -19,15 +19,15 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from yourturn.errors import Refusal
-from yourturn.leases.values import Event, Lease, LeaseKey, Memory, Outcome, Showing, Turn
+from yourturn.errors import UserError
+from yourturn.leases.values import DeliveryHistory, Event, Lease, LeaseKey, Memory, Outcome, Turn
 from yourturn.notices import Notices
 from yourturn.terms import Notice, SessionRef, Severity, Topic
 
 VERSION = 1
 JOURNAL_LENGTH = 2000
 RESERVE = 2**20  # Bytes kept free inside the file, and as many in its log, for a full disk.
-_LONGEST_LOG = 4 * 2**20  # Bytes. A reader can make it longer, until the next checkpoint.
+_MAX_LOG_BYTES = 4 * 2**20  # Bytes. A reader can make it longer, until the next checkpoint.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE leases (id TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -37,8 +37,8 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 _FACTS: dict[str, Any] = {  # The engine's. The rest are the sinks'.
-    "cards": dict[str, Showing],
-    "pushes": dict[str, Showing],
+    "cards": dict[str, DeliveryHistory],
+    "pushes": dict[str, DeliveryHistory],
     "muted_until": float,
     "muted_projects": dict[str, float],
     "resets": list[tuple[SessionRef, float]],
@@ -50,7 +50,7 @@ _BY_SESSION = ("resets", "turns")  # These mappings are stored as pairs, as thei
 _SAVED_AT = "saved_at"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _DAMAGE_SHOWN = 3600.0  # Seconds.
-_GLANCE = 0.04  # Seconds.
+_POLL_INTERVAL = 0.04  # Seconds.
 _UNREADABLE = (OSError, sqlite3.Error, ValueError)
 _T = TypeVar("_T")
 _Numbered = tuple[int, dict[str, Any]]  # An event, after its place in the journal.
@@ -70,7 +70,7 @@ class Ledger:
         self._unsaved: set[LeaseKey] = set()
         self._saved_facts: dict[str, Any] = {}
         self._database: sqlite3.Connection | None = None
-        self._loaded = self._off_limits = False
+        self._loaded = self._is_unusable = False
         self._write()
 
     def save(self, outcome: Outcome) -> None:
@@ -85,7 +85,7 @@ class Ledger:
         if self._unsaved or self._journal or self._facts != self._saved_facts:
             self._write()
 
-    def recall(self, name: str, kind: type[_T]) -> _T | None:
+    def load_fact(self, name: str, kind: type[_T]) -> _T | None:
         """A fact that a sink stored, such as its handles."""
         try:
             return msgspec.convert(self._facts.get(name), kind)
@@ -113,11 +113,11 @@ class Ledger:
                 with self._classifying():
                     self._database = self._database or self._open()
                     if self._database:
-                        self._commit_somehow(self._database)
+                        self._commit_retrying_if_full(self._database)
                         self._notices.clear(Topic.LEDGER, say="The ledger is being written again.")
                 return
             except _DamagedError as damage:
-                self._set_aside(damage)
+                self._quarantine(damage)
             except (sqlite3.Error, OSError) as error:
                 self._loaded = True
                 self._report(
@@ -137,11 +137,11 @@ class Ledger:
             raise
 
     def _open(self) -> sqlite3.Connection | None:
-        if self._off_limits:
+        if self._is_unusable:
             return None
         version = self._stored_version()
         if version > VERSION:
-            self._off_limits = True
+            self._is_unusable = True
             self._report(
                 f"{self._path} is from a newer yourturn (format {version}; this one knows "
                 f"{VERSION}) and is left untouched. Carrying on in memory.",
@@ -152,7 +152,7 @@ class Ledger:
         try:
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             database.execute("PRAGMA cache_size = -128")  # KiB. It is read once, at the start.
-            database.execute(f"PRAGMA journal_size_limit = {_LONGEST_LOG}")
+            database.execute(f"PRAGMA journal_size_limit = {_MAX_LOG_BYTES}")
             if version == 0:
                 database.executescript(_SCHEMA)
             self._load(database)
@@ -179,7 +179,7 @@ class Ledger:
             self.memory, self._facts = stored.restarted(), dict(self._saved_facts)
             self._loaded = True
 
-    def _commit_somehow(self, database: sqlite3.Connection) -> None:
+    def _commit_retrying_if_full(self, database: sqlite3.Connection) -> None:
         try:
             self._commit(database)
         except sqlite3.OperationalError as error:
@@ -228,23 +228,23 @@ class Ledger:
         live = self.memory.live.get(key.ref)
         return live if live and live.key == key else self.memory.ended.get(key)
 
-    def _set_aside(self, damage: _DamagedError) -> None:
+    def _quarantine(self, damage: _DamagedError) -> None:
         self.close()
-        aside = self._path.with_name(f"ledger.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
+        backup = self._path.with_name(f"ledger.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
         damaged = f"{self._path} is damaged ({damage})."
         try:
             for suffix in ("-wal", "-shm", ""):
                 if (part := Path(f"{self._path}{suffix}")).exists():
-                    part.replace(f"{aside}{suffix}")
+                    part.replace(f"{backup}{suffix}")
         except OSError as error:
-            self._off_limits = True
+            self._is_unusable = True
             cause = f"{damaged} It cannot be moved ({error.strerror}). Carrying on in memory."
             self._report(cause, "Delete it, and start the monitor again.")
         else:
-            cause = f"{damaged} It is now {aside.name}, and a new one is begun."
+            cause = f"{damaged} It is now {backup.name}, and a new one is begun."
             cure = "You can delete the old one."
             self._notices.post(
-                Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure, aside.name, _DAMAGE_SHOWN)
+                Notice(Topic.STATE_FOLDER, Severity.INFO, cause, cure, backup.name, _DAMAGE_SHOWN)
             )
 
     def _report(self, cause: str, cure: str) -> None:
@@ -278,7 +278,7 @@ def read_journal(path: Path) -> list[dict[str, Any]]:
         return []
     except _UNREADABLE as error:
         why = error.strerror if isinstance(error, OSError) else error
-        raise Refusal(f"cannot read {path}: {why}.") from error
+        raise UserError(f"cannot read {path}: {why}.") from error
 
 
 class JournalReader:
@@ -291,15 +291,15 @@ class JournalReader:
 
     def wait(self) -> None:
         """Until a moment after a write, which a commit follows, and at most a second."""
-        for _ in range(round(1 / _GLANCE)):
+        for _ in range(round(1 / _POLL_INTERVAL)):
             before, self._stamp = self._stamp, None
             with suppress(OSError):
                 self._stamp = os.stat(f"{self._path}-wal").st_mtime_ns
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
             if self._stamp != before:
                 return
 
-    def news(self) -> tuple[int, list[dict[str, Any]]]:
+    def read_new(self) -> tuple[int, list[dict[str, Any]]]:
         """How many events were cut off unread, and those that follow them."""
         number = self._last[0][0] if self._last else 0
         if (rows := self._from(number)) is None:
@@ -308,7 +308,7 @@ class JournalReader:
             rows = rows[1:]
         elif number and not (rows and rows[0][0] > number):  # The ledger was begun anew.
             self._last = []
-            return self.news()
+            return self.read_new()
         self._last = rows[-1:] or self._last
         return rows[0][0] - number - 1 if rows else 0, [entry for _, entry in rows]
 

@@ -39,7 +39,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
     lease = lease if lease and lease.key == key else None
     # Dismissing a dialog leaves it open, and only an answer clears that count.
     is_open = bool(need and need.dialog) and session.liveness is Liveness.ALIVE and not is_silenced
-    was_missed = bool(need) and memory.saw_begin(session) and not policy.is_too_short(session)
+    was_missed = bool(need) and memory.saw_turn_begin(session) and not policy.is_too_short(session)
     unread = (lease.is_unread if lease else is_open or was_missed) and not is_silenced
     call = session.activity if state in (State.WORKING, State.STALLED) else None
     return SessionView(
@@ -73,7 +73,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
         home=session.home,
         muted=any(projects.covers(name, session.location) for name in mutes),
         silenced=is_silenced,
-        was_shown=bool(lease and lease.told),
+        was_shown=bool(lease and lease.has_interrupted),
         hides_title=title != session.title,
         whole=_whole(need, last_known, session) if rules.preview else "",
     )

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from yourturn.notices import log
 
-LONGEST = 2**19  # Bytes in the file, and as many in the one before it.
-_GLANCE = 0.2  # Seconds.
+MAX_BYTES = 2**19  # Bytes in the file, and as many in the one before it.
+_POLL_INTERVAL = 0.2  # Seconds.
 
 
 class _Handler(RotatingFileHandler):
@@ -32,7 +32,7 @@ class _Handler(RotatingFileHandler):
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
-    handler = _Handler(path, "a", LONGEST, 1, "utf-8", delay=True, errors="backslashreplace")
+    handler = _Handler(path, "a", MAX_BYTES, 1, "utf-8", delay=True, errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     log.setLevel(logging.INFO)
     log.addHandler(handler)
@@ -56,4 +56,4 @@ def read(path: Path, *, follow: bool) -> Iterator[bytes]:
         yield from parts  # With no file open, which Windows would not let the monitor rotate.
         if not follow:
             return
-        time.sleep(_GLANCE)
+        time.sleep(_POLL_INTERVAL)

@@ -30,8 +30,9 @@ _PUBLIC = (
 )
 _URGENCY = attrgetter("urgency")
 _SHORT_ID = 8
-_LEAST_STEP = 1.0  # Seconds by which the wall clock must have been set for a reader to mind.
-_SLACK = 2**15  # Bytes of changes that the file may always gather before it is written anew.
+_MIN_STEP = 1.0  # Seconds by which the wall clock must have been set for a reader to mind.
+# Bytes of changes that the file may always gather before it is written anew.
+_MIN_APPEND_BYTES = 2**15
 
 
 class SessionView(NamedTuple):
@@ -95,7 +96,7 @@ class SessionView(NamedTuple):
         return SessionRef(self.host, self.provider, self.session)
 
     @property
-    def standing(self) -> str:
+    def status_label(self) -> str:
         """What every list calls it."""
         if self.phase is Phase.SNOOZED:
             return "snoozed"
@@ -147,11 +148,14 @@ class Snapshot(NamedTuple):
     def short_id(self, name: str) -> str:
         """Enough to type as SESSION. Codex's ids begin with the time, so they can share much."""
         below, above = bisect_left(self.ids, name), bisect_right(self.ids, name)
-        rivals = (*self.ids[max(0, below - 1) : below], *self.ids[above : above + 1])
+        neighbours = (*self.ids[max(0, below - 1) : below], *self.ids[above : above + 1])
         # A prefix such as `session_` is the same in all of an agent's ids.
         least = max(_SHORT_ID, name.find("_", 0, _SHORT_ID) + 1 + _SHORT_ID // 2)
         starts = (name[:length] for length in range(least, len(name)))
-        return next((s for s in starts if not any(rival.startswith(s) for rival in rivals)), name)
+        return next(
+            (s for s in starts if not any(neighbour.startswith(s) for neighbour in neighbours)),
+            name,
+        )
 
 
 class SortedViews:
@@ -204,7 +208,7 @@ class Publisher:
             files.write(self._path, self._header())
         self._room = 0
 
-    def begin_anew(self) -> None:
+    def start_over(self) -> None:
         """The next list takes the place of the whole file, so that no earlier line is left."""
         self._room = 0
 
@@ -234,7 +238,7 @@ class Publisher:
             except OSError:
                 self.withdraw()  # Readers then look for themselves, rather than trust an old one.
                 raise
-            self._room = max(_SLACK, len(whole))
+            self._room = max(_MIN_APPEND_BYTES, len(whole))
 
     def withdraw(self) -> None:
         own = json.dumps(self._about).removesuffix("}").encode()
@@ -303,7 +307,7 @@ def _line(
 def _snapshot(views: SortedViews, booted_at: float, *rest: Any) -> Snapshot:
     snapshot = Snapshot(views.sessions, views.ids, *rest)
     step = clock.booted_at(clock.now().adjustment) - booted_at
-    return (_moved(snapshot, step) if abs(step) >= _LEAST_STEP else snapshot)._replace(
+    return (_moved(snapshot, step) if abs(step) >= _MIN_STEP else snapshot)._replace(
         notices=tuple(map(_notice, snapshot.notices)),
         limits=tuple(Limit(*each) for each in snapshot.limits),
         quiet_hours=tuple(Hours(*each) for each in snapshot.quiet_hours),

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.state import inbox, release, snapshot
 from yourturn.state.snapshot import Published
@@ -38,7 +38,7 @@ def leaves_live_desktop(paths: Paths) -> bool:
     return any(map(desktops.is_live, displays - set(desktops.current())))
 
 
-def make_way(paths: Paths) -> float | None:
+def stop_old_monitor(paths: Paths) -> float | None:
     """Ends a monitor that should be replaced. Returns when it was last known to be watching."""
     monitor = snapshot.read(paths.snapshot)
     if not monitor or monitor.is_suspended or not reason(monitor):
@@ -52,6 +52,6 @@ def make_way(paths: Paths) -> float | None:
     deadline = time.monotonic() + _TIMEOUT
     while birth and pids.birth(monitor.pid) == birth:
         if time.monotonic() > deadline:
-            raise Refusal(f"the monitor that runs as process {monitor.pid} does not stop.")
+            raise UserError(f"the monitor that runs as process {monitor.pid} does not stop.")
         time.sleep(0.02)
     return since

@@ -8,13 +8,13 @@ from io import FileIO
 
 NOT_REGULAR = "it is not a regular file"
 # Seconds. Windows replaces no file that is open, and a reader or a virus scanner soon lets go.
-_PAUSES = (0.005, 0.02, 0.05) if os.name == "nt" else ()
+_RETRY_DELAYS = (0.005, 0.02, 0.05) if os.name == "nt" else ()
 
 
 def open_regular(path: str | os.PathLike[str]) -> FileIO:
     """For reading. A pipe or a device is refused, as opening one could wait for ever."""
-    patient = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0)
-    file = FileIO(os.fspath(path), opener=lambda name, flags: os.open(name, flags | patient))
+    nonblocking = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0)
+    file = FileIO(os.fspath(path), opener=lambda name, flags: os.open(name, flags | nonblocking))
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(errno.EINVAL, NOT_REGULAR, file.name)
@@ -53,7 +53,7 @@ def write(
 
 
 def _replace(draft: str, path: str | os.PathLike[str]) -> None:
-    for pause in _PAUSES:
+    for pause in _RETRY_DELAYS:
         try:
             return os.replace(draft, path)
         except PermissionError:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from yourturn.system import files
 from yourturn.text import visible
 
-_LONGEST = 2**13  # Bytes.
+_MAX_BYTES = 2**13  # Bytes.
 _SHORT_COMMIT = 7
 
 
@@ -55,6 +55,6 @@ def _branch(head: str, git: Path) -> str:
 
 def _line(path: Path) -> str:
     try:
-        return files.read(path, _LONGEST).decode("utf-8-sig", "surrogateescape").splitlines()[0]
+        return files.read(path, _MAX_BYTES).decode("utf-8-sig", "surrogateescape").splitlines()[0]
     except (OSError, ValueError, IndexError):
         return ""

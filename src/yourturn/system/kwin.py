@@ -24,13 +24,13 @@ async def run(address: str, script: str) -> Any:
     session, name = bus.at(address), f"yourturn{os.urandom(8).hex()}"
     link, answers = await session.link(), asyncio.Queue[str]()
 
-    def hear(message: Message) -> Message | None:
+    def on_message(message: Message) -> Message | None:
         if message.member != name:
             return None
         answers.put_nowait(message.body[0])
         return Message.new_method_return(message)
 
-    link.add_message_handler(hear)
+    link.add_message_handler(on_message)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".js") as file:
         file.write(_FRAME.format(script=script, caller=json.dumps(link.unique_name), name=name))
         file.flush()
@@ -39,7 +39,7 @@ async def run(address: str, script: str) -> Any:
             await session.call(bus.Method(*_SCRIPTING, "start"))
             answer = json.loads(await answers.get())
         finally:
-            link.remove_message_handler(hear)
+            link.remove_message_handler(on_message)
             # Sent but not awaited, as KWin may be what hangs.
             await link.send(Message(*_SCRIPTING, "unloadScript", signature="s", body=[name]))
     if "error" in answer:

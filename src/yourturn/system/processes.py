@@ -18,7 +18,7 @@ from yourturn.model import Ancestor, Process
 from yourturn.system import containers, pids
 from yourturn.terms import Liveness
 
-_START_SLACK = 5.0  # Seconds by which the system and the agent may disagree on its start.
+_START_TOLERANCE = 5.0  # Seconds by which the system and the agent may disagree on its start.
 _INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
 _FIRST_NAMESPACE = "pid:[4026531836]"  # The kernel gives every machine's own this number.
 
@@ -159,7 +159,9 @@ def _by_start_time(process: Process) -> Liveness:
 
     try:
         found = psutil.Process(process.pid)
-        reused = process.started_by and pids.started_at(found) > process.started_by + _START_SLACK
+        reused = (
+            process.started_by and pids.started_at(found) > process.started_by + _START_TOLERANCE
+        )
         ended = reused or found.status() == psutil.STATUS_ZOMBIE
     except (psutil.NoSuchProcess, OverflowError):
         return Liveness.ENDED

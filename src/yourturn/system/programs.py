@@ -17,16 +17,16 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar, cast
 
 NOT_STARTED = 127  # The exit code, as in a shell.
 STDIN, STDOUT, STDERR = range(3)
-_LONGEST_OUTPUT = 2**24  # Bytes.
-_FAREWELL = 0.5  # Seconds.
+_MAX_OUTPUT_BYTES = 2**24  # Bytes.
+_SHUTDOWN_TIMEOUT = 0.5  # Seconds.
 _T = TypeVar("_T")
-_APART: dict[str, Any] = {
+_NEW_SESSION: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0),
 }
 
 
-class Ending(NamedTuple):
+class Completed(NamedTuple):
     code: int | None  # None if its time ran out.
     output: str = ""
     errors: str = ""
@@ -41,7 +41,7 @@ def run(
     env: Mapping[str, str] | None = None,
     stays: bool = False,
     console: bool = False,
-) -> Ending:
+) -> Completed:
     """Blocks. When its time runs out it is ended, unless it `stays`.
 
     What it leaves behind by ending in time stays too, as xclip must. With `console`, for Windows,
@@ -50,7 +50,7 @@ def run(
     try:
         with _streams(given) as streams:
             window = {"creationflags": getattr(subprocess, "CREATE_NEW_CONSOLE", 0)}
-            options: dict[str, Any] = window if console else _APART | streams
+            options: dict[str, Any] = window if console else _NEW_SESSION | streams
             child = subprocess.Popen(argv, cwd=cwd, env=env, **options)
             # In a thread, because `wait` with a timeout polls, and to reap one that stays.
             waiter = threading.Thread(target=child.wait, daemon=True)
@@ -60,22 +60,22 @@ def run(
             finally:
                 if (code := child.returncode) is None and not stays:
                     _end(child.pid, force=True)
-                    waiter.join(_FAREWELL)
+                    waiter.join(_SHUTDOWN_TIMEOUT)
             return _ending(code, streams)
     except (OSError, ValueError) as error:
-        return Ending(NOT_STARTED, errors=str(error))
+        return Completed(NOT_STARTED, errors=str(error))
 
 
 async def run_async(
     argv: Sequence[str], timeout: float, *, given: bytes = b"", confined: bool = False
-) -> Ending:
+) -> Completed:
     """As `run`. Cancelling it ends the program too.
 
     Of one that is `confined` nothing stays: neither its output nor what it started.
     """
     try:
         with _streams(given) as streams:
-            options: dict[str, Any] = _APART | streams
+            options: dict[str, Any] = _NEW_SESSION | streams
             options |= dict.fromkeys(("stdout", "stderr") if confined else (), subprocess.DEVNULL)
             child = await asyncio.create_subprocess_exec(*argv, **options)
             try:
@@ -89,12 +89,16 @@ async def run_async(
                     await child.wait()
             return _ending(code, streams)
     except (OSError, ValueError) as error:
-        return Ending(NOT_STARTED, errors=str(error))
+        return Completed(NOT_STARTED, errors=str(error))
 
 
 def detach(argv: Sequence[str], env: Mapping[str, str]) -> subprocess.Popen[str]:
     """Starts a program that outlives us and our terminal, and keeps no folder in use."""
-    options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **_APART}
+    options: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        **_NEW_SESSION,
+    }
     options |= {"stderr": subprocess.STDOUT, "env": env, "cwd": os.path.abspath(os.sep)}
     options |= {"encoding": "utf-8", "errors": "replace"}
     if sys.platform == "win32":  # ssh and editors end their whole job, unless it may be left.
@@ -110,22 +114,23 @@ class StartError(Exception):
 
 
 class Child(asyncio.SubprocessProtocol, Generic[_T]):
-    """A program that we talk to through its pipes, until a subclass calls `conclude`.
+    """A program that we talk to through its pipes, until a subclass calls `finish`.
 
-    An exception in `heard` or in a timer is raised by `talk`, where a supervisor can see it.
+    An exception in `on_output` or in a timer is raised by `communicate`, where a supervisor can see
+    it.
     """
 
     transport: asyncio.SubprocessTransport | None = None
     _outcome: asyncio.Future[_T] | None = None
 
-    async def talk(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> _T:
+    async def communicate(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> _T:
         """Afterwards nothing of its group is left, even if the program itself ended long before."""
         loop = asyncio.get_running_loop()
         self.transport, self._outcome, self._exited = None, loop.create_future(), asyncio.Event()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         try:
             try:
-                await loop.subprocess_exec(lambda: self, *argv, env=env, **_APART)
+                await loop.subprocess_exec(lambda: self, *argv, env=env, **_NEW_SESSION)
             except (OSError, ValueError) as error:
                 raise StartError(getattr(error, "strerror", None) or error) from None
             return await self._outcome
@@ -141,10 +146,10 @@ class Child(asyncio.SubprocessProtocol, Generic[_T]):
                         await self._stop(self.transport.get_pid(), force=True)
 
     @property
-    def is_talking(self) -> bool:
+    def is_running(self) -> bool:
         return bool(self.transport and self._outcome and not self._outcome.done())
 
-    def heard(self, fd: int, data: bytes) -> None:
+    def on_output(self, fd: int, data: bytes) -> None:
         raise NotImplementedError
 
     def write(self, data: bytes) -> None:
@@ -152,17 +157,17 @@ class Child(asyncio.SubprocessProtocol, Generic[_T]):
         if pipe and not pipe.is_closing():
             cast(asyncio.WriteTransport, pipe).write(data)
 
-    def conclude(self, outcome: _T) -> None:
+    def finish(self, outcome: _T) -> None:
         if self._outcome and not self._outcome.done():
             self._outcome.set_result(outcome)
 
     def after(self, name: str, seconds: float, act: Callable[[], None]) -> None:
         """Takes the place of the timer of that name."""
-        self.call_off(name)
-        if self.is_talking:
+        self.cancel_timer(name)
+        if self.is_running:
             self._timers[name] = asyncio.get_running_loop().call_later(seconds, self._do, act)
 
-    def call_off(self, name: str) -> None:
+    def cancel_timer(self, name: str) -> None:
         if self.transport and (timer := self._timers.pop(name, None)):
             timer.cancel()
 
@@ -170,7 +175,7 @@ class Child(asyncio.SubprocessProtocol, Generic[_T]):
         self.transport = cast(asyncio.SubprocessTransport, transport)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self._do(lambda: self.heard(fd, data))
+        self._do(lambda: self.on_output(fd, data))
 
     def process_exited(self) -> None:
         self._exited.set()
@@ -187,7 +192,7 @@ class Child(asyncio.SubprocessProtocol, Generic[_T]):
     async def _stop(self, pid: int, *, force: bool) -> None:
         _end(pid, force=force)
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_FAREWELL):
+            async with asyncio.timeout(_SHUTDOWN_TIMEOUT):
                 await self._exited.wait()
 
 
@@ -218,9 +223,9 @@ def _streams(given: bytes) -> Iterator[dict[str, IO[bytes]]]:
         yield streams
 
 
-def _ending(code: int | None, streams: Mapping[str, IO[bytes]]) -> Ending:
+def _ending(code: int | None, streams: Mapping[str, IO[bytes]]) -> Completed:
     def text(name: str) -> str:
         streams[name].seek(0)
-        return streams[name].read(_LONGEST_OUTPUT).decode(errors="replace")
+        return streams[name].read(_MAX_OUTPUT_BYTES).decode(errors="replace")
 
-    return Ending(code, text("stdout"), text("stderr"))
+    return Completed(code, text("stdout"), text("stderr"))

@@ -15,30 +15,30 @@ from yourturn.system import clock
 class Alarm:
     def __init__(self) -> None:
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
-        self._rung = asyncio.Event()
-        self._is_on_its_way = False
+        self._event = asyncio.Event()
+        self._is_scheduled = False
 
     def ring(self) -> None:
         """From any thread."""
         if threading.current_thread() is self._thread:
-            self._is_on_its_way = False
-            self._rung.set()
-        elif not self._is_on_its_way:
-            self._is_on_its_way = True
+            self._is_scheduled = False
+            self._event.set()
+        elif not self._is_scheduled:
+            self._is_scheduled = True
             with contextlib.suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self.ring)
 
     async def sleep_until(self, deadline: float) -> None:
         """`deadline` is by the steady clock."""
         timer = None
-        if self._rung.is_set():  # Waiting on it would give no other task a turn.
-            self._rung.clear()
+        if self._event.is_set():  # Waiting on it would give no other task a turn.
+            self._event.clear()
             deadline = -inf
         if deadline < inf:
             seconds = max(0.0, deadline - clock.steady())
             timer = self._loop.call_later(seconds, self.ring)
-        await self._rung.wait()
-        self._rung.clear()
+        await self._event.wait()
+        self._event.clear()
         if timer:
             timer.cancel()
 

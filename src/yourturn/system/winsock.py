@@ -7,12 +7,12 @@ import struct
 import sys
 
 _UNIX = 1
-_LONGEST_PATH = 107  # Bytes.
+_MAX_PATH_BYTES = 107  # Bytes.
 
 
-def dial(path: str) -> socket.socket:
+def connect(path: str) -> socket.socket:
     """It connects or fails at once, as the other end is on this machine."""
-    if len(name := path.encode()) > _LONGEST_PATH:
+    if len(name := path.encode()) > _MAX_PATH_BYTES:
         raise OSError(errno.ENAMETOOLONG, "its path is too long")
     line = socket.socket(_UNIX)
     try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from yourturn import durations, projects
 from yourturn.terms import LOCAL, Driver, Hours, NeedKind
-from yourturn.text import abridged, abridged_command, gist, plain
+from yourturn.text import abridged, abridged_command, plain, summarize
 
 if TYPE_CHECKING:  # Status bars load this module.
     from yourturn.model import Card, Member, Need, Session
@@ -36,7 +36,7 @@ _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (he
 GO_TO_PANE = "Go to pane"
 OFF = "Alerts are off in the settings."
 _DO_NOT_DISTURB = "Do-not-disturb is on, and holds new alerts back."
-_MOST_IN_FULL = 4
+_MAX_IN_FULL = 4
 _MOMENT = 10.0  # Seconds.
 _NAME_LENGTH = 60
 _TITLE_LENGTH = 60
@@ -71,19 +71,19 @@ def remark(need: Need, now: float) -> str:
 
 def took(seconds: float | None) -> str:
     """How long a turn took, or nothing if that is unknown or no time to speak of."""
-    return f"took {durations.brief(seconds)}" if seconds and seconds >= _MOMENT else ""
+    return f"took {durations.format_short(seconds)}" if seconds and seconds >= _MOMENT else ""
 
 
 def age(since: float, now: float) -> str:
     """For a surface that is not redrawn every second."""
-    return "<1m" if now - since < 60 else durations.brief(now - since)
+    return "<1m" if now - since < 60 else durations.format_short(now - since)
 
 
 def running(activity: str, since: float | None, now: float) -> str:
     """The time comes first, as the end of a long command is cut off."""
     if not activity or since is None:  # It may be waiting on a dialog that cannot be seen.
         return activity and f"Called {activity}"
-    lasted = f" for {durations.brief(now - since)}:" if now - since >= 60 else ""
+    lasted = f" for {durations.format_short(now - since)}:" if now - since >= 60 else ""
     return f"Running{lasted} {activity}"
 
 
@@ -128,7 +128,7 @@ def preview_of(need: Need, limit: int = _PREVIEW_LENGTH) -> str:
     """Prose keeps its closing question, and a command keeps both of its ends."""
     if need.is_command:
         return abridged_command(need.preview, limit)
-    return (gist if need.is_prose else plain)(need.preview, limit)
+    return (summarize if need.is_prose else plain)(need.preview, limit)
 
 
 def heading(card: Card, named: int = 1) -> str:
@@ -149,7 +149,7 @@ def lines(card: Card, now: float, *, preview: bool) -> list[str]:
     leader, *others = card.members
     first = member_lines(leader, now, preview=preview)
     places = [place(s.project, s.host, s.repo) for s in (each.session for each in card.members)]
-    if len(others) > _MOST_IN_FULL:  # Servers cut a tall notification short.
+    if len(others) > _MAX_IN_FULL:  # Servers cut a tall notification short.
         counted = [f"{name} ({n})" if n > 1 else name for name, n in Counter(places[1:]).items()]
         return [*first, f"+ {', '.join(counted)}"]
     named = zip(places, card.members, strict=True)
@@ -157,7 +157,7 @@ def lines(card: Card, now: float, *, preview: bool) -> list[str]:
         (name, words(member.need).label, member_lines(member, now, preview=False)[0])
         for name, member in named
     ]
-    marks = twins(said, [member.session.id for member in card.members])
+    marks = disambiguators(said, [member.session.id for member in card.members])
     rest = [
         f"+ {name}: {label} · {line}{mark}"
         for (name, label, line), mark in zip(said, marks, strict=True)
@@ -165,10 +165,14 @@ def lines(card: Card, now: float, *, preview: bool) -> list[str]:
     return [first[0] + marks[0], *first[1:], *rest[1:]]
 
 
-def no_way(member: Member, *, named: bool = False) -> str:
+def no_return_reason(member: Member, *, named: bool = False) -> str:
     session = member.session
-    whither = f" to {place(session.project, session.host, session.repo)}" if named else ""
-    return f"No way back{whither}: {plain(member.no_way, 200)}." if member.no_way else ""
+    destination = f" to {place(session.project, session.host, session.repo)}" if named else ""
+    return (
+        f"No way back{destination}: {plain(member.no_return_reason, 200)}."
+        if member.no_return_reason
+        else ""
+    )
 
 
 def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
@@ -179,7 +183,7 @@ def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
     return [line, *filter(None, more)]
 
 
-def twins(descriptions: Sequence[object], ids: Sequence[str]) -> list[str]:
+def disambiguators(descriptions: Sequence[object], ids: Sequence[str]) -> list[str]:
     """What to add to each description: the start of its id, if another reads the same."""
     marks = []
     for own, name in zip(descriptions, ids, strict=True):

@@ -36,7 +36,7 @@ def _whose(limit: Limit) -> str:
 
 
 def _window(limit: Limit, now: float, resets: bool) -> str:
-    used = f"{_NAMES.get(limit.window) or durations.brief(limit.window)} {int(limit.used)}%"
+    used = f"{_NAMES.get(limit.window) or durations.format_short(limit.window)} {int(limit.used)}%"
     if not (resets and limit.resets_at):
         return used
     within_days = 86_400 <= limit.resets_at - now < 6 * 86_400  # Then the day's name is enough.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from yourturn.model import LONGEST_WHOLE, Need, WholeNeed
+from yourturn.model import MAX_WHOLE_LENGTH, Need, WholeNeed
 from yourturn.text import plain, visible, visible_lines
 
 HIDDEN = "It is hidden, because previews are off in the settings."
@@ -13,14 +13,14 @@ NO_FILES = "No transcript of this session is known, so there is no more to show.
 GONE = "Only the preview is shown, because the transcript no longer holds this text."
 NOT_UNDERSTOOD = "Only the preview is shown, because the transcript is not understood."
 PROMPT, FILES = "Latest prompt", "Files edited in this turn"
-_TOO_LONG = f"It is cut after {LONGEST_WHOLE:,} characters. The agent has the rest."
+_TOO_LONG = f"It is cut after {MAX_WHOLE_LENGTH:,} characters. The agent has the rest."
 _LONG_TURN = "The start of this turn could not be read, so its prompt or some edits may be missing."
 
 # Beyond these, laying Markdown out takes a noticeable time. Real answers stay far below them.
-_LONGEST_MARKDOWN = 50_000  # Characters.
-_MOST_LINES = 1000
-_MOST_CELLS, _MOST_COLUMNS = 1500, 16
-_MOST_MARKS = 4000
+_MAX_MARKDOWN_LENGTH = 50_000  # Characters.
+_MAX_LINES = 1000
+_MAX_CELLS, _MAX_COLUMNS = 1500, 16
+_MAX_MARKS = 4000
 _CELL_END = re.compile(r"(?<!\\)\|")
 _DEEP_NESTING = re.compile(
     r"^(?:[ \t]*+(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){7}|^[ \t]{18,}+[-+*>\d]", re.M
@@ -49,7 +49,7 @@ def not_recorded(need: Need) -> str:
 
 def notes(whole: WholeNeed) -> list[str]:
     """The sentences that say what is missing from the page."""
-    is_too_long = max(map(len, (whole.text, whole.diff, whole.prompt))) >= LONGEST_WHOLE
+    is_too_long = max(map(len, (whole.text, whole.diff, whole.prompt))) >= MAX_WHOLE_LENGTH
     cut = (_TOO_LONG if is_too_long else _LONG_TURN) if whole.cut else ""
     return [note for note in (plain(whole.reason, 1000), cut) if note]
 
@@ -73,16 +73,16 @@ def as_text(whole: WholeNeed) -> str:
 
 def is_renderable(markdown: str) -> bool:
     """Whether it can be laid out quickly, and with nothing lost. If not, show it as written."""
-    if len(markdown) > _LONGEST_MARKDOWN or len(lines := markdown.split("\n")) > _MOST_LINES:
+    if len(markdown) > _MAX_MARKDOWN_LENGTH or len(lines := markdown.split("\n")) > _MAX_LINES:
         return False
     return (
-        sum(map(markdown.count, "*_`[<~")) <= _MOST_MARKS
+        sum(map(markdown.count, "*_`[<~")) <= _MAX_MARKS
         and not _DEEP_NESTING.search(markdown)
-        and _has_tidy_tables(lines)
+        and _has_simple_tables(lines)
     )
 
 
-def _has_tidy_tables(lines: Iterable[str]) -> bool:
+def _has_simple_tables(lines: Iterable[str]) -> bool:
     """They are small, and no row is wider than its header, as Markdown would drop the rest."""
     columns = total = 0
     for line in (line.strip(" \t>") for line in lines):
@@ -92,6 +92,6 @@ def _has_tidy_tables(lines: Iterable[str]) -> bool:
         elif not columns and "|" in line and "-" in line and not line.strip(" \t|:-"):
             columns = cells
         total += columns
-        if columns > _MOST_COLUMNS or total > _MOST_CELLS or cells > columns > 0:
+        if columns > _MAX_COLUMNS or total > _MAX_CELLS or cells > columns > 0:
             return False
     return True

@@ -46,7 +46,7 @@ class FurtherInterface(BoxedInterface):
     def choose(self, cue):
         """Takes the first option. Some ask once more before they send it."""
         self.terminal.press("Enter")
-        self._insist(lambda: self.model.has_seen(cue))
+        self._press_until(lambda: self.model.has_seen(cue))
 
 
 class Further(Agent):

@@ -17,8 +17,8 @@ def test_a_turn_an_approval_and_a_question_alert_until_each_is_answered(
     card = cards.shown(desktop, agent.label, ANSWER)
     assert card.summary.startswith("Your turn")
     assert monitor.wait_for("delivered", provider=agent.program)["project"] == str(project)
-    way_back = json.loads(yourturn(home, "open", "--dry-run", "--json").stdout)
-    assert way_back["command"].endswith(f"-t {interface.terminal.pane}"), way_back
+    return_methods = json.loads(yourturn(home, "open", "--dry-run", "--json").stdout)
+    assert return_methods["command"].endswith(f"-t {interface.terminal.pane}"), return_methods
     interface.ask(REPLY)
     cards.withdrawn(desktop, card)
 

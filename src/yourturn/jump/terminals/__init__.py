@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision, Step, run
-from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System, WindowHint
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -47,13 +47,13 @@ class Place(Struct, frozen=True):
     raises: bool = False  # A pane whose steps bring its window forward, and whose focus covers it.
     one_window: bool = False  # A pane whose app has no other window.
     app: str = ""  # On macOS, the bundle that shows it.
-    doubt: str = ""  # Why it may be another's.
+    caveat: str = ""  # Why it may be another's.
     unconfirmed: str = ""  # Why its focus cannot be read, if a link is all that raises it.
 
 
 class Finder(Protocol):
-    def __call__(self, seat: Seat, project: str, system: System) -> Sequence[Place]:
-        """The places at which `seat` can be seen, best first; none if it is somewhere else.
+    def __call__(self, proc: ProcessInfo, project: str, system: System) -> Sequence[Place]:
+        """The places at which `proc` can be seen, best first; none if it is somewhere else.
 
         Variables are inherited and go stale, so they may suggest a place but never prove one.
         """
@@ -67,43 +67,46 @@ class ListedWindow(Struct, frozen=True):
     title: str = ""
 
 
-def errand(*words: object) -> Step:
+def helper_step(*words: object) -> Step:
     """For what no program of the system does."""
     return run(sys.executable, "-P", "-m", "yourturn.jump.errand", *map(str, words))
 
 
-def through(name: str, client: int, doubt: str = "") -> Place:
-    """A layer with nothing to select, such as a wrapper. `doubt` says why `client` is a guess."""
-    return Place(name, Precision.PANE, (), True, client=client, passes_through=True, doubt=doubt)
+def through(name: str, client: int, caveat: str = "") -> Place:
+    """A layer with nothing to select, such as a wrapper. `caveat` says why `client` is a guess."""
+    return Place(name, Precision.PANE, (), True, client=client, passes_through=True, caveat=caveat)
 
 
-def stale(variable: str, what: str) -> ObstacleError:
-    return ObstacleError(f"its variable {variable} is stale, and names no {what} that it is in")
+def stale(variable: str, what: str) -> LookupFailedError:
+    return LookupFailedError(f"its variable {variable} is stale, and names no {what} that it is in")
 
 
-def host_of(seat: Seat, name: str) -> Ancestor | None:
+def host_of(proc: ProcessInfo, name: str) -> Ancestor | None:
     """The process that gives it its terminal, if that is the program `name`."""
-    host = next(iter(hosts(seat)), None)
-    return host if host and seat.tty and host.name.lower().lstrip(".").startswith(name) else None
+    host = next(iter(hosts(proc)), None)
+    return host if host and proc.tty and host.name.lower().lstrip(".").startswith(name) else None
 
 
-def has_own_terminal(seat: Seat) -> bool:
+def has_own_terminal(proc: ProcessInfo) -> bool:
     """Whether a known terminal gives it its tty, whatever that was started from."""
-    return any(host_of(seat, name) for name in (*_WITHOUT_TABS, *_WITH_TABS))
+    return any(host_of(proc, name) for name in (*_WITHOUT_TABS, *_WITH_TABS))
 
 
-def command_of(program: str, seat: Seat, system: System, *variables: str) -> tuple[str, ...]:
-    """Runs `program` with the seat's values of `variables`, by which it finds its server."""
-    values = {name: seat.environ.get(name) for name in variables}
+def command_of(program: str, proc: ProcessInfo, system: System, *variables: str) -> tuple[str, ...]:
+    """Runs `program` with the process's values of `variables`, by which it finds its server."""
+    values = {name: proc.environ.get(name) for name in variables}
     differing = [f"{n}={v}" for n, v in values.items() if v and v != system.environ.get(n)]
     return ("env", *differing, program) if differing else (program,)
 
 
 def window_of(
-    seat: Seat, windows: Sequence[ListedWindow], hinted: str = "", system: System | None = None
+    proc: ProcessInfo,
+    windows: Sequence[ListedWindow],
+    hinted: str = "",
+    system: System | None = None,
 ) -> list[Place]:
     """The terminal's window, or just its app if it has several and nothing says which."""
-    hint, owners = seat.window, hosts(seat)
+    hint, owners = proc.window, hosts(proc)
     titled = [window for window in windows if re.search(hint.pattern, window.title)]
     if hint.in_browser:
         windows = [window for window in titled if window.focused == hint.focused] or titled
@@ -115,7 +118,7 @@ def window_of(
         own = [window for window in own if window in titled] or own
         if len(own) == 1:
             tabs = system.tabs(host.pid) if system and host.name.startswith(_WITH_TABS) else 0
-            is_direct = depth == 0 or hosts(seat)[0].name == f"{host.name}-agent"
+            is_direct = depth == 0 or hosts(proc)[0].name == f"{host.name}-agent"
             alone = is_direct and (host.name in _WITHOUT_TABS or tabs == 1)
             others = tabs > sum(window.pid == host.pid for window in windows)
             found = Place(host.name, Precision.WINDOW, (own[0].step,), own[0].focused, alone)
@@ -126,10 +129,10 @@ def window_of(
     return []
 
 
-def hosts(seat: Seat) -> list[Ancestor]:
+def hosts(proc: ProcessInfo) -> list[Ancestor]:
     """The ancestors that give it its terminal. Further up is whatever launched the terminal."""
-    if not seat.tty:
-        return [Ancestor(seat.pid, ""), *seat.ancestors]
-    above = list(dropwhile(lambda each: each.tty == seat.tty, seat.ancestors))
+    if not proc.tty:
+        return [Ancestor(proc.pid, ""), *proc.ancestors]
+    above = list(dropwhile(lambda each: each.tty == proc.tty, proc.ancestors))
     # A terminal's helpers are named after it, as ptyxis-agent is after ptyxis.
     return list(takewhile(lambda each: each.name[:4].lower() == above[0].name[:4].lower(), above))

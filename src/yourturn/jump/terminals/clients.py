@@ -30,7 +30,7 @@ def connected(pids: Sequence[int], server: int, system: System) -> list[int]:
 def _by_lsof(pids: Sequence[int], system: System) -> list[tuple[str, str, int]]:
     """Each line is a field: `p` a process, `d` a socket's address, and `n` its path or its peer."""
     argv = ("lsof", "-a", "-U", "-p", ",".join(map(str, pids)), "-Fpdn")
-    listing = system.run(argv, system.patience).output  # It fails if one of them has just ended.
+    listing = system.run(argv, system.timeout).output  # It fails if one of them has just ended.
     sockets, fields = [], {"p": "0", "d": ""}
     for line in listing.splitlines():
         fields[line[:1]] = line[1:]

@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, through
 from yourturn.model import Ancestor
 
-_SOON = 10.0  # Seconds after its client in which a process in a container starts.
+_START_WINDOW = 10.0  # Seconds after its client in which a process in a container starts.
 # Any other option is taken to have a value. These are from docker-run(1), podman-run(1) and so on.
 _SWITCHES = {
     *("-d", "-D", "-i", "-P", "-q", "-t", "--debug", "--detach", "--env-host", "--init"),
@@ -34,26 +34,28 @@ class _Container(NamedTuple):
 
 
 class _Client(NamedTuple):
-    seat: Seat
+    proc: ProcessInfo
     verb: str
     container: str  # As it was typed. It is empty for one that `run` leaves to be named.
     is_local: bool
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not seat.in_container:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not proc.in_container:
         return []
-    inside = [each for each in seat.ancestors if not each.name]
-    outside = next((each for each in seat.ancestors if each.name), None)
+    inside = [each for each in proc.ancestors if not each.name]
+    outside = next((each for each in proc.ancestors if each.name), None)
     if outside and outside.tty:
-        return [through(outside.name, outside.pid, "" if seat.tty == outside.tty else _INSIDE)]
-    first = system.seat(inside[-1].pid) if inside else seat
-    if outside and first and seat.tty and (container := _kept_by(outside, system)):
-        doubt = "" if seat.tty == first.tty else _INSIDE
+        return [through(outside.name, outside.pid, "" if proc.tty == outside.tty else _INSIDE)]
+    first = system.process_info(inside[-1].pid) if inside else proc
+    if outside and first and proc.tty and (container := _kept_by(outside, system)):
+        caveat = "" if proc.tty == first.tty else _INSIDE
         clients = _clients(container.engine, system)
-        if found := _showing(first, outside, container, clients, system, is_direct=not doubt):
-            return [through(container.engine, pid, doubt or guess) for pid, guess in found]
-    raise ObstacleError("it is in a container, and no terminal here is known to be attached to it")
+        if found := _showing(first, outside, container, clients, system, is_direct=not caveat):
+            return [through(container.engine, pid, caveat or guess) for pid, guess in found]
+    raise LookupFailedError(
+        "it is in a container, and no terminal here is known to be attached to it"
+    )
 
 
 def _kept_by(runtime: Ancestor, system: System) -> _Container | None:
@@ -69,7 +71,7 @@ def _kept_by(runtime: Ancestor, system: System) -> _Container | None:
 
 
 def _showing(
-    first: Seat,
+    first: ProcessInfo,
     runtime: Ancestor,
     container: _Container,
     clients: Sequence[_Client],
@@ -80,30 +82,36 @@ def _showing(
     """The clients that may show the runtime's child `first`, each with its doubt."""
 
     def age(client: _Client) -> float:
-        return first.started_at - client.seat.started_at
+        return first.started_at - client.proc.started_at
 
     named = [each for each in clients if _is_called(container, each.container)]
     earlier = sorted((each for each in clients if age(each) >= 0), key=age)
     if not is_direct:  # A multiplexer there can be attached from any of them.
-        guesses = [*named, *(each for each in earlier if not each.container and age(each) < _SOON)]
+        guesses = [
+            *named,
+            *(each for each in earlier if not each.container and age(each) < _START_WINDOW),
+        ]
     elif system.inner_pid(first.pid) == 1:
         if attached := [each for each in named if each.verb != "exec"]:
-            return [(each.seat.pid, "" if each.is_local else _BY_AGE) for each in attached]
+            return [(each.proc.pid, "" if each.is_local else _BY_AGE) for each in attached]
         guesses = [each for each in earlier if not each.container]
-        if [each.verb for each in guesses] == ["run"] and age(guesses[0]) < _SOON:
-            return [(guesses[0].seat.pid, "" if guesses[0].is_local else _BY_AGE)]
+        if [each.verb for each in guesses] == ["run"] and age(guesses[0]) < _START_WINDOW:
+            return [(guesses[0].proc.pid, "" if guesses[0].is_local else _BY_AGE)]
     else:
         execs = [each for each in earlier if each.verb == "exec" and each in named]
         guesses = [each for each in earlier if each in execs or each.verb == "compose"]
-        recent = [each for each in guesses if age(each) < _SOON]
+        recent = [each for each in guesses if age(each) < _START_WINDOW]
         if len(recent) == 1 and recent[0] in execs and recent[0].is_local:
-            since = recent[0].seat.started_at
-            others = (system.seat(pid) for pid in system.children(runtime.pid) if pid != first.pid)
+            since = recent[0].proc.started_at
+            others = (
+                system.process_info(pid) for pid in system.children(runtime.pid) if pid != first.pid
+            )
             if not any(
-                each and each.tty and 0 <= each.started_at - since < _SOON for each in others
+                each and each.tty and 0 <= each.started_at - since < _START_WINDOW
+                for each in others
             ):
-                return [(recent[0].seat.pid, "")]
-    return [(each.seat.pid, _BY_AGE) for each in guesses[:1]]
+                return [(recent[0].proc.pid, "")]
+    return [(each.proc.pid, _BY_AGE) for each in guesses[:1]]
 
 
 def _is_called(container: _Container, word: str) -> bool:
@@ -113,25 +121,25 @@ def _is_called(container: _Container, word: str) -> bool:
 def _clients(engine: str, system: System) -> list[_Client]:
     """Those that are attached to a container's terminal."""
     found = []
-    for seat in filter(None, map(system.seat, system.running(engine))):
-        general, words = _split(seat.argv[1:], _SWITCHES)
+    for proc in filter(None, map(system.process_info, system.running(engine))):
+        general, words = _split(proc.argv[1:], _SWITCHES)
         verb, *rest = (words[1:] if words[:1] == ["container"] else words) or [""]
         options, operands = _split(rest, _OF_START if verb == "start" else _SWITCHES)
         is_local = not general.keys() & _OTHER_SERVER and all(
-            seat.environ.get(name) == system.environ.get(name) for name in _SERVER_VARIABLES
+            proc.environ.get(name) == system.environ.get(name) for name in _SERVER_VARIABLES
         )
-        if not seat.tty or not operands or options.keys() & {"-d", "--detach"}:
+        if not proc.tty or not operands or options.keys() & {"-d", "--detach"}:
             continue
         if verb == "compose" and operands[0] in ("run", "exec"):
-            found.append(_Client(seat, verb, "", is_local))
+            found.append(_Client(proc, verb, "", is_local))
         elif verb in ("run", "exec") and options.keys() & {"-t", "--tty"}:
             container = options.get("--name", "") if verb == "run" else operands[0]
-            found.append(_Client(seat, verb, container, is_local))
+            found.append(_Client(proc, verb, container, is_local))
         elif verb == "attach" or (verb == "start" and options):
-            found.append(_Client(seat, verb, operands[0], is_local))
+            found.append(_Client(proc, verb, operands[0], is_local))
     # Without root, Podman starts itself again in a user namespace.
-    own = {each.seat.pid for each in found}
-    return [each for each in found if not any(a.pid in own for a in each.seat.ancestors[:1])]
+    own = {each.proc.pid for each in found}
+    return [each for each in found if not any(a.pid in own for a in each.proc.ancestors[:1])]
 
 
 def _split(words: Sequence[str], switches: set[str]) -> tuple[dict[str, str], list[str]]:

@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import Place, errand, host_of, stale
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import Place, helper_step, host_of, stale
 from yourturn.system.bus import Method
 
 _TERMINAL = "GNOME Terminal"
@@ -16,18 +16,18 @@ _SEARCH = ("/org/gnome/Terminal/SearchProvider", "org.gnome.Shell.SearchProvider
 _GHOSTTY = "com.mitchellh.ghostty"
 
 
-def gnome_terminal(seat: Seat, project: str, system: System) -> list[Place]:
+def gnome_terminal(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     """Through its search provider, to which the empty search is every tab."""
-    if not host_of(seat, "gnome-terminal"):
+    if not host_of(proc, "gnome-terminal"):
         return []
-    service = seat.environ.get("GNOME_TERMINAL_SERVICE", "")
-    tab = seat.environ.get("GNOME_TERMINAL_SCREEN", "").rpartition("/")[2].replace("_", "-")
+    service = proc.environ.get("GNOME_TERMINAL_SERVICE", "")
+    tab = proc.environ.get("GNOME_TERMINAL_SCREEN", "").rpartition("/")[2].replace("_", "-")
     if not re.fullmatch(r":\d+\.\d+", service):
         raise stale("GNOME_TERMINAL_SERVICE", "terminal")
     tabs = system.call(_TERMINAL, Method(service, *_SEARCH, "GetInitialResultSet"), "as", [])
     if tabs is None:
         setting = "org.gnome.Terminal.Legacy.Settings shell-integration-enabled"
-        raise ObstacleError(
+        raise LookupFailedError(
             f"{_TERMINAL} would select the tab after `gsettings set {setting} true`"
         )
     if tab not in tabs:
@@ -38,7 +38,7 @@ def gnome_terminal(seat: Seat, project: str, system: System) -> list[Place]:
     place = Place(
         _TERMINAL,
         Precision.PANE,
-        (errand("gnome-terminal", service, tab),),
+        (helper_step("gnome-terminal", service, tab),),
         title=title,
         caption=title,
         own_title=bool(title) and [*titles.values()].count(title) == 1,
@@ -54,14 +54,14 @@ def present_in_gnome_terminal(system: System, service: str, tab: str) -> object:
     return system.call(_TERMINAL, Method(service, *_SEARCH, "ActivateResult"), "sasu", tab, [], 0)
 
 
-def ghostty(seat: Seat, project: str, system: System) -> list[Place]:
-    surface = seat.environ.get("GHOSTTY_SURFACE_ID", "")
-    host = host_of(seat, "ghostty")
+def ghostty(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    surface = proc.environ.get("GHOSTTY_SURFACE_ID", "")
+    host = host_of(proc, "ghostty")
     if not (host and system.platform == "linux" and re.fullmatch(r"0x[0-9a-f]{1,16}", surface)):
         return []
     if pid_of(_GHOSTTY, system) != host.pid:  # Only the first instance has the name.
         return []
-    return [Place("Ghostty", Precision.PANE, (errand("ghostty", surface),), presents=True)]
+    return [Place("Ghostty", Precision.PANE, (helper_step("ghostty", surface),), presents=True)]
 
 
 def present_in_ghostty(system: System, surface: str) -> object:

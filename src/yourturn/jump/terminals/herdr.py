@@ -4,7 +4,7 @@ import json
 import re
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import Place, clients, command_of, host_of, stale
 from yourturn.model import Ancestor
 from yourturn.structs import replace
@@ -14,12 +14,12 @@ _SOCKET = "HERDR_SOCKET_PATH"
 _ID = re.compile(r"\w[\w:-]*")
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (server := host_of(seat, "herdr")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (server := host_of(proc, "herdr")):
         return []
     program = server.exe if server.exe and system.exists(server.exe) else "herdr"
-    herdr = command_of(program, seat, system, _SOCKET)
-    place = _pane(seat, herdr, system)
+    herdr = command_of(program, proc, system, _SOCKET)
+    place = _pane(proc, herdr, system)
     if not (attached := _clients(server, system)):
         return [replace(place, focused=False, attach=herdr)]
     # Each terminal can have a view of its own, and one that runs ssh may show another machine.
@@ -31,9 +31,9 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [replace(place, client=pid) for pid in attached]
 
 
-def _pane(seat: Seat, herdr: tuple[str, ...], system: System) -> Place:
+def _pane(proc: ProcessInfo, herdr: tuple[str, ...], system: System) -> Place:
     """A pane that is moved gets a new id, and herdr keeps the old one as an alias."""
-    if not _ID.fullmatch(name := seat.environ.get(_PANE, "")):
+    if not _ID.fullmatch(name := proc.environ.get(_PANE, "")):
         raise stale(_PANE, "pane")
     try:
         pane = json.loads(system.ask(*herdr, "pane", "get", name))["result"]["pane"]
@@ -41,7 +41,7 @@ def _pane(seat: Seat, herdr: tuple[str, ...], system: System) -> Place:
         shell = facts["result"]["process_info"]["shell_pid"]
         # Only a pane in which herdr has recognised an agent can be selected by its id.
         kind, key = ("agent", "pane_id") if pane.get("agent") else ("tab", "tab_id")
-        if system.tty(shell) != seat.tty or not _ID.fullmatch(pane[key]):
+        if system.tty(shell) != proc.tty or not _ID.fullmatch(pane[key]):
             raise stale(_PANE, "pane")
         step, title = run(*herdr, kind, "focus", pane[key]), str(pane.get("terminal_title") or "")
         return Place("herdr", Precision.PANE, (step,), bool(pane["focused"]), title=title)
@@ -54,8 +54,8 @@ def _clients(server: Ancestor, system: System) -> list[int]:
         return [server.pid]
     connected = clients.connected(clients.in_terminals("herdr", system), server.pid, system)
     # Such commands as `herdr agent attach` connect too, and show one pane or none.
-    seats = filter(None, map(system.seat, connected))
-    return [seat.pid for seat in seats if _is_interface(seat.argv)]
+    procs = filter(None, map(system.process_info, connected))
+    return [proc.pid for proc in procs if _is_interface(proc.argv)]
 
 
 def _is_interface(argv: tuple[str, ...]) -> bool:

@@ -3,24 +3,26 @@
 import json
 import re
 
-from yourturn.jump.system import Seat, System
-from yourturn.jump.terminals import ListedWindow, Place, errand, window_of
+from yourturn.jump.system import ProcessInfo, System
+from yourturn.jump.terminals import ListedWindow, Place, helper_step, window_of
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not system.environ.get("HYPRLAND_INSTANCE_SIGNATURE"):
         return []
     try:
         active = json.loads(system.ask("hyprctl", "-j", "activewindow")).get("address")
         windows = [
-            ListedWindow(address, w["pid"], address == active, errand("hyprland", address), title)
+            ListedWindow(
+                address, w["pid"], address == active, helper_step("hyprland", address), title
+            )
             for w in json.loads(system.ask("hyprctl", "-j", "clients"))
             for address, title in [(w["address"], w["title"])]
             if w["mapped"] and re.fullmatch(r"0x[0-9a-f]+", address)  # It becomes part of Lua code.
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
-    return window_of(seat, windows, system=system)
+    return window_of(proc, windows, system=system)
 
 
 def focus(system: System, address: str) -> bool:

@@ -7,7 +7,7 @@ import json
 import re
 from xml.etree import ElementTree
 
-from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, hosts, workspaces
 from yourturn.model import Ancestor
 
@@ -16,22 +16,22 @@ _AFTER_NAME = r"$| \[| \u2013 "
 _TITLE = rf"^({{}})({_AFTER_NAME})"
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (ide := workspaces.process_of("JetBrains", seat)):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (ide := workspaces.process_of("JetBrains", proc)):
         return []
     if len(roots := workspaces.around(project, _open_projects(ide, system), system)) != 1:
         return []
     app, is_bundle, _ = ide.exe.partition(".app/Contents/")
     launcher = ("open", "-na", f"{app}.app", "--args") if is_bundle else (ide.exe,)
-    return [workspaces.launched("JetBrains", (*launcher, roots[0]), seat.window, system)]
+    return [workspaces.launched("JetBrains", (*launcher, roots[0]), proc.window, system)]
 
 
-def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
-    ide = workspaces.process_of("JetBrains", seat)
-    if not ide and seat.environ.get("TERMINAL_EMULATOR") == "JetBrains-JediTerm":
+def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint | None:
+    ide = workspaces.process_of("JetBrains", proc)
+    if not ide and proc.environ.get("TERMINAL_EMULATOR") == "JetBrains-JediTerm":
         # An IDE that its script has started is a plain `java`, and Android Studio is `studio`.
-        ide = next((each for each in hosts(seat) if each.name.startswith(("java", "studio"))), None)
-    return ide and workspaces.hint(seat, project, ide, _open_projects(ide, system), _TITLE, system)
+        ide = next((each for each in hosts(proc) if each.name.startswith(("java", "studio"))), None)
+    return ide and workspaces.hint(proc, project, ide, _open_projects(ide, system), _TITLE, system)
 
 
 def _open_projects(ide: Ancestor, system: System) -> dict[str, str]:

@@ -3,21 +3,21 @@
 import json
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import Place, host_of, stale
 from yourturn.structs import replace
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (address := seat.environ.get("KITTY_LISTEN_ON")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (address := proc.environ.get("KITTY_LISTEN_ON")):
         return []
     kitty = ("kitten" if system.which("kitten") else "kitty", "@", f"--to={address}")
-    pids = {seat.pid, *(ancestor.pid for ancestor in seat.ancestors)}
+    pids = {proc.pid, *(ancestor.pid for ancestor in proc.ancestors)}
     try:
         for window in json.loads(system.ask(*kitty, "ls")):
             for tab in window["tabs"]:
                 for pane in tab["windows"]:
-                    if pane["pid"] in pids and _same_tty(seat, pane["pid"], system):
+                    if pane["pid"] in pids and _same_tty(proc, pane["pid"], system):
                         step = run(*kitty, "focus-window", f"--match=id:{int(pane['id'])}")
                         focused = all(level["is_focused"] for level in (window, tab, pane))
                         place = Place("kitty", Precision.PANE, (step,), focused, no_other_tab=True)
@@ -25,11 +25,11 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
                         return [replace(place, title=title, caption=title)]
     except (ValueError, LookupError, TypeError):
         pass
-    if host_of(seat, "kitty"):
+    if host_of(proc, "kitty"):
         raise stale("KITTY_LISTEN_ON", "kitty")
     return []
 
 
-def _same_tty(seat: Seat, pid: int, system: System) -> bool:
+def _same_tty(proc: ProcessInfo, pid: int, system: System) -> bool:
     """Otherwise it is in another terminal that was started from this pane."""
-    return system.tty(pid) == seat.tty
+    return system.tty(pid) == proc.tty

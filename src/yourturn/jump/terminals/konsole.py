@@ -3,8 +3,8 @@
 import re
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import Seat, System
-from yourturn.jump.terminals import Place, errand, host_of, stale
+from yourturn.jump.system import ProcessInfo, System
+from yourturn.jump.terminals import Place, helper_step, host_of, stale
 from yourturn.structs import replace
 from yourturn.system.bus import Method
 
@@ -12,16 +12,16 @@ _SESSION, _WINDOW = "org.kde.konsole.Session", "org.kde.konsole.Window"
 _SHOWN_TITLE = 1
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    service = seat.environ.get("KONSOLE_DBUS_SERVICE", "")
-    if not (service and host_of(seat, "konsole")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    service = proc.environ.get("KONSOLE_DBUS_SERVICE", "")
+    if not (service and host_of(proc, "konsole")):
         return []
-    session = seat.environ.get("KONSOLE_DBUS_SESSION", "")
+    session = proc.environ.get("KONSOLE_DBUS_SESSION", "")
     valid = re.fullmatch(r":\d+\.\d+|org\.kde\.konsole(-\d+)?", service)
     if not (valid and re.fullmatch(r"/Sessions/\d+", session)):
         raise stale("KONSOLE_DBUS_SESSION", "tab")
     pid = system.call("Konsole", Method(service, session, _SESSION, "processId"))
-    if not pid or system.tty(pid) != seat.tty:
+    if not pid or system.tty(pid) != proc.tty:
         raise stale("KONSOLE_DBUS_SESSION", "tab")
     number = session.rpartition("/")[2]
     # Not KONSOLE_DBUS_WINDOW, as a tab can be dragged to another window.
@@ -31,7 +31,7 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
         if number in (system.call("Konsole", Method(*window, "sessionList")) or ()):
             # This, and so the window's title, follows a selection only once the window is active.
             front = str(system.call("Konsole", Method(*window, "currentSession")))
-            place = Place("Konsole", Precision.PANE, (errand("konsole", *window[:2], number),))
+            place = Place("Konsole", Precision.PANE, (helper_step("konsole", *window[:2], number),))
             title, caption = (_title(system, service, each) for each in (number, front))
             return [replace(place, focused=front == number, title=title, caption=caption)]
     return []

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from yourturn.jump.plan import run
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import ListedWindow, Place, errand, window_of
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import ListedWindow, Place, helper_step, window_of
 from yourturn.system.bus import Method
 
 _WMCTRL_ROW = re.compile(r"^(0x[0-9a-f]+) +-?\d+ +(\d+) +\S* ?(.*)", re.MULTILINE)
@@ -25,12 +25,12 @@ WINDOW_CALLS = (
 )
 
 
-def on_sway(seat: Seat, project: str, system: System) -> list[Place]:
+def on_sway(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not system.environ.get("SWAYSOCK"):
         return []
     try:
         tree = json.loads(system.ask("swaymsg", "-t", "get_tree"))
-        return window_of(seat, list(_sway_windows(tree)), system=system)
+        return window_of(proc, list(_sway_windows(tree)), system=system)
     except (ValueError, LookupError, TypeError):
         return []
 
@@ -43,51 +43,55 @@ def _sway_windows(node: dict[str, Any]) -> Iterator[ListedWindow]:
         yield from _sway_windows(child)
 
 
-def on_kwin(seat: Seat, project: str, system: System) -> list[Place]:
-    if not _is_on("KDE", seat, system):
+def on_kwin(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not _is_on("KDE", proc, system):
         return []
     windows = [
-        ListedWindow(name, pid, active, errand("kwin", name), title)
+        ListedWindow(name, pid, active, helper_step("kwin", name), title)
         for name, pid, active, title in system.in_kwin(_KWIN_LIST) or ()
     ]
-    return window_of(seat, windows, system=system)
+    return window_of(proc, windows, system=system)
 
 
 def raise_in_kwin(system: System, window: str) -> object:
     return system.in_kwin(f"const id = {json.dumps(window)};\n{_KWIN_RAISE}")
 
 
-def on_gnome(seat: Seat, project: str, system: System) -> list[Place]:
+def on_gnome(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     """The Shell tells no other program of its windows, unless an extension does."""
-    if not (_is_on("GNOME", seat, system) and system.environ.get("WAYLAND_DISPLAY")):
+    if not (_is_on("GNOME", proc, system) and system.environ.get("WAYLAND_DISPLAY")):
         return []
     if (listing := system.call("GNOME Shell", Method(*WINDOW_CALLS, "List"))) is None:
-        if "WAYLAND_DISPLAY" not in seat.environ:  # It has no window here, as after an ssh login.
+        if "WAYLAND_DISPLAY" not in proc.environ:  # It has no window here, as after an ssh login.
             return []
-        raise ObstacleError("GNOME would raise it with the Window Calls extension")
+        raise LookupFailedError("GNOME would raise it with the Window Calls extension")
     try:
         windows = [
             ListedWindow(
-                str(w["id"]), w["pid"], w["focus"], errand("gnome", w["id"]), w.get("title") or ""
+                str(w["id"]),
+                w["pid"],
+                w["focus"],
+                helper_step("gnome", w["id"]),
+                w.get("title") or "",
             )
             for w in json.loads(listing)
             if not w.get("window_type")  # Not a menu or a dialog.
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
-    return window_of(seat, windows, system=system)
+    return window_of(proc, windows, system=system)
 
 
 def raise_in_gnome(system: System, window: str) -> object:
     return system.call("GNOME Shell", Method(*WINDOW_CALLS, "Activate"), "u", int(window))
 
 
-def _is_on(desktop: str, seat: Seat, system: System) -> bool:
+def _is_on(desktop: str, proc: ProcessInfo, system: System) -> bool:
     name = "XDG_CURRENT_DESKTOP"
-    return desktop in (system.environ.get(name) or seat.environ.get(name, "")).split(":")
+    return desktop in (system.environ.get(name) or proc.environ.get(name, "")).split(":")
 
 
-def on_x11(seat: Seat, project: str, system: System) -> list[Place]:
+def on_x11(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not system.environ.get("DISPLAY") or system.platform in ("darwin", "win32"):
         return []
     rows = _WMCTRL_ROW.findall(system.ask("wmctrl", "-l", "-p"))
@@ -99,4 +103,4 @@ def on_x11(seat: Seat, project: str, system: System) -> list[Place]:
         focused = None if active is None else name == active
         step = run("wmctrl", "-i", "-a", number)
         windows.append(ListedWindow(name, int(pid), focused, step, title))
-    return window_of(seat, windows, seat.environ.get("WINDOWID", ""), system)
+    return window_of(proc, windows, proc.environ.get("WINDOWID", ""), system)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from yourturn.jump import automation
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, hosts
 from yourturn.model import Ancestor
 from yourturn.structs import replace
@@ -16,8 +16,9 @@ GHOSTTY = Bundle("com.mitchellh.ghostty", "Ghostty")
 CMUX = Bundle("com.cmuxterm.app", "cmux")
 _FIELD, _ROW = "\x1f", "\x1e"
 
-# `look` answers in rows of name, tty, focus, folder and title. `select` takes such a name. All that
-# varies is an argument, never script text. An app that is not running would be started by `tell`.
+# `list_tabs` answers in rows of name, tty, focus, folder and title. `select` takes such a name. All
+# that varies is an argument, never script text. An app that is not running would be started by
+# `run_script`.
 _FRAME = """\
 on run {verb, wanted}
   set {gap, ending, answer} to {character id 31, character id 30, ""}
@@ -136,9 +137,9 @@ class Tab(NamedTuple):
     title: str = ""
 
 
-def look(app: Bundle, wanted: str, system: System) -> list[Tab]:
+def list_tabs(app: Bundle, wanted: str, system: System) -> list[Tab]:
     """Until a click has asked for consent, the wanted tab is taken to be there."""
-    if (answer := automation.tell(app, SCRIPTS[app], ("look", wanted), system)) is None:
+    if (answer := automation.run_script(app, SCRIPTS[app], ("look", wanted), system)) is None:
         return [Tab(wanted, wanted)]  # That click will plan afresh.
     rows = [row for line in answer.split(_ROW) if len(row := line.split(_FIELD, 4)) == 5]
     return [Tab(name, tty, focus == "true", *rest) for name, tty, focus, *rest in rows]
@@ -158,32 +159,32 @@ def by_link(app: Bundle, link: str, unconfirmed: str) -> Place:
     )
 
 
-def no_tab(app: Bundle, tty: str) -> ObstacleError:
-    return ObstacleError(f"no tab of {app.name} has {tty}; it may have been closed")
+def no_tab(app: Bundle, tty: str) -> LookupFailedError:
+    return LookupFailedError(f"no tab of {app.name} has {tty}; it may have been closed")
 
 
-def pane(seat: Seat, project: str, system: System) -> list[Place]:
-    bundle = app_of(seat, system)
+def pane(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    bundle = app_of(proc, system)
     app = next((app for app in (TERMINAL, GHOSTTY) if bundle and bundle.id == app.id), None)
-    if not (app and seat.tty):
+    if not (app and proc.tty):
         return []
-    tabs, doubt = look(app, seat.tty, system), ""
+    tabs, caveat = list_tabs(app, proc.tty, system), ""
     if any(tab.tty.startswith("/dev/") for tab in tabs):
-        tabs = [tab for tab in tabs if tab.tty == seat.tty]
+        tabs = [tab for tab in tabs if tab.tty == proc.tty]
     elif len(tabs) > 1:
-        tabs = [t for t in tabs if t.folder and system.same_place(t.folder, seat.cwd or project)]
-        doubt = "this Ghostty knows a tab only by its folder; upgrade to 1.4"
+        tabs = [t for t in tabs if t.folder and system.same_place(t.folder, proc.cwd or project)]
+        caveat = "this Ghostty knows a tab only by its folder; upgrade to 1.4"
         if len(tabs) != 1:
-            raise ObstacleError(
-                f"{len(tabs) or 'none'} of its tabs are in that folder, and {doubt}"
+            raise LookupFailedError(
+                f"{len(tabs) or 'none'} of its tabs are in that folder, and {caveat}"
             )
     if not tabs:
-        raise no_tab(app, seat.tty)
-    return [replace(by_script(app, tabs[0]), doubt=doubt)]
+        raise no_tab(app, proc.tty)
+    return [replace(by_script(app, tabs[0]), caveat=caveat)]
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (app := app_of(seat, system)):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (app := app_of(proc, system)):
         return []
     front = system.ask("lsappinfo", "front").strip()
     answer = system.ask("lsappinfo", "info", "-only", "bundleid", front) if front else ""
@@ -191,21 +192,21 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [Place(app.name, Precision.APP, (run("open", "-b", app.id),), focused, app=app.id)]
 
 
-def host_app(seat: Seat, system: System) -> Bundle | None:
+def host_app(proc: ProcessInfo, system: System) -> Bundle | None:
     """The app that itself gives the process its terminal, and so has set that tab's variables."""
-    if system.platform != "darwin" or not seat.tty:
+    if system.platform != "darwin" or not proc.tty:
         return None
-    return next((_bundle(host, system) for host in hosts(seat)), None)
+    return next((_bundle(host, system) for host in hosts(proc)), None)
 
 
-def app_of(seat: Seat, system: System) -> Bundle | None:
+def app_of(proc: ProcessInfo, system: System) -> Bundle | None:
     """Its variable comes last: it goes stale, and some programs' variables cannot be read."""
     if system.platform != "darwin":
         return None
-    for ancestor in seat.ancestors:
-        if not (seat.tty and ancestor.tty == seat.tty) and (app := _bundle(ancestor, system)):
+    for ancestor in proc.ancestors:
+        if not (proc.tty and ancestor.tty == proc.tty) and (app := _bundle(ancestor, system)):
             return app
-    name = seat.environ.get("__CFBundleIdentifier", "")
+    name = proc.environ.get("__CFBundleIdentifier", "")
     return Bundle(name, name.rpartition(".")[2]) if name else None
 
 

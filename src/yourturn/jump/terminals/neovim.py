@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import Place, errand, host_of
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import Place, helper_step, host_of
 
-_LONGEST_REPLY = 2**16  # Bytes.
+_MAX_REPLY_BYTES = 2**16  # Bytes.
 _REQUEST = 0  # The kind of a MessagePack-RPC message.
 # Since 0.9 the interface is a process of its own, which gives its pid when it attaches.
 _FIND = """
@@ -40,25 +40,25 @@ vim.cmd('startinsert')
 return true"""
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (server := host_of(seat, "nvim")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (server := host_of(proc, "nvim")):
         return []
     # Its own socket, and not $NVIM, which another Neovim may have passed down.
     if not (address := system.socket(server.pid)):
-        raise ObstacleError("its Neovim listens on no socket, so its buffer cannot be selected")
-    job = [seat.pid, *(each.pid for each in seat.ancestors if each.tty == seat.tty)][-1]
+        raise LookupFailedError("its Neovim listens on no socket, so its buffer cannot be selected")
+    job = [proc.pid, *(each.pid for each in proc.ancestors if each.tty == proc.tty)][-1]
     try:
         buffer, focused, title, interfaces = msgspec.convert(
             _lua(address, _FIND, job, system), tuple[int, bool, str, list[int]]
         )
     except msgspec.ValidationError:
-        raise ObstacleError("no buffer of its Neovim has its terminal") from None
+        raise LookupFailedError("no buffer of its Neovim has its terminal") from None
     if not interfaces:
         attach = ("nvim", "--remote-ui", "--server", address)
         return [Place("Neovim", Precision.PANE, (), False, attach=attach, title=title)]
-    steps = (errand("neovim", address, buffer),)
+    steps = (helper_step("neovim", address, buffer),)
     # An older Neovim draws by itself, and a graphical interface is its parent.
-    parent = next(each.pid for each in seat.ancestors[seat.ancestors.index(server) + 1 :])
+    parent = next(each.pid for each in proc.ancestors[proc.ancestors.index(server) + 1 :])
     own = server.pid if server.tty else parent
     return [
         Place("Neovim", Precision.PANE, steps, focused, client=pid or own, title=title)
@@ -73,21 +73,23 @@ def select(system: System, address: str, buffer: str) -> object:
 def _lua(address: str, code: str, argument: int, system: System) -> Any:
     try:
         with socket.socket(socket.AddressFamily["AF_UNIX"]) as link:  # Windows never comes here.
-            link.settimeout(system.patience)
+            link.settimeout(system.timeout)
             link.connect(address)
             # At a prompt Neovim answers only this, and would run anything else much later.
             if _call(link, "nvim_get_mode", ())["blocking"]:
-                raise ObstacleError("Neovim is waiting for a key, so its buffer was not selected")
+                raise LookupFailedError(
+                    "Neovim is waiting for a key, so its buffer was not selected"
+                )
             return _call(link, "nvim_exec_lua", (code, [argument]))
     except TimeoutError:
-        raise ObstacleError("Neovim did not answer in time") from None
+        raise LookupFailedError("Neovim did not answer in time") from None
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise ObstacleError(f"Neovim could not be asked: {error}") from None
+        raise LookupFailedError(f"Neovim could not be asked: {error}") from None
 
 
 def _call(link: socket.socket, method: str, arguments: Sequence[object]) -> Any:
     link.sendall(msgspec.msgpack.encode([_REQUEST, 0, method, arguments]))
-    _, _, error, result = msgspec.msgpack.decode(link.recv(_LONGEST_REPLY))
+    _, _, error, result = msgspec.msgpack.decode(link.recv(_MAX_REPLY_BYTES))
     if error:
-        raise ObstacleError(f"Neovim refused: {error[-1]}")
+        raise LookupFailedError(f"Neovim refused: {error[-1]}")
     return result

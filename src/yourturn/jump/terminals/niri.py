@@ -3,11 +3,11 @@
 import json
 
 from yourturn.jump.plan import run
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import ListedWindow, Place, window_of
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not system.environ.get("NIRI_SOCKET"):
         return []
     windows = []
@@ -18,4 +18,4 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
             windows.append(ListedWindow(name, each["pid"] or 0, each["is_focused"], step, title))
     except (ValueError, LookupError, TypeError):
         return []
-    return window_of(seat, windows, system=system)
+    return window_of(proc, windows, system=system)

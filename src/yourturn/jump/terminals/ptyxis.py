@@ -3,21 +3,21 @@
 import re
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import UUID, Place, errand, gtk, host_of, hosts
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import UUID, Place, gtk, helper_step, host_of, hosts
 
 _NAME = "org.gnome.Ptyxis"
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not host_of(seat, "ptyxis"):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not host_of(proc, "ptyxis"):
         return []
-    if not re.fullmatch(UUID, tab := seat.environ.get("PTYXIS_TAB", "")):
-        raise ObstacleError("Ptyxis can select a tab from version 52 on")
+    if not re.fullmatch(UUID, tab := proc.environ.get("PTYXIS_TAB", "")):
+        raise LookupFailedError("Ptyxis can select a tab from version 52 on")
     # `ptyxis --standalone` has no name on the bus. The tabs' parent is a helper, ptyxis-agent.
-    if gtk.pid_of(_NAME, system) not in [host.pid for host in hosts(seat)]:
+    if gtk.pid_of(_NAME, system) not in [host.pid for host in hosts(proc)]:
         return []
-    return [Place("Ptyxis", Precision.PANE, (errand("ptyxis", tab),), presents=True)]
+    return [Place("Ptyxis", Precision.PANE, (helper_step("ptyxis", tab),), presents=True)]
 
 
 def present(system: System, tab: str) -> object:

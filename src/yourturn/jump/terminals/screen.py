@@ -3,30 +3,32 @@
 from collections.abc import Sequence
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, command_of, host_of, stale
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (server := host_of(seat, "screen")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (server := host_of(proc, "screen")):
         return []
-    session, window = seat.environ.get("STY", ""), seat.environ.get("WINDOW", "")
-    program = command_of("screen", seat, system, "SCREENDIR")
+    session, window = proc.environ.get("STY", ""), proc.environ.get("WINDOW", "")
+    program = command_of("screen", proc, system, "SCREENDIR")
     screen = (*program, "-S", session)
     # The @ keeps the answer off the person's status line.
     ours = session.startswith(f"{server.pid}.") and window.isdecimal()
     if not (ours and (shown := system.ask(*screen, "-Q", "@number").split())):
         raise stale("STY", "session")
     if _may_have_moved(int(window), server.pid, screen, system):
-        raise ObstacleError("its variable WINDOW may be stale, as screen's windows were renumbered")
+        raise LookupFailedError(
+            "its variable WINDOW may be stale, as screen's windows were renumbered"
+        )
     # A setgid screen hides its files, which leaves the terminal that began it or one that names it.
     held, names = system.open_files(server.pid), {session, *session.split(".", 1)}
     clients = [
         client.pid
-        for client in map(system.seat, system.running("screen"))
+        for client in map(system.process_info, system.running("screen"))
         if client and client.tty
         if client.tty in held
-        or (not held and (names & {*client.argv} or client.pid in [a.pid for a in seat.ancestors]))
+        or (not held and (names & {*client.argv} or client.pid in [a.pid for a in proc.ancestors]))
     ]
     select = (run(*screen, "-X", "select", window),)
     # Of several terminals, it does not say which one it answers for.
@@ -38,8 +40,8 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
 
 def _may_have_moved(window: int, server: int, screen: Sequence[str], system: System) -> bool:
     """Screen tells no window's tty, so this goes by the numbers that its windows began with."""
-    seats = filter(None, map(system.seat, system.children(server)))
-    numbers = {seat.tty: seat.environ.get("WINDOW", "") for seat in seats if seat.tty}.values()
+    procs = filter(None, map(system.process_info, system.children(server)))
+    numbers = {proc.tty: proc.environ.get("WINDOW", "") for proc in procs if proc.tty}.values()
     began = [int(number) for number in numbers if number.isdecimal()]
     if began.count(window) > 1:
         return True

@@ -1,7 +1,7 @@
 """tmux: the exact pane, seen through whichever client suits best."""
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import Place, host_of, stale
 from yourturn.structs import replace
 from yourturn.text import plain
@@ -15,39 +15,39 @@ _MESSAGE_MS = 4000
 _IN_CONTROL_MODE = "with tmux -CC it is not known which tab has it"
 
 
-def socket_of(seat: Seat) -> str:
-    return seat.environ.get("TMUX", "").rsplit(",", 2)[0]
+def socket_of(proc: ProcessInfo) -> str:
+    return proc.environ.get("TMUX", "").rsplit(",", 2)[0]
 
 
-def tell_key_binding(message: str, system: System) -> bool:
+def show_in_status_line(message: str, system: System) -> bool:
     """Puts the message in the status line if tmux's `run-shell` started us, and says if it did."""
-    seat = system.seat(system.pid)
+    proc = system.process_info(system.pid)
     socket, _, rest = system.environ.get("TMUX", "").partition(",")
     # The server runs the command through `sh -c`, in no terminal.
-    parents = [str(each.pid) for each in seat.ancestors[:2]] if seat and not seat.tty else []
+    parents = [str(each.pid) for each in proc.ancestors[:2]] if proc and not proc.tty else []
     if rest.partition(",")[0] not in parents:
         return False
     text = plain(message).replace("#", "##").replace("%", "%%").replace("#[", "# [")
     argv = ("tmux", "-S", socket, "display-message", "-d", str(_MESSAGE_MS), "--", text)
-    return system.run(argv, system.patience).code == 0
+    return system.run(argv, system.timeout).code == 0
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    server = host_of(seat, "tmux")  # On macOS its variables may be unreadable.
-    if not (socket := socket_of(seat) or (server and system.socket(server.pid))):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    server = host_of(proc, "tmux")  # On macOS its variables may be unreadable.
+    if not (socket := socket_of(proc) or (server and system.socket(server.pid))):
         return []
     tmux = ("tmux", "-S", socket)
     listing = ("list-panes", "-a", "-F", _PANES, ";", "list-clients", "-F", _CLIENTS)
     answer = system.ask("tmux", "-u", *tmux[1:], *listing)  # Without -u it may mangle titles.
     rows = [line.split(" ") for line in answer.split("\n")]
-    mine = [row[2:] for row in rows if row[:2] == ["pane", seat.tty]]
+    mine = [row[2:] for row in rows if row[:2] == ["pane", proc.tty]]
     if not mine:
         if server:
             raise stale("TMUX", "server")
         return []
     pane, sessions, title = mine[0][0], {row[1] for row in mine}, " ".join(mine[0][2:])
     # A client that runs in this very pane cannot be the one to show it.
-    clients = [row[1:] for row in rows if row[0] == "client" and row[1] not in ("", seat.tty)]
+    clients = [row[1:] for row in rows if row[0] == "client" and row[1] not in ("", proc.tty)]
     clients = [c for c in clients if "suspended" not in c[5]]  # Its terminal shows a shell.
     # Disturb as little as possible: one that shows it, then one in its session, then the latest.
     clients.sort(key=lambda c: (c[1] == pane, c[2] in sessions, int(c[4])), reverse=True)
@@ -61,7 +61,7 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
             native_pane=pane if "control-mode" in flags else "",
             typed_at=int(activity),
             title=title,
-            doubt=_IN_CONTROL_MODE if "control-mode" in flags else "",
+            caveat=_IN_CONTROL_MODE if "control-mode" in flags else "",
         )
         for tty, shown, _, pid, activity, flags in clients
     ]

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, has_own_terminal, hosts, workspaces
 from yourturn.model import Ancestor
 from yourturn.structs import replace
@@ -88,17 +88,17 @@ def _behind(program: str, system: System) -> Editor | None:
     return _described(os.path.dirname(os.path.realpath(launcher)), system) if launcher else None
 
 
-def editor_of(seat: Seat | None, system: System) -> Editor:
-    if seat is None:
+def editor_of(proc: ProcessInfo | None, system: System) -> Editor:
+    if proc is None:
         return next((each for each in installed(system) if each != _CODE_SERVER), CODE)
-    for ancestor in seat.ancestors:
+    for ancestor in proc.ancestors:
         if editor := _described(ancestor.exe, system):
             return editor
     for editor in _KNOWN:
-        for ancestor in seat.ancestors:
+        for ancestor in proc.ancestors:
             if ancestor.name.lower().startswith((editor.program, editor.folder.lower())):
                 return _with_launcher(editor, _folder_of(ancestor.exe, system), system)
-    return CURSOR if "CURSOR_TRACE_ID" in seat.environ else CODE
+    return CURSOR if "CURSOR_TRACE_ID" in proc.environ else CODE
 
 
 def _described(exe: str, system: System) -> Editor | None:
@@ -131,10 +131,10 @@ def _folder_of(exe: str, system: System) -> str:
     return (exe.replace("\\", "/") if system.platform == "win32" else exe).rpartition("/")[0]
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not _has_terminal_of(seat, system):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not _has_terminal_of(proc, system):
         return []
-    return window(editor_of(seat, system), project, system, seat.window)
+    return window(editor_of(proc, system), project, system, proc.window)
 
 
 def window(editor: Editor, project: str, system: System, hint: WindowHint) -> list[Place]:
@@ -147,50 +147,50 @@ def window(editor: Editor, project: str, system: System, hint: WindowHint) -> li
     return [workspaces.launched(editor.name, (editor.program, found.path), hint, system)]
 
 
-def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
+def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint | None:
     """Without the extension. A window's title has the name of its workspace."""
-    if not _has_terminal_of(seat, system):
+    if not _has_terminal_of(proc, system):
         return None
-    editor = editor_of(seat, system)
+    editor = editor_of(proc, system)
     own = _workspace(editor, project, system, WindowHint())
 
-    def may_share_window(other: Seat) -> bool:
+    def may_share_window(other: ProcessInfo) -> bool:
         # The built-in Git extension gives the terminals of each window a socket of their own.
-        sockets = [each.environ.get("VSCODE_GIT_IPC_HANDLE") for each in (seat, other)]
+        sockets = [each.environ.get("VSCODE_GIT_IPC_HANDLE") for each in (proc, other)]
         if all(sockets):
             return sockets[0] == sockets[1]
         return not own or _workspace(editor, other.cwd, system, WindowHint()) in (own, None)
 
-    other_tab = workspaces.other_tab(seat, _pty_host(seat, system), system, may_share_window)
+    other_tab = workspaces.other_tab(proc, _pty_host(proc, system), system, may_share_window)
     advice = other_tab and f"{other_tab}, and `yourturn setup vscode` would tell them apart"
     return replace(WindowHint.of(own.name if own else ""), other_tab=advice)
 
 
-def _has_terminal_of(seat: Seat, system: System) -> bool:
+def _has_terminal_of(proc: ProcessInfo, system: System) -> bool:
     # On macOS a process's variables may be unreadable.
-    is_hidden = system.platform == "darwin" and "TERM_PROGRAM" not in seat.environ
-    is_below = is_hidden and any(_described(ancestor.exe, system) for ancestor in seat.ancestors)
-    if seat.environ.get("TERM_PROGRAM") != "vscode" and not is_below:
+    is_hidden = system.platform == "darwin" and "TERM_PROGRAM" not in proc.environ
+    is_below = is_hidden and any(_described(ancestor.exe, system) for ancestor in proc.ancestors)
+    if proc.environ.get("TERM_PROGRAM") != "vscode" and not is_below:
         return False
-    if is_remote(seat) or _CODE_SERVER.program in _host_command(seat):  # Its window is elsewhere.
+    if is_remote(proc) or _CODE_SERVER.program in _host_command(proc):  # Its window is elsewhere.
         return False
-    return not has_own_terminal(seat)  # That would have inherited the variable.
+    return not has_own_terminal(proc)  # That would have inherited the variable.
 
 
-def is_remote(seat: Seat) -> bool:
+def is_remote(proc: ProcessInfo) -> bool:
     """Whether its terminal is one that an editor on another machine has opened here."""
-    return bool(_REMOTE_SERVER.search(_host_command(seat)))
+    return bool(_REMOTE_SERVER.search(_host_command(proc)))
 
 
-def _host_command(seat: Seat) -> str:
-    return " ".join(word for host in hosts(seat)[:1] for word in host.argv[:3])
+def _host_command(proc: ProcessInfo) -> str:
+    return " ".join(word for host in hosts(proc)[:1] for word in host.argv[:3])
 
 
-def _pty_host(seat: Seat, system: System) -> Ancestor | None:
+def _pty_host(proc: ProcessInfo, system: System) -> Ancestor | None:
     """The one process that starts the shells of all windows."""
-    if seat.tty:
-        return next(iter(hosts(seat)), None)
-    return next((each for each in seat.ancestors if _described(each.exe, system)), None)
+    if proc.tty:
+        return next(iter(hosts(proc)), None)
+    return next((each for each in proc.ancestors if _described(each.exe, system)), None)
 
 
 def _workspace(editor: Editor, project: str, system: System, hint: WindowHint) -> Workspace | None:

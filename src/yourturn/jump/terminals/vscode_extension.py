@@ -15,8 +15,8 @@ import msgspec
 from msgspec import Struct
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import ObstacleError, Seat, System, WindowHint
-from yourturn.jump.terminals import Place, errand
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System, WindowHint
+from yourturn.jump.terminals import Place, helper_step
 from yourturn.model import Process
 from yourturn.paths import Paths
 from yourturn.structs import replace
@@ -29,7 +29,7 @@ TITLE_ENDING = "${appName}${separator}${focusedView}"
 # What the editor itself or a browser may add to a title.
 _SUFFIX = r"( \[[^]]*\])*( \W (Chromium|Google Chrome|Mozilla Firefox|Brave|Vivaldi))?$"
 _ANSWER_TIMEOUT = 2.0  # Seconds.
-_LARGEST_FILE = 2**16  # Bytes.
+_MAX_FILE_BYTES = 2**16  # Bytes.
 
 
 class Window(Struct, frozen=True):
@@ -69,14 +69,14 @@ class Window(Struct, frozen=True):
         return self.title_format.strip().endswith(TITLE_ENDING)
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     # A terminal that was started from one of the editor's has another tty.
-    own = {seat.pid, *(each.pid for each in seat.ancestors if each.tty == seat.tty)}
+    own = {proc.pid, *(each.pid for each in proc.ancestors if each.tty == proc.tty)}
     found = [
         (window, pid, shell)
         for pid, window in open_windows(system)
         for shell in window.shells
-        if ((pid, shell) == (seat.pid, seat.remote_shell) if window.remote else shell in own)
+        if ((pid, shell) == (proc.pid, proc.remote_shell) if window.remote else shell in own)
     ]
     if not found:
         return []
@@ -85,7 +85,7 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     place = Place(
         window.name,
         Precision.PANE,
-        (errand("vscode", pid, shell),),
+        (helper_step("vscode", pid, shell),),
         focused=window.focused and window.active == shell and not is_unanswered,
         window=_hint(window),
         shares_window=True,
@@ -95,13 +95,13 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [place]
 
 
-def remote_terminal(hosts: Collection[str], shell: str, system: System) -> Seat | None:
+def remote_terminal(hosts: Collection[str], shell: str, system: System) -> ProcessInfo | None:
     """The extension host of the Remote-SSH window that has a shell of one of these hosts."""
     for pid, window in open_windows(system):
         own = [each for each in window.shells if str(each) == shell]
         if own and window.ssh_host and window.ssh_host in hosts:
-            seat = system.seat(pid)
-            return seat and replace(seat, remote_shell=own[0])
+            proc = system.process_info(pid)
+            return proc and replace(proc, remote_shell=own[0])
     return None
 
 
@@ -114,7 +114,7 @@ def open_windows(system: System) -> list[tuple[int, Window]]:
     for path in Paths.of_user().editors.glob("*.json"):
         try:
             pid = int(path.stem)
-            window = msgspec.json.decode(files.read(path, _LARGEST_FILE), type=Window)
+            window = msgspec.json.decode(files.read(path, _MAX_FILE_BYTES), type=Window)
         except (OSError, ValueError, RecursionError, msgspec.DecodeError):
             continue
         process = Process(pid, started_by=max(window.written_at, 1.0))
@@ -129,7 +129,7 @@ def show(system: System, pid: str, shell: str) -> bool:
     try:
         files.write(request, shell.encode())
     except OSError as error:
-        raise ObstacleError(f"the editor could not be asked: {error.strerror}") from None
+        raise LookupFailedError(f"the editor could not be asked: {error.strerror}") from None
     while request.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
     return True

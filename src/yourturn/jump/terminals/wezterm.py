@@ -4,7 +4,7 @@ import json
 import os
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import Place, command_of, host_of, stale
 from yourturn.model import Ancestor
 from yourturn.structs import replace
@@ -12,15 +12,15 @@ from yourturn.structs import replace
 _SOCKET = "WEZTERM_UNIX_SOCKET"
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     on_windows = system.platform == "win32"
-    if not (host := _on_windows(seat, system) if on_windows else host_of(seat, "wezterm")):
+    if not (host := _on_windows(proc, system) if on_windows else host_of(proc, "wezterm")):
         return []
     beside = os.path.join(os.path.dirname(host.exe), "wezterm.exe" if on_windows else "wezterm")
     program = beside if host.exe and system.exists(beside) else "wezterm"
-    command = (program,) if on_windows else command_of(program, seat, system, _SOCKET)
+    command = (program,) if on_windows else command_of(program, proc, system, _SOCKET)
     cli = (*command, "cli", "--no-auto-start")
-    key, own = ("pane_id", seat.environ["WEZTERM_PANE"]) if on_windows else ("tty_name", seat.tty)
+    key, own = ("pane_id", proc.environ["WEZTERM_PANE"]) if on_windows else ("tty_name", proc.tty)
     try:
         panes = json.loads(system.ask(*cli, "list", "--format", "json"))
         pane = next(pane for pane in panes if str(pane[key]) == own)
@@ -35,10 +35,10 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     return [replace(place, one_window=alone and system.platform == "darwin")]
 
 
-def _on_windows(seat: Seat, system: System) -> Ancestor | None:
+def _on_windows(proc: ProcessInfo, system: System) -> Ancestor | None:
     """No tty can confirm the variables there, so nothing must speak against them."""
-    names = seat.environ.keys() & {"WEZTERM_PANE", "WT_SESSION"}
-    if names != {"WEZTERM_PANE"} or seat.environ.get("TERM_PROGRAM") != "WezTerm":
+    names = proc.environ.keys() & {"WEZTERM_PANE", "WT_SESSION"}
+    if names != {"WEZTERM_PANE"} or proc.environ.get("TERM_PROGRAM") != "WezTerm":
         return None
     running = list(system.running("wezterm-gui"))  # Of several, its command would pick any.
-    return next((ancestor for ancestor in seat.ancestors if [ancestor.pid] == running), None)
+    return next((ancestor for ancestor in proc.ancestors if [ancestor.pid] == running), None)

@@ -8,7 +8,7 @@ from typing import Any
 from yourturn.jump import win32
 from yourturn.jump.plan import Precision, Step, run
 from yourturn.jump.steps import POWERSHELL
-from yourturn.jump.system import ObstacleError, Seat, System
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import ListedWindow, Place, window_of
 
 _HELPER = (sys.executable, "-I", "-S", win32.__file__)
@@ -33,25 +33,25 @@ SELECT_TAB = "; ".join(
 )
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if system.platform != "win32":
         return []
     try:
-        facts = json.loads(system.ask(*_HELPER, "look", str(seat.pid)))
-    except ObstacleError:
-        raise ObstacleError("Windows did not list its windows in time") from None
+        facts = json.loads(system.ask(*_HELPER, "look", str(proc.pid)))
+    except LookupFailedError:
+        raise LookupFailedError("Windows did not list its windows in time") from None
     except ValueError:
-        raise ObstacleError("the windows could not be listed") from None
+        raise LookupFailedError("the windows could not be listed") from None
     if console := facts["console"]:
         shown = next((title for at, _, title in facts["windows"] if at == console["window"]), "")
         return [_place_of(console, shown, is_front=console["window"] == facts["foreground"])]
-    shell = {a.pid for a in seat.ancestors if a.name.lower() == "explorer.exe"}  # Launches all.
+    shell = {a.pid for a in proc.ancestors if a.name.lower() == "explorer.exe"}  # Launches all.
     windows = [
         ListedWindow(str(handle), pid, handle == facts["foreground"], _raising(handle), title)
         for handle, pid, title in reversed(facts["windows"])
         if pid not in shell
     ]
-    return window_of(seat, windows)
+    return window_of(proc, windows)
 
 
 def _place_of(console: dict[str, Any], shown: str, *, is_front: bool) -> Place:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 
 from yourturn.jump.plan import Precision, run
-from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, hosts
 from yourturn.model import Ancestor
 from yourturn.providers import PROVIDERS, editors
@@ -13,7 +13,7 @@ from yourturn.providers.program import is_called
 
 _SETTINGS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}
 _MULTIPLEXERS = ("tmux", "screen", "zellij")  # These may be showing an agent.
-_MOST_DEPTH = 4  # Of processes, from a terminal's shell down to an agent.
+_MAX_DEPTH = 4  # Of processes, from a terminal's shell down to an agent.
 
 
 def path_of(text: str, system: System) -> PurePath:
@@ -34,9 +34,9 @@ def around(project: str, roots: Iterable[str], system: System) -> list[str]:
     return [root for root in absolute if inner.is_relative_to(root)]
 
 
-def process_of(editor: str, seat: Seat) -> Ancestor | None:
-    """The editor of that name, if it gives the seat its terminal or runs it in a panel."""
-    nearest = next((each for each in hosts(seat) if editors.named([each.name])), None)
+def process_of(editor: str, proc: ProcessInfo) -> Ancestor | None:
+    """The editor of that name, if it gives the process its terminal or runs it in a panel."""
+    nearest = next((each for each in hosts(proc) if editors.named([each.name])), None)
     return nearest if nearest and editors.named([nearest.name]) == editor else None
 
 
@@ -47,7 +47,12 @@ def launched(name: str, argv: Sequence[str], hint: WindowHint, system: System) -
 
 
 def hint(
-    seat: Seat, project: str, host: Ancestor, opened: Mapping[str, str], title: str, system: System
+    proc: ProcessInfo,
+    project: str,
+    host: Ancestor,
+    opened: Mapping[str, str],
+    title: str,
+    system: System,
 ) -> WindowHint:
     """`opened` has the name of each open root, and `title` is a pattern with {} for such a name.
 
@@ -56,37 +61,40 @@ def hint(
     own, path = around(project, opened, system), path_of(project, system)
     names = [opened[root] for root in own] or [each.name for each in (path, *path.parents)]
 
-    def may_share_window(other: Seat) -> bool:
+    def may_share_window(other: ProcessInfo) -> bool:
         theirs = around(other.cwd, opened, system)
         return not (own and theirs) or not set(own).isdisjoint(theirs)
 
     pattern = title.format("|".join(re.escape(name) for name in names if name))
-    return WindowHint(pattern, other_tab=other_tab(seat, host, system, may_share_window))
+    return WindowHint(pattern, other_tab=other_tab(proc, host, system, may_share_window))
 
 
 def other_tab(
-    seat: Seat, host: Ancestor | None, system: System, may_share_window: Callable[[Seat], bool]
+    proc: ProcessInfo,
+    host: Ancestor | None,
+    system: System,
+    may_share_window: Callable[[ProcessInfo], bool],
 ) -> str:
     """Says so if another agent may be in front. `host` starts the editor's shells."""
-    if not (host and system.is_attended):  # Only a click needs to know, and finding out is slow.
+    if not (host and system.is_interactive):  # Only a click needs to know, and finding out is slow.
         return ""
-    own = {seat.pid, *(each.pid for each in seat.ancestors)}
+    own = {proc.pid, *(each.pid for each in proc.ancestors)}
     shells = [pid for pid in system.children(host.pid) if pid not in own]
     agents = (agent for pid in shells for agent in _agents(pid, system))
     in_terminals = (each for each in agents if each.tty != host.tty or system.platform == "win32")
     return "another agent has a terminal there" if any(map(may_share_window, in_terminals)) else ""
 
 
-def _agents(pid: int, system: System, depth: int = 0) -> Iterator[Seat]:
-    if depth > _MOST_DEPTH or not (seat := system.seat(pid)):
+def _agents(pid: int, system: System, depth: int = 0) -> Iterator[ProcessInfo]:
+    if depth > _MAX_DEPTH or not (proc := system.process_info(pid)):
         return
     programs = (
         (each.program.name or each.name, each.program.package) for each in PROVIDERS.values()
     )
     names = [*_MULTIPLEXERS, *(name for pair in programs for name in pair if name)]
     # A script's name follows that of its interpreter.
-    if any(is_called(word, name) for word in seat.argv[:2] for name in names):
-        yield seat
+    if any(is_called(word, name) for word in proc.argv[:2] for name in names):
+        yield proc
     else:
         for child in system.children(pid):
             yield from _agents(child, system, depth + 1)

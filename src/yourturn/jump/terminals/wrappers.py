@@ -2,7 +2,7 @@
 
 import re
 
-from yourturn.jump.system import Seat, System
+from yourturn.jump.system import ProcessInfo, System
 from yourturn.jump.terminals import Place, has_own_terminal, hosts, through
 from yourturn.model import Ancestor
 
@@ -14,25 +14,27 @@ _WRAPPERS = re.compile(
 )
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    host = next(iter(hosts(seat)), None)
-    if not (seat.tty and host and host.tty):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    host = next(iter(hosts(proc)), None)
+    if not (proc.tty and host and host.tty):
         return []
     # On macOS a process is named after its file, and only its first argument has Kiro's name.
     is_wrapper = any(map(_WRAPPERS.fullmatch, (host.name, *host.argv[:1])))
     return [through(host.name, host.pid)] if is_wrapper else []
 
 
-def outside(seat: Seat, system: System) -> Seat:
+def outside(proc: ProcessInfo, system: System) -> ProcessInfo:
     """The outermost of the wrappers around a process, or else that process."""
-    while (found := find(seat, "", system)) and (outer := system.seat(found[0].client or 0)):
-        seat = outer
-    return seat
+    while (found := find(proc, "", system)) and (
+        outer := system.process_info(found[0].client or 0)
+    ):
+        proc = outer
+    return proc
 
 
-def around(seat: Seat, system: System) -> Ancestor | None:
+def around(proc: ProcessInfo, system: System) -> Ancestor | None:
     """The program, such as Vim, that gives it its terminal and itself runs in another."""
-    if not seat.tty or has_own_terminal(seat):
+    if not proc.tty or has_own_terminal(proc):
         return None
-    host = next((each for each in hosts(seat) if each.tty), None)
+    host = next((each for each in hosts(proc) if each.tty), None)
     return host if host and not (system.platform == "darwin" and system.bundle(host.exe)) else None

@@ -7,7 +7,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
-from yourturn.jump.system import Seat, System, WindowHint
+from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, workspaces
 
 _TITLE = r"(^|, | — )({})($|, | — | [↙↗])"  # The names of its roots, and that of a file.
@@ -18,8 +18,8 @@ _DATA = {"darwin": "Library/Application Support/Zed", "win32": "AppData/Local/Ze
 _BUSY_TIMEOUT = 0.2  # Seconds.
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (zed := workspaces.process_of("Zed", seat)):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (zed := workspaces.process_of("Zed", proc)):
         return []
     folder = workspaces.path_of(zed.exe, system).parent
     # Its launcher lies near it. On the path, `zed` may be the daemon of ZFS.
@@ -28,13 +28,13 @@ def find(seat: Seat, project: str, system: System) -> list[Place]:
     roots = workspaces.around(project, _open_roots(zed.exe, system), system)
     if not launcher or len(roots) != 1:
         return []
-    return [workspaces.launched("Zed", (launcher, roots[0]), seat.window, system)]
+    return [workspaces.launched("Zed", (launcher, roots[0]), proc.window, system)]
 
 
-def window_hint(seat: Seat, project: str, system: System) -> WindowHint | None:
-    if not (zed := workspaces.process_of("Zed", seat)):
+def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint | None:
+    if not (zed := workspaces.process_of("Zed", proc)):
         return None
-    return workspaces.hint(seat, project, zed, _open_roots(zed.exe, system), _TITLE, system)
+    return workspaces.hint(proc, project, zed, _open_roots(zed.exe, system), _TITLE, system)
 
 
 def _open_roots(exe: str, system: System) -> dict[str, str]:

@@ -4,34 +4,34 @@ import re
 from collections.abc import Sequence
 
 from yourturn.jump.plan import Precision
-from yourturn.jump.system import ObstacleError, Seat, System
-from yourturn.jump.terminals import Place, clients, command_of, errand, host_of, stale
+from yourturn.jump.system import LookupFailedError, ProcessInfo, System
+from yourturn.jump.terminals import Place, clients, command_of, helper_step, host_of, stale
 
-_MOST_PANES = 30  # In one tab.
+_MAX_PANES = 30  # In one tab.
 
 
-def find(seat: Seat, project: str, system: System) -> list[Place]:
-    if not (server := host_of(seat, "zellij")):
+def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
+    if not (server := host_of(proc, "zellij")):
         return []
-    session = seat.environ.get("ZELLIJ_SESSION_NAME", "")
-    pane = f"terminal_{seat.environ.get('ZELLIJ_PANE_ID', '')}"
+    session = proc.environ.get("ZELLIJ_SESSION_NAME", "")
+    pane = f"terminal_{proc.environ.get('ZELLIJ_PANE_ID', '')}"
     # Only the server's own version can talk to it.
     program = server.exe if server.exe and system.exists(server.exe) else "zellij"
-    zellij = command_of(program, seat, system, "ZELLIJ_SOCKET_DIR", "XDG_RUNTIME_DIR", "TMPDIR")
+    zellij = command_of(program, proc, system, "ZELLIJ_SOCKET_DIR", "XDG_RUNTIME_DIR", "TMPDIR")
     action = (*zellij, f"--session={session}", "action")
     if (shown := _shown(action, system)) is None:
         raise stale("ZELLIJ_SESSION_NAME", "session")
     if not shown:  # The pane is sought once a terminal is attached.
         attach = (*zellij, "attach", "--", session)
         return [Place("Zellij", Precision.PANE, (), focused=False, attach=attach)]
-    steps = (errand("zellij", pane, *action),)
+    steps = (helper_step("zellij", pane, *action),)
     # Of several terminals, it does not say which one shows what.
     focused = pane in shown if len({*shown}) == 1 or pane not in shown else None
     attached = clients.in_terminals("zellij", system)
     if len(attached) > 1:
         attached = clients.connected(attached, server.pid, system)
     if not attached:
-        raise ObstacleError("the terminal that is attached to its Zellij was not found")
+        raise LookupFailedError("the terminal that is attached to its Zellij was not found")
     return [Place("Zellij", Precision.PANE, steps, focused, client=pid) for pid in attached]
 
 
@@ -49,9 +49,9 @@ def seek(system: System, pane: str, *action: str) -> bool:
     for tab in range(len(system.ask(*action, "query-tab-names").splitlines())):
         system.ask(*action, "go-to-tab", str(tab + 1))
         seen: list[object] = []
-        while (shown := _shown(action, system) or []) not in seen and len(seen) < _MOST_PANES:
+        while (shown := _shown(action, system) or []) not in seen and len(seen) < _MAX_PANES:
             if pane in shown:
                 return True
             seen.append(shown)
             system.ask(*action, "focus-next-pane")
-    raise ObstacleError("no tab of Zellij has its pane in reach; it may be a floating one")
+    raise LookupFailedError("no tab of Zellij has its pane in reach; it may be a floating one")

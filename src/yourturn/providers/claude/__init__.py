@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import PurePath
 
-from yourturn.model import Blind, Call, Need, Session
+from yourturn.model import Call, DetectionGap, Need, Session
 from yourturn.providers.claude import attach, desktop, dialogs, jobs, registry, teams, turn
 from yourturn.providers.claude.passages import fold
 from yourturn.providers.claude.registry import Status
@@ -15,19 +15,19 @@ from yourturn.providers.contract import (
     Evidence,
     Provider,
     Registry,
+    ReturnMethods,
     Transcripts,
-    WayBack,
     has_removed_claim,
 )
 from yourturn.providers.program import Program
 from yourturn.providers.records import release
-from yourturn.providers.titles import HOOK, Titles
+from yourturn.providers.titles import HOOK, TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, Liveness, State
 from yourturn.text import is_name
 
 _FIRST_WITH_REGISTRY = (2, 1, 150)
-_NEW_DIALOG = Blind(
+_NEW_DIALOG = DetectionGap(
     "what its open dialog is for",
     "It is of an unknown kind. Upgrade yourturn.",
     effect="a card cannot say what its dialog is for",
@@ -60,12 +60,12 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         latest = latest._replace(need=replace(latest.need, inherited=True))
     times = [each.active_at for each in (transcript, *evidence.children)]
     active_at = max(*times, entry.since if entry else 0)
-    filed = desktop.filed(evidence)
+    filed = desktop.record_for(evidence)
     draft = Session(
         provider=PROVIDER.name,
         id=evidence.id,
         need=dialog or latest.need,
-        doubted_until=0 if dialog else latest.doubted_until(active_at),
+        need_deferred_until=0 if dialog else latest.need_deferred_until(active_at),
         state=State.WORKING if latest.running else State.IDLE,
         since=_began_at(transcript, entry),
         activity=_activity(transcript, status),
@@ -79,7 +79,7 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         client=entry.client if entry else registry.client_of(transcript.entrypoint),
         prompted_at=max(transcript.prompted_at, entry.prompted_at if entry else 0),
         version=(entry and entry.version) or transcript.version,
-        blind=() if driver is Driver.PARENT else _blind(evidence, entry),
+        detection_gaps=() if driver is Driver.PARENT else _detection_gaps(evidence, entry),
         calls=() if status else _waiting_calls(transcript),
         app_id=filed.app_id if filed else "",
         job=entry.job if entry else "",
@@ -132,7 +132,9 @@ def _waiting_calls(transcript: Transcript) -> tuple[Call, ...]:
     return tuple(Call(call.at, call.preview, text_id=call.text_id) for call in waiting)
 
 
-def _blind(evidence: Evidence[Transcript], entry: Status | None) -> tuple[Blind, ...]:
+def _detection_gaps(
+    evidence: Evidence[Transcript], entry: Status | None
+) -> tuple[DetectionGap, ...]:
     if entry and entry.state:
         return (_NEW_DIALOG,) if entry.unknown_dialog else ()
     version = (entry and entry.version) or evidence.digest.version
@@ -143,7 +145,7 @@ def _blind(evidence: Evidence[Transcript], entry: Status | None) -> tuple[Blind,
     else:
         why = "no entry of this machine has it. If it runs elsewhere, watch that as a host."
     cure = f"{_STATUS_ONLY}, and {why} {HOOK}"
-    return (Blind("approval of a tool", cure, hook="settings.json", is_in_title=True),)
+    return (DetectionGap("approval of a tool", cure, hook="settings.json", is_in_title=True),)
 
 
 def _began_at(transcript: Transcript, entry: Status | None) -> float:
@@ -167,7 +169,7 @@ def _activity(transcript: Transcript, status: Status | None) -> Call | None:
 
 def _lead(evidence: Evidence[Transcript]) -> str | None:
     team = evidence.digest.team if evidence.digest.teammate else None
-    leads = (each.lead for each in evidence.sides(teams.TEAMS) if each.name == team)
+    leads = (each.lead for each in evidence.side_file_values(teams.TEAMS) if each.name == team)
     return next((lead for lead in leads if lead and lead != evidence.id), None)
 
 
@@ -210,10 +212,10 @@ PROVIDER: Provider[Transcript] = Provider(
     side_files=(teams.TEAMS, jobs.JOBS, *desktop.CATALOGS),
     has_exited=has_removed_claim,
     # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
-    titles=Titles(
+    titles=TitlePatterns(
         dialog="^✳", working="^[⠀-⣿◐◑]", turned_off_by="`CLAUDE_CODE_DISABLE_TERMINAL_TITLE` is set"
     ),
-    way_back=WayBack(
+    return_methods=ReturnMethods(
         _resume,
         app=App(
             "Claude",

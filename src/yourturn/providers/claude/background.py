@@ -14,7 +14,7 @@ from yourturn.structs import replace
 
 LEAD = "team-lead"
 _TASK = re.compile(r"<(?:task|agent|shell)-id>([^<]+)</")
-_RESTING = re.compile(
+_IDLE = re.compile(
     r'<teammate-message teammate_id="([^"]+)"[^<>]*>\s*'
     r'\{\s*"type":\s*"(?:idle_notification|shutdown_approved)"'
 )
@@ -24,7 +24,7 @@ _RESUMED = re.compile(
 _NOTIFICATION = "<task-notification>"
 _EXPIRED = re.compile(r"<event>\s*\[Monitor (?:expired|timed out|stopped)")  # The first in 2.1.358.
 _COUNTS = ("pendingBackgroundAgentCount", "pendingWorkflowCount")
-_LONGEST_MESSAGE = 1000  # Characters.
+_MAX_MESSAGE_LENGTH = 1000  # Characters.
 _OVER = ("completed", "failed", "killed", "stopped")
 
 
@@ -72,7 +72,7 @@ class Background(Struct, frozen=True):
             )
         if status in ("async_launched", "remote_launched"):
             return self.starting(Task(named(outcome, "agentId", "taskId"), at))
-        in_words = _RESUMED.search(named(outcome, "message")[:_LONGEST_MESSAGE])
+        in_words = _RESUMED.search(named(outcome, "message")[:_MAX_MESSAGE_LENGTH])
         if resumed := named(outcome, "resumedAgentId") or (in_words and in_words[1]):
             return self.starting(Task(resumed, at))
         to = named(read.optional(read.part, outcome, "routing"), "target").lstrip("@")
@@ -95,7 +95,10 @@ class Background(Struct, frozen=True):
 
     def after_delivery(self, text: str) -> Background:
         """A report that was queued says nothing of an agent that has since been resumed."""
-        over, known = _reported(text), replace(self, monitors=self.monitors | speakers(text))
+        over, known = (
+            _reported(text),
+            replace(self, monitors=self.monitors | monitors_with_events(text)),
+        )
         return replace(known.without(over - self.queued), queued=self.queued - over)
 
     def after_closing(self, record: Record, at: float) -> Background:
@@ -106,7 +109,7 @@ class Background(Struct, frozen=True):
         return replace(self.without(over), counted_at=0.0)
 
 
-def speakers(text: str) -> set[str]:
+def monitors_with_events(text: str) -> set[str]:
     """The monitors of which it has an event."""
     notes = text.split(_NOTIFICATION)
     return {name for note in notes if _is_event(note) for name in _TASK.findall(note)}
@@ -130,4 +133,4 @@ def _is_event(note: str) -> bool:
 
 def _reported(text: str) -> set[str]:
     ends = (n for n in text.split(_NOTIFICATION) if not _is_event(n) or _EXPIRED.search(n))
-    return {name for note in ends for name in (*_TASK.findall(note), *_RESTING.findall(note))}
+    return {name for note in ends for name in (*_TASK.findall(note), *_IDLE.findall(note))}

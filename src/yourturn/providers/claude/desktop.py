@@ -16,16 +16,18 @@ _FOLDERS = (
 )
 
 
-class Filed(NamedTuple):
+class DesktopRecord(NamedTuple):
     title: str
     archived: bool
     at: float
     app_id: str
 
 
-def _parse(contents: Contents, previous: Mapping[str, Filed] | None) -> Mapping[str, Filed]:
+def _parse(
+    contents: Contents, previous: Mapping[str, DesktopRecord] | None
+) -> Mapping[str, DesktopRecord]:
     record = document(contents.text)
-    filed = Filed(
+    filed = DesktopRecord(
         title=plain(string(record, "title")),
         archived=flag(record, "isArchived"),
         at=number(record, "lastActivityAt"),
@@ -44,8 +46,8 @@ CATALOGS = tuple(
 )
 
 
-def filed(evidence: Evidence[Any]) -> Filed | None:
+def record_for(evidence: Evidence[Any]) -> DesktopRecord | None:
     """Several records can share a session. The newest that is not archived speaks for it."""
-    records = (each for catalog in CATALOGS for each in evidence.sides(catalog))
+    records = (each for catalog in CATALOGS for each in evidence.side_file_values(catalog))
     own = (each[evidence.id] for each in records if evidence.id in each)
     return max(own, key=lambda each: (not each.archived, each.at), default=None)

@@ -82,7 +82,9 @@ def _fields(tool: str, arguments: Record) -> Iterator[Field]:
         hunks = diff.removeprefix("--- {0}\n+++ {0}\n".format(change["file_path"]))
         if tool == "Edit":
             shown += [_EVERYWHERE] * isinstance(arguments.get(_EVERYWHERE), bool)
-            yield from (Field("Edit", said, Form.WARNING) for said in _beside_diff(arguments))
+            yield from (
+                Field("Edit", model_text, Form.WARNING) for model_text in _beside_diff(arguments)
+            )
         yield Field("Change" if tool == "Edit" else fields.CONTENT, hunks, Form.DIFF)
     yield from fields.arguments(arguments, shown)
 

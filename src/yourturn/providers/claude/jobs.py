@@ -61,5 +61,5 @@ JOBS = SideFile("{root}/jobs/*/state.json", _parse, watched=True, introduces=Tru
 
 
 def job_of(evidence: Evidence[Any]) -> Job | None:
-    own = (each[evidence.id] for each in evidence.sides(JOBS) if evidence.id in each)
+    own = (each[evidence.id] for each in evidence.side_file_values(JOBS) if evidence.id in each)
     return max(own, key=lambda job: job.created_at, default=None)

@@ -23,23 +23,23 @@ def fold(old: Transcript, record: Record) -> Transcript:
 def _passages(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage]:
     match record.get("type"):
         case "assistant":
-            yield from _said(old, new, record)
+            yield from _assistant_passages(old, new, record)
         case "user":
-            yield from _heard(old, new, record)
+            yield from _user_passages(old, new, record)
         case "attachment" if text := transcript.steering(old, record):
             yield Prompt(old.active_at, text, mid_turn=True)
 
 
-def _said(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage]:
+def _assistant_passages(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage]:
     blocks, at = blocks_of(record), read.timestamp(record)
     if read.string(read.part(record, "message"), "id") == new.message:
-        text, continues = "\n\n".join(_texts(blocks)), new.said_id == old.said_id
-        gap = "\n\n" if text and continues and old.said else ""
-        yield Text(new.said_id, gap + text, continues)
+        text, continues = "\n\n".join(_texts(blocks)), new.model_text_id == old.model_text_id
+        gap = "\n\n" if text and continues and old.model_text else ""
+        yield Text(new.model_text_id, gap + text, continues)
     yield from (passage_of(block, at) for block in blocks if block.get("type") == "tool_use")
 
 
-def _heard(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage]:
+def _user_passages(old: Transcript, new: Transcript, record: Record) -> Iterator[Passage]:
     blocks = blocks_of(record)
     for block in blocks:
         if block.get("type") == "tool_result" and not block.get("is_error"):

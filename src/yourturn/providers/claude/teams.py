@@ -21,7 +21,7 @@ class Team(NamedTuple):
     changed_at: float  # and when that last changed who is not at rest.
 
     @property
-    def not_resting(self) -> set[str]:
+    def busy_members(self) -> set[str]:
         return {name for name, at_work in self.at_work.items() if at_work is not False}
 
 
@@ -40,7 +40,7 @@ def _parse(contents: Contents, previous: Team | None) -> Team:
         at=contents.written_at,
         changed_at=contents.written_at,
     )
-    is_same = previous and previous.not_resting == team.not_resting
+    is_same = previous and previous.busy_members == team.busy_members
     return team._replace(changed_at=previous.changed_at) if previous and is_same else team
 
 

@@ -15,7 +15,7 @@ from yourturn.providers.claude.background import (
     Background,
     has_monitors_end,
     is_progress,
-    speakers,
+    monitors_with_events,
 )
 from yourturn.providers.claude.calls import ToolUse, tool_use
 from yourturn.providers.conversation import recurrence
@@ -28,7 +28,7 @@ from yourturn.text import plain
 
 FIRST_WITH_CLOSINGS = (2, 1, 150)  # Earlier ones may write `turn_duration` only after a long turn.
 FIRST_WITH_STATUS = (2, 1, 119)  # In the registry.
-_LAST_WITH_STRAY_REASONS = (2, 1, 50)  # Up to it, one message with a reason promises no other.
+_LAST_WITH_UNRELIABLE_REASONS = (2, 1, 50)  # Up to it, one message with a reason promises no other.
 _FIRST_WITH_REASONS = (2, 1, 104)  # On the last record of a message.
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "last-prompt": "lastPrompt"}
@@ -53,10 +53,10 @@ _RESUMING = re.compile(
     r"(?i)(?P<will>usage limit reached.{0,60} automatically)|automatic continue|usage limit"
 )
 _LAST_REASONS = ("end_turn", "refusal", "stop_sequence")
-_LONGEST_COMMAND = 10_000  # Characters.
-_AT_ONCE = 2.0  # Seconds in which it begins to recover from an error, if it does.
+_MAX_COMMAND_LENGTH = 10_000  # Characters.
+_RECOVERY_WINDOW = 2.0  # Seconds in which it begins to recover from an error, if it does.
 _OPENING_TOKENS = 30  # A message has fewer as it opens, and more once it has made a call.
-_LONGEST_TOKEN = 5  # Characters, on average.
+_MAX_CHARACTERS_PER_TOKEN = 5  # Characters, on average.
 
 
 class Cause(Enum):
@@ -73,7 +73,7 @@ class Goal(Enum):
 
     NONE = auto()
     UNMET = auto()
-    JUDGED = auto()  # The summary of that hook's last run is still to come.
+    EVALUATED = auto()  # The summary of that hook's last run is still to come.
 
 
 class Transcript(Struct, frozen=True):
@@ -104,8 +104,8 @@ class Transcript(Struct, frozen=True):
     has_prompt: bool = False
     running: bool = False
     message: str = ""  # The id of the model's latest message, which may span several records.
-    said: str = ""
-    said_id: str = ""  # The text id of that message.
+    model_text: str = ""
+    model_text_id: str = ""  # The text id of that message.
     called: bool = False  # In that message.
     calls: tuple[ToolUse, ...] = ()
 
@@ -114,14 +114,15 @@ class Transcript(Struct, frozen=True):
     guessed: bool = False  # Its message has neither a reason nor a count that says it is whole.
     closed: bool = False  # Nothing, not even a Stop hook, can take the ending back.
     resumes: bool = False  # It has said that it will go on when its usage limit resets.
-    standing: Need | None = None  # An earlier ending, which a turn that nobody asked for leaves be.
+    # An earlier ending, which a turn that nobody asked for leaves be.
+    previous_ending: Need | None = None
     passages: tuple[Passage, ...] | None = None
 
     def awaits_answer_to(self, text_id: str) -> bool:
         return any(call.text_id == text_id for call in self.calls)
 
     @property
-    def anchored(self) -> bool:
+    def has_turn_start(self) -> bool:
         """Where no status may tell of it, background work must be found in earlier turns."""
         has_status = self.entrypoint in ("cli", "sdk-cli")
         return self.was_prompted and has_status and read.release(self.version) >= FIRST_WITH_STATUS
@@ -202,7 +203,7 @@ def _without_ending(old: Transcript, *, running: bool) -> Transcript:
 def _answered(old: Transcript, *, running: bool) -> Transcript:
     """The person is there, so nothing from before stands."""
     return replace(
-        _without_ending(old, running=running), cause=Cause.PROMPT, standing=None, watched=0
+        _without_ending(old, running=running), cause=Cause.PROMPT, previous_ending=None, watched=0
     )
 
 
@@ -213,10 +214,10 @@ def _without_calls(old: Transcript, ids: set[str]) -> Transcript:
 def _queued(old: Transcript, record: Record) -> Transcript:
     text = read.optional(read.words, record, "content")
     is_report = record.get("operation", "enqueue") == "enqueue" and _REPORT.search(text)
-    return _heard(old, old.background.after_queuing(text)) if is_report else old
+    return _with_queued_report(old, old.background.after_queuing(text)) if is_report else old
 
 
-def _heard(old: Transcript, left: Background) -> Transcript:
+def _with_queued_report(old: Transcript, left: Background) -> Transcript:
     """A report is queued a moment before it wakes the session."""
     if left == old.background:
         return old
@@ -234,7 +235,11 @@ def _attachment(old: Transcript, record: Record) -> Transcript:
     if steering(old, record) is not None:
         return _answered(old, running=True)
     text = read.optional(read.words, attachment, "prompt")
-    return _heard(old, old.background.after_delivery(text)) if _REPORT.search(text) else old
+    return (
+        _with_queued_report(old, old.background.after_delivery(text))
+        if _REPORT.search(text)
+        else old
+    )
 
 
 def steering(old: Transcript, record: Record) -> str | None:
@@ -249,7 +254,7 @@ def steering(old: Transcript, record: Record) -> str | None:
 def _goal(old: Transcript, status: Record) -> Transcript:
     """In 2.1.358 a `sentinel` is the person's setting or clearing it, and no verdict."""
     if status.get("met") or status.get("failed"):
-        return replace(old, goal=Goal.NONE if status.get("sentinel") else Goal.JUDGED)
+        return replace(old, goal=Goal.NONE if status.get("sentinel") else Goal.EVALUATED)
     return replace(old, goal=Goal.UNMET)
 
 
@@ -280,19 +285,19 @@ def _user(old: Transcript, record: Record) -> Transcript:
     origin = read.optional(read.part, record, "origin").get("kind")
     injected = read.flag(record, "isMeta") and record.get("promptSource") != "system"
     if injected and not origin and not _REPORT.search(text):
-        return _without_ending(old, running=True) if _sends_back(old, record, text) else old
+        return _without_ending(old, running=True) if _reopens_turn(old, record, text) else old
     at = read.timestamp(record)
     if old.ending and not old.has_prompt and at <= old.ending.at:
         return replace(old, has_prompt=True)  # A fast answer can reach the disk before its prompt.
     return _began(old, _cause(old, record, origin, text), text, at)
 
 
-def _sends_back(old: Transcript, record: Record, text: str) -> bool:
+def _reopens_turn(old: Transcript, record: Record, text: str) -> bool:
     """Hook feedback and nudges take an ending back. Notes, which come in tags, do not."""
     if not old.ending or text.startswith("<"):
         return False
     if old.ending.kind is NeedKind.ERROR:
-        return read.timestamp(record) < old.ending.at + _AT_ONCE
+        return read.timestamp(record) < old.ending.at + _RECOVERY_WINDOW
     return not old.closed or text.startswith("Stop hook")
 
 
@@ -329,8 +334,10 @@ def _cause(old: Transcript, record: Record, origin: object, text: str) -> Cause 
 
 
 def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transcript:
-    new = replace(old, turn_at=at, has_prompt=True, message="", said="", called=False, calls=())
-    new = replace(new, resumes=False, command="", said_id="")
+    new = replace(
+        old, turn_at=at, has_prompt=True, message="", model_text="", called=False, calls=()
+    )
+    new = replace(new, resumes=False, command="", model_text_id="")
     if cause in (Cause.PROMPT, Cause.COMMAND):
         prompt = "" if text.startswith("<") else plain(text)
         new = _with_prompt(_answered(new, running=True), prompt)
@@ -339,15 +346,22 @@ def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transc
     new = _without_ending(new, running=True)
     new = replace(new, background=old.background.after_delivery(text))
     is_at_rest = not old.background.tasks and not old.unsure
-    monitors = old.background.monitors | speakers(text)
+    monitors = old.background.monitors | monitors_with_events(text)
     if has_monitors_end(text, monitors):
         return _answered(new, running=True)  # It is what the person has been waiting for.
     if monitors and is_progress(text) and is_at_rest and (old.watched or not old.running):
-        return replace(new, watched=len(monitors), standing=old.ending or old.standing)
+        return replace(
+            new, watched=len(monitors), previous_ending=old.ending or old.previous_ending
+        )
     # A timer's first turn is news, and so is the end of whatever was still awaited.
     unasked = cause is Cause.PEER or old.cause in (Cause.TIMER, Cause.PEER)
-    standing = (old.ending if is_at_rest else None) or old.standing
-    return replace(new, cause=cause or old.cause, standing=standing if unasked else None, watched=0)
+    previous_ending = (old.ending if is_at_rest else None) or old.previous_ending
+    return replace(
+        new,
+        cause=cause or old.cause,
+        previous_ending=previous_ending if unasked else None,
+        watched=0,
+    )
 
 
 def _command(text: str) -> str:
@@ -357,7 +371,7 @@ def _command(text: str) -> str:
 
 
 def typed_command(text: str) -> str:
-    parts = dict(_COMMAND_PART.findall(text[:_LONGEST_COMMAND]))
+    parts = dict(_COMMAND_PART.findall(text[:_MAX_COMMAND_LENGTH]))
     return f"{parts.get('name', '')} {parts.get('args', '')}".strip()
 
 
@@ -370,38 +384,46 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
     if old.ending and not same_message and at < old.ending.at:
         return old
     if old.ending and same_message and (old.closed or not (calls or old.unsure)):
-        if text and not old.said:  # Its thinking came first.
-            said = excerpt(text)
-            return replace(old, said=said, ending=replace(old.ending, preview=said))
+        if text and not old.model_text:  # Its thinking came first.
+            model_text = excerpt(text)
+            return replace(
+                old, model_text=model_text, ending=replace(old.ending, preview=model_text)
+            )
         return old
     new = replace(_with_prompt(_without_ending(old, running=True), old.command), command="")
     if not same_message:
-        said_id = read.string(record, "uuid") or str(at)
-        new = replace(new, message=name, said="", said_id=said_id, called=False, calls=())
-    new = replace(new, said=new.said or excerpt(text), has_prompt=old.has_prompt and not old.ending)
+        model_text_id = read.string(record, "uuid") or str(at)
+        new = replace(
+            new, message=name, model_text="", model_text_id=model_text_id, called=False, calls=()
+        )
+    new = replace(
+        new,
+        model_text=new.model_text or excerpt(text),
+        has_prompt=old.has_prompt and not old.ending,
+    )
     if read.flag(record, "isApiErrorMessage"):
         return replace(_ended(new, _failure(record, plain(text))), closed=True)
     if message.get("model") == "<synthetic>":
         return old  # Written on resuming, in the model's name.
     tokens = read.optional(read.number, read.optional(read.part, message, "usage"), "output_tokens")
     release = read.release(read.version(record, "version"))
-    if reason and release > _LAST_WITH_STRAY_REASONS:
+    if reason and release > _LAST_WITH_UNRELIABLE_REASONS:
         new = replace(new, gives_reasons=True)
     if calls:
         counts = old.counts_tokens or tokens >= _OPENING_TOKENS
         new = replace(new, proposal=next((c for c in calls if c.goal), old.proposal))
         return replace(new, called=True, calls=(*new.calls, *calls), counts_tokens=counts)
     if reason in _LAST_REASONS:
-        return _ended(new, _ending(NeedKind.FINISHED, record, new.said))
+        return _ended(new, _ending(NeedKind.FINISHED, record, new.model_text))
     if reason or new.called or not text.strip():
         return new
     # With no reason given, words before a call look like an answer, but for their count of tokens.
-    guessed = tokens < min(_OPENING_TOKENS, len(text) / _LONGEST_TOKEN)
+    guessed = tokens < min(_OPENING_TOKENS, len(text) / _MAX_CHARACTERS_PER_TOKEN)
     would_count = bool(tokens) and old.counts_tokens is not False
     would_say = old.gives_reasons or release >= _FIRST_WITH_REASONS
     leads_in = text.rstrip(" \n*_").endswith((":", "\N{FULLWIDTH COLON}"))
     unsure = would_say or leads_in or (guessed and would_count)
-    new = _ended(new, _ending(NeedKind.FINISHED, record, new.said))
+    new = _ended(new, _ending(NeedKind.FINISHED, record, new.model_text))
     return replace(new, unsure=unsure, guessed=guessed)
 
 
@@ -420,10 +442,10 @@ def _system(old: Transcript, record: Record) -> Transcript:
             return _command_ran(old, read.timestamp(record))
         case "scheduled_task_fire":
             return _began(old, Cause.TIMER, "", read.timestamp(record))
-        case "informational" if said := _RESUMING.match(
+        case "informational" if model_text := _RESUMING.match(
             read.optional(read.string, record, "content")
         ):
-            return replace(old, resumes=bool(said["will"]))
+            return replace(old, resumes=bool(model_text["will"]))
         case "agents_killed":
             left = old.background.without({t.id for t in old.background.tasks if not t.teammate})
             return replace(_answered(old, running=old.running), background=left)
@@ -435,13 +457,13 @@ def _system(old: Transcript, record: Record) -> Transcript:
 def _hooks_ran(old: Transcript, summary: Record) -> Transcript:
     """A goal's hook goes with the goal, so later turns must not wait for it."""
     has_others = old.goal is Goal.NONE or read.optional(read.number, summary, "hookCount") > 1
-    goal = Goal.NONE if old.goal is Goal.JUDGED else old.goal
+    goal = Goal.NONE if old.goal is Goal.EVALUATED else old.goal
     return replace(old, has_stop_hooks=old.has_stop_hooks or has_others, goal=goal)
 
 
 def _closed(old: Transcript, record: Record) -> Transcript:
     if old.running:  # The last message was empty.
-        old = _ended(old, _ending(NeedKind.FINISHED, record, old.said))
+        old = _ended(old, _ending(NeedKind.FINISHED, record, old.model_text))
     if not old.ending or old.ending.kind is NeedKind.ERROR:
         return old
     took = read.optional(read.number, record, "durationMs") / 1000 or None
@@ -450,16 +472,16 @@ def _closed(old: Transcript, record: Record) -> Transcript:
 
 
 def _ended(old: Transcript, need: Need) -> Transcript:
-    need = replace(need, text_id=old.said_id)
+    need = replace(need, text_id=old.model_text_id)
     if len(old.background.monitors) < old.watched:
         # A monitor has ended, expired or been stopped, and none took its place. That is news.
         return replace(_answered(old, running=False), ending=need)
     if old.cause in (Cause.PROMPT, Cause.COMMAND) and not old.watched:
         return replace(old, running=False, ending=need)
     is_quiet = old.cause is Cause.PEER or old.watched
-    if is_quiet and not old.standing and need.kind is NeedKind.FINISHED:
+    if is_quiet and not old.previous_ending and need.kind is NeedKind.FINISHED:
         return replace(old, running=False)
-    return replace(old, running=False, ending=recurrence(need, old.standing))
+    return replace(old, running=False, ending=recurrence(need, old.previous_ending))
 
 
 def _ending(kind: NeedKind, record: Record, preview: str) -> Need:
@@ -478,5 +500,5 @@ def _failure(record: Record, text: str) -> Need:
     is_limit = bool(resets_at or _LIMIT.search(text))
     need = _ending(NeedKind.ERROR, record, text)
     if is_limit and not resets_at:
-        resets_at = reset_time.told_in(text, need.at)
+        resets_at = reset_time.parse_reset_time(text, need.at)
     return replace(need, is_limit=is_limit, resets_at=resets_at)

@@ -14,16 +14,16 @@ from yourturn.providers.claude.registry import Status
 from yourturn.providers.claude.teams import TEAMS, Team
 from yourturn.providers.claude.transcript import FIRST_WITH_CLOSINGS, Goal, Transcript
 from yourturn.providers.contract import Evidence
-from yourturn.providers.conversation import LONGEST_WAIT
+from yourturn.providers.conversation import BACKGROUND_WORK_TIMEOUT
 from yourturn.providers.records import release
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
-_NEXT_RECORD = 60.0  # Seconds for which a record that is due at any moment is awaited.
-_NEXT_BLOCK = 2.0  # Seconds in which most calls follow the words before them.
+_NEXT_RECORD_TIMEOUT = 60.0  # Seconds for which a record that is due at any moment is awaited.
+_NEXT_BLOCK_TIMEOUT = 2.0  # Seconds in which most calls follow the words before them.
 _FIRST_WITH_SHELL = (2, 1, 150)  # As a status of its own.
-_INBOX = 2.0  # Seconds in which a lead hears that a teammate has come to rest.
-_UNASKED_MENU = 2.0  # Seconds after a turn in which Claude Code may open a menu by itself.
+_TEAM_MESSAGE_DELAY = 2.0  # Seconds in which a lead hears that a teammate has come to rest.
+_AUTOMATIC_MENU_WINDOW = 2.0  # Seconds after a turn in which Claude Code may open a menu by itself.
 
 
 class Turn(NamedTuple):
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
     silence: float = 0.0  # Seconds of it after which the need is believed,
     awaited_until: float = 0.0  # but not before its background work is given up.
 
-    def doubted_until(self, active_at: float) -> float:
+    def need_deferred_until(self, active_at: float) -> float:
         if not self.need:
             return 0
         silent_at = max(active_at, self.need.at) + self.silence if self.silence else 0
@@ -47,10 +47,10 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     if status is State.WORKING and (has_panes or has_shell):
         status = None  # It reads busy for as long as that pane or that command lasts.
     running = status is State.WORKING if status else transcript.running
-    need = transcript.ending or transcript.standing
+    need = transcript.ending or transcript.previous_ending
     if not need or (entry and _has_come_back(entry, need)):
         return Turn(running)
-    if transcript.standing and transcript.standing.turn == need.turn:
+    if transcript.previous_ending and transcript.previous_ending.turn == need.turn:
         return Turn(running, replace(need, background=bool(transcript.background.shells)))
     if entry and status is State.WORKING:
         # A timer's or a monitor's next turn reads busy before it is recorded.
@@ -68,7 +68,9 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
         # It reads idle for an instant before a report wakes it.
         counted = transcript.closed and transcript.background.counted_at > _started_at(evidence)
         need = replace(need, at=at, background=entry.background)
-        return Turn(running, need, _NEXT_RECORD * counted, _awaited(evidence, team, trusting=True))
+        return Turn(
+            running, need, _NEXT_RECORD_TIMEOUT * counted, _awaited(evidence, team, trusting=True)
+        )
     need = replace(need, at=at, background=bool(transcript.background.shells))
     silence = _unconfirmed(transcript, team)
     return Turn(running, need, silence, _awaited(evidence, team, trusting=False))
@@ -79,7 +81,7 @@ def _team_led(evidence: Evidence[Transcript], entry: Status | None) -> Team | No
     names = (evidence.id, entry.first_session) if entry else (evidence.id,)
     led = (
         team
-        for team in evidence.sides(TEAMS)
+        for team in evidence.side_file_values(TEAMS)
         if team.lead in names or (entry and team.lead_pid == entry.process.pid)
         if team.at >= _started_at(evidence)
     )
@@ -93,7 +95,7 @@ def _started_at(evidence: Evidence[Transcript]) -> float:
 
 def _has_come_back(entry: Status, need: Need) -> bool:
     if entry.in_menu and need.kind is NeedKind.FINISHED:
-        return entry.since > need.at + _UNASKED_MENU
+        return entry.since > need.at + _AUTOMATIC_MENU_WINDOW
     # If it went idle before its prompt, the clock was set back.
     in_order = entry.state is State.WORKING or entry.prompted_at <= (
         entry.since or entry.prompted_at
@@ -107,12 +109,12 @@ def _awaited(evidence: Evidence[Transcript], team: Team | None, *, trusting: boo
     The time runs from the work's own last sign, so that what was lost holds no later turn back.
     """
     children = {child.id: child for child in evidence.children}
-    heard_at = max((child.active_at for child in evidence.children), default=0.0)
+    child_active_at = max((child.active_at for child in evidence.children), default=0.0)
     ends = [0.0]
     if team and any(team.at_work.values()):
-        ends.append(max(team.at, heard_at) + LONGEST_WAIT)
+        ends.append(max(team.at, child_active_at) + BACKGROUND_WORK_TIMEOUT)
     elif team and team.at_work and team.changed_at > evidence.digest.active_at:
-        ends.append(team.changed_at + _INBOX)
+        ends.append(team.changed_at + _TEAM_MESSAGE_DELAY)
     for task in evidence.digest.background.tasks:
         child = children.get(task.id)
         if task.at < _started_at(evidence) or (trusting and not (child and child.running)):
@@ -121,22 +123,26 @@ def _awaited(evidence: Evidence[Transcript], team: Team | None, *, trusting: boo
         if team and is_filed and team.at_work.get(task.id, False) is False:
             continue  # It has since rested, or left.
         if not child or child.background.tasks:  # Its work is in transcripts with other names.
-            ends.append(max(task.at, heard_at) + LONGEST_WAIT)
+            ends.append(max(task.at, child_active_at) + BACKGROUND_WORK_TIMEOUT)
         elif child.active_at < task.at or child.running or child.unsure or child.guessed:
-            ends.append(max(task.at, child.active_at) + LONGEST_WAIT)
+            ends.append(max(task.at, child.active_at) + BACKGROUND_WORK_TIMEOUT)
         else:
-            ends.append(child.active_at + _NEXT_RECORD)
+            ends.append(child.active_at + _NEXT_RECORD_TIMEOUT)
     return max(ends)
 
 
 def _unconfirmed(transcript: Transcript, team: Team | None) -> float:
     """How long to wait for a record that would confirm the ending, if one is to be expected."""
     if transcript.closed and not transcript.unsure:
-        return LONGEST_WAIT if transcript.background.counted_at else 0.0
+        return BACKGROUND_WORK_TIMEOUT if transcript.background.counted_at else 0.0
     if transcript.has_stop_hooks or transcript.goal is Goal.UNMET:
-        return _NEXT_RECORD
+        return _NEXT_RECORD_TIMEOUT
     # Only the terminal interface closes a turn, and not while it has teammates.
     leads = bool(team.at_work) if team else transcript.background.has_team
     closes = transcript.entrypoint in ("cli", "") and not (transcript.parent or leads)
     is_due = closes and release(transcript.version) >= FIRST_WITH_CLOSINGS
-    return _NEXT_RECORD if is_due or transcript.unsure else _NEXT_BLOCK * transcript.guessed
+    return (
+        _NEXT_RECORD_TIMEOUT
+        if is_due or transcript.unsure
+        else _NEXT_BLOCK_TIMEOUT * transcript.guessed
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from yourturn.model import Blind, Call, Session
+from yourturn.model import Call, DetectionGap, Session
 from yourturn.providers import records as read
 from yourturn.providers.codex.passages import fold
 from yourturn.providers.codex.rollout import Rollout, begin
@@ -16,21 +16,23 @@ from yourturn.providers.contract import (
     Locks,
     Log,
     Provider,
+    ReturnMethods,
     Transcripts,
     TurnCount,
-    WayBack,
     has_removed_claim,
 )
 from yourturn.providers.program import Program
-from yourturn.providers.titles import Titles
+from yourturn.providers.titles import TitlePatterns
 from yourturn.structs import replace
 from yourturn.terms import Client, Driver, State
 from yourturn.text import is_name, plain
 
 _FIRST_WITH_LOCKS = (0, 177)
 _LAST_WITHOUT_TURNS = (0, 90)
-_TURNS = Blind("the end of a turn", "Upgrade Codex.", effect="the end of a turn will not alert")
-_APPROVALS = Blind(
+_TURNS = DetectionGap(
+    "the end of a turn", "Upgrade Codex.", effect="the end of a turn will not alert"
+)
+_APPROVALS = DetectionGap(
     "approval", "A thread that runs in Codex's shared daemon shows that.", is_in_title=True
 )
 
@@ -63,7 +65,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
     running = State.WORKING if marks_turns else State.UNKNOWN
     in_daemon = thread.client is Client.TERMINAL and release >= _FIRST_WITH_LOCKS
     asks_unseen = not (in_daemon or thread.never_asks)
-    title = plain((evidence.side(_NAMES) or {}).get(evidence.id, ""))
+    title = plain((evidence.side_file(_NAMES) or {}).get(evidence.id, ""))
     return Session(
         provider=PROVIDER.name,
         id=evidence.id,
@@ -84,7 +86,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
         version=thread.version,
         context=rollout.context,
         readings=rollout.readings,
-        blind=(*[_TURNS] * (not marks_turns), *[_APPROVALS] * asks_unseen),
+        detection_gaps=(*[_TURNS] * (not marks_turns), *[_APPROVALS] * asks_unseen),
     )
 
 
@@ -137,7 +139,7 @@ PROVIDER: Provider[Rollout] = Provider(
         takes_folder=frozenset({"-C", "--cd"}),
     ),
     # As in 0.177: a sign, the thread's name and the folder, divided by bars.
-    titles=Titles(
+    titles=TitlePatterns(
         dialog=r"^\[ . \] Action Required",
         working="^[⠀-⣿]",
         idle=r"^\w.* \| ",
@@ -148,7 +150,7 @@ PROVIDER: Provider[Rollout] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    way_back=WayBack(
+    return_methods=ReturnMethods(
         _resume,
         app=App("Codex", "com.openai.codex", "codex-desktop"),
         links={Client.DESKTOP: "codex://threads/{id}"},

@@ -15,7 +15,7 @@ from yourturn.providers.tools import mcp_name
 from yourturn.structs import replace
 from yourturn.text import command, plain
 
-_MOST_OPEN = 16
+_MAX_OPEN = 16
 _NEVER_APPROVED = ("request_user_input", "wait_agent")
 # A script that outlasts its yield time has an output, yet goes on, and so does its dialog.
 _YIELDED = re.compile(r"Script running with cell ID (\S+)")
@@ -23,7 +23,7 @@ _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
 _TOOL = re.compile(r"\btools\b\.?(\w*)")
 _CMD = re.compile(r"""[{,]\s*["']?cmd["']?\s*:\s*("(?:[^"\\]|\\.)*+"|'[^'\\]*')\s*[,}]""")
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)(?:\n|\\n)")
-_LONGEST_READ = 200_000  # Characters.
+_MAX_READ_LENGTH = 200_000  # Characters.
 _SHELL, _PATCH = "shell", "apply_patch"
 _ONE_CALL = "This is the script whose call waits for approval."
 _SEVERAL_CALLS = "This is the script that waits. Its files do not say for which of its calls."
@@ -55,7 +55,7 @@ def fold(calls: tuple[OpenCall, ...], item: Record, at: float) -> tuple[OpenCall
     escalates = "require_escalated" in str(item.get("input") or item.get("arguments"))
     call = Call(at, _preview(item), text_id=text_id_of(item, at))
     opened = OpenCall(call, call_id, tool=plain(str(name)), escalates=escalates)
-    return (*calls, opened)[-_MOST_OPEN:]
+    return (*calls, opened)[-_MAX_OPEN:]
 
 
 def _output(item: Record) -> str:
@@ -118,7 +118,7 @@ def _preview(item: Record) -> str:
 
 def _script(source: str) -> tuple[str, Record]:
     """A script is a program. What it will do is known only if it spells out a single call."""
-    tools = _TOOL.findall(_STRING.sub("", source)) if len(source) <= _LONGEST_READ else []
+    tools = _TOOL.findall(_STRING.sub("", source)) if len(source) <= _MAX_READ_LENGTH else []
     if tools == ["apply_patch"]:
         patches = [text for each in _STRING.findall(source) if _is_patch(text := _literal(each))]
         return _PATCH, {"patch": patches[0] if len(patches) == 1 else ""}

@@ -1,13 +1,13 @@
 """The usage limits in a Codex `token_count`."""
 
-from yourturn.model import MOST_READINGS, Reading
+from yourturn.model import MAX_READINGS, UsageReading
 from yourturn.providers import records as read
 from yourturn.providers import usage
 from yourturn.providers.records import Record
 from yourturn.text import plain
 
 
-def fold(readings: tuple[Reading, ...], limits: Record, at: float) -> tuple[Reading, ...]:
+def fold(readings: tuple[UsageReading, ...], limits: Record, at: float) -> tuple[UsageReading, ...]:
     """The week can be in either slot, and a model can have an allowance of its own."""
     slots = (read.optional(read.part, limits, name) for name in ("primary", "secondary"))
     found = (
@@ -19,10 +19,10 @@ def fold(readings: tuple[Reading, ...], limits: Record, at: float) -> tuple[Read
     name = read.optional(read.string, limits, "limit_id")
     name = "" if name == "codex" else plain(name, 40)
     others = (each for each in readings if each.allowance != name)
-    return (*others, Reading(at, windows, name))[-MOST_READINGS:]
+    return (*others, UsageReading(at, windows, name))[-MAX_READINGS:]
 
 
-def last_reset(readings: tuple[Reading, ...], at: float) -> float | None:
+def last_reset(readings: tuple[UsageReading, ...], at: float) -> float | None:
     """Of the windows that are spent `at` that time."""
     spent = (w.resets_at or 0 for each in readings for w in each.windows if w.used >= 100)
     return max((resets_at for resets_at in spent if resets_at > at), default=None)

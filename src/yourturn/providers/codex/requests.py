@@ -49,7 +49,7 @@ class Subscription(Struct, frozen=True):
         return (self.open[0], request) if request else None
 
 
-def greeting(client: Record) -> Record:
+def handshake(client: Record) -> Record:
     # Without this, the daemon leaves fields such as `additionalPermissions` out of a request.
     return _call(_INITIALIZE, clientInfo=client, capabilities={"experimentalApi": True})
 

@@ -7,7 +7,7 @@ import re
 
 from msgspec import Struct
 
-from yourturn.model import Call, Need, Reading
+from yourturn.model import Call, Need, UsageReading
 from yourturn.providers import records as read
 from yourturn.providers import reset_time, tools, usage
 from yourturn.providers.codex import calls as open_calls
@@ -27,7 +27,7 @@ _MESSAGE = re.compile(r"<message>([^<]*)")
 # Other agents and programs speak to Codex as an editor would, but under names of their own.
 _DELEGATING = re.compile(r"claude|copilot|gemini|opencode|qwen|[-_ ]sdk")
 _WRITTEN_WITHIN = 60.0  # Seconds after what it tells of. A later record is a copy.
-_GOAL_GOES_ON = 2.0  # Seconds after one of its turns in which a goal begins the next.
+_GOAL_CONTINUES_WITHIN = 2.0  # Seconds after one of its turns in which a goal begins the next.
 _STILL_RUNNING = re.compile(r'\{"chunk_id":[^{]{0,120}"session_id":(\d+)')
 
 
@@ -60,8 +60,8 @@ class Turn(Struct, frozen=True):
     over: bool = False
     wanted: bool = False  # Someone asked for an answer: it is not `/compact` or a `!` command.
     silent_failures: bool = False  # In the older format, a failure is only a missing answer.
-    said: str = ""
-    said_id: str = ""
+    model_text: str = ""
+    model_text_id: str = ""
     plan: str = ""
     plan_id: str = ""
     shells: tuple[tuple[str, Call], ...] = ()  # Commands that outlasted their calls, by id.
@@ -82,14 +82,14 @@ class Rollout(Struct, frozen=True):
     prompted_at: float = 0.0
     first_prompt: str = ""
     context: int | None = None
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[UsageReading, ...] = ()
     passages: tuple[Passage, ...] | None = None
 
     def awaits_answer_to(self, text_id: str) -> bool:
         return any(each.call.text_id == text_id for each in self.turn.calls)
 
     @property
-    def anchored(self) -> bool:
+    def has_turn_start(self) -> bool:
         """A heartbeat may leave the need of any turn before it standing, and a goal spans many."""
         follows = self.turn.heartbeat or self.turn.for_goal
         return bool(self.turn.at) and (not follows or bool(self.prompted_at))
@@ -225,7 +225,7 @@ def _started(old: Rollout, payload: Record, at: float) -> Turn:
     copied = _is_copied(thread, payload, at)
     if not old.turn.id and at < thread.created_at + _WRITTEN_WITHIN and not thread.forked:
         driver = Driver.PROGRAM if thread.automated else thread.driver  # Its maker began this one.
-    goes_on = trigger == "goal" and at < old.active_at + _GOAL_GOES_ON
+    goes_on = trigger == "goal" and at < old.active_at + _GOAL_CONTINUES_WITHIN
     return Turn(
         read.string(payload, "turn_id"),
         at,
@@ -282,9 +282,9 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
             question = replace(question, text_id=text_id(at, question.turn))
             return replace(turn, need=replace(question, options=tools.options(item)))
         case "AgentMessage":
-            return _said(turn, content_of(item), at)
+            return _with_model_text(turn, content_of(item), at)
         case "agent_message":
-            return _said(turn, read.string(payload, "message"), at)
+            return _with_model_text(turn, read.string(payload, "message"), at)
         case "Plan":
             plan = read.string(item, "text")
             return replace(turn, plan=excerpt(plan) or "…", plan_id=text_id(at, plan))
@@ -298,17 +298,19 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
             turn = replace(turn, id=read.string(payload, "turn_id") or str(at))
             turn = replace(turn, copied=turn.copied or _is_copied(rollout.thread, payload, at))
             if error := read.part(payload, "error"):  # A refusal often comes with no windows.
-                told = reset_time.told_in(read.string(error, "message"), at)
-                resets_at = turn.resets_at or limits.last_reset(rollout.readings, at) or told
+                parsed = reset_time.parse_reset_time(read.string(error, "message"), at)
+                resets_at = turn.resets_at or limits.last_reset(rollout.readings, at) or parsed
                 turn = replace(turn, resets_at=resets_at)
-            return replace(turn, running=False, over=True, need=_left(turn, payload, at))
+            return replace(turn, running=False, over=True, need=_need_after_turn(turn, payload, at))
     return rollout.turn
 
 
-def _said(turn: Turn, text: str, at: float) -> Turn:
-    turn = replace(turn, said_id=text_id(at, text))
+def _with_model_text(turn: Turn, text: str, at: float) -> Turn:
+    turn = replace(turn, model_text_id=text_id(at, text))
     decision = None if turn.prompted else _DECISION.search(text)
-    return replace(turn, said=excerpt(text), decided=text[decision.start() :] if decision else "")
+    return replace(
+        turn, model_text=excerpt(text), decided=text[decision.start() :] if decision else ""
+    )
 
 
 def _model_item(turn: Turn, name: str, item: Record, at: float) -> Turn:
@@ -342,7 +344,7 @@ def _reset_time(given: Record) -> float | None:
     return max((read.unix_time(window, "resets_at") or 0 for window in spent), default=0) or None
 
 
-def _left(turn: Turn, payload: Record, at: float) -> Need | None:
+def _need_after_turn(turn: Turn, payload: Record, at: float) -> Need | None:
     """The need that a turn leaves. A heartbeat decides for itself whether it has news."""
     answer = "" if turn.prompted else read.string(payload, "last_agent_message") or turn.decided
     decision = _DECISION.search(answer)
@@ -362,7 +364,7 @@ def _left(turn: Turn, payload: Record, at: float) -> Need | None:
 
 
 def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
-    answer = excerpt(said := read.string(payload, "last_agent_message"))
+    answer = excerpt(model_text := read.string(payload, "last_agent_message"))
     if error := read.part(payload, "error"):
         limited = error.get("codex_error_info") == "usage_limit_exceeded"
         message = read.string(error, "message")
@@ -380,6 +382,8 @@ def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
         need = Need(NeedKind.ERROR, turn.id, at, preview="The turn ended without an answer.")
         return replace(need, is_limit=bool(turn.resets_at), resets_at=turn.resets_at)
     if answer or turn.wanted:
-        said_id = text_id(at, said) if answer else turn.said_id
-        return Need(NeedKind.FINISHED, turn.id, at, preview=answer or turn.said, text_id=said_id)
+        model_text_id = text_id(at, model_text) if answer else turn.model_text_id
+        return Need(
+            NeedKind.FINISHED, turn.id, at, preview=answer or turn.model_text, text_id=model_text_id
+        )
     return None

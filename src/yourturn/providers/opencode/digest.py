@@ -23,7 +23,7 @@ class ModelCall(NamedTuple):
 
     session: str = ""
     prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
-    said: str = ""
+    model_text: str = ""
     by_model: bool = False  # It is not a `!` command, which version 1 records as a step too.
     calls_tools: bool = False
     refused: bool = False
@@ -31,23 +31,26 @@ class ModelCall(NamedTuple):
     began_at: float = 0.0
     notified_at: float = 0.0  # The agent itself last wrote to the model then.
     may_wait: tuple[RunningCall, ...] = ()  # Only the log can tell whether these await approval.
-    set_aside: bool = False  # The person has archived the session, or undone its last turn.
+    # The person has archived the session, or undone its last turn.
+    is_archived_or_undone: bool = False
     generation: int = 1  # The session was read from the tables of this major version.
 
 
-Talk = Conversation[ModelCall]
+AgentDigest = Conversation[ModelCall]
 
 
 def seconds(record: Record, name: str) -> float:
     return read.number(record, name) / 1000
 
 
-def described(old: Talk, row: Record) -> Talk:
+def described(old: AgentDigest, row: Record) -> AgentDigest:
     """Folds a session's own row."""
     title = read.string(row, "title")
     return replace(
         old,
-        memo=old.memo._replace(set_aside=bool(row.get("time_archived") or row.get("undone"))),
+        memo=old.memo._replace(
+            is_archived_or_undone=bool(row.get("time_archived") or row.get("undone"))
+        ),
         parent=read.string(row, "parent_id") or None,
         project=read.string(row, "directory"),
         title="" if title.startswith(_PLACEHOLDERS) else plain(title),
@@ -56,10 +59,10 @@ def described(old: Talk, row: Record) -> Talk:
     )
 
 
-def completed(old: Talk, tool: str, arguments: Record) -> Talk:
+def completed(old: AgentDigest, tool: str, arguments: Record) -> AgentDigest:
     """A call of this turn has succeeded. Such rows are read only for a whole need."""
-    return old.quoting(ToolCall("", "", tool, arguments)).quoting(Succeeded(""))
+    return old.with_passage(ToolCall("", "", tool, arguments)).with_passage(Succeeded(""))
 
 
-def may_wait(old: Talk, call: RunningCall) -> Talk:
-    return old.noting(old.memo._replace(may_wait=(*old.memo.may_wait, call)))
+def may_wait(old: AgentDigest, call: RunningCall) -> AgentDigest:
+    return old.with_memo(old.memo._replace(may_wait=(*old.memo.may_wait, call)))

@@ -18,12 +18,12 @@ from yourturn.providers.contract import Contents, Log
 from yourturn.providers.records import NotUnderstoodError
 
 # Seconds.
-FLUSH = 1.5  # A line reaches the file up to about a second late.
+FLUSH_DELAY = 1.5  # A line reaches the file up to about a second late.
 _EARLY = 1.0  # A tool may begin this long before its call is dated.
 _ASKS_WITHIN = 10.0  # A later request in the same process is another session's.
 _STARTS_WITHIN = 2.0
 _JITTER = 0.25  # Between the dates that version 2 gives to things that happen together.
-_MOST_SESSIONS, _MOST_EVENTS, _MOST_STARTS = 256, 64, 1024
+_MAX_SESSIONS, _MAX_EVENTS, _MAX_STARTS = 256, 64, 1024
 
 _VALUE = r'("(?:[^"\\\n]|\\.)*+"|[^\s"]++)'  # Quoted as JSON, if it needs quotes.
 _HEAD = r"(?m)^timestamp=(\S{1,40}) level=\w+ run=(\w{1,40}) message="
@@ -93,7 +93,7 @@ def _steps(contents: Contents, old: Mapping[str, LoggedStep] | None) -> Mapping[
         if session:
             steps.pop(session, None)
             steps[session] = LoggedStep(run)
-            if len(steps) > _MOST_SESSIONS:
+            if len(steps) > _MAX_SESSIONS:
                 del steps[next(iter(steps))]
             continue
         with suppress(NotUnderstoodError):
@@ -102,8 +102,8 @@ def _steps(contents: Contents, old: Mapping[str, LoggedStep] | None) -> Mapping[
             for name, step in steps.items():
                 if step.run == run:
                     # The first are kept, because a step that waits sees its neighbours' go by.
-                    kept = (step.requests + requests)[:_MOST_EVENTS]
-                    steps[name] = LoggedStep(run, kept, (step.written + written)[-_MOST_EVENTS:])
+                    kept = (step.requests + requests)[:_MAX_EVENTS]
+                    steps[name] = LoggedStep(run, kept, (step.written + written)[-_MAX_EVENTS:])
     return steps
 
 
@@ -115,7 +115,7 @@ def _starts(contents: Contents, old: Sequence[Start] | None) -> Sequence[Start]:
             starts.append(Start(at, False, _last_argument(arguments)))
         elif not (starts and starts[-1].is_git and 0 <= at - starts[-1].at < _JITTER):
             starts.append(Start(at, True))
-    return tuple(starts[-_MOST_STARTS:])
+    return tuple(starts[-_MAX_STARTS:])
 
 
 def _last_argument(arguments: str) -> int | None:

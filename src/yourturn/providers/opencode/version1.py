@@ -6,12 +6,12 @@ Rows change in place, so a session is its latest prompt and its latest step.
 from __future__ import annotations
 
 from yourturn.providers import records as read
-from yourturn.providers.contract import Layout, Left
+from yourturn.providers.contract import Layout, SessionSwitch
 from yourturn.providers.opencode.digest import (
     EDITING_TOOLS,
     FOLLOWED,
     UNTIL,
-    Talk,
+    AgentDigest,
     completed,
     described,
     may_wait,
@@ -125,45 +125,47 @@ _PASSAGES = (
 LAYOUT = Layout(frozenset({"session", "message", "part"}), _SESSIONS, _RECORDS, _PASSAGES)
 
 
-def fold(old: Talk, row: Record) -> Talk:
+def fold(old: AgentDigest, row: Record) -> AgentDigest:
     data = read.part(row, "data")
     match row.get("kind"):
         case "session":
             return _described(old, row)
         case "original":
             original = read.string(row, "id")
-            return replace(old, fork_of=Left(original, old.created_at) if original else None)
+            return replace(
+                old, fork_of=SessionSwitch(original, old.created_at) if original else None
+            )
         case "stranger":
             raise read.unknown(f"role {row.get('role')}")
         case "typed":
-            return old.quoting(Prompt(seconds(row, "time_created"), read.string(row, "text")))
+            return old.with_passage(Prompt(seconds(row, "time_created"), read.string(row, "text")))
         case "edit":
             return completed(old, read.string(row, "tool"), data)
         case "opening":
             return replace(old, first_prompt=plain(read.string(data, "text")))
         case "prompt":
             memo = old.memo._replace(prompt=read.string(row, "id"))
-            return old.prompted(seconds(row, "time_created"), None).noting(memo)
+            return old.prompted(seconds(row, "time_created"), None).with_memo(memo)
         case "part":
             at = seconds(row, "time_updated")
             return _part(old.working(max(at, old.active_at)), read.string(row, "id"), data)
     return _step(old, read.string(row, "id"), data)
 
 
-def _described(old: Talk, row: Record) -> Talk:
+def _described(old: AgentDigest, row: Record) -> AgentDigest:
     rules = read.parts(read.loads(read.string(row, "permission") or "[]"), "value")
     # `opencode run` forbids questions, since nobody is there to answer them.
     headless = any((r.get("permission"), r.get("action")) == ("question", "deny") for r in rules)
     return replace(described(old, row), driver=Driver.PROGRAM if headless else Driver.PERSON)
 
 
-def _part(old: Talk, name: str, part: Record) -> Talk:
+def _part(old: AgentDigest, name: str, part: Record) -> AgentDigest:
     match kind := read.string(part, "type"):
         case "step-start":
-            return old.noting(old.memo._replace(by_model=True))
+            return old.with_memo(old.memo._replace(by_model=True))
         case "text":
-            said = old.kept(read.string(part, "text")) or old.memo.said
-            return old.noting(old.memo._replace(said=said))
+            model_text = old.excerpt_of(read.string(part, "text")) or old.memo.model_text
+            return old.with_memo(old.memo._replace(model_text=model_text))
         case "tool" if not read.part(part, "metadata").get("providerExecuted"):
             return _tool(old, name, read.string(part, "tool"), read.part(part, "state"))
     if kind not in _OTHER_PARTS:
@@ -171,9 +173,9 @@ def _part(old: Talk, name: str, part: Record) -> Talk:
     return old
 
 
-def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
+def _tool(old: AgentDigest, name: str, tool: str, state: Record) -> AgentDigest:
     refused = old.memo.refused or read.string(state, "error").startswith(_REFUSALS)
-    new = old.noting(old.memo._replace(calls_tools=True, refused=refused))
+    new = old.with_memo(old.memo._replace(calls_tools=True, refused=refused))
     if read.string(state, "status") != "running" or not old.memo.by_model:
         return new
     arguments, at = read.part(state, "input"), seconds(read.part(state, "time"), "start")
@@ -189,7 +191,7 @@ def _tool(old: Talk, name: str, tool: str, state: Record) -> Talk:
     return new if runs else may_wait(new, RunningCall(name, at, tool, checksum(file)))
 
 
-def _step(old: Talk, name: str, message: Record) -> Talk:
+def _step(old: AgentDigest, name: str, message: Record) -> AgentDigest:
     times, step = read.part(message, "time"), old.memo
     error, finish = read.part(message, "error"), read.string(message, "finish")
     if not (at := seconds(times, "completed")):
@@ -206,4 +208,4 @@ def _step(old: Talk, name: str, message: Record) -> Talk:
         return over.stopped(at)
     if step.calls_tools or finish in ("tool-calls", "unknown"):
         return over.working(at)
-    return over.ended(NeedKind.FINISHED, name, at, step.said)
+    return over.ended(NeedKind.FINISHED, name, at, step.model_text)

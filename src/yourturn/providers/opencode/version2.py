@@ -7,12 +7,12 @@ holds its own text and calls, and changes in place. A message of the type `idle`
 from __future__ import annotations
 
 from yourturn.providers import records as read
-from yourturn.providers.contract import Layout, Left
+from yourturn.providers.contract import Layout, SessionSwitch
 from yourturn.providers.opencode.digest import (
     EDITING_TOOLS,
     FOLLOWED,
     UNTIL,
-    Talk,
+    AgentDigest,
     completed,
     described,
     may_wait,
@@ -83,12 +83,14 @@ _PASSAGES = (
 LAYOUT = Layout(frozenset({"session_v2", "session_message"}), _SESSIONS, _RECORDS, _PASSAGES)
 
 
-def fold(old: Talk, row: Record) -> Talk:
+def fold(old: AgentDigest, row: Record) -> AgentDigest:
     match row.get("kind"):
         case "session":
             new, original = described(old, row), read.string(row, "fork_session_id")
-            new = new.noting(new.memo._replace(generation=2))
-            return replace(new, fork_of=Left(original, new.created_at) if original else None)
+            new = new.with_memo(new.memo._replace(generation=2))
+            return replace(
+                new, fork_of=SessionSwitch(original, new.created_at) if original else None
+            )
         case "opening":
             return replace(old, first_prompt=plain(read.string(read.part(row, "data"), "text")))
         case "turn":
@@ -98,16 +100,16 @@ def fold(old: Talk, row: Record) -> Talk:
     return _message(old, row, read.part(row, "data"))
 
 
-def _quoted(old: Talk, row: Record, data: Record) -> Talk:
+def _quoted(old: AgentDigest, row: Record, data: Record) -> AgentDigest:
     if row.get("type") == "user":
-        return old.quoting(Prompt(seconds(row, "time_created"), read.string(data, "text")))
+        return old.with_passage(Prompt(seconds(row, "time_created"), read.string(data, "text")))
     for item in read.parts(data, "content"):
         if item.get("type") == "tool" and read.part(item, "state").get("status") == "completed":
             old = completed(old, read.string(item, "name"), read.part(item["state"], "input"))
     return old
 
 
-def _status(old: Talk, busy_at: float, idle_at: float) -> Talk:
+def _status(old: AgentDigest, busy_at: float, idle_at: float) -> AgentDigest:
     if not busy_at and old.running and not old.memo.is_open:
         return old.stopped(old.active_at)  # It was copied from version 1, which has no `idle`.
     if busy_at > idle_at and old.memo.notified_at > old.active_at:
@@ -116,20 +118,20 @@ def _status(old: Talk, busy_at: float, idle_at: float) -> Talk:
     return old
 
 
-def _message(old: Talk, row: Record, data: Record) -> Talk:
+def _message(old: AgentDigest, row: Record, data: Record) -> AgentDigest:
     at = seconds(row, "time_created")
     match kind := read.string(row, "type"):
         case "user":
-            new = old.prompted(at, None).noting(old.memo._replace(said="", is_open=False))
+            new = old.prompted(at, None).with_memo(old.memo._replace(model_text="", is_open=False))
             return replace(new, driver=_driver(data))
         case "assistant":
             return _step(
-                old.noting(old.memo._replace(began_at=at)), seconds(row, "time_updated"), data
+                old.with_memo(old.memo._replace(began_at=at)), seconds(row, "time_updated"), data
             )
         case "idle":
             return _idle(old, read.string(row, "id"), at, data)
         case "synthetic":
-            return old.noting(old.memo._replace(notified_at=at))
+            return old.with_memo(old.memo._replace(notified_at=at))
         case "shell":  # The person ran a command with `!`.
             return old.commanded(at)
         case "compaction":
@@ -144,21 +146,21 @@ def _driver(prompt: Record) -> Driver:
     return Driver.PROGRAM if "files" in prompt and "agents" not in prompt else Driver.PERSON
 
 
-def _step(old: Talk, updated_at: float, step: Record) -> Talk:
+def _step(old: AgentDigest, updated_at: float, step: Record) -> AgentDigest:
     completed_at = seconds(read.part(step, "time"), "completed")
     if read.string(read.part(step, "error"), "type") == "aborted":
         # No `idle` follows a refused approval or a dismissed question.
         return old.stopped(completed_at or updated_at)
-    said, new = "", old.working(completed_at or updated_at)
+    model_text, new = "", old.working(completed_at or updated_at)
     for item in read.parts(step, "content"):
         if item.get("type") == "text":
-            said = old.kept(read.string(item, "text")) or said
+            model_text = old.excerpt_of(read.string(item, "text")) or model_text
         elif item.get("type") == "tool" and not completed_at:
             new = _call(new, item)
-    return new.noting(new.memo._replace(said=said, is_open=not completed_at))
+    return new.with_memo(new.memo._replace(model_text=model_text, is_open=not completed_at))
 
 
-def _call(old: Talk, call: Record) -> Talk:
+def _call(old: AgentDigest, call: Record) -> AgentDigest:
     state, times = read.part(call, "state"), read.part(call, "time")
     if read.string(state, "status") != "running":
         return old
@@ -175,10 +177,12 @@ def _call(old: Talk, call: Record) -> Talk:
     return may_wait(new, RunningCall(name, at, tool, checksum(line)))
 
 
-def _idle(old: Talk, name: str, at: float, data: Record) -> Talk:
+def _idle(old: AgentDigest, name: str, at: float, data: Record) -> AgentDigest:
     match outcome := read.string(data, "outcome"):
         case "succeeded":
-            return old.ended(NeedKind.FINISHED, name, at, old.memo.said) if old.running else old
+            return (
+                old.ended(NeedKind.FINISHED, name, at, old.memo.model_text) if old.running else old
+            )
         case "failed":
             error = read.part(data, "error")
             text = read.string(error, "message") or read.string(error, "type")

@@ -21,7 +21,7 @@ class Watch(NamedTuple):
 class Watcher:
     """This one hears nothing, as suits a single look. The walker enters, leaves and traces."""
 
-    is_enough = True  # Whether its events can do without polling while an agent is live.
+    needs_no_polling = True  # Whether its events can do without polling while an agent is live.
     has_remote_folders = False  # Some may raise no events at all.
     watches_each_folder = False  # Each that is entered uses up one of the system's watches.
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Set
 
 from yourturn.terms import SessionRef
 
-_MOST = 400  # Each takes a file descriptor, of which a process usually has 1,024.
+_MAX_WATCHED = 400  # Each takes a file descriptor, of which a process usually has 1,024.
 
 
 class ExitWatcher:
@@ -48,7 +48,7 @@ class ExitWatcher:
         if (
             sys.platform == "linux"
             and pid not in self._descriptors
-            and len(self._descriptors) < _MOST
+            and len(self._descriptors) < _MAX_WATCHED
         ):
             try:
                 self._descriptors[pid] = descriptor = os.pidfd_open(pid)

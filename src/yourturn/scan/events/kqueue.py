@@ -18,7 +18,7 @@ from yourturn.scan.events.routes import route
 assert sys.platform == "darwin"
 
 _CHANGES = select.KQ_NOTE_WRITE | select.KQ_NOTE_DELETE | select.KQ_NOTE_RENAME
-_MOST_EVENTS = 256
+_MAX_EVENTS = 256
 
 
 class PathWatcher:
@@ -61,7 +61,7 @@ class PathWatcher:
     def _compare(self) -> None:
         if self._queue.closed:
             return
-        self._queue.control(None, _MOST_EVENTS, 0)
+        self._queue.control(None, _MAX_EVENTS, 0)
         old, self._stamps = self._stamps, {path: _stamp(path) for path in self._stamps}
         if paths := {path for path in old if old[path] != self._stamps[path]}:
             self._changed(paths)

@@ -31,7 +31,7 @@ _NAMES = int(
 )
 _CONTENTS = _NAMES | int(flags.MODIFY)
 # Seconds after an event at which a watch that lags is looked at: once soon, and once to be sure.
-_ECHOES = (0.1, 1.0)
+_RECHECK_DELAYS = (0.1, 1.0)
 
 
 class InotifyWatcher(Watcher):
@@ -47,7 +47,7 @@ class InotifyWatcher(Watcher):
         self._routes: defaultdict[tuple[int, str], set[str]] = defaultdict(set)  # And a name in it.
         self._refused: dict[str, Callable[[str], None]] = {}  # For want of watches.
         self._lock = threading.RLock()  # The walker traces too.
-        self._echoes: dict[tuple[str, float], asyncio.TimerHandle] = {}
+        self._rechecks: dict[tuple[str, float], asyncio.TimerHandle] = {}
         self._mounts = Mounts(self._remounted)
         self._inotify, self._absent, self._shared = None, "", ""
         try:
@@ -63,7 +63,7 @@ class InotifyWatcher(Watcher):
         return self._absent or short or self._shared
 
     def close(self) -> None:
-        for timer in self._echoes.values():
+        for timer in self._rechecks.values():
             timer.cancel()
         self._mounts.close()
         if inotify := self._inotify:
@@ -130,14 +130,17 @@ class InotifyWatcher(Watcher):
             if flat and (number := self._add(path, _CONTENTS, path, self._trace)):
                 self._flat[number] |= flat
 
-    def _add(self, path: str, mask: int, sake: str, again: Callable[[str], None]) -> int | None:
+    def _add(
+        self, path: str, mask: int, on_behalf_of: str, again: Callable[[str], None]
+    ) -> int | None:
         try:
             return int(self._inotify.add_watch(path, mask)) if self._inotify else None
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 if not self._refused:
-                    self._loop.call_soon_threadsafe(self._hint, sake)  # So that polling begins.
-                self._refused[sake] = again
+                    # So that polling begins.
+                    self._loop.call_soon_threadsafe(self._hint, on_behalf_of)
+                self._refused[on_behalf_of] = again
             return None  # Otherwise it is absent or unreadable, which its parent's watch covers.
 
     def _read(self) -> None:
@@ -153,9 +156,9 @@ class InotifyWatcher(Watcher):
                     self._entered.pop(number, None)
                     self._flat.pop(number, None)
                 else:
-                    self._pass_on(number, mask, name)
+                    self._dispatch(number, mask, name)
 
-    def _pass_on(self, number: int, mask: int, name: str) -> None:
+    def _dispatch(self, number: int, mask: int, name: str) -> None:
         if not mask & flags.MODIFY and (paths := self._routes.pop((number, name), None)):
             self._reroute(paths)
         if name and (folder := self._entered.get(number)):
@@ -171,7 +174,7 @@ class InotifyWatcher(Watcher):
             # SQLite resets the owner of its log when root opens it, as we may.
             if name.endswith(watch.suffix) and not (watch.lags and mask == flags.ATTRIB):
                 path = os.path.join(watch.path, name) if name else watch.path
-                (self._echo if watch.lags else self._hint)(path)
+                (self._schedule_recheck if watch.lags else self._hint)(path)
 
     def _remounted(self, points: set[str]) -> None:
         def is_touched(path: str) -> bool:
@@ -186,14 +189,14 @@ class InotifyWatcher(Watcher):
         for path in paths:
             self._hint(path)
 
-    def _echo(self, path: str) -> None:
+    def _schedule_recheck(self, path: str) -> None:
         """The first hint serves a whole flurry of events, and the last follows its end."""
-        soon, last = _ECHOES
-        if timer := self._echoes.pop((path, last), None):
+        soon, last = _RECHECK_DELAYS
+        if timer := self._rechecks.pop((path, last), None):
             timer.cancel()
-        for key in {(path, soon), (path, last)} - self._echoes.keys():
-            self._echoes[key] = self._loop.call_later(key[1], self._resound, key)
+        for key in {(path, soon), (path, last)} - self._rechecks.keys():
+            self._rechecks[key] = self._loop.call_later(key[1], self._fire_recheck, key)
 
-    def _resound(self, key: tuple[str, float]) -> None:
-        del self._echoes[key]
+    def _fire_recheck(self, key: tuple[str, float]) -> None:
+        del self._rechecks[key]
         self._hint(key[0])

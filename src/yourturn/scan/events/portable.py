@@ -43,7 +43,7 @@ class _Folder(NamedTuple):
 
 
 class WatchdogWatcher(Watcher):
-    is_enough = False
+    needs_no_polling = False
 
     def __init__(self, hint: Callable[[str], None]) -> None:
         self._hint, self._loop = hint, asyncio.get_running_loop()
@@ -117,8 +117,10 @@ class WatchdogWatcher(Watcher):
         for watch in watches:
             if os.path.isdir(watch.path):
                 # Of an agent that has just opened its database, only a log beside it may tell.
-                heard = watch._replace(suffix="", recursive=True) if watch.lags else watch
-                contents[_Folder(os.path.realpath(watch.path), heard.recursive)].append(heard)
+                effective = watch._replace(suffix="", recursive=True) if watch.lags else watch
+                contents[_Folder(os.path.realpath(watch.path), effective.recursive)].append(
+                    effective
+                )
             for above, name in route(watch.path) if sys.platform != "darwin" else ():
                 if os.path.isdir(above):
                     names = routes.setdefault(_Folder(os.path.realpath(above), False), {})

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePath
 
-_MOST_LINKS = 40  # As many as Linux follows.
+_MAX_LINKS = 40  # As many as Linux follows.
 
 
 def route(path: str) -> Iterator[tuple[str, str]]:
     """Each folder and name that decides where `path` leads, through any links on the way."""
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         for folder, below in pairwise([*_ancestors(path), path]):
             yield folder, os.path.basename(below)
         steps = map(str, (*reversed(PurePath(path).parents), path))

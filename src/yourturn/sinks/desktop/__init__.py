@@ -25,12 +25,12 @@ from yourturn.sinks.desktop.notifications import NotificationSink
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
 from yourturn.system import bus
-from yourturn.system.desk import ScreenLock, desktop_is
+from yourturn.system.desktop_state import ScreenLock, desktop_is
 from yourturn.terms import Notice, Severity, Topic
 
 # Seconds before each new start of an island that has stopped. The last repeats.
-_RESTARTS = (1.0, 10.0, 60.0, 600.0)
-_STEADY_AFTER = 600.0  # Seconds of working, which earn it a quick restart again.
+_RESTART_DELAYS = (1.0, 10.0, 60.0, 600.0)
+_STABLE_AFTER = 600.0  # Seconds of working, which earn it a quick restart again.
 
 
 async def island_suits_wayland() -> bool:
@@ -50,7 +50,7 @@ async def has_window_calls() -> bool:
     return windows is not None
 
 
-def island_obstacle(
+def why_no_island(
     surface: str, platform: str, environ: Mapping[str, str], *, suits_wayland: bool = False
 ) -> str | None:
     """Why the island is not used; empty if that needs no saying."""
@@ -78,13 +78,18 @@ class DesktopSink(Sink):
         paths: Paths,
         ledger: Ledger,
         notices: Notices,
-        obey: Callable[[Request], None],
+        on_request: Callable[[Request], None],
         lock: ScreenLock,
         answer: Answer = lambda offer, verdict: None,
     ) -> None:
         self._answer = answer
-        self._paths, self._ledger, self._notices, self._obey = paths, ledger, notices, obey
-        self._system_sink = partial(NotificationSink, ledger, notices, obey, lock=lock)
+        self._paths, self._ledger, self._notices, self._on_request = (
+            paths,
+            ledger,
+            notices,
+            on_request,
+        )
+        self._system_sink = partial(NotificationSink, ledger, notices, on_request, lock=lock)
         self._lock = lock
         self._chimed: dict[str, int] = {}
         self._members: set[tuple[str, str]] = set()  # Each card's leases.
@@ -130,7 +135,7 @@ class DesktopSink(Sink):
             self._island.note(" ".join(notice.message for notice in new))
         if self._system:
             messages = () if self._island else (notice.message for notice in notices.values())
-            self._system.stand(*messages, is_new=bool(new))
+            self._system.show_persistent(*messages, is_new=bool(new))
 
     @property
     def has_island(self) -> bool:
@@ -147,9 +152,9 @@ class DesktopSink(Sink):
         """The program that has played a built-in chime, if one has."""
         return self._chime.player if self._chime else ""
 
-    def summon(self) -> None:
+    def show_list(self) -> None:
         if self._island:
-            self._island.summon()
+            self._island.show_list()
 
     async def fill_page(self, lease: str, whole: WholeNeed) -> None:
         if self._island:
@@ -169,7 +174,7 @@ class DesktopSink(Sink):
                 await part.close()
 
     def _choose_surface(self) -> None:
-        obstacle = island_obstacle(
+        reason = why_no_island(
             self._surface, sys.platform, os.environ, suits_wayland=self._suits_wayland
         )
         self._notices.clear(Topic.ISLAND)
@@ -178,22 +183,22 @@ class DesktopSink(Sink):
         if self._starting:
             self._starting.dismiss()
             self._starting = None
-        if obstacle is None and not self._island:
+        if reason is None and not self._island:
             self._island = self._new_island()
-            if any(self._ledger.recall(name, object) for name in ("notifications", "native")):
+            if any(self._ledger.load_fact(name, object) for name in ("notifications", "native")):
                 self._system = self._system or self._system_sink()  # To close what a crash left.
-        elif obstacle is not None and self._island:
+        elif reason is not None and self._island:
             self._island.dismiss()
             self._island = None
-        if obstacle:
-            self._report(f"No island: {obstacle}.")
+        if reason:
+            self._report(f"No island: {reason}.")
 
     def _new_island(self) -> Island:
         place = self._paths.state / "island.json"
         return Island(
             place,
             self._notices,
-            self._obey,
+            self._on_request,
             self._fall_back,
             self._take_over,
             self._lock,
@@ -212,8 +217,8 @@ class DesktopSink(Sink):
                 self.show(self._wanted)
 
     def _fall_back(self, why: str) -> None:
-        stops = 0 if time.monotonic() > self._ready_at + _STEADY_AFTER else self._stops
-        pause = _RESTARTS[min(stops, len(_RESTARTS) - 1)]
+        stops = 0 if time.monotonic() > self._ready_at + _STABLE_AFTER else self._stops
+        pause = _RESTART_DELAYS[min(stops, len(_RESTART_DELAYS) - 1)]
         self._restart = asyncio.get_running_loop().call_later(pause, self._start_again)
         self._stops, self._ready_at, self._starting = stops + 1, inf, None
         if self._island:  # The notices that it showed are shown again, as a notification.
@@ -232,14 +237,14 @@ class DesktopSink(Sink):
         joined = (
             m for card in new for m in card.members if (card.id, m.lease) not in self._members
         )
-        loudest = next((member for member in joined if member.sound), None)
+        first_with_sound = next((member for member in joined if member.sound), None)
         self._chimed = {card.id: card.interruptions for card in wanted.cards}
         self._members = {(card.id, m.lease) for card in wanted.cards for m in card.members}
-        if loudest:
+        if first_with_sound:
             self._chime = self._chime or Chime(self._paths.state / "sounds", self._notices)
-            sounds, blocking = wanted.settings.sounds, loudest.need.kind.blocks
+            sounds, blocking = wanted.settings.sounds, first_with_sound.need.kind.blocks
             own = sounds.blocked if blocking else sounds.finished
-            own = Path(loudest.sound) if isinstance(loudest.sound, str) else own
+            own = Path(first_with_sound.sound) if isinstance(first_with_sound.sound, str) else own
             played = self._chime.play(blocking=blocking, own_file=own)
             self._server_chimes = not played and not self._island
         elif new:

@@ -13,8 +13,8 @@ from yourturn.system.threads import in_thread
 from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
-_PATIENCE = 4.0  # Seconds for a built-in chime. A player that takes longer is stuck.
-_LONGEST_OWN = 8.0  # Seconds, after which the person's own sound is cut off.
+_TIMEOUT = 4.0  # Seconds for a built-in chime. A player that takes longer is stuck.
+_CUSTOM_SOUND_TIMEOUT = 8.0  # Seconds, after which the person's own sound is cut off.
 # In a child, as winsound cannot both report a failure and be given up on.
 _WINSOUND = "import sys, winsound as w; w.PlaySound(sys.argv[1], w.SND_FILENAME | w.SND_NODEFAULT)"
 
@@ -93,7 +93,9 @@ class Chime:
             return error.strerror or str(error)
         for player in self._installed():
             if is_wav or not player.wav_only:
-                ending = await programs.run_async([*player.command, str(path)], _LONGEST_OWN)
+                ending = await programs.run_async(
+                    [*player.command, str(path)], _CUSTOM_SOUND_TIMEOUT
+                )
                 if ending.code in (0, None):
                     return None
         return "no player here understands it (they all play PCM WAV)"
@@ -106,7 +108,7 @@ class Chime:
             return f"{self._folder} cannot be written ({error.strerror})"
         last_words = ""
         for player in self._installed():
-            ending = await programs.run_async([*player.command, str(path)], _PATIENCE)
+            ending = await programs.run_async([*player.command, str(path)], _TIMEOUT)
             if ending.code == 0:
                 self._players.sort(key=lambda other: other != player)  # It goes first from now on.
                 self.player = player.command[0]

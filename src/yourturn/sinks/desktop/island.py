@@ -26,25 +26,33 @@ from yourturn.offers import Offer, Verdict
 from yourturn.sinks import Open, Read, Request, Stop, Wanted
 from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
 from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, NeedKind, SessionRef, Topic
-from yourturn.text import abridged_command, gist, plain, visible, visible_lines, without_invisibles
+from yourturn.text import (
+    abridged_command,
+    plain,
+    summarize,
+    visible,
+    visible_lines,
+    without_invisibles,
+)
 
 # Seconds that it may take.
-_STARTING = 20.0
-_RECEIVING = 4.0
-_PAINTING = 10.0
-_BEAT = 0.5  # They are counted in beats, so that time for which we were suspended is not.
-_BUSY_PACE = 0.25  # How much of a beat counts while it works, or waits for a core or the disk.
-_MOST_STARTS = 2  # After faults of our own. Then notifications are the safer way.
-_MOST_LISTED = 200
-_LONGEST_PREVIEW = 240  # Characters: more than a card has room for.
-_LONGEST_LINE = 2**20  # Bytes.
+_START_TIMEOUT = 20.0
+_RECEIVE_TIMEOUT = 4.0
+_PAINT_TIMEOUT = 10.0
+# They are counted in watchdog ticks, so that time for which we were suspended is not.
+_WATCHDOG_INTERVAL = 0.5
+_BUSY_WEIGHT = 0.25  # How much of a tick counts while it works, or waits for a core or the disk.
+_MAX_STARTS = 2  # After faults of our own. Then notifications are the safer way.
+_MAX_LISTED = 200
+_MAX_PREVIEW_LENGTH = 240  # Characters: more than a card has room for.
+_MAX_LINE_BYTES = 2**20  # Bytes.
 
 
-# It is apart from `obey`, which the inbox and the notifications can reach too.
+# It is apart from `on_request`, which the inbox and the notifications can reach too.
 Answer = Callable[[str, Verdict], None]
 
 
@@ -60,20 +68,25 @@ class Island(Child[str]):
         self,
         place: Path,
         notices: Notices,
-        obey: Callable[[Request], None],
+        on_request: Callable[[Request], None],
         failed: Callable[[str], None],
         ready: Callable[[], None] = lambda: None,
         lock: ScreenLock | None = None,
         answer: Answer = lambda offer, verdict: None,
     ) -> None:
         self._answer = answer
-        self._place, self._notices, self._obey, self._failed = place, notices, obey, failed
+        self._place, self._notices, self._on_request, self._failed = (
+            place,
+            notices,
+            on_request,
+            failed,
+        )
         self._ready, self._lock = ready, lock or ScreenLock()
         self._checking: asyncio.Task[None] | None = None
         self._wanted: Wanted | None = None
         self.on_screen: set[str] = set()  # Cards.
         self._note: p.SceneNote | None = None
-        self._starts = self._summons = 0
+        self._starts = self._show_requests = 0
         self._task = asyncio.create_task(notices.supervise("The island", self._run))
 
     def show(self, wanted: Wanted) -> None:
@@ -84,14 +97,14 @@ class Island(Child[str]):
         self._note = p.SceneNote(str(time.time_ns()), plain(message, 400))
         self._send()
 
-    def summon(self) -> None:
-        self._summons += 1
+    def show_list(self) -> None:
+        self._show_requests += 1
         self._send()
 
     async def fill_page(self, lease: str, whole: WholeNeed) -> None:
         line = await in_thread(lambda: p.encode(p.PageContent(lease, _safe(whole))))
         await self._lock.check()
-        if self.is_talking and not self._lock.is_locked:  # Or else the next scene closes the page.
+        if self.is_running and not self._lock.is_locked:  # Or else the next scene closes the page.
             self.write(line)
 
     def dismiss(self) -> None:
@@ -106,14 +119,15 @@ class Island(Child[str]):
     async def _run(self) -> None:
         self._sent: p.Scene | None = None
         self._unfinished = {STDOUT: b"", STDERR: b""}
-        self._last_words = ""
-        self._owed: dict[p.Request, float] = {p.Ready(): _STARTING}  # With the seconds left.
-        self._beating, self._summons = False, 0
+        self._last_error = ""
+        # With the seconds left.
+        self._awaited_replies: dict[p.Request, float] = {p.Ready(): _START_TIMEOUT}
+        self._is_watchdog_running, self._show_requests = False, 0
         self._starts += 1
         why = "it keeps failing, and `yourturn logs` has the details"
-        if self._starts <= _MOST_STARTS:
+        if self._starts <= _MAX_STARTS:
             try:
-                why = await self.talk(command(str(self._place)))
+                why = await self.communicate(command(str(self._place)))
             except StartError as error:
                 why = str(error)
         with self._notices.guard("Replacing the island"):
@@ -121,14 +135,14 @@ class Island(Child[str]):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._keep_time()
+        self._update_watchdog()
 
-    def heard(self, fd: int, data: bytes) -> None:
+    def on_output(self, fd: int, data: bytes) -> None:
         *lines, rest = (self._unfinished[fd] + data).split(b"\n")
-        self._unfinished[fd] = rest[-_LONGEST_LINE:]
+        self._unfinished[fd] = rest[-_MAX_LINE_BYTES:]
         for line in lines:
             if fd == STDERR:
-                self._overhear(line)
+                self._note_stderr(line)
                 continue
             try:
                 request = p.decode_request(line)
@@ -139,44 +153,44 @@ class Island(Child[str]):
     def connection_lost(self, exc: Exception | None) -> None:
         code = (self.transport and self.transport.get_returncode()) or 0
         ending = f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}"
-        self.conclude(f"{ending} ({self._last_words})" if self._last_words else ending)
+        self.finish(f"{ending} ({self._last_error})" if self._last_error else ending)
 
-    def _overhear(self, line: bytes) -> None:
+    def _note_stderr(self, line: bytes) -> None:
         """Keeps what may explain its death. Before it is ready, Qt names the cause first."""
-        ready = p.Ready() not in self._owed
-        if line.strip() and (ready or not self._last_words or b"Error" in line):
-            self._last_words = plain(line.decode(errors="replace"))
+        ready = p.Ready() not in self._awaited_replies
+        if line.strip() and (ready or not self._last_error or b"Error" in line):
+            self._last_error = plain(line.decode(errors="replace"))
 
     def _receive(self, request: p.Request) -> None:
         match request:
             case p.Ready() | p.Received() | p.Painted():
                 if request == p.Ready():
-                    self._last_words = ""
+                    self._last_error = ""
                     self._ready()
                 self._note_cards(request)
-                self._owed.pop(request, None)
+                self._awaited_replies.pop(request, None)
                 self._send()
             case p.OpenClicked(key):
-                self._obey(Open(SessionRef(*json.loads(key))))
+                self._on_request(Open(SessionRef(*json.loads(key))))
             case p.SnoozeClicked(leases):
-                self._obey(Snooze(leases, p.SNOOZE_SECONDS))
+                self._on_request(Snooze(leases, p.SNOOZE_SECONDS))
             case p.DismissClicked(leases):
-                self._obey(Acknowledge(leases))
+                self._on_request(Acknowledge(leases))
             case p.AnswerClicked(offer, verdict):
                 self._answer(offer, verdict)
             case p.UnreadClicked(leases):
-                self._obey(MarkUnread(leases))
+                self._on_request(MarkUnread(leases))
             case p.PageOpened(key, lease):
-                self._obey(Read(SessionRef(*json.loads(key)), lease))
+                self._on_request(Read(SessionRef(*json.loads(key)), lease))
             case p.PageClosed():
-                self._obey(Read())
+                self._on_request(Read())
             case p.MuteClicked(seconds, folder):
                 folder = unquote(folder, errors="surrogatepass")
-                self._obey(Mute(inf if seconds is None else seconds, folder))
+                self._on_request(Mute(inf if seconds is None else seconds, folder))
             case p.Quit():
-                self._obey(Stop())
+                self._on_request(Stop())
             case _:
-                self._obey(request)
+                self._on_request(request)
 
     def _note_cards(self, answer: p.Request) -> None:
         if isinstance(answer, p.Painted):
@@ -186,22 +200,22 @@ class Island(Child[str]):
 
     def _send(self, *, is_checked: bool = False) -> None:
         """One scene is out at a time, so that a slow island is never behind by more."""
-        if not self.is_talking:
+        if not self.is_running:
             return
-        if self._wanted and not self._owed.keys() & {p.Ready(), p.Received()}:
+        if self._wanted and not self._awaited_replies.keys() & {p.Ready(), p.Received()}:
             wanted = replace(self._wanted, locked=self._wanted.locked or self._lock.is_locked)
-            new = scene(wanted, self._note, self._summons, time.time())
+            new = scene(wanted, self._note, self._show_requests, time.time())
             old = self._sent or p.Scene()
             if _shows_more(old, new) and not is_checked:
                 self._checking = self._checking or asyncio.create_task(self._check_lock())
             elif new != self._sent:
                 self.write(p.encode(new))
-                self._sent, self._owed[p.Received()] = new, _RECEIVING
+                self._sent, self._awaited_replies[p.Received()] = new, _RECEIVE_TIMEOUT
                 before, after = ({p.Painted(card.id) for card in s.cards} for s in (old, new))
-                self._owed.update(dict.fromkeys(after - before, _PAINTING))
+                self._awaited_replies.update(dict.fromkeys(after - before, _PAINT_TIMEOUT))
                 for gone in before - after:
-                    self._owed.pop(gone, None)
-        self._keep_time()
+                    self._awaited_replies.pop(gone, None)
+        self._update_watchdog()
 
     async def _check_lock(self) -> None:
         with self._notices.guard("Asking whether the screen is locked"):
@@ -209,22 +223,25 @@ class Island(Child[str]):
         self._checking = None
         self._send(is_checked=True)
 
-    def _keep_time(self) -> None:
+    def _update_watchdog(self) -> None:
         """A frozen island would swallow every alert, and keep answered cards up."""
         locked = self._wanted and self._wanted.locked  # It may then be hidden, or put to sleep.
-        was_beating, self._beating = self._beating, bool(self._owed and not locked)
-        if not self._beating:
-            self.call_off("beat")
-        elif not was_beating:
-            self.after("beat", _BEAT, self._count)
+        was_running, self._is_watchdog_running = (
+            self._is_watchdog_running,
+            bool(self._awaited_replies and not locked),
+        )
+        if not self._is_watchdog_running:
+            self.cancel_timer("watchdog")
+        elif not was_running:
+            self.after("watchdog", _WATCHDOG_INTERVAL, self._watchdog_tick)
 
-    def _count(self) -> None:
+    def _watchdog_tick(self) -> None:
         busy = self.transport and _is_busy(self.transport.get_pid())
-        spent = _BEAT * (_BUSY_PACE if busy else 1)
-        self._owed = {what: left - spent for what, left in self._owed.items()}
-        if any(left <= 0 for left in self._owed.values()):
-            self.conclude("it does not answer")
-        self.after("beat", _BEAT, self._count)
+        spent = _WATCHDOG_INTERVAL * (_BUSY_WEIGHT if busy else 1)
+        self._awaited_replies = {what: left - spent for what, left in self._awaited_replies.items()}
+        if any(left <= 0 for left in self._awaited_replies.values()):
+            self.finish("it does not answer")
+        self.after("watchdog", _WATCHDOG_INTERVAL, self._watchdog_tick)
 
 
 def _shows_more(old: p.Scene, new: p.Scene) -> bool:
@@ -234,7 +251,7 @@ def _shows_more(old: p.Scene, new: p.Scene) -> bool:
         shown = {(m.lease, m.title, m.preview) for card in scene.cards for m in card.members}
         return {*shown, *(offer.id for offer in scene.offers.values())}
 
-    is_more = old.locked or new.summons != old.summons or not words(new) <= words(old)
+    is_more = old.locked or new.show_requests != old.show_requests or not words(new) <= words(old)
     return is_more and not new.locked
 
 
@@ -244,9 +261,9 @@ def _is_busy(pid: int) -> bool:
     return False
 
 
-def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) -> p.Scene:
+def scene(wanted: Wanted, note: p.SceneNote | None, show_requests: int, now: float) -> p.Scene:
     alerts, snapshot = wanted.settings.alerts, wanted.snapshot
-    listed = snapshot.sessions[:_MOST_LISTED]
+    listed = snapshot.sessions[:_MAX_LISTED]
     muted = snapshot.muted_projects
     sessions = [_session(view, wanted.labels.get(view.ref, "")) for view in listed]
     preview = not wanted.locked
@@ -290,19 +307,19 @@ def scene(wanted: Wanted, note: p.SceneNote | None, summons: int, now: float) ->
         theme=wanted.settings.island.theme,
         locked=wanted.locked,
         away=wanted.away,
-        summons=summons,
+        show_requests=show_requests,
         returned_to=wanted.returned_to,
         offers={lease: _safe_offer(offer) for lease, offer in wanted.offers.items() if preview},
         note=note,
     )
 
 
-@functools.lru_cache(2 * _MOST_LISTED)
+@functools.lru_cache(2 * _MAX_LISTED)
 def _session(view: SessionView, action: str) -> p.SceneSession:
     # As in the table, an error begins with our own words, which give a limit's reset.
     lead = view.detail if view.need is NeedKind.ERROR else ""
-    cut = abridged_command if view.is_command else gist if view.is_prose else plain
-    preview = cut(view.preview, _LONGEST_PREVIEW)
+    cut = abridged_command if view.is_command else summarize if view.is_prose else plain
+    preview = cut(view.preview, _MAX_PREVIEW_LENGTH)
     return p.SceneSession(
         key=json.dumps(view.ref),
         agent=plain(view.agent),
@@ -315,7 +332,7 @@ def _session(view: SessionView, action: str) -> p.SceneSession:
         lease=view.lease or "",
         blocked=view.blocked,
         unread=view.unread,
-        label=view.standing,
+        label=view.status_label,
         since=view.since,
         took="" if lead else wording.took(view.took),
         preview=f"{lead} {preview}".strip(),
@@ -344,14 +361,14 @@ def _member(member: Member, now: float, *, preview: bool) -> p.SceneMember:
         title=plain(session.title),
         need=need.kind,
         remark=wording.remark(need, now),
-        preview=wording.preview_of(need, _LONGEST_PREVIEW) if preview else "",
+        preview=wording.preview_of(need, _MAX_PREVIEW_LENGTH) if preview else "",
         options=tuple(map(plain, need.options)) if preview else (),
         is_command=need.is_command,
         label=wording.words(need).label,
         since=need.at,
         took=wording.took(need.took),
         action=member.action,
-        no_way=wording.no_way(member),
+        no_return_reason=wording.no_return_reason(member),
     )
 
 

@@ -18,7 +18,7 @@ async def show(paths: Paths, message: str, *, stays: bool) -> None:
     with contextlib.closing(Ledger(paths.refusal / "ledger.sqlite", Notices())) as ledger:
         sink = NotificationSink(ledger, Notices(), lambda request: None)
         if message:
-            (sink.stand if stays else sink.note)(message)
+            (sink.show_persistent if stays else sink.note)(message)
         await sink.close(leaving_messages=True)
 
 

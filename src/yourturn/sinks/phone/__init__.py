@@ -9,10 +9,10 @@ from yourturn.model import Push
 from yourturn.notices import Notices
 from yourturn.settings import Phone
 from yourturn.sinks import Sink, Wanted
-from yourturn.sinks.phone.channel import Channel, ChannelError, contained
-from yourturn.sinks.phone.courier import Courier
-from yourturn.sinks.phone.moves import Handle, Wish, leases_of, restored
+from yourturn.sinks.phone.channel import Channel, ChannelError, wrapping_errors
 from yourturn.sinks.phone.ntfy import Ntfy
+from yourturn.sinks.phone.operations import DesiredPush, Handle, leases_of, restored
+from yourturn.sinks.phone.sender import ChannelSender
 from yourturn.sinks.phone.services import Service
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
@@ -34,10 +34,10 @@ def check(phone: Phone) -> list[str | Notice]:
     results: list[str | Notice] = []
     for channel in channels(phone):
         try:
-            with contained(channel):
+            with wrapping_errors(channel):
                 results.append(channel.check())
-        except ChannelError as trouble:
-            results.append(trouble.notice(channel))
+        except ChannelError as error:
+            results.append(error.notice(channel))
     return results
 
 
@@ -48,44 +48,44 @@ class PhoneSink(Sink):
 
     def __init__(self, ledger: Ledger, notices: Notices) -> None:
         self._ledger, self._notices = ledger, notices
-        stored, now = ledger.recall(_FACT, dict[str, dict[str, Handle]]) or {}, clock.steady()
+        stored, now = ledger.load_fact(_FACT, dict[str, dict[str, Handle]]) or {}, clock.steady()
         self._handles = {  # By channel.
             key: {name: restored(handle, now) for name, handle in handles.items()}
             for key, handles in stored.items()
         }
-        self._couriers: dict[str, Courier] = {}
-        self._wishes: dict[str, Wish] = {}
+        self._senders: dict[str, ChannelSender] = {}
+        self._desired: dict[str, DesiredPush] = {}
 
     def show(self, wanted: Wanted) -> None:
         if wanted.pushes is None:
             return
         named = {channel.key: channel for channel in channels(wanted.settings.phone)}
-        self._wishes = self._wished(wanted.pushes, clock.steady()) if named else {}
-        self._couriers = {key: c for key, c in self._couriers.items() if not c.is_done}
-        for key in self._couriers.keys() - named.keys():
-            self._couriers[key].retire()
+        self._desired = self._desired_pushes(wanted.pushes, clock.steady()) if named else {}
+        self._senders = {key: c for key, c in self._senders.items() if not c.is_done}
+        for key in self._senders.keys() - named.keys():
+            self._senders[key].retire()
         for key, channel in named.items():
-            if key not in self._couriers:
+            if key not in self._senders:
                 handles = self._handles.setdefault(key, {})
-                self._couriers[key] = Courier(channel, handles, self._record, self._notices)
-            self._couriers[key].want(channel, self._wishes, wanted.settings)
+                self._senders[key] = ChannelSender(channel, handles, self._record, self._notices)
+            self._senders[key].want(channel, self._desired, wanted.settings)
 
     async def close(self) -> None:
-        await asyncio.gather(*(courier.close() for courier in self._couriers.values()))
+        await asyncio.gather(*(sender.close() for sender in self._senders.values()))
 
-    def _wished(self, pushes: Sequence[Push], now: float) -> dict[str, Wish]:
-        wishes = {}
+    def _desired_pushes(self, pushes: Sequence[Push], now: float) -> dict[str, DesiredPush]:
+        desired_pushes = {}
         for push in pushes:
-            old, leases = self._wishes.get(push.card.id), leases_of(push.card)
-            wish = Wish(push, now, now)
+            old, leases = self._desired.get(push.card.id), leases_of(push.card)
+            desired = DesiredPush(push, now, now)
             if old and leases_of(old.push.card) == leases:
-                wish = replace(wish, changed_at=old.changed_at)
+                desired = replace(desired, changed_at=old.changed_at)
             if old and old.push.card.interruptions == push.card.interruptions:
-                wish = replace(wish, rang_at=old.rang_at)
-            wishes[push.card.id] = wish
-        return wishes
+                desired = replace(desired, rang_at=old.rang_at)
+            desired_pushes[push.card.id] = desired
+        return desired_pushes
 
     def _record(self) -> None:
         # An address that changed while the monitor was down is lost, and its handles with it.
-        kept = {key: self._handles[key] for key in self._couriers if self._handles[key]}
+        kept = {key: self._handles[key] for key in self._senders if self._handles[key]}
         self._ledger.store(_FACT, kept)

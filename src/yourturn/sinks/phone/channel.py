@@ -15,7 +15,7 @@ from yourturn.model import Card, Member
 from yourturn.structs import replace
 from yourturn.terms import Notice, Severity, Topic
 
-_LONGEST_BODY = 1800  # Bytes. Discord takes 2,000 characters, and ntfy 4,095 bytes.
+_MAX_BODY_BYTES = 1800  # Bytes. Discord takes 2,000 characters, and ntfy 4,095 bytes.
 
 
 class Message(Struct, frozen=True):
@@ -29,20 +29,20 @@ class Message(Struct, frozen=True):
 
 def compose(push: Card, now: float, *, rings: bool, details: bool) -> Message:
     if not details:
-        push = replace(push, members=tuple(map(_bare, push.members)))
+        push = replace(push, members=tuple(map(_redacted, push.members)))
     body = "\n".join(wording.lines(push, now, preview=details))
-    if len(encoded := body.encode()) > _LONGEST_BODY:
-        body = encoded[:_LONGEST_BODY].decode(errors="ignore") + "…"
+    if len(encoded := body.encode()) > _MAX_BODY_BYTES:
+        body = encoded[:_MAX_BODY_BYTES].decode(errors="ignore") + "…"
     # ntfy and mail decode "=?UTF-8?B?...?=" in a title, which could then say anything.
     title = wording.heading(push).replace("=?", "=\N{ZERO WIDTH SPACE}?")
     if rings and push.interruptions > 1:
         title = f"Reminder · {title}"
-    is_stuck = any(each.need.kind.blocks and not each.need.resumes for each in push.members)
-    return Message(title, body, rings, is_stuck)
+    is_blocked = any(each.need.kind.blocks and not each.need.resumes for each in push.members)
+    return Message(title, body, rings, is_blocked)
 
 
-def _bare(member: Member) -> Member:
-    member = member.bare()
+def _redacted(member: Member) -> Member:
+    member = member.redacted()
     return replace(member, session=replace(member.session, repo="", id=""))
 
 
@@ -54,18 +54,18 @@ class ChannelError(Exception):
         cause: str,
         cure: str,
         *,
-        passing: bool = False,
-        doubt: bool = False,
+        transient: bool = False,
+        may_have_arrived: bool = False,
         pause: float = 0.0,
     ) -> None:
         super().__init__(f"{cause} {cure}")
         self.cause, self.cure = cause, cure
-        self.passing = passing  # It may end with no help from the person.
-        self.doubt = doubt  # The request may have arrived all the same.
+        self.transient = transient  # It may end with no help from the person.
+        self.may_have_arrived = may_have_arrived  # The request may have arrived all the same.
         self.pause = pause  # Seconds for which the server wants no request at all.
 
     def notice(self, channel: Channel) -> Notice:
-        severity = Severity.WARNING if self.passing else Severity.ERROR
+        severity = Severity.WARNING if self.transient else Severity.ERROR
         return Notice(Topic.PHONE, severity, self.cause, self.cure, channel.key)
 
 
@@ -98,7 +98,7 @@ class Channel(Protocol):
     def check(self) -> str:
         """Finds what is wrong without a push, or says how it stands."""
 
-    def afford(self, messages: int) -> None:
+    def check_quota(self, messages: int) -> None:
         """Raises `QuotaError` if it is known to take fewer than that many more today."""
 
     def publish(self, sequence: str, message: Message) -> bool:
@@ -112,7 +112,7 @@ class Channel(Protocol):
 
 
 @contextmanager
-def contained(channel: Channel) -> Iterator[None]:
+def wrapping_errors(channel: Channel) -> Iterator[None]:
     """A library's surprise must not end the sink, and its traceback could show an address."""
     try:
         yield
@@ -120,14 +120,14 @@ def contained(channel: Channel) -> Iterator[None]:
         raise
     except Exception as error:
         cause = f"{channel.name} failed with an unexpected {type(error).__name__}."
-        raise ChannelError(cause, "Check [phone].", doubt=True) from None
+        raise ChannelError(cause, "Check [phone].", may_have_arrived=True) from None
 
 
 def fingerprint(address: str) -> str:
     return hashlib.sha256(address.encode()).hexdigest()[:12]
 
 
-def silence(*libraries: str) -> None:
+def disable_loggers(*libraries: str) -> None:
     """Their logs quote addresses, which are secrets here."""
     for logger in map(logging.getLogger, libraries):
         logger.handlers, logger.propagate = [logging.NullHandler()], False

@@ -20,8 +20,8 @@ from yourturn.sinks.phone.channel import (
     Message,
     QuotaError,
     TooOldError,
+    disable_loggers,
     fingerprint,
-    silence,
 )
 from yourturn.system.privacy import LOCAL_NETWORK
 
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     import ssl
 
 TIMEOUT = 10.0  # Seconds.
-_LONGEST_REPLY = 2**21
+_MAX_REPLY_BYTES = 2**21
 _SILENT, _NORMAL, _HIGH = 2, 3, 4  # Priorities. At 1, Android would hide a push that is still true.
 # Seconds to wait after a 429. ntfy sends no Retry-After, but a proxy may.
 _PAUSE = 5.0  # The pace at which ntfy allows requests again.
 _QUOTA_PAUSE = 600.0
-_LONGEST_PAUSE = 86_400.0
+_MAX_PAUSE = 86_400.0
 # ntfy's own error codes.
 _BAD_PRIORITY, _BAD_SEQUENCE, _BAD_TOPIC, _NO_ROUTE, _QUOTA = 40007, 40049, 40010, 40401, 42908
 
@@ -87,13 +87,13 @@ class Ntfy(Struct, frozen=True):
         # Every version refuses this priority, and only after it has checked the right to publish.
         reply = self._request("POST", "", topic=self.topic, priority=9, sequence_id="not:valid")
         if reply.get("code") not in (_BAD_SEQUENCE, _BAD_PRIORITY):
-            raise self._trouble(reply)
+            raise self._error(reply)
         if reply.get("code") != _BAD_SEQUENCE and not self.delete("yourturn-check"):
             raise TooOldError(self.name)
-        self.afford(2)
+        self.check_quota(2)
         return f"{self.name} takes pushes, and can delete them."
 
-    def afford(self, messages: int) -> None:
+    def check_quota(self, messages: int) -> None:
         # It answers with or without an account, and asking costs no message.
         stats = self._request("GET", "v1/account").get("stats")
         left = stats.get("messages_remaining") if isinstance(stats, dict) else None
@@ -115,7 +115,7 @@ class Ntfy(Struct, frozen=True):
             priority=(_HIGH if message.blocked else _NORMAL) if message.rings else _SILENT,
         )
         if reply.status != 200 or reply.get("event") != "message":
-            raise self._trouble(reply)
+            raise self._error(reply)
         return bool(reply.get("sequence_id") == sequence)  # An old server ignores it.
 
     def has(self, sequence: str) -> bool | None:
@@ -123,7 +123,7 @@ class Ntfy(Struct, frozen=True):
         if reply.status == 403:  # The token may only write.
             return None
         if reply.status != 200:
-            raise self._trouble(reply)
+            raise self._error(reply)
         lines = reply.body.splitlines()
         # An old server keeps no sequence ids, so there any message might be this one.
         if not reply.whole or any(b'"sequence_id"' not in line for line in lines):
@@ -136,13 +136,13 @@ class Ntfy(Struct, frozen=True):
         if reply.get("code") == _NO_ROUTE:  # Any other 404 may be a proxy's, in an outage.
             return False
         if reply.status != 200 or reply.get("event") != "message_delete":
-            raise self._trouble(reply)
+            raise self._error(reply)
         return True
 
     def _request(self, method: str, path: str, **fields: object) -> _Reply:
         import httpx
 
-        silence("httpx", "httpcore")
+        disable_loggers("httpx", "httpcore")
         headers = {"User-Agent": "yourturn", "Accept-Encoding": "identity"}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
@@ -159,7 +159,7 @@ class Ntfy(Struct, frozen=True):
             with client, client.stream(method, url, json=fields or None, headers=headers) as reply:
                 for chunk in reply.iter_raw():
                     body += chunk
-                    if len(body) > _LONGEST_REPLY or time.monotonic() > give_up + TIMEOUT:
+                    if len(body) > _MAX_REPLY_BYTES or time.monotonic() > give_up + TIMEOUT:
                         break
                 whole, retry_after = reply.is_closed, reply.headers.get("Retry-After", "")
                 return _Reply(reply.status_code, bytes(body), whole, retry_after)
@@ -172,7 +172,7 @@ class Ntfy(Struct, frozen=True):
         except httpx.HTTPError:
             cure = "Check the network, and that the server runs."
             raise ChannelError(
-                f"{self.name} did not answer.", cure, passing=True, doubt=True
+                f"{self.name} did not answer.", cure, transient=True, may_have_arrived=True
             ) from None
 
     def _unreachable(self, error: Exception) -> ChannelError:
@@ -191,9 +191,9 @@ class Ntfy(Struct, frozen=True):
             numbers = {each.errno for each in causes if isinstance(each, OSError)}
             if sys.platform == "darwin" and errno.EHOSTUNREACH in numbers:
                 cure = f"{cure} {LOCAL_NETWORK}"
-        return ChannelError(cause, cure, passing=True)  # A hotel's network can look like these.
+        return ChannelError(cause, cure, transient=True)  # A hotel's network can look like these.
 
-    def _trouble(self, reply: _Reply) -> ChannelError:
+    def _error(self, reply: _Reply) -> ChannelError:
         name, status, code = self.name, reply.status, reply.get("code")
         if status in (401, 403) and not self.token:
             return DeniedError(f"{name} wants a token for this topic.", "Put one in [phone] token.")
@@ -209,15 +209,15 @@ class Ntfy(Struct, frozen=True):
                 f"{name} says that its {'daily' if code == _QUOTA else 'rate'} limit is reached, "
                 "so pushes wait.",
                 "If that recurs, raise [phone] after or the server's limit.",
-                passing=True,
+                transient=True,
                 pause=asked or (_QUOTA_PAUSE if code == _QUOTA else _PAUSE),
             )
         if status >= 500:
             return ChannelError(
                 f"{name} is failing (HTTP {status}).",
                 "Check the server.",
-                passing=True,
-                doubt=status != 503,
+                transient=True,
+                may_have_arrived=status != 503,
                 pause=retry_after(reply.retry_after, time.time()),
             )
         if 300 <= status < 400:
@@ -244,7 +244,7 @@ def retry_after(header: str, now: float) -> float:
         seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - now
     except (ValueError, OverflowError):
         return 0.0
-    return min(max(seconds, 0.0), _LONGEST_PAUSE)
+    return min(max(seconds, 0.0), _MAX_PAUSE)
 
 
 @functools.cache

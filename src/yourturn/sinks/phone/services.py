@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from yourturn.sinks.phone.channel import ChannelError, Message, fingerprint, silence
+from yourturn.sinks.phone.channel import ChannelError, Message, disable_loggers, fingerprint
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -39,14 +39,17 @@ class Service(Struct, frozen=True):
     def check(self) -> str:
         return f"{self.name} is valid, for {self._plugin().service_name}. It cannot withdraw."
 
-    def afford(self, messages: int) -> None:
+    def check_quota(self, messages: int) -> None:
         """No service says."""
 
     def publish(self, sequence: str, message: Message) -> bool:
         plugin, began = self._plugin(), time.monotonic()
         import apprise
 
-        title, body = _unmentioning(message.title), _unmentioning(f"{message.body}\n{LABEL}")
+        title, body = (
+            _without_mentions(message.title),
+            _without_mentions(f"{message.body}\n{LABEL}"),
+        )
         sender = apprise.Apprise(plugin, asset=plugin.asset)
         if sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
             return False
@@ -55,8 +58,8 @@ class Service(Struct, frozen=True):
         raise ChannelError(
             f"{self.name} ({plugin.service_name}) did not take a push.",
             "Check the network; `apprise -vv -b test URL` shows the cause.",
-            passing=True,
-            doubt=slow or len(plugin) > 1,
+            transient=True,
+            may_have_arrived=slow or len(plugin) > 1,
         )
 
     def has(self, sequence: str) -> bool | None:
@@ -66,7 +69,7 @@ class Service(Struct, frozen=True):
         return False
 
     def _plugin(self) -> NotifyBase:
-        silence("apprise", "urllib3")
+        disable_loggers("apprise", "urllib3")
         with _LOADING:
             import truststore
 
@@ -98,6 +101,6 @@ class Service(Struct, frozen=True):
         return plugin
 
 
-def _unmentioning(text: str) -> str:
+def _without_mentions(text: str) -> str:
     """An agent's "@everyone" must not call a whole channel."""
     return text.replace("@", "@\N{ZERO WIDTH SPACE}")

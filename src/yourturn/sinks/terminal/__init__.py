@@ -13,11 +13,11 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from yourturn import wording
-from yourturn.leases.values import Event, Happened, ready_at
+from yourturn.leases.values import Event, EventKind, ready_event
 from yourturn.sinks import Sink, Wanted
 
-_FAREWELL = 2.0  # Seconds allowed for writing what is left.
-_LONGEST_BACKLOG = 100_000  # Writes. A reader that far behind has stopped reading.
+_SHUTDOWN_TIMEOUT = 2.0  # Seconds allowed for writing what is left.
+_MAX_BACKLOG = 100_000  # Writes. A reader that far behind has stopped reading.
 _READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
@@ -32,18 +32,18 @@ class Output(Sink):
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def tell(self, message: str) -> None:
+    def show_message(self, message: str) -> None:
         self._print(f"yourturn: {message}", sys.stderr)
 
     async def close(self) -> None:
         self._jobs.put(None)
-        self._thread.join(_FAREWELL)
+        self._thread.join(_SHUTDOWN_TIMEOUT)
 
     def _print(self, line: str, stream: TextIO) -> None:
         self._later(lambda: print(line, file=stream, flush=True))
 
     def _later(self, job: Callable[[], object]) -> None:
-        self.broken |= self._jobs.qsize() > _LONGEST_BACKLOG
+        self.broken |= self._jobs.qsize() > _MAX_BACKLOG
         self._jobs.put(job)
 
     def _work(self) -> None:
@@ -58,9 +58,9 @@ class Output(Sink):
 
 class JsonLines(Output):
     def ready(self) -> None:
-        self._print(json.dumps(ready_at(time.time())), sys.stdout)
+        self._print(json.dumps(ready_event(time.time())), sys.stdout)
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
         self._print("\n".join(json.dumps(event.to_json()) for event in events), sys.stdout)
 
 
@@ -85,18 +85,18 @@ class Log(Output):
     def ready(self) -> None:
         self.say("Watching your agents.")
 
-    def happened(self, events: Sequence[Event], wanted: Wanted) -> None:
+    def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
         members = {member.lease: member for card in wanted.cards for member in card.members}
         for event in events:
             project = wording.place(event.lease.project, event.lease.key.host)
             member, reason = members.get(event.lease.key.id), wording.reason(event.reason or "")
-            if event.name is Happened.WITHDRAWN:
+            if event.name is EventKind.WITHDRAWN:
                 self.say(f"Withdrawn: {project} ({reason})")
-            elif event.name is Happened.HELD:
+            elif event.name is EventKind.HELD:
                 self.say(f"Held: {project} ({reason})")
-            elif event.name is Happened.ANSWERED:
+            elif event.name is EventKind.ANSWERED:
                 self.say(f"Answered on the island: {project} ({reason})")
-            elif event.name in (Happened.PUSHED, Happened.REMINDED):
+            elif event.name in (EventKind.PUSHED, EventKind.REMINDED):
                 self.say(f"To the phone: {project}")
             elif member and event.lease.card:
                 lines = wording.member_lines(member, event.time, preview=True)

@@ -19,9 +19,10 @@ _FOOTER = (
     "Watching your agents. `yourturn doctor` says where; Ctrl-C stops. "
     "`yourturn start` watches in the background."
 )
-_LINGER = 15.0  # Seconds for which a passing message stays.
-_AGEING = 30.0  # Seconds between redraws that only move the ages on.
-_GLANCE = 1.0  # Seconds between looks from the background: `fg` signals only a stopped job.
+_MESSAGE_SECONDS = 15.0  # Seconds for which a passing message stays.
+_REDRAW_INTERVAL = 30.0  # Seconds between redraws that only move the ages on.
+# Seconds between looks from the background: `fg` signals only a stopped job.
+_FOREGROUND_POLL_INTERVAL = 1.0
 _BACKLOG = 1000  # Lines that may wait for a stopped terminal.
 
 
@@ -32,7 +33,7 @@ class LiveTable(Log):
         super().__init__()
         self._screen = Screen()
         self._snapshot: Snapshot | None = None
-        self._said = ""  # The latest message that is no standing notice.
+        self._message = ""  # The latest message that is no standing notice.
         self._running = False  # Ready, and not about to be suspended.
         self._showing = False
         self._frame: tuple[list[styled.Line], int, int] = [], 0, 0  # Only the latest, and its size.
@@ -51,28 +52,28 @@ class LiveTable(Log):
         if (snapshot := wanted.snapshot) == self._snapshot:
             return
         self._snapshot = snapshot
-        if any(self._said == notice.message for notice in snapshot.notices):
-            self._said = ""  # It is shown for as long as it stands.
+        if any(self._message == notice.message for notice in snapshot.notices):
+            self._message = ""  # It is shown for as long as it stands.
         self._redraw()
 
     def say(self, line: str) -> None:
         if not self._showing:
             super().say(line)
 
-    def tell(self, message: str) -> None:
+    def show_message(self, message: str) -> None:
         if not (self._showing and sys.stderr.isatty()):
-            super().tell(message)
-        self._said = message
-        asyncio.get_running_loop().call_later(_LINGER, self._unsay, message)
+            super().show_message(message)
+        self._message = message
+        asyncio.get_running_loop().call_later(_MESSAGE_SECONDS, self._clear_message, message)
         self._redraw()
 
     async def close(self) -> None:
         self._later(self._screen.close)
         await super().close()
 
-    def _unsay(self, message: str) -> None:
-        if self._said is message:
-            self._said = ""
+    def _clear_message(self, message: str) -> None:
+        if self._message is message:
+            self._message = ""
             self._redraw()
 
     def _print(self, line: str, stream: TextIO) -> None:
@@ -112,18 +113,18 @@ class LiveTable(Log):
             self._later(self._screen.close)
         self._showing = bool(in_front)
         if in_front is False:
-            self._timer = loop.call_later(_GLANCE, self._redraw)
+            self._timer = loop.call_later(_FOREGROUND_POLL_INTERVAL, self._redraw)
         elif in_front and snapshot:
             width, height = self._screen.console.size
             lines = table.lines(
-                snapshot, time.time(), width, height=height, said=self._said, footer=_FOOTER
+                snapshot, time.time(), width, height=height, said=self._message, footer=_FOOTER
             )
             self._frame = lines, width, height
             if not self._painting:
                 self._painting = True
                 self._later(self._paint)
             if snapshot.sessions or snapshot.quiet_hours:
-                self._timer = loop.call_later(_AGEING, self._redraw)
+                self._timer = loop.call_later(_REDRAW_INTERVAL, self._redraw)
 
     def _paint(self) -> None:
         self._painting = False

@@ -39,10 +39,10 @@ _THEME = Theme(
         "markdown.code": _BLUE,
     }
 )
-_LONGEST_LINE = 4000  # Characters that are wrapped together.
-_TAB, _HANG = 4, 2  # Cells of the terminal, as on the island.
-_DEEPEST = 16  # Levels of elements. A list and its item are two.
-_INDENT, _LEAST_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
+_MAX_LINE_LENGTH = 4000  # Characters that are wrapped together.
+_TAB, _HANGING_INDENT = 4, 2  # Cells of the terminal, as on the island.
+_MAX_DEPTH = 16  # Levels of elements. A list and its item are two.
+_INDENT, _MIN_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
 
 
 def render(whole: WholeNeed) -> RenderableType:
@@ -67,13 +67,13 @@ class _Verbatim:
 
     def __init__(self, text: str, *, is_code: bool = False, is_diff: bool = False) -> None:
         self._text, self._styles = text, _DIFF_STYLES if is_diff else {}
-        self._hang = _HANG * is_code
+        self._hang = _HANGING_INDENT * is_code
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self._text.split("\n"):
             style = Style.parse(self._styles.get(line[:1], "none"))
-            for start in range(0, len(line) or 1, _LONGEST_LINE):
-                piece = line[start : start + _LONGEST_LINE].expandtabs(_TAB)
+            for start in range(0, len(line) or 1, _MAX_LINE_LENGTH):
+                piece = line[start : start + _MAX_LINE_LENGTH].expandtabs(_TAB)
                 for part in self._wrapped(piece, console, options.max_width):
                     yield from (Segment(part, style), Segment.line())
 
@@ -110,7 +110,7 @@ class _Code(CodeBlock):
 class _Table(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         rows = [self.header.row] if self.header and self.header.row else []
-        if rows and options.max_width < _LEAST_COLUMN * len(rows[0].cells):
+        if rows and options.max_width < _MIN_COLUMN * len(rows[0].cells):
             for row in (*rows, *(self.body.rows if self.body else ())):
                 yield _Verbatim(" | ".join(cell.content.plain for cell in row.cells))
             return
@@ -133,12 +133,12 @@ class _Markdown(Markdown):
         self.markup, self.parsed = text, _parser().parse(text)
         for token in self.parsed:
             if token.children:
-                token.children = list(_inert(token.children))
+                token.children = list(_sanitized(token.children))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         """Rich drops whatever is indented beyond the width."""
         depth = max((token.level for token in self.parsed), default=0)
-        if depth > _DEEPEST or options.max_width < _INDENT * (depth + 1):
+        if depth > _MAX_DEPTH or options.max_width < _INDENT * (depth + 1):
             yield _Verbatim(self.markup)
             return
         with console.use_theme(_THEME):  # It must not stay in force while the caller runs.
@@ -146,7 +146,7 @@ class _Markdown(Markdown):
         yield from rendered
 
 
-def _inert(inline: list[Token]) -> Iterator[Token]:
+def _sanitized(inline: list[Token]) -> Iterator[Token]:
     for token in inline:
         if token.type == "softbreak":  # Agents' own interfaces keep these line breaks.
             token.type = "hardbreak"

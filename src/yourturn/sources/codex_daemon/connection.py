@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 # Seconds.
-_PAUSES = (0.05, 0.25, 1.0)  # Before each new attempt after a failure.
-_STEADY_AFTER = 10.0  # Of listening, which earns a new round of attempts.
-_SHUNNED_FOR = 60.0  # Until a hint may lead back to the same unusable daemon.
-PATIENCE = 5.0  # For the daemon to say what its threads are doing.
+_RETRY_DELAYS = (0.05, 0.25, 1.0)  # Before each new attempt after a failure.
+_STABLE_AFTER = 10.0  # Of listening, which earns a new round of attempts.
+_UNUSABLE_BACKOFF = 60.0  # Until a hint may lead back to the same unusable daemon.
+TIMEOUT = 5.0  # For the daemon to say what its threads are doing.
 
-LONGEST_MESSAGE = 8 * 2**20  # Bytes.
+MAX_MESSAGE_BYTES = 8 * 2**20  # Bytes.
 _TOO_BIG = 1009
 _SOCKET = re.compile(r"/codex-daemon-\d+/[^/]+$|/app-server-control\.sock$")
 _CREDENTIALS = struct.Struct("iII")  # A peer's pid, user and group.
@@ -44,7 +44,7 @@ def socket_path(root: str) -> str:
     return os.path.join(root, "app-server-control", "app-server-control.sock")
 
 
-def dial(root: str, contained: Process | None = None) -> socket.socket | None:
+def open_socket(root: str, contained: Process | None = None) -> socket.socket | None:
     """Returns at once, with nothing if no daemon listens. A killed one leaves its socket behind."""
     path = socket_path(root)
     try:
@@ -81,7 +81,7 @@ def _open(path: str) -> socket.socket:
     if sys.platform == "win32":
         from yourturn.system import winsock
 
-        return winsock.dial(path)
+        return winsock.connect(path)
     else:  # noqa: RET505 - type checkers skip only a branch.
         line = socket.socket(socket.AF_UNIX)
         line.setblocking(False)
@@ -104,12 +104,13 @@ def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnect
         ping_interval=None,  # The kernel says when a local peer has gone.
         open_timeout=None,
         close_timeout=0.5,
-        max_size=LONGEST_MESSAGE,
+        max_size=MAX_MESSAGE_BYTES,
     )
 
 
-async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
-    """Tells of the threads, once all are known and after each message, until `tell` says False.
+async def listen(line: socket.socket, on_threads: Callable[[Threads], bool]) -> None:
+    """Tells of the threads, once all are known and after each message, until `on_threads` says
+    False.
 
     Any other ending raises UnusableError.
     """
@@ -117,16 +118,16 @@ async def listen(line: socket.socket, tell: Callable[[Threads], bool]) -> None:
 
     try:
         async with (
-            asyncio.timeout(PATIENCE) as patience,
+            asyncio.timeout(TIMEOUT) as timeout,
             websocket(line) as daemon,
         ):
-            threads, calls = Threads(), [protocol.greeting()]
-            while not threads.complete or tell(threads):
+            threads, calls = Threads(), [protocol.handshake()]
+            while not threads.complete or on_threads(threads):
                 for call in calls:
                     await daemon.send(json.dumps(call))
                 threads, calls = protocol.fold(threads, await daemon.recv(), time.time())
-                if threads.complete and not patience.expired():
-                    patience.reschedule(None)
+                if threads.complete and not timeout.expired():
+                    timeout.reschedule(None)
     except NotUnderstoodError as error:
         raise UnusableError(f"its interface has changed ({error})") from None
     except TimeoutError:
@@ -144,7 +145,7 @@ def contained_daemon(session: Session) -> Process | None:
     return session.daemon if session.in_container else None
 
 
-class Contact(Enum):
+class ConnectionState(Enum):
     ABSENT = auto()
     CONNECTING = auto()
     LISTENING = auto()
@@ -152,7 +153,8 @@ class Contact(Enum):
 
 
 class Listener:
-    """It keeps no timer while the daemon is absent, quiet or unusable: `look` starts it again."""
+    """It keeps no timer while the daemon is absent, quiet or unusable: `connect_if_present` starts
+    it again."""
 
     def __init__(
         self,
@@ -163,32 +165,32 @@ class Listener:
     ) -> None:
         """`contained` is the daemon, if it runs in a container."""
         self.root, self.contained = root, contained
-        self.contact = Contact.ABSENT
+        self.state = ConnectionState.ABSENT
         self.waiting: Mapping[str, Wait] = {}  # As last heard.
         self.fault = ""
         self.decided = asyncio.Event()  # Set unless it is connecting.
         self.decided.set()
         self.task: asyncio.Task[None] | None = None
         self._notices, self._changed = notices, changed
-        self._shunned: tuple[object, float] = (None, 0.0)
+        self._backoff: tuple[object, float] = (None, 0.0)
 
-    def look(self) -> None:
+    def connect_if_present(self) -> None:
         """Connects, if a daemon has appeared."""
         if self.task and not self.task.done():
             return
-        shunned, until = self._shunned
-        if time.monotonic() < until and self._daemon() == shunned:
+        unusable, until = self._backoff
+        if time.monotonic() < until and self._daemon() == unusable:
             return
         try:
-            line = dial(self.root, self.contained)
+            line = open_socket(self.root, self.contained)
         except UnusableError as error:
             self._give_up(str(error))
             return
         if not line:
-            self._become(Contact.ABSENT, {})
+            self._set_state(ConnectionState.ABSENT, {})
             return
-        if self.contact is Contact.ABSENT:
-            self._become(Contact.CONNECTING, {})
+        if self.state is ConnectionState.ABSENT:
+            self._set_state(ConnectionState.CONNECTING, {})
         unused = [line]  # After a failure of ours, it dials again.
         self.task = asyncio.create_task(
             self._notices.supervise("Listening to Codex's daemon", lambda: self._follow(unused))
@@ -200,33 +202,33 @@ class Listener:
         while True:
             began = time.monotonic()
             try:
-                if not (line := unused.pop() if unused else dial(self.root, self.contained)):
-                    self._become(Contact.ABSENT, {})
+                if not (line := unused.pop() if unused else open_socket(self.root, self.contained)):
+                    self._set_state(ConnectionState.ABSENT, {})
                     return
-                await listen(line, self._hear)
+                await listen(line, self._on_threads)
             except UnusableError as error:
                 lasted = time.monotonic() - began
-                if self.contact is Contact.LISTENING:
-                    failures = 0 if lasted >= _STEADY_AFTER else failures
-                    self._become(Contact.CONNECTING, self.waiting)
-                elif lasted >= PATIENCE:  # No card may hang on a second such wait.
-                    self._become(Contact.UNUSABLE, self.waiting, str(error))
-                if failures == len(_PAUSES):
+                if self.state is ConnectionState.LISTENING:
+                    failures = 0 if lasted >= _STABLE_AFTER else failures
+                    self._set_state(ConnectionState.CONNECTING, self.waiting)
+                elif lasted >= TIMEOUT:  # No card may hang on a second such wait.
+                    self._set_state(ConnectionState.UNUSABLE, self.waiting, str(error))
+                if failures == len(_RETRY_DELAYS):
                     self._give_up(str(error))
                     return
-                await asyncio.sleep(_PAUSES[failures])
+                await asyncio.sleep(_RETRY_DELAYS[failures])
                 failures += 1
             except Exception:  # What was last heard must not keep a card up.
-                self._become(Contact.UNUSABLE, self.waiting)
+                self._set_state(ConnectionState.UNUSABLE, self.waiting)
                 raise
 
-    def _hear(self, threads: Threads) -> bool:
-        self._become(Contact.LISTENING, threads.waiting)
+    def _on_threads(self, threads: Threads) -> bool:
+        self._set_state(ConnectionState.LISTENING, threads.waiting)
         return True
 
     def _give_up(self, fault: str) -> None:
-        self._shunned = self._daemon(), time.monotonic() + _SHUNNED_FOR
-        self._become(Contact.UNUSABLE, self.waiting, fault)
+        self._backoff = self._daemon(), time.monotonic() + _UNUSABLE_BACKOFF
+        self._set_state(ConnectionState.UNUSABLE, self.waiting, fault)
 
     def _daemon(self) -> object:
         """Tells one daemon's socket from the next one's."""
@@ -238,8 +240,10 @@ class Listener:
             return None
         return status.st_ino, status.st_ctime_ns
 
-    def _become(self, contact: Contact, waiting: Mapping[str, Wait], fault: str = "") -> None:
-        if (contact, waiting, fault) != (self.contact, self.waiting, self.fault):
-            self.contact, self.waiting, self.fault = contact, waiting, fault
-            (self.decided.clear if contact is Contact.CONNECTING else self.decided.set)()
+    def _set_state(
+        self, state: ConnectionState, waiting: Mapping[str, Wait], fault: str = ""
+    ) -> None:
+        if (state, waiting, fault) != (self.state, self.waiting, self.fault):
+            self.state, self.waiting, self.fault = state, waiting, fault
+            (self.decided.clear if state is ConnectionState.CONNECTING else self.decided.set)()
             self._changed()

@@ -15,7 +15,7 @@ from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness, Notice, Severity, Topic
 from yourturn.wording.titles import why_unread
 
-_BLIND = "Codex approvals are not visible"
+_NOT_VISIBLE = "Codex approvals are not visible"
 
 
 def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
@@ -25,27 +25,28 @@ def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
         answers = [_ask(root, each) for each in {None, *map(connection.contained_daemon, live)}]
     except UnusableError as error:
         return False, unusable(root, str(error)).message
-    heard = [threads for threads in answers if threads]
-    loaded = frozenset(thread for threads in heard for thread in threads.loaded)
-    return verdict(replace(heard[0], loaded=loaded) if heard else None, live)
+    received = [threads for threads in answers if threads]
+    loaded = frozenset(thread for threads in received for thread in threads.loaded)
+    return diagnose(replace(received[0], loaded=loaded) if received else None, live)
 
 
-def verdict(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
+def diagnose(threads: Threads | None, live: list[Session]) -> tuple[bool, str]:
     """`threads` is None if no daemon runs."""
     outside = [s for s in live if not threads or s.id not in threads.loaded]
     if unseen := [session for session in outside if not session.is_title_read]:
         projects = ", ".join(sorted({wording.project(session.project) for session in unseen}))
         return False, (
-            f"{_BLIND} in {projects}, where Codex runs without its daemon: with `--no-daemon`, or "
-            f"in an editor or app. Resume it with plain `codex resume`.{_of_titles(unseen)}"
+            f"{_NOT_VISIBLE} in {projects}, where Codex runs without its daemon: with "
+            "`--no-daemon`, or in an editor or app. "
+            f"Resume it with plain `codex resume`.{_of_titles(unseen)}"
         )
     if outside:
         also = "through its daemon, and without that " * bool(threads)
         return True, f"Codex approvals are visible {also}in its terminal's title."
     if not threads:
         return False, (
-            f"{_BLIND} now, as its daemon is not running. `codex` starts it, unless it is given "
-            "`--no-daemon` or is too old to have one."
+            f"{_NOT_VISIBLE} now, as its daemon is not running. `codex` starts it, unless it is "
+            "given `--no-daemon` or is too old to have one."
         )
     return True, "Codex approvals are visible through its daemon."
 
@@ -57,18 +58,18 @@ def _of_titles(sessions: list[Session]) -> str:
 
 
 def unusable(root: str, fault: str) -> Notice:
-    cause = f"{_BLIND}, as its daemon cannot be used: {fault}. Finished turns still alert."
+    cause = f"{_NOT_VISIBLE}, as its daemon cannot be used: {fault}. Finished turns still alert."
     cure = "Update yourturn, or run `codex app-server daemon restart` when no turn is running."
     return Notice(Topic.CODEX_DAEMON, Severity.WARNING, cause, cure, root)
 
 
 def _ask(root: str, contained: Process | None) -> Threads | None:
-    heard = []
+    received = []
 
-    def hear(threads: Threads) -> bool:
-        heard.append(threads)
+    def on_threads(threads: Threads) -> bool:
+        received.append(threads)
         return False
 
-    if line := connection.dial(root, contained):
-        asyncio.run(connection.listen(line, hear))
-    return heard[0] if heard else None
+    if line := connection.open_socket(root, contained):
+        asyncio.run(connection.listen(line, on_threads))
+    return received[0] if received else None

@@ -18,13 +18,14 @@ from yourturn.terms import LOCAL, Liveness, NeedKind, SessionRef, State
 
 PROVIDER = "codex"
 _RECORDED_WITHIN = 0.25  # Seconds by which a call's record may be dated after its dialog.
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
-class Dialog(Struct, frozen=True):
+# `rename` keeps the names that the state folder stores.
+class Dialog(Struct, frozen=True, rename={"received_at": "heard_at"}):
     request: str
     at: float
-    heard_at: float  # Of the wait that it stands for. Each connection hears of it anew.
+    received_at: float  # Of the wait that it stands for. Each connection hears of it anew.
 
 
 def identified(
@@ -71,16 +72,16 @@ def _ref(thread: str) -> SessionRef:
 
 
 def _dialog(known: Dialog | None, wait: Wait, asker: Session | None) -> Dialog | None:
-    if known and known.heard_at == wait.heard_at:
+    if known and known.received_at == wait.received_at:
         return known
-    at = wait.heard_at
+    at = wait.received_at
     if wait.found:
         if not asker:
             return known  # Until its rollout has been read.
         if known and _may_be_open(known, asker):
-            return replace(known, heard_at=wait.heard_at)
+            return replace(known, received_at=wait.received_at)
         at = min(at, max((call.at for call in asker.calls), default=asker.active_at))
-    return Dialog(f"{wait.heard_at:.3f}", at, wait.heard_at)
+    return Dialog(f"{wait.received_at:.3f}", at, wait.received_at)
 
 
 def _may_be_open(dialog: Dialog, asker: Session) -> bool:
@@ -93,7 +94,7 @@ def _calls_before(dialog: Dialog, asker: Session) -> list[Call]:
 
 
 def _topmost(session: Session, sessions: Sessions) -> Session | None:
-    for _ in range(_DEEPEST):  # In case parents form a circle.
+    for _ in range(_MAX_DEPTH):  # In case parents form a circle.
         if not session.parent:
             return session
         if not (parent := sessions.get(_ref(session.parent))):

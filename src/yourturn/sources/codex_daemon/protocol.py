@@ -28,7 +28,7 @@ _OVERLOADED = -32001
 class Wait(NamedTuple):
     """One thread's wait for an approval."""
 
-    heard_at: float
+    received_at: float
     found: bool = False  # It had begun before this connection.
 
 
@@ -49,7 +49,7 @@ class Threads(Struct, frozen=True):
 _Folded = tuple[Threads, list[Record]]  # With the messages to send.
 
 
-def greeting() -> Record:
+def handshake() -> Record:
     return _call(_INITIALIZE, clientInfo=CLIENT)
 
 

@@ -16,11 +16,11 @@ from yourturn.scan.profile import Root
 from yourturn.settings import Settings
 from yourturn.sources import Sessions, Source
 from yourturn.sources.codex_daemon import connection, diagnosis, dialogs, memory
-from yourturn.sources.codex_daemon.connection import Contact, Listener
+from yourturn.sources.codex_daemon.connection import ConnectionState, Listener
 from yourturn.system import processes
 from yourturn.terms import Instant, Notice, SessionRef, Severity, Topic
 
-_START_PATIENCE = 1.0  # Seconds for which the first look waits for the daemons.
+_START_TIMEOUT = 1.0  # Seconds for which the first look waits for the daemons.
 _IN_CONTAINER = " in the container of "
 
 
@@ -47,7 +47,7 @@ class CodexApprovals(Source):
                 listener = old.pop(key, None)
                 listener = listener or Listener(root, self._notices, self._on_change, contained)
                 self._listeners[key] = listener
-                listener.look()
+                listener.connect_if_present()
         for key, listener in old.items():
             self._drop(key, listener)
 
@@ -65,14 +65,14 @@ class CodexApprovals(Source):
             if key not in self._listeners and session.profile in self._listeners:
                 listener = Listener(session.profile, self._notices, self._on_change, daemon)
                 self._listeners[key] = listener
-                listener.look()
+                listener.connect_if_present()
         for key, listener in list(self._listeners.items()):
             if listener.contained and not processes.is_alive(listener.contained):
                 self._drop(key, self._listeners.pop(key))
 
     async def start(self) -> None:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_START_PATIENCE):
+            async with asyncio.timeout(_START_TIMEOUT):
                 for listener in self._listeners.values():
                     await listener.decided.wait()
 
@@ -85,7 +85,7 @@ class CodexApprovals(Source):
         # watching there, any change in the folder is a hint: a rollout grows before any dialog.
         for listener in self._listeners.values():
             if paths is None or any(path.startswith(listener.root + os.sep) for path in paths):
-                listener.look()
+                listener.connect_if_present()
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
         if not (changed or self._changed):
@@ -95,11 +95,11 @@ class CodexApprovals(Source):
         current: memory.Dialogs = {}
         for key, listener in self._listeners.items():
             known = self._dialogs.get(key, {})
-            if confirmed := listener.contact is Contact.LISTENING:
+            if confirmed := listener.state is ConnectionState.LISTENING:
                 known = dialogs.identified(known, listener.waiting, below)
-            if known and listener.contact is not Contact.ABSENT:
+            if known and listener.state is not ConnectionState.ABSENT:
                 current[key] = known
-                if listener.contact is not Contact.UNUSABLE:
+                if listener.state is not ConnectionState.UNUSABLE:
                     self.sessions |= dialogs.blocked(known, below, confirmed=confirmed)
         if current != self._dialogs:
             self._dialogs = current

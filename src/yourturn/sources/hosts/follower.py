@@ -7,31 +7,31 @@ import time
 from collections.abc import Callable, Iterable
 
 from yourturn.notices import Notices
-from yourturn.sources.hosts import troubles, wire
-from yourturn.sources.hosts.link import Link, Patience
+from yourturn.sources.hosts import link_errors, wire
+from yourturn.sources.hosts.link import Link, Timeouts
 from yourturn.sources.hosts.mirror import Mirror
 from yourturn.sources.hosts.reader import Batch
 from yourturn.sources.hosts.wire import Name
 from yourturn.system import clock
 from yourturn.terms import Notice, SessionRef, Severity, Topic
 
-_STEADY = 30.0  # Seconds that a link must last for its loss to count as a first failure.
+_STABLE_AFTER = 30.0  # Seconds that a link must last for its loss to count as a first failure.
 
 
 class Follower:
     def __init__(
-        self, mirror: Mirror, notices: Notices, wake: Callable[[], None], patience: Patience
+        self, mirror: Mirror, notices: Notices, wake: Callable[[], None], timeouts: Timeouts
     ) -> None:
         self.mirror = mirror
         self.asked: set[SessionRef] = set()
         self.answered: set[SessionRef] = set()
-        self._notices, self._wake, self._patience = notices, wake, patience
+        self._notices, self._wake, self._timeouts = notices, wake, timeouts
         self._link: Link | None = None
         self._queued: set[SessionRef] = set()
         self._kept: tuple[Name, ...] = ()
         self._awaited = 0  # The number of the request that is out, if one is.
         self._up_at: float | None = None
-        self._told_of_banner = False
+        self._has_reported_banner = False
         self.task = asyncio.create_task(
             notices.supervise(f"Following {mirror.host.name}", self._follow)
         )
@@ -57,18 +57,18 @@ class Follower:
     async def _follow(self) -> None:
         failures = 0
         while True:
-            self._link = Link(self.mirror.host, self._receive, self._patience)
+            self._link = Link(self.mirror.host, self._receive, self._timeouts)
             self._link.keep = self._kept
             try:
-                trouble = await self._link.run()
+                error = await self._link.run()
             except Exception:
                 self._lose()
                 raise
-            steady = self._up_at is not None and time.monotonic() - self._up_at >= _STEADY
+            steady = self._up_at is not None and time.monotonic() - self._up_at >= _STABLE_AFTER
             failures = 1 if steady else failures + 1
-            self._notices.post(trouble.notice(self.mirror.host))
+            self._notices.post(error.notice(self.mirror.host))
             self._lose()
-            await asyncio.sleep(trouble.pause(failures))
+            await asyncio.sleep(error.pause(failures))
 
     def _lose(self) -> None:
         self._link = self._up_at = None
@@ -109,6 +109,6 @@ class Follower:
     def _connected(self, banner: str) -> None:
         name, self._up_at = self.mirror.host.name, time.monotonic()
         self._notices.clear(Topic.HOST, name, say=f"Following {name}.")
-        if banner and not self._told_of_banner:  # It does no harm, so it is only said.
-            self._told_of_banner = True
-            self._notices.say(f"Following {name}. {troubles.skipped(banner)}")
+        if banner and not self._has_reported_banner:  # It does no harm, so it is only said.
+            self._has_reported_banner = True
+            self._notices.say(f"Following {name}. {link_errors.skipped(banner)}")

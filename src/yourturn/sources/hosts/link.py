@@ -7,111 +7,111 @@ from typing import NamedTuple, cast
 
 from yourturn.jump import ssh
 from yourturn.settings import Host
-from yourturn.sources.hosts import troubles, wire
+from yourturn.sources.hosts import link_errors, wire
+from yourturn.sources.hosts.link_errors import LinkError
 from yourturn.sources.hosts.reader import Batch, FeedReader
-from yourturn.sources.hosts.troubles import LinkError
 from yourturn.state import release
 from yourturn.system import clock
 from yourturn.system.programs import STDERR, STDOUT, Child, StartError
 from yourturn.terms import Instant, Notice
 from yourturn.text import plain
 
-_LAST_WORDS = 0.5  # Seconds to wait for the rest of a command's output once it is ending.
-_KEPT_ERRORS = 4096  # Bytes.
-_FLOOD = 4096  # Bytes in one read, from which the next is put off.
-_FASTEST = 2**20  # Bytes a second, so that a host cannot keep the loop to itself.
+_DRAIN_TIMEOUT = 0.5  # Seconds to wait for the rest of a command's output once it is ending.
+_MAX_STDERR_BYTES = 4096  # Bytes.
+_THROTTLE_BYTES = 4096  # Bytes in one read, from which the next is put off.
+_MAX_BYTES_PER_SECOND = 2**20  # Bytes a second, so that a host cannot keep the loop to itself.
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """In seconds."""
 
     start: float = 45.0  # For the login and the first list.
-    heartbeat: float = 4 * wire.HEARTBEAT
+    heartbeat: float = 4 * wire.HEARTBEAT_INTERVAL
     answer: float = 10.0
 
 
 class Link(Child[LinkError]):
-    def __init__(self, host: Host, receive: Callable[[Batch], None], patience: Patience) -> None:
+    def __init__(self, host: Host, receive: Callable[[Batch], None], timeouts: Timeouts) -> None:
         self.reader = FeedReader()
         self.is_up = False
         self.keep: tuple[wire.Name, ...] = ()  # It goes with each request.
         self.show: wire.Name | None = None  # So does this.
-        self._host, self._receive, self._patience = host, receive, patience
+        self._host, self._receive, self._timeouts = host, receive, timeouts
         self._errors = b""
         self._asked = 0
-        self._heard_at = 0.0
+        self._received_at = 0.0
 
     async def run(self) -> LinkError:
         """Returns when the link has failed. Then, or if it is cancelled, its command is ended."""
         argv = ssh.unattended(self._host.ssh, "feed") if self._host.ssh else self._host.command
         try:
-            return await self.talk(argv, os.environ | dict(ssh.NO_PROMPTS))
+            return await self.communicate(argv, os.environ | dict(ssh.NO_PROMPTS))
         except StartError as error:
-            return troubles.not_started(argv[0], str(error))
+            return link_errors.not_started(argv[0], str(error))
 
     def ask(self, names: Iterable[wire.Name]) -> int:
         """Returns the number that the answer will bear. One request may be out at a time."""
         self._asked += 1
         self.write(wire.encode(wire.Read(self._asked, tuple(names), self.keep, self.show)))
         if self.is_up:
-            self.after("answer", self._patience.answer, self._give_up)
+            self.after("answer", self._timeouts.answer, self._give_up)
         return self._asked
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self.after("heartbeat", self._patience.start, self._give_up)
+        self.after("heartbeat", self._timeouts.start, self._give_up)
 
-    def heard(self, fd: int, data: bytes) -> None:
+    def on_output(self, fd: int, data: bytes) -> None:
         if fd == STDERR:
-            self._errors = (self._errors + data)[-_KEPT_ERRORS:]
+            self._errors = (self._errors + data)[-_MAX_STDERR_BYTES:]
         else:
             self._read(data, clock.now())
-        if len(data) >= _FLOOD and self.transport:
+        if len(data) >= _THROTTLE_BYTES and self.transport:
             pipe = cast(asyncio.ReadTransport, self.transport.get_pipe_transport(fd))
             pipe.pause_reading()
-            self.after(f"pace {fd}", len(data) / _FASTEST, pipe.resume_reading)
+            self.after(f"pace {fd}", len(data) / _MAX_BYTES_PER_SECOND, pipe.resume_reading)
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == STDOUT:
-            self.after("end", _LAST_WORDS, self._explain_end)
+            self.after("end", _DRAIN_TIMEOUT, self._explain_end)
 
     def process_exited(self) -> None:
         super().process_exited()
-        self.after("end", _LAST_WORDS, self._explain_end)  # A child of its may hold the pipes.
+        self.after("end", _DRAIN_TIMEOUT, self._explain_end)  # A child of its may hold the pipes.
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._explain_end()
 
     def _read(self, data: bytes, now: Instant) -> None:
-        if self.is_up and now.steady > self._heard_at + self._patience.heartbeat:
+        if self.is_up and now.steady > self._received_at + self._timeouts.heartbeat:
             # We slept, and timers with us. These ages may be hours out of date.
-            self.conclude(troubles.LOST)
+            self.finish(link_errors.LOST)
             return
         try:
             for batch in self.reader.take(data, now.wall):
-                self.is_up, self._heard_at = True, now.steady
-                self.after("heartbeat", self._patience.heartbeat, self._give_up)
+                self.is_up, self._received_at = True, now.steady
+                self.after("heartbeat", self._timeouts.heartbeat, self._give_up)
                 if batch.answers == self._asked:
-                    self.call_off("answer")
+                    self.cancel_timer("answer")
                 self._receive(batch)
         except LinkError as error:
-            self.conclude(error)
+            self.finish(error)
         if self.reader.hello and not self._asked:
             self.ask([self.show] if self.show else ())
 
     def _give_up(self) -> None:
-        self.conclude(
-            troubles.SILENT if self.reader.hello else troubles.no_feed(self.reader.banner)
+        self.finish(
+            link_errors.SILENT if self.reader.hello else link_errors.no_feed(self.reader.banner)
         )
 
     def _explain_end(self) -> None:
         if self.is_up:
-            self.conclude(troubles.LOST)
+            self.finish(link_errors.LOST)
             return
         code = self.transport.get_returncode() if self.transport else None
         errors = self._errors.decode(errors="replace")
         greeted, banner = bool(self.reader.hello), self.reader.banner
-        self.conclude(troubles.ended(self._host, code, errors, greeted=greeted, banner=banner))
+        self.finish(link_errors.ended(self._host, code, errors, greeted=greeted, banner=banner))
 
 
 async def once(
@@ -125,7 +125,7 @@ async def once(
             running.cancel()
         batches.append(batch)
 
-    link = Link(host, receive, Patience(start=timeout))
+    link = Link(host, receive, Timeouts(start=timeout))
     link.show, link.keep = show, (show,) if show else ()
     running = asyncio.create_task(link.run())
     await asyncio.wait([running])
@@ -144,8 +144,8 @@ async def check(host: Host, timeout: float = 20.0) -> str | Notice:
     sentences = [
         f"{host.name} runs yourturn {version},",
         f"and has {count} session{'' if count == 1 else 's'}.",
-        *([troubles.skipped(reader.banner)] if reader.banner else []),
-        *([troubles.OLDER] if release.is_earlier(version) else []),
+        *([link_errors.skipped(reader.banner)] if reader.banner else []),
+        *([link_errors.OLDER] if release.is_earlier(version) else []),
         *batch.notices,
     ]
     return " ".join(sentences)

@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Collection, Mapping, Set
 from typing import NamedTuple
 
-from yourturn.errors import Refusal
-from yourturn.jump import hosted, planner
+from yourturn.errors import UserError
+from yourturn.jump import host_side, planner
 from yourturn.jump.plan import Plan, Target, Targets
-from yourturn.jump.system import Glance
+from yourturn.jump.system import CachedSystem
 from yourturn.leases.rules import Policy
 from yourturn.model import Remote, Session
 from yourturn.notices import Notices
@@ -23,8 +23,8 @@ from yourturn.system.threads import in_thread
 from yourturn.terms import Driver, Instant, Liveness, SessionRef
 
 # Seconds between two questions to a multiplexer, which tells nobody when it is switched.
-_WHILE_WAITING = 1.0  # A wrong answer would hold an alert back.
-_OTHERWISE = 5.0  # A click must find the terminal that was attached meanwhile.
+_WAITING_INTERVAL = 1.0  # A wrong answer would hold an alert back.
+_IDLE_INTERVAL = 5.0  # A click must find the terminal that was attached meanwhile.
 
 
 class _Located(NamedTuple):
@@ -63,7 +63,7 @@ class Logins(Source):
             old, new = self._live.pop(ref, None), below.get(ref)
             if new and _may_have_terminal(new):
                 self._live[ref] = new
-                if not old or _whereabouts(old) != _whereabouts(new):
+                if not old or _location_key(old) != _location_key(new):
                     self._ask_again({ref})
             else:
                 self._located.pop(ref, None)
@@ -89,11 +89,11 @@ class Logins(Source):
             waiting = {
                 r for r in changeable if self._policy.may_be_shown(self._live[r], time.time())
             }
-            timeout = _WHILE_WAITING if waiting else _OTHERWISE if changeable else None
+            timeout = _WAITING_INTERVAL if waiting else _IDLE_INTERVAL if changeable else None
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._has_work.wait(), timeout)
             self._has_work.clear()
-            if time.monotonic() >= all_asked_at + _OTHERWISE:
+            if time.monotonic() >= all_asked_at + _IDLE_INTERVAL:
                 all_asked_at, waiting = time.monotonic(), changeable
             await self._ask(waiting)
 
@@ -125,7 +125,7 @@ def _may_be_left(located: _Located, target: Target) -> bool:
     return is_in_front and planner.is_by_viewer(located.plan, target)
 
 
-def _whereabouts(session: Session) -> object:
+def _location_key(session: Session) -> object:
     """What must change for it to be looked for again, which can mean listing every process."""
     processes = session.process, session.candidates, session.shell
     return processes, session.liveness, session.need, session.is_detached
@@ -137,10 +137,10 @@ def _locate(
     selections: Mapping[SessionRef, str],
 ) -> dict[SessionRef, _Located]:
     for ref in selections.keys() & targets.keys():
-        with contextlib.suppress(Refusal):  # The monitor sees that it has not come to the front.
-            hosted.select(targets[ref], selections[ref], Glance())
-    system, found = Glance(), {}
+        with contextlib.suppress(UserError):  # The monitor sees that it has not come to the front.
+            host_side.select(targets[ref], selections[ref], CachedSystem())
+    system, found = CachedSystem(), {}
     for ref, target in targets.items():
-        plan = plans.get(ref) or hosted.plan(target, system)
-        found[ref] = _Located(plan, *hosted.whereabouts(plan, target, system))
+        plan = plans.get(ref) or host_side.plan(target, system)
+        found[ref] = _Located(plan, *host_side.describe_remote(plan, target, system))
     return found

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from yourturn.model import (
-    HISTORY_SLACK,
-    MOST_OPTIONS,
-    MOST_READINGS,
+    HISTORY_TOLERANCE,
+    MAX_OPTIONS,
+    MAX_READINGS,
     OPTION_LENGTH,
     Call,
     Login,
     Need,
-    Reading,
     Remote,
     Session,
-    Window,
+    UsageReading,
+    UsageWindow,
 )
 from yourturn.providers import PROVIDERS
 from yourturn.settings import Host
@@ -26,7 +26,7 @@ from yourturn.terms import Instant, Liveness, SessionRef, State
 from yourturn.text import plain, visible
 
 _JITTER = 1.0  # Seconds by which two accounts of one moment may differ.
-_MOST_STAMPS = 2 * wire.MOST_SESSIONS
+_MAX_STAMPS = 2 * wire.MAX_SESSIONS
 
 
 class Mirror:
@@ -43,7 +43,7 @@ class Mirror:
 
     def apply(self, batch: Batch, now: Instant) -> None:
         # What had ended before we began is history, however soon the host answers.
-        wait = max(0.0, self._began.steady + HISTORY_SLACK - now.steady)
+        wait = max(0.0, self._began.steady + HISTORY_TOLERANCE - now.steady)
         self._watched_since = self._watched_since or now._replace(wall=now.wall + wait)
         watched_since = now.earliest_since(self._watched_since).wall
         old, self.is_awaited = self.sessions, False
@@ -85,12 +85,12 @@ class Mirror:
         return Session(
             provider=line.provider,
             id=line.session,
-            project=plain(line.project, wire.LONGEST_PATH),
+            project=plain(line.project, wire.MAX_PATH_LENGTH),
             state=State.UNKNOWN if line.state is State.WAITING and not line.need else line.state,
             since=old.since if old and is_same else since,
             active_at=at - line.active_age,
             need=self._need(line.need, at) if line.need else None,
-            title=plain(line.title, wire.LONGEST_TEXT),
+            title=plain(line.title, wire.MAX_TEXT_LENGTH),
             liveness=line.liveness,
             driver=line.driver,
             parent=line.parent,
@@ -100,25 +100,25 @@ class Mirror:
             watched_since=watched_since,
             host=self.host.name,
             activity=_call(line.activity, at) if line.activity else None,
-            repo=visible(line.repo[: wire.LONGEST_TEXT]),
-            branch=plain(line.branch, wire.LONGEST_TEXT),
-            main_path=plain(line.main_path, wire.LONGEST_PATH),
-            home=plain(line.home, wire.LONGEST_PATH),
+            repo=visible(line.repo[: wire.MAX_TEXT_LENGTH]),
+            branch=plain(line.branch, wire.MAX_TEXT_LENGTH),
+            main_path=plain(line.main_path, wire.MAX_PATH_LENGTH),
+            home=plain(line.home, wire.MAX_PATH_LENGTH),
             is_named=line.is_named,
             context=None if line.context is None else round(line.context),
-            readings=tuple(_reading(each, at) for each in line.readings[:MOST_READINGS]),
+            readings=tuple(_reading(each, at) for each in line.readings[:MAX_READINGS]),
         )
 
-    def _need(self, need: wire.Wanting, at: float) -> Need:
+    def _need(self, need: wire.WireNeed, at: float) -> Need:
         arose = self._times[need.stamp] = self._times.pop(need.stamp, at - need.age)
-        if len(self._times) > _MOST_STAMPS:
+        if len(self._times) > _MAX_STAMPS:
             del self._times[next(iter(self._times))]
         return Need(
             kind=need.kind,
             turn=need.turn,
             at=arose,
             request=need.request,
-            preview=plain(need.preview, wire.LONGEST_TEXT),
+            preview=plain(need.preview, wire.MAX_TEXT_LENGTH),
             dialog=need.dialog,
             inherited=need.inherited,
             background=need.background,
@@ -126,14 +126,14 @@ class Mirror:
             resets_at=need.resets_at,
             answer_unseen=need.answer_unseen,
             took=need.took,
-            options=tuple(plain(option, OPTION_LENGTH) for option in need.options[:MOST_OPTIONS]),
+            options=tuple(plain(option, OPTION_LENGTH) for option in need.options[:MAX_OPTIONS]),
             is_plan=need.is_plan,
             is_limit=need.is_limit,
             resumes=need.resumes,
         )
 
 
-def _logins(line: wire.Listed, at: float, old: Session | None) -> tuple[Login, ...]:
+def _logins(line: wire.WireSession, at: float, old: Session | None) -> tuple[Login, ...]:
     """A login is dated only once, or the delay of each line would make it another."""
     began = {login.id: login.at for login in old.remote.logins} if old and old.remote else {}
     return tuple(
@@ -145,19 +145,19 @@ def _logins(line: wire.Listed, at: float, old: Session | None) -> tuple[Login, .
             each.mark,
             plain(each.layer, 40),
             each.in_front,
-            plain(each.doubt),
+            plain(each.caveat),
         )
         for each in line.logins
     )
 
 
-def _call(doing: wire.Doing, at: float) -> Call:
-    return Call(at - doing.age, plain(doing.preview, wire.LONGEST_TEXT), doing.runs)
+def _call(doing: wire.WireCall, at: float) -> Call:
+    return Call(at - doing.age, plain(doing.preview, wire.MAX_TEXT_LENGTH), doing.runs)
 
 
-def _reading(metered: wire.Metered, at: float) -> Reading:
-    windows = tuple(Window(w.length, w.used, w.resets_at) for w in metered.windows)
-    return Reading(at - metered.age, windows, plain(metered.allowance, 40))
+def _reading(metered: wire.WireUsage, at: float) -> UsageReading:
+    windows = tuple(UsageWindow(w.length, w.used, w.resets_at) for w in metered.windows)
+    return UsageReading(at - metered.age, windows, plain(metered.allowance, 40))
 
 
 def _label(provider: str) -> str:

@@ -4,13 +4,13 @@ import io
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from yourturn.sources.hosts import troubles, wire
-from yourturn.sources.hosts.wire import Gone, Heartbeat, Hello, Listed, Name, Part
+from yourturn.sources.hosts import link_errors, wire
+from yourturn.sources.hosts.wire import Gone, Heartbeat, Hello, Name, Part, WireSession
 from yourturn.text import plain
 
 
 class Dated(NamedTuple):
-    listed: Listed
+    listed: WireSession
     at: float  # What its ages count back from, by our clock.
 
 
@@ -49,8 +49,8 @@ class FeedReader:
         self._measure(self._rest)
 
     def _measure(self, line: bytes) -> None:
-        if len(line) > wire.LONGEST_LINE:
-            raise troubles.invalid("a line is too long")
+        if len(line) > wire.MAX_LINE_BYTES:
+            raise link_errors.invalid("a line is too long")
 
     def _await_hello(self, line: bytes) -> None:
         hello = wire.decode_hello(line)
@@ -58,33 +58,33 @@ class FeedReader:
         self.banner = self.banner or plain(said.decode(errors="replace"), 80)
         self._skipped += len(said) + 1
         if hello and hello.format != wire.FORMAT:
-            raise troubles.other_format(hello)
-        if not hello and self._skipped > wire.LONGEST_LINE:
-            raise troubles.no_feed(self.banner)
+            raise link_errors.other_format(hello)
+        if not hello and self._skipped > wire.MAX_LINE_BYTES:
+            raise link_errors.no_feed(self.banner)
         self.hello = hello
 
     def _take_line(self, text: bytes, now: float) -> Batch | None:
         try:
             line = wire.decode(text)
         except ValueError as error:  # To pass over it could leave a card up that it would end.
-            raise troubles.invalid(str(error)) from None
+            raise link_errors.invalid(str(error)) from None
         match line:
-            case Listed():
+            case WireSession():
                 self._list(line, now)
             case Gone(provider, session):
                 self._drop(Name(provider, session))
             case Part(piece):
-                if self._shown.tell() + self._shown.write(piece) > wire.LONGEST_SHOWN:
-                    raise troubles.invalid("a need is too long")
+                if self._shown.tell() + self._shown.write(piece) > wire.MAX_SHOWN_LENGTH:
+                    raise link_errors.invalid("a need is too long")
             case Heartbeat():
                 return self._close(line)
         return None
 
-    def _list(self, line: Listed, now: float) -> None:
+    def _list(self, line: WireSession, now: float) -> None:
         name = Name(line.provider, line.session)
         self._names.add(name)
-        if len(self._names) > wire.MOST_SESSIONS:
-            raise troubles.invalid(f"it has over {wire.MOST_SESSIONS} sessions")
+        if len(self._names) > wire.MAX_SESSIONS:
+            raise link_errors.invalid(f"it has over {wire.MAX_SESSIONS} sessions")
         self._began = self._began or now  # A batch is written at one moment, however it arrives.
         self._changes[name] = Dated(line, self._began)
 
@@ -95,15 +95,17 @@ class FeedReader:
         else:
             self._changes.pop(name, None)
 
-    def _close(self, beat: Heartbeat) -> Batch | None:
+    def _close(self, heartbeat: Heartbeat) -> Batch | None:
         self._began = None
         is_first = self._known is None
-        if is_first and not beat.answers:
+        if is_first and not heartbeat.answers:
             return None
         changes, self._changes = self._changes, {}
         known = self._known or set()
         for name, dated in changes.items():
             (known.add if dated else known.discard)(name)
         self._known = known
-        notices, shown, self._shown = map(plain, beat.notices), self._shown, io.StringIO()
-        return Batch(changes, is_first, beat.answers, (*notices,), beat.harmless, shown.getvalue())
+        notices, shown, self._shown = map(plain, heartbeat.notices), self._shown, io.StringIO()
+        return Batch(
+            changes, is_first, heartbeat.answers, (*notices,), heartbeat.harmless, shown.getvalue()
+        )

@@ -39,23 +39,23 @@ class _Lines:
         self._sent: dict[Name, Session] = {}
 
     def send(
-        self, sessions: Sessions, policy: Policy, beat: wire.Heartbeat, *, always: bool
+        self, sessions: Sessions, policy: Policy, heartbeat: wire.Heartbeat, *, always: bool
     ) -> bool:
-        if (
-            max(len(sessions), len(self._sent)) >= wire.MOST_SESSIONS
-        ):  # Any may win or lose a place.
+        if max(len(sessions), len(self._sent)) >= wire.MAX_SESSIONS:  # Any may win or lose a place.
             self.unsent.update(sessions)
         names = (Name(*ref[1:]) for ref in self.unsent)
         sent = {name: self._sent[name] for name in names if name in self._sent}
         unsent = filter(None, map(sessions.get, self.unsent))
         chosen = writer.chosen(policy.rules_for(each).shown(each) for each in unsent)
-        gone, changed = writer.news(sent, chosen, time.time())
+        gone, changed = writer.changes(sent, chosen, time.time())
         self.unsent = {s.ref for n, s in chosen.items() if n not in changed and s != sent[n]}
         if not (gone or changed or always):
             return False
         now = time.time()
-        listed = [writer.listed(session, now, began=self._began) for session in changed.values()]
-        self._output.write(wire.encode(*gone, *listed, beat))
+        listed = [
+            writer.wire_session(session, now, began=self._began) for session in changed.values()
+        ]
+        self._output.write(wire.encode(*gone, *listed, heartbeat))
         self._output.flush()
         self._sent |= changed
         for name in (Name(line.provider, line.session) for line in gone):
@@ -67,7 +67,7 @@ class _Requests:
     """Read in a thread, because not every kind of standard input can be waited on."""
 
     def __init__(self, descriptor: int, logins: Logins, wake: Callable[[], None]) -> None:
-        self.closed = self.is_told_to_stop = False
+        self.closed = self.is_stop_requested = False
         self.kept: set[SessionRef] | None = None  # Not known until the first request.
         self._latest: wire.Read | None = None
         self._logins = logins
@@ -83,7 +83,7 @@ class _Requests:
         self._wake()
 
     def stop(self) -> None:
-        self.is_told_to_stop = True
+        self.is_stop_requested = True
         self.close()
 
     def _receive(self, request: wire.Request) -> None:
@@ -99,7 +99,7 @@ class _Requests:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             # Not `sys.stdin` itself, whose lock the interpreter needs in order to exit.
             with contextlib.suppress(OSError), open(descriptor, "rb", closefd=False) as lines:
-                while line := lines.readline(wire.LONGEST_REQUEST):
+                while line := lines.readline(wire.MAX_REQUEST_BYTES):
                     if request := wire.decode_request(line):
                         self._loop.call_soon_threadsafe(self._receive, request)
             self._loop.call_soon_threadsafe(self.close)
@@ -120,14 +120,14 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
     async with contextlib.aclosing(tracker):
         tracker.configure(file.settings)
         await tracker.start()
-        lines, beat_at, urgent = _Lines(output, time.time()), 0.0, set[SessionRef]()
+        lines, heartbeat_at, urgent = _Lines(output, time.time()), 0.0, set[SessionRef]()
         while True:
             if file.reload(clock.steady()):
                 tracker.configure(file.settings)
                 lines.unsent.update(tracker.sessions)  # What may be shown of each can have changed.
             if requests.kept is not None:
                 tracker.keep(requests.kept)
-            changed, sessions = tracker.look().changed, tracker.sessions
+            changed, sessions = tracker.observe().changed, tracker.sessions
             is_behind = tracker.is_walking or tracker.scanner.is_behind
             if request := None if is_behind else requests.take():
                 changed |= tracker.recheck(
@@ -137,23 +137,26 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             urgent = {
                 r for r in urgent | changed if r in sessions and may_be_shown(sessions[r], now)
             }
-            tracker.attend(urgent)
+            tracker.set_urgent(urgent)
             lines.unsent |= changed
             at_latest = file.deadline
             if not tracker.is_walking:  # What the first list lacks is taken to be gone.
-                due, beat = bool(request) or clock.steady() >= beat_at, _heartbeat(request, notices)
+                due, heartbeat = (
+                    bool(request) or clock.steady() >= heartbeat_at,
+                    _heartbeat(request, notices),
+                )
                 if request and request.show:
                     output.write(
                         _shown(sessions.get(SessionRef(LOCAL, *request.show)), file.settings)
                     )
-                if lines.send(sessions, file.settings.policy, beat, always=due):
-                    beat_at = clock.steady() + wire.HEARTBEAT
+                if lines.send(sessions, file.settings.policy, heartbeat, always=due):
+                    heartbeat_at = clock.steady() + wire.HEARTBEAT_INTERVAL
                 if requests.closed and not is_behind:
                     return
-                at_latest = min(at_latest, beat_at)
-            elif requests.is_told_to_stop:
+                at_latest = min(at_latest, heartbeat_at)
+            elif requests.is_stop_requested:
                 return
-            await alarm.sleep_until(tracker.next_look(at_latest))
+            await alarm.sleep_until(tracker.next_deadline(at_latest))
 
 
 def _shown(session: Session | None, settings: Settings) -> bytes:
@@ -165,6 +168,6 @@ def _shown(session: Session | None, settings: Settings) -> bytes:
 def _heartbeat(request: wire.Read | None, notices: Notices) -> wire.Heartbeat:
     notices.update()
     current = sorted(notices.current, key=lambda notice: notice.severity is Severity.INFO)
-    messages = tuple(plain(notice.message) for notice in current[: wire.MOST_NOTICES])
+    messages = tuple(plain(notice.message) for notice in current[: wire.MAX_NOTICES])
     harmless = bool(current) and current[0].severity is Severity.INFO
     return wire.Heartbeat(request.number if request else 0, messages, harmless)

@@ -16,7 +16,8 @@ from yourturn.terms import Instant, SessionRef
 if TYPE_CHECKING:
     from yourturn.sources.hosts.follower import Follower
 
-_GATHER = 0.3  # Seconds that one host's answer waits for the others', so that a burst is one card.
+# Seconds that one host's answer waits for the others', so that a burst is one card.
+_GATHER_SECONDS = 0.3
 
 
 class Hosts(Source):
@@ -45,7 +46,7 @@ class Hosts(Source):
     def _follower(self, host: Host, old: Follower | None, now: Instant) -> Follower:
         # Most people have no host, and need none of this.
         from yourturn.sources.hosts.follower import Follower
-        from yourturn.sources.hosts.link import Patience
+        from yourturn.sources.hosts.link import Timeouts
         from yourturn.sources.hosts.mirror import Mirror
 
         if old and old.mirror.host == host:
@@ -57,7 +58,7 @@ class Hosts(Source):
             mirror.lose()
         else:
             mirror = Mirror(host, self._last_known, now)
-        follower = Follower(mirror, self._notices, self._wake, Patience())
+        follower = Follower(mirror, self._notices, self._wake, Timeouts())
         self._tasks.add(follower.task)
         follower.task.add_done_callback(self._tasks.discard)
         return follower
@@ -80,7 +81,9 @@ class Hosts(Source):
         refs = {ref for follower in followers for ref in follower.answered}
         if refs and not self._overdue and any(follower.asked for follower in followers):
             loop = asyncio.get_running_loop()
-            self._gathering = self._gathering or loop.call_later(_GATHER, self._stop_gathering)
+            self._gathering = self._gathering or loop.call_later(
+                _GATHER_SECONDS, self._stop_gathering
+            )
             return ()
         if self._gathering:
             self._gathering.cancel()

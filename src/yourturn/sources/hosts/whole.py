@@ -8,8 +8,8 @@ import msgspec
 from yourturn.model import Need, Session, WholeNeed
 from yourturn.settings import Host
 from yourturn.sources.hosts import link
+from yourturn.sources.hosts.link_errors import LinkError
 from yourturn.sources.hosts.reader import Batch
-from yourturn.sources.hosts.troubles import LinkError
 from yourturn.sources.hosts.wire import Name
 
 _TIMEOUT = 20.0  # Seconds.

@@ -1,6 +1,6 @@
 """The lines that a feed and a monitor exchange, and the limits on them.
 
-A feed says `Hello`, then sends batches: any number of `Gone`, `Listed` and `Part`, closed by a
+A feed says `Hello`, then sends batches: any number of `Gone`, `WireSession` and `Part`, closed by a
 `Heartbeat`. New fields and types of line may be added freely. Any other change needs a new
 `FORMAT`.
 """
@@ -12,28 +12,28 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from yourturn.model import MOST_LOGINS
+from yourturn.model import MAX_LOGINS
 from yourturn.terms import Client, Driver, Liveness, NeedKind, State, Transport
 from yourturn.text import visible
 
 FORMAT = 1
-HEARTBEAT = 5.0  # Seconds.
+HEARTBEAT_INTERVAL = 5.0  # Seconds.
 GREETING = b'{"type":"hello"'  # How the first line begins, in every format.
 
-LONGEST_LINE = 2**16  # Bytes.
-LONGEST_REQUEST = 2**22
+MAX_LINE_BYTES = 2**16  # Bytes.
+MAX_REQUEST_BYTES = 2**22
 PART_LENGTH = 2**13  # Characters, so that a line has room for any of them.
-LONGEST_SHOWN = 2**24  # Characters in all the parts of a batch.
-MOST_SESSIONS = 2000
-MOST_NOTICES = 3
-MOST_WINDOWS = 8
-LONGEST_ID = 200  # Characters.
-LONGEST_TEXT = 400
-LONGEST_PATH = 1024
-OLDEST = 10 * 365 * 86400.0  # Seconds.
+MAX_SHOWN_LENGTH = 2**24  # Characters in all the parts of a batch.
+MAX_SESSIONS = 2000
+MAX_NOTICES = 3
+MAX_WINDOWS = 8
+MAX_ID_LENGTH = 200  # Characters.
+MAX_TEXT_LENGTH = 400
+MAX_PATH_LENGTH = 1024
+MAX_AGE = 10 * 365 * 86400.0  # Seconds.
 EARLIEST, LATEST = 1e9, 4e9  # The times that every system can print.
 
-Age = Annotated[float, Meta(ge=0, le=OLDEST)]
+Age = Annotated[float, Meta(ge=0, le=MAX_AGE)]
 Time = Annotated[float, Meta(ge=EARLIEST, le=LATEST)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
@@ -49,7 +49,7 @@ class Name(NamedTuple):
 
 def is_id(text: str) -> bool:
     """Ids are compared, stored and printed, so they cannot be made safe by changing them."""
-    return len(text) <= LONGEST_ID and visible(text) == text
+    return len(text) <= MAX_ID_LENGTH and visible(text) == text
 
 
 def _require_ids(*texts: str) -> None:
@@ -62,9 +62,7 @@ class Hello(Struct, frozen=True, tag="hello"):
     version: str = ""
 
 
-class Wanting(Struct, frozen=True, omit_defaults=True):
-    """A need."""
-
+class WireNeed(Struct, frozen=True, omit_defaults=True):
     kind: NeedKind
     turn: str
     age: Age
@@ -88,33 +86,26 @@ class Wanting(Struct, frozen=True, omit_defaults=True):
         _require_ids(self.turn, self.stamp, self.request)
 
 
-class Doing(Struct, frozen=True, omit_defaults=True):
-    """A call."""
-
+class WireCall(Struct, frozen=True, omit_defaults=True):
     age: Age
     preview: str = ""
     runs: bool = False
 
 
-class Used(Struct, frozen=True, omit_defaults=True):
-    """A window."""
-
-    length: Annotated[int, Meta(ge=1, le=int(OLDEST))]
+class WireWindow(Struct, frozen=True, omit_defaults=True):
+    length: Annotated[int, Meta(ge=1, le=int(MAX_AGE))]
     used: Percent
     resets_at: Time | None = None
 
 
-class Metered(Struct, frozen=True, omit_defaults=True):
-    """A reading."""
-
+class WireUsage(Struct, frozen=True, omit_defaults=True):
     age: Age
-    windows: Annotated[tuple[Used, ...], Meta(max_length=MOST_WINDOWS)]
+    windows: Annotated[tuple[WireWindow, ...], Meta(max_length=MAX_WINDOWS)]
     allowance: str = ""
 
 
-class LoggedIn(Struct, frozen=True, omit_defaults=True):
-    """A login."""
-
+# `rename` keeps the names that other releases send and read.
+class WireLogin(Struct, frozen=True, omit_defaults=True, rename={"caveat": "doubt"}):
     id: str
     transport: Transport
     age: Age
@@ -122,13 +113,13 @@ class LoggedIn(Struct, frozen=True, omit_defaults=True):
     mark: str = ""
     layer: str = ""
     in_front: bool = False
-    doubt: str = ""
+    caveat: str = ""
 
     def __post_init__(self) -> None:
         _require_ids(self.id, self.mark)
 
 
-class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
+class WireSession(Struct, frozen=True, omit_defaults=True, tag="session"):
     """A session that is new or has changed. It has no pid, and no transcript's path."""
 
     provider: str
@@ -137,7 +128,7 @@ class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
     state: State
     state_age: Age
     active_age: Age
-    need: Wanting | None = None
+    need: WireNeed | None = None
     title: str = ""
     agent: str = ""
     liveness: Liveness = Liveness.UNKNOWN
@@ -146,15 +137,15 @@ class Listed(Struct, frozen=True, omit_defaults=True, tag="session"):
     client: Client = Client.TERMINAL
     in_tmux: bool = False
     watched_age: Age | None = None  # Of its folder, if that was added after the feed began.
-    activity: Doing | None = None
+    activity: WireCall | None = None
     repo: str = ""
     branch: str = ""
     context: Percent | None = None
-    readings: tuple[Metered, ...] = ()
+    readings: tuple[WireUsage, ...] = ()
     main_path: str = ""
     home: str = ""
     is_named: bool = False
-    logins: Annotated[tuple[LoggedIn, ...], Meta(max_length=MOST_LOGINS)] = ()
+    logins: Annotated[tuple[WireLogin, ...], Meta(max_length=MAX_LOGINS)] = ()
 
     def __post_init__(self) -> None:
         _require_ids(self.provider, self.session, self.parent or "")
@@ -175,7 +166,7 @@ class Part(Struct, frozen=True, tag="part"):
 
 class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
     answers: Count = 0  # The number of the `Read` that this batch is the result of.
-    notices: Annotated[tuple[str, ...], Meta(max_length=MOST_NOTICES)] = ()
+    notices: Annotated[tuple[str, ...], Meta(max_length=MAX_NOTICES)] = ()
     harmless: bool = False  # It has notices, and none of them can cost an alert.
 
 
@@ -197,7 +188,7 @@ class Select(Struct, frozen=True, tag="select"):
 
 
 Request = Read | Select
-Line = Listed | Gone | Part | Heartbeat
+Line = WireSession | Gone | Part | Heartbeat
 
 
 class _Typed(Struct):

@@ -16,8 +16,8 @@ from yourturn.sinks import Request
 from yourturn.sinks.desktop.notifications import macos
 from yourturn.sinks.desktop.notifications.freedesktop import Freedesktop
 from yourturn.sinks.desktop.notifications.notifier import (
-    PASSING,
-    STANDING,
+    PERSISTENT,
+    TRANSIENT_SECONDS,
     Banner,
     Callbacks,
     Notifier,
@@ -26,13 +26,14 @@ from yourturn.sinks.desktop.notifications.notifier import (
 from yourturn.sinks.desktop.notifications.windows import Toasts
 from yourturn.state.ledger import Ledger
 from yourturn.structs import replace
-from yourturn.system.desk import ScreenLock
+from yourturn.system.desktop_state import ScreenLock
 from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
-_RETRIES = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)  # Seconds. The last repeats while there is work to do.
-_FAREWELL = 3.0  # Seconds allowed for removing our cards on the way out.
-_MESSAGE, _REST = "message", "rest"  # In place of a card's id.
+# Seconds. The last repeats while there is work to do.
+_RETRY_DELAYS = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
+_SHUTDOWN_TIMEOUT = 3.0  # Seconds allowed for removing our cards on the way out.
+_MESSAGE, _OVERFLOW = "message", "rest"  # In place of a card's id.
 
 
 def _fitted(cards: Sequence[Card], room: int | None) -> list[tuple[Card, Sequence[Card]]]:
@@ -40,7 +41,7 @@ def _fitted(cards: Sequence[Card], room: int | None) -> list[tuple[Card, Sequenc
     if room is None or len(cards) <= room:
         return [(card, [card]) for card in cards]
     rest = cards[room - 1 :]
-    shared = replace(rest[0], id=_REST, members=tuple(m for card in rest for m in card.members))
+    shared = replace(rest[0], id=_OVERFLOW, members=tuple(m for card in rest for m in card.members))
     return [*_fitted(cards[: room - 1], None), (shared, rest)]
 
 
@@ -49,7 +50,7 @@ class NotificationSink:
         self,
         ledger: Ledger,
         notices: Notices,
-        obey: Callable[[Request], None],
+        on_request: Callable[[Request], None],
         *,
         lock: ScreenLock | None = None,
         platform: str = sys.platform,
@@ -60,7 +61,7 @@ class NotificationSink:
         self._cards: Sequence[Card] = ()
         self._alerts = Alerts()
         self._message: Banner | None = None
-        self._standing: Banner | None = None
+        self._persistent: Banner | None = None
         self._shown: dict[str, Banner] = {}
         self._interruptions: dict[str, int] = {}
         self._undecided: Set[str] = frozenset()
@@ -70,7 +71,7 @@ class NotificationSink:
         self._closing = False
         self._task = None
         try:
-            callbacks = Callbacks(obey, self._changed.set, self._failed, self._lost)
+            callbacks = Callbacks(on_request, self._changed.set, self._failed, self._lost)
             self._notifier = kind(ledger, callbacks)
         except NotifierError as error:
             self._failed(str(error))
@@ -101,33 +102,37 @@ class NotificationSink:
         self._message = banner = Banner(_MESSAGE, "yourturn", (message,))
         self._shown.pop(_MESSAGE, None)  # So that it is posted anew.
         self._changed.set()
-        asyncio.get_running_loop().call_later(PASSING, expire)
+        asyncio.get_running_loop().call_later(TRANSIENT_SECONDS, expire)
 
-    def stand(self, *messages: str, is_new: bool = True) -> None:
+    def show_persistent(self, *messages: str, is_new: bool = True) -> None:
         """Shows them until there are others, or none. Only what `is_new` pops up again."""
-        banner = Banner(STANDING, "yourturn", messages) if messages else None
+        banner = Banner(PERSISTENT, "yourturn", messages) if messages else None
         if is_new:
-            self._shown.pop(STANDING, None)
-        if is_new or banner != self._standing:
-            self._standing = banner
+            self._shown.pop(PERSISTENT, None)
+        if is_new or banner != self._persistent:
+            self._persistent = banner
             self._changed.set()
 
     async def close(self, *, leaving_messages: bool = False) -> None:
         """Takes our cards down, since nobody would be left to withdraw them."""
         self._cards, self._closing = (), True
         if not leaving_messages:
-            self._message = self._standing = None
+            self._message = self._persistent = None
         self._changed.set()
         if self._task:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._task, _FAREWELL)
+                await asyncio.wait_for(self._task, _SHUTDOWN_TIMEOUT)
 
     async def _run(self) -> None:
         failures = 0
         while True:
             self._changed.clear()
             last = self._closing
-            retry = None if await self._reconcile() else _RETRIES[min(failures, len(_RETRIES) - 1)]
+            retry = (
+                None
+                if await self._reconcile()
+                else _RETRY_DELAYS[min(failures, len(_RETRY_DELAYS) - 1)]
+            )
             failures = failures + 1 if retry else 0
             if last:
                 return
@@ -170,15 +175,17 @@ class NotificationSink:
 
     def _wanted(self) -> dict[str, Banner]:
         banners: dict[str, Banner] = {}
-        messages = {each.card: each for each in (self._message, self._standing) if each}
+        messages = {each.card: each for each in (self._message, self._persistent) if each}
         traits, self._was_locked = self._notifier.traits, self._lock.is_locked
-        for card, parts in _fitted(self._cards, traits.most and traits.most - len(messages)):
+        for card, parts in _fitted(
+            self._cards, traits.max_notifications and traits.max_notifications - len(messages)
+        ):
             if self._was_locked:
-                card = replace(card, members=tuple(member.bare() for member in card.members))
+                card = replace(card, members=tuple(member.redacted() for member in card.members))
             leader, heading = card.members[0], wording.heading(card, traits.named)
             lines = tuple(wording.lines(card, time.time(), preview=True))
-            if leader.no_way:
-                lines += (wording.no_way(leader, named=len(card.members) > 1),)
+            if leader.no_return_reason:
+                lines += (wording.no_return_reason(leader, named=len(card.members) > 1),)
             if any((other.heading, other.lines) == (heading, lines) for other in banners.values()):
                 lines += (f"Session {plain(leader.session.id)}",)  # Or a server merges the two.
             leases = frozenset(member.lease for member in card.members)
@@ -199,9 +206,9 @@ class NotificationSink:
         name, old = banner.card, self._shown.get(banner.card)
         if banner == old or (old and self._only_hides(old, banner)):
             return False
-        told, counts = self._interruptions, dict(banner.interruptions)
-        interrupts = any(count > told.get(card, 0) for card, count in counts.items())
-        was_seen = counts and (name in self._posted or counts.keys() <= told.keys())
+        previous, counts = self._interruptions, dict(banner.interruptions)
+        interrupts = any(count > previous.get(card, 0) for card, count in counts.items())
+        was_seen = counts and (name in self._posted or counts.keys() <= previous.keys())
         if name not in self._posted:
             self._posted.add(name)
             self._notifier.record(self._posted)
@@ -214,13 +221,13 @@ class NotificationSink:
         elif not await self._notifier.amend(banner) and banner.leases - old.leases:
             await self._notifier.post(banner, sound=False)  # Only a new member undoes its closing.
         self._shown[name] = banner
-        told.update(counts)
+        previous.update(counts)
         return True
 
     def _only_hides(self, old: Banner, new: Banner) -> bool:
         """Where rewording pops up again, the system is left to hide what it was sent unlocked."""
         is_same = (old.leases, old.interruptions) == (new.leases, new.interruptions)
-        return self._was_locked and self._notifier.rewording_pops and is_same
+        return self._was_locked and self._notifier.update_pops_up and is_same
 
     async def _remove(self, name: str) -> None:
         self._shown.pop(name, None)

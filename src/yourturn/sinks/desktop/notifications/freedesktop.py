@@ -13,8 +13,8 @@ from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.sinks import Open, Request
 from yourturn.sinks.desktop.notifications import application
 from yourturn.sinks.desktop.notifications.notifier import (
-    PASSING,
-    STANDING,
+    PERSISTENT,
+    TRANSIENT_SECONDS,
     Banner,
     Callbacks,
     Notifier,
@@ -38,8 +38,9 @@ _TAG = "x-dunst-stack-tag"  # A hint, and the capability: a notification replace
 _DISMISSED = 2  # The reason given when the person closed it.
 _LOW = 0  # An urgency.
 # Seconds.
-_SNOOZE, _MUTE = 600.0, 3600.0
-_ACTING = 1.5  # For which a closing belongs to the click before it, and the click may take effect.
+_SNOOZE_SECONDS, _MUTE_SECONDS = 600.0, 3600.0
+# For which a closing belongs to the click before it, and the click may take effect.
+_CLICK_WINDOW = 1.5
 
 
 class Server(NamedTuple):
@@ -102,7 +103,7 @@ class Freedesktop(Notifier):
         if not (address := bus.session()):
             raise NotifierError("no session bus was found")
         self._address = address
-        self._handles = ledger.recall(self.fact, _Handles) or _Handles()
+        self._handles = ledger.load_fact(self.fact, _Handles) or _Handles()
         self._shown: dict[str, _Notification] = {}
         self._listening: Bus | None = None
         self._server: Server | None = None
@@ -121,7 +122,7 @@ class Freedesktop(Notifier):
             if (connection := bus.at(self._address)) is not self._listening:
                 for rule in _SIGNALS:
                     await connection.call(Method.of(_DAEMON, "AddMatch"), "s", [rule])
-                (await connection.link()).add_message_handler(self._hear)
+                (await connection.link()).add_message_handler(self._on_signal)
                 connection.lost.add_done_callback(lambda _: self._forget_server())
                 self._listening = connection
             self._server = await find_server(connection)
@@ -136,7 +137,7 @@ class Freedesktop(Notifier):
 
     async def post(self, banner: Banner, *, sound: bool) -> None:
         if self.traits.one_banner:
-            await self._make_way(banner)
+            await self._demote_banner(banner)
         if not self.traits.updates_pop:
             await self._show(banner, sound=sound)
             return
@@ -172,7 +173,7 @@ class Freedesktop(Notifier):
         self._shown.pop(card, None)
         self._number(card, None)
 
-    async def _make_way(self, coming: Banner) -> None:
+    async def _demote_banner(self, coming: Banner) -> None:
         """Moves a clicked banner to the list, or it would hide the word of what failed."""
         for card, shown in list(self._shown.items()):
             if shown.was_clicked and card != coming.card and card in self._handles.numbers:
@@ -189,15 +190,16 @@ class Freedesktop(Notifier):
             # fewer members. With no earlier wording, it was done to this one.
             self._held = None
             while old and held and (message := held.pop(0)) is not reply:
-                self._hear(message)
-            revived = card not in self._handles.numbers and reply.body[0] == old
+                self._on_signal(message)
+            is_reused_id = card not in self._handles.numbers and reply.body[0] == old
             self._number(card, reply.body[0])
             self._shown[card] = _Notification(banner)
         finally:
             self._held = None
             for message in held:
-                self._hear(message)
-        if revived:  # It closed as we updated it. Plasma drops that id a moment later, in silence.
+                self._on_signal(message)
+        # It closed as we updated it. Plasma drops that id a moment later, in silence.
+        if is_reused_id:
             await self.remove(card)
             await self._show(banner)
 
@@ -222,7 +224,7 @@ class Freedesktop(Notifier):
             body = html.escape(body, quote=False)
         labels = _actions(banner, traits) if banner.leader and "actions" in can else {}
         actions = [word for pair in labels.items() for word in pair]
-        stays = banner.leader or banner.card == STANDING  # Also after a click, which may fail.
+        stays = banner.leader or banner.card == PERSISTENT  # Also after a click, which may fail.
         hints = {"resident" if stays else "transient": Variant("b", True)}
         if traits.needs_app and banner.leader:
             hints["desktop-entry"] = Variant("s", application.NAME)
@@ -234,7 +236,7 @@ class Freedesktop(Notifier):
             hints["sound-name"] = Variant("s", "message-new-instant")
         else:
             hints["suppress-sound"] = Variant("b", True)
-        timeout = traits.forever if stays else int(PASSING * 1000)
+        timeout = traits.forever if stays else int(TRANSIENT_SECONDS * 1000)
         icon = application.ICON
         arguments = ("yourturn", replaces, icon, banner.heading, body, actions, hints, timeout)
         return await self._call("Notify", "susssasa{sv}i", *arguments)
@@ -260,7 +262,7 @@ class Freedesktop(Notifier):
         finally:
             call.cancel()
 
-    def _hear(self, message: Message) -> None:
+    def _on_signal(self, message: Message) -> None:
         if message.sender == _DAEMON and message.member == "NameOwnerChanged":
             if self._server and message.body[1] == self._server.identity[1]:
                 self._forget_server()
@@ -296,14 +298,14 @@ class Freedesktop(Notifier):
             return
         requests: dict[str, Request] = {
             "default": Open(leader, shown.token),
-            "snooze": Snooze(tuple(banner.leases), _SNOOZE),
-            "mute": Mute(_MUTE, banner.project),
+            "snooze": Snooze(tuple(banner.leases), _SNOOZE_SECONDS),
+            "mute": Mute(_MUTE_SECONDS, banner.project),
             "dismiss": Acknowledge(tuple(banner.leases)),
         }
         shown.token, shown.clicked, shown.was_clicked = "", key, True
-        asyncio.get_running_loop().call_later(_ACTING, settle)
+        asyncio.get_running_loop().call_later(_CLICK_WINDOW, settle)
         if key in requests:
-            self._callbacks.obey(requests[key])
+            self._callbacks.on_request(requests[key])
 
     def _forget_server(self) -> None:
         if self._server and not self._server.gone.done():

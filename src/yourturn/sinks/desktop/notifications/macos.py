@@ -14,7 +14,7 @@ from yourturn.system import programs
 from yourturn.text import plain
 
 _PROGRAM = "terminal-notifier"
-_PATIENCE = 10.0  # Seconds.
+_TIMEOUT = 10.0  # Seconds.
 _CAUSES = {
     None: "did not answer",
     3: "is not allowed to notify. Allow it under System Settings > Notifications. If it is not "
@@ -41,7 +41,7 @@ class AppleScript(Notifier):
 
     async def post(self, banner: Banner, *, sound: bool) -> None:
         words = (time.strftime("As of %H:%M"), banner.heading, "\n".join(banner.lines))
-        ending = await programs.run_async(["osascript", "-e", SCRIPT, *words], _PATIENCE)
+        ending = await programs.run_async(["osascript", "-e", SCRIPT, *words], _TIMEOUT)
         if ending.code != 0:
             cure = f"`brew install {_PROGRAM}`"
             raise NotifierError(f"osascript failed, and {_PROGRAM} is not installed ({cure})")
@@ -57,7 +57,7 @@ class AppleScript(Notifier):
 
 
 class TerminalNotifier(Notifier):
-    rewording_pops = True
+    update_pops_up = True
 
     async def post(self, banner: Banner, *, sound: bool) -> None:
         await _run(options(banner, os.environ))
@@ -98,7 +98,7 @@ async def _run(chosen: Mapping[str, str]) -> str:
         for name, value in chosen.items()
         for part in (f"-{name}", value if value[:1].isalnum() else f"\\{value}")
     ]
-    code, output, errors = await programs.run_async([_PROGRAM, *arguments], _PATIENCE)
+    code, output, errors = await programs.run_async([_PROGRAM, *arguments], _TIMEOUT)
     if code != 0:
         cause = _CAUSES.get(code, f"failed with code {code}: {plain(errors + output, 100)}")
         raise NotifierError(f"{_PROGRAM} {cause}")

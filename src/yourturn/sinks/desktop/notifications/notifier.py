@@ -8,8 +8,8 @@ from yourturn.sinks.desktop.notifications.servers import Traits
 from yourturn.state.ledger import Ledger
 from yourturn.terms import SessionRef
 
-PASSING = 8.0  # Seconds for which a message stays.
-STANDING = "standing"  # In place of a card's id, for a message that stays until it is removed.
+TRANSIENT_SECONDS = 8.0  # Seconds for which a message stays.
+PERSISTENT = "standing"  # In place of a card's id, for a message that stays until it is removed.
 
 
 class NotifierError(Exception):
@@ -30,7 +30,7 @@ class Banner(NamedTuple):
 
 
 class Callbacks(NamedTuple):
-    obey: Callable[[Request], None]
+    on_request: Callable[[Request], None]
     changed: Callable[[], None]  # A server has come or gone.
     failed: Callable[[str], None]  # For what fails only after its call has returned.
     lost: Callable[[str], None]  # The server has closed this card's banner, and the person has not.
@@ -42,14 +42,14 @@ class Notifier:
     fact = "native"  # The name under which the ledger keeps what it has posted.
     traits = Traits()
     withdraws = True
-    rewording_pops = False
+    update_pops_up = False
 
     def __init__(self, ledger: Ledger, callbacks: Callbacks) -> None:
         self._ledger, self._callbacks = ledger, callbacks
 
     def posted(self) -> Collection[str]:
         """What was last recorded, perhaps before a crash."""
-        return self._ledger.recall(self.fact, list[str]) or ()
+        return self._ledger.load_fact(self.fact, list[str]) or ()
 
     async def prepare(self) -> bool:
         """Returns whether it has found a server anew, which must then be given every banner."""

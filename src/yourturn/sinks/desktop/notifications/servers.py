@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 
 class Traits(NamedTuple):
-    most: int | None = None  # Notifications of one app, beyond which it drops or hides the oldest.
+    # Notifications of one app, beyond which it drops or hides the oldest.
+    max_notifications: int | None = None
     named: int = 1  # Members in the heading. More where the body is cut short.
     buttons: bool = True  # Otherwise actions are only in a menu that few know of.
     one_line: bool = False  # Of the body, whose line breaks become spaces.
@@ -19,15 +20,20 @@ class Traits(NamedTuple):
 
 
 _GNOME = Traits(
-    most=10, named=3, one_line=True, updates_pop=True, one_banner=True, needs_default=True
+    max_notifications=10,
+    named=3,
+    one_line=True,
+    updates_pop=True,
+    one_banner=True,
+    needs_default=True,
 )
 # Its name, the first version for which the row no longer holds, and its traits.
 _SERVERS = (
-    ("gnome-shell", (46,), _GNOME._replace(most=3)),
-    ("gnome-shell", (48,), _GNOME._replace(most=3, needs_app=True)),
+    ("gnome-shell", (46,), _GNOME._replace(max_notifications=3)),
+    ("gnome-shell", (48,), _GNOME._replace(max_notifications=3, needs_app=True)),
     ("gnome-shell", (49, 1), _GNOME._replace(needs_app=True)),
     ("gnome-shell", (inf,), _GNOME),
-    ("mako", (inf,), Traits(most=5, named=3, buttons=False)),
+    ("mako", (inf,), Traits(max_notifications=5, named=3, buttons=False)),
     ("dunst", (inf,), Traits(buttons=False)),
     ("SwayNotificationCenter", (inf,), Traits(forever=2**31 - 1)),
     ("Xfce Notify Daemon", (inf,), Traits(click_closes=True)),

@@ -16,7 +16,7 @@ from yourturn.state.ledger import Ledger
 from yourturn.text import plain
 
 _NAME = "yourturn"
-_PATIENCE = 10.0  # Seconds.
+_TIMEOUT = 10.0  # Seconds.
 _NOT_FOUND = 0x80070490  # ERROR_NOT_FOUND as an HRESULT.
 _T = TypeVar("_T")
 
@@ -62,11 +62,11 @@ class Toasts(Notifier):
 
     def _clicked(self, card: str) -> None:
         if (banner := self._banners.get(card)) and banner.leader:
-            self._callbacks.obey(Open(banner.leader))
+            self._callbacks.on_request(Open(banner.leader))
 
     def _dismissed(self, card: str) -> None:
         if (banner := self._banners.get(card)) and banner.leases:
-            self._callbacks.obey(Acknowledge(tuple(banner.leases)))
+            self._callbacks.on_request(Acknowledge(tuple(banner.leases)))
 
     def _failed(self, card: str) -> None:
         self._callbacks.failed("Windows did not show one. See Settings > System > Notifications")
@@ -98,7 +98,7 @@ class Toasts(Notifier):
             return action(self._toaster)
 
         try:
-            return await asyncio.wait_for(self._loop.run_in_executor(self._thread, act), _PATIENCE)
+            return await asyncio.wait_for(self._loop.run_in_executor(self._thread, act), _TIMEOUT)
         except (OSError, RuntimeError) as error:
             why = plain(str(error), 100) or "no answer"
             raise NotifierError(f"Windows refused a toast ({why})") from error

@@ -22,7 +22,7 @@ from yourturn.scan.profile import Root
 from yourturn.sinks.terminal import Output
 
 
-class Agent:
+class FakeAgent:
     """Writes the few records that a real one would. Its process, and so its terminal, is ours."""
 
     def __init__(self, folder: Path) -> None:
@@ -53,11 +53,11 @@ class Agent:
         self._entry.write_text(json.dumps(entry), encoding="utf-8")
 
 
-class Stage:
+class Sandbox:
     """Its monitor has these `settings` and no others, and so no phone, host or script."""
 
     def __init__(self, folder: Path, **settings: dict[str, object]) -> None:
-        self.agent = Agent(folder)
+        self.agent = FakeAgent(folder)
         self.paths = Paths(folder / "config.toml", folder / "yourturn")
         # The person is at this very terminal, which would hold a real card back.
         alerts = settings.get("alerts", {}) | {"presence": False, "do_not_disturb": False}
@@ -77,7 +77,7 @@ class Stage:
         roots = [Root("claude", str(self.agent.root))]
         if sys.platform == "darwin":  # A click there runs `yourturn open`, which must find us.
             os.environ["XDG_STATE_HOME"] = str(self.paths.state.parent)
-        monitor = asyncio.create_task(loop.run(self.paths, output, lambda _: roots, begun=begin))
+        monitor = asyncio.create_task(loop.run(self.paths, output, lambda _: roots, on_start=begin))
         with contextlib.suppress(asyncio.CancelledError):
             await monitor
         ended = [task.result() for task in acting if not task.cancel()]

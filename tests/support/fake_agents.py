@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 # Holds the lock on the file that it is given, if any, and ends with its standard input.
-_STAND_IN = """
+_FAKE_PROCESS = """
 import sys
 if sys.argv[1:]:
     file = open(sys.argv[1], "a")
@@ -25,8 +25,8 @@ sys.stdin.read()
 """
 
 
-def stand_in(*lock):
-    command = [sys.executable, "-S", "-I", "-c", _STAND_IN, *map(str, lock)]
+def fake_process(*lock):
+    command = [sys.executable, "-S", "-I", "-c", _FAKE_PROCESS, *map(str, lock)]
     if not lock and sys.platform == "linux":
         command = ["cat"]  # Thousands are started, and this takes a tenth of the time.
     process = subprocess.Popen(
@@ -121,7 +121,7 @@ class Claude(Agent):
         self.transcript = Path(home, root, "projects", folder, f"{self.id}.jsonl")
         self.entry, self.calls = {}, []
         if registry:
-            self.process = stand_in()
+            self.process = fake_process()
             self.claim = Path(home, root, "sessions", f"{self.process.pid}.json")
             self.claim.parent.mkdir(parents=True, exist_ok=True)
             self.adopt(self.process.pid)
@@ -232,7 +232,7 @@ class Codex(Agent):
 
     def load(self):
         self.claim.parent.mkdir(parents=True, exist_ok=True)
-        self.process = stand_in(self.claim)
+        self.process = fake_process(self.claim)
         self.date(self.claim)
 
     def record(self, kind, payload):

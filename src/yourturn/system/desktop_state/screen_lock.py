@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 
-from yourturn.system.desk import presence
-from yourturn.system.desk.lock_changes import LockChanges
+from yourturn.system.desktop_state import presence
+from yourturn.system.desktop_state.lock_changes import LockChanges
 
 _TIMEOUT = 1.5  # Seconds. A bus gives up on a silent service sooner.
 _SLOW = 0.9  # Seconds. A check that takes longer may have gone without some service's answer.

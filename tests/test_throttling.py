@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.world import World
 from yourturn.leases.values import Mute
-from yourturn.monitor.tick import PACE
+from yourturn.monitor.tick import THROTTLE_INTERVAL
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def agent(world):
 
 
 def test_the_last_change_is_listed_with_no_further_event(world, agent):
-    world.wait(PACE)
+    world.wait(THROTTLE_INTERVAL)
     assert world.rows[0]["activity"] == "make two"
 
 

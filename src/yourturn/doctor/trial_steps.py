@@ -15,24 +15,24 @@ from yourturn.leases.values import Reason
 STEPS = ("watching", "card", "sound", "click", "return", "dismissal", "withdrawal")
 
 
-class Verdict(StrEnum):
+class StepStatus(StrEnum):
     CONFIRMED = "confirmed"
     UNCONFIRMED = "unconfirmed"
     FAILED = "failed"
 
 
 class Outcome(NamedTuple):
-    verdict: Verdict
+    verdict: StepStatus
     message: str
 
 
 class Step(NamedTuple):
     step: str
-    verdict: Verdict
+    verdict: StepStatus
     message: str
 
 
-class Return(Struct, frozen=True):
+class ReturnAttempt(Struct, frozen=True):
     """The focus is that of the pretend agent's terminal, or None where it cannot be read."""
 
     arrival: Arrival | None  # None if another process made it, or it never ended.
@@ -42,15 +42,15 @@ class Return(Struct, frozen=True):
 
 
 def confirmed(message: str) -> Outcome:
-    return Outcome(Verdict.CONFIRMED, message)
+    return Outcome(StepStatus.CONFIRMED, message)
 
 
 def unconfirmed(message: str) -> Outcome:
-    return Outcome(Verdict.UNCONFIRMED, message)
+    return Outcome(StepStatus.UNCONFIRMED, message)
 
 
 def failed(message: str) -> Outcome:
-    return Outcome(Verdict.FAILED, message)
+    return Outcome(StepStatus.FAILED, message)
 
 
 def steps(outcomes: dict[str, Outcome], *, is_complete: bool) -> Iterator[Step]:
@@ -76,11 +76,11 @@ def click(*, is_clicked: bool, left: Reason | None, seconds: float) -> Outcome:
     if is_clicked:
         return confirmed("It reached yourturn.")
     if left:
-        return unconfirmed(f"The card was {_fate(left)} instead.")
+        return unconfirmed(f"The card was {_ending_label(left)} instead.")
     return unconfirmed(f"None came within {seconds:g} s.")
 
 
-def going_back(trip: Return) -> Outcome:
+def going_back(trip: ReturnAttempt) -> Outcome:
     arrival = trip.arrival
     if arrival and arrival.reached is Precision.NONE:
         return failed(arrival.message)
@@ -96,7 +96,7 @@ def going_back(trip: Return) -> Outcome:
     return confirmed(f"{said} The focus had been elsewhere.")
 
 
-def dismissal(trip: Return, *, has_gone: bool) -> Outcome:
+def dismissal(trip: ReturnAttempt, *, has_gone: bool) -> Outcome:
     if trip.is_dismissed and has_gone:
         return confirmed("The return took the card down.")
     if trip.is_dismissed or (trip.arrival and trip.arrival.arrived):
@@ -108,7 +108,7 @@ def withdrawal(*, left: Reason | None, was_shown: bool, has_gone: bool) -> Outco
     if not left:
         return failed("The monitor did not see the reply.")
     if left is not Reason.ANSWERED:
-        return unconfirmed(f"The card was {_fate(left)} before the reply.")
+        return unconfirmed(f"The card was {_ending_label(left)} before the reply.")
     if not was_shown:
         return unconfirmed("The monitor saw the reply, but no card was up.")
     if not has_gone:
@@ -116,6 +116,6 @@ def withdrawal(*, left: Reason | None, was_shown: bool, has_gone: bool) -> Outco
     return confirmed("A reply took the card down.")
 
 
-def _fate(left: Reason) -> str:
+def _ending_label(left: Reason) -> str:
     """In the word that is on the card's button."""
     return "dismissed" if left is Reason.ACKNOWLEDGED else left

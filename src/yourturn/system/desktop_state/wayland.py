@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 
 _MARKS = (30, 180)  # Seconds: the only idle times on which anything hangs.
-_PATIENCE, _PROBING = 1.0, 0.25  # Seconds.
+_TIMEOUT, _PROBE_TIMEOUT = 1.0, 0.25  # Seconds.
 _NOTIFIER_NAME, _SEAT_NAME = b"ext_idle_notifier_v1", b"wl_seat"
 # The numbers of our objects. One for each mark follows, and then the probe.
 _DISPLAY, _REGISTRY, _SYNC, _SEAT, _NOTIFIER, _FIRST_MARK = range(1, 7)
@@ -29,7 +29,7 @@ class _Watch:
         self._send(_DISPLAY, 1, _REGISTRY)
         self._send(_DISPLAY, 0, _SYNC)
         offered = {}
-        for sender, event, body in self._events((_SYNC, 0), _PATIENCE):
+        for sender, event, body in self._events((_SYNC, 0), _TIMEOUT):
             if (sender, event) == (_REGISTRY, 0):
                 offered[body[8:].partition(b"\0")[0]] = body
         if not {_SEAT_NAME, _NOTIFIER_NAME} <= offered.keys():
@@ -47,13 +47,13 @@ class _Watch:
         self._send(_NOTIFIER, self._request, _PROBE, 1, _SEAT)
         running = False
         with contextlib.suppress(TimeoutError):
-            self._take((_PROBE, _IDLED), _PROBING)
+            self._take((_PROBE, _IDLED), _PROBE_TIMEOUT)
             running = True
         self._send(_PROBE, 0)
         self._send(_DISPLAY, 0, _SYNC)
-        self._take((_SYNC, 0), _PATIENCE)
+        self._take((_SYNC, 0), _TIMEOUT)
         passed = [mark for n, mark in enumerate(_MARKS, _FIRST_MARK) if self._idled.get(n)]
-        known = running and time.monotonic() > self._began + _MARKS[0] + _PATIENCE
+        known = running and time.monotonic() > self._began + _MARKS[0] + _TIMEOUT
         return max(passed, default=0) if known else None
 
     def _take(self, last: tuple[int, int], seconds: float) -> None:
@@ -94,7 +94,7 @@ def watch() -> bool:
         ):
             link = socket.socket(socket.AF_UNIX)
             try:
-                link.settimeout(_PATIENCE)
+                link.settimeout(_TIMEOUT)
                 link.connect(os.path.join(os.environ.get("XDG_RUNTIME_DIR", ""), display))
                 _watches[display] = link, _Watch(link)
             except OSError:

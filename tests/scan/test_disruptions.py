@@ -49,15 +49,15 @@ def test_a_turn_that_ends_before_the_change_of_clock_is_noticed_alerts(world, ag
 
 @pytest.mark.parametrize("leap", [-HOUR, HOUR])
 def test_a_turn_alerts_though_the_clock_leaps_in_the_middle_of_a_look(world, agent, leap):
-    settle = world.tracker.scanner.settle
+    settle = world.tracker.scanner.refresh
 
     def leap_and_settle(now):
-        del world.tracker.scanner.settle
+        del world.tracker.scanner.refresh
         world.set_clock(leap)
         agent.finish()
         return settle(now)
 
-    world.tracker.scanner.settle = leap_and_settle
+    world.tracker.scanner.refresh = leap_and_settle
     world.hint(agent.transcript)
     world.wait()
     assert world.alerts == ["finished"]
@@ -131,7 +131,7 @@ def test_a_lock_that_is_taken_late_is_seen_held_before_its_card_shows(world):
     agent.prompt()
     agent.finish()
     world.hint(agent.transcript)
-    world.tick(afresh=set(world.tracker.sessions))
+    world.tick(reread=set(world.tracker.sessions))
     agent.close()
     world.wait(10)
     assert not world.shown
@@ -152,11 +152,11 @@ def test_a_session_whose_file_is_empty_when_the_clock_is_set_back_alerts(world, 
 @contextlib.contextmanager
 def out_of_sight(path):
     """Not even root can read a link to itself. Yields where the thing is meanwhile."""
-    aside = path.rename(path.with_name("aside"))
+    backup = path.rename(path.with_name("aside"))
     path.symlink_to(path)
-    yield aside
+    yield backup
     path.unlink()
-    aside.rename(path)
+    backup.rename(path)
 
 
 @links
@@ -164,8 +164,8 @@ def test_a_dialog_that_cannot_be_read_afresh_does_not_alert(world):
     (agent := world.claude()).ask_approval()
     world.wait(1)
     assert world.named("pending")
-    with out_of_sight(agent.claim.parent) as aside:
-        agent.claim = aside / agent.claim.name
+    with out_of_sight(agent.claim.parent) as backup:
+        agent.claim = backup / agent.claim.name
         agent.approve()
         world.wait()
     world.wait()

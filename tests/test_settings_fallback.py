@@ -5,9 +5,9 @@ import re
 import pytest
 
 from yourturn import settings
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.settings import Settings, edit, template
-from yourturn.settings.salvage import salvage
+from yourturn.settings.fallback import load_with_fallback
 from yourturn.structs import replace
 
 GOOD = """
@@ -52,15 +52,15 @@ def test_a_new_file_changes_nothing_and_each_comment_is_a_true_setting(tmp_path)
 )
 def test_a_mistake_is_left_out_alone(tmp_path, wrong, named):
     (path := tmp_path / "config.toml").write_text(GOOD + wrong)
-    with pytest.raises(Refusal, match=re.escape(named)):
+    with pytest.raises(UserError, match=re.escape(named)):
         settings.load(path)
-    found, (mistake,), _ = salvage(path)
+    found, (mistake,), _ = load_with_fallback(path)
     found = replace(found, rules=tuple(rule for rule in found.rules if not rule.is_precaution))
     assert (found, named in mistake) == (settings.parse(GOOD), True)
 
 
 def test_entries_keep_their_numbers_when_one_is_left_out(tmp_path):
     (path := tmp_path / "config.toml").write_text(f"[[rules]]\n[[scripts]]\n{GOOD}")
-    found = salvage(path)
+    found = load_with_fallback(path)
     assert (found.settings.rules[0].number, found.settings.scripts[0].number) == (2, 2)
     assert "first of 2 mistakes" in found.message

@@ -15,18 +15,24 @@ from yourturn.providers.contract import OldLayout, Provider, Transcripts
 from yourturn.providers.records import WRITTEN, Record, Written
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Cursor, Skipped
-from yourturn.scan.unrecognized import ALONG_WITH, IN_USE, Sign, is_dialogue, roles_in
+from yourturn.scan.unrecognized import (
+    IN_USE_SECONDS,
+    SAME_WRITE_SECONDS,
+    Symptom,
+    is_dialogue,
+    roles_in,
+)
 from yourturn.scan.walker import Walker
 from yourturn.system import files
 from yourturn.terms import Instant
 from yourturn.text import plain
 
 # Seconds between searches.
-_AFTER_EVENT = 15.0
-_UNPROMPTED = 30.0
+_INTERVAL_AFTER_EVENT = 15.0
+_IDLE_INTERVAL = 30.0
 # What one search may cost. The folders that changed last come first.
-_MOST_FOLDERS, _MOST_MEASURED, _MOST_OPENED, _DEEPEST = 60, 3000, 8, 7
-_WINDOW, _MOST_RECORDS = 2**18, 200
+_MAX_FOLDERS, _MAX_MEASURED, _MAX_OPENED, _MAX_DEPTH = 60, 3000, 8, 7
+_WINDOW, _MAX_RECORDS = 2**18, 200
 
 # The first folder below the root must be named like this, or lead to the usual transcripts.
 _FOR_CONVERSATIONS = re.compile(r"(?i)session|chat|conversation|thread|transcript|rollout|project")
@@ -39,7 +45,7 @@ _FOR_OTHER_THINGS = re.compile(
 )
 
 
-class StraySearch:
+class MisplacedTranscriptSearch:
     """It searches on the walker's thread, and only when something else has shown some life."""
 
     def __init__(
@@ -52,16 +58,16 @@ class StraySearch:
     ) -> None:
         """`usual` is where the transcripts that we read are, and `sessions` what came of them."""
         self._sessions = sessions
-        self._found: deque[tuple[str, Sign]] = deque()
+        self._found: deque[tuple[str, Symptom]] = deque()
         self.foreign: Collection[str] = ()  # The folders that this profile or another reads.
         self._deadline = inf
         self.watches = [
-            Watch(os.path.join(root, *old.folder.split("/")), old.suffix, old.is_among_ours)
+            Watch(os.path.join(root, *old.folder.split("/")), old.suffix, old.shares_current_folder)
             for old in provider.old_layouts
         ]
         self._provider, self._root, self._usual, self._walker = provider, root, usual, walker
-        kept = provider.transcripts
-        self._kept = kept if isinstance(kept, Transcripts) else None
+        storage_spec = provider.transcripts
+        self._storage_spec = storage_spec if isinstance(storage_spec, Transcripts) else None
         self._searched_at = self._asked_at = -inf
 
     @property
@@ -79,46 +85,46 @@ class StraySearch:
 
         After understood work it does not wait, so that an agent's exit leaves no timer behind.
         """
-        if now.wall < understood_at + ALONG_WITH:
+        if now.wall < understood_at + SAME_WRITE_SECONDS:
             return
-        if now.wall >= understood_at + IN_USE:
-            self._deadline = min(self._deadline, now.steady + _AFTER_EVENT)
-        elif now.steady >= self._asked_at + _AFTER_EVENT:
+        if now.wall >= understood_at + IN_USE_SECONDS:
+            self._deadline = min(self._deadline, now.steady + _INTERVAL_AFTER_EVENT)
+        elif now.steady >= self._asked_at + _INTERVAL_AFTER_EVENT:
             self._asked_at = now.steady
             self.search(now)
 
-    def in_passing(self, now: Instant, understood_at: float, *, everywhere: bool) -> None:
+    def search_if_due(self, now: Instant, understood_at: float, *, everywhere: bool) -> None:
         """For a monitor that is awake anyway. It finds what no event announces."""
-        is_due = now.steady >= self._searched_at + _UNPROMPTED
-        if is_due and now.wall >= understood_at + _UNPROMPTED:
+        is_due = now.steady >= self._searched_at + _IDLE_INTERVAL
+        if is_due and now.wall >= understood_at + _IDLE_INTERVAL:
             self.search(now, everywhere=everywhere)
 
     def take(
-        self, standing: Mapping[str, Sign], now: Instant, understood_at: float
-    ) -> list[tuple[str, Sign]]:
+        self, current: Mapping[str, Symptom], now: Instant, understood_at: float
+    ) -> list[tuple[str, Symptom]]:
         """The signs that were found. One that would lapse is renewed if its file has grown."""
-        if now.wall < understood_at + ALONG_WITH:
+        if now.wall < understood_at + SAME_WRITE_SECONDS:
             self._deadline = inf
         elif self._deadline <= now.steady:
             self.search(now)
-        signs = []
-        for path, sign in standing.items():
-            if sign.margin and now.wall >= sign.at + IN_USE:
+        symptoms = []
+        for path, symptom in current.items():
+            if symptom.margin and now.wall >= symptom.at + IN_USE_SECONDS:
                 with suppress(OSError):
-                    signs.append((path, sign._replace(at=os.stat(path).st_mtime)))
+                    symptoms.append((path, symptom._replace(at=os.stat(path).st_mtime)))
         while self._found:
-            path, sign = self._found.popleft()
+            path, symptom = self._found.popleft()
             below = _below(self._root, path)
             # An agent keeps further files for a session that we do read.
             if self._old_layout(path) or not any(name in below for name in self._sessions):
-                signs.append((path, sign))
-        return signs
+                symptoms.append((path, symptom))
+        return symptoms
 
     def _search(self, now: float, *, everywhere: bool) -> Iterator[None]:
         folders: list[tuple[float, str]] = [(0, self._root)]
         recent: list[tuple[float, str]] = []
-        budget = _MOST_MEASURED
-        for _ in range(_MOST_FOLDERS):
+        budget = _MAX_MEASURED
+        for _ in range(_MAX_FOLDERS):
             if not folders or budget <= 0:
                 break
             for entry in self._entries(heapq.heappop(folders)[1], everywhere, budget):
@@ -127,13 +133,13 @@ class StraySearch:
                     at = os.lstat(entry.path).st_mtime  # A DirEntry's times lag on Windows.
                     if entry.is_dir(follow_symlinks=False):
                         heapq.heappush(folders, (-at, entry.path))
-                    elif now - IN_USE < at < now + ALONG_WITH:
+                    elif now - IN_USE_SECONDS < at < now + SAME_WRITE_SECONDS:
                         recent.append((at, entry.path))
                 yield
-        for at, path in heapq.nlargest(_MOST_OPENED, recent):
-            if sign := self._sign(path, at, now):
-                self._found.append((path, sign))
-                self._walker.tell()
+        for at, path in heapq.nlargest(_MAX_OPENED, recent):
+            if symptom := self._symptom(path, at, now):
+                self._found.append((path, symptom))
+                self._walker.notify()
             yield
 
     def _entries(self, folder: str, everywhere: bool, most: int) -> list[os.DirEntry[str]]:
@@ -151,7 +157,7 @@ class StraySearch:
             if path == self._usual:
                 return everywhere
             return path not in self.foreign and self._may_enter(path)
-        if self._kept and self._kept.pattern.fullmatch(_below(self._usual, path)):
+        if self._storage_spec and self._storage_spec.pattern.fullmatch(_below(self._usual, path)):
             return False
         is_plain = path.endswith(".jsonl") and not _FOR_OTHER_THINGS.search(entry.name)
         is_inside = os.path.dirname(path) != self._root
@@ -164,7 +170,7 @@ class StraySearch:
             return True
         if above == self._root and not _FOR_CONVERSATIONS.search(name):
             return False
-        if _below(self._root, folder).count("/") >= _DEEPEST:
+        if _below(self._root, folder).count("/") >= _MAX_DEPTH:
             return False
         # The usual folder's own are named after projects, which may be called anything.
         return above == self._usual or not _FOR_OTHER_THINGS.search(name)
@@ -175,15 +181,15 @@ class StraySearch:
                 return old
         return None
 
-    def _sign(self, path: str, at: float, now: float) -> Sign | None:
+    def _symptom(self, path: str, at: float, now: float) -> Symptom | None:
         if old := self._old_layout(path):
             what = f"it is too old: it writes the files of {old.versions}, which are not read"
-            return Sign(what, at, f"Upgrade {self._provider.label}.", margin=ALONG_WITH)
+            return Symptom(what, at, f"Upgrade {self._provider.label}.", margin=SAME_WRITE_SECONDS)
         if not self._is_conversation(path, at, now):
             return None
         what = f"it writes a conversation where none is expected, in {plain(path, 400)}"
         cure = "It is too new or too old. Upgrade yourturn, or else the agent."
-        return Sign(what, at, cure, margin=3 * ALONG_WITH)
+        return Symptom(what, at, cure, margin=3 * SAME_WRITE_SECONDS)
 
     def _is_conversation(self, path: str, at: float, now: float) -> bool:
         try:
@@ -195,8 +201,9 @@ class StraySearch:
             roles |= roles_in(record)
             with suppress(Exception):  # This file was not written for the provider.
                 digest = self._provider.fold(digest, {**record, WRITTEN: Written(at, 0)})
-        if digest.anchored:
-            return bool(digest.active_at > now - IN_USE)  # A copy of an old one has a new time.
+        if digest.has_turn_start:
+            # A copy of an old one has a new time.
+            return bool(digest.active_at > now - IN_USE_SECONDS)
         return is_dialogue(roles)
 
 
@@ -204,7 +211,7 @@ def _last_records(path: str) -> Sequence[Record]:
     with files.open_regular(path) as file:
         size = os.fstat(file.fileno()).st_size
         records = Cursor(Skipped(), max(0, size - _WINDOW)).records(file, size)
-        return deque(records, _MOST_RECORDS)
+        return deque(records, _MAX_RECORDS)
 
 
 def _below(folder: str, path: str) -> str:

@@ -9,9 +9,9 @@ import sys
 
 from yourturn.system import bus
 from yourturn.system.bus import Method, Question
-from yourturn.system.desk import wayland, x11
-from yourturn.system.desk.lockers import Lockers
-from yourturn.system.desk.values import Desk, Front
+from yourturn.system.desktop_state import wayland, x11
+from yourturn.system.desktop_state.lockers import Lockers
+from yourturn.system.desktop_state.values import DesktopState, Foreground
 from yourturn.system.threads import in_thread
 
 LOGIND = "org.freedesktop.login1"
@@ -27,7 +27,7 @@ _LOCKED_HINT = Question.property(
 _LOCKERS = Lockers()
 
 
-async def look() -> Desk:
+async def read_desktop_state() -> DesktopState:
     if sys.platform == "darwin":
         return await in_thread(_macos)
     elif sys.platform == "win32":  # noqa: RET505 - type checkers skip only a branch.
@@ -37,23 +37,23 @@ async def look() -> Desk:
 
 
 async def is_locked() -> bool | None:
-    """Quicker than `look`, which under Wayland may wait for the idle time."""
+    """Quicker than `read_desktop_state`, which under Wayland may wait for the idle time."""
     if sys.platform == "darwin":
         return await in_thread(_is_macos_locked)
     elif sys.platform == "win32":  # noqa: RET505 - type checkers skip only a branch.
-        return (await look()).locked
+        return (await read_desktop_state()).locked
     else:
         return (await _lock_and_x11())[0]
 
 
-async def _freedesktop() -> Desk:
+async def _freedesktop() -> DesktopState:
     """From GNOME, KDE or logind, and from X11 or Wayland."""
     (idle,), (locked, info) = await asyncio.gather(bus.ask(bus.session(), [_IDLE]), _lock_and_x11())
     if info:
-        return Desk(info.idle, locked)
+        return DesktopState(info.idle, locked)
     if idle is None and os.environ.get("WAYLAND_DISPLAY"):
-        return Desk(await in_thread(wayland.idle), locked)
-    return Desk(None if idle is None else idle / 1000, locked)
+        return DesktopState(await in_thread(wayland.idle), locked)
+    return DesktopState(None if idle is None else idle / 1000, locked)
 
 
 def is_on_x11() -> bool:
@@ -86,21 +86,21 @@ async def prepare() -> bool:
     return bool(os.environ.get("WAYLAND_DISPLAY")) and await in_thread(wayland.watch)
 
 
-def _macos() -> Desk:
-    from yourturn.system.desk import quartz
+def _macos() -> DesktopState:
+    from yourturn.system.desktop_state import quartz
 
-    return quartz.look()
+    return quartz.read_desktop_state()
 
 
 def _is_macos_locked() -> bool | None:
-    from yourturn.system.desk import quartz
+    from yourturn.system.desktop_state import quartz
 
     return quartz.is_locked()
 
 
 if sys.platform == "win32":
 
-    def _windows() -> Desk:
+    def _windows() -> DesktopState:
         dll, idle, locked = ctypes.windll, None, None
         last_input = (ctypes.c_uint32 * 2)(8, 0)  # Its own size, and a tick count.
         if dll.user32.GetLastInputInfo(last_input):
@@ -114,4 +114,4 @@ if sys.platform == "win32":
             dll.wtsapi32.WTSFreeMemory(info)
         window, title = dll.user32.GetForegroundWindow(), ctypes.create_unicode_buffer(256)
         dll.user32.GetWindowTextW(window, title, len(title))
-        return Desk(idle, locked, Front((window, title.value), idle or 0))
+        return DesktopState(idle, locked, Foreground((window, title.value), idle or 0))

@@ -6,8 +6,8 @@ import platform
 
 import pytest
 
-from yourturn.doctor import machine, verdicts
-from yourturn.doctor.verdicts import Return
+from yourturn.doctor import machine, trial_steps
+from yourturn.doctor.trial_steps import ReturnAttempt
 from yourturn.jump.execute import Arrival
 from yourturn.jump.plan import Precision
 from yourturn.leases.values import Reason
@@ -20,21 +20,21 @@ REFUSED = Arrival(Precision.NONE, "Could not go back: Windows refused.", "claude
 @pytest.mark.parametrize(
     ("trip", "going_back", "dismissal"),
     [
-        (Return(REACHED, True, False, True), "confirmed", "confirmed"),
-        (Return(REACHED, True, True, True), "unconfirmed", "confirmed"),  # It never left.
-        (Return(REACHED, True, None, True), "unconfirmed", "confirmed"),
-        (Return(REACHED, True, None, None), "unconfirmed", "confirmed"),
-        (Return(REACHED, True, False, False), "failed", "confirmed"),
-        (Return(REACHED, False, False, True), "confirmed", "failed"),
-        (Return(BURIED, False, False, True), "unconfirmed", "unconfirmed"),
-        (Return(REFUSED, False, False, True), "failed", "unconfirmed"),
-        (Return(None, True, False, True), "confirmed", "confirmed"),  # By `yourturn open`.
-        (Return(None, False, False, True), "failed", "unconfirmed"),
+        (ReturnAttempt(REACHED, True, False, True), "confirmed", "confirmed"),
+        (ReturnAttempt(REACHED, True, True, True), "unconfirmed", "confirmed"),  # It never left.
+        (ReturnAttempt(REACHED, True, None, True), "unconfirmed", "confirmed"),
+        (ReturnAttempt(REACHED, True, None, None), "unconfirmed", "confirmed"),
+        (ReturnAttempt(REACHED, True, False, False), "failed", "confirmed"),
+        (ReturnAttempt(REACHED, False, False, True), "confirmed", "failed"),
+        (ReturnAttempt(BURIED, False, False, True), "unconfirmed", "unconfirmed"),
+        (ReturnAttempt(REFUSED, False, False, True), "failed", "unconfirmed"),
+        (ReturnAttempt(None, True, False, True), "confirmed", "confirmed"),  # By `yourturn open`.
+        (ReturnAttempt(None, False, False, True), "failed", "unconfirmed"),
     ],
 )
 def test_a_return_is_confirmed_only_if_it_moved_the_focus_here(trip, going_back, dismissal):
-    assert verdicts.going_back(trip).verdict == going_back
-    assert verdicts.dismissal(trip, has_gone=trip.is_dismissed).verdict == dismissal
+    assert trial_steps.going_back(trip).verdict == going_back
+    assert trial_steps.dismissal(trip, has_gone=trip.is_dismissed).verdict == dismissal
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,9 @@ def test_a_return_is_confirmed_only_if_it_moved_the_focus_here(trip, going_back,
 def test_a_withdrawal_is_confirmed_only_if_the_reply_took_down_a_card_that_was_up(
     left, was_shown, has_gone, verdict
 ):
-    assert verdicts.withdrawal(left=left, was_shown=was_shown, has_gone=has_gone).verdict == verdict
+    assert (
+        trial_steps.withdrawal(left=left, was_shown=was_shown, has_gone=has_gone).verdict == verdict
+    )
 
 
 def test_a_report_does_not_say_whose_machine_it_is(monkeypatch):
@@ -62,5 +64,5 @@ def test_a_report_does_not_say_whose_machine_it_is(monkeypatch):
 
 
 def test_a_card_that_was_closed_and_not_clicked_is_called_dismissed():
-    said = verdicts.click(is_clicked=False, left=Reason.ACKNOWLEDGED, seconds=30)
-    assert said == verdicts.unconfirmed("The card was dismissed instead.")
+    said = trial_steps.click(is_clicked=False, left=Reason.ACKNOWLEDGED, seconds=30)
+    assert said == trial_steps.unconfirmed("The card was dismissed instead.")

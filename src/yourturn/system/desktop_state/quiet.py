@@ -12,7 +12,7 @@ from yourturn.system import bus, programs
 from yourturn.system.bus import Method, Question
 from yourturn.system.threads import in_thread
 
-_PATIENCE = 2.0  # Seconds.
+_TIMEOUT = 2.0  # Seconds.
 _SERVER = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
 # The specification has no common way to ask.
 _QUESTIONS = (
@@ -107,6 +107,6 @@ def _ask_gnome() -> bool | None:
 def _banners_hidden(*_edition: object) -> bool | None:
     """Starts a program only when the person's settings have been written since the last time."""
     command = ["gsettings", "get", "org.gnome.desktop.notifications", "show-banners"]
-    if (ending := programs.run(command, _PATIENCE)).code is None:
+    if (ending := programs.run(command, _TIMEOUT)).code is None:
         raise TimeoutError  # Which is not cached.
     return {"false": True, "true": False}.get(ending.output.strip())

@@ -16,11 +16,11 @@ import psutil
 from soak import screen
 from soak.clock import Clock
 from soak.growth import Sample
-from soak.record import BURST_WINDOW, DELAY, FRESH_FOR, Event, Life, Record
+from soak.record import BURST_WINDOW, DELAY, FRESH_FOR, Event, MonitorRun, Record
 from tests.support.desktop import Desktop
 from tests.support.running import NO_OVERRIDE, Running, paths, yourturn
 
-GLANCE = 0.1  # Seconds.
+POLL_INTERVAL = 0.1  # Seconds.
 _SETTINGS = f"""\
 [alerts]
 surface = "notifications"
@@ -30,7 +30,7 @@ fresh_for = {FRESH_FOR}
 """
 
 
-class Rig:
+class Harness:
     def __init__(self, home: Path, desktop: Desktop, clock: Clock) -> None:
         self.home, self.desktop, self.clock, self.paths = home, desktop, clock, paths(home)
         self.record, self.tally = Record(), Counter[str]()
@@ -41,7 +41,7 @@ class Rig:
         # With no player on the path, every sound is asked of dunst, where it can be counted.
         self._env = {**desktop.env, **clock.env, "PATH": str(home / "nothing")}
         self.monitor = self._new_monitor()
-        self._alive, self._heard = False, 0
+        self._alive, self._events_taken = False, 0
         self._listed: set[str] = set()
         self._status_wanted = asyncio.Event()
         self.paths.settings.parent.mkdir(parents=True)
@@ -56,16 +56,16 @@ class Rig:
         return yourturn(self.home, *arguments, **self._env)
 
     async def start(self) -> None:
-        self.monitor, self._heard = self._new_monitor(), 0
+        self.monitor, self._events_taken = self._new_monitor(), 0
         await asyncio.to_thread(self.monitor.__enter__)
-        self.record.lives.append(Life(self.monitor.named("ready")[0]["seen"]))
+        self.record.monitor_runs.append(MonitorRun(self.monitor.named("ready")[0]["seen"]))
         self._alive = True
 
     def kill(self) -> None:
         self._listen()
         self._alive = False
         self.monitor.kill()
-        self.record.lives[-1].killed = time.time()
+        self.record.monitor_runs[-1].killed = time.time()
         self._take_events()
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class Rig:
         while True:
             self._listen()
             self.on_screen = set().union(*map(screen.projects, self.desktop.notifications()))
-            await asyncio.sleep(GLANCE)
+            await asyncio.sleep(POLL_INTERVAL)
 
     def is_listed(self, lease: str) -> bool:
         """Whether the last `status` showed it waiting. If not, another is run."""
@@ -102,7 +102,7 @@ class Rig:
     def finish_record(self) -> Record:
         self._listen()
         self.record.left_on_screen = self.desktop.displayed()
-        self.record.spells = screen.spells(self.desktop.sent, self.desktop.closed, self.wipes)
+        self.record.periods = screen.periods(self.desktop.sent, self.desktop.closed, self.wipes)
         self.record.sounds = screen.sounds(self.desktop.sent)
         return self.record
 
@@ -123,16 +123,16 @@ class Rig:
             )
 
     def _take_events(self) -> None:
-        lines = self.monitor.events[self._heard :]
-        self._heard += len(lines)
+        lines = self.monitor.events[self._events_taken :]
+        self._events_taken += len(lines)
         for line in lines:
             if "lease" in line:
                 event = self.latest[line["lease"]] = Event(
                     line["event"],
                     line["lease"],
-                    life=len(self.record.lives) - 1,
+                    monitor_run=len(self.record.monitor_runs) - 1,
                     decided=self.clock.real(line["time"], by=line["seen"]),
-                    heard=line["seen"],
+                    received=line["seen"],
                     wall_time=line["time"],
                     card=line.get("card", ""),
                     reason=line.get("reason", ""),

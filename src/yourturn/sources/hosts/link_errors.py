@@ -11,14 +11,14 @@ from yourturn.text import plain
 
 # Seconds before the next try.
 _FIRST_PAUSE = 1.0
-_LONGEST_PAUSE = 30.0
-_LONGEST_LASTING_PAUSE = 300.0  # Servers ban those who keep being refused.
+_MAX_PAUSE = 30.0
+_MAX_PERMANENT_PAUSE = 300.0  # Servers ban those who keep being refused.
 
 _SSH_FAILED = 255
 _NOT_FOUND = 127
 _UPGRADE = "Install the same release on both machines."
 # What ssh or a shell says, what that means, and the cure. The first that fits is taken.
-_LASTING = (
+_PERMANENT = (
     (
         r"HOST IDENTIFICATION HAS CHANGED|REVOKED HOST KEY",
         "its host key has changed",
@@ -46,21 +46,21 @@ _MISSING = r"yourturn\W*(command )?not found|yourturn\W+(No such file|executable
 
 class LinkError(Exception):
     def __init__(
-        self, cause: str, cure: str, *, lasting: bool = False, timed_out: bool = False
+        self, cause: str, cure: str, *, is_permanent: bool = False, timed_out: bool = False
     ) -> None:
         super().__init__(cause)
         self.cause, self.cure = cause, cure
-        self.lasting = lasting  # Only a person can put it right.
+        self.is_permanent = is_permanent  # Only a person can put it right.
         self.timed_out = timed_out  # The host has been given its time already.
 
     def notice(self, host: Host) -> Notice:
-        severity = Severity.ERROR if self.lasting or self.timed_out else Severity.WARNING
+        severity = Severity.ERROR if self.is_permanent or self.timed_out else Severity.WARNING
         cause = f"Cannot follow {host.name}: {self.cause}."
         return Notice(Topic.HOST, severity, cause, self.cure, host.name)
 
     def pause(self, failures: int) -> float:
         """How long to wait after this many in a row."""
-        growth, longest = (4, _LONGEST_LASTING_PAUSE) if self.lasting else (2, _LONGEST_PAUSE)
+        growth, longest = (4, _MAX_PERMANENT_PAUSE) if self.is_permanent else (2, _MAX_PAUSE)
         return min(longest, _FIRST_PAUSE * float(growth ** min(failures - 1, 10)))
 
 
@@ -73,7 +73,7 @@ SILENT = LinkError("it has stopped answering", LOST.cure, timed_out=True)
 
 
 def invalid(what: str) -> LinkError:
-    return LinkError(f"its feed is not valid ({plain(what, 120)})", _UPGRADE, lasting=True)
+    return LinkError(f"its feed is not valid ({plain(what, 120)})", _UPGRADE, is_permanent=True)
 
 
 def other_format(hello: wire.Hello) -> LinkError:
@@ -82,7 +82,7 @@ def other_format(hello: wire.Hello) -> LinkError:
         f"and this one reads {wire.FORMAT}"
     )
     older = "here" if hello.format > wire.FORMAT else "there"
-    return LinkError(cause, f"Upgrade yourturn {older}.", lasting=True)
+    return LinkError(cause, f"Upgrade yourturn {older}.", is_permanent=True)
 
 
 def no_feed(banner: str) -> LinkError:
@@ -102,22 +102,22 @@ def not_started(program: str, why: str) -> LinkError:
     cure = "Install it, or correct the host's entry in the settings."
     if program == "ssh":
         cure = "Install OpenSSH's client."
-    return LinkError(f"{plain(program)} cannot be run here ({why})", cure, lasting=True)
+    return LinkError(f"{plain(program)} cannot be run here ({why})", cure, is_permanent=True)
 
 
 def ended(host: Host, code: int | None, errors: str, *, greeted: bool, banner: str) -> LinkError:
     """For a command that ended before its link was up. `errors` is its standard error."""
     login = f"`ssh {host.ssh}`" if host.ssh else "its `command`"
-    for pattern, cause, cure in _LASTING:
+    for pattern, cause, cure in _PERMANENT:
         if re.search(pattern, errors):
-            return LinkError(cause, cure.format(login=login), lasting=True)
+            return LinkError(cause, cure.format(login=login), is_permanent=True)
     if code == _NOT_FOUND or re.search(_MISSING, errors):
         cure = (
             "Install it there, or link it into ~/.local/bin: ssh does not get a terminal's PATH."
             if host.ssh
             else "Install it there, or give its whole path in `command`."
         )
-        return LinkError("yourturn was not found there", cure, lasting=True)
+        return LinkError("yourturn was not found there", cure, is_permanent=True)
     last = plain(errors.strip().rpartition("\n")[2]).rstrip(".")
     if host.ssh and code == _SSH_FAILED:
         cure = f"Check the address, and that {login} works."
@@ -126,7 +126,7 @@ def ended(host: Host, code: int | None, errors: str, *, greeted: bool, banner: s
         return LinkError(f"it cannot be reached ({last or 'ssh gave no reason'})", cure)
     if greeted and code == 0:
         cure = "Its input must stay open: `docker exec` and `kubectl exec` need `-i`."
-        return LinkError("its feed ended at once", cure, lasting=True)
+        return LinkError("its feed ended at once", cure, is_permanent=True)
     if not (code or greeted):
         return no_feed(banner)
     cure = "Run `yourturn feed` there to see why." if host.ssh else "Check its `command`."

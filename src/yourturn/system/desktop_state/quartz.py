@@ -9,23 +9,23 @@ import AppKit
 import objc
 import Quartz
 
-from yourturn.system.desk.values import Desk, Front
+from yourturn.system.desktop_state.values import DesktopState, Foreground
 
 _ORDINARY = 0  # The layer of an app's own windows.
 _MENU_BAR = 50  # Points. No menu bar is as high, and every terminal is higher.
 
 
-def look() -> Desk:
+def read_desktop_state() -> DesktopState:
     with objc.autorelease_pool():  # A thread of ours has no run loop to drain one.
         if (locked := is_locked()) is None:
-            return Desk()
-        steered = _seconds_since(
+            return DesktopState()
+        since_navigation = _seconds_since(
             Quartz.kCGEventLeftMouseUp, Quartz.kCGEventRightMouseUp, Quartz.kCGEventFlagsChanged
         )
-        pressed = min(steered, _seconds_since(Quartz.kCGEventKeyDown))
+        pressed = min(since_navigation, _seconds_since(Quartz.kCGEventKeyDown))
         windows = _front_windows()
-        front = Front(tuple(windows), pressed, steered, frozenset(windows.values()))
-        return Desk(_seconds_since(Quartz.kCGAnyInputEventType), locked, front)
+        front = Foreground(tuple(windows), pressed, since_navigation, frozenset(windows.values()))
+        return DesktopState(_seconds_since(Quartz.kCGAnyInputEventType), locked, front)
 
 
 def is_locked() -> bool | None:

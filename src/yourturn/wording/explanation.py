@@ -80,33 +80,35 @@ def on_one_clock(entries: Sequence[Entry]) -> Iterator[tuple[Entry, float, float
 def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
     """A line for each need's arising, and one for each decision about it."""
     lines: list[tuple[float, str]] = []
-    told = set()
+    seen = set()
     reset_at = None  # The need that takes a limit's place is decided on at the same moment.
-    for entry, began, happened in on_one_clock(entries):
+    for entry, began, event_at in on_one_clock(entries):
         arose = entry.get("arose", entry["time"])
-        if entry["lease"] not in told:
-            told.add(entry["lease"])
+        if entry["lease"] not in seen:
+            seen.add(entry["lease"])
             if entry["time"] != reset_at:
                 lines.append((arose, NEEDS[entry["need"]].arose))
         if entry.get("reason") == "reset_due":
             reset_at = entry["time"]
-        gap = happened - began
-        later = f"{max(gap, 0):.1f} s" if gap < 60 else durations.brief(gap)
+        gap = event_at - began
+        later = f"{max(gap, 0):.1f} s" if gap < 60 else durations.format_short(gap)
         rule = f"[[rules]] entry {entry['rule']}" if "rule" in entry else "[alerts]"
         reason = _REASONS.get(entry.get("reason", ""), "").format(later=later, rule=rule)
         lines.append((entry["time"], "; ".join(filter(None, [reason, _DECISIONS[entry["event"]]]))))
     return lines
 
 
-def standing(session: Session, state: State, *, opted_in: bool, silence: str, now: float) -> str:
+def current_status(
+    session: Session, state: State, *, opted_in: bool, silence: str, now: float
+) -> str:
     """What the evidence shows now, and anything that will keep it quiet."""
     what = words(session.need).arose if session.need else f"it has been {state}"
     when = f"{'at' if session.need else 'since'} {clock(session.since, now)}"
     parts = [f"{what.capitalize()} {when}, and {_LIVENESS[session.liveness]}."]
     if state is State.STALLED:
         parts.append("Silence is never taken for a need.")
-    if session.doubted_until:
-        until = clock(session.doubted_until, now)
+    if session.need_deferred_until:
+        until = clock(session.need_deferred_until, now)
         parts.append(f"Its turn may yet go on, and will count as over at {until} if it does not.")
     if session.need and session.need.recurs:
         parts.append("No person began that turn, and more like it will make no sound.")

@@ -13,9 +13,9 @@ from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from yourturn.errors import Refusal
+from yourturn.errors import UserError
 from yourturn.leases.rules import Rule
-from yourturn.settings import MATCHES, TABLES, Settings, load, normal
+from yourturn.settings import MATCHES, TABLES, Settings, load, normalize_key
 from yourturn.settings.unmatchable import unmatchable, unseen_providers
 from yourturn.structs import replace
 from yourturn.terms import LOCAL
@@ -40,7 +40,7 @@ _HINTS = {
 _HELD = {"preview": "previews", "phone": "pushes", "answers": "answers"}
 
 
-class Salvaged(NamedTuple):
+class LoadResult(NamedTuple):
     settings: Settings
     mistakes: tuple[str, ...] = ()  # Each is a sentence.
     is_whole: bool = True  # Nothing was left out.
@@ -66,17 +66,17 @@ class Salvaged(NamedTuple):
         return " ".join(filter(None, (self.precaution, self.mistakes[0], more)))
 
 
-def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
+def load_with_fallback(path: Path, providers: Collection[str] | None = None) -> LoadResult:
     """`providers` are those that have been seen, if that is known."""
     mistakes: list[str] = []
     placed: list[tuple[float, Rule]] = []  # Each precaution, after its place among the rules.
 
     @contextlib.contextmanager
-    def apart(table: str, written: object, number: int) -> Iterator[None]:
+    def error_scope(table: str, written: object, number: int) -> Iterator[None]:
         try:
             yield
-        except Refusal as refusal:
-            mistakes.append(_sentence(f"{path}: {refusal}"))
+        except UserError as error:
+            mistakes.append(_sentence(f"{path}: {error}"))
             if table == "rules" and number and isinstance(written, dict):
                 placed.append((number, _for_rule(number, written)))
             else:  # Rules override [alerts], as they would have if it were right.
@@ -84,10 +84,10 @@ def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
                 placed.append((0 if table == "alerts" else inf, rule))
 
     try:
-        found = load(path, apart)
-    except Refusal as refusal:
-        blind = Settings(rules=(Rule(0, _NEITHER, is_precaution=True),))
-        return Salvaged(blind, (_sentence(str(refusal)),), is_whole=False)
+        found = load(path, error_scope)
+    except UserError as error:
+        restrictive = Settings(rules=(Rule(0, _NEITHER, is_precaution=True),))
+        return LoadResult(restrictive, (_sentence(str(error)),), is_whole=False)
     is_whole = not mistakes
     hosts = [LOCAL, *(host.name.casefold() for host in found.hosts)]
     placed = [(place, _widened(rule, hosts, providers or ())) for place, rule in placed]
@@ -100,7 +100,7 @@ def salvage(path: Path, providers: Collection[str] | None = None) -> Salvaged:
     if mistakes and found.policy.may_answer:  # Any of them may have been meant to forbid answers.
         placed.append((inf, Rule(0, {"answers": False}, is_precaution=True)))
     rules = tuple(rule for _, rule in sorted(placed, key=lambda each: each[0]) if rule.sets)
-    return Salvaged(replace(found, rules=rules), tuple(mistakes), is_whole)
+    return LoadResult(replace(found, rules=rules), tuple(mistakes), is_whole)
 
 
 def _sentence(text: str) -> str:
@@ -109,7 +109,7 @@ def _sentence(text: str) -> str:
 
 def _for_rule(number: int, entry: Mapping[str, object]) -> Rule:
     """It matches by whatever the entry says that can be relied on, and so by less."""
-    keys, matches = [normal(key) for key in entry], {}
+    keys, matches = [normalize_key(key) for key in entry], {}
     for key, value in zip(keys, entry.values(), strict=True):
         if key in MATCHES and keys.count(key) == 1:
             with contextlib.suppress(ValueError):
@@ -133,12 +133,12 @@ def _forbidden(table: str, written: object) -> dict[str, object]:
         return _forbidden("", {table: written}) if table not in TABLES or table == "phone" else {}
     forbidden: dict[str, object] = {}
     for key, value in written.items():
-        meant = difflib.get_close_matches(normal(key), _KEYS, 1, cutoff=0.8)
+        meant = difflib.get_close_matches(normalize_key(key), _KEYS, 1, cutoff=0.8)
         if not meant and table not in _HARMLESS_TABLES:
             forbidden |= _NEITHER
-        elif meant and not (value is True and meant == [normal(key)]):
+        elif meant and not (value is True and meant == [normalize_key(key)]):
             forbidden |= _FORBIDS.get(meant[0], {})
-        if normal(key) not in _KEYS:
-            for hint in (hint for hint in _HINTS if hint in normal(key)):
+        if normalize_key(key) not in _KEYS:
+            for hint in (hint for hint in _HINTS if hint in normalize_key(key)):
                 forbidden |= _HINTS[hint]
     return forbidden

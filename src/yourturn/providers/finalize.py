@@ -13,20 +13,20 @@ from yourturn.text import plain
 if TYPE_CHECKING:
     from yourturn.providers.contract import Evidence
 
-_CLOCK_SLACK = 2.0  # Seconds by which an agent's own clocks and a file's time may disagree.
+_CLOCK_TOLERANCE = 2.0  # Seconds by which an agent's own clocks and a file's time may disagree.
 
 
-def judge(draft: Session, evidence: Evidence[Any]) -> Session:
+def finalize(draft: Session, evidence: Evidence[Any]) -> Session:
     """`draft` has the need that the provider read, and the state of its turn without that need.
 
     It is `since` that turn's start, and what the model said is still a Markdown `excerpt`.
     """
     if evidence.in_editor and draft.driver is not Driver.PARENT:
         draft = replace(draft, driver=Driver.PERSON, client=Client.EDITOR)
-    if draft.liveness is Liveness.ENDED and draft.blind:
-        draft = replace(draft, blind=())
-    draft = _past_housekeeping(_past_doubt(_timed(draft), evidence))
-    if need := _outstanding(draft, evidence):
+    if draft.liveness is Liveness.ENDED and draft.detection_gaps:
+        draft = replace(draft, detection_gaps=())
+    draft = _ignore_desktop_exit(_apply_silence_timeout(_with_duration(draft), evidence))
+    if need := _remaining_need(draft, evidence):
         need = replace(need, preview=prose(need.preview) if need.is_prose else plain(need.preview))
         return replace(draft, state=State.WAITING, since=need.at, need=need, activity=None)
     # A crash leaves a turn open for good, and resuming does not close it.
@@ -37,7 +37,7 @@ def judge(draft: Session, evidence: Evidence[Any]) -> Session:
     return replace(draft, since=draft.since or draft.active_at, need=None)
 
 
-def _timed(draft: Session) -> Session:
+def _with_duration(draft: Session) -> Session:
     """Without a prompt, the turn began before what was read. An agent's own count may then do."""
     need = draft.need
     if not need or need.dialog or not draft.prompted_at or not 0 < draft.since <= need.at:
@@ -45,10 +45,10 @@ def _timed(draft: Session) -> Session:
     return replace(draft, need=replace(need, took=max(need.at - draft.since, need.took or 0)))
 
 
-def _past_doubt(draft: Session, evidence: Evidence[Any]) -> Session:
+def _apply_silence_timeout(draft: Session, evidence: Evidence[Any]) -> Session:
     """Nothing is awaited for ever, so a need that is in doubt arises after enough silence."""
-    need, until = draft.need, draft.doubted_until
-    sure = replace(draft, doubted_until=0.0)
+    need, until = draft.need, draft.need_deferred_until
+    sure = replace(draft, need_deferred_until=0.0)
     if not need or not until:
         return sure
     if _before_claim(evidence, need.at):
@@ -63,7 +63,7 @@ def _past_doubt(draft: Session, evidence: Evidence[Any]) -> Session:
     return replace(sure, need=replace(need, at=until))
 
 
-def _past_housekeeping(draft: Session) -> Session:
+def _ignore_desktop_exit(draft: Session) -> Session:
     """A desktop app ends the process of a hidden session by itself. The conversation stays open."""
     ended = draft.client is Client.DESKTOP and draft.liveness is Liveness.ENDED
     if ended and draft.need and not draft.need.dialog:
@@ -71,7 +71,7 @@ def _past_housekeeping(draft: Session) -> Session:
     return draft
 
 
-def _outstanding(draft: Session, evidence: Evidence[Any]) -> Need | None:
+def _remaining_need(draft: Session, evidence: Evidence[Any]) -> Need | None:
     """The need that a transcript shows, unless what happened elsewhere has ended it."""
     if not (need := draft.need):
         return None
@@ -81,10 +81,10 @@ def _outstanding(draft: Session, evidence: Evidence[Any]) -> Need | None:
     if draft.liveness is Liveness.ENDED:
         # A headless run exits by itself. Anywhere else, the exit is the person's answer.
         return need if draft.driver is not Driver.PERSON and not need.dialog else None
-    if evidence.cut_back or _before_claim(evidence, need.at):
+    if evidence.was_truncated or _before_claim(evidence, need.at):
         return replace(need, inherited=True, dialog=False)
     return need
 
 
 def _before_claim(evidence: Evidence[Any], moment: float) -> bool:
-    return bool(evidence.claim and moment < evidence.claim.made_at - _CLOCK_SLACK)
+    return bool(evidence.claim and moment < evidence.claim.made_at - _CLOCK_TOLERANCE)

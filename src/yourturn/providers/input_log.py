@@ -10,10 +10,10 @@ from yourturn.providers.records import Record
 from yourturn.structs import replace
 
 _LEAVING = (["/quit"], ["/exit"], ["/clear"], ["/new"])
-_MOST_LINES = 200
+_MAX_LINES = 200
 
 
-class Typed(NamedTuple):
+class InputLine(NamedTuple):
     """A line that a person entered."""
 
     at: float
@@ -22,9 +22,9 @@ class Typed(NamedTuple):
 
 
 class Lines(NamedTuple):
-    latest: tuple[Typed, ...]  # Oldest first.
+    latest: tuple[InputLine, ...]  # Oldest first.
     is_whole: bool  # No earlier line is missing.
-    removed: Typed | None = None  # The last line, if the agent has since taken it out again.
+    removed: InputLine | None = None  # The last line, if the agent has since taken it out again.
 
     def would_have(self, moment: float) -> bool:
         """Whether a line that was typed then would be among them."""
@@ -37,7 +37,7 @@ def parse(contents: Contents, previous: Lines | None) -> Lines:
         _, found, rest = text.partition("\n  {")
         text = f"[{found}{rest}" if found else "[]"
     entries = read.parts(read.loads(text), "value")
-    latest = tuple(map(_line, entries[-_MOST_LINES:]))
+    latest = tuple(map(_line, entries[-_MAX_LINES:]))
     last = previous.latest[-1] if previous and previous.latest else None
     is_removed = (
         last and all(line.at < last.at for line in latest) and (latest or not contents.is_cut)
@@ -45,14 +45,14 @@ def parse(contents: Contents, previous: Lines | None) -> Lines:
     return Lines(latest, not contents.is_cut, last if is_removed else None)
 
 
-def _line(entry: Record) -> Typed:
+def _line(entry: Record) -> InputLine:
     leaves = read.string(entry, "message").split(maxsplit=1)[:1] in _LEAVING
-    return Typed(read.timestamp(entry), read.string(entry, "sessionId"), leaves)
+    return InputLine(read.timestamp(entry), read.string(entry, "sessionId"), leaves)
 
 
-def after(talk: Conversation[M], lines: Iterable[Typed], terminal: str) -> Conversation[M]:
+def after(digest: Conversation[M], lines: Iterable[InputLine], terminal: str) -> Conversation[M]:
     """Most commands leave no other trace."""
-    since = [line for line in lines if line.terminal == terminal and line.at >= talk.active_at]
-    if since and since[-1].at > talk.active_at:
-        talk = talk.commanded(since[-1].at)
-    return replace(talk, closed=any(line.leaves for line in since))
+    since = [line for line in lines if line.terminal == terminal and line.at >= digest.active_at]
+    if since and since[-1].at > digest.active_at:
+        digest = digest.commanded(since[-1].at)
+    return replace(digest, closed=any(line.leaves for line in since))

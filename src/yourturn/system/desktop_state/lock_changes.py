@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from yourturn.system import bus
 from yourturn.system.bus import Bus, BusError, Method
-from yourturn.system.desk import x11
-from yourturn.system.desk.lockers import Lockers
-from yourturn.system.desk.presence import LOGIND, SAVERS, is_on_x11, logind_bus
+from yourturn.system.desktop_state import x11
+from yourturn.system.desktop_state.lockers import Lockers
+from yourturn.system.desktop_state.presence import LOGIND, SAVERS, is_on_x11, logind_bus
 from yourturn.system.threads import in_thread
 
 if TYPE_CHECKING:
@@ -61,13 +61,13 @@ class LockChanges:
             async with asyncio.timeout(_TIMEOUT):
                 for rule in rules:
                     await connection.call(Method.of(_DAEMON, "AddMatch"), "s", [rule])
-            (await connection.link()).add_message_handler(self._hear)
+            (await connection.link()).add_message_handler(self._on_signal)
         except (BusError, TimeoutError):
             return True
         self._listening.add((connection, rules))
         return True
 
-    def _hear(self, message: Message) -> None:
+    def _on_signal(self, message: Message) -> None:
         if message.member in ("ActiveChanged", "NameOwnerChanged", "PropertiesChanged"):
             self._was_signalled = True
 

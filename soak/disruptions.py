@@ -1,4 +1,4 @@
-"""What is done to the monitor and its machine, one mishap at a time."""
+"""What is done to the monitor and its machine, one disruption at a time."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from random import Random
 
 import psutil
 
+from soak.harness import Harness
 from soak.record import FRESH_FOR, Outage
-from soak.rig import Rig
 from tests.support.running import suspended
 from tests.support.waiting import until
 from yourturn.system import files
 
-Mishap = Callable[[], Awaitable[None]]
+Disruption = Callable[[], Awaitable[None]]
 _JUMPS = (90, 3600)  # Seconds. One leaves a lease fresh, and one does not.
 _ROOTS = (".claude", ".codex")
 
@@ -38,13 +38,13 @@ def link_roots(home: Path) -> None:
         draft.replace(link)
 
 
-class Mishaps:
-    def __init__(self, rig: Rig, random: Random) -> None:
-        self._rig, self._random = rig, random
+class Disruptions:
+    def __init__(self, harness: Harness, random: Random) -> None:
+        self._harness, self._random = harness, random
 
-    def deck(self, *, kills: bool) -> list[tuple[str, Mishap]]:
+    def shuffled(self, *, kills: bool) -> list[tuple[str, Disruption]]:
         """Each kind once, shuffled."""
-        deck: dict[str, Mishap] = {
+        shuffled: dict[str, Disruption] = {
             "suspensions": self._suspend,
             "restarts of dunst": self._restart_dunst,
             "overflows of the inotify queue": self._overflow,
@@ -57,17 +57,17 @@ class Mishaps:
             "FIFOs in place of files": self._plant_fifos,
         }
         if kills:  # A ledger that begins anew would hide growth too.
-            deck["deletions of the state folder"] = self._delete_state
-            deck["kills of the monitor"] = self._kill
-            deck["kills on a full disk"] = self._kill_on_a_full_disk
-            deck["kills while dunst hangs"] = self._kill_while_dunst_hangs
-        return self._random.sample(list(deck.items()), len(deck))
+            shuffled["deletions of the state folder"] = self._delete_state
+            shuffled["kills of the monitor"] = self._kill
+            shuffled["kills on a full disk"] = self._kill_on_a_full_disk
+            shuffled["kills while dunst hangs"] = self._kill_while_dunst_hangs
+        return self._random.sample(list(shuffled.items()), len(shuffled))
 
     async def _kill(self) -> None:
         with self._outage():
-            self._rig.kill()
+            self._harness.kill()
             await self._pause()
-            await self._rig.start()
+            await self._harness.start()
 
     async def _kill_on_a_full_disk(self) -> None:
         async with self._full_disk():
@@ -79,25 +79,25 @@ class Mishaps:
         with self._outage():
             with suspended(dunst.pid):
                 await self._pause()
-                self._rig.kill()
+                self._harness.kill()
             await self._pause()
-            await self._rig.start()
+            await self._harness.start()
 
     async def _suspend(self) -> None:
-        with self._outage(), suspended(self._rig.monitor.pid):
+        with self._outage(), suspended(self._harness.monitor.pid):
             await self._pause(6.0 if self._random.random() < 0.2 else 1.0)
 
     async def _restart_dunst(self) -> None:
         with self._outage():
-            await asyncio.to_thread(self._rig.desktop.stop_server)
-            self._rig.wipes.append(time.time())
+            await asyncio.to_thread(self._harness.desktop.stop_server)
+            self._harness.wipes.append(time.time())
             await self._pause()
-            await asyncio.to_thread(self._rig.desktop.start_server)
+            await asyncio.to_thread(self._harness.desktop.start_server)
 
     async def _overflow(self) -> None:
-        monitor = self._rig.monitor
+        monitor = self._harness.monitor
         with self._outage(), suspended(monitor.pid):
-            await asyncio.to_thread(_flood, self._rig.home / ".codex/sessions")
+            await asyncio.to_thread(_flood, self._harness.home / ".codex/sessions")
             await self._pause()  # What the agents write now raises no event.
         await asyncio.to_thread(until, lambda: "overflowed" in monitor.stderr, "an overflow")
 
@@ -110,17 +110,17 @@ class Mishaps:
         with contextlib.ExitStack() as stack:
             if self._random.random() < 0.5:  # As when a machine wakes.
                 stack.enter_context(self._outage())
-                stack.enter_context(suspended(self._rig.monitor.pid))
+                stack.enter_context(suspended(self._harness.monitor.pid))
             if seconds > FRESH_FOR:
-                self._rig.record.leaps.append(time.time())
-            self._rig.clock.jump(seconds)
+                self._harness.record.clock_jumps.append(time.time())
+            self._harness.clock.jump(seconds)
             await self._pause()
 
     async def _forbid_folders(self) -> None:
         def allow(mode: int) -> None:
-            with suspended(self._rig.monitor.pid):  # So that both change at once.
+            with suspended(self._harness.monitor.pid):  # So that both change at once.
                 for name in _ROOTS:
-                    (self._rig.home / name).chmod(mode)
+                    (self._harness.home / name).chmod(mode)
 
         with self._outage():
             allow(0)
@@ -128,11 +128,11 @@ class Mishaps:
             allow(0o700)
 
     async def _move_folders(self) -> None:
-        with self._outage(), suspended(self._rig.monitor.pid):
-            link_roots(self._rig.home)
+        with self._outage(), suspended(self._harness.monitor.pid):
+            link_roots(self._harness.home)
 
     async def _mount(self) -> None:
-        folder = self._rig.home / self._random.choice((".claude/projects", ".codex/sessions"))
+        folder = self._harness.home / self._random.choice((".claude/projects", ".codex/sessions"))
         subprocess.run(["mount", "--bind", folder, folder], check=True)
         try:
             await self._pause()
@@ -140,33 +140,37 @@ class Mishaps:
             subprocess.run(["umount", "--lazy", folder], check=True)
 
     async def _plant_fifos(self) -> None:
-        rig = self._rig
-        index, aside = rig.home / ".codex/session_index.jsonl", rig.home / "index"
-        stray = rig.home / ".codex/sessions/2026/01/02/rollout-2026-01-02T03-04-05-fifo.jsonl"
-        index.rename(aside)
-        for path in (index, stray, rig.paths.settings):
-            os.mkfifo(draft := rig.home / "draft")
+        harness = self._harness
+        index, backup = harness.home / ".codex/session_index.jsonl", harness.home / "index"
+        fifo_path = (
+            harness.home / ".codex/sessions/2026/01/02/rollout-2026-01-02T03-04-05-fifo.jsonl"
+        )
+        index.rename(backup)
+        for path in (index, fifo_path, harness.paths.settings):
+            os.mkfifo(draft := harness.home / "draft")
             draft.replace(path)
         await self._pause()
-        aside.replace(index)
-        stray.unlink()
-        rig.write_settings()
+        backup.replace(index)
+        fifo_path.unlink()
+        harness.write_settings()
 
     async def _delete_state(self) -> None:
-        rig = self._rig
-        with self._outage(), suspended(rig.monitor.pid):
-            shutil.rmtree(rig.paths.state, ignore_errors=True)
-        await asyncio.to_thread(until, rig.paths.snapshot.exists, "the state folder again")
+        harness = self._harness
+        with self._outage(), suspended(harness.monitor.pid):
+            shutil.rmtree(harness.paths.state, ignore_errors=True)
+        await asyncio.to_thread(until, harness.paths.snapshot.exists, "the state folder again")
         # What `unmute` sends. It would wait with `time.sleep`, which fails under libfaketime.
-        unmute = {"kind": "Mute", "duration": 0, "sent": rig.clock()}
-        files.write(letter := rig.paths.inbox / "unmute.json", json.dumps(unmute).encode())
-        await asyncio.to_thread(until, lambda: not letter.exists(), "the command taken")
-        second = await asyncio.to_thread(rig.command, "run")
+        unmute = {"kind": "Mute", "duration": 0, "sent": harness.clock()}
+        files.write(
+            command_file := harness.paths.inbox / "unmute.json", json.dumps(unmute).encode()
+        )
+        await asyncio.to_thread(until, lambda: not command_file.exists(), "the command taken")
+        second = await asyncio.to_thread(harness.command, "run")
         assert "already running" in second.stderr, f"a second monitor said:\n{second.stderr}"
 
     @contextlib.asynccontextmanager
     async def _full_disk(self) -> AsyncIterator[None]:
-        filler = self._rig.paths.state.with_name("filler")
+        filler = self._harness.paths.state.with_name("filler")
 
         async def keep_full() -> None:
             while True:  # Room that the monitor frees is taken too.
@@ -185,7 +189,7 @@ class Mishaps:
 
     @contextlib.contextmanager
     def _outage(self) -> Iterator[None]:
-        self._rig.record.outages.append(outage := Outage(time.time()))
+        self._harness.record.outages.append(outage := Outage(time.time()))
         yield
         outage.end = time.time()
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from tests.support.timeline import EPOCH, Timeline
-from yourturn.leases.rules import Ladder
+from yourturn.leases.rules import PushPolicy
 from yourturn.leases.values import Acknowledge, Mute, Reason, Snooze, key_of
 from yourturn.structs import replace
 from yourturn.terms import LOCAL, Hours, NeedKind, SessionRef, State
@@ -19,12 +19,12 @@ def ref(name):
     return SessionRef(LOCAL, "claude", name)
 
 
-class Climb(Timeline):
+class PushTimeline(Timeline):
     """With a phone. `rings` holds (time, members); the fresh reads of `slow` do not come back."""
 
-    def __init__(self, *, away=False, running=True, **ladder):
-        self.rings, self.rung, self.slow = [], {}, set()
-        super().__init__(running=running, ladder=Ladder(**ladder))
+    def __init__(self, *, away=False, running=True, **push_policy):
+        self.rings, self.pushed_before, self.slow = [], {}, set()
+        super().__init__(running=running, push_policy=PushPolicy(**push_policy))
         self.sense(away=away)
 
     def step(self, *commands):
@@ -32,9 +32,9 @@ class Climb(Timeline):
         if self.running:
             pushes = [push.card for push in self.outcome.pushes]
             for push, members in zip(pushes, self.pushes, strict=True):
-                if push.interruptions > self.rung.get(push.id, 0):
+                if push.interruptions > self.pushed_before.get(push.id, 0):
                     self.rings.append((round(self.now - EPOCH, 3), members))
-            self.rung = {push.id: push.interruptions for push in pushes}
+            self.pushed_before = {push.id: push.interruptions for push in pushes}
 
     def recheck(self, refs):
         return super().recheck(refs - set(map(ref, self.slow)))
@@ -48,8 +48,8 @@ class Climb(Timeline):
         return [[member.session.id for member in push.card.members] for push in self.outcome.pushes]
 
 
-def pushed(kind=NeedKind.FINISHED, **ladder):
-    t = Climb(**ladder)
+def pushed(kind=NeedKind.FINISHED, **push_policy):
+    t = PushTimeline(**push_policy)
     t.needs("a", kind, dialog=kind is NeedKind.APPROVAL)
     assert t.at(130).rings == [(122, ["a"])]
     return t
@@ -62,8 +62,8 @@ def test_the_desktop_comes_first_and_the_phone_once():
 
 
 def test_with_no_phone_nothing_is_pushed():
-    t = Climb(away=True)
-    t.set(ladder=None)
+    t = PushTimeline(away=True)
+    t.set(push_policy=None)
     t.block("a")
     assert (t.at(500).cards, t.pushes) == ([["a"]], [])
 
@@ -78,7 +78,7 @@ ENDINGS = {
 
 @pytest.mark.parametrize("end", ENDINGS)
 def test_what_ends_sooner_is_never_pushed(end):
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     ENDINGS[end](t.at(118))
     assert t.at(1000).rings == []
@@ -92,7 +92,7 @@ def test_what_ends_later_is_taken_back(end):
 
 
 def test_a_person_who_is_away_is_pushed_with_the_card_but_not_within_the_delay():
-    t = Climb(away=True)
+    t = PushTimeline(away=True)
     t.finish("a")
     t.finish("b")
     t.at(1).reply("b")
@@ -101,7 +101,7 @@ def test_a_person_who_is_away_is_pushed_with_the_card_but_not_within_the_delay()
 
 
 def test_leaving_pushes_at_once_and_coming_back_deletes_nothing():
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     t.at(30).sense(away=True)
     t.at(40).sense()
@@ -110,15 +110,15 @@ def test_leaving_pushes_at_once_and_coming_back_deletes_nothing():
 
 
 @pytest.mark.parametrize(("moment", "rings"), [(121, 0), (721, 1)], ids=["push", "reminder"])
-def test_each_rung_reads_the_source_again_first(moment, rings):
-    t = Climb(reminders=1)
+def test_each_push_reads_the_source_again_first(moment, rings):
+    t = PushTimeline(reminders=1)
     t.block("a")
     t.at(moment).before_recheck = t.sessions.clear
     assert (len(t.at(2000).rings), t.pushes) == (rings, [])
 
 
 def test_a_burst_is_one_push_that_shrinks_and_goes_with_its_last():
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     t.at(1).block("b")
     t.at(4).finish("c")
@@ -131,14 +131,14 @@ def test_a_burst_is_one_push_that_shrinks_and_goes_with_its_last():
 
 
 def test_separate_cards_are_separate_pushes():
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     t.at(60).finish("b")
     assert t.at(500).rings == [(122, ["a"]), (182, ["b"])]
 
 
 def test_a_latecomer_joins_in_silence_unless_it_is_the_first_to_be_blocked():
-    t = Climb(away=True, reminders=1)
+    t = PushTimeline(away=True, reminders=1)
     t.finish("a")
     t.at(2.5).finish("b")
     t.at(3).block("c")
@@ -149,7 +149,7 @@ def test_a_latecomer_joins_in_silence_unless_it_is_the_first_to_be_blocked():
 
 
 def test_a_slow_host_joins_the_push_when_it_has_been_read():
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     t.finish("b")
     t.at(100).slow = {"b"}
@@ -160,7 +160,7 @@ def test_a_slow_host_joins_the_push_when_it_has_been_read():
 
 
 def test_a_blocked_agent_on_a_slow_host_makes_nobody_else_ring():
-    t = Climb()
+    t = PushTimeline()
     t.block("c")
     t.finish("a")
     t.finish("b")
@@ -173,7 +173,7 @@ def test_a_blocked_agent_on_a_slow_host_makes_nobody_else_ring():
 
 
 def test_a_host_out_of_reach_is_not_pushed_and_its_push_is_not_deleted():
-    t = Climb(reminders=1)
+    t = PushTimeline(reminders=1)
     t.block("a")
     t.at(100).reach("a", State.UNKNOWN)
     t.at(200).reach("a", State.WAITING)
@@ -190,14 +190,14 @@ def test_expiry_deletes_no_push_but_an_answer_then_does():
 
 @pytest.mark.parametrize("kind", NeedKind)
 def test_what_went_stale_during_sleep_is_not_pushed(kind):
-    t = Climb()
+    t = PushTimeline()
     t.needs("a", kind, dialog=kind is NeedKind.APPROVAL)
     t.at(10).sleep_until(2000).sense(away=True)
     assert t.at(3000).rings == []
 
 
 def test_history_is_not_pushed_but_an_agent_found_blocked_is():
-    t = Climb(running=False)
+    t = PushTimeline(running=False)
     t.finish("a", ago=30)
     t.block("b", ago=30)
     t.start()
@@ -239,7 +239,7 @@ def test_a_ring_that_an_outage_kept_waiting_goes_stale():
     assert not t.at(1322).outcome.pushes[0].may_ring
 
 
-def test_a_snooze_starts_the_ladder_again():
+def test_a_snooze_restarts_the_wait_for_a_push():
     t = pushed()
     t.step(Snooze(t.lease("a"), 100))
     assert t.at(1000).rings == [(122, ["a"]), (350, ["a"])]
@@ -247,7 +247,7 @@ def test_a_snooze_starts_the_ladder_again():
 
 @pytest.mark.parametrize("hours", [(), (Hours(0, 24 * 60),)], ids=["do not disturb", "quiet hours"])
 def test_quiet_holds_a_push_back_even_for_someone_away(hours):
-    t = Climb()
+    t = PushTimeline()
     t.finish("a")
     t.at(10).set(quiet_hours=hours)
     t.sense(away=True, do_not_disturb=not hours)
@@ -310,7 +310,7 @@ REMINDERS = 2
 class Anything(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.t = Climb(reminders=REMINDERS)
+        self.t = PushTimeline(reminders=REMINDERS)
         self.snoozes, self.acknowledged, self.muted, self.checked = Counter(), set(), False, 0
 
     @rule(name=names, kind=st.sampled_from(NeedKind))
@@ -371,7 +371,7 @@ class Anything(RuleBasedStateMachine):
                 continue
             assert event.time < event.lease.fresh_from + self.t.policy.fresh_for
             on_card = [e for e in self.t.events if e.lease.card == event.lease.card]
-            waited = event.time >= on_card[0].time + self.t.policy.ladder.after
+            waited = event.time >= on_card[0].time + self.t.policy.push_policy.after
             assert waited or any(e.reason is Reason.AWAY for e in on_card)
 
     @running
@@ -385,7 +385,7 @@ class Anything(RuleBasedStateMachine):
         for card in () if t.presence.do_not_disturb else t.outcome.cards:
             if (
                 t.presence.is_away
-                or t.now >= t.memory.cards[card.id].arrived + t.policy.ladder.after
+                or t.now >= t.memory.cards[card.id].arrived + t.policy.push_policy.after
             ):
                 fresh = {m.lease for m in card.members if t.now < m.need.at + t.policy.fresh_for}
                 assert fresh <= set(on_phone)

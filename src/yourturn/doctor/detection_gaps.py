@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection
 
-from yourturn.model import Blind, Session
+from yourturn.model import DetectionGap, Session
 from yourturn.providers import PROVIDERS
 from yourturn.sources.registry import SIDE_CHANNELS
 from yourturn.structs import replace
@@ -18,31 +18,31 @@ _HOOK = re.compile(
 )
 
 
-def spots(session: Session, reporting: Collection[str]) -> list[Blind]:
+def of_session(session: Session, reporting: Collection[str]) -> list[DetectionGap]:
     """`reporting` names the agents whose hooks have been heard from."""
     return [
-        _with_title(blind, session)
-        for blind in session.blind
-        if not (blind.hook and (session.provider in reporting or _is_set(session, blind.hook)))
+        _with_title(gap, session)
+        for gap in session.detection_gaps
+        if not (gap.hook and (session.provider in reporting or _is_set(session, gap.hook)))
     ]
 
 
-def of_one(session: Session, reporting: Collection[str]) -> list[Blind]:
+def with_side_channel(session: Session, reporting: Collection[str]) -> list[DetectionGap]:
     """Also asks the agent's side channel, as its files do not say whether that has the session."""
-    channel, found = SIDE_CHANNELS.get(session.provider), spots(session, reporting)
+    channel, found = SIDE_CHANNELS.get(session.provider), of_session(session, reporting)
     if found or not channel or session.liveness is not Liveness.ALIVE:
         return found
     visible, why = channel.diagnose(session.profile, [session])
-    return [] if visible else [Blind("approval", why)]
+    return [] if visible else [DetectionGap("approval", why)]
 
 
-def _with_title(blind: Blind, session: Session) -> Blind:
+def _with_title(gap: DetectionGap, session: Session) -> DetectionGap:
     """A title needs no setting up, so it comes before the provider's own cure."""
     provider = PROVIDERS.get(session.provider)
-    titles = provider.titles if provider and blind.is_in_title else None
+    titles = provider.titles if provider and gap.is_in_title else None
     if not (why := titles and why_unread(session, titles.turned_off_by)):
-        return blind
-    return replace(blind, cure=" ".join(filter(None, (why, blind.cure))))
+        return gap
+    return replace(gap, cure=" ".join(filter(None, (why, gap.cure))))
 
 
 def _is_set(session: Session, settings: str) -> bool:
