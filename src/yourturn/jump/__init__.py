@@ -1,1 +1,1 @@
-"""The way back to a session: `planner` makes a plan as data, and `execute` carries it out."""
+"""Returns the person to a session: `planner` makes a plan as data, and `execute` runs it."""

@@ -23,7 +23,7 @@ def to_desktop_app(
     if link := methods.links.get(Client.DESKTOP):
         return _by_link(link, app.name, (), target, system)
     if app.link and target.app_id:
-        with contextlib.suppress(UserError):  # Nothing opens links here.
+        with contextlib.suppress(UserError):  # This machine has no program that opens links.
             return _by_unsure_link(app, target, system)
     raising = _raising(app, target, proc, system)
     reason = "no link to the conversation can be sent"
@@ -47,7 +47,8 @@ def to_editor(
     exact = [place for place in around if place.precision is Precision.WINDOW]
     windows: list[Place] = exact or vscode.window(editor, target.project, system, WindowHint())
     link = methods.links.get(Client.EDITOR)
-    # The link goes to the focused window, and in the wrong workspace begins a new conversation.
+    # The link goes to the focused window, and in the wrong workspace it begins a new conversation.
+    # So the right window is raised first.
     if link and windows:
         link = link.replace("{editor}", editor.scheme)
         return _by_link(link, editor.name, windows[0].steps, target, system)

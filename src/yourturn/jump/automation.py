@@ -1,6 +1,7 @@
-"""Runs AppleScript, for which macOS wants the person's consent. Only their own act may ask for it.
+"""Runs AppleScript, for which macOS needs the person's consent.
 
-The question goes away with the script that raised it, so that script must be left to wait.
+Only a return that the person has asked for may trigger the consent dialog. That dialog closes when
+the script that caused it ends, so the script gets a long timeout.
 """
 
 import re
@@ -13,18 +14,18 @@ from yourturn.system import darwin, privacy
 from yourturn.system.bundles import Bundle
 
 _CONSENT_TIMEOUT = 100.0  # Seconds. AppleScript itself gives up after 120.
-_CONSENT_CACHE_SECONDS = 60.0  # Seconds, unless it was given.
+_CONSENT_CACHE_SECONDS = 60.0  # How long a result is cached. Given consent never expires.
 _GIVEN, _REFUSED, _UNASKED, _TIMED_OUT = 0, -1743, -1744, -1712
-_NOT_UNDERSTOOD = (-2740, -2741, -1708)  # The app lacks a word of the script's.
-_consents: dict[str, tuple[int, float]] = {}  # For each app, and until when that holds.
+_NOT_UNDERSTOOD = (-2740, -2741, -1708)  # The app does not know a term that the script uses.
+_consents: dict[str, tuple[int, float]] = {}  # The consent code and its expiry, by app id.
 
 
 def run_script(app: Bundle, script: str, arguments: tuple[str, ...], system: System) -> str | None:
-    """What the script answers. None if it would ask for consent, and nobody has clicked."""
+    """Returns the script's output, or None if a background check would have to ask for consent."""
     consent, until = _consents.get(app.id, (_UNASKED, 0.0))
     if time.monotonic() > until:
         consent = _note(app, _UNASKED if system.is_interactive else _look_up(app, system))
-    # Reading the focus back must not ask again.
+    # After an unanswered dialog, the focus check that follows must not open a second one.
     if consent == _TIMED_OUT and system.is_interactive:
         raise LookupFailedError(_unanswered(app))
     if consent == _REFUSED and not system.is_interactive:
@@ -33,7 +34,7 @@ def run_script(app: Bundle, script: str, arguments: tuple[str, ...], system: Sys
         return None
     timeout = system.timeout if consent == _GIVEN else _CONSENT_TIMEOUT
     code, output, errors = system.run(("osascript", "-e", script, *arguments), timeout)
-    # The words of an error are translated, and its number is not.
+    # macOS translates an error's text, so only its number is reliable.
     number = int(found[1]) if (found := re.search(r"\((-\d+)\)\s*$", errors)) else None
     if code == 0:
         _note(app, _GIVEN)
@@ -52,7 +53,7 @@ def run_script(app: Bundle, script: str, arguments: tuple[str, ...], system: Sys
 
 
 def consent_to(app: Bundle, system: System) -> bool | None:
-    """Whether this process may control the app. None if the person has not said. It never asks."""
+    """Returns whether this process may control the app, or None if undecided. It never prompts."""
     return {_GIVEN: True, _REFUSED: False}.get(_note(app, _look_up(app, system)))
 
 

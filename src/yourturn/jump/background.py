@@ -17,18 +17,18 @@ _IN_OVERVIEW = "its terminal may be showing the list of sessions"
 
 class Viewer(NamedTuple):
     proc: ProcessInfo
-    caveat: str = ""  # Why it may be showing something else.
+    caveat: str = ""  # Why the terminal may be showing something other than the session.
 
 
 def of(target: Target) -> Background | None:
-    """How its agent shows it, if it is a background session that a terminal here can attach to."""
+    """Returns the agent's way of showing the session, if it is an attachable background job."""
     provider = PROVIDERS.get(target.provider)
     is_job = target.job and target.liveness is not Liveness.ENDED and not target.in_container
     return provider.return_methods.background if provider and is_job else None
 
 
 def viewer(target: Target, background: Background, system: System) -> Viewer | None:
-    """The best of the terminals that show the session, or that list it and may be showing it."""
+    """Returns the best terminal that shows the session, or that lists it and may be showing it."""
     program = background.attach(target.job)[0]
     procs = filter(None, map(system.process_info, system.running(program)))
     in_terminals = (proc for proc in procs if proc.tty or system.platform == "win32")
@@ -37,7 +37,8 @@ def viewer(target: Target, background: Background, system: System) -> Viewer | N
 
     def distance(each: Viewer) -> tuple[bool, bool, bool]:
         found_route = route(each.proc, target.project, system)
-        # On a host no route ends in a window, so only the layers of one can be in front.
+        # On a remote host no route ends in a window, so `in_view` is false for all. The focus of
+        # each layer then decides.
         return (
             bool(each.caveat),
             not found_route.in_view,
@@ -55,7 +56,8 @@ def _as_viewer(
         return None
     if not view.is_overview:
         return Viewer(proc) if target.job.startswith(view.job) else None
-    # An overview opens any session and takes its name as its title, but two can have one name.
+    # The agent's session list can open any session, and then takes that session's name as its
+    # title. Two sessions can share a name, so the title is ignored if this one is detached.
     if not target.is_detached and owner.shows(proc, target, system):
         return Viewer(proc)
     if view.job != target.job:

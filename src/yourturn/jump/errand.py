@@ -1,5 +1,4 @@
-"""The steps that no program of the system takes: `python -m yourturn.jump.helper_step VERB
-WORDS`."""
+"""Runs the steps for which the system has no command: `python -m yourturn.jump.errand VERB ...`."""
 
 import os
 import sys
@@ -17,7 +16,7 @@ from yourturn.jump.terminals import (
     zellij,
 )
 
-# Each returns something true if what it was sent to is still there.
+# Each function returns a true value if the window, tab or pane still exists.
 _VERBS: dict[str, Callable[..., object]] = {
     "kwin": linux.raise_in_kwin,
     "gnome": linux.raise_in_gnome,

@@ -1,4 +1,4 @@
-"""Carries a plan out, reads the focus back, and says what was reached."""
+"""Carries a plan out, checks which window got the focus, and reports what was reached."""
 
 import contextlib
 import json
@@ -29,13 +29,14 @@ _EARLY_FAILURE_WINDOW = 0.5
 _FOCUS_TIMEOUT = 1.0
 _EDITOR_TIMEOUT = 4.0  # A busy editor is slow to report its focus.
 _ATTACH_TIMEOUT = 8.0
-_RESUME_GRACE = 15.0  # In which a resumed agent may not have shown itself yet.
+_RESUME_GRACE = 15.0  # For this long, a resumed agent may still be starting.
 _MAX_VISITS = 200
 _MAX_FURTHER_STEPS = 3
-# A script of ours says why it failed. osascript puts its own words around that.
+# Our own scripts report a failure as "yourturn: REASON". osascript adds a prefix and a number.
 _SCRIPT_ERROR = re.compile(r"(?:^|^\S+ [^:\n]+: )yourturn: (.+?)(?: \(-\d+\))?\s*$", re.MULTILINE)
 _TOKENS = ("XDG_ACTIVATION_TOKEN", "DESKTOP_STARTUP_ID")
-# A new terminal is not in our pane, is no agent's child, and has the profile that the plan says.
+# A new terminal must not inherit these variables. It is not in our pane, it is not an agent's
+# child, and the plan chooses its profile.
 _NOT_INHERITED = {
     *("TMUX", "TMUX_PANE", "STY", "WINDOW", "ZELLIJ", "ZELLIJ_SESSION_NAME", "ZELLIJ_PANE_ID"),
     *("HERDR_ENV", "HERDR_PANE_ID", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"),
@@ -47,16 +48,18 @@ _NOT_INHERITED = {
 }
 
 
-# Asks a host to show a session on one of its logins. Its result waits, and says whether it has.
+# Asks a host to show a session on one of its logins. The function that it returns waits for the
+# host, and returns whether the host did so.
 Select = Callable[[SessionRef, str], Callable[[], bool]]
 
 
 class Arrival(Struct, frozen=True):
     reached: Precision
     message: str
-    command: str = ""  # To run by hand, if nothing was reached.
-    is_self_evident: bool = False  # The screen says it all.
-    arrived: bool = False  # Nothing is known to hide the session, so its card may go.
+    command: str = ""  # A command for the person to run if nothing was reached.
+    is_self_evident: bool = False  # True if the screen shows the result, so no message is needed.
+    # True if nothing is known to hide the session, so its card may be removed.
+    arrived: bool = False
 
     def describe(self) -> str:
         return f"{self.message} By hand: {visible(self.command)}" if self.command else self.message
@@ -95,7 +98,11 @@ def carry_out(plan: Plan, target: Target, system: System, select: Select | None 
 
 
 def _follow(plan: Plan, proc: ProcessInfo | None, project: str, system: System) -> Route:
-    """Waits for the focus. A window may be known by its title only once the tab is in front."""
+    """Waits until the session has the focus, and returns the route as it then is.
+
+    The route is looked up repeatedly, since a window may be recognisable by its title only once the
+    right tab is in front.
+    """
     opens = any(step.action in ("launch", "script") for step in plan.steps)
     timeout = _ATTACH_TIMEOUT if opens else _FOCUS_TIMEOUT
     if any(step.argv[:5] == helper_step("vscode").argv for step in plan.steps):
@@ -153,7 +160,7 @@ def assess_arrival(
 
 
 def _is_in_front(found_route: Route, *, token: bool) -> bool:
-    """Whether its window was raised with its tab in front, as far as anything can say."""
+    """Returns whether the window was raised with the right tab in front, as far as is known."""
     outer = found_route.places[-1]
     if found_route.in_view or outer.raises:
         return True
@@ -212,7 +219,7 @@ def _script(text: str) -> str:
 
 
 class Visits:
-    """Remembers recent returns, so that a key walks the queue and resumes nothing twice."""
+    """Records recent returns, so that a key cycles through sessions and resumes none twice."""
 
     def __init__(self, path: Path, terminal: Sequence[str], select: Select | None = None) -> None:
         self._path, self._terminal, self._select = path, terminal, select
@@ -240,7 +247,7 @@ class Visits:
         by_key: bool = False,
         may_copy: bool = True,
     ) -> tuple[Plan, Arrival]:
-        """`token` is the desktop's leave to take the focus, which comes with a click."""
+        """Plans a return and runs it. `token` is the activation token that came with a click."""
         self._system.token, self._system.by_key = token, by_key
         plan = self.plan(target)
         if plan.precision is Precision.NONE and not may_copy:

@@ -1,4 +1,4 @@
-"""The host's half of a return: which logins show a session, and what a new one should become."""
+"""The remote host's part of a return: it finds logins, selects panes, attaches and resumes."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.structs import replace
 from yourturn.terms import Client, Liveness, Transport
 
-# By the name of the process that gives a login its terminal.
+# The transport of a login, by the name of the process that provides its terminal.
 _SERVERS = {
     "sshd": Transport.SSH,
     "dropbear": Transport.SSH,
@@ -24,14 +24,14 @@ _SERVERS = {
     "relay": Transport.WSL,
     "init": Transport.WSL,
 }
-_LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These take -l together with -c.
+_LOGIN_SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")  # These shells accept -l with -c.
 _SUSPENDED = "it is suspended there"
-_SCRIPT = "YOURTURN_RESUME"  # A variable, since each of them quotes in its own way.
+_SCRIPT = "YOURTURN_RESUME"  # The script is passed in a variable, since shells quote differently.
 _ON_FAILURE = "{ printf '\\nPress Enter to close. '; read -r line; }"
 
 
 def plan(target: Target, system: System) -> Plan:
-    """It is of use only for the process that it names, as no window is raised on a host."""
+    """Returns a plan of which only `focus_pid` and `caveat` matter, as a host raises no window."""
     if target.client is not Client.TERMINAL:
         return no_plan("")
     if not (jobs := background.of(target)):
@@ -45,7 +45,7 @@ def plan(target: Target, system: System) -> Plan:
 
 
 def describe_remote(found: Plan, target: Target, system: System) -> tuple[Remote, bool]:
-    """How it can be reached, and whether that can change while its process stays the same."""
+    """Returns how the session can be reached, and whether that can change while it runs."""
     found_routes = _routes(found, target, system)
     caveat = (
         _SUSPENDED if found.focus_pid and system.is_suspended(found.focus_pid) else found.caveat
@@ -63,7 +63,7 @@ def describe_remote(found: Plan, target: Target, system: System) -> tuple[Remote
 
 
 def select(target: Target, login: str, system: System) -> None:
-    """Puts it in front on that login, and disturbs no other that can be left alone."""
+    """Brings the session to the front on one login, and leaves other logins alone if it can."""
     for found_route in _routes(plan(target, system), target, system):
         if (own := _login(found_route, "", system)) and own.id == login:
             for step in found_route.steps:
@@ -79,12 +79,13 @@ def _routes(found: Plan, target: Target, system: System) -> list[Route]:
 
 
 def _login(found_route: Route, caveat: str, system: System) -> Login | None:
-    """The login at the outer end of a route."""
+    """Returns the login at the outer end of a route."""
     if not (found_route.last and (last := system.process_info(found_route.last)) and last.tty):
         return None
     transport = next((kind for name, kind in _SERVERS.items() if host_of(last, name)), None)
     transport = Transport.EDITOR if vscode.is_remote(last) else transport
-    # The first process has the variables as they arrived. A start-up file may change them.
+    # The login's first process has the variables as the client sent them. A shell's start-up file
+    # may change them for later processes.
     same_terminal = [last.pid, *(each.pid for each in last.ancestors if each.tty == last.tty)]
     procs = filter(None, map(system.process_info, reversed(same_terminal)))
     if not (transport and (first := next((proc for proc in procs if proc.environ), None))):

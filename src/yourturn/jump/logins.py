@@ -1,7 +1,8 @@
-"""Finds the terminal here whose ssh, mosh, WSL or editor is the near end of a login on a host.
+"""Finds the local terminal whose ssh, mosh, WSL or editor client opened a login on a host.
 
-A match is certain only by the ports of a connection that carries one login, or by a variable that
-was passed along. Anything else is a guess. What the host says is only ever compared.
+A match is certain only if the TCP ports agree and the connection carries a single login, or if a
+marker variable was passed along. Any other match is a guess. Data from the host is only compared,
+and is never run.
 """
 
 import getopt
@@ -14,7 +15,8 @@ from yourturn.jump.terminals import vscode_extension
 from yourturn.model import Login
 from yourturn.terms import Transport
 
-# The variable that tells the terminals here apart, and that reaches the host.
+# The marker variable of each transport. It differs between local terminals, and is passed on to the
+# host.
 MARKS = {
     Transport.SSH: "LC_YOURTURN",  # Most clients and servers pass on all that begin with LC_.
     Transport.MOSH: "LC_YOURTURN",
@@ -23,7 +25,8 @@ MARKS = {
 _PROGRAMS = {Transport.SSH: "ssh", Transport.MOSH: "mosh-client", Transport.WSL: "wsl"}
 _SSH_OPTIONS = "1246AaB:b:Cc:D:E:e:F:fGgI:i:J:KkL:l:Mm:NnO:o:P:p:Q:qR:S:sTtVvW:w:XxYy"
 _WITHOUT_TERMINAL = {"-f", "-G", "-N", "-n", "-O", "-s", "-T", "-W"}
-_MAX_LOGIN_SECONDS = 120.0  # Seconds from a client's start to its login: sshd's LoginGraceTime.
+# A login follows its client's start within this long: sshd's LoginGraceTime.
+_MAX_LOGIN_SECONDS = 120.0
 _CLOCK_TOLERANCE = 1.0  # Seconds by which a login may seem older than its client.
 _GUESS = "only its age points to this terminal; `yourturn setup host` says how to make sure"
 
@@ -34,7 +37,7 @@ class Match(NamedTuple):
 
 
 def find(login: Login, destination: str, system: System) -> Match | None:
-    """`destination` is the host's in the settings, or empty if a `command` reaches it."""
+    """Finds the login's client. `destination` is the host's `ssh` setting, which may be empty."""
     if login.transport is Transport.EDITOR:
         editor = vscode_extension.remote_terminal(_names(destination, system), login.mark, system)
         return Match(editor) if editor else None
@@ -45,7 +48,8 @@ def find(login: Login, destination: str, system: System) -> Match | None:
     ]
     clients.sort(key=lambda client: abs(login.at - client.started_at))  # Asking for ports is slow.
     for client in clients:
-        # A client that listens lends its connection to others, through ControlMaster.
+        # A client with a listening socket shares its connection through ControlMaster, so its ports
+        # do not identify one login.
         has_ports = login.ports and login.ports in system.ports(client.pid)
         if has_ports and not system.socket(client.pid):
             return Match(client)
@@ -66,28 +70,28 @@ def find(login: Login, destination: str, system: System) -> Match | None:
 
 
 def _names(destination: str, system: System) -> set[str]:
-    """What an editor may call the host."""
+    """Returns the names by which an editor may know the host."""
     alias = re.sub(r"^(ssh://)?(.*@)?|:\d+$", "", destination)
     return {alias.lower(), configuration(destination, system).get("hostname", "").lower()}
 
 
 def _clients(transport: Transport, system: System) -> list[ProcessInfo]:
-    """Those that a person may be looking at."""
-    running = system.running(_PROGRAMS[transport])  # The monitor has one for each host.
+    """Returns the transport's clients that run in a terminal which a person may be looking at."""
+    running = system.running(_PROGRAMS[transport])  # This includes the monitor's own, one per host.
     in_terminals = (pid for pid in running if system.platform == "win32" or system.tty(pid))
     procs = {
         proc.pid: proc
         for proc in filter(None, map(system.process_info, in_terminals))
         if not system.is_suspended(proc.pid)
         if _ssh_target(proc.argv) or transport is not Transport.SSH
-        if not any("yourturn feed" in word for word in proc.argv)  # This one is the monitor's own.
+        if not any("yourturn feed" in word for word in proc.argv)  # Skip the monitor's own client.
     }
     # Windows has a launcher wsl.exe, which starts the real one.
     return [proc for proc in procs.values() if not any(a.pid in procs for a in proc.ancestors[:1])]
 
 
 def _ssh_target(argv: Sequence[str]) -> tuple[str, str] | None:
-    """The destination and any port of an ssh that asks for a terminal."""
+    """Returns the destination and port of an ssh command, or None if it asks for no terminal."""
     try:
         before, (destination, *rest) = getopt.getopt(list(argv[1:]), _SSH_OPTIONS)
         after, command = getopt.getopt(rest, _SSH_OPTIONS)  # ssh takes options here too.
@@ -100,7 +104,10 @@ def _ssh_target(argv: Sequence[str]) -> tuple[str, str] | None:
 
 
 def _goes_to(destination: str, client: ProcessInfo, transport: Transport, system: System) -> bool:
-    """A mark is passed on from hop to hop, and what lies between may be showing something else."""
+    """Returns whether the client connects directly to `destination`.
+
+    A marker variable survives several hops, and a host in between may be showing something else.
+    """
     if transport is not Transport.SSH:
         return True
     if not (destination and (target := _ssh_target(client.argv))):
@@ -113,8 +120,9 @@ def _goes_to(destination: str, client: ProcessInfo, transport: Transport, system
 
 
 def configuration(destination: str, system: System) -> dict[str, str]:
-    """The options that the person's ssh would use for `destination`. It connects to nothing."""
-    if not re.fullmatch(r"\w[\w.@:/-]*", destination):  # A `Match exec` would give it to a shell.
+    """Returns the options that the person's ssh would use for `destination`, without connecting."""
+    # An odd name is refused, since `Match exec` in ssh's settings would pass it to a shell.
+    if not re.fullmatch(r"\w[\w.@:/-]*", destination):
         return {}
     lines = system.run(("ssh", "-G", "--", destination), system.timeout).output.splitlines()
     return {name: value for name, _, value in (line.partition(" ") for line in lines)}

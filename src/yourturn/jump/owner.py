@@ -17,7 +17,7 @@ _MIN_TRUNCATED_LENGTH = 20  # Characters.
 
 
 def procs(target: Target, provider: Provider[Any], system: System) -> list[ProcessInfo]:
-    """Every terminal that could be showing it. A daemon that holds the session hides which."""
+    """Returns every terminal that could be showing the session. A daemon hides which one does."""
     found = _at_prompt(target, provider.program, system)
     if not target.in_daemon:
         return found
@@ -36,14 +36,17 @@ def _at_prompt(target: Target, program: Program, system: System) -> list[Process
 
 
 def likeliest(fitting: list[ProcessInfo], target: Target, system: System) -> list[ProcessInfo]:
-    """Asks the terminals. One may have gone on from the session that it was started with."""
+    """Narrows the candidates down by their titles, open files and command lines.
+
+    A command line alone is weak evidence, since a terminal may have switched to another session.
+    """
     named = [proc for proc in fitting if names(proc, target)]
     showing = [proc for proc in fitting if len(fitting) > 1 and shows(proc, target, system)]
     return [proc for proc in showing if proc in named] or showing or named or fitting
 
 
 def shows(proc: ProcessInfo, target: Target, system: System) -> bool:
-    """It holds one of the session's files, or its terminal's title names the session."""
+    """Returns whether the process has a file of the session open, or a title that names it."""
     if any(target.session in os.path.basename(path) for path in system.open_files(proc.pid)):
         return True
     return _is_title_of(route(proc, target.project, system).title, target)
@@ -52,13 +55,17 @@ def shows(proc: ProcessInfo, target: Target, system: System) -> bool:
 def showing_dialog(
     fitting: Iterable[ProcessInfo], target: Target, titles: TitlePatterns, system: System
 ) -> list[ProcessInfo]:
-    """Those that may be showing a dialog that a daemon holds, and that outlasts its terminal."""
+    """Returns the terminals that may be showing the session's dialog.
+
+    A daemon holds the dialog, so it can still be open after its terminal has closed.
+    """
     titled = [(proc, route(proc, target.project, system).title) for proc in fitting]
     titled = [(proc, title) for proc, title in titled if not _rules_out(title, target, titles)]
     asking = [proc for proc, title in titled if titles.state_in(title) is TitleState.DIALOG]
     # A title lags behind a new dialog, so one that names the session counts as well.
     named = [proc for proc, title in titled if _is_title_of(title, target)]
-    # With no title to go by, a terminal that another session is bound to is taken for that one's.
+    # If no title helps, a terminal that is also bound to another session is assumed to show that
+    # other session.
     rest = [proc for proc, _ in titled if names(proc, target) or not target.is_contested]
     return [proc for proc in named if proc in asking] or named or asking or rest
 
@@ -69,7 +76,7 @@ def _rules_out(title: str, target: Target, titles: TitlePatterns) -> bool:
     has_other_session = target.other_prompted_at is not None or is_bound_to_several
     is_own = _is_title_of(title, target)
     if titles.state_in(title) is TitleState.IDLE:
-        return has_other_session or not is_own  # It may be idle while a subagent asks.
+        return has_other_session or not is_own  # The title may say idle while a subagent asks.
     if title and title == os.path.basename(target.project):
         return True
     has_name = re.search(titles.session, re.sub(titles.dialog, "", title).lstrip(" |"))
@@ -77,13 +84,13 @@ def _rules_out(title: str, target: Target, titles: TitlePatterns) -> bool:
 
 
 def _is_title_of(title: str, target: Target) -> bool:
-    # Agents put the folder's name there too.
+    # Agents also put the folder's name in the title, so a session title equal to it proves nothing.
     own = _bare(target.title) != _bare(os.path.basename(target.project))
     return target.session in title or (own and _has_part(title, target.title))
 
 
 def _has_part(title: str, name: str) -> bool:
-    """Bars divide a title, and a long part is cut short."""
+    """Returns whether `name` is one of the title's parts, which " | " divides and may be cut."""
     parts, whole = [title, *title.split(" | ")], _bare(name)
     cut = [_bare(part) for part in parts if part.rstrip().endswith(("...", "…"))]
     return bool(whole) and (
@@ -93,14 +100,17 @@ def _has_part(title: str, name: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    """Without the marks, such as a spinner, that come and go around it."""
+    """Strips leading and trailing symbols, such as a spinner, which come and go."""
     return re.sub(r"^\W+|\W+$", "", " ".join(text.split()))
 
 
 def resuming_terminals(
     target: Target, provider: Provider[Any], system: System
 ) -> list[ProcessInfo]:
-    """Terminals that have taken up an ended session, which may not show until it is prompted."""
+    """Returns the terminals that were started to resume the session after its last prompt.
+
+    A resumed session may look ended until it is prompted again.
+    """
     found = _terminals(provider.program, system)
     return [s for s in found if names(s, target) and s.started_at > target.prompted_at]
 
@@ -130,7 +140,7 @@ def _is_in_terminal(proc: ProcessInfo, program: Program, system: System) -> bool
 
 
 def _one_each(found: Sequence[ProcessInfo]) -> list[ProcessInfo]:
-    """A launcher and the program that it starts are one."""
+    """Drops each launcher whose child is also in the list, so that a run counts once."""
     pids = {proc.pid: proc for proc in found}
     launchers = {
         proc.ancestors[0].pid
@@ -146,7 +156,8 @@ def _could_show(proc: ProcessInfo, target: Target, program: Program, system: Sys
         return False
     home = proc.environ.get("HOME") or system.home
     if not system.same_place(home, system.home) and not target.profile.startswith(home + os.sep):
-        return False  # Someone else's.
-    # One that began after the last prompt did not send it, though it may have resumed the session.
+        return False  # The process belongs to another home folder.
+    # A process that started after the last prompt did not send it, but may have resumed the
+    # session.
     late = target.prompted_at and proc.started_at > target.prompted_at + _START_TOLERANCE
     return not late or any("resume" in argument for argument in proc.argv)

@@ -1,4 +1,4 @@
-"""Where a return leads and what it will do, before anything is done."""
+"""The data types of a return: its target, and the plan of steps that leads there."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Precision(StrEnum):
 
 
 class Target(Struct, frozen=True):
-    """As much of a session as a return needs."""
+    """The fields of a session that a return needs."""
 
     host: str
     provider: str
@@ -38,7 +38,7 @@ class Target(Struct, frozen=True):
     profile: str = ""
     prompted_at: float = 0.0
     remote: Remote | None = None
-    # When another session that its terminal could show was prompted.
+    # The latest prompt time of any other session that the same terminal could be showing.
     other_prompted_at: float | None = None
     app_id: str = ""
     is_named: bool = True
@@ -48,17 +48,17 @@ class Target(Struct, frozen=True):
     is_detached: bool = False
     in_daemon: bool = False
     has_dialog: bool = False
-    is_contested: bool = False  # Another session is bound to the only terminal that it has left.
+    is_contested: bool = False  # True if another session is bound to the same terminal processes.
     in_container: bool = False
 
     @property
     def name(self) -> str:
-        """Its title, unless that may be a prompt, which no message should quote."""
+        """The title, or nothing if it may be a prompt, which no message should quote."""
         return self.title if self.is_named else ""
 
     @property
     def folder(self) -> str:
-        """Its project, if that is on this machine. A host's must not choose a window here."""
+        """The project folder if it is local. A remote path must not pick a local window."""
         return self.project if self.host == LOCAL and not self.in_container else ""
 
     @classmethod
@@ -87,12 +87,13 @@ class Target(Struct, frozen=True):
 
 
 class Targets:
-    """Each session's target, which also depends on the sessions around it."""
+    """Builds each session's `Target`, which also depends on sessions that share its terminal."""
 
     def __init__(self, sessions: Mapping[SessionRef, Session]) -> None:
         self._sessions = sessions
         self._likeness: dict[SessionRef, object] = {}
-        # When each was prompted, of the sessions that no process tells apart.
+        # The prompt time of each session, grouped by `_terminal_key`. No process tells the sessions
+        # of one group apart.
         self._alike: defaultdict[object, dict[SessionRef, float]] = defaultdict(dict)
         self.update(sessions)
 
@@ -112,7 +113,7 @@ class Targets:
                 self._alike[_terminal_key(session)][ref] = session.prompted_at
 
     def of(self, session: Session) -> Target:
-        """A subagent is seen through its parent."""
+        """Returns the session's target. A subagent gets the target of its parent."""
         session = self._sessions.get(session.ref._replace(session=session.parent or ""), session)
         alike, own = self._alike.get(_terminal_key(session), {}), session.ref
         other_prompted_at = max((at for ref, at in alike.items() if ref != own), default=None)
@@ -127,15 +128,19 @@ def _share_terminal(one: Session, other: Session | None) -> bool:
 
 
 def _terminal_key(session: Session) -> object:
-    # Each session that a daemon runs has dated its terminal's process at a moment of its own.
+    # Each of a daemon's sessions has its own timestamp for the same terminal process, so only the
+    # pid is compared.
     process = session.process.pid if session.process and session.in_daemon else session.process
     return session.host, session.provider, session.project, process
 
 
 class Step(Struct, frozen=True):
-    """`run` waits for a program, `launch` leaves it running, and `script` adds a file that holds
-    `input` to its arguments. `select` starts no program: it asks a host to show a session, and
-    `argv` names the host, the provider, the session and the login."""
+    """One action of a plan.
+
+    `run` waits for a program, and `launch` leaves it running. `script` writes `input` to a file and
+    adds that file to the arguments. `select` starts no program: it asks a host to show a session,
+    and `argv` names the host, the provider, the session and the login.
+    """
 
     action: Literal["run", "launch", "script", "select"]
     argv: tuple[str, ...]
@@ -152,15 +157,15 @@ class Plan(Struct, frozen=True):
     precision: Precision
     label: str
     steps: tuple[Step, ...] = ()
-    reason: str = ""  # Why it can do no better.
-    command: str = ""  # What to run by hand.
-    report: str = ""  # What may be said afterwards, where there is no focus to read back.
+    reason: str = ""  # Why the plan cannot be more precise.
+    command: str = ""  # A command that the person can run instead.
+    report: str = ""  # The message to show afterwards if the focus cannot be checked.
     caveat: str = ""  # Why even a focused terminal may be showing something else.
-    focus_pid: int | None = None  # The process whose focus tells whether it worked.
-    remote_shell: int = 0  # Which of that process's terminals, if it is an editor with remote ones.
-    exact: bool = False  # That focus can also tell whether the person is looking at it.
-    app: str = ""  # On macOS, the bundle that must be in front for that.
-    # What holds its pane at the other end of an ssh, such as "tmux on build".
+    focus_pid: int | None = None  # The process whose focus shows whether the return worked.
+    remote_shell: int = 0  # If that process is an editor, the remote pid of the wanted terminal.
+    exact: bool = False  # True if that focus also proves that the session is in view.
+    app: str = ""  # On macOS, the bundle that must be in front for the session to be in view.
+    # What holds the pane on a remote host, such as "tmux on build".
     remote_layer: str = ""
 
     def to_json(self) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Chooses the way back. A session that may be running is never started a second time."""
+"""Plans the return to a session. A session that may be running is never started a second time."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _HUNG_UP = re.compile(r"/dev/pts/\d+ \(deleted\)")
 
 
 def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
-    """`terminal` is the person's own command for a new one, if they have set it."""
+    """Plans the return. `terminal` is the configured command for a new terminal, if any."""
     if target.host != LOCAL:
         return _to_login(target, terminal, system) or ssh.plan(target, terminal, system)
     if target.process and system.liveness(target.process) is Liveness.ENDED:
@@ -31,7 +31,8 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
     try:
         if not (provider := PROVIDERS.get(target.provider)):
             return _to_reported(target, terminal, system)
-        if target.client is Client.TERMINAL or target.in_container:  # A link would resume it here.
+        # A link would resume a container's session outside the container, so it is not used.
+        if target.client is Client.TERMINAL or target.in_container:
             return _to_terminal(target, provider, terminal, system)
         proc = system.process_info(target.process.pid) if target.process and known else None
         to_app = apps.to_editor if target.client is Client.EDITOR else apps.to_desktop_app
@@ -41,7 +42,7 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
 
 
 def _to_login(target: Target, terminal: Sequence[str], system: System) -> Plan | None:
-    """To the terminal here that is already logged in where the session can be shown."""
+    """Plans a return to a local terminal that is already logged in to the session's host."""
     remote, plans = target.remote or Remote(), []
     for login in sorted(remote.logins, key=lambda login: not login.in_front):
         if match := logins.find(login, remote.ssh, system):
@@ -49,7 +50,8 @@ def _to_login(target: Target, terminal: Sequence[str], system: System) -> Plan |
             plans.append(
                 _with_caveat(_with_login(near, login, target), match.caveat or login.caveat)
             )
-    # Where a terminal is known but cannot be raised, a new one that attaches is of more use.
+    # If a terminal is known but cannot be raised, a new terminal that attaches to tmux is more
+    # useful.
     usable = [each for each in plans if each.steps or not remote.in_tmux]
     return min(usable, key=lambda each: (not each.steps, bool(each.caveat)), default=None)
 
@@ -81,7 +83,7 @@ def _to_reported(target: Target, terminal: Sequence[str], system: System) -> Pla
 def _to_terminal(
     target: Target, provider: Provider[Any], terminal: Sequence[str], system: System
 ) -> Plan:
-    # It shows why the agent died.
+    # After a crash, go to the shell in which the agent ran, since that terminal shows why it died.
     if target.shell and (proc := system.process_info(target.shell.pid)):
         return _to_process(proc, target, terminal, system)
     if target.liveness is Liveness.ENDED and _may_be_the_same(target, provider, system):
@@ -95,7 +97,8 @@ def _to_terminal(
         return _to_job(target, provider, jobs, terminal, system)
     claimed = target if target.liveness is Liveness.ALIVE else replace(target, process=None)
     procs = owner.procs(claimed, provider, system)
-    if target.in_container:  # No terminal outside is its own, whatever its folder.
+    # A terminal outside the container is never the session's, even if its folder matches.
+    if target.in_container:
         own = {each.pid for each in (claimed.process, *target.candidates) if each}
         procs = [proc for proc in procs if proc.pid in own]
     can_join = provider.return_methods.resume_joins and target.in_daemon and target.has_dialog
@@ -104,7 +107,7 @@ def _to_terminal(
     procs = owner.likeliest(procs, target, system)
     if len(procs) == 1:
         other_prompted_at = 0 if owner.names(procs[0], target) else target.other_prompted_at or 0
-        # It cannot have had any other session, or it says that it has this one.
+        # The terminal started after every other session's last prompt, or it shows this session.
         if other_prompted_at <= procs[0].started_at or owner.shows(procs[0], target, system):
             return _to_process(procs[0], target, terminal, system)
         if other_prompted_at < target.prompted_at:
@@ -137,7 +140,7 @@ def _to_job(
     terminal: Sequence[str],
     system: System,
 ) -> Plan:
-    """Any number of terminals can attach to a background session, so that starts nothing twice."""
+    """Plans a return to a background session. Attaching one more terminal to it is always safe."""
     if viewer := background.viewer(target, jobs, system):
         found = _with_caveat(_to_process(viewer.proc, target, terminal, system), viewer.caveat)
         if found.steps:
@@ -150,7 +153,10 @@ def _to_job(
 
 
 def _may_be_the_same(target: Target, provider: Provider[Any], system: System) -> bool:
-    """Only Linux tells a process from a later one with its pid without trusting the clock."""
+    """Returns whether a process that seems to have ended may still be running the agent.
+
+    Except on Linux, a reused pid is detected by start times, which depend on the clock.
+    """
     if system.platform == "linux" or not target.process:
         return False
     proc, command = (
@@ -206,18 +212,19 @@ def process_info_of(pid: int, remote_shell: int, system: System) -> ProcessInfo 
 
 def is_in_view(pid: int, project: str, system: System, remote_shell: int = 0) -> bool:
     found_route = route(process_info_of(pid, remote_shell, system), project, system)
-    return found_route.in_view and not system.is_suspended(pid)  # Its terminal then shows a shell.
+    # The terminal of a suspended process shows the shell instead.
+    return found_route.in_view and not system.is_suspended(pid)
 
 
 def is_by_viewer(return_plan: Plan, target: Target) -> bool:
-    """Whether it leads to a process that only shows the session, and may go on to another."""
+    """Returns whether the plan leads to a viewer: a process that may switch to another session."""
     is_own = target.process and return_plan.focus_pid == target.process.pid and not target.in_daemon
-    # A host asks its own.
+    # A remote host checks its own viewers.
     return target.host == LOCAL and return_plan.focus_pid is not None and not is_own
 
 
 def is_seen(earlier: Plan, target: Target, system: System) -> bool:
-    """Whether the session is in view. A viewer must prove anew that it still shows it."""
+    """Returns whether the session is in view. A viewer may have moved on, so it is rechecked."""
 
     def leads_into_view(each: Plan) -> bool:
         if not (each.exact and each.focus_pid):
@@ -226,13 +233,14 @@ def is_seen(earlier: Plan, target: Target, system: System) -> bool:
 
     if not is_by_viewer(earlier, target):
         return leads_into_view(earlier)
-    # Planning lists every process, so it is spared for a no. But a job can have several viewers.
+    # Planning lists every process, so it is skipped if the earlier plan's terminal is not in view.
+    # A background job is always planned again, since it can have several viewers.
     may_be_seen = bool(target.job) or leads_into_view(earlier)
     return may_be_seen and leads_into_view(plan(target, (), system))
 
 
 def why_inexact(found_route: Route) -> str:
-    """What may still lie between the person and the session at the end of `found_route`."""
+    """Returns why the session may still be hidden after `found_route` has been followed."""
     outer = found_route.places[-1]
     if found_route.is_exact or found_route.caveat or found_route.skipped:
         return found_route.caveat or found_route.skipped
@@ -271,7 +279,7 @@ def _in_new_terminal(
     terminal: Sequence[str],
     system: System,
 ) -> Plan:
-    """Runs the agent in the session's folder and profile."""
+    """Plans a new terminal that runs the agent in the session's folder and profile."""
     folder, variables = _resume_environment(target, provider, system)
     command = steps.as_shell_command(argv, folder, variables, system)
     unset = [provider.root_variable] if provider.root_variable and not variables else []
@@ -292,7 +300,7 @@ def resume_command(target: Target, provider: Provider[Any], system: System) -> s
 def _resume_environment(
     target: Target, provider: Provider[Any], system: System
 ) -> tuple[str, steps.Variables]:
-    """The session's folder, and the variable that points its agent at its profile."""
+    """Returns the session's folder, and the variable that points its agent at its profile."""
     if target.in_container:
         has_ended = target.liveness is Liveness.ENDED
         how = "it has ended" if has_ended else "no terminal is known to show it"

@@ -1,7 +1,8 @@
-"""The chain of layers between a process and the person's eyes, from the inside out.
+"""Finds the layers (panes, tabs and windows) through which a process is seen, innermost first.
 
-Each layer is a `Finder`. It says how to select its child, whether that is in front, and through
-which process it is itself seen. The chain goes on from that process, until a window ends it.
+A `Finder` recognises one kind of layer. It says how to select the process there, whether the
+process is in front, and which client process displays the layer. The search continues from that
+client until it reaches a window.
 """
 
 import re
@@ -42,7 +43,7 @@ from yourturn.jump.terminals import (
 )
 from yourturn.structs import replace
 
-# What can lie between a process and a terminal with a window.
+# Layers that can lie between a process and a terminal that has a window.
 _INNER: tuple[Finder, ...] = (
     container.find,
     wrappers.find,
@@ -51,7 +52,8 @@ _INNER: tuple[Finder, ...] = (
     screen.find,
     zellij.find,
     herdr.find,
-    vscode_extension.find,  # It is here because a server for the editor may run in a terminal.
+    # This is an inner layer, since the editor's server may run in a terminal.
+    vscode_extension.find,
 )
 # The tabs and splits of programs that have windows.
 _TERMINALS: tuple[Finder, ...] = (
@@ -76,7 +78,7 @@ _DESKTOPS: tuple[Finder, ...] = (
     linux.on_x11,
     windows.find,
 )
-# Apps that can raise themselves. They come last, as they know less of what has the focus.
+# Apps that can raise themselves. They are tried last, since they know less about the focus.
 _APPS: tuple[Finder, ...] = (
     zed.find,
     jetbrains.find,
@@ -89,34 +91,39 @@ _MULTIPLEXERS = {
     "zellij": "ZELLIJ_SESSION_NAME",
     "herdr": "HERDR_SOCKET_PATH",
 }
-# Editors that select no terminal, but know which of their windows has it.
+# Editors in which no terminal can be selected, but whose window can be identified.
 _EDITORS = (zed.window_hint, jetbrains.window_hint, vscode.window_hint)
 _MAX_LAYERS = 6
 
 
 class Route(Struct, frozen=True):
     places: tuple[Place, ...] = ()
-    missing: tuple[str, ...] = ()  # What stood in the way of finding more.
-    on_desktop: bool = True  # Not on a bare console or at the far end of ssh.
-    is_undecided: bool = False  # Between windows, which a change of title may yet tell apart.
-    last: int | None = None  # The outermost process that it has followed.
-    skipped: str = ""  # Why a layer could not be asked. The route has only those around it.
+    missing: tuple[str, ...] = ()  # The reasons why no further layer was found.
+    on_desktop: bool = True  # False on a bare console and at the far end of ssh.
+    # True if several windows fit. A new title may still tell them apart.
+    is_undecided: bool = False
+    last: int | None = None  # The pid of the outermost process on the route.
+    # Why an inner layer could not be queried. The route then has only outer ones.
+    skipped: str = ""
 
     @property
     def title(self) -> str:
-        """What the program at its inner end calls itself."""
+        """The terminal title that the innermost program has set, if it is known."""
         own = [p for p in self.places[:1] if p.precision is Precision.PANE or p.no_other_tab]
         return own[0].title if own and not self.skipped else ""
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """A terminal that presents a tab goes last, as it may once it has the focus."""
+        """The steps of all layers. A terminal that presents its own tab goes last.
+
+        The desktop may let it do so only once the terminal has the focus.
+        """
         places = sorted(self.places, key=lambda place: place.presents)
         return tuple(step for place in places for step in place.steps)
 
     @property
     def is_exact(self) -> bool:
-        """At its end, nothing but the session can be in front of the person."""
+        """True if following the route is sure to show the session and no other tab."""
         return not (self.caveat or self.skipped) and any(p.no_other_tab for p in self.places)
 
     @property
@@ -133,22 +140,24 @@ class Route(Struct, frozen=True):
 
 
 def route(proc: ProcessInfo | None, project: str, system: System) -> Route:
-    """With no `project`, the process's own folder helps to find its window."""
+    """Returns the best route. With no `project`, the process's folder helps find its window."""
     return routes(proc, project or (proc.cwd if proc else ""), system)[0]
 
 
 def routes(proc: ProcessInfo | None, project: str, system: System, depth: int = 0) -> list[Route]:
-    """The best first. There are several if a multiplexer has several clients."""
+    """Returns every route, best first. There are several if a multiplexer has several clients."""
     if not proc or depth > _MAX_LAYERS:
         return [Route()]
     panes, missing = _first(_INNER, proc, project, system)
-    if proc.in_container:  # Its project must not choose a window or a folder here.
+    # A path inside a container must not be matched to a window or a folder outside it.
+    if proc.in_container:
         found_routes = [each for pane in panes for each in _through(pane, "", system, depth)]
         return sorted(found_routes, key=lambda found_route: not found_route.in_view) or [
             Route(missing=missing)
         ]
     host = None if panes else wrappers.around(proc, system)
-    if host and not _first(_DESKTOPS, proc, project, system)[0]:  # With a window, it is a terminal.
+    # A host process that has a window of its own is a terminal, and not a layer to skip.
+    if host and not _first(_DESKTOPS, proc, project, system)[0]:
         reason = next(iter(missing), f"it runs inside {host.name}, which cannot be asked")
         outer = routes(system.process_info(host.pid), project, system, depth + 1)
         return [replace(each, skipped=reason) for each in outer]
@@ -162,22 +171,29 @@ def routes(proc: ProcessInfo | None, project: str, system: System, depth: int = 
         return [replace(found_route, last=proc.pid)]
     found = [each for pane in panes for each in _through(pane, project, system, depth)]
     if all(len(each.places) == 1 for each in found) and is_asked_within(proc, system):
-        return sorted(found, key=lambda each: -each.places[0].typed_at)  # The person's own client.
+        # The client with the latest key press is the one that the person is using.
+        return sorted(found, key=lambda each: -each.places[0].typed_at)
     return sorted(found, key=lambda x: (not x.in_view, bool(x.caveat), len(x.places) <= 1))
 
 
 def _through(pane: Place, project: str, system: System, depth: int) -> list[Route]:
-    """A pane's own variables name the terminal that started the server, which may be long gone."""
+    """Continues the route from the client that displays `pane`.
+
+    The pane's own variables are of no use: they name the terminal that started the server, which
+    may be long gone.
+    """
     proc = system.process_info(pane.client) if pane.client else None
-    if proc and pane.native_pane:  # By its tty, the tab with the client's own log would be found.
+    # With `tmux -CC`, the client's tty would lead to the tab with tmux's log, and not to the pane.
+    if proc and pane.native_pane:
         proc = replace(proc, tty="", native_pane=pane.native_pane)
     outer = routes(proc, project or (proc.cwd if proc else ""), system, depth + 1)
     if pane.native_pane and any(place.native_pane for place in outer[0].places):
-        pane = replace(pane, focused=True, caveat="")  # Only that terminal knows what is in front.
+        # Only the terminal knows which tab is in front.
+        pane = replace(pane, focused=True, caveat="")
     if pane.passes_through:
         return [_with_caveat(each, pane.caveat) for each in outer]
     is_remote = proc and "SSH_TTY" in proc.environ and "SSH_CONNECTION" not in system.environ
-    if is_remote and not outer[0].places:  # It has a window, but not where the person is.
+    if is_remote and not outer[0].places:  # The client's window is on another machine.
         outer = [Route(missing=(f"{pane.name} is attached from an ssh login",), last=outer[0].last)]
     return [replace(each, places=(pane, *each.places)) for each in outer]
 
@@ -190,7 +206,7 @@ def _with_caveat(found_route: Route, caveat: str) -> Route:
 def _to_window(
     proc: ProcessInfo, pane: Place | None, missing: tuple[str, ...], project: str, system: System
 ) -> Route:
-    """The end of a route: a terminal's tab, if one was found, and the window around it."""
+    """Builds the end of a route: a terminal's tab, if one was found, and the window around it."""
     if pane and pane.raises:
         return Route((pane,))
     hints = filter(None, (editor(proc, project, system) for editor in _EDITORS))
@@ -206,7 +222,8 @@ def _to_window(
     if windows[0].precision is Precision.APP and pane.one_window:
         windows = [replace(windows[0], precision=Precision.WINDOW)]
     if windows[0].precision is Precision.APP and not (pane.presents or windows[0].app):
-        # Raising "the app" could bury the pane. On macOS it brings all of its windows.
+        # Raising an arbitrary window of the app could cover the pane. macOS is the exception, since
+        # it raises all of an app's windows.
         return Route(
             (pane,), (f"nothing tells the windows of {pane.name} apart",), is_undecided=True
         )
@@ -215,7 +232,7 @@ def _to_window(
 
 
 def title_of(proc: ProcessInfo, system: System) -> str | None:
-    """What a process has called its terminal, or None if that cannot be found out for now."""
+    """Returns the terminal title that a process has set, or None if it cannot be read now."""
     proc = wrappers.outside(proc, system)
     panes, missing = _first(_INNER, proc, proc.cwd, system)
     if not (panes or wrappers.around(proc, system)):
@@ -223,18 +240,22 @@ def title_of(proc: ProcessInfo, system: System) -> str | None:
         missing += obstacles
     if proc.in_container and (not panes or panes[0].caveat):
         return ""
-    if panes and not panes[0].passes_through:  # The layers around it need not be asked.
+    if panes and not panes[0].passes_through:  # The outer layers need not be queried.
         return panes[0].title
     found_route = route(proc, proc.cwd, system)
     return None if not found_route.title and (missing or found_route.missing) else found_route.title
 
 
 def is_asked_within(proc: ProcessInfo, system: System) -> bool:
-    """Whether the key was pressed in the same multiplexer, whose window is then in front."""
+    """Returns whether the return was asked for from inside the process's own multiplexer.
+
+    The multiplexer's window is then in front already.
+    """
     ours = _multiplexers(system.environ)
     if not (system.by_key and any(ours) and ours == _multiplexers(proc.environ)):
         return False
-    # A terminal that was started from a pane inherits its variables. A key binding has no tty.
+    # A terminal that was started from a pane inherits the pane's variables, so they are no proof.
+    # We must also run in a pane, or have no tty, as under a key binding.
     own = system.process_info(system.pid)
     own = own and wrappers.outside(own, system)
     return not (own and own.tty) or any(host_of(own, name) for name in _MULTIPLEXERS)
@@ -247,7 +268,10 @@ def _multiplexers(environ: Mapping[str, str]) -> tuple[str, ...]:
 def _first(
     finders: Sequence[Finder], proc: ProcessInfo, project: str, system: System
 ) -> tuple[Sequence[Place], tuple[str, ...]]:
-    """The first find that is better than an app, and what stood in the way."""
+    """Returns the first result that is more precise than an app, and the errors on the way.
+
+    If there is none, the first app that was found is returned.
+    """
     best: Sequence[Place] = ()
     obstacles = []
     for finder in (container.find,) if proc.in_container else finders:
@@ -263,7 +287,7 @@ def _first(
 
 
 def _joined(pane: Place, window: Place) -> tuple[Place, Place]:
-    """Each can say something of the other."""
+    """Refines a pane's focus from its window's title, and the window's tab flags from the pane."""
     if window.precision is not Precision.WINDOW:
         return pane, window
     if pane.shares_window:

@@ -1,7 +1,8 @@
 """Runs yourturn on a host through ssh. Host keys are left to the person's own ssh.
 
-If no terminal here shows a host's session, a new one is opened, in which ssh runs `hosted` there.
-The host chooses between fixed plans and supplies two checked words. Nothing else of its is used.
+If no local terminal shows a host's session, a new one is opened, in which ssh runs the command
+`yourturn feed --attach` or `--resume` on the host. The host's data only chooses between fixed plans
+and supplies the provider's name and the session's id, which are both validated.
 """
 
 import re
@@ -15,10 +16,11 @@ from yourturn.model import Remote
 from yourturn.providers import PROVIDERS
 from yourturn.terms import Client, Liveness
 
-NO_PROMPTS = (("SSH_ASKPASS_REQUIRE", "never"),)  # BatchMode does not reach a jump host's ssh.
+NO_PROMPTS = (("SSH_ASKPASS_REQUIRE", "never"),)  # BatchMode does not apply to a jump host's ssh.
 
 _ALWAYS = (
-    "IgnoreUnknown=*",  # The next three came with 8.7. It replaces the person's own list.
+    # The next three options need OpenSSH 8.7. This replaces the person's own IgnoreUnknown list.
+    "IgnoreUnknown=*",
     "SessionType=default",
     "StdinNull=no",
     "ForkAfterAuthentication=no",
@@ -26,16 +28,16 @@ _ALWAYS = (
     "ConnectTimeout=8",
     "LogLevel=ERROR",
     "RemoteCommand=none",
-    "ControlMaster=no",  # It uses a shared connection, but must not take one down with it.
+    "ControlMaster=no",  # Use a shared connection, but never own one: it would end with us.
     "ClearAllForwardings=yes",
 )
 _UNATTENDED = ("ForwardAgent=no", "ForwardX11=no", "PermitLocalCommand=no")
-# Where installers put programs, which a shell that is not interactive often leaves out.
+# Installers put programs in these folders, which a non-interactive shell often leaves off PATH.
 _PATH = "$PATH:$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin"
 
 
 def _is_word(text: str) -> bool:
-    """Whether every shell takes it as it is, and no program for an option."""
+    """Returns whether the text needs no quoting in any shell and cannot be read as an option."""
     return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}", text))
 
 
@@ -48,7 +50,7 @@ def _command(
 ) -> tuple[str, ...]:
     if not all(_is_word(argument.removeprefix("--")) for argument in arguments):
         raise ValueError(f"not safe for a host's shell: {arguments!r}")
-    # Through sh, as the login shell may be fish or csh.
+    # The command runs through sh, since the login shell may be fish or csh.
     remote = f"sh -c 'exec env PATH=\"{_PATH}\" yourturn {' '.join(arguments)}'"
     return "ssh", tty, *(f"-o{option}" for option in options), "--", destination, remote
 
@@ -67,7 +69,8 @@ def plan(target: Target, terminal: Sequence[str], system: System) -> Plan:
         launch = steps.new_terminal(argv, system.home, NO_PROMPTS, terminal, system)
     except UserError as error:
         return no_plan(str(error), command)
-    # A terminal that failed would close before it could be read, and the card would be gone.
+    # Check with the host first. A terminal whose command fails closes before its error can be read,
+    # and the card would be gone by then.
     both = Step("run", unattended(remote.ssh, *words, "--check"), env=NO_PROMPTS), launch
     if resuming:
         report = f"Opened a new terminal to resume it on {host}, as it has ended."

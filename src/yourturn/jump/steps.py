@@ -9,7 +9,8 @@ from yourturn.errors import UserError
 from yourturn.jump.plan import Step, run
 from yourturn.jump.system import MissingError, System
 
-# In order of preference, if none is in use, each with what comes between its name and the command.
+# Each terminal, with the arguments that come before the command to run. If the person is using none
+# of them, they are tried in this order.
 _TERMINALS = {
     "xdg-terminal-exec": (),
     "gnome-terminal": ("--",),
@@ -40,10 +41,10 @@ _CLIPBOARDS = (
     ("DISPLAY", ("xclip", "-selection", "clipboard")),
     ("DISPLAY", ("xsel", "--input", "--clipboard")),
 )
-# On macOS these are apps that open a script, and no commands.
+# On macOS these terminals are apps that open a script file, and are not run as commands.
 _MAC_APPS = {"terminal": "Terminal", "iterm": "iTerm", "iterm2": "iTerm", "ghostty": "Ghostty"}
 POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-Command")
-# Not `$input`, which may be decoded before the first statement runs.
+# This avoids `$input`, which may be decoded before the first statement sets the encoding.
 _SET_CLIPBOARD = (
     "[Console]::InputEncoding = [Text.Encoding]::UTF8; "
     "Set-Clipboard -Value ([Console]::In.ReadToEnd())"
@@ -52,7 +53,7 @@ Variables = tuple[tuple[str, str], ...]
 
 
 def as_shell_command(argv: Sequence[str], folder: str, variables: Variables, system: System) -> str:
-    """One command for a shell; on Windows, for PowerShell."""
+    """Returns one command line for a POSIX shell, or for PowerShell on Windows."""
     if system.platform != "win32":
         command = " ".join([*(f"{n}={shlex.quote(v)}" for n, v in variables), shlex.join(argv)])
         return f"cd {shlex.quote(folder)} && {command}" if folder else command
@@ -77,10 +78,10 @@ def new_terminal(
     in_shell: bool = False,
     unset: Sequence[str] = (),
 ) -> Step:
-    """Raises Refusal if there is none. `chosen` is the person's own, from the settings.
+    """Returns the step that runs `argv` in a new terminal, or raises `UserError`.
 
-    With `in_shell`, the program gets what the person's shell sets up, such as an API key,
-    except for the variables to `unset`.
+    `chosen` is the terminal from the settings, if any. With `in_shell`, the program gets the
+    variables that the person's shell sets up, such as an API key, except for those in `unset`.
     """
     if not (program := system.which(argv[0])):
         raise UserError(MissingError(argv[0]))
@@ -93,10 +94,12 @@ def new_terminal(
         return Step("launch", (*terminal, *command), cwd=folder, env=variables)
     app = _MAC_APPS.get(" ".join(chosen).casefold().removesuffix(".app") or "terminal")
     if system.platform == "darwin" and app:
-        # A file, because AppleScript's `do script` would type the text into the person's shell.
+        # A script file is used, since AppleScript's `do script` would type the text into the
+        # person's shell.
         text = f'#!/bin/sh\nrm -- "$0"\n{as_shell_command(command, folder, variables, system)}\n'
         return Step("script", ("open", "-a", app), input=text)
-    if variables:  # Through `env`, as a terminal that is a server has its own environment.
+    # `env` sets the variables, since a terminal that runs as a server does not inherit ours.
+    if variables:
         command = ("env", *(f"{name}={value}" for name, value in variables), *command)
     if in_shell and (shell := _shell(folder, system)):
         command = (*shell, "env", *(word for name in unset for word in ("-u", name)), *command)
@@ -104,7 +107,10 @@ def new_terminal(
 
 
 def _shell(folder: str, system: System) -> tuple[str, ...]:
-    """What runs a command after the start-up files, which may change folder, of a new terminal."""
+    """Returns a prefix that runs a command in `folder` after the shell's start-up files.
+
+    The prefix changes folder itself, since a start-up file may have left it.
+    """
     shell, name = system.shell, os.path.basename(system.shell)
     flags = ("-l", "-i", "-c") if system.platform == "darwin" else ("-i", "-c")
     if name in _BOURNE_SHELLS:
@@ -115,7 +121,7 @@ def _shell(folder: str, system: System) -> tuple[str, ...]:
 
 
 def _in_use(system: System) -> list[str]:
-    """The terminals that the person has open, the latest first, then the one we came from."""
+    """Returns the running terminals, newest first, and then the one that started yourturn."""
     running = (
         name for each in system.process_names() for name in _TERMINALS if _is_process_of(name, each)
     )
@@ -147,7 +153,10 @@ def _terminal(chosen: Sequence[str], system: System) -> Sequence[str]:
 
 
 def _scope(system: System) -> tuple[str, ...]:
-    """Stopping a systemd unit kills all that it started, which must not include an agent."""
+    """Returns a prefix that moves a command out of our systemd unit, if we run in one.
+
+    Stopping a unit kills all of its processes, and must not kill an agent.
+    """
     in_unit = system.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid())
     if not in_unit or not system.which("systemd-run"):
         return ()
@@ -161,7 +170,7 @@ def open_link(url: str, system: System) -> Step:
         return run("rundll32", "url.dll,FileProtocolHandler", url)
     if not system.which("xdg-open"):
         raise UserError(MissingError("xdg-open"))
-    return Step("launch", ("xdg-open", url))  # It may not return until the app does.
+    return Step("launch", ("xdg-open", url))  # xdg-open may not exit until the app does.
 
 
 def edit(path: str, system: System) -> Step:

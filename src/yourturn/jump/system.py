@@ -1,4 +1,4 @@
-"""Everything that planning asks of the machine. Tests put another system in its place."""
+"""Every query that planning makes of the machine. Tests replace `System` with a fake."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ _NOT_THERE = re.compile(r"\.(ServiceUnknown|NameHasNoOwner|Unknown\w+)$")
 
 
 class LookupFailedError(Exception):
-    """Says why something that might have been found was not."""
+    """A terminal, window or pane could not be looked up. The message says why."""
 
 
 class MissingError(LookupFailedError):
@@ -32,13 +32,13 @@ class MissingError(LookupFailedError):
 
 
 class WindowHint(Struct, frozen=True):
-    """What is known of a window from inside it."""
+    """Clues that help to pick a window, from the terminal or editor inside it."""
 
-    pattern: str = ""  # A regular expression that is found in its title.
-    focused: bool | None = None  # As its app says.
-    workspace: str = ""  # The name of what an editor says that it has open there.
-    in_browser: bool = False  # Its process is then no ancestor of what it shows.
-    other_tab: str = ""  # Why another session may be in front in it.
+    pattern: str = ""  # A regular expression that matches part of the window's title.
+    focused: bool | None = None  # Whether the app says that the window has the focus.
+    workspace: str = ""  # The name of the workspace that an editor has open in the window.
+    in_browser: bool = False  # True if a browser owns the window, and not an ancestor process.
+    other_tab: str = ""  # Why another session may be in front in the window.
 
     @classmethod
     def of(cls, caption: str) -> "WindowHint":
@@ -56,8 +56,8 @@ class ProcessInfo(Struct, frozen=True):
     cwd: str = ""
     started_at: float = 0.0
     in_container: bool = False
-    native_pane: str = ""  # As a client of `tmux -CC`, the pane whose own tab is wanted.
-    remote_shell: int = 0  # As an editor, the pid on a host of the terminal that is wanted.
+    native_pane: str = ""  # For a client of `tmux -CC`, the id of the pane whose tab is wanted.
+    remote_shell: int = 0  # For an editor, the remote pid of the terminal that is wanted.
     window: WindowHint = WindowHint()
 
 
@@ -68,11 +68,11 @@ def name_of(argv: Sequence[str]) -> str:
 class System:
     platform: str = sys.platform
     environ: Mapping[str, str] = os.environ
-    timeout = 6.0  # Seconds for any one question.
-    is_interactive = True  # A person has asked, and may be asked something in return.
+    timeout = 6.0  # Seconds for any one query.
+    is_interactive = True  # True if a person asked for the return, so a dialog may be shown.
     pid = os.getpid()
-    by_key = False  # They asked with a command or a key, and not with a click on a card.
-    token: str = ""  # For activating a window, if a click brought one.
+    by_key = False  # True if the return came from a command or a key, and not from a click.
+    token: str = ""  # The activation token that came with a click, if any.
 
     @property
     def home(self) -> str:
@@ -80,7 +80,7 @@ class System:
 
     @property
     def shell(self) -> str:
-        """The person's own. A desktop's login may leave SHELL unset."""
+        """The person's shell. A desktop login may leave SHELL unset."""
         if sys.platform == "win32" or self.environ.get("SHELL"):
             return self.environ.get("SHELL", "")
         import pwd
@@ -90,7 +90,7 @@ class System:
         return ""
 
     def process_names(self) -> list[str]:
-        """The names of the person's own processes, the latest first."""
+        """Returns the names of the person's own processes, newest first."""
         user, own = psutil.Process().username(), []
         for each in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError, SystemError):
@@ -119,7 +119,10 @@ class System:
         return programs.run(argv, timeout)
 
     def ask(self, *argv: str) -> str:
-        """What a program prints, or nothing if it fails for want of what was asked about."""
+        """Returns a program's output, or nothing if it exits with an error.
+
+        Raises `LookupFailedError` if the program is missing, times out or is denied access.
+        """
         ending = self.run(argv, self.timeout)
         if ending.code == programs.NOT_STARTED and not self.which(argv[0]):
             raise MissingError(argv[0])
@@ -130,7 +133,10 @@ class System:
         return ending.output if ending.code == 0 else ""
 
     def call(self, who: str, method: bus.Method, signature: str = "", *body: Any) -> Any:
-        """Over the session bus. The first value of the reply, or None if nothing is there."""
+        """Calls a method on the session bus, and returns the first value of the reply.
+
+        An empty reply gives True, and a missing service, object or method gives None.
+        """
 
         async def call(address: str) -> Any:
             return [*(await bus.at(address).call(method, signature, body)).body, True][0]
@@ -143,7 +149,7 @@ class System:
         return _answer("KWin", kwin.run(address, script), self.timeout) if address else None
 
     def open_files(self, pid: int) -> list[str]:
-        """On Linux. Devices count, and so does what was deleted."""
+        """Returns the paths of a process's open files, devices and deleted files. Linux only."""
         found = []
         for link in glob.glob(f"/proc/{pid}/fd/*"):
             with contextlib.suppress(OSError):
@@ -151,15 +157,15 @@ class System:
         return found
 
     def socket(self, pid: int) -> str:
-        """The path at which a server listens."""
+        """Returns the path of the Unix socket on which a process listens."""
         with contextlib.suppress(psutil.Error, OSError):
             sockets = psutil.Process(pid).net_connections("unix")
             return next((str(each.laddr) for each in sockets if each.laddr), "")
         return ""
 
     def ports(self, pid: int) -> Iterator[tuple[int, int]]:
-        """Of each TCP connection that it has: its own port, then its peer's."""
-        for kind in ("tcp4", "tcp6"):  # Linux takes some 10 ms to list either.
+        """Yields the local and the remote port of each of a process's TCP connections."""
+        for kind in ("tcp4", "tcp6"):  # Linux takes about 10 ms to list each kind.
             with contextlib.suppress(psutil.Error, OSError):
                 connections = psutil.Process(pid).net_connections(kind)
                 yield from ((x.laddr[1], x.raddr[1]) for x in connections if x.laddr and x.raddr)
@@ -189,8 +195,8 @@ class System:
             return None
         own, *ancestors = details.lineage
         if details.container:
-            # Nothing that a container says may be acted upon. So it has no variables and no folder,
-            # and its ancestors there have no names.
+            # A container's data is not trusted. So the process gets no variables and no folder, and
+            # its ancestors inside the container get no names.
             around = tuple(
                 each
                 if containers.container_of(each.pid) == ""
@@ -215,9 +221,9 @@ class System:
         return []
 
     def running(self, program: str) -> Iterator[int]:
-        """The processes of `program`, be it a binary, a script or an npm package.
+        """Yields the pids of `program`, which may be a binary, a script or an npm package.
 
-        Those in containers are left out, as they can pass themselves off as anything.
+        Processes in containers are left out, since they can claim any name.
         """
         for pid, names in processes.names().items():
             if any(is_called(name, program) for name in names) and not containers.container_of(pid):
@@ -237,9 +243,9 @@ def _answer(who: str, question: Coroutine[Any, Any, Any], timeout: float) -> Any
 
 
 class CachedSystem(System):
-    """Asks each question once, for when many sessions are looked for at one moment."""
+    """A `System` that caches its queries, for looking up many sessions at once."""
 
-    timeout = 2.0  # Nobody has asked, and an alert may be waiting.
+    timeout = 2.0  # Seconds. This is shorter, since an alert may be waiting for the result.
     is_interactive = False
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Finds and raises windows on Windows: `describe_windows PID`, `raise HANDLE`.
+"""Finds and raises windows on Windows. Its commands are `look PID` and `raise HANDLE`.
 
 It is a program of its own, because a process can be attached to only one console, and it imports
 nothing of ours, so that it starts quickly.
@@ -11,7 +11,7 @@ from ctypes import c_void_p
 from typing import Any
 
 _ROOT_OWNER, _RESTORE = 3, 9
-_MAX_TITLE_LENGTH = 1024  # Characters of a title.
+_MAX_TITLE_LENGTH = 1024  # Characters.
 
 
 class Desktop:
@@ -25,14 +25,14 @@ class Desktop:
         own, title = self._console(pid)
         if not (own and self._is_shown(window := self._root(own))):
             return facts | {"console": None}
-        # Windows Terminal makes its window the owner of a hidden one for each pane's console.
+        # Each pane's console has a hidden window, which Windows Terminal's window owns.
         panes = [h for h in handles if self._root(h) == window and self._kind(h) == self._kind(own)]
         others = [self._title_of_console(h) for h in panes if h != own] if own in panes else [None]
         console = {"window": window, "is_own": window == own, "kind": self._kind(window)}
         return facts | {"console": console | {"title": title, "others": others}}
 
     def bring_forward(self, window: int) -> str:
-        """Returns why it could not."""
+        """Raises the window. Returns the reason if that fails, and otherwise nothing."""
         user, handle = self._user, c_void_p(window)
         if not user.IsWindow(handle):
             return "its terminal has closed"
@@ -40,8 +40,9 @@ class Desktop:
             user.ShowWindow(handle, _RESTORE)
         if user.SetForegroundWindow(handle):
             return ""
-        # The right goes with the last input, and a key or a toast gave that to another process.
-        user.mouse_event(0, 0, 0, 0, None)  # It moves and presses nothing.
+        # Only the process that had the last input may take the foreground, and a key or a toast
+        # gave that input to another process. So send some input of our own.
+        user.mouse_event(0, 0, 0, 0, None)  # This event moves and presses nothing.
         if user.SetForegroundWindow(handle):
             return ""
         threads = self._kernel.GetCurrentThreadId(), self._owner(user.GetForegroundWindow())[1]
@@ -51,11 +52,11 @@ class Desktop:
         return "" if worked else "Windows refused to bring it to the front"
 
     def _handles(self) -> list[int]:
-        """Of every top-level window, from the front to the back."""
+        """Returns the handle of every top-level window, from front to back."""
         found: dict[int, None] = {}
         last = None
         while last := self._user.FindWindowExW(None, c_void_p(last), None, None):
-            if last in found:  # They were reordered meanwhile.
+            if last in found:  # The windows were reordered during the walk.
                 break
             found[last] = None
         return list(found)
@@ -71,7 +72,7 @@ class Desktop:
         return window, title.value
 
     def _title_of_console(self, window: int) -> str | None:
-        """A console's window names one of the processes that use it as its own."""
+        """Returns a console's title, by attaching to the process that owns its window."""
         found, title = self._console(self._owner(window)[0])
         return title if found == window else None
 

@@ -1,4 +1,4 @@
-"""The `Finder`s: one module for each terminal that runs anywhere, and one for each system."""
+"""The `Finder`s and their shared types: one module for each terminal, editor or desktop."""
 
 import re
 import sys
@@ -14,7 +14,7 @@ from yourturn.model import Ancestor
 from yourturn.structs import replace
 
 _WITHOUT_TABS = ("xterm", "uxterm", "alacritty", "foot", "st")
-# The window of one of these shows nothing but terminals.
+# Terminals that have tabs, and whose windows show nothing but terminals.
 _WITH_TABS = (
     *("gnome-terminal", "konsole", "kitty", "wezterm", "ghostty", "xfce4-terminal"),
     *("mate-terminal", "tilix", "terminator", "qterminal", "lxterminal", "kgx", "ptyxis"),
@@ -28,32 +28,33 @@ class Place(Struct, frozen=True):
     name: str
     precision: Precision
     steps: tuple[Step, ...]
-    focused: bool | None = None  # Within the layer around it, right now.
-    no_other_tab: bool = False  # Focused, it can be showing nothing else.
-    client: int | None = None  # The process through which it is seen, where the route goes on.
-    passes_through: bool = False  # It shows its child and nothing else, so routes leave it out.
-    native_pane: str = ""  # Its id, if that client's terminal shows it in a tab of its own.
-    typed_at: int = 0  # When that client last had a key.
-    attach: tuple[str, ...] = ()  # With no client, what a new terminal must run.
-    join: tuple[str, ...] = ()  # What a login must run to show it, beside any other client.
-    title: str = ""  # A pane's is what the program in it has set.
-    caption: str = ""  # Words that a pane in front puts in its window's title.
-    window: WindowHint | None = None  # Where a caption cannot say all that is known of its window.
-    shares_window: bool = False  # With views that are no terminals, and may have the keyboard.
-    keyboard_title: str = ""  # Such a window's title matches this while the pane has the keyboard.
-    own_title: bool = False  # No other tab has it, and a window takes the title of its front tab.
-    presents: bool = False  # It asks for the focus itself, which a desktop may refuse.
-    other_tabs: bool = False  # It is known to have some.
-    raises: bool = False  # A pane whose steps bring its window forward, and whose focus covers it.
-    one_window: bool = False  # A pane whose app has no other window.
-    app: str = ""  # On macOS, the bundle that shows it.
-    caveat: str = ""  # Why it may be another's.
-    unconfirmed: str = ""  # Why its focus cannot be read, if a link is all that raises it.
+    focused: bool | None = None  # True if in front in the enclosing layer. None if unknown.
+    no_other_tab: bool = False  # True if, when focused, the layer can show nothing else.
+    client: int | None = None  # The pid that displays this layer. The route continues from there.
+    passes_through: bool = False  # True if the layer only shows its child, so routes leave it out.
+    native_pane: str = ""  # The pane's id, if the client's terminal gives the pane its own tab.
+    typed_at: int = 0  # When a key was last pressed in the client.
+    attach: tuple[str, ...] = ()  # If there is no client, the command that a new terminal must run.
+    join: tuple[str, ...] = ()  # The command by which a login attaches beside any other clients.
+    title: str = ""  # For a pane, this is the title that the program in it has set.
+    caption: str = ""  # The text that the front pane puts in its window's title.
+    window: WindowHint | None = None  # Clues to the pane's window, if a caption is not enough.
+    shares_window: bool = False  # True if views other than terminals may have the keyboard.
+    # A pattern that the window's title matches while the pane has the keyboard.
+    keyboard_title: str = ""
+    own_title: bool = False  # True if the title is unique, and the window shows its front tab's.
+    presents: bool = False  # True if the app asks for the focus itself, which a desktop may refuse.
+    other_tabs: bool = False  # True if the window is known to have other tabs.
+    raises: bool = False  # True if the pane's steps and `focused` cover its window as well.
+    one_window: bool = False  # True if raising the pane's app is sure to raise the right window.
+    app: str = ""  # On macOS, the bundle id of the app.
+    caveat: str = ""  # Why this place may be showing another session.
+    unconfirmed: str = ""  # Why the focus cannot be checked, if only a link raises the pane.
 
 
 class Finder(Protocol):
     def __call__(self, proc: ProcessInfo, project: str, system: System) -> Sequence[Place]:
-        """The places at which `proc` can be seen, best first; none if it is somewhere else.
+        """Returns the places at which `proc` is seen, best first, or none if it is elsewhere.
 
         Variables are inherited and go stale, so they may suggest a place but never prove one.
         """
@@ -68,12 +69,12 @@ class ListedWindow(Struct, frozen=True):
 
 
 def helper_step(*words: object) -> Step:
-    """For what no program of the system does."""
+    """Returns a step that runs our own helper, for an action that has no system command."""
     return run(sys.executable, "-P", "-m", "yourturn.jump.errand", *map(str, words))
 
 
 def through(name: str, client: int, caveat: str = "") -> Place:
-    """A layer with nothing to select, such as a wrapper. `caveat` says why `client` is a guess."""
+    """Returns a layer with nothing to select. `caveat` says why `client` is only a guess."""
     return Place(name, Precision.PANE, (), True, client=client, passes_through=True, caveat=caveat)
 
 
@@ -82,18 +83,21 @@ def stale(variable: str, what: str) -> LookupFailedError:
 
 
 def host_of(proc: ProcessInfo, name: str) -> Ancestor | None:
-    """The process that gives it its terminal, if that is the program `name`."""
+    """Returns the process that provides `proc`'s terminal, if that is the program `name`."""
     host = next(iter(hosts(proc)), None)
     return host if host and proc.tty and host.name.lower().lstrip(".").startswith(name) else None
 
 
 def has_own_terminal(proc: ProcessInfo) -> bool:
-    """Whether a known terminal gives it its tty, whatever that was started from."""
+    """Returns whether a known terminal emulator provides the process's tty."""
     return any(host_of(proc, name) for name in (*_WITHOUT_TABS, *_WITH_TABS))
 
 
 def command_of(program: str, proc: ProcessInfo, system: System, *variables: str) -> tuple[str, ...]:
-    """Runs `program` with the process's values of `variables`, by which it finds its server."""
+    """Returns a command that runs `program` with the process's values of `variables`.
+
+    The program finds its server through those variables.
+    """
     values = {name: proc.environ.get(name) for name in variables}
     differing = [f"{n}={v}" for n, v in values.items() if v and v != system.environ.get(n)]
     return ("env", *differing, program) if differing else (program,)
@@ -105,7 +109,7 @@ def window_of(
     hinted: str = "",
     system: System | None = None,
 ) -> list[Place]:
-    """The terminal's window, or just its app if it has several and nothing says which."""
+    """Returns the terminal's window, or only its app if several windows fit."""
     hint, owners = proc.window, hosts(proc)
     titled = [window for window in windows if re.search(hint.pattern, window.title)]
     if hint.in_browser:
@@ -130,7 +134,7 @@ def window_of(
 
 
 def hosts(proc: ProcessInfo) -> list[Ancestor]:
-    """The ancestors that give it its terminal. Further up is whatever launched the terminal."""
+    """Returns the ancestors that provide the process's terminal, but not what launched them."""
     if not proc.tty:
         return [Ancestor(proc.pid, ""), *proc.ancestors]
     above = list(dropwhile(lambda each: each.tty == proc.tty, proc.ancestors))

@@ -1,4 +1,4 @@
-"""The terminals that are attached to a multiplexer which does not name them."""
+"""Finds the terminals that are attached to a multiplexer which cannot list them itself."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ def in_terminals(program: str, system: System) -> list[int]:
 
 
 def connected(pids: Sequence[int], server: int, system: System) -> list[int]:
-    """Those that hold the other end of one of the server's sockets."""
+    """Returns those of `pids` that hold the other end of one of the server's sockets."""
     if not pids:
         return []
     if system.platform == "darwin":
@@ -28,9 +28,13 @@ def connected(pids: Sequence[int], server: int, system: System) -> list[int]:
 
 
 def _by_lsof(pids: Sequence[int], system: System) -> list[tuple[str, str, int]]:
-    """Each line is a field: `p` a process, `d` a socket's address, and `n` its path or its peer."""
+    """Returns the address, the peer and the pid of each Unix socket of these processes.
+
+    lsof prints one field per line: `p` is a pid, `d` an address, and `n` a path or a peer.
+    """
     argv = ("lsof", "-a", "-U", "-p", ",".join(map(str, pids)), "-Fpdn")
-    listing = system.run(argv, system.timeout).output  # It fails if one of them has just ended.
+    # The exit code is ignored, since lsof fails if one of the processes has just ended.
+    listing = system.run(argv, system.timeout).output
     sockets, fields = [], {"p": "0", "d": ""}
     for line in listing.splitlines():
         fields[line[:1]] = line[1:]

@@ -1,4 +1,4 @@
-"""cmux: the exact pane by AppleScript, or else by a link. Its command refuses other programs."""
+"""cmux: the exact pane by AppleScript, or else by a link. Its CLI refuses outside callers."""
 
 import re
 

@@ -1,7 +1,8 @@
-"""Containers, each of which is seen through a process outside it.
+"""Finds the process outside a container through which a process inside it is seen.
 
-That is an ancestor for a sandbox such as bubblewrap. Docker's and Podman's containers descend from
-a runtime instead, and are shown by a client. Only what lies outside the container is believed.
+For a sandbox such as bubblewrap, that process is an ancestor. A Docker or Podman container descends
+from a runtime instead, and is shown by a client such as `docker exec`. Only data from outside the
+container is trusted.
 """
 
 import re
@@ -12,8 +13,9 @@ from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, through
 from yourturn.model import Ancestor
 
-_START_WINDOW = 10.0  # Seconds after its client in which a process in a container starts.
-# Any other option is taken to have a value. These are from docker-run(1), podman-run(1) and so on.
+_START_WINDOW = 10.0  # A container's process starts within this many seconds of its client.
+# The options that take no value, from docker-run(1), podman-run(1) and so on. Any other option is
+# assumed to take one.
 _SWITCHES = {
     *("-d", "-D", "-i", "-P", "-q", "-t", "--debug", "--detach", "--env-host", "--init"),
     *("--interactive", "--no-healthcheck", "--no-hosts", "--no-stdin", "--oom-kill-disable"),
@@ -36,7 +38,7 @@ class _Container(NamedTuple):
 class _Client(NamedTuple):
     proc: ProcessInfo
     verb: str
-    container: str  # As it was typed. It is empty for one that `run` leaves to be named.
+    container: str  # The name or id as it was typed. It is empty for `run` without `--name`.
     is_local: bool
 
 
@@ -59,7 +61,10 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _kept_by(runtime: Ancestor, system: System) -> _Container | None:
-    """The container's parent is `containerd-shim -namespace moby -id ID` or `conmon -c ID`."""
+    """Identifies a container from its parent process's arguments.
+
+    The parent is `containerd-shim -namespace moby -id ID` or `conmon -c ID`.
+    """
     options = dict(zip(runtime.argv, runtime.argv[1:], strict=False))
     if runtime.name == "conmon" and "-c" in options:
         return _Container("podman", options["-c"], options.get("-n", ""))
@@ -79,14 +84,14 @@ def _showing(
     *,
     is_direct: bool,
 ) -> list[tuple[int, str]]:
-    """The clients that may show the runtime's child `first`, each with its doubt."""
+    """Returns the pid and caveat of each client that may show the runtime's child `first`."""
 
     def age(client: _Client) -> float:
         return first.started_at - client.proc.started_at
 
     named = [each for each in clients if _is_called(container, each.container)]
     earlier = sorted((each for each in clients if age(each) >= 0), key=age)
-    if not is_direct:  # A multiplexer there can be attached from any of them.
+    if not is_direct:  # Any of the clients could be attached to a multiplexer in the container.
         guesses = [
             *named,
             *(each for each in earlier if not each.container and age(each) < _START_WINDOW),
@@ -119,7 +124,7 @@ def _is_called(container: _Container, word: str) -> bool:
 
 
 def _clients(engine: str, system: System) -> list[_Client]:
-    """Those that are attached to a container's terminal."""
+    """Returns the engine's clients that are attached to a container's terminal."""
     found = []
     for proc in filter(None, map(system.process_info, system.running(engine))):
         general, words = _split(proc.argv[1:], _SWITCHES)
@@ -143,10 +148,10 @@ def _clients(engine: str, system: System) -> list[_Client]:
 
 
 def _split(words: Sequence[str], switches: set[str]) -> tuple[dict[str, str], list[str]]:
-    """The leading options with their values, and the words that follow them."""
+    """Returns the leading options with their values, and the words that follow them."""
     options, rest = {}, list(words)
     while rest and rest[0].startswith("-") and (word := rest.pop(0)) != "--":
-        while word[:2] in switches and word[2:3].isalpha():  # Several in one, as in `-it`.
+        while word[:2] in switches and word[2:3].isalpha():  # Switches can be joined, as in `-it`.
             options[word[:2]], word = "", f"-{word[2:]}"
         name, has_value, value = word.partition("=")
         if not word.startswith("--") and word[2:3].strip("="):

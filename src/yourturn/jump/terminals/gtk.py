@@ -17,7 +17,7 @@ _GHOSTTY = "com.mitchellh.ghostty"
 
 
 def gnome_terminal(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    """Through its search provider, to which the empty search is every tab."""
+    """Finds the tab through the terminal's search provider. An empty search lists every tab."""
     if not host_of(proc, "gnome-terminal"):
         return []
     service = proc.environ.get("GNOME_TERMINAL_SERVICE", "")
@@ -48,7 +48,7 @@ def gnome_terminal(proc: ProcessInfo, project: str, system: System) -> list[Plac
 
 
 def present_in_gnome_terminal(system: System, service: str, tab: str) -> object:
-    if system.token:  # It keeps the token for the next window that it presents.
+    if system.token:  # GNOME Terminal keeps the token for the next window that it presents.
         app = Method(service, "/org/gnome/Terminal", "org.freedesktop.Application", "Activate")
         system.call(_TERMINAL, app, "a{sv}", _platform_data(system))
     return system.call(_TERMINAL, Method(service, *_SEARCH, "ActivateResult"), "sasu", tab, [], 0)
@@ -59,7 +59,7 @@ def ghostty(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     host = host_of(proc, "ghostty")
     if not (host and system.platform == "linux" and re.fullmatch(r"0x[0-9a-f]{1,16}", surface)):
         return []
-    if pid_of(_GHOSTTY, system) != host.pid:  # Only the first instance has the name.
+    if pid_of(_GHOSTTY, system) != host.pid:  # Only the first instance owns the bus name.
         return []
     return [Place("Ghostty", Precision.PANE, (helper_step("ghostty", surface),), presents=True)]
 
@@ -69,13 +69,13 @@ def present_in_ghostty(system: System, surface: str) -> object:
 
 
 def pid_of(name: str, system: System) -> object:
-    """The process that has a name on the session bus."""
+    """Returns the pid of the process that owns a name on the session bus."""
     owner = Method.of("org.freedesktop.DBus", "GetConnectionUnixProcessID")
     return system.call("the session bus", owner, "s", name)
 
 
 def activate(system: System, app: str, name: str, action: str, value: tuple[str, object]) -> object:
-    """Runs an action of a GTK app's. `value` is its argument, after that argument's signature."""
+    """Runs an action of a GTK app. `value` is the argument's D-Bus signature and its value."""
     from dbus_fast import Variant
 
     method = Method.of(name, "Activate")._replace(interface="org.gtk.Actions")
@@ -83,7 +83,7 @@ def activate(system: System, app: str, name: str, action: str, value: tuple[str,
 
 
 def _platform_data(system: System) -> dict[str, Any]:
-    """GTK 3 reads the first name, and GTK 4 the second."""
+    """Returns the activation token under two keys: GTK 3 reads the first, GTK 4 the second."""
     from dbus_fast import Variant
 
     names = ("desktop-startup-id", "activation-token") if system.token else ()

@@ -32,7 +32,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _pane(proc: ProcessInfo, herdr: tuple[str, ...], system: System) -> Place:
-    """A pane that is moved gets a new id, and herdr keeps the old one as an alias."""
+    """Looks the pane up by its variable. That works after a move, as herdr keeps the old id."""
     if not _ID.fullmatch(name := proc.environ.get(_PANE, "")):
         raise stale(_PANE, "pane")
     try:
@@ -50,10 +50,10 @@ def _pane(proc: ProcessInfo, herdr: tuple[str, ...], system: System) -> Place:
 
 
 def _clients(server: Ancestor, system: System) -> list[int]:
-    if server.tty:  # With `--no-session` one process is both.
+    if server.tty:  # With `--no-session`, one process is both server and client.
         return [server.pid]
     connected = clients.connected(clients.in_terminals("herdr", system), server.pid, system)
-    # Such commands as `herdr agent attach` connect too, and show one pane or none.
+    # Commands such as `herdr agent attach` connect too, but show one pane or none.
     procs = filter(None, map(system.process_info, connected))
     return [proc.pid for proc in procs if _is_interface(proc.argv)]
 

@@ -18,7 +18,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
             )
             for w in json.loads(system.ask("hyprctl", "-j", "clients"))
             for address, title in [(w["address"], w["title"])]
-            if w["mapped"] and re.fullmatch(r"0x[0-9a-f]+", address)  # It becomes part of Lua code.
+            # The address is checked because it becomes part of Lua code.
+            if w["mapped"] and re.fullmatch(r"0x[0-9a-f]+", address)
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
@@ -26,7 +27,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def focus(system: System, address: str) -> bool:
-    """With a configuration in Lua, which came in 0.55, Hyprland takes only the first form."""
+    """Tries both forms of the command. With a Lua configuration (0.55) only the first works."""
     window = f"address:{address}"
     forms = [(f'hl.dsp.focus({{ window = "{window}" }})',), ("focuswindow", window)]
     return any(system.ask("hyprctl", "dispatch", *form).strip() == "ok" for form in forms)

@@ -31,7 +31,10 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _tmux_pane(pane: str, system: System) -> Place:
-    """Such a tab has no tty, and each tmux server numbers its panes from 0."""
+    """Finds the tab of a `tmux -CC` pane, which has no tty, by the pane's id.
+
+    Several tabs can match, since each tmux server numbers its panes from 0.
+    """
     if len(tabs := macos.list_tabs(ITERM, pane, system)) != 1:
         raise LookupFailedError(f"{len(tabs) or 'none'} of iTerm2's tabs show a tmux pane {pane}")
     return replace(macos.by_script(ITERM, tabs[0]), native_pane=pane)

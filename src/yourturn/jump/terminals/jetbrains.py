@@ -11,7 +11,8 @@ from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, hosts, workspaces
 from yourturn.model import Ancestor
 
-# A title has the project's name, its path if another has that name too, and the open file.
+# A window's title has the project's name, then its path if two projects share that name, and then
+# the open file.
 _AFTER_NAME = r"$| \[| \u2013 "
 _TITLE = rf"^({{}})({_AFTER_NAME})"
 
@@ -29,13 +30,14 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint | None:
     ide = workspaces.process_of("JetBrains", proc)
     if not ide and proc.environ.get("TERMINAL_EMULATOR") == "JetBrains-JediTerm":
-        # An IDE that its script has started is a plain `java`, and Android Studio is `studio`.
+        # An IDE that was started by its script is named `java`, and Android Studio is named
+        # `studio`.
         ide = next((each for each in hosts(proc) if each.name.startswith(("java", "studio"))), None)
     return ide and workspaces.hint(proc, project, ide, _open_projects(ide, system), _TITLE, system)
 
 
 def _open_projects(ide: Ancestor, system: System) -> dict[str, str]:
-    """The root of each, with its name, which need not be its folder's."""
+    """Returns each open project's name by its root. The name may differ from the folder's."""
     home = workspaces.path_of(ide.exe, system).parent.parent
     about = home / ("Resources" if system.platform == "darwin" else "") / "product-info.json"
     settings = workspaces.settings_folder(system)

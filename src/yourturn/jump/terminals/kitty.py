@@ -31,5 +31,5 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _same_tty(proc: ProcessInfo, pid: int, system: System) -> bool:
-    """Otherwise it is in another terminal that was started from this pane."""
+    """A different tty means that the process is in another terminal, started from this pane."""
     return system.tty(pid) == proc.tty

@@ -24,12 +24,14 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not pid or system.tty(pid) != proc.tty:
         raise stale("KONSOLE_DBUS_SESSION", "tab")
     number = session.rpartition("/")[2]
-    # Not KONSOLE_DBUS_WINDOW, as a tab can be dragged to another window.
+    # Every window is searched, since KONSOLE_DBUS_WINDOW goes stale when a tab is dragged to
+    # another window.
     listing = Method(service, "/Windows", "org.freedesktop.DBus.Introspectable", "Introspect")
     for name in re.findall(r'<node name="(\d+)"', system.call("Konsole", listing) or ""):
         window = (service, f"/Windows/{name}", _WINDOW)
         if number in (system.call("Konsole", Method(*window, "sessionList")) or ()):
-            # This, and so the window's title, follows a selection only once the window is active.
+            # Konsole updates `currentSession`, and so the window's title, only once the window is
+            # active.
             front = str(system.call("Konsole", Method(*window, "currentSession")))
             place = Place("Konsole", Precision.PANE, (helper_step("konsole", *window[:2], number),))
             title, caption = (_title(system, service, each) for each in (number, front))

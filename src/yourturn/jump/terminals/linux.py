@@ -58,11 +58,12 @@ def raise_in_kwin(system: System, window: str) -> object:
 
 
 def on_gnome(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    """The Shell tells no other program of its windows, unless an extension does."""
+    """Finds the window through the Window Calls extension. GNOME Shell itself lists none."""
     if not (_is_on("GNOME", proc, system) and system.environ.get("WAYLAND_DISPLAY")):
         return []
     if (listing := system.call("GNOME Shell", Method(*WINDOW_CALLS, "List"))) is None:
-        if "WAYLAND_DISPLAY" not in proc.environ:  # It has no window here, as after an ssh login.
+        # The process has no window on this desktop, as after an ssh login.
+        if "WAYLAND_DISPLAY" not in proc.environ:
             return []
         raise LookupFailedError("GNOME would raise it with the Window Calls extension")
     try:
@@ -75,7 +76,7 @@ def on_gnome(proc: ProcessInfo, project: str, system: System) -> list[Place]:
                 w.get("title") or "",
             )
             for w in json.loads(listing)
-            if not w.get("window_type")  # Not a menu or a dialog.
+            if not w.get("window_type")  # Skip menus and dialogs.
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []

@@ -16,9 +16,9 @@ GHOSTTY = Bundle("com.mitchellh.ghostty", "Ghostty")
 CMUX = Bundle("com.cmuxterm.app", "cmux")
 _FIELD, _ROW = "\x1f", "\x1e"
 
-# `list_tabs` answers in rows of name, tty, focus, folder and title. `select` takes such a name. All
-# that varies is an argument, never script text. An app that is not running would be started by
-# `run_script`.
+# The frame of every script. The verb "look" returns rows of name, tty, focus, folder and title, and
+# "select" takes one of those names. Everything that varies is passed as an argument, never as
+# script text. The script checks that the app is running, since `tell` would start it.
 _FRAME = """\
 on run {verb, wanted}
   set {gap, ending, answer} to {character id 31, character id 30, ""}
@@ -30,7 +30,8 @@ on run {verb, wanted}
   if verb is "select" then error "yourturn: its terminal has closed"
   return answer
 end run"""
-# Windows go by id, as raising one renumbers them. A hidden one may fail when asked for its tabs.
+# Windows are addressed by id, since raising one renumbers them. A hidden window may fail when it is
+# asked for its tabs.
 _TERMINAL = """\
       set windowIds to id of every window
       repeat with i from 1 to count of windowIds
@@ -54,7 +55,7 @@ _TERMINAL = """\
           end if
         end repeat
       end repeat"""
-# A name such as %5 is that of a pane of `tmux -CC`, which several tabs may have.
+# A name such as %5 is the id of a `tmux -CC` pane. Several tabs may have the same id.
 _ITERM = """\
       set windowIds to id of every window
       repeat with i from 1 to count of windowIds
@@ -95,7 +96,8 @@ _ITERM = """\
           end repeat
         end repeat
       end repeat"""
-# Before 1.4 a terminal has no tty. cmux's dictionary follows Ghostty's (manaflow-ai/cmux#1826).
+# Before Ghostty 1.4 a terminal has no `tty` property. cmux's scripting dictionary follows Ghostty's
+# (manaflow-ai/cmux#1826).
 _GHOSTTY = """\
       set paneIds to id of every terminal
       if verb is "select" then
@@ -138,9 +140,9 @@ class Tab(NamedTuple):
 
 
 def list_tabs(app: Bundle, wanted: str, system: System) -> list[Tab]:
-    """Until a click has asked for consent, the wanted tab is taken to be there."""
+    """Lists the app's tabs. Until consent is given, the wanted tab is assumed to exist."""
     if (answer := automation.run_script(app, SCRIPTS[app], ("look", wanted), system)) is None:
-        return [Tab(wanted, wanted)]  # That click will plan afresh.
+        return [Tab(wanted, wanted)]  # A click plans the return again, and then asks for consent.
     rows = [row for line in answer.split(_ROW) if len(row := line.split(_FIELD, 4)) == 5]
     return [Tab(name, tty, focus == "true", *rest) for name, tty, focus, *rest in rows]
 
@@ -152,7 +154,7 @@ def by_script(app: Bundle, tab: Tab) -> Place:
 
 
 def by_link(app: Bundle, link: str, unconfirmed: str) -> Place:
-    """The link goes to this app, whichever other has claimed its scheme."""
+    """Returns a pane that a link opens in this app, even if another app claims the scheme."""
     step = run("open", "-b", app.id, link)
     return Place(
         app.name, Precision.PANE, (step,), raises=True, app=app.id, unconfirmed=unconfirmed
@@ -193,14 +195,17 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def host_app(proc: ProcessInfo, system: System) -> Bundle | None:
-    """The app that itself gives the process its terminal, and so has set that tab's variables."""
+    """Returns the app that directly provides the process's terminal, and so set its variables."""
     if system.platform != "darwin" or not proc.tty:
         return None
     return next((_bundle(host, system) for host in hosts(proc)), None)
 
 
 def app_of(proc: ProcessInfo, system: System) -> Bundle | None:
-    """Its variable comes last: it goes stale, and some programs' variables cannot be read."""
+    """Returns the app in which a process runs, from its ancestors or else from its environment.
+
+    The environment comes last, since it goes stale and cannot be read for some programs.
+    """
     if system.platform != "darwin":
         return None
     for ancestor in proc.ancestors:
@@ -211,5 +216,5 @@ def app_of(proc: ProcessInfo, system: System) -> Bundle | None:
 
 
 def _bundle(process: Ancestor, system: System) -> Bundle | None:
-    """iTerm2's server lies outside the app, and may outlive it."""
+    """Returns the process's app. iTerm2's server is outside the bundle, so it is known by name."""
     return ITERM if process.name.startswith("iTermServer") else system.bundle(process.exe)

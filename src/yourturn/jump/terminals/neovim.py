@@ -10,9 +10,9 @@ from yourturn.jump.plan import Precision
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, helper_step, host_of
 
-_MAX_REPLY_BYTES = 2**16  # Bytes.
-_REQUEST = 0  # The kind of a MessagePack-RPC message.
-# Since 0.9 the interface is a process of its own, which gives its pid when it attaches.
+_MAX_REPLY_BYTES = 2**16
+_REQUEST = 0  # The MessagePack-RPC message type of a request.
+# Since Neovim 0.9 the UI is a separate process, which reports its pid when it attaches.
 _FIND = """
 for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
   if vim.b[buffer].terminal_job_pid == ... then
@@ -25,7 +25,7 @@ for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     return {buffer, buffer == vim.api.nvim_get_current_buf(), title, interfaces}
   end
 end"""
-# A hidden buffer gets a new tab, so that no window of the person's is rearranged.
+# A hidden buffer gets a new tab, so that the person's windows are not rearranged.
 _SELECT = """
 local buffer = ...
 if not vim.api.nvim_buf_is_valid(buffer) then return false end
@@ -43,7 +43,7 @@ return true"""
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not (server := host_of(proc, "nvim")):
         return []
-    # Its own socket, and not $NVIM, which another Neovim may have passed down.
+    # The server's own socket is used, since $NVIM may be inherited from another Neovim.
     if not (address := system.socket(server.pid)):
         raise LookupFailedError("its Neovim listens on no socket, so its buffer cannot be selected")
     job = [proc.pid, *(each.pid for each in proc.ancestors if each.tty == proc.tty)][-1]
@@ -57,7 +57,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
         attach = ("nvim", "--remote-ui", "--server", address)
         return [Place("Neovim", Precision.PANE, (), False, attach=attach, title=title)]
     steps = (helper_step("neovim", address, buffer),)
-    # An older Neovim draws by itself, and a graphical interface is its parent.
+    # If a UI reports no pid, either an older Neovim draws in its own terminal, or a graphical UI is
+    # Neovim's parent.
     parent = next(each.pid for each in proc.ancestors[proc.ancestors.index(server) + 1 :])
     own = server.pid if server.tty else parent
     return [
@@ -72,10 +73,11 @@ def select(system: System, address: str, buffer: str) -> object:
 
 def _lua(address: str, code: str, argument: int, system: System) -> Any:
     try:
-        with socket.socket(socket.AddressFamily["AF_UNIX"]) as link:  # Windows never comes here.
+        with socket.socket(socket.AddressFamily["AF_UNIX"]) as link:  # This never runs on Windows.
             link.settimeout(system.timeout)
             link.connect(address)
-            # At a prompt Neovim answers only this, and would run anything else much later.
+            # At a prompt Neovim answers only `nvim_get_mode`, and would run any other call much
+            # later.
             if _call(link, "nvim_get_mode", ())["blocking"]:
                 raise LookupFailedError(
                     "Neovim is waiting for a key, so its buffer was not selected"

@@ -21,7 +21,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
         raise LookupFailedError(
             "its variable WINDOW may be stale, as screen's windows were renumbered"
         )
-    # A setgid screen hides its files, which leaves the terminal that began it or one that names it.
+    # A setgid screen hides its open files. Its clients are then taken to be the one that started
+    # the session and any whose arguments name it.
     held, names = system.open_files(server.pid), {session, *session.split(".", 1)}
     clients = [
         client.pid
@@ -31,7 +32,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
         or (not held and (names & {*client.argv} or client.pid in [a.pid for a in proc.ancestors]))
     ]
     select = (run(*screen, "-X", "select", window),)
-    # Of several terminals, it does not say which one it answers for.
+    # With several clients, screen does not say which one its answer is about.
     focused = shown[0] == window if len(clients) == 1 else None
     places = [Place("screen", Precision.PANE, select, focused, client=pid) for pid in clients]
     attach = (*program, "-x", session, "-p", window)
@@ -39,14 +40,17 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _may_have_moved(window: int, server: int, screen: Sequence[str], system: System) -> bool:
-    """Screen tells no window's tty, so this goes by the numbers that its windows began with."""
+    """Returns whether the window may have been renumbered since its $WINDOW was set.
+
+    Screen does not report a window's tty, so this compares the numbers that the windows began with.
+    """
     procs = filter(None, map(system.process_info, system.children(server)))
     numbers = {proc.tty: proc.environ.get("WINDOW", "") for proc in procs if proc.tty}.values()
     began = [int(number) for number in numbers if number.isdecimal()]
     if began.count(window) > 1:
         return True
     if len({number for number in began if number < window}) == window:
-        return False  # `collapse` had no gap to move it into.
-    # Not `windows`, whose answer always shows on the person's status line.
+        return False  # No lower number was free, so `collapse` cannot have moved the window.
+    # The `windows` command is avoided, since its answer always shows on the person's status line.
     last = ("-p", str(max(began, default=window)), "-Q", "@number")
     return len({*began}) < len(began) or not system.ask(*screen, *last)

@@ -20,7 +20,7 @@ def socket_of(proc: ProcessInfo) -> str:
 
 
 def show_in_status_line(message: str, system: System) -> bool:
-    """Puts the message in the status line if tmux's `run-shell` started us, and says if it did."""
+    """Shows the message in tmux's status line if `run-shell` started us. Returns whether it did."""
     proc = system.process_info(system.pid)
     socket, _, rest = system.environ.get("TMUX", "").partition(",")
     # The server runs the command through `sh -c`, in no terminal.
@@ -33,12 +33,12 @@ def show_in_status_line(message: str, system: System) -> bool:
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    server = host_of(proc, "tmux")  # On macOS its variables may be unreadable.
+    server = host_of(proc, "tmux")  # On macOS the process's variables may be unreadable.
     if not (socket := socket_of(proc) or (server and system.socket(server.pid))):
         return []
     tmux = ("tmux", "-S", socket)
     listing = ("list-panes", "-a", "-F", _PANES, ";", "list-clients", "-F", _CLIENTS)
-    answer = system.ask("tmux", "-u", *tmux[1:], *listing)  # Without -u it may mangle titles.
+    answer = system.ask("tmux", "-u", *tmux[1:], *listing)  # Without -u, tmux may mangle titles.
     rows = [line.split(" ") for line in answer.split("\n")]
     mine = [row[2:] for row in rows if row[:2] == ["pane", proc.tty]]
     if not mine:
@@ -48,8 +48,10 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     pane, sessions, title = mine[0][0], {row[1] for row in mine}, " ".join(mine[0][2:])
     # A client that runs in this very pane cannot be the one to show it.
     clients = [row[1:] for row in rows if row[0] == "client" and row[1] not in ("", proc.tty)]
-    clients = [c for c in clients if "suspended" not in c[5]]  # Its terminal shows a shell.
-    # Disturb as little as possible: one that shows it, then one in its session, then the latest.
+    # A suspended client's terminal shows a shell.
+    clients = [c for c in clients if "suspended" not in c[5]]
+    # To disturb as little as possible, prefer a client that shows the pane, then one in the pane's
+    # session, and then the most recently used.
     clients.sort(key=lambda c: (c[1] == pane, c[2] in sessions, int(c[4])), reverse=True)
     places = [
         Place(

@@ -23,21 +23,22 @@ class Editor(NamedTuple):
     name: str
     program: str
     scheme: str
-    folder: str  # Of its settings.
-    data: str  # The folder, below the home, that has its extensions.
+    folder: str  # The name of the editor's settings folder.
+    data: str  # The folder that holds the editor's extensions, relative to the home folder.
 
 
 class Workspace(NamedTuple):
     """What one window has open."""
 
     name: str
-    path: str  # Its folder or its file. One that was never saved has none.
+    path: str  # The workspace's folder or file. It is empty if the workspace was never saved.
     roots: tuple[str, ...]
 
 
 CODE = Editor("VS Code", "code", "vscode", "Code", ".vscode")
 CURSOR = Editor("Cursor", "cursor", "cursor", "Cursor", ".cursor")
-# For where an editor's own description cannot be read. A longer name comes before its beginning.
+# These are used if an editor's product.json cannot be read. Names are matched by prefix, so
+# `code-insiders` must come before `code`.
 _KNOWN = (
     CURSOR,
     Editor("Windsurf", "windsurf", "windsurf", "Windsurf", ".windsurf"),
@@ -53,7 +54,7 @@ _KNOWN = (
     CODE,
 )
 _CODE_SERVER = Editor("code-server", "code-server", "", "", ".local/share/code-server")
-# Other programs have these names too, so each counts only if it describes itself as of the family.
+# Unrelated programs have these names too, so each counts only if it has a VS Code product.json.
 _OTHER_PROGRAMS = ("kiro", "antigravity", "trae", "positron")
 _MAC_APPS = (
     *("Visual Studio Code", "Cursor", "Windsurf", "VSCodium", "Visual Studio Code - Insiders"),
@@ -64,7 +65,7 @@ _STRING = r'("(?:\\.|[^"\\])*")'
 
 
 def installed(system: System) -> list[Editor]:
-    """Each editor of the family whose launcher is found, the most usual first."""
+    """Returns each editor of the family whose launcher is found, the most common first."""
     found: dict[str, Editor] = {}
     for editor in _candidates(system):
         if editor and (launcher := system.which(editor.program)):
@@ -83,7 +84,7 @@ def _candidates(system: System) -> Iterator[Editor | None]:
 
 
 def _behind(program: str, system: System) -> Editor | None:
-    """A launcher lies in the editor's folder `bin`. Cursor can install its own as `code`."""
+    """Identifies the editor in whose `bin` the launcher lies. Even `code` may be Cursor's."""
     launcher = system.which(program)
     return _described(os.path.dirname(os.path.realpath(launcher)), system) if launcher else None
 
@@ -102,7 +103,7 @@ def editor_of(proc: ProcessInfo | None, system: System) -> Editor:
 
 
 def _described(exe: str, system: System) -> Editor | None:
-    """Every editor of the family has a product.json and a launcher near its program."""
+    """Identifies an editor from the product.json that every fork keeps near its executable."""
     mac, bundle, _ = exe.partition(".app/Contents/")
     root = f"{mac}{bundle}Resources/app" if bundle else _folder_of(exe, system)
     try:
@@ -117,7 +118,10 @@ def _described(exe: str, system: System) -> Editor | None:
 
 
 def _with_launcher(editor: Editor, root: str, system: System) -> Editor:
-    """Some of the family leave its name as it was. On Windows the bare name is WSL's script."""
+    """Sets the editor's program to the full path of its launcher below `root`, if there is one.
+
+    Some forks leave the launcher named `code`. On Windows the name without `.cmd` is WSL's script.
+    """
     suffix = ".cmd" if system.platform == "win32" else ""
     paths = (
         f"{root}/{folder}/{name}{suffix}"
@@ -138,7 +142,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def window(editor: Editor, project: str, system: System, hint: WindowHint) -> list[Place]:
-    """Through the editor's launcher."""
+    """Returns the project's window, as a place that the editor's launcher raises."""
     found = _workspace(editor, project, system, hint)
     if not (found and found.path and system.which(editor.program)):
         return []
@@ -148,7 +152,7 @@ def window(editor: Editor, project: str, system: System, hint: WindowHint) -> li
 
 
 def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint | None:
-    """Without the extension. A window's title has the name of its workspace."""
+    """Returns clues to the window without the extension's help. A title names the workspace."""
     if not _has_terminal_of(proc, system):
         return None
     editor = editor_of(proc, system)
@@ -172,13 +176,15 @@ def _has_terminal_of(proc: ProcessInfo, system: System) -> bool:
     is_below = is_hidden and any(_described(ancestor.exe, system) for ancestor in proc.ancestors)
     if proc.environ.get("TERM_PROGRAM") != "vscode" and not is_below:
         return False
-    if is_remote(proc) or _CODE_SERVER.program in _host_command(proc):  # Its window is elsewhere.
+    # The editor's window is in a browser or on another machine.
+    if is_remote(proc) or _CODE_SERVER.program in _host_command(proc):
         return False
-    return not has_own_terminal(proc)  # That would have inherited the variable.
+    # A terminal that was started from the editor inherits TERM_PROGRAM, and must not count.
+    return not has_own_terminal(proc)
 
 
 def is_remote(proc: ProcessInfo) -> bool:
-    """Whether its terminal is one that an editor on another machine has opened here."""
+    """Returns whether an editor on another machine has opened the process's terminal."""
     return bool(_REMOTE_SERVER.search(_host_command(proc)))
 
 
@@ -187,19 +193,20 @@ def _host_command(proc: ProcessInfo) -> str:
 
 
 def _pty_host(proc: ProcessInfo, system: System) -> Ancestor | None:
-    """The one process that starts the shells of all windows."""
+    """Returns the editor's process that starts the shells of all its windows."""
     if proc.tty:
         return next(iter(hosts(proc)), None)
     return next((each for each in proc.ancestors if _described(each.exe, system)), None)
 
 
 def _workspace(editor: Editor, project: str, system: System, hint: WindowHint) -> Workspace | None:
-    """With one workspace inside another, the terminal could be in either."""
+    """Returns the project's open workspace, or None if several fit, as nested ones do."""
     if (opened := _open_workspaces(editor, system)) is None:
         folder = workspaces.path_of(project, system)
         is_root = any(system.exists(str(folder / mark)) for mark in (".git", ".vscode"))
         opened = {_of_folder(project, system)} if is_root and folder.is_absolute() else set()
-    if hint.focused is not None:  # The extension knows, even if the agent is at work elsewhere.
+    # The extension has named the workspace, which holds even if the agent works in another folder.
+    if hint.focused is not None:
         opened = {w for w in opened if f"{hint.workspace} (".startswith(f"{w.name} (")}
     if hint.focused is None or len(opened) > 1:
         opened = {each for each in opened if workspaces.around(project, each.roots, system)}
@@ -207,7 +214,7 @@ def _workspace(editor: Editor, project: str, system: System, hint: WindowHint) -
 
 
 def _open_workspaces(editor: Editor, system: System) -> set[Workspace] | None:
-    """None if the editor's own record of its windows cannot be read."""
+    """Returns the open workspaces, or None if the editor's record of them cannot be read."""
     settings = workspaces.settings_folder(system)
     path = f"{settings}/{editor.folder}/User/globalStorage/storage.json"
     try:

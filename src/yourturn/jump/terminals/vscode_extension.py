@@ -1,7 +1,7 @@
-"""VS Code and its family with the companion extension, of `jump/vsix`: the very terminal.
+"""VS Code and its family, through the companion extension in `jump/vsix`: the exact terminal.
 
-Each window describes itself in a file. What that says is only compared with processes and titles,
-and never becomes a part of a command.
+Each window describes itself in a file. The file's content is only compared with processes and
+titles, and never becomes part of a command.
 """
 
 import contextlib
@@ -26,27 +26,28 @@ from yourturn.text import plain
 
 # No API says that a terminal has the keyboard (microsoft/vscode#117980), but the title can.
 TITLE_ENDING = "${appName}${separator}${focusedView}"
-# What the editor itself or a browser may add to a title.
+# Matches what the editor or a browser may append to a title.
 _SUFFIX = r"( \[[^]]*\])*( \W (Chromium|Google Chrome|Mozilla Firefox|Brave|Vivaldi))?$"
 _ANSWER_TIMEOUT = 2.0  # Seconds.
-_MAX_FILE_BYTES = 2**16  # Bytes.
+_MAX_FILE_BYTES = 2**16
 
 
 class Window(Struct, frozen=True):
-    """As the extension describes it."""
+    """An editor window, as the extension describes it."""
 
     version: str
     written_at: float
     app: str
     language: str
     in_browser: bool
-    remote: str  # Where its shells are, such as ssh-remote+build, if not on this machine.
+    remote: str  # The remote on which the shells run, such as ssh-remote+build, or empty.
     workspace: str
     title_format: str
     focused: bool
     shells: tuple[int, ...]  # The pid of each terminal's first process.
-    active: int | None  # That of the terminal which has the keyboard, or had it last.
-    active_is_tab: bool  # The editor area's front tab is a terminal with its name.
+    active: int | None  # The pid of the terminal that has the keyboard, or had it last.
+    # True if the editor area's front tab is a terminal with the active one's name.
+    active_is_tab: bool
 
     @property
     def name(self) -> str:
@@ -54,7 +55,7 @@ class Window(Struct, frozen=True):
 
     @property
     def ssh_host(self) -> str:
-        """Remote-SSH writes a name with capitals, a user or a port as JSON in hexadecimal."""
+        """The Remote-SSH host. A name with capitals, a user or a port is hex-encoded JSON."""
         kind, _, host = self.remote.partition("+")
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             host = str(json.loads(bytes.fromhex(host))["hostName"])
@@ -81,7 +82,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not found:
         return []
     window, pid, shell = found[0]
-    is_unanswered = _request(pid).exists()  # Then the extension hangs, and its file may be old.
+    # An unanswered request means that the extension hangs, so its file may be out of date.
+    is_unanswered = _request(pid).exists()
     place = Place(
         window.name,
         Precision.PANE,
@@ -90,13 +92,13 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
         window=_hint(window),
         shares_window=True,
         keyboard_title=_keyboard_title(window),
-        one_window=window.focused,  # To raise the app is then to raise this window.
+        one_window=window.focused,  # Raising the app raises its focused window.
     )
     return [place]
 
 
 def remote_terminal(hosts: Collection[str], shell: str, system: System) -> ProcessInfo | None:
-    """The extension host of the Remote-SSH window that has a shell of one of these hosts."""
+    """Returns the extension host of the Remote-SSH window that has `shell` on one of `hosts`."""
     for pid, window in open_windows(system):
         own = [each for each in window.shells if str(each) == shell]
         if own and window.ssh_host and window.ssh_host in hosts:
@@ -106,9 +108,10 @@ def remote_terminal(hosts: Collection[str], shell: str, system: System) -> Proce
 
 
 def open_windows(system: System) -> list[tuple[int, Window]]:
-    """With the pid of each one's extension host. A crash leaves a file, and pids are reused.
+    """Returns each open window with the pid of its extension host.
 
-    The latest comes first, as a reloaded window's earlier extension host may linger.
+    Each pid is checked, since a crash leaves its file behind and pids are reused. The newest comes
+    first, since a reloaded window's earlier extension host may still be running.
     """
     found = []
     for path in Paths.of_user().editors.glob("*.json"):
@@ -124,7 +127,10 @@ def open_windows(system: System) -> list[tuple[int, Window]]:
 
 
 def show(system: System, pid: str, shell: str) -> bool:
-    """Waits until the request has been taken. If it is not, the window is raised all the same."""
+    """Asks the extension to show a terminal, and waits until it has taken the request.
+
+    A timeout is not an error, so that the window is still raised.
+    """
     request, deadline = _request(int(pid)), time.monotonic() + _ANSWER_TIMEOUT
     try:
         files.write(request, shell.encode())
@@ -141,13 +147,16 @@ def _request(pid: int) -> Path:
 
 def _hint(window: Window) -> WindowHint:
     pattern = WindowHint.of(window.workspace).pattern
-    if window.in_browser:  # Any program's window is looked at, so a name alone is too little.
+    if window.in_browser:  # Every app's windows are searched, so the name alone is too vague.
         pattern += rf".*{re.escape(window.app)}"
     return WindowHint(pattern, window.focused, window.workspace, window.in_browser)
 
 
 def _keyboard_title(window: Window) -> str:
-    """In the panel, terminals are the view "Terminal". The editor area is no view."""
+    """Returns a pattern that the window's title matches while a terminal has the keyboard.
+
+    A terminal in the panel puts the view "Terminal" in the title. One in the editor area puts none.
+    """
     if not (window.title_names_view and window.is_english):
         return ""
     view = r"(\W+Terminal)?" if window.active_is_tab else r"\W+Terminal"

@@ -36,9 +36,12 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _on_windows(proc: ProcessInfo, system: System) -> Ancestor | None:
-    """No tty can confirm the variables there, so nothing must speak against them."""
+    """Returns the WezTerm ancestor on Windows, where no tty can confirm the variables.
+
+    They are trusted only if no variable points to another terminal.
+    """
     names = proc.environ.keys() & {"WEZTERM_PANE", "WT_SESSION"}
     if names != {"WEZTERM_PANE"} or proc.environ.get("TERM_PROGRAM") != "WezTerm":
         return None
-    running = list(system.running("wezterm-gui"))  # Of several, its command would pick any.
+    running = list(system.running("wezterm-gui"))  # With several, `wezterm cli` would pick any.
     return next((ancestor for ancestor in proc.ancestors if [ancestor.pid] == running), None)

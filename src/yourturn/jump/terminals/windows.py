@@ -13,8 +13,9 @@ from yourturn.jump.terminals import ListedWindow, Place, window_of
 
 _HELPER = (sys.executable, "-I", "-S", win32.__file__)
 _TERMINAL, _TERMINALS_KIND = "Windows Terminal", "CASCADIA_HOSTING_WINDOW_CLASS"
-_MARKS = r"^\W+"  # Such as a spinner, which may have turned since the title was read.
-# Through UI Automation, as `wt focus-tab` takes only a number. What varies comes in variables.
+_MARKS = r"^\W+"  # Matches leading symbols, such as a spinner, which change over time.
+# This selects a tab through UI Automation, since `wt focus-tab` takes only a number. The window and
+# the title are passed in variables, never as script text.
 SELECT_TAB = "; ".join(
     (
         "$ErrorActionPreference = 'Stop'",
@@ -45,7 +46,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if console := facts["console"]:
         shown = next((title for at, _, title in facts["windows"] if at == console["window"]), "")
         return [_place_of(console, shown, is_front=console["window"] == facts["foreground"])]
-    shell = {a.pid for a in proc.ancestors if a.name.lower() == "explorer.exe"}  # Launches all.
+    # Explorer is an ancestor of most programs, so its windows say nothing about this one.
+    shell = {a.pid for a in proc.ancestors if a.name.lower() == "explorer.exe"}
     windows = [
         ListedWindow(str(handle), pid, handle == facts["foreground"], _raising(handle), title)
         for handle, pid, title in reversed(facts["windows"])
@@ -55,7 +57,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _place_of(console: dict[str, Any], shown: str, *, is_front: bool) -> Place:
-    """`shown` is its window's title, which Windows Terminal takes from the pane in front."""
+    """Returns a console's place. `shown` is the window's title, which is the front pane's."""
     steps: tuple[Step, ...] = (_raising(console["window"]),)
     title = console["title"]
     if console["is_own"]:
@@ -68,7 +70,7 @@ def _place_of(console: dict[str, Any], shown: str, *, is_front: bool) -> Place:
     if own != front:
         variables = (("YOURTURN_WINDOW", str(console["window"])), ("YOURTURN_TITLE", title))
         steps += (Step("run", (*POWERSHELL, SELECT_TAB), env=variables),)
-    # A pane whose title could not be read may have the same one.
+    # A pane whose title could not be read may have the same title as ours.
     is_known = None not in others and front in (own, *others)
     focused = is_front and (own == front if is_known else None)
     return Place(name, Precision.PANE, steps, focused, True, title=title, raises=True)

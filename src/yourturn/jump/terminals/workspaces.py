@@ -12,8 +12,8 @@ from yourturn.providers import PROVIDERS, editors
 from yourturn.providers.program import is_called
 
 _SETTINGS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}
-_MULTIPLEXERS = ("tmux", "screen", "zellij")  # These may be showing an agent.
-_MAX_DEPTH = 4  # Of processes, from a terminal's shell down to an agent.
+_MULTIPLEXERS = ("tmux", "screen", "zellij")  # A multiplexer may be showing an agent.
+_MAX_DEPTH = 4  # The most levels of processes between a terminal's shell and an agent.
 
 
 def path_of(text: str, system: System) -> PurePath:
@@ -28,20 +28,20 @@ def settings_folder(system: System) -> str:
 
 
 def around(project: str, roots: Iterable[str], system: System) -> list[str]:
-    """Those of the roots in which the project lies."""
+    """Returns the roots that contain the project."""
     inner = path_of(project, system)
     absolute = (root for root in roots if path_of(root, system).is_absolute())
     return [root for root in absolute if inner.is_relative_to(root)]
 
 
 def process_of(editor: str, proc: ProcessInfo) -> Ancestor | None:
-    """The editor of that name, if it gives the process its terminal or runs it in a panel."""
+    """Returns the named editor's process, if it runs `proc` in a terminal or in a panel."""
     nearest = next((each for each in hosts(proc) if editors.named([each.name])), None)
     return nearest if nearest and editors.named([nearest.name]) == editor else None
 
 
 def launched(name: str, argv: Sequence[str], hint: WindowHint, system: System) -> Place:
-    """The window that an editor's launcher raises. On Wayland that takes the desktop's leave."""
+    """Returns the window that an editor's launcher raises. A Wayland desktop may refuse that."""
     asks = system.platform == "linux" and "WAYLAND_DISPLAY" in system.environ and not hint.focused
     return Place(name, Precision.WINDOW, (run(*argv),), hint.focused, presents=asks)
 
@@ -54,9 +54,10 @@ def hint(
     title: str,
     system: System,
 ) -> WindowHint:
-    """`opened` has the name of each open root, and `title` is a pattern with {} for such a name.
+    """Returns clues to the editor window that has the project open.
 
-    If no open root is known around the project, it may be any folder above.
+    `opened` maps each open root to its name, and `title` is a pattern with {} for such a name. If
+    no open root is known to contain the project, the name of any folder above it may match.
     """
     own, path = around(project, opened, system), path_of(project, system)
     names = [opened[root] for root in own] or [each.name for each in (path, *path.parents)]
@@ -75,8 +76,9 @@ def other_tab(
     system: System,
     may_share_window: Callable[[ProcessInfo], bool],
 ) -> str:
-    """Says so if another agent may be in front. `host` starts the editor's shells."""
-    if not (host and system.is_interactive):  # Only a click needs to know, and finding out is slow.
+    """Returns a caveat if another agent may be in front. `host` starts the editor's shells."""
+    # This search is slow, and only a return that the person has asked for needs it.
+    if not (host and system.is_interactive):
         return ""
     own = {proc.pid, *(each.pid for each in proc.ancestors)}
     shells = [pid for pid in system.children(host.pid) if pid not in own]

@@ -24,7 +24,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def outside(proc: ProcessInfo, system: System) -> ProcessInfo:
-    """The outermost of the wrappers around a process, or else that process."""
+    """Returns the outermost wrapper around a process, or the process itself if it has none."""
     while (found := find(proc, "", system)) and (
         outer := system.process_info(found[0].client or 0)
     ):
@@ -33,7 +33,7 @@ def outside(proc: ProcessInfo, system: System) -> ProcessInfo:
 
 
 def around(proc: ProcessInfo, system: System) -> Ancestor | None:
-    """The program, such as Vim, that gives it its terminal and itself runs in another."""
+    """Returns the program, such as Vim, that provides `proc`'s terminal from inside another."""
     if not proc.tty or has_own_terminal(proc):
         return None
     host = next((each for each in hosts(proc) if each.tty), None)

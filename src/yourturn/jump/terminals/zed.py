@@ -10,8 +10,8 @@ from pathlib import Path
 from yourturn.jump.system import ProcessInfo, System, WindowHint
 from yourturn.jump.terminals import Place, workspaces
 
-_TITLE = r"(^|, | — )({})($|, | — | [↙↗])"  # The names of its roots, and that of a file.
-# As in Zed's crates/workspace/src/persistence.rs. `paths` has a line for each root.
+_TITLE = r"(^|, | — )({})($|, | — | [↙↗])"  # A title has the names of the roots and of a file.
+# The schema is in Zed's crates/workspace/src/persistence.rs. `paths` has a line for each root.
 _OPEN = """SELECT paths FROM workspaces WHERE remote_connection_id IS NULL
     AND session_id = (SELECT value FROM kv_store WHERE key = 'session_id')"""
 _DATA = {"darwin": "Library/Application Support/Zed", "win32": "AppData/Local/Zed"}
@@ -22,7 +22,8 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if not (zed := workspaces.process_of("Zed", proc)):
         return []
     folder = workspaces.path_of(zed.exe, system).parent
-    # Its launcher lies near it. On the path, `zed` may be the daemon of ZFS.
+    # The launcher is looked for near Zed's executable, since `zed` on the PATH may be the ZFS
+    # daemon.
     beside = [folder / "cli", folder.parent / "bin/zed"] if folder.is_absolute() else []
     launcher = next(filter(system.which, [*map(str, beside), "zeditor"]), None)
     roots = workspaces.around(project, _open_roots(zed.exe, system), system)
@@ -38,7 +39,7 @@ def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint |
 
 
 def _open_roots(exe: str, system: System) -> dict[str, str]:
-    """With the name of each."""
+    """Returns the name of each open root, by its path."""
     data = Path(system.home, _DATA.get(system.platform, ".local/share/zed"))
     if system.platform not in _DATA and (chosen := system.environ.get("XDG_DATA_HOME")):
         data = Path(chosen, "zed")

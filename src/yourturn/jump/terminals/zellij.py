@@ -7,7 +7,7 @@ from yourturn.jump.plan import Precision
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
 from yourturn.jump.terminals import Place, clients, command_of, helper_step, host_of, stale
 
-_MAX_PANES = 30  # In one tab.
+_MAX_PANES = 30  # The most panes that are tried in one tab.
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
@@ -15,17 +15,17 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
         return []
     session = proc.environ.get("ZELLIJ_SESSION_NAME", "")
     pane = f"terminal_{proc.environ.get('ZELLIJ_PANE_ID', '')}"
-    # Only the server's own version can talk to it.
+    # The server's own executable is used, since a client of another version cannot talk to it.
     program = server.exe if server.exe and system.exists(server.exe) else "zellij"
     zellij = command_of(program, proc, system, "ZELLIJ_SOCKET_DIR", "XDG_RUNTIME_DIR", "TMPDIR")
     action = (*zellij, f"--session={session}", "action")
     if (shown := _shown(action, system)) is None:
         raise stale("ZELLIJ_SESSION_NAME", "session")
-    if not shown:  # The pane is sought once a terminal is attached.
+    if not shown:  # The pane is selected later, once a terminal is attached.
         attach = (*zellij, "attach", "--", session)
         return [Place("Zellij", Precision.PANE, (), focused=False, attach=attach)]
     steps = (helper_step("zellij", pane, *action),)
-    # Of several terminals, it does not say which one shows what.
+    # With several clients, Zellij does not say which one shows which pane.
     focused = pane in shown if len({*shown}) == 1 or pane not in shown else None
     attached = clients.in_terminals("zellij", system)
     if len(attached) > 1:
@@ -36,13 +36,16 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
 
 
 def _shown(action: Sequence[str], system: System) -> list[str] | None:
-    """The pane that each terminal has in front."""
+    """Returns the pane that each client has in front, or None if the session does not answer."""
     answer = system.ask(*action, "list-clients")
     return re.findall(r"^\d+ +(\S+)", answer, re.MULTILINE) if "CLIENT_ID" in answer else None
 
 
 def seek(system: System, pane: str, *action: str) -> bool:
-    """Before 0.44.1 no pane can be named, so each is tried. A full round leaves a tab as it was."""
+    """Focuses the pane. Zellij before 0.44.1 cannot do so by id, so every pane is tried in turn.
+
+    Cycling through all the panes of a tab leaves that tab as it was.
+    """
     system.ask(*action, "focus-pane-id", pane)
     if (shown := _shown(action, system)) is None or pane in shown:
         return shown is not None

@@ -10,7 +10,7 @@ ID = "yourturn.yourturn"
 
 
 def version() -> str:
-    """It changes only with the extension, so most upgrades leave an installed one as it is."""
+    """Returns the extension's own version, so that most upgrades of yourturn need no reinstall."""
     return str(_manifest()["version"])
 
 
