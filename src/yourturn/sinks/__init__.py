@@ -1,4 +1,7 @@
-"""Where cards appear. Each sink works towards what is wanted; repeating a step is harmless."""
+"""The sinks, which deliver cards and events, and the interface that they share.
+
+Each sink is given the wanted state and works towards it, so repeating a step is harmless.
+"""
 
 from __future__ import annotations
 
@@ -38,15 +41,19 @@ __all__ = [
 class Wanted(Struct, frozen=True):
     settings: Settings
     cards: Sequence[Card] = ()
-    undecided: frozenset[str] = frozenset()  # Cards from before a restart, to be left as they are.
-    pushes: Sequence[Push] | None = None  # None leaves them as they are.
+    # The ids of cards from before a restart. Sinks leave these cards as they are.
+    undecided: frozenset[str] = frozenset()
+    pushes: Sequence[Push] | None = None  # None means that the phone is left as it is.
     snapshot: Snapshot = field(default_factory=Snapshot)
-    labels: Mapping[SessionRef, str] = field(default_factory=dict)  # Of the ways back.
+    # The label of each session's return action.
+    labels: Mapping[SessionRef, str] = field(default_factory=dict)
     locked: bool = False
     away: bool = False
-    returning: frozenset[str] = frozenset()  # Leases whose click is still being acted on.
-    returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
-    offers: Mapping[str, Offer] = field(default_factory=dict)  # By lease. Only for the island.
+    returning: frozenset[str] = frozenset()  # The leases whose return is still in progress.
+    # The lease of the dialog that the person has returned to and is still at.
+    returned_to: str = ""
+    # The offers by lease. Only the island shows them.
+    offers: Mapping[str, Offer] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -78,11 +85,11 @@ class Wanted(Struct, frozen=True):
 
 class Open(Struct, frozen=True):
     ref: SessionRef
-    token: str = ""  # The desktop's leave to take the focus, if the click brought it.
+    token: str = ""  # The activation token that came with the click, if any.
 
 
 class Read(Struct, frozen=True):
-    """Asks for the whole need of the island's page, or with no session, says that it has closed."""
+    """Asks for a need's full text for the island's page. With no `ref`, the page has closed."""
 
     ref: SessionRef | None = None
     lease: str = ""
@@ -104,31 +111,31 @@ Request = (
 
 
 class Sink:
-    """Once started, its methods return at once; it does its work in tasks of its own."""
+    """The base of all sinks. Once a sink has started, it does slow work in its own tasks."""
 
-    task: str  # What it does, as the start of a sentence.
+    task: str  # What the sink does, as the subject of an error message, such as "Showing cards".
 
     def ready(self) -> None:
-        """Watching has begun."""
+        """Called once watching has begun."""
 
     async def start(self) -> None:
-        """Finds out, briefly, what it must know before it shows anything."""
+        """Does any brief preparation that the sink needs before it shows anything."""
 
     def show(self, wanted: Wanted) -> None:
-        """How things should be now."""
+        """Takes the state that the sink should now show."""
 
     def on_events(self, events: Sequence[Event], wanted: Wanted) -> None:
-        """What has just led there."""
+        """Takes the events that have just led to `wanted`."""
 
     def note(self, message: str) -> None:
-        """Says something in passing, such as what a return reached."""
+        """Shows a short-lived message, such as what a return reached."""
 
     async def close(self) -> None:
-        """Ends what it started."""
+        """Stops the sink's tasks and child processes."""
 
 
 class Sinks:
-    """Tells them all. One that fails stops no other."""
+    """Forwards each call to every sink. A sink that fails does not stop the others."""
 
     def __init__(self, sinks: Sequence[Sink], notices: Notices) -> None:
         self._sinks, self._notices = sinks, notices

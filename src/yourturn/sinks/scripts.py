@@ -67,12 +67,12 @@ class ScriptSink(Sink):
 
 
 class _Runner:
-    """One run at a time, so that a lamp is never told to go off before it is told to go on."""
+    """Runs one script for one event at a time, so that it gets the events in order."""
 
     def __init__(self, script: Script, notices: Notices) -> None:
         self.task: asyncio.Task[None] | None = None
         self.script, self._notices = script, notices
-        self._subject = str(id(self))  # Its number can change.
+        self._subject = str(id(self))  # The script's number can change, so it is not used here.
         self._lines: deque[bytes] = deque(maxlen=BACKLOG)
         self._has_dropped = False
 
@@ -94,7 +94,10 @@ class _Runner:
         self._has_dropped = False
 
     def _report_result(self, ending: programs.Completed) -> None:
-        """Its arguments and its output may hold a token, and notices go to the log."""
+        """Posts or clears the script's notice.
+
+        Notices go to the log, so they never quote arguments or output, which may hold a token.
+        """
         if ending.code is None:
             fault = f"was stopped after {TIMEOUT:g} s"
         elif ending.errors:
@@ -112,14 +115,14 @@ class _Runner:
 
 
 def name_of(script: Script) -> str:
-    """Never its arguments, even if they were written as part of the program's name."""
+    """Names a script without its arguments, even if they were written as part of the program."""
     program = script.run[0]
     program = program if os.path.exists(program) else program.partition(" ")[0]
     return f"[[scripts]] entry {script.number} ({plain(os.path.basename(program), 40)})"
 
 
 def why_unavailable(script: Script) -> str:
-    """Why its program cannot be started, as far as that shows without trying."""
+    """Returns why the script's program cannot be started, as far as is known without trying."""
     if shutil.which(program := script.run[0]):
         return ""
     if os.path.exists(program):

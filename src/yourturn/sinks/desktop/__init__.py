@@ -30,17 +30,18 @@ from yourturn.terms import Notice, Severity, Topic
 
 # Seconds before each new start of an island that has stopped. The last repeats.
 _RESTART_DELAYS = (1.0, 10.0, 60.0, 600.0)
-_STABLE_AFTER = 600.0  # Seconds of working, which earn it a quick restart again.
+_STABLE_AFTER = 600.0  # An island that has run for this many seconds is restarted quickly again.
 
 
 async def island_suits_wayland() -> bool:
-    """Whether a click on it, through XWayland, raises a terminal as well as a notification's."""
+    """Returns whether the island, under XWayland, raises terminals as well as notifications do."""
     if not os.environ.get("WAYLAND_DISPLAY") or not desktop_is("GNOME"):
-        return desktop_is("KDE")  # KWin raises a window for whoever asks.
+        return desktop_is("KDE")  # KWin raises a window for any program that asks.
     shell = "org.gnome.Shell"
     question = bus.Question.property(shell, "/org/gnome/Shell", shell, "ShellVersion")
     (version,) = await bus.ask(bus.session(), [question])
-    # From 46 on a notification's click brings a token, which only the extension makes up for.
+    # From GNOME 46 on, a click on a notification brings an activation token. The island gets none,
+    # so it needs the Window Calls extension to do as well.
     major = str(version).partition(".")[0]
     return (major.isdecimal() and int(major) < 46) or await has_window_calls()
 
@@ -53,7 +54,7 @@ async def has_window_calls() -> bool:
 def why_no_island(
     surface: str, platform: str, environ: Mapping[str, str], *, suits_wayland: bool = False
 ) -> str | None:
-    """Why the island is not used; empty if that needs no saying."""
+    """Returns why the island is not used, or None if it is. An empty reason needs no notice."""
     on_linux = platform not in ("darwin", "win32")
     expected = surface == "island" or not on_linux
     unsuited = environ.get("WAYLAND_DISPLAY") and not suits_wayland
@@ -92,12 +93,13 @@ class DesktopSink(Sink):
         self._system_sink = partial(NotificationSink, ledger, notices, on_request, lock=lock)
         self._lock = lock
         self._chimed: dict[str, int] = {}
-        self._members: set[tuple[str, str]] = set()  # Each card's leases.
+        self._members: set[tuple[str, str]] = set()  # Pairs of a card's id and one of its leases.
         self._chime: Chime | None = None
         self._server_chimes = False
         self._system: NotificationSink | None = None
         self._island: Island | None = None
-        self._starting: Island | None = None  # It gets the cards only once it is ready.
+        # A restarted island gets the cards only once it is ready.
+        self._starting: Island | None = None
         self._restart: asyncio.TimerHandle | None = None
         self._stops, self._ready_at = 0, inf
         self._surface, self._suits_wayland = "", False
@@ -128,7 +130,7 @@ class DesktopSink(Sink):
         self._announce(self._notices.announced)
 
     def _announce(self, notices: Mapping[int, Notice]) -> None:
-        """The island lists notices itself, so there a new one needs only a passing word."""
+        """Announces new notices. The island lists notices itself, so it gets only a brief note."""
         new = [notice for number, notice in notices.items() if number not in self._announced]
         self._announced = set(notices)
         if self._island and new:
@@ -143,7 +145,7 @@ class DesktopSink(Sink):
 
     @property
     def on_screen(self) -> Collection[str]:
-        """The cards that its surface has answered for, and not yet for their removal."""
+        """The cards that the surface has confirmed as shown, and not yet as removed."""
         surface = self._island or self._system
         return surface.on_screen if surface else ()
 
@@ -186,7 +188,8 @@ class DesktopSink(Sink):
         if reason is None and not self._island:
             self._island = self._new_island()
             if any(self._ledger.load_fact(name, object) for name in ("notifications", "native")):
-                self._system = self._system or self._system_sink()  # To close what a crash left.
+                # A crash may have left notifications on screen, and this sink closes them.
+                self._system = self._system or self._system_sink()
         elif reason is not None and self._island:
             self._island.dismiss()
             self._island = None
@@ -221,7 +224,7 @@ class DesktopSink(Sink):
         pause = _RESTART_DELAYS[min(stops, len(_RESTART_DELAYS) - 1)]
         self._restart = asyncio.get_running_loop().call_later(pause, self._start_again)
         self._stops, self._ready_at, self._starting = stops + 1, inf, None
-        if self._island:  # The notices that it showed are shown again, as a notification.
+        if self._island:  # The notices that the island showed are shown again, as a notification.
             self._announced = set()
         self._island, self._server_chimes = None, False
         self._report(f"The island stopped: {why}.")

@@ -15,7 +15,7 @@ from yourturn.text import plain
 
 _TIMEOUT = 4.0  # Seconds for a built-in chime. A player that takes longer is stuck.
 _CUSTOM_SOUND_TIMEOUT = 8.0  # Seconds, after which the person's own sound is cut off.
-# In a child, as winsound cannot both report a failure and be given up on.
+# This runs in a child process, since winsound cannot both report a failure and be timed out.
 _WINSOUND = "import sys, winsound as w; w.PlaySound(sys.argv[1], w.SND_FILENAME | w.SND_NODEFAULT)"
 
 
@@ -29,7 +29,7 @@ def players(platform: str) -> list[Player]:
         return [Player((sys.executable, "-I", "-S", "-c", _WINSOUND), wav_only=True)]
     if platform == "darwin":
         return [Player(("/usr/bin/afplay",))]
-    # aplay takes what it does not know for raw samples, and plays them as loud noise.
+    # aplay treats an unknown format as raw samples, and plays them as loud noise.
     return [Player(("pw-play",)), Player(("paplay",)), Player(("aplay", "-q"), wav_only=True)]
 
 
@@ -41,10 +41,10 @@ class Chime:
         self._task: asyncio.Task[None] | None = None
         self._rendered: dict[tones.Tune, bytes] = {}
         self._failing = False
-        self.player = ""  # The latest that worked.
+        self.player = ""  # The last player that worked.
 
     def play(self, *, blocking: bool, own_file: Path | None) -> bool:
-        """Returns at once: False if there is no player, or none worked the last time."""
+        """Queues a chime. Returns False if there is no player, or none worked the last time."""
         if not self._installed():
             return False
         self._next = (tones.BLOCKING if blocking else tones.FINISHED, own_file)
@@ -53,7 +53,7 @@ class Chime:
         return not self._failing
 
     def forget(self) -> None:
-        """What could not be played may not be asked for any more."""
+        """Clears the sound notices, since new settings may no longer name the file that failed."""
         for notice in self._notices.current:
             if notice.topic is Topic.SOUND:
                 self._notices.clear(notice.topic, notice.subject)
@@ -72,7 +72,7 @@ class Chime:
             own_fault = await self._play_own(own_file.absolute()) if own_file else None
             fault = await self._play_built_in(tune) if own_fault or not own_file else None
             self._failing = fault is not None
-            if fault:  # Then the person's file is not to blame.
+            if fault:  # The built-in chime failed, so the person's file is not to blame.
                 cure = "Check the audio device, or set [alerts] sound = false."
                 cause = f"Cannot play a sound: {fault}."
                 self._notices.post(Notice(Topic.SOUND, Severity.INFO, cause, cure))
@@ -86,7 +86,7 @@ class Chime:
                 self._notices.clear(Topic.SOUND, str(own_file))
 
     async def _play_own(self, path: Path) -> str | None:
-        """Returns what went wrong."""
+        """Plays the person's own file. Returns what went wrong, or None."""
         try:
             is_wav = await in_thread(lambda: _is_wav(path))
         except OSError as error:
@@ -101,7 +101,7 @@ class Chime:
         return "no player here understands it (they all play PCM WAV)"
 
     async def _play_built_in(self, tune: tones.Tune) -> str | None:
-        """Returns what went wrong."""
+        """Plays a built-in chime. Returns what went wrong, or None."""
         try:
             path = await in_thread(lambda: self._write(tune))
         except OSError as error:
@@ -110,14 +110,15 @@ class Chime:
         for player in self._installed():
             ending = await programs.run_async([*player.command, str(path)], _TIMEOUT)
             if ending.code == 0:
-                self._players.sort(key=lambda other: other != player)  # It goes first from now on.
+                # Try this player first from now on.
+                self._players.sort(key=lambda other: other != player)
                 self.player = player.command[0]
                 return None
             last_words = plain((ending.output + ending.errors).strip().rpartition("\n")[2], 100)
         return f"no player works ({last_words or 'no answer'})"
 
     def _write(self, tune: tones.Tune) -> Path:
-        """Also replaces a file that is damaged, or from another release."""
+        """Writes the tune's file if it is missing, damaged or from another release."""
         path = self._folder / f"{tune.name}.wav"
         if tune not in self._rendered:
             self._rendered[tune] = tones.render(tune)

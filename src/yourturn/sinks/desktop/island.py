@@ -39,30 +39,31 @@ from yourturn.text import (
     without_invisibles,
 )
 
-# Seconds that it may take.
+# Seconds that the island may take to start, to confirm a scene and to paint a card.
 _START_TIMEOUT = 20.0
 _RECEIVE_TIMEOUT = 4.0
 _PAINT_TIMEOUT = 10.0
-# They are counted in watchdog ticks, so that time for which we were suspended is not.
+# The timeouts are counted in watchdog ticks, so that time spent suspended does not count.
 _WATCHDOG_INTERVAL = 0.5
-_BUSY_WEIGHT = 0.25  # How much of a tick counts while it works, or waits for a core or the disk.
-_MAX_STARTS = 2  # After faults of our own. Then notifications are the safer way.
+_BUSY_WEIGHT = 0.25  # The share of a tick that counts while the island is running or doing I/O.
+_MAX_STARTS = 2  # If our own exceptions end this many starts, notifications take over.
 _MAX_LISTED = 200
-_MAX_PREVIEW_LENGTH = 240  # Characters: more than a card has room for.
-_MAX_LINE_BYTES = 2**20  # Bytes.
+_MAX_PREVIEW_LENGTH = 240  # Characters. This is more than a card has room for.
+_MAX_LINE_BYTES = 2**20
 
 
-# It is apart from `on_request`, which the inbox and the notifications can reach too.
+# Answers have their own callback, so that only the island can send one. The inbox and the
+# notifications can call `on_request` too.
 Answer = Callable[[str, Verdict], None]
 
 
 def command(place: str) -> list[str]:
-    # -P, so that nothing in the folder from which we were started is imported.
+    # -P keeps Python from importing anything from the current folder.
     return [sys.executable, "-P", "-m", "yourturn.island", "--place", place]
 
 
 class Island(Child[str]):
-    """Calls `failed`, once, if it can no longer be relied on to show a card or to remove one."""
+    """The island's process. It calls `failed` once if it can no longer show or remove cards."""
 
     def __init__(
         self,
@@ -84,7 +85,7 @@ class Island(Child[str]):
         self._ready, self._lock = ready, lock or ScreenLock()
         self._checking: asyncio.Task[None] | None = None
         self._wanted: Wanted | None = None
-        self.on_screen: set[str] = set()  # Cards.
+        self.on_screen: set[str] = set()  # The ids of the cards that the island has painted.
         self._note: p.SceneNote | None = None
         self._starts = self._show_requests = 0
         self._task = asyncio.create_task(notices.supervise("The island", self._run))
@@ -104,7 +105,8 @@ class Island(Child[str]):
     async def fill_page(self, lease: str, whole: WholeNeed) -> None:
         line = await in_thread(lambda: p.encode(p.PageContent(lease, _safe(whole))))
         await self._lock.check()
-        if self.is_running and not self._lock.is_locked:  # Or else the next scene closes the page.
+        # If the screen is locked, the next scene closes the page.
+        if self.is_running and not self._lock.is_locked:
             self.write(line)
 
     def dismiss(self) -> None:
@@ -120,7 +122,7 @@ class Island(Child[str]):
         self._sent: p.Scene | None = None
         self._unfinished = {STDOUT: b"", STDERR: b""}
         self._last_error = ""
-        # With the seconds left.
+        # The replies that the island owes, each with the seconds left until its timeout.
         self._awaited_replies: dict[p.Request, float] = {p.Ready(): _START_TIMEOUT}
         self._is_watchdog_running, self._show_requests = False, 0
         self._starts += 1
@@ -146,7 +148,7 @@ class Island(Child[str]):
                 continue
             try:
                 request = p.decode_request(line)
-            except ValueError:  # Libraries print things.
+            except ValueError:  # A library may print lines that are not ours.
                 continue
             self._receive(request)
 
@@ -156,7 +158,7 @@ class Island(Child[str]):
         self.finish(f"{ending} ({self._last_error})" if self._last_error else ending)
 
     def _note_stderr(self, line: bytes) -> None:
-        """Keeps what may explain its death. Before it is ready, Qt names the cause first."""
+        """Keeps the line most likely to explain a crash. During start-up, that is Qt's first."""
         ready = p.Ready() not in self._awaited_replies
         if line.strip() and (ready or not self._last_error or b"Error" in line):
             self._last_error = plain(line.decode(errors="replace"))
@@ -199,7 +201,7 @@ class Island(Child[str]):
             self.on_screen &= {card.id for card in (self._sent or p.Scene()).cards}
 
     def _send(self, *, is_checked: bool = False) -> None:
-        """One scene is out at a time, so that a slow island is never behind by more."""
+        """Sends the newest scene once the last is confirmed, so a slow island gets no backlog."""
         if not self.is_running:
             return
         if self._wanted and not self._awaited_replies.keys() & {p.Ready(), p.Received()}:
@@ -224,8 +226,9 @@ class Island(Child[str]):
         self._send(is_checked=True)
 
     def _update_watchdog(self) -> None:
-        """A frozen island would swallow every alert, and keep answered cards up."""
-        locked = self._wanted and self._wanted.locked  # It may then be hidden, or put to sleep.
+        """Runs the watchdog while a reply is due, since a frozen island would hide every alert."""
+        # While the screen is locked, the island may be hidden or suspended.
+        locked = self._wanted and self._wanted.locked
         was_running, self._is_watchdog_running = (
             self._is_watchdog_running,
             bool(self._awaited_replies and not locked),
@@ -245,7 +248,7 @@ class Island(Child[str]):
 
 
 def _shows_more(old: p.Scene, new: p.Scene) -> bool:
-    """Whether it would put words of an agent's on screen that are not there yet."""
+    """Returns whether the new scene shows text from an agent that is not on screen yet."""
 
     def words(scene: p.Scene) -> set[object]:
         shown = {(m.lease, m.title, m.preview) for card in scene.cards for m in card.members}
@@ -316,7 +319,8 @@ def scene(wanted: Wanted, note: p.SceneNote | None, show_requests: int, now: flo
 
 @functools.lru_cache(2 * _MAX_LISTED)
 def _session(view: SessionView, action: str) -> p.SceneSession:
-    # As in the table, an error begins with our own words, which give a limit's reset.
+    # As in the table, an error's preview begins with our own summary, which says when a usage limit
+    # resets.
     lead = view.detail if view.need is NeedKind.ERROR else ""
     cut = abridged_command if view.is_command else summarize if view.is_prose else plain
     preview = cut(view.preview, _MAX_PREVIEW_LENGTH)
@@ -391,7 +395,7 @@ def _safe_offer(offer: Offer) -> Offer:
 
 
 def _opaque(folder: str) -> str:
-    """A folder's name need not be UTF-8, but a scene must."""
+    """Percent-encodes a folder's name, which need not be valid UTF-8, as a scene must be."""
     return quote(folder, errors="surrogatepass")
 
 

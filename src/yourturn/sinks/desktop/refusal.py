@@ -1,4 +1,4 @@
-"""The notification that a monitor leaves when it will not run, and that the next one removes."""
+"""The notification that says why a monitor refused to start. The next monitor removes it."""
 
 import contextlib
 import shutil
@@ -11,7 +11,7 @@ from yourturn.system import files
 
 
 async def show(paths: Paths, message: str, *, stays: bool) -> None:
-    """It takes the place of an earlier one. A ledger of its own remembers its id."""
+    """Shows the message in place of any earlier one. A separate ledger stores its id."""
     with contextlib.suppress(OSError):
         files.make_private(paths.state)
         files.make_private(paths.refusal)

@@ -1,4 +1,4 @@
-"""The two chimes, synthesised: struck bars, as of a small marimba."""
+"""Synthesises the two chimes, which sound like the struck bars of a small marimba."""
 
 import io
 import math
@@ -15,12 +15,13 @@ _PARTIALS = ((1, 1.0), (2, 0.22), (4, 0.06))  # Multiples of the pitch, and thei
 class Tune(NamedTuple):
     name: str
     strikes: tuple[tuple[float, float], ...]  # When, in seconds, and the pitch, in hertz.
-    decay: float  # Seconds in which a strike falls to a third.
+    decay: float  # Seconds in which a strike fades to about a third.
     length: float
-    peak: float  # Of full scale.
+    peak: float  # The peak level, as a fraction of full scale.
 
 
-# They differ in direction, count, pace and register, so that no ear for pitch is needed.
+# The tunes differ in direction, number of notes, pace and register, so that telling them apart
+# needs no ear for pitch.
 FINISHED = Tune("finished", ((0.0, 783.99), (0.16, 523.25)), decay=0.16, length=0.85, peak=0.35)
 BLOCKING = Tune(
     "blocking", ((0.0, 880.0), (0.11, 880.0), (0.22, 1318.51)), decay=0.08, length=0.65, peak=0.45
@@ -28,7 +29,7 @@ BLOCKING = Tune(
 
 
 def render(tune: Tune) -> bytes:
-    """A mono, 16-bit PCM WAV file, which every player knows."""
+    """Returns the tune as a mono, 16-bit PCM WAV file, which every player can play."""
     times = (number / RATE - _LEAD for number in range(round(tune.length * RATE)))
     levels = array("d", (_level(tune, time) for time in times))
     gain = tune.peak * (2**15 - 1) / max(map(abs, levels))

@@ -30,7 +30,7 @@ def channels(phone: Phone) -> list[Channel]:
 
 
 def check(phone: Phone) -> list[str | Notice]:
-    """For each channel, how it stands or what is wrong. It blocks, and sends no push."""
+    """Returns each channel's status, or a notice of its fault. It blocks, and sends no push."""
     results: list[str | Notice] = []
     for channel in channels(phone):
         try:
@@ -42,7 +42,7 @@ def check(phone: Phone) -> list[str | Notice]:
 
 
 class PhoneSink(Sink):
-    """Closing leaves the pushes: they are still true, and the person is not here to see it stop."""
+    """Sends pushes, and leaves them at exit: they are still true, and the person is away."""
 
     task = "Sending to the phone"
 
@@ -86,6 +86,7 @@ class PhoneSink(Sink):
         return desired_pushes
 
     def _record(self) -> None:
-        # An address that changed while the monitor was down is lost, and its handles with it.
+        # If a channel's address changed while the monitor was down, its old pushes cannot be
+        # reached, so their handles are dropped.
         kept = {key: self._handles[key] for key in self._senders if self._handles[key]}
         self._ledger.store(_FACT, kept)

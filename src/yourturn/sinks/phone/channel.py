@@ -1,4 +1,4 @@
-"""What a way to the phone carries, what it can do, and how it fails."""
+"""The interface of a channel to the phone, with its messages and its errors."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from yourturn.model import Card, Member
 from yourturn.structs import replace
 from yourturn.terms import Notice, Severity, Topic
 
-_MAX_BODY_BYTES = 1800  # Bytes. Discord takes 2,000 characters, and ntfy 4,095 bytes.
+_MAX_BODY_BYTES = 1800  # Discord takes 2,000 characters, and ntfy 4,095 bytes.
 
 
 class Message(Struct, frozen=True):
-    """What a push says. It passes other people's servers, so by default it says little."""
+    """A push's text. It passes through other people's servers, so by default it says little."""
 
     title: str
     body: str
@@ -47,7 +47,7 @@ def _redacted(member: Member) -> Member:
 
 
 class ChannelError(Exception):
-    """Its cause and its cure quote no address, library error or reply."""
+    """A channel has failed. The text never quotes an address, a library's error or a reply."""
 
     def __init__(
         self,
@@ -60,8 +60,8 @@ class ChannelError(Exception):
     ) -> None:
         super().__init__(f"{cause} {cure}")
         self.cause, self.cure = cause, cure
-        self.transient = transient  # It may end with no help from the person.
-        self.may_have_arrived = may_have_arrived  # The request may have arrived all the same.
+        self.transient = transient  # True if the error may end without the person's help.
+        self.may_have_arrived = may_have_arrived  # True if the request may have arrived anyway.
         self.pause = pause  # Seconds for which the server wants no request at all.
 
     def notice(self, channel: Channel) -> Notice:
@@ -75,31 +75,31 @@ class TooOldError(ChannelError):
 
 
 class QuotaError(ChannelError):
-    """It holds up no deletion: what is left is kept for those."""
+    """The daily quota is too low for a push. Deletions go on, as the rest is kept for them."""
 
 
 class Channel(Protocol):
-    """Its methods block, and raise `ChannelError`."""
+    """One destination for pushes. Its methods block, and raise `ChannelError`."""
 
     @property
     def key(self) -> str:
-        """Stands for its address in the ledger."""
+        """Identifies the channel in the ledger without revealing its address."""
 
     @property
     def name(self) -> str:
-        """Stands for its address in messages."""
+        """Names the channel in messages without revealing any secret."""
 
     @property
     def withdraws(self) -> bool: ...
 
     def prepare(self) -> None:
-        """Finds what is wrong without the network."""
+        """Raises for any fault that can be found without the network."""
 
     def check(self) -> str:
-        """Finds what is wrong without a push, or says how it stands."""
+        """Tests the channel without sending a push, and returns its status."""
 
     def check_quota(self, messages: int) -> None:
-        """Raises `QuotaError` if it is known to take fewer than that many more today."""
+        """Raises `QuotaError` if fewer than `messages` are known to be left for today."""
 
     def publish(self, sequence: str, message: Message) -> bool:
         """Returns whether the push can be updated and deleted."""
@@ -108,12 +108,12 @@ class Channel(Protocol):
         """Whether a push arrived and was not deleted since. None if that cannot be found out."""
 
     def delete(self, sequence: str) -> bool:
-        """Returns whether the server knows how."""
+        """Deletes a push. Returns False if the server does not support deletion."""
 
 
 @contextmanager
 def wrapping_errors(channel: Channel) -> Iterator[None]:
-    """A library's surprise must not end the sink, and its traceback could show an address."""
+    """Turns any exception into a `ChannelError`, since a traceback could show an address."""
     try:
         yield
     except ChannelError:
@@ -128,6 +128,6 @@ def fingerprint(address: str) -> str:
 
 
 def disable_loggers(*libraries: str) -> None:
-    """Their logs quote addresses, which are secrets here."""
+    """Silences the libraries' logs, which quote addresses that are secrets here."""
     for logger in map(logging.getLogger, libraries):
         logger.handlers, logger.propagate = [logging.NullHandler()], False

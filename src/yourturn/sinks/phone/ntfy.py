@@ -40,7 +40,7 @@ _BAD_PRIORITY, _BAD_SEQUENCE, _BAD_TOPIC, _NO_ROUTE, _QUOTA = 40007, 40049, 4001
 
 
 class DeniedError(ChannelError):
-    """The address is right, and the token is not."""
+    """The server was reached, but the token is missing, invalid or not allowed to publish."""
 
 
 class _Reply(NamedTuple):
@@ -84,7 +84,8 @@ class Ntfy(Struct, frozen=True):
         """The settings have checked the address already."""
 
     def check(self) -> str:
-        # Every version refuses this priority, and only after it has checked the right to publish.
+        # Every ntfy version rejects priority 9, but only after it has checked the right to publish.
+        # So this tests the token without sending a push.
         reply = self._request("POST", "", topic=self.topic, priority=9, sequence_id="not:valid")
         if reply.get("code") not in (_BAD_SEQUENCE, _BAD_PRIORITY):
             raise self._error(reply)
@@ -94,7 +95,7 @@ class Ntfy(Struct, frozen=True):
         return f"{self.name} takes pushes, and can delete them."
 
     def check_quota(self, messages: int) -> None:
-        # It answers with or without an account, and asking costs no message.
+        # ntfy answers this with or without an account, and it does not count against the quota.
         stats = self._request("GET", "v1/account").get("stats")
         left = stats.get("messages_remaining") if isinstance(stats, dict) else None
         if isinstance(left, int) and left < messages:
@@ -116,16 +117,16 @@ class Ntfy(Struct, frozen=True):
         )
         if reply.status != 200 or reply.get("event") != "message":
             raise self._error(reply)
-        return bool(reply.get("sequence_id") == sequence)  # An old server ignores it.
+        return bool(reply.get("sequence_id") == sequence)  # An old server ignores sequence ids.
 
     def has(self, sequence: str) -> bool | None:
         reply = self._request("GET", f"{self.topic}/json?poll=1")
-        if reply.status == 403:  # The token may only write.
+        if reply.status == 403:  # The token may be write-only.
             return None
         if reply.status != 200:
             raise self._error(reply)
         lines = reply.body.splitlines()
-        # An old server keeps no sequence ids, so there any message might be this one.
+        # An old server keeps no sequence ids, so any of its messages might be this push.
         if not reply.whole or any(b'"sequence_id"' not in line for line in lines):
             return None
         events = [line for line in lines if f'"{sequence}"'.encode() in line]
@@ -178,7 +179,8 @@ class Ntfy(Struct, frozen=True):
     def _unreachable(self, error: Exception) -> ChannelError:
         import ssl
 
-        causes = list(_causes(error))  # Each system has its own words for them.
+        # The causes are checked by type, since each system words them differently.
+        causes = list(_causes(error))
         if any(isinstance(each, ssl.SSLCertVerificationError) for each in causes):
             cure = "Check [phone] url, or add its authority to the system or to SSL_CERT_FILE."
             cause = f"The certificate of {self.name} is not trusted."
@@ -191,7 +193,8 @@ class Ntfy(Struct, frozen=True):
             numbers = {each.errno for each in causes if isinstance(each, OSError)}
             if sys.platform == "darwin" and errno.EHOSTUNREACH in numbers:
                 cure = f"{cure} {LOCAL_NETWORK}"
-        return ChannelError(cause, cure, transient=True)  # A hotel's network can look like these.
+        # These errors count as transient, since a hotel's captive portal can cause any of them.
+        return ChannelError(cause, cure, transient=True)
 
     def _error(self, reply: _Reply) -> ChannelError:
         name, status, code = self.name, reply.status, reply.get("code")
@@ -236,7 +239,7 @@ class Ntfy(Struct, frozen=True):
 
 
 def retry_after(header: str, now: float) -> float:
-    """The seconds that the header asks for, as a number or a date; 0 if it makes no sense."""
+    """Returns the seconds that a Retry-After number or date asks for, or 0 if it is invalid."""
     from email.utils import parsedate_to_datetime
 
     try:
@@ -249,14 +252,14 @@ def retry_after(header: str, now: float) -> float:
 
 @functools.cache
 def _trust() -> ssl.SSLContext:
-    """The system's store. Python's own would miss the Keychain."""
+    """Returns a TLS context with the system's certificates. Python's would miss the Keychain."""
     import ssl
 
     import truststore
 
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     file, folder = (os.environ.get(name) or None for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
-    if file or folder:  # Only on Linux does the system's store include them.
+    if file or folder:  # The system's store honours these variables only on Linux.
         context.load_verify_locations(file, folder)
     return context
 

@@ -1,13 +1,18 @@
-"""What one channel must do to match the wanted pushes. Pure, and timed by the steady clock.
+"""Decides which requests one channel needs in order to match the wanted pushes.
 
-Each ring has a sequence id of its own, since an app that updates in place may do so in silence.
-The ring before it is deleted once it has arrived.
+The functions are pure, and all times are by the steady clock.
 
-Other apps show every update as one more alert. So a push is updated only when its members change,
-and only once they have settled: answering a burst one by one ends in a single deletion.
+A ring is one audible alert for a push: the first, or a reminder. Each ring has its own sequence id,
+since some apps update a notification silently. The previous ring is deleted once the new one has
+arrived.
 
-A request that we gave up on may still land. Until it has, or its time is over, nothing else is
-published under its sequence id, its absence proves nothing, and its handle is kept.
+Other apps show every update as one more alert. So a push is updated only when its members have
+changed and then stayed the same for a while. Answering several sessions one by one then ends in a
+single deletion.
+
+A request that timed out may still reach the server. Until it does, or `IN_FLIGHT_TIMEOUT` has
+passed, nothing else is published under its sequence id, its absence proves nothing, and its handle
+is kept.
 """
 
 from __future__ import annotations
@@ -23,16 +28,16 @@ from yourturn.model import Card, Push
 from yourturn.structs import replace
 
 SHRINK_DEBOUNCE = 30.0  # Seconds for which a push must stop shrinking before it is updated.
-# Seconds after we gave up on a request in which it may land: a proxy's usual limit.
+# Seconds for which a request that timed out may still arrive. This is a proxy's usual limit.
 IN_FLIGHT_TIMEOUT = 60.0
 QUERY_INTERVAL = 5.0  # Seconds. The pace at which ntfy allows requests.
 
 
 class DeliveryStatus(StrEnum):
-    TRIED = "tried"  # Recorded before it is sent. It stays so after a crash or a timeout.
-    ABSENT = "absent"  # The server does not have it, though it might yet turn up.
+    TRIED = "tried"  # Recorded before sending. A crash or a timeout leaves this status.
+    ABSENT = "absent"  # The server does not have the push, though it may still arrive.
     ARRIVED = "arrived"
-    FINAL = "final"  # It arrived where it can be neither updated nor deleted.
+    FINAL = "final"  # The push arrived on a service that can neither update nor delete it.
 
 
 # `rename` keeps the names that the ledger stores.
@@ -43,8 +48,8 @@ class Handle(Struct, frozen=True, rename={"status": "fate", "in_flight_until": "
     ring: int
     leases: frozenset[str]
     status: DeliveryStatus
-    in_flight_until: float = 0.0  # Until when a request for it may still land.
-    absent_at: float = 0.0  # When the server last did not have it.
+    in_flight_until: float = 0.0  # Until this time, a request for the ring may still arrive.
+    absent_at: float = 0.0  # When the server last said that it did not have the ring.
 
     @property
     def sequence(self) -> str:
@@ -53,8 +58,8 @@ class Handle(Struct, frozen=True, rename={"status": "fate", "in_flight_until": "
 
 class DesiredPush(Struct, frozen=True):
     push: Push
-    changed_at: float  # When its members last did.
-    rang_at: float  # When its latest ring was first wanted.
+    changed_at: float  # When the push's members last changed.
+    rang_at: float  # When the push's latest ring was first wanted.
 
     @property
     def handle(self) -> Handle:
@@ -63,7 +68,7 @@ class DesiredPush(Struct, frozen=True):
 
 
 class OperationKind(IntEnum):
-    """In order of urgency."""
+    """The kinds of operation, most urgent first."""
 
     FORGET = 0
     RING = 1
@@ -89,7 +94,7 @@ def plan(
     *,
     withdraws: bool,
 ) -> Iterator[Operation]:
-    """`desired_pushes` are by push, and `handles` by sequence id."""
+    """Yields the operations needed. `desired_pushes` is by card id, `handles` by sequence id."""
     for desired in desired_pushes.values():
         sent, push = handles.get(desired.handle.sequence), desired.push
         if not push.may_ring:
@@ -97,7 +102,7 @@ def plan(
         if sent and sent.status is DeliveryStatus.ABSENT and sent.absent_at < sent.in_flight_until:
             yield _ask_again(sent)
         elif not sent or sent.status is DeliveryStatus.ABSENT:
-            # What cannot be amended waits until its burst is complete.
+            # A channel that cannot update a push waits until the whole burst of needs has gathered.
             yield Operation(
                 OperationKind.RING,
                 desired.handle,
@@ -130,7 +135,7 @@ def plan(
 
 
 def cost(handle: Handle, handles: Mapping[str, Handle]) -> int:
-    """The messages needed to publish it, and then to delete it and all else that may be there."""
+    """Returns how many messages it takes to publish the ring and then delete every live ring."""
     deletable = {
         name for name, other in handles.items() if other.status is not DeliveryStatus.FINAL
     }
@@ -144,7 +149,11 @@ def _ask_again(handle: Handle) -> Operation:
 
 
 def found(handle: Handle, there: bool | None, asked_at: float) -> Handle:
-    """What cannot be found out arrived, so that it never rings twice, and may still be landing."""
+    """Returns the handle, updated with the server's answer to whether it has the push.
+
+    If the server cannot say, assume that the push was delivered, so that it never rings twice. Its
+    request may then still be in flight.
+    """
     if there is False:
         return replace(handle, status=DeliveryStatus.ABSENT, absent_at=asked_at)
     return replace(
@@ -155,7 +164,10 @@ def found(handle: Handle, there: bool | None, asked_at: float) -> Handle:
 
 
 def deleted(handle: Handle, asked_at: float) -> Handle | None:
-    """What is left to remember. A request that lands after the deletion brings the push back."""
+    """Returns the handle to keep after a deletion, or None if it can be forgotten.
+
+    It is kept while a request is in flight, since that request would bring the push back.
+    """
     return found(handle, False, asked_at) if asked_at < handle.in_flight_until else None
 
 
@@ -164,7 +176,10 @@ def in_flight(handle: Handle, now: float) -> Handle:
 
 
 def restored(handle: Handle, now: float) -> Handle:
-    """The ledger's times are by an earlier process's clock, so they only bound the doubt."""
+    """Adapts a stored handle, whose times are by an earlier process's clock.
+
+    If those times lie too far ahead for this clock, the in-flight period starts again from now.
+    """
     too_late = (
         handle.in_flight_until > now + IN_FLIGHT_TIMEOUT
         or now < handle.absent_at < handle.in_flight_until

@@ -1,4 +1,4 @@
-"""Makes one channel's moves, one at a time and off the loop, and retries those that fail."""
+"""Runs one channel's operations one at a time in a thread, and retries those that fail."""
 
 from __future__ import annotations
 
@@ -35,8 +35,8 @@ from yourturn.terms import Topic
 
 # Seconds.
 RETRY_DELAYS = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0)  # The last repeats.
-GIVE_UP_AFTER = 12 * 3600.0  # On a deletion. By then ntfy has forgotten the push.
-_SHUTDOWN_TIMEOUT = 2.0  # For deletions on the way out.
+GIVE_UP_AFTER = 12 * 3600.0  # A deletion is retried this long. By then ntfy has dropped the push.
+_SHUTDOWN_TIMEOUT = 2.0  # The time allowed for deletions at exit.
 _T = TypeVar("_T")
 
 
@@ -74,7 +74,7 @@ class ChannelSender:
     def want(
         self, channel: Channel, desired_pushes: Mapping[str, DesiredPush], settings: Settings
     ) -> None:
-        if channel != self._channel:  # A new token deserves a try at once.
+        if channel != self._channel:  # The token has changed, so retry at once.
             self._failures.clear()
             self._report(None)
         wanted = channel, desired_pushes, settings, False
@@ -83,7 +83,7 @@ class ChannelSender:
             self._changed.set()
 
     def retire(self) -> None:
-        """It deletes what it sent, and ends."""
+        """Makes the sender delete what it has sent, and then stop."""
         if not self._retired:
             self._desired, self._retired = {}, True
             self._changed.set()
@@ -115,7 +115,7 @@ class ChannelSender:
                     await self._changed.wait()
 
     def _next(self) -> tuple[float, Operation | None]:
-        """The most urgent move, and the seconds until it may be made."""
+        """Returns the seconds until the next operation may run, and that operation."""
         now, withdraws = clock.steady(), self._channel.withdraws
         planned = operations.plan(self._desired, self._handles, now, withdraws=withdraws)
         waits, old, self._failures = [], self._failures, {}
@@ -127,7 +127,8 @@ class ChannelSender:
                     operation, ready = Operation(OperationKind.FORGET, operation.handle), -inf
             if not self._closing or operation.kind is OperationKind.DELETE:
                 waits.append((max(0.0, operation.due - now, ready - now), operation))
-        # A ring in doubt is asked about and made again, which must not start its retries afresh.
+        # A ring that may not have arrived is queried and then sent again. Its failures are kept
+        # meanwhile, so that its backoff does not start over.
         rings = {
             (OperationKind.RING, desired.handle.sequence) for desired in self._desired.values()
         }
@@ -172,13 +173,15 @@ class ChannelSender:
         )
         await _in_thread(channel, lambda: channel.check_quota(cost))
         self._is_out_of_quota, desired = False, self._desired.get(handle.push)
-        if not desired or (rings and not desired.push.may_ring):  # It ended while we asked.
+        # The push was withdrawn or lost its right to ring during the quota check.
+        if not desired or (rings and not desired.push.may_ring):
             return
         push = desired.push.card
         details = self._settings.phone.details and not desired.push.private
         message = compose(push, time.time(), rings=rings, details=details)
         before, handle = self._handles.get(sequence), replace(handle, leases=leases_of(push))
-        # First, so that a crash can neither make it ring twice nor leave it behind.
+        # The handle is stored before sending, so that a crash can neither make the push ring twice
+        # nor leave it on the phone.
         self._keep(sequence, operations.in_flight(handle, clock.steady()))
         try:
             amendable = await _in_thread(channel, lambda: channel.publish(sequence, message))

@@ -40,7 +40,7 @@ class Service(Struct, frozen=True):
         return f"{self.name} is valid, for {self._plugin().service_name}. It cannot withdraw."
 
     def check_quota(self, messages: int) -> None:
-        """No service says."""
+        """Does nothing, since no service reports its quota through Apprise."""
 
     def publish(self, sequence: str, message: Message) -> bool:
         plugin, began = self._plugin(), time.monotonic()
@@ -53,7 +53,8 @@ class Service(Struct, frozen=True):
         sender = apprise.Apprise(plugin, asset=plugin.asset)
         if sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
             return False
-        # Apprise does not say why. A slow failure, or one of several targets, may have arrived.
+        # Apprise does not say why it failed. After a timeout, or with several targets, the push may
+        # have arrived.
         slow = time.monotonic() - began >= plugin.socket_read_timeout
         raise ChannelError(
             f"{self.name} ({plugin.service_name}) did not take a push.",
@@ -73,7 +74,8 @@ class Service(Struct, frozen=True):
         with _LOADING:
             import truststore
 
-            truststore.inject_into_ssl()  # Apprise cannot be given a context, and uses certifi's.
+            # Apprise takes no TLS context, and would otherwise use certifi's certificates.
+            truststore.inject_into_ssl()
             try:
                 import apprise
             except ImportError:
@@ -83,7 +85,8 @@ class Service(Struct, frozen=True):
                 app_id="yourturn",
                 app_desc="yourturn",
                 app_url="",
-                image_url_mask="",  # Its icons are hosted, and would be fetched for each push.
+                # Apprise's icons are hosted, and would be fetched for each push.
+                image_url_mask="",
                 image_url_logo="",
                 image_path_mask=False,
                 http_redirects=False,
@@ -91,7 +94,7 @@ class Service(Struct, frozen=True):
             )
             try:
                 plugin = apprise.Apprise.instantiate(self.url, asset=asset)
-            except Exception:  # Each of its plugins has a parser of its own.
+            except Exception:  # Each plugin has its own URL parser, which may raise anything.
                 plugin = None
         if plugin is None:
             raise ChannelError(
@@ -102,5 +105,5 @@ class Service(Struct, frozen=True):
 
 
 def _without_mentions(text: str) -> str:
-    """An agent's "@everyone" must not call a whole channel."""
+    """Breaks up mentions, so that an agent's "@everyone" cannot notify a whole channel."""
     return text.replace("@", "@\N{ZERO WIDTH SPACE}")

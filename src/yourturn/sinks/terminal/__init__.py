@@ -27,7 +27,7 @@ class Output(Sink):
     task = "Writing to the terminal"
 
     def __init__(self) -> None:
-        self.broken = False  # Nobody reads any more.
+        self.broken = False  # True once the reader has gone or has stopped reading.
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
@@ -65,7 +65,7 @@ class JsonLines(Output):
 
 
 class Detached(Output):
-    """Talks to `start` until it is ready, and then lets go of it."""
+    """Reports to `yourturn start` until the monitor is ready, and then closes those pipes."""
 
     READY = "ready"
 
@@ -80,7 +80,7 @@ class Detached(Output):
 
 
 class Log(Output):
-    """A line for each card that comes or goes, for where a table cannot be redrawn."""
+    """Writes a line for each card that comes or goes, where a table cannot be redrawn."""
 
     def ready(self) -> None:
         self.say("Watching your agents.")

@@ -19,25 +19,27 @@ _FOOTER = (
     "Watching your agents. `yourturn doctor` says where; Ctrl-C stops. "
     "`yourturn start` watches in the background."
 )
-_MESSAGE_SECONDS = 15.0  # Seconds for which a passing message stays.
-_REDRAW_INTERVAL = 30.0  # Seconds between redraws that only move the ages on.
-# Seconds between looks from the background: `fg` signals only a stopped job.
+_MESSAGE_SECONDS = 15.0  # Seconds for which a message stays.
+_REDRAW_INTERVAL = 30.0  # Seconds between redraws that only update the ages.
+# Seconds between checks for being in the foreground again. Polling is needed, since `fg` signals
+# only a stopped job.
 _FOREGROUND_POLL_INTERVAL = 1.0
 _BACKLOG = 1000  # Lines that may wait for a stopped terminal.
 
 
 class LiveTable(Log):
-    """From the background it writes plain lines, as `Log` does."""
+    """Draws the table in the foreground. In the background it writes plain lines, like `Log`."""
 
     def __init__(self) -> None:
         super().__init__()
         self._screen = Screen()
         self._snapshot: Snapshot | None = None
-        self._message = ""  # The latest message that is no standing notice.
-        self._running = False  # Ready, and not about to be suspended.
+        self._message = ""  # The latest message that is not also a current notice.
+        self._running = False  # True once ready, except while being suspended.
         self._showing = False
-        self._frame: tuple[list[styled.Line], int, int] = [], 0, 0  # Only the latest, and its size.
-        self._painting = False  # A job waits to paint it.
+        # The latest frame's lines, width and height.
+        self._frame: tuple[list[styled.Line], int, int] = [], 0, 0
+        self._painting = False  # True while a job to paint the frame is queued.
         self._timer: asyncio.TimerHandle | None = None
 
     def ready(self) -> None:
@@ -53,7 +55,7 @@ class LiveTable(Log):
             return
         self._snapshot = snapshot
         if any(self._message == notice.message for notice in snapshot.notices):
-            self._message = ""  # It is shown for as long as it stands.
+            self._message = ""  # The table shows the notice for as long as it lasts.
         self._redraw()
 
     def say(self, line: str) -> None:
@@ -88,13 +90,14 @@ class LiveTable(Log):
         self._redraw()
 
     def _suspend(self) -> None:
-        """Ctrl-Z. The shell gets its screen back first."""
+        """Handles Ctrl-Z: restores the shell's screen, and then stops the process."""
         loop = asyncio.get_running_loop()
 
         def stop() -> None:
             if sys.platform != "win32":
                 loop.remove_signal_handler(signal.SIGTSTP)
-                signal.raise_signal(signal.SIGTSTP)  # Ignored where no shell could continue us.
+                # The system ignores this signal if no shell could continue the process.
+                signal.raise_signal(signal.SIGTSTP)
             self._resume()
 
         if self._running:
@@ -133,7 +136,7 @@ class LiveTable(Log):
 
 
 def _in_foreground() -> bool | None:
-    """None if it never can be, as after `setsid`."""
+    """Returns whether we are the foreground job, or None if we never can be, as after `setsid`."""
     if sys.platform == "win32":
         return True
     else:  # noqa: RET505 - type checkers skip only a branch.

@@ -9,7 +9,7 @@ from yourturn import styled, table
 
 
 class Screen:
-    """Its methods block while the terminal is stopped."""
+    """Paints on the alternate screen. The methods block while the terminal is stopped."""
 
     def __init__(self) -> None:
         self.console = table.console()
@@ -21,7 +21,7 @@ class Screen:
         segments = [Control.home().segment]
         for line in (lines + [()] * height)[:height]:
             segments += self._rendered(line, width)
-        with self.console:  # One write.
+        with self.console:  # This buffers the frame into one write.
             self._enter(True)
             self.console.print(Segments(segments[:-1]), crop=False)
 

@@ -1,4 +1,4 @@
-"""A whole need as Rich draws it. Nothing that an agent wrote acts, and none of it is left out."""
+"""Renders a need's full text with Rich. An agent's text is shown in full, and is never active."""
 
 from __future__ import annotations
 
@@ -39,14 +39,14 @@ _THEME = Theme(
         "markdown.code": _BLUE,
     }
 )
-_MAX_LINE_LENGTH = 4000  # Characters that are wrapped together.
+_MAX_LINE_LENGTH = 4000  # Longer lines are wrapped in pieces of this many characters.
 _TAB, _HANGING_INDENT = 4, 2  # Cells of the terminal, as on the island.
-_MAX_DEPTH = 16  # Levels of elements. A list and its item are two.
+_MAX_DEPTH = 16  # Levels of nesting. A list and its item count as two.
 _INDENT, _MIN_COLUMN = 4, 10  # Cells of the terminal, for each level and each column of a table.
 
 
 def render(whole: WholeNeed) -> RenderableType:
-    """The page, without a heading. The notes come first, as they say how to read the rest."""
+    """Returns the page without a heading. Notes come first, as they say how to read the rest."""
     parts: list[RenderableType] = [Text(note, _NOTE) for note in wording.notes(whole)]
     if text := visible_lines(whole.text).rstrip("\n"):
         is_markdown = whole.is_markdown and wording.is_renderable(text)
@@ -63,7 +63,7 @@ def render(whole: WholeNeed) -> RenderableType:
 
 
 class _Verbatim:
-    """It yields a line at a time, as Rich wraps a whole `Text` before it gives any of it."""
+    """Plain text that is yielded line by line, since Rich wraps a whole `Text` before it yields."""
 
     def __init__(self, text: str, *, is_code: bool = False, is_diff: bool = False) -> None:
         self._text, self._styles = text, _DIFF_STYLES if is_diff else {}
@@ -78,7 +78,7 @@ class _Verbatim:
                     yield from (Segment(part, style), Segment.line())
 
     def _wrapped(self, line: str, console: Console, width: int) -> Iterator[str]:
-        """The rest of a line keeps its indent. Code gets more, or it would pass for a line."""
+        """Wraps a line at its own indent. Code is indented further, to mark the continuation."""
         if cell_len(line) <= width:
             yield line
             return
@@ -100,7 +100,7 @@ class _Heading(Heading):
 
 
 class _Code(CodeBlock):
-    """It is not highlighted: a lexer can take very long, and its colours suit only one theme."""
+    """A code block without highlighting: a lexer can be slow, and its colours suit one theme."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = self.text.plain.rstrip("\n")
@@ -136,12 +136,13 @@ class _Markdown(Markdown):
                 token.children = list(_sanitized(token.children))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        """Rich drops whatever is indented beyond the width."""
+        """Falls back to plain text if nesting is deep, as Rich drops text beyond the width."""
         depth = max((token.level for token in self.parsed), default=0)
         if depth > _MAX_DEPTH or options.max_width < _INDENT * (depth + 1):
             yield _Verbatim(self.markup)
             return
-        with console.use_theme(_THEME):  # It must not stay in force while the caller runs.
+        # The theme is dropped before yielding, so that it does not apply to the caller's output.
+        with console.use_theme(_THEME):
             rendered = list(super().__rich_console__(console, options))
         yield from rendered
 
@@ -156,6 +157,6 @@ def _sanitized(inline: list[Token]) -> Iterator[Token]:
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    """Links, images and HTML are not parsed, so they are shown as they were written."""
+    """Returns a parser that leaves links, images and HTML as they were written."""
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     return parser.disable(["link", "image", "autolink", "reference"])

@@ -30,14 +30,17 @@ from yourturn.system.desktop_state import ScreenLock
 from yourturn.terms import Notice, Severity, Topic
 from yourturn.text import plain
 
-# Seconds. The last repeats while there is work to do.
+# Seconds between retries. The last delay repeats until there is nothing left to do.
 _RETRY_DELAYS = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 _SHUTDOWN_TIMEOUT = 3.0  # Seconds allowed for removing our cards on the way out.
-_MESSAGE, _OVERFLOW = "message", "rest"  # In place of a card's id.
+_MESSAGE, _OVERFLOW = "message", "rest"  # These names stand in for a card's id.
 
 
 def _fitted(cards: Sequence[Card], room: int | None) -> list[tuple[Card, Sequence[Card]]]:
-    """What to show, and the cards that each stands for. The least urgent share the last place."""
+    """Fits the cards into `room` notifications, and returns each with the cards that it covers.
+
+    If there are too many, the least urgent cards share the last notification.
+    """
     if room is None or len(cards) <= room:
         return [(card, [card]) for card in cards]
     rest = cards[room - 1 :]
@@ -67,7 +70,7 @@ class NotificationSink:
         self._undecided: Set[str] = frozenset()
         self._returning: Set[str] = frozenset()
         self._changed = asyncio.Event()
-        self.on_screen: set[str] = set()  # As far as the system has answered.
+        self.on_screen: set[str] = set()  # The banners that the system has confirmed as shown.
         self._closing = False
         self._task = None
         try:
@@ -100,12 +103,12 @@ class NotificationSink:
                 self._changed.set()
 
         self._message = banner = Banner(_MESSAGE, "yourturn", (message,))
-        self._shown.pop(_MESSAGE, None)  # So that it is posted anew.
+        self._shown.pop(_MESSAGE, None)  # This makes the message pop up again.
         self._changed.set()
         asyncio.get_running_loop().call_later(TRANSIENT_SECONDS, expire)
 
     def show_persistent(self, *messages: str, is_new: bool = True) -> None:
-        """Shows them until there are others, or none. Only what `is_new` pops up again."""
+        """Shows the messages until the next call replaces them. They pop up again if `is_new`."""
         banner = Banner(PERSISTENT, "yourturn", messages) if messages else None
         if is_new:
             self._shown.pop(PERSISTENT, None)
@@ -114,7 +117,7 @@ class NotificationSink:
             self._changed.set()
 
     async def close(self, *, leaving_messages: bool = False) -> None:
-        """Takes our cards down, since nobody would be left to withdraw them."""
+        """Removes our cards, since nothing could withdraw them after the monitor has exited."""
         self._cards, self._closing = (), True
         if not leaving_messages:
             self._message = self._persistent = None
@@ -155,8 +158,9 @@ class NotificationSink:
             banner = wanted.get(name)
             if banner and banner.leader and banner != self._shown.get(name) and not is_checked:
                 is_checked = True
-                await self._lock.check()  # Removals come first, and have not waited for this.
-            # A card may have gone while we waited, or the screen been locked.
+                # Removals come first in the loop, so they never wait for this.
+                await self._lock.check()
+            # While we waited, a card may have been withdrawn or the screen may have been locked.
             if self._changed.is_set() or self._was_locked != self._lock.is_locked:
                 wanted = self._wanted()
             try:
@@ -187,7 +191,8 @@ class NotificationSink:
             if leader.no_return_reason:
                 lines += (wording.no_return_reason(leader, named=len(card.members) > 1),)
             if any((other.heading, other.lines) == (heading, lines) for other in banners.values()):
-                lines += (f"Session {plain(leader.session.id)}",)  # Or a server merges the two.
+                # A server would merge two notifications with the same text.
+                lines += (f"Session {plain(leader.session.id)}",)
             leases = frozenset(member.lease for member in card.members)
             banners[card.id] = Banner(
                 card.id,
@@ -202,7 +207,7 @@ class NotificationSink:
         return banners | messages
 
     async def _update(self, banner: Banner) -> bool:
-        """Returns whether there was anything to do."""
+        """Posts, restores or amends the banner. Returns whether there was anything to do."""
         name, old = banner.card, self._shown.get(banner.card)
         if banner == old or (old and self._only_hides(old, banner)):
             return False
@@ -216,16 +221,20 @@ class NotificationSink:
             await self._notifier.post(banner, sound=interrupts and self._alerts.sound)
         elif not old:
             if banner.leases & self._returning:
-                return False  # The click closed it, and may yet succeed.
+                return False  # A click closed the banner, and its return may still succeed.
             await self._notifier.restore(banner)
         elif not await self._notifier.amend(banner) and banner.leases - old.leases:
-            await self._notifier.post(banner, sound=False)  # Only a new member undoes its closing.
+            # A banner that was closed comes back only if it has gained a member.
+            await self._notifier.post(banner, sound=False)
         self._shown[name] = banner
         previous.update(counts)
         return True
 
     def _only_hides(self, old: Banner, new: Banner) -> bool:
-        """Where rewording pops up again, the system is left to hide what it was sent unlocked."""
+        """Returns whether an update would only redact a banner, and would make it pop up again.
+
+        Such an update is skipped, and the system is left to hide the text on the lock screen.
+        """
         is_same = (old.leases, old.interruptions) == (new.leases, new.interruptions)
         return self._was_locked and self._notifier.update_pops_up and is_same
 

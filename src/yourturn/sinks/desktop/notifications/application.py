@@ -1,9 +1,10 @@
-"""The desktop entry by which GNOME takes a card for an installed app's, and so sends a token.
+"""Installs a desktop entry, so that GNOME sends an activation token with a click on a card.
 
-In gnome-shell's `js/ui/notificationDaemon.js`, `_emitActivationToken` does nothing for any other
-sender, from 46.0 to 49.0. But `_onNameVanished` removes an app's notifications when their sender
-disconnects, and `_getApp` also looks for an entry called after the sender. So this entry is not
-called `yourturn`, and a message that must outlive us leaves out the hint that names it.
+From GNOME 46.0 to 49.0, `_emitActivationToken` in gnome-shell's `js/ui/notificationDaemon.js` does
+nothing unless the sender is an installed app. But `_onNameVanished` removes an app's notifications
+when their sender disconnects, and `_getApp` also looks for an entry named after the sender. So this
+entry is not called `yourturn`, and a message that must outlive the process leaves out the hint that
+names the entry.
 """
 
 import contextlib
@@ -16,7 +17,7 @@ ICON = str(Path(__file__).with_name("icon.png"))
 
 
 def install() -> None:
-    """If it cannot be written, cards still show, and a click says what it could not raise."""
+    """Writes the entry. If that fails, cards still show, but a click may not raise a window."""
     import platformdirs
 
     path = platformdirs.user_data_path("applications") / f"{NAME}.desktop"

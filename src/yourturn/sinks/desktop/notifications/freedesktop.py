@@ -34,17 +34,19 @@ _SIGNALS = (
     f"type='signal',sender='{_NAME}',interface='{_NAME}'",
     f"sender='{_DAEMON}',member='NameOwnerChanged',arg0='{_NAME}'",
 )
-_TAG = "x-dunst-stack-tag"  # A hint, and the capability: a notification replaces its namesake.
+# The name of a hint and of its capability. A notification replaces any other with the same tag.
+_TAG = "x-dunst-stack-tag"
 _DISMISSED = 2  # The reason given when the person closed it.
-_LOW = 0  # An urgency.
+_LOW = 0  # The urgency level "low".
 # Seconds.
 _SNOOZE_SECONDS, _MUTE_SECONDS = 600.0, 3600.0
-# For which a closing belongs to the click before it, and the click may take effect.
+# For this long after a click, a "closed" signal is attributed to the click, and the click has time
+# to take effect.
 _CLICK_WINDOW = 1.5
 
 
 class Server(NamedTuple):
-    """One run of a server. Its ids mean nothing to the next, which may give them to other apps."""
+    """One run of a notification server. The next run may give the same ids to other apps."""
 
     bus: Bus
     identity: tuple[str, str]  # The bus's id, and the server's unique name on it.
@@ -54,21 +56,21 @@ class Server(NamedTuple):
 
 
 class _Handles(Struct):
-    """What must survive a crash, for our cards to be replaced or closed afterwards."""
+    """The notification ids, stored so that cards can be replaced or closed after a crash."""
 
     server: tuple[str, str] = ("", "")
-    numbers: dict[str, int] = field(default_factory=dict)  # 0 until the server has answered.
+    numbers: dict[str, int] = field(default_factory=dict)  # By card. An id is 0 until it is known.
 
 
 class _Notification(Struct):
     banner: Banner
-    token: str = ""  # It comes just before the action that it is for.
-    clicked: str = ""  # The action of a moment ago. The closing that follows is no dismissal.
+    token: str = ""  # The activation token, which arrives just before its action.
+    clicked: str = ""  # The action just invoked. A "closed" signal after it is not a dismissal.
     was_clicked: bool = False
 
 
 async def find_server(connection: Bus) -> Server:
-    """Raises BusError."""
+    """Finds the notification server, starting it if need be. Raises `BusError`."""
     try:
         (bus_id,) = (await connection.call(Method.of(_DAEMON, "GetId"))).body
         reply = await connection.call(Method.of(_NAME, "GetCapabilities"), start=True)
@@ -85,7 +87,7 @@ async def find_server(connection: Bus) -> Server:
 
 
 def _actions(banner: Banner, traits: Traits) -> dict[str, str]:
-    """The label of each, by its key."""
+    """Returns the label of each of the banner's actions, by its key."""
     labels = {
         "default": banner.action or ("Go back" if traits.needs_default else ""),
         "snooze": "Snooze",
@@ -107,13 +109,14 @@ class Freedesktop(Notifier):
         self._shown: dict[str, _Notification] = {}
         self._listening: Bus | None = None
         self._server: Server | None = None
-        self._held: list[Message] | None = None  # What is heard while an id is awaited.
+        # Signals that arrive while `Notify` is in progress.
+        self._held: list[Message] | None = None
 
     def posted(self) -> Collection[str]:
         return self._handles.numbers
 
     def record(self, posted: Collection[str]) -> None:
-        """Each id is recorded as it comes and goes."""
+        """Does nothing, since `_number` records each id as it changes."""
 
     async def prepare(self) -> bool:
         if self._server and not self._server.gone.done():
@@ -129,7 +132,8 @@ class Freedesktop(Notifier):
         except BusError as error:
             raise NotifierError(plain(str(error))) from error
         self.traits = self._server.traits
-        if self.traits.needs_app:  # Long before a card, as GNOME takes 5 s to notice the entry.
+        # Install the entry long before the first card, since GNOME takes 5 s to notice it.
+        if self.traits.needs_app:
             application.install()
         if self._handles.server != self._server.identity:
             self._handles, self._shown = _Handles(self._server.identity), {}
@@ -141,8 +145,9 @@ class Freedesktop(Notifier):
         if not self.traits.updates_pop:
             await self._show(banner, sound=sound)
             return
-        # GNOME 46 judges an update by the urgency that it had before. So only a new notification
-        # is sure to pop up, and only one that is lowered at once is sure not to do so again.
+        # GNOME 46 decides whether an update pops up by the notification's previous urgency. So a
+        # new notification is posted to be sure that it pops up, and its urgency is lowered at once
+        # so that later updates do not.
         await self.remove(banner.card)
         await self._show(banner, sound=sound, pops=True)
         await self.amend(banner)
@@ -162,19 +167,22 @@ class Freedesktop(Notifier):
         assert self._server
         number = self._handles.numbers.get(card)
         if number == 0 and _TAG in self._server.capabilities:
-            # A crash lost its id. One that takes its place has an id by which to close it.
+            # A crash lost the id. Replace the notification through its tag, which gives an id to
+            # close.
             number = (await self._notify(Banner(card, "yourturn", ()), 0)).body[0]
         if number:
             try:
                 await self._call("CloseNotification", "u", number)
             except NotifierError:
                 if self._server.gone.done():
-                    raise  # Otherwise it is closed already, which the specification makes an error.
+                    # If the server is still there, the error only means that the notification is
+                    # closed already.
+                    raise
         self._shown.pop(card, None)
         self._number(card, None)
 
     async def _demote_banner(self, coming: Banner) -> None:
-        """Moves a clicked banner to the list, or it would hide the word of what failed."""
+        """Moves each clicked banner to the list, so that it cannot hide a failure message."""
         for card, shown in list(self._shown.items()):
             if shown.was_clicked and card != coming.card and card in self._handles.numbers:
                 await self.remove(card)
@@ -186,8 +194,8 @@ class Freedesktop(Notifier):
         self._held = held
         try:
             reply = await self._notify(banner, old, sound=sound, pops=pops)
-            # What came before the reply was done to the earlier wording, which may have had
-            # fewer members. With no earlier wording, it was done to this one.
+            # A signal that came before the reply refers to the earlier version of the notification,
+            # which may have had fewer members. If there was none, it refers to this version.
             self._held = None
             while old and held and (message := held.pop(0)) is not reply:
                 self._on_signal(message)
@@ -198,13 +206,14 @@ class Freedesktop(Notifier):
             self._held = None
             for message in held:
                 self._on_signal(message)
-        # It closed as we updated it. Plasma drops that id a moment later, in silence.
+        # The notification closed while we updated it. Plasma drops that id a moment later without a
+        # signal, so a new notification is needed.
         if is_reused_id:
             await self.remove(card)
             await self._show(banner)
 
     def _number(self, card: str, number: int | None) -> None:
-        """None, once it has closed: its id must never be used again."""
+        """Stores a card's notification id. None forgets it, as a closed id is never reused."""
         if self._handles.numbers.get(card) != number:
             if number is None:
                 del self._handles.numbers[card]
@@ -224,7 +233,8 @@ class Freedesktop(Notifier):
             body = html.escape(body, quote=False)
         labels = _actions(banner, traits) if banner.leader and "actions" in can else {}
         actions = [word for pair in labels.items() for word in pair]
-        stays = banner.leader or banner.card == PERSISTENT  # Also after a click, which may fail.
+        # A card stays after a click too, since the return may fail.
+        stays = banner.leader or banner.card == PERSISTENT
         hints = {"resident" if stays else "transient": Variant("b", True)}
         if traits.needs_app and banner.leader:
             hints["desktop-entry"] = Variant("s", application.NAME)
@@ -242,11 +252,14 @@ class Freedesktop(Notifier):
         return await self._call("Notify", "susssasa{sv}i", *arguments)
 
     async def _call(self, member: str, signature: str, *body: Any) -> Message:
-        """Waits for as long as the server exists. Given up on, a slow one would still show the
-        notification, and we would never learn the id by which to withdraw it."""
+        """Calls the server with no timeout, and fails if the server goes away.
+
+        After a timeout, a slow server would still show the notification, and we would never learn
+        the id by which to withdraw it.
+        """
         assert self._server
         connection, (_, owner), *_, gone = self._server
-        # By its unique name, so that a call can never reach its successor.
+        # The server is addressed by its unique name, so that a call never reaches its successor.
         method = Method.of(_NAME, member)._replace(name=owner)
         call: asyncio.Future[Message] = asyncio.ensure_future(
             connection.call(method, signature, body)
@@ -256,7 +269,7 @@ class Freedesktop(Notifier):
             return call.result()
         except (BusError, asyncio.InvalidStateError) as error:
             if str(error).endswith((".NameHasNoOwner", ".ServiceUnknown")):
-                self._forget_server()  # It went just as we found it.
+                self._forget_server()  # The server exited just after we found it.
             why = "the notification server has gone" if gone.done() else plain(str(error))
             raise NotifierError(why) from error
         finally:
@@ -282,7 +295,7 @@ class Freedesktop(Notifier):
         if signal == "ActivationToken":
             shown.token = how
         elif signal == "ActionInvoked":
-            if how != shown.clicked:  # GNOME 43 says it once more for each update.
+            if how != shown.clicked:  # GNOME 43 repeats the signal once for each update.
                 self._act(shown, how)
         elif how == _DISMISSED and not shown.clicked:
             is_click = self.traits.click_closes and shown.banner.action
@@ -292,7 +305,7 @@ class Freedesktop(Notifier):
         def settle() -> None:
             shown.clicked = ""
             if banner.card not in self._handles.numbers:
-                self._callbacks.lost(banner.card)  # If it is still wanted, the click failed.
+                self._callbacks.lost(banner.card)  # If the card is still wanted, the click failed.
 
         if not (leader := (banner := shown.banner).leader):
             return

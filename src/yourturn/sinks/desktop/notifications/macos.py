@@ -1,4 +1,4 @@
-"""macOS's notifications, through terminal-notifier or AppleScript. Python may not post them."""
+"""macOS's notifications, through terminal-notifier or AppleScript, as Python may not post them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ _CAUSES = {
     f"listed there, open its app once; `{_PROGRAM} -diagnose` says where that is",
     4: "found no desktop session",
 }
-_CLICK_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME")  # A click inherits none of ours.
+# The command that a click runs inherits none of our variables, so these are passed on.
+_CLICK_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
 SCRIPT = """\
@@ -35,7 +36,7 @@ def notifier() -> type[Notifier]:
 
 
 class AppleScript(Notifier):
-    """The last resort. A notification takes no click and cannot be withdrawn, so it is dated."""
+    """The fallback. Its notifications cannot be clicked or withdrawn, so each shows its time."""
 
     withdraws = False
 
@@ -47,7 +48,7 @@ class AppleScript(Notifier):
             raise NotifierError(f"osascript failed, and {_PROGRAM} is not installed ({cure})")
 
     async def restore(self, banner: Banner) -> None:
-        """A second one would only be one more to clear by hand."""
+        """Does nothing, since a second notification would be one more to clear by hand."""
 
     async def amend(self, banner: Banner) -> bool:
         return False
@@ -63,7 +64,7 @@ class TerminalNotifier(Notifier):
         await _run(options(banner, os.environ))
 
     async def amend(self, banner: Banner) -> bool:
-        """It cannot reword in place, so it pops up again: better that than a false one."""
+        """Posts the banner again, as it cannot be edited. A pop-up is better than stale text."""
         if there := _group(banner.card) in await _run({"list": _group(banner.card)}):
             await self.post(banner, sound=False)
         return there
@@ -78,11 +79,13 @@ def options(banner: Banner, environ: Mapping[str, str]) -> dict[str, str]:
         "title": banner.heading,
         "message": "\n".join(banner.lines),
     }
-    if banner.leader and banner.leader.session.isprintable():  # Or it may not fit in an argument.
+    # An id with control characters may not be valid as an argument.
+    if banner.leader and banner.leader.session.isprintable():
         variables = [f"{name}={environ[name]}" for name in _CLICK_VARIABLES if name in environ]
         exports = shlex.join(["export", *variables]) + "; " if variables else ""
         command = [sys.executable, "-P", "-m", "yourturn", "open", "--", banner.leader.session]
-        chosen["execute"] = exports + shlex.join(command)  # For /bin/sh.
+        # terminal-notifier runs this with /bin/sh.
+        chosen["execute"] = exports + shlex.join(command)
     return chosen
 
 

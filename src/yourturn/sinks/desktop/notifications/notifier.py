@@ -1,4 +1,4 @@
-"""What the sink asks of a system's notifications."""
+"""The interface between the notification sink and each system's notifications."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -9,15 +9,15 @@ from yourturn.state.ledger import Ledger
 from yourturn.terms import SessionRef
 
 TRANSIENT_SECONDS = 8.0  # Seconds for which a message stays.
-PERSISTENT = "standing"  # In place of a card's id, for a message that stays until it is removed.
+PERSISTENT = "standing"  # Stands in for a card's id on a message that stays until it is removed.
 
 
 class NotifierError(Exception):
-    """Its message says why, and the cure if there is one."""
+    """Notifications do not work. The message says why, and gives the fix if there is one."""
 
 
 class Banner(NamedTuple):
-    """A card in words. One with no leader is a passing message."""
+    """The content of one notification. A banner with no leader is a message, and not a card."""
 
     card: str
     heading: str
@@ -25,21 +25,21 @@ class Banner(NamedTuple):
     leader: SessionRef | None = None  # Where a click leads.
     action: str = ""  # What the click will do, if anything.
     leases: frozenset[str] = frozenset()
-    interruptions: tuple[tuple[str, int], ...] = ()  # Of each card that it stands for.
-    project: str = ""  # The name by which the leader's is muted.
+    interruptions: tuple[tuple[str, int], ...] = ()  # The count for each card that it covers.
+    project: str = ""  # The name by which the leading session's project is muted.
 
 
 class Callbacks(NamedTuple):
     on_request: Callable[[Request], None]
     changed: Callable[[], None]  # A server has come or gone.
-    failed: Callable[[str], None]  # For what fails only after its call has returned.
-    lost: Callable[[str], None]  # The server has closed this card's banner, and the person has not.
+    failed: Callable[[str], None]  # Reports a failure that happens after its call has returned.
+    lost: Callable[[str], None]  # Reports a card whose banner closed without being dismissed.
 
 
 class Notifier:
-    """Banners are known by their card's id, also to a later process."""
+    """One system's notifications. Banners are addressed by card id, even after a restart."""
 
-    fact = "native"  # The name under which the ledger keeps what it has posted.
+    fact = "native"  # The ledger key under which the posted banners are stored.
     traits = Traits()
     withdraws = True
     update_pops_up = False
@@ -48,29 +48,32 @@ class Notifier:
         self._ledger, self._callbacks = ledger, callbacks
 
     def posted(self) -> Collection[str]:
-        """What was last recorded, perhaps before a crash."""
+        """Returns the banners that were last recorded as posted, perhaps before a crash."""
         return self._ledger.load_fact(self.fact, list[str]) or ()
 
     async def prepare(self) -> bool:
-        """Returns whether it has found a server anew, which must then be given every banner."""
+        """Connects if need be. Returns True for a new server, which must be sent every banner."""
         return False
 
     async def post(self, banner: Banner, *, sound: bool) -> None:
-        """Shows it in place of the card's earlier one. macOS and Windows ignore `sound`."""
+        """Shows the banner in place of the card's earlier one. macOS and Windows ignore `sound`."""
         raise NotImplementedError
 
     async def restore(self, banner: Banner) -> None:
-        """Puts back what the person has seen already, as quietly as it can."""
+        """Shows again, as quietly as possible, a banner that the person has already seen."""
         await self.post(banner, sound=False)
 
     async def amend(self, banner: Banner) -> bool:
-        """Rewords it if it is still there, and returns whether it was."""
+        """Updates the banner's text if it is still shown, and returns whether it was."""
         raise NotImplementedError
 
     async def remove(self, card: str) -> None:
-        """Harmless if it has gone."""
+        """Removes the card's banner. It is no error if the banner has already gone."""
         raise NotImplementedError
 
     def record(self, posted: Collection[str]) -> None:
-        """Called before a banner is shown, so that a crash cannot orphan it, and after it goes."""
+        """Stores which banners are posted, so that a crash cannot orphan one.
+
+        It is called before a banner is shown, and after one is removed.
+        """
         self._ledger.store(self.fact, sorted(posted))

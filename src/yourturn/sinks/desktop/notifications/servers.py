@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 
 class Traits(NamedTuple):
-    # Notifications of one app, beyond which it drops or hides the oldest.
+    # The server drops or hides an app's oldest notifications beyond this number.
     max_notifications: int | None = None
-    named: int = 1  # Members in the heading. More where the body is cut short.
-    buttons: bool = True  # Otherwise actions are only in a menu that few know of.
-    one_line: bool = False  # Of the body, whose line breaks become spaces.
-    updates_pop: bool = False  # An update shows the banner again, unless it is of low urgency.
-    one_banner: bool = False  # The next waits while the pointer rests on it, as after a click.
-    needs_default: bool = False  # Without that action, a click is for the app and not the card.
-    needs_app: bool = False  # Only an installed app's notification brings an activation token.
-    click_closes: bool = False  # A click on the body is reported as a dismissal, and only so.
-    forever: int = 0  # The timeout with which it stays, in milliseconds.
+    named: int = 1  # How many members the heading names. It is higher if the body is cut short.
+    buttons: bool = True  # False if actions are only in a menu that few people know of.
+    one_line: bool = False  # True if the body's line breaks become spaces.
+    updates_pop: bool = False  # True if an update pops up again, unless its urgency is low.
+    one_banner: bool = False  # True if a banner under the pointer keeps the next one waiting.
+    needs_default: bool = False  # True if a click goes to the app unless there is a default action.
+    needs_app: bool = False  # True if only an installed app's notification brings a token.
+    click_closes: bool = False  # True if a click on the body is reported only as a dismissal.
+    forever: int = 0  # The timeout, in milliseconds, that keeps a notification on screen.
 
 
 _GNOME = Traits(
@@ -27,7 +27,8 @@ _GNOME = Traits(
     one_banner=True,
     needs_default=True,
 )
-# Its name, the first version for which the row no longer holds, and its traits.
+# Each row has a server's name, the first version to which the row no longer applies, and the
+# server's traits.
 _SERVERS = (
     ("gnome-shell", (46,), _GNOME._replace(max_notifications=3)),
     ("gnome-shell", (48,), _GNOME._replace(max_notifications=3, needs_app=True)),
@@ -41,6 +42,6 @@ _SERVERS = (
 
 
 def traits_of(name: str, version: str) -> Traits:
-    """Takes what GetServerInformation says. Plasma needs no row: it keeps to the specification."""
+    """Looks up GetServerInformation's name and version. Plasma conforms, so it needs no row."""
     numbers = tuple(map(int, re.findall(r"[0-9]{1,9}", version)))
     return next((row for n, until, row in _SERVERS if n == name and numbers < until), Traits())

@@ -28,10 +28,10 @@ class Toasts(Notifier):
             self._library = importlib.import_module("windows_toasts")
         except ModuleNotFoundError:
             raise NotifierError("yourturn was installed without its `toasts` extra") from None
-        except Exception as error:  # It has its own kind for a Windows that is too old.
+        except Exception as error:  # The library has its own error for an old Windows.
             raise NotifierError(f"toasts cannot be loaded ({plain(str(error), 100)})") from error
         self._loop = asyncio.get_running_loop()
-        # One thread, so that a removal cannot overtake a call that was given up on.
+        # There is one thread, so that a removal cannot overtake a call that has timed out.
         self._thread = ThreadPoolExecutor(1)
         self._toaster: Any = None
         self._toasts: dict[str, Any] = {}
@@ -43,7 +43,8 @@ class Toasts(Notifier):
         await self._call(lambda toaster: toaster.show_toast(toast))
 
     async def amend(self, banner: Banner) -> bool:
-        toast = self._toasts[banner.card]  # The same one, as it counts its updates.
+        # The toast object is reused, since it numbers its updates.
+        toast = self._toasts[banner.card]
         toast.text_fields, self._banners[banner.card] = _fields(banner), banner
         return await self._call(lambda toaster: bool(toaster.update_toast(toast)))
 
@@ -105,6 +106,9 @@ class Toasts(Notifier):
 
 
 def _fields(banner: Banner) -> list[str]:
-    """Always three, or an update would leave an old line. They are bound as data, not as XML."""
+    """Returns exactly three fields, since an update with fewer would leave an old line.
+
+    They are bound as data, and are never parsed as XML.
+    """
     first, *rest = banner.lines
     return [banner.heading, first, "  ".join(rest)]
