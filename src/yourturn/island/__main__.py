@@ -1,4 +1,4 @@
-"""The island's process. The monitor starts it, and ends it by closing its standard input."""
+"""Runs the island window. The monitor starts it, and ends it by closing its standard input."""
 
 import argparse
 import os
@@ -16,13 +16,13 @@ from yourturn.island.protocol import PageContent, Ready, Received, Scene
 
 
 class Pipes(QObject):
-    """Standard input and output: scenes in, requests out."""
+    """Reads scenes from standard input, and writes requests to standard output."""
 
     received = Signal(object)
     closed = Signal()
 
     def listen(self) -> None:
-        # A thread, because Qt cannot wait on an anonymous pipe on Windows.
+        # A thread does the reading, because Qt cannot wait on an anonymous pipe on Windows.
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, request: protocol.Request) -> None:
@@ -35,7 +35,7 @@ class Pipes(QObject):
 
     def _read(self) -> None:
         try:
-            # Not `sys.stdin` itself, whose lock the interpreter needs in order to exit.
+            # This avoids `sys.stdin` itself, whose lock the interpreter needs in order to exit.
             with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
                 for line in lines:
                     try:
@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m yourturn.island", description=__doc__)
     parser.add_argument("--place", type=Path, required=True, help="where to remember its place")
     arguments = parser.parse_args()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the monitor's to answer.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The monitor handles Ctrl-C.
     variables = native.environment(sys.platform, os.environ)
     if variables.get("QT_QPA_PLATFORM") == "xcb" and not os.environ.get("DISPLAY"):
         print("yourturn island: needs X11 or XWayland, and DISPLAY is not set", file=sys.stderr)

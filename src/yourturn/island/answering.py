@@ -1,6 +1,7 @@
 """Lays out the buttons that answer a request, and a request that is short enough for a card.
 
-Every way to answer is a button here, a key too. So what is not on show cannot be given.
+Every answer goes through one of these buttons, even if it is given with a key. So an answer whose
+button is not shown cannot be given.
 """
 
 from collections.abc import Iterator
@@ -34,8 +35,8 @@ OVERDUE = "Sent, but it still waits. Answer in its terminal."
 SHOW_THE_REST = "Show the rest"
 ALLOW_WIDTH, DENY_WIDTH = 184, 104
 STATUS_HEIGHT = 26
-_MAX_LINES = 10  # Of a request on a card.
-# A wrapped line of a command is set in by this, so that it cannot pass for a new line.
+_MAX_LINES = 10  # The most lines of a request that a card shows.
+# A wrapped line of a command is indented by this much, so that it does not look like a new line.
 _HANGING_INDENT = 15
 _PADDING = 11
 _ROW = BUTTON_HEIGHT + GAP
@@ -58,7 +59,7 @@ class _TooLongError(Exception):
 
 
 def short_form(request: AgentRequest, measurer: TextMeasurer, room: float) -> list[Line] | None:
-    """The request without its options, if a card has room for every character of all of it."""
+    """Returns the request's lines without its options, or None if it does not all fit a card."""
     try:
         lines = list(_lines(request, measurer, room))
         options = [option for question in request.questions for option in question.options]
@@ -128,7 +129,7 @@ def _option_lines(option: Option, measurer: TextMeasurer, room: float) -> list[L
 
 
 def write(builder: PanelBuilder, lines: list[Line], x: float, y: float) -> float:
-    """`y` is their top. Returns where they end."""
+    """Adds the lines with their top at `y`, and returns their bottom."""
     for number, line in enumerate(lines):
         for indent, text, font, color_role in line:
             builder.text(
@@ -142,7 +143,7 @@ def accessible_text(lines: list[Line]) -> str:
 
 
 def on_card(builder: PanelBuilder, offer: Offer, scene: Scene, lease: str, area: Rect) -> float:
-    """For a request that has a `short_form`. Returns where the buttons end."""
+    """Adds the answer buttons of a request that has a `short_form`. Returns their bottom."""
     buttons, y = PanelBuilder(builder.measurer), area.y
     for question in offer.request.questions:
         for number, option in enumerate(question.options):
@@ -168,7 +169,7 @@ def on_card(builder: PanelBuilder, offer: Offer, scene: Scene, lease: str, area:
 
 
 def height_on_page(offer: Offer) -> float:
-    """It is the same for each question, so that nothing moves from one to the next."""
+    """Returns the buttons' height. It is the same for every question, so that nothing moves."""
     if not (questions := offer.request.questions):
         return BUTTON_HEIGHT
     rows = max((len(question.options) + 1) // 2 for question in questions)
@@ -182,7 +183,7 @@ def on_page(builder: PanelBuilder, scene: Scene, page: Page, offer: Offer, area:
 
 
 def status(builder: PanelBuilder, page: Page, offer: Offer, rect: Rect) -> None:
-    """Says why a request that must be scrolled cannot be allowed yet."""
+    """Adds the strip that says whether a long request has been shown in full."""
     if offer.request.cut:
         said = "It is too long to be shown whole, so it cannot be allowed here."
         builder.text(*rect.centre, said, SMALL_MEDIUM, ColorRole.APPROVAL_TEXT, align=0.5)
@@ -197,7 +198,7 @@ def status(builder: PanelBuilder, page: Page, offer: Offer, rect: Rect) -> None:
 def _while_open(
     builder: PanelBuilder, buttons: PanelBuilder, shown: Offer, now: Offer | None, area: Rect
 ) -> None:
-    """The buttons last as long as their request. Their room stays, so that nothing else moves."""
+    """Adds the buttons while the request is open, and afterwards a message of the same size."""
     if now and now.id == shown.id and not now.is_sent:
         builder.items += buttons.items
         return
@@ -232,7 +233,7 @@ def _reason(builder: PanelBuilder, draft: Draft, field: Rect) -> None:
     builder.add(Button(field, f"{name}: {draft.reason}", typing, field.height / 2, fill, key="R"))
     x, y, room = field.x + 14, field.centre[1], field.width - 30
     text = draft.reason[-100:]
-    while builder.width(text, BODY) > room:  # Its end stays in view.
+    while builder.width(text, BODY) > room:  # Cut from the start, so that the caret stays in view.
         text = "…" + text[2:]
     end = builder.text(x, y, text, BODY, ColorRole.TEXT).right
     if not text:
@@ -246,7 +247,7 @@ def _has_steps(questions: tuple[Question, ...]) -> bool:
 
 
 def _options(builder: PanelBuilder, page: Page, offer: Offer, area: Rect) -> None:
-    """One question at a time. The page's text has them all, with their descriptions."""
+    """Adds the current question's options. The page's text has all questions in full."""
     draft, questions, y = page.draft, offer.request.questions, area.y
     at = len(draft.answered)
     question, answers = questions[at], f"{offer.id} {at}"
@@ -283,7 +284,7 @@ def _button(
     *,
     is_main: bool = False,
 ) -> None:
-    """Without a command it is greyed out."""
+    """Adds a button, which is greyed out if it has no command."""
     radius, font = rect.height / 2, STRONG if is_main else MEDIUM
     if command is None:
         builder.add(Box(rect, ColorRole.INSET, radius))

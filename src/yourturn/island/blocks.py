@@ -1,4 +1,4 @@
-"""A page's text as values: blocks of styled runs. No markup passes from here to Qt."""
+"""A page's text as plain values: blocks of styled runs. No markup is ever passed to Qt."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from yourturn.text import visible_lines
 
-MAX_BLOCK_LENGTH = 2000  # Characters. Qt lays a block out in one go, while nothing else can happen.
-# Qt's documents take these for the ends of frames, and for an embedded object.
+MAX_BLOCK_LENGTH = 2000  # Characters. The window is frozen while Qt lays out one block.
+# Qt's documents reserve these characters for the edges of frames and for embedded objects.
 _RESERVED = re.compile("[\ufdd0\ufdd1\ufffc]")
 
 
@@ -18,11 +18,11 @@ class Style(Enum):
     QUOTE = auto()
     TITLE = auto()
     HEADING = auto()
-    LABEL = auto()  # Ours, above a part of the page.
-    NOTE = auto()  # Ours, on what is missing.
+    LABEL = auto()  # Our own label above a part of the page.
+    NOTE = auto()  # Our own warning, such as that something is missing.
     RULE = auto()
     COMMAND = auto()
-    CODE = auto()  # Within prose.
+    CODE = auto()  # A code block within prose.
     ADDED = auto()
     REMOVED = auto()
     CONTEXT = auto()
@@ -47,14 +47,14 @@ class Run(NamedTuple):
 class Block(NamedTuple):
     runs: tuple[Run, ...]
     style: Style
-    gap: int = 0  # Pixels above it.
-    depth: int = 0  # Of lists and quotations.
+    gap: int = 0  # Pixels of space above the block.
+    depth: int = 0  # The nesting level in lists and quotations.
     marker: str = ""  # A list's bullet or number.
-    continues: bool = False  # It is more of one very long line.
+    continues: bool = False  # True if the block continues a very long line.
 
 
 class Table(NamedTuple):
-    rows: list[list[tuple[Run, ...]]]  # The first is its head.
+    rows: list[list[tuple[Run, ...]]]  # The first row is the header.
 
 
 def safe(text: str) -> str:
@@ -69,7 +69,7 @@ def verbatim(text: str, style: Style, gap: int = 0, depth: int = 0) -> Iterator[
 
 
 def _pieces(line: str) -> Iterator[str]:
-    """A very long line is divided after a space, if it has one near the limit."""
+    """Splits a very long line, after a space if there is one near the limit."""
     start = 0
     while (limit := start + MAX_BLOCK_LENGTH) < len(line):
         end = line.rfind(" ", limit - MAX_BLOCK_LENGTH // 10, limit) + 1 or limit

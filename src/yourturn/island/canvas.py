@@ -1,4 +1,4 @@
-"""The window as a picture: it shows a panel, and flows from each one to the next."""
+"""The widget that paints the current panel, and animates the change to the next."""
 
 from msgspec import Struct
 from PySide6.QtCore import QEasingCurve, QPointF, QTimer, QVariantAnimation, Signal
@@ -14,21 +14,21 @@ from yourturn.island.theme import THEMES, Theme
 
 TITLE = "yourturn island"
 _ANIMATION_MS = 240
-_FADED = 0.5  # The share of a motion by which the panel before has faded out.
-_SPIN_MS = 160  # Each step is a wake-up, and these are all that working agents cost.
-_COLLAPSED_SIZE = (36, 6)  # The size from which it grows, and to which it shrinks before it leaves.
+_FADED = 0.5  # The fraction of an animation after which the previous panel has faded out.
+_SPIN_MS = 160  # Each step wakes the process, and nothing else does while agents are working.
+_COLLAPSED_SIZE = (36, 6)  # The window grows from this size, and shrinks to it before it hides.
 
 
 class _Layer(Struct):
     panel: Panel
-    frame: Rect  # On the screen.
+    frame: Rect  # In screen coordinates.
     spinners: list[Icon]
     content: QPixmap | None = None
 
 
 class Canvas(QWidget):
     painted = Signal()  # The latest panel has been drawn for the first time.
-    advanced = Signal()  # The body has moved, or has come to rest.
+    advanced = Signal()  # The outline has moved, or its animation has finished.
 
     def __init__(self, system: WindowSystem) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class Canvas(QWidget):
 
     @property
     def frame(self) -> Rect:
-        """Where the panel is on the screen, or will be when it comes to rest."""
+        """The panel's place on the screen once any animation has finished."""
         return self._end
 
     @property
@@ -105,12 +105,12 @@ class Canvas(QWidget):
             self._system.keep_on_top(int(window.winId()))
 
     def force_repaint(self) -> None:
-        """Makes `painted` come again, though the panel is the same."""
+        """Repaints, and emits `painted` again although the panel has not changed."""
         self._unpainted = True
         self.update()
 
     def lay_over(self, widget: QWidget, area: Rect | None) -> None:
-        """Keeps a widget on that part of the panel, showing as much of it as the body covers."""
+        """Places a widget over `area` of the panel, clipped to the animated outline."""
         if area and self._progress > _FADED:
             place = area.moved(self.frame.x, self.frame.y)
             widget.setGeometry(*map(round, self._local(place)))
@@ -126,7 +126,10 @@ class Canvas(QWidget):
         self._highlighted = (button, down)
 
     def _update_text(self, panel: Panel) -> bool:
-        """An open list changes a few words each second, and only those are drawn again."""
+        """Redraws only the changed text if nothing else changed, and returns whether it did.
+
+        This keeps an open list cheap, since it changes a few words each second.
+        """
         if not (layer := self._layer) or layer.content is None or self.moving:
             return False
         if (places := panel.changed_text_areas(layer.panel)) is None:
@@ -140,7 +143,8 @@ class Canvas(QWidget):
         self._animation.stop()
         self._start, self._end, self._leaving = self._body, frame, before
         if animated and self._system.animates():
-            # The body moves inside a still window: resizing a window each frame would flicker.
+            # The outline is animated inside a fixed window, since resizing on each frame would
+            # flicker.
             self._spin.stop()
             self._bound(self._start.around(frame))
             self._advance(0.0)

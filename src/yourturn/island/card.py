@@ -45,15 +45,15 @@ OTHER_HEIGHT = 26
 SHOW_ALL_HEIGHT = 26
 _BADGE = 38
 INDENT = MARGIN + _BADGE + 11
-_PADDING = 11  # Of the well.
+_PADDING = 11  # The padding inside the inset box.
 _ROOM = WIDTH - 2 * (MARGIN + _PADDING)
 _MIN_TITLE = 60
 _MAX_PREVIEW_LINES = 3
-_MAX_OTHERS = 3  # Lines. Nobody asked for a card to cover their work.
+_MAX_OTHERS = 3  # Lines. They are few, so that a card covers little of the person's work.
 
 
 def lay_out(builder: PanelBuilder, view: IslandView, now: float, top: float) -> float:
-    """Returns where it ends."""
+    """Adds the front card and the lines below it. Returns their bottom."""
     members, leases = view.cards[0], view.leases
     leader, at = members[0], len(builder.items)
     is_over = leader.lease not in leases
@@ -76,7 +76,7 @@ def lay_out(builder: PanelBuilder, view: IslandView, now: float, top: float) -> 
         y = answering.on_card(shown_on, offer, view.scene, leader.lease, area) + GAP
     live = tuple(member.lease for member in members if member.lease in leases)
     y = _buttons(builder, leader, live, y, is_over)
-    # Below the buttons, which stay put when it becomes known.
+    # The reason goes below the buttons, so that they do not move when it arrives.
     lines = builder.measurer.wrap(
         plain(leader.no_return_reason, 400), SMALL, WIDTH - 2 * MARGIN - 4, 3
     )
@@ -102,7 +102,7 @@ def describe(view: IslandView) -> str:
 
 
 def heading(builder: PanelBuilder, subject: Subject, mark: Mark, y: float, end: float) -> float:
-    """The badge, and the name up to `end`. Returns where the line below the name begins."""
+    """Adds the badge and the name, up to x = `end`. Returns the top of the next line."""
     builder.add(Box(Rect(MARGIN, y, _BADGE, _BADGE), color_role_of(mark), 12, opacity=0.15))
     builder.icon(MARGIN + 8, y + _BADGE / 2, mark, _BADGE - 16)
     builder.name(INDENT, y + 10, subject, HEADLINE, end)
@@ -127,7 +127,7 @@ def _leader(
 
 
 def _words(member: SceneMember, scene: Scene) -> tuple[str, str]:
-    """Its preview and its options."""
+    """Returns the member's preview and options, unless they are withheld."""
     if member.is_withheld:
         return "", ""
     return labels.preview(member, scene), labels.options(member, scene)
@@ -136,10 +136,11 @@ def _words(member: SceneMember, scene: Scene) -> tuple[str, str]:
 def _quote(
     builder: PanelBuilder, leader: SceneMember, scene: Scene, y: float, is_over: bool
 ) -> float:
-    """The conversation's own words go in a well, apart from ours."""
+    """Adds the conversation's own text in an inset box, to set it apart from ours."""
     title, (preview, options) = labels.title(leader, scene), _words(leader, scene)
     if not (labels.preview(leader, scene) or leader.offer):
-        if not title:  # A well with one line in it would look like a field to type in.
+        # A box with only a title in it would look like a text field, so none is drawn.
+        if not title:
             return y + 2
         builder.text(INDENT, y, title, BODY, ColorRole.FAINT, room=WIDTH - MARGIN - INDENT)
         return y + LINE + 2
@@ -181,7 +182,7 @@ def _request(
     y: float,
     is_over: bool,
 ) -> float:
-    """Above buttons that answer, the request itself stands in place of the preview."""
+    """Adds the request itself in place of the preview, for a card with answer buttons."""
     title = labels.title(leader, scene)
     top = y + 8 + (LINE + 2) * bool(title)
     height = top - y + len(request) * LINE + 4
@@ -197,7 +198,7 @@ def _request(
 def _inset_box(
     builder: PanelBuilder, leader: SceneMember, y: float, height: float, label: str, has_more: bool
 ) -> Rect:
-    """Below text of that height, it has a strip with that label, which opens the page."""
+    """Adds a box for `height` of text, and below that a labelled strip that opens the page."""
     inset_box = Rect(MARGIN, y, WIDTH - 2 * MARGIN, height + SHOW_ALL_HEIGHT)
     builder.add(Box(inset_box, ColorRole.INSET, 12))
     if label:
@@ -212,11 +213,12 @@ def _inset_box(
 def _buttons(
     builder: PanelBuilder, leader: SceneMember, leases: tuple[str, ...], y: float, is_over: bool
 ) -> float:
-    """Snooze and Dismiss stay put whether or not the return action is known yet."""
+    """Adds the buttons. Snooze and Dismiss keep their columns with or without an action."""
     radius, step = BUTTON_HEIGHT / 2, SIDE_BUTTON_WIDTH + GAP
     if action := plain(leader.action):
         rect = Rect(MARGIN, y, WIDTH - 2 * MARGIN - 2 * step, BUTTON_HEIGHT)
-        if builder.width(action, STRONG) > rect.width - 20:  # Cut short, it might not be honest.
+        # A shortened label could mislead, so a long one gets a row of its own.
+        if builder.width(action, STRONG) > rect.width - 20:
             rect = rect._replace(width=WIDTH - 2 * MARGIN)
             y += BUTTON_HEIGHT + GAP
         if not is_over:
@@ -240,7 +242,7 @@ def _buttons(
 
 
 def _others(builder: PanelBuilder, view: IslandView, now: float, y: float) -> float:
-    """The card's other members, and then the leaders of the cards behind."""
+    """Adds lines for the card's other members, and then for the leaders of the cards behind."""
     (_, *members), *behind = view.cards
     others: list[tuple[SceneMember, str, Command]] = [
         *((member, plain(member.action), OpenClicked(member.key)) for member in members),
@@ -271,7 +273,7 @@ def other(
     rect: Rect,
     now: float,
 ) -> None:
-    """One line for a session that is not in front."""
+    """Adds one line for a session that is not in front."""
     mark, y = Mark(member.need), rect.centre[1]
     state = labels.state(member)
     title = labels.title(member, scene)
@@ -284,5 +286,5 @@ def other(
     spare = builder.width(state, SMALL) + 8
     x = builder.name(left, y, member, STRONG, end - spare) + 8
     x = builder.text(x, y, state, SMALL, text_color_role_of(mark)).right + 8
-    if end - x >= _MIN_TITLE:  # It tells two sessions of one project apart.
+    if end - x >= _MIN_TITLE:  # The title tells two sessions of one project apart.
         builder.text(x, y, title or labels.who(member), SMALL, ColorRole.FAINT, room=end - x)

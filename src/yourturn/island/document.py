@@ -1,4 +1,4 @@
-"""What a page says of a whole need or of a request, and in what order."""
+"""Turns a need's full text, or a request, into the blocks that a page shows."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ from yourturn.offers import AgentRequest, Form, Offer, Question
 from yourturn.terms import NeedKind
 from yourturn.wording.whole import FILES, PROMPT, notes
 
-MAX_LINES = 20_000  # Of one part. Each costs Qt a block, and a megabyte can hold a million.
-_LAST_LINES = 1000  # Those of them that are taken from its end.
+# The limit for each part. Each line costs Qt a block, and a megabyte can hold a million lines.
+MAX_LINES = 20_000
+_LAST_LINES = 1000  # This many of the kept lines come from the end of the part.
 _GAP, _PART_GAP = 8, 16
 _OPTION = re.compile(r" *(\d+\.) (.*)")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
@@ -24,11 +25,12 @@ Content = WholeNeed | Offer
 
 
 def content(page: Page, scene: Scene) -> Content | None:
-    """What the page shows now."""
+    """Returns what the page shows now."""
     if page.is_over:
         return None
     if page.offer:
-        return Offer(page.offer.id, page.offer.request)  # It is the same text once it is sent.
+        # The sent flag is dropped, so that sending does not lay the same text out again.
+        return Offer(page.offer.id, page.offer.request)
     if page.whole:
         return page.whole
     subject = page.subject
@@ -38,7 +40,7 @@ def content(page: Page, scene: Scene) -> Content | None:
 
 
 def copied(shown: Content) -> str:
-    """What Copy takes when nothing is selected: the agent's own text, without our labels."""
+    """Returns what Copy takes if nothing is selected: the agent's text, without our labels."""
     if isinstance(shown, WholeNeed):
         return safe(shown.diff or shown.text)
     main = [each.text for each in shown.request.fields if each.form in (Form.COMMAND, Form.DIFF)]
@@ -47,12 +49,12 @@ def copied(shown: Content) -> str:
 
 
 def blocks(shown: Content) -> Iterator[Block | Table]:
-    """They are made one at a time, so that a long text can be shown before all of it is ready."""
+    """Yields the blocks lazily, so that a long text can be shown before all of it is ready."""
     return _request(shown.request) if isinstance(shown, Offer) else _whole(shown)
 
 
 def _request(request: AgentRequest) -> Iterator[Block]:
-    """No line is left out, and nothing is read as Markdown."""
+    """Yields the request in full. No line is left out, and nothing is read as Markdown."""
     for field in request.fields:
         if field.form is Form.WARNING:
             yield from verbatim(field.text, Style.NOTE, _GAP)
@@ -118,7 +120,7 @@ def _text(text: str, whole: WholeNeed) -> Iterator[Block | Table]:
 
 
 def _questions(text: str) -> Iterator[Block]:
-    """An option hangs from its number, with its description below it."""
+    """Yields questions, with each option as a numbered item and its description below it."""
     for block in verbatim(text, Style.PROSE, _GAP):
         line = block.runs[0].text
         if option := _OPTION.fullmatch(line):
@@ -132,7 +134,7 @@ def _questions(text: str) -> Iterator[Block]:
 
 
 def _diff(diff: str, gap: int = _GAP) -> Iterator[Block]:
-    """A hunk says how long it is, which tells a removed `-- comment` from a file's name."""
+    """Yields a diff's lines. Hunk lengths tell a removed `-- comment` from a file header."""
     old = new = 0
     for line in diff.split("\n"):
         style = _SIGNS.get(line[:1], Style.CONTEXT)

@@ -8,13 +8,13 @@ from yourturn.structs import replace
 
 
 class Draft(Struct, frozen=True):
-    """As a command, it takes the place of the page's draft for that offer."""
+    """An unfinished answer. Used as a command, it replaces the page's draft for its offer."""
 
-    offer: str = ""  # Its id.
+    offer: str = ""  # The offer's id.
     answered: tuple[tuple[int, ...], ...] = ()  # The options chosen for each question so far.
-    ticked: tuple[int, ...] = ()  # Those of the current question, if it takes several.
+    ticked: tuple[int, ...] = ()  # The options ticked so far in the current question.
     reason: str = ""
-    is_typing: bool = False  # Keys go to the reason.
+    is_typing: bool = False  # True while keys go to the reason field.
 
 
 def choose(offer: Offer, draft: Draft, option: int) -> Draft | AnswerClicked:
@@ -24,7 +24,7 @@ def choose(offer: Offer, draft: Draft, option: int) -> Draft | AnswerClicked:
 
 
 def go_on(offer: Offer, draft: Draft) -> Draft | AnswerClicked:
-    """To the next question. After the last, the answers are sent."""
+    """Moves on to the next question, or returns the finished answer after the last."""
     if not draft.ticked:
         return draft
     answered = (*draft.answered, draft.ticked)

@@ -18,7 +18,7 @@ _RADIUS = 22
 
 
 def make_floating(window: QWidget, *, bypasses: bool) -> None:
-    """Frameless, on top, clear where nothing is painted, and never given the keyboard."""
+    """Makes a window frameless, always on top, transparent and unable to take the keyboard."""
     window.setWindowFlags(
         Qt.WindowType.Tool
         | Qt.WindowType.FramelessWindowHint
@@ -26,7 +26,8 @@ def make_floating(window: QWidget, *, bypasses: bool) -> None:
         | Qt.WindowType.WindowDoesNotAcceptFocus
         | Qt.WindowType.NoDropShadowWindowHint
     )
-    # The one way to be on every desktop and above full-screen windows.
+    # On X11, only bypassing the window manager puts a window on every desktop and above full-screen
+    # windows.
     window.setWindowFlag(Qt.WindowType.X11BypassWindowManagerHint, bypasses)
     window.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
     window.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
@@ -34,7 +35,7 @@ def make_floating(window: QWidget, *, bypasses: bool) -> None:
 
 
 def content(panel: Panel, theme: Theme, density: float, lit: Button | None, down: bool) -> QPixmap:
-    """All of a panel but its surface, which changes shape, and its spinners, which turn."""
+    """Renders a panel without its background and its spinners, which are animated separately."""
     pixmap = _blank(panel.width, panel.height, density)
     redraw(pixmap, QRegion(0, 0, panel.width + 1, panel.height + 1), panel, theme, lit, down)
     return pixmap
@@ -43,7 +44,7 @@ def content(panel: Panel, theme: Theme, density: float, lit: Button | None, down
 def redraw(
     pixmap: QPixmap, region: QRegion, panel: Panel, theme: Theme, lit: Button | None, down: bool
 ) -> None:
-    """Brings that part of a panel's `content` up to date."""
+    """Redraws one region of a pixmap that `content` made."""
     with QPainter(pixmap) as painter:
         painter.setClipRegion(region)
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Clear)
@@ -68,7 +69,7 @@ def redraw(
 
 
 def region_of(rects: Iterable[Rect]) -> QRegion:
-    """Every pixel that items in those places can touch."""
+    """Returns a region of every pixel that items in these rectangles can touch."""
     return functools.reduce(QRegion.united, map(_reach, rects), QRegion())
 
 
@@ -77,7 +78,7 @@ def _reach(rect: Rect) -> QRect:
 
 
 def warm_up(density: float) -> None:
-    """Loads the fonts and the parts of Qt that a card needs, so that the first is not late."""
+    """Loads the fonts and the parts of Qt that a card needs, so that the first card is quick."""
     builder = PanelBuilder(fonts.FontMeasurer())
     for font in FONTS:
         builder.text(0, 0, builder.measurer.wrap(SHOW_ALL, font, 200, 2)[0], font, ColorRole.TEXT)
@@ -106,7 +107,7 @@ def spinner(size: float, colour: str, density: float, step: int) -> QPixmap:
 
 
 def surface(painter: QPainter, body: Rect, theme: Theme, *, blends: bool) -> None:
-    """Where the window does not blend, a half-covered pixel would show black, so none is left."""
+    """Paints the background. With no compositor, partly covered pixels would show as black."""
     if blends:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(theme[ColorRole.EDGE]), 1))
@@ -123,7 +124,7 @@ def outline(body: Rect) -> QPainterPath:
 
 
 def mask(body: Rect, *, blends: bool) -> QRegion:
-    """The pixels that belong to the window: with blending, all that the outline touches."""
+    """Returns the window's shape. With a compositor, it has every pixel the outline touches."""
     x, y, width, height = map(round, body)
     radius = int(radius_of(body))
     reach = radius + (1 if blends else 0.15)
@@ -148,7 +149,7 @@ def _glow(painter: QPainter, panel: Panel, colour: QColor) -> None:
 def _text(painter: QPainter, item: Text, colour: QColor, density: float) -> None:
     baseline = item.rect.centre[1] + fonts.metrics(item.font).capHeight() / 2
     painter.save()
-    # Stacked accents can climb without end.
+    # The text is clipped, since stacked accents can reach any height.
     painter.setClipRect(QRectF(*item.rect.inset(-1)), Qt.ClipOperation.IntersectClip)
     painter.setFont(fonts.face(item.font))
     painter.setPen(colour)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QFont, QFontMetricsF, QGuiApplication, QTextLayout, QT
 
 from yourturn.island.theme import Font
 
-_UNCHOSEN = "Sans Serif"  # Qt's answer where no desktop names a font.
+_UNCHOSEN = "Sans Serif"  # Qt reports this family if the desktop has chosen no font.
 _PLAIN_FAMILIES = ["Inter", "Adwaita Sans", "Cantarell", "Noto Sans", _UNCHOSEN]
 _CODE_FAMILIES = {
     "cocoa": ["Menlo"],
@@ -67,6 +67,6 @@ def _first_line(text: str, font: Font, width: float) -> str:
     layout.beginLayout()
     line = layout.createLine()
     line.setLineWidth(width)
-    units = line.textLength()  # Of UTF-16, not characters.
+    units = line.textLength()  # This counts UTF-16 code units, not characters.
     layout.endLayout()
     return text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")

@@ -34,7 +34,7 @@ class Rect(NamedTuple):
         return Rect(self.x + by, self.y + by, self.width - 2 * by, self.height - 2 * by)
 
     def around(self, other: Rect) -> Rect:
-        """The smallest rectangle of whole pixels that holds both."""
+        """Returns the smallest rectangle of whole pixels that contains both."""
         x, y = math.floor(min(self.x, other.x)), math.floor(min(self.y, other.y))
         right, bottom = max(self.right, other.right), max(self.bottom, other.bottom)
         return Rect(x, y, math.ceil(right) - x, math.ceil(bottom) - y)

@@ -1,4 +1,4 @@
-"""Takes the keyboard in a window of one pixel. The island itself never has it."""
+"""Receives keys in a separate one-pixel window. The island's own window never has the focus."""
 
 import os
 
@@ -11,7 +11,8 @@ from yourturn.island.geometry import Rect
 from yourturn.island.keys import Key
 from yourturn.island.native import WindowSystem
 
-_RETRY_MS, _TRIES = 50, 40  # The desktop has the keyboard until the binding's keys are let go.
+# Taking the keyboard is retried, since the desktop holds it until the key binding is released.
+_RETRY_MS, _TRIES = 50, 40
 _MODIFIERS = (Qt.Key.Key_Control, Qt.Key.Key_Shift, Qt.Key.Key_Alt, Qt.Key.Key_Meta)
 _CHORDS = (
     Qt.KeyboardModifier.ControlModifier
@@ -21,13 +22,14 @@ _CHORDS = (
 
 
 class Keyboard(QWidget):
-    pressed = Signal(object)  # A `Key`.
+    pressed = Signal(object)  # The argument is a `Key`.
     lost = Signal()  # The person has clicked another window.
     refused = Signal()
 
     def __init__(self, system: WindowSystem) -> None:
         super().__init__()
-        # A grab leaves the focus where it was. Under XWayland it would bring no keys.
+        # A grab is preferred, since it leaves the focus where it was. Under XWayland a grab gets no
+        # keys.
         self._grabs = system.bypasses and not os.environ.get("WAYLAND_DISPLAY")
         self._system = system
         self._is_wanted = False

@@ -28,7 +28,7 @@ from yourturn.structs import replace
 _MAX_FILTER_LENGTH = 60  # Characters.
 _ENTER = ("Return", "Enter")
 _ALL_ROWS = 10**6
-# What each does in the list, and on a page.
+# The command of each movement key in the list, and on a page.
 _MOVES = {
     **dict.fromkeys(("Down", "J"), (MoveCursor(1), TextAction.LINE_DOWN)),
     **dict.fromkeys(("Up", "K"), (MoveCursor(-1), TextAction.LINE_UP)),
@@ -44,8 +44,8 @@ _CLIPBOARD = {"Ctrl+C": TextAction.COPY, "Ctrl+A": TextAction.SELECT_ALL}
 
 
 class Key(NamedTuple):
-    name: str  # As Qt writes it: "Esc", "D", "Ctrl+C".
-    text: str = ""  # What it would type.
+    name: str  # Qt's name for the key, such as "Esc", "D" or "Ctrl+C".
+    text: str = ""  # The text that the key would type.
     is_repeat: bool = False
 
     @property
@@ -54,7 +54,7 @@ class Key(NamedTuple):
 
 
 def hints(view: IslandView) -> list[dict[str, str]]:
-    """Lines that name each key, with what it does."""
+    """Returns the lines of key hints. Each line maps keys to what they do."""
     if view.page and view.is_typing_reason:
         return [{"Enter": "deny", "Esc": "stop typing"} if _can_answer(view) else {"Esc": "close"}]
     if view.cursor is None:
@@ -88,17 +88,17 @@ def _answer_hints(page: Page) -> dict[str, str]:
 
 
 def answer(view: IslandView, key: Key) -> str:
-    """The key of the page's button that this presses, if it is one of those that answer."""
+    """Returns the `Button.key` of the answer button that this key presses, or nothing."""
     if key.is_repeat or not _can_answer(view):
         return ""
     if view.is_typing_reason:
         return "N" if key.name in _ENTER else ""
-    # A keyboard that only a selection took may bring keys that were meant for another window.
+    # If only a mouse selection took the keyboard, the key may be meant for another window.
     return key.name if view.cursor is not None and key.name in _ANSWERS else ""
 
 
 def commands(view: IslandView, key: Key) -> list[Command]:
-    """What a key does that gives no `answer`."""
+    """Returns the commands for a key that presses no answer button."""
     if view.page and view.is_typing_reason:
         draft = view.page.draft
         if key.name in ("Esc", *_ENTER):
@@ -107,7 +107,8 @@ def commands(view: IslandView, key: Key) -> list[Command]:
     if view.page:
         if key.name in _CLIPBOARD:
             return [_CLIPBOARD[key.name]]
-        if view.cursor is None:  # Only a selection took the keyboard, so the key may be a stray.
+        # Only a mouse selection took the keyboard, so the key may be meant for another window.
+        if view.cursor is None:
             return [ClosePage()] if key.name == "Esc" else []
     elif view.is_typing and (typed := _typed(view.filter, key)):
         return [typed]

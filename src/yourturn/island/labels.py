@@ -17,7 +17,7 @@ _BUSY = (State.WORKING, State.STALLED)
 
 
 class Mark(StrEnum):
-    """Each has its own shape, so none depends on colour."""
+    """An icon. Each has its own shape, so that none depends on colour."""
 
     APPROVAL = "approval"
     QUESTION = "question"
@@ -57,7 +57,7 @@ def state(subject: Subject) -> str:
 
 
 def counts(scene: Scene, notices: Sized = ()) -> list[Count]:
-    """The blocked come first, under the most urgent one's mark. None is zero."""
+    """Returns the counts that are not zero. The blocked come first, with the most urgent mark."""
     blocked = [mark(session) for session in scene.sessions if session.blocked]
     unread = sum(session.counts_as_unread for session in scene.sessions)
     busy = [s.state for s in scene.sessions if s.state in _BUSY]
@@ -74,7 +74,7 @@ def counts(scene: Scene, notices: Sized = ()) -> list[Count]:
 
 
 def no_alerts_reason(scene: Scene) -> str:
-    """Why no card will come, if none will."""
+    """Returns why no cards will be shown, or nothing if they will."""
     is_off = not (scene.enabled or scene.enabled_by_rule)
     return "alerts off" if is_off else "muted" if scene.muted else scene.quiet
 
@@ -89,7 +89,7 @@ def sentence(*parts: str) -> str:
 
 
 def muted(mute: SceneMute, now: float) -> str:
-    """It follows the project's name."""
+    """Returns the words that follow a muted project's name."""
     return f"is muted; it ends {wording.moment(mute.until, now)}" if mute.until else "is muted"
 
 
@@ -103,19 +103,19 @@ def who(subject: Subject) -> str:
 
 
 def byline(subject: Subject) -> str:
-    """The line below a project's name."""
+    """Returns the line below a project's name."""
     remark = plain(subject.remark) if isinstance(subject, SceneMember) else ""
     return " · ".join(filter(None, (who(subject), remark)))
 
 
 def over(subject: Subject, scene: Scene) -> str:
-    """What to say of a need that has gone. A host that is out of reach may still be waiting."""
+    """Returns the label of a need that has gone. On an unreachable host it may still be open."""
     is_lost = any(s.key == subject.key and s.state is State.UNKNOWN for s in scene.sessions)
     return "No longer in sight" if is_lost else "No longer waiting"
 
 
 def title(subject: Subject, scene: Scene) -> str:
-    """A title is made from the conversation, so a locked screen shows none."""
+    """Returns the title, unless the screen is locked: a title comes from the conversation."""
     return "" if scene.locked else plain(subject.title)
 
 
@@ -124,13 +124,13 @@ def preview(subject: Subject, scene: Scene) -> str:
 
 
 def options(member: SceneMember, scene: Scene) -> str:
-    """Each is one word to the line breaker."""
+    """Returns the numbered options. No-break spaces keep each option on one line."""
     each = (f"{n}. {plain(option, 40)}" for n, option in enumerate(member.options, 1))
     return "" if scene.locked else "    ".join(option.replace(" ", "\xa0") for option in each)
 
 
 def row(session: SceneSession, scene: Scene, now: float) -> str:
-    """For screen readers."""
+    """Returns what a screen reader says for a row."""
     activity = scene.activities.get(session.key)
     return sentence(
         session.project,
@@ -148,6 +148,6 @@ def row(session: SceneSession, scene: Scene, now: float) -> str:
 
 
 def right_to_left(text: str) -> bool:
-    """By its first letter, as Unicode decides a paragraph's direction."""
+    """Returns whether the text runs right to left. As in Unicode, its first letter decides."""
     classes = map(unicodedata.bidirectional, text)
     return next((c for c in classes if c in ("L", "R", "AL")), "L") != "L"

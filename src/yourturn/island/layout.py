@@ -1,4 +1,4 @@
-"""Lays a view out as a panel: the pill at rest, or a header over a card, a page or the list."""
+"""Lays a view out as a panel: the small pill of counts, a card, a page or the list."""
 
 from collections.abc import Mapping
 
@@ -45,11 +45,11 @@ _MAX_NOTICE_LINES = 5
 _MAX_LIMITS = 4
 _MAX_MUTES = 3
 _MUTE_HEIGHT = 34
-_FOOT_HEIGHT = LINE + 18  # With one line.
+_FOOT_HEIGHT = LINE + 18  # The footer's height with one line of text.
 
 
 def lay_out(view: IslandView, measurer: TextMeasurer, now: float, room: float) -> Panel | None:
-    """`room` is the height that the screen can spare. None means that nothing is shown."""
+    """Returns the panel, or None if nothing is shown. `room` is the height that is available."""
     builder = PanelBuilder(measurer, view.scene.sessions)
     if view.page:
         return _page(builder, view, view.page, now, room)
@@ -75,7 +75,7 @@ def _pill(builder: PanelBuilder, view: IslandView) -> Panel:
 def _counts(
     builder: PanelBuilder, view: IslandView, x: float, y: float, *, words: bool = True
 ) -> float:
-    """Returns where they end."""
+    """Adds the counts, and returns their right edge."""
     gap = 12 if words else 9
     for count in labels.counts(view.scene, view.notices):
         x = builder.icon(x, y, count.mark, _MARK).right + (5 if words else 4)
@@ -140,7 +140,7 @@ def _list(builder: PanelBuilder, view: IslandView, now: float, room: float) -> P
         _small_button(builder, x + 2, HEADER_HEIGHT / 2 + 1, "Dismiss unread", clear)
     y: float = HEADER_HEIGHT + 2
     builder.rule(y, rows.WIDTH)
-    for notice in view.notices[:1]:  # Mending or hiding it shows the next.
+    for notice in view.notices[:1]:  # The next notice appears once this one is fixed or hidden.
         y = _notice(builder, notice, y + 8)
     y = _mutes(builder, view, now, y)
     scrolled = 0
@@ -163,7 +163,7 @@ def _list(builder: PanelBuilder, view: IslandView, now: float, room: float) -> P
 def _header(
     builder: PanelBuilder, view: IslandView, width: float, heading: str, color_role: ColorRole
 ) -> tuple[float, float]:
-    """Returns where the room in its middle begins and ends."""
+    """Adds the header, and returns the left and right edges of the free space in its middle."""
     y = HEADER_HEIGHT / 2 + 1
     is_list = view.listing and not view.page
     name, click = (page.SHOW_LESS, ClosePage()) if view.page else (_fold_name(view), ToggleList())
@@ -191,7 +191,7 @@ def _filter(builder: PanelBuilder, view: IslandView, x: float, end: float) -> No
 
 
 def _notice(builder: PanelBuilder, notice: SceneNotice, y: float) -> float:
-    """Returns where it ends."""
+    """Adds a notice with its buttons, and returns its bottom."""
     left, text = _MARGIN + 26, plain(notice.text, 600)
     lines = builder.measurer.wrap(text, SMALL, rows.WIDTH - left - _MARGIN, _MAX_NOTICE_LINES)
     box = Rect(rows.INSET + 2, y, rows.WIDTH - 2 * rows.INSET - 4, len(lines) * LINE + 50)
@@ -210,10 +210,10 @@ def _notice(builder: PanelBuilder, notice: SceneNotice, y: float) -> float:
 
 
 def _mutes(builder: PanelBuilder, view: IslandView, now: float, y: float) -> float:
-    """Above the rows, so that no new row can move a button. Returns where they end."""
+    """Adds the muted projects above the rows, where no new row moves them. Returns the bottom."""
     left, right = _MARGIN + 26, rows.WIDTH - _MARGIN + 4
     button = right - builder.width("Unmute", SMALL_MEDIUM) - 20
-    for mute in view.mutes[-_MAX_MUTES:]:  # The latest. The menu has the others too.
+    for mute in view.mutes[-_MAX_MUTES:]:  # Only the latest are shown. The menu lists more.
         name, middle, holds = plain(mute.name), y + _MUTE_HEIGHT / 2, mute in view.scene.mutes
         said = labels.muted(mute, now) if holds else "is no longer muted"
         builder.add(Label(Rect(left, y, button - left, _MUTE_HEIGHT), f"{name} {said}"))
@@ -238,7 +238,7 @@ def _small_button(
 
 
 def _limits(builder: PanelBuilder, view: IslandView, now: float, y: float) -> float:
-    """Returns their height. A reading that is too wide goes without its resets."""
+    """Adds the usage limits, and returns their height. A long line drops its reset times."""
     room, known = rows.WIDTH - 2 * _MARGIN, view.scene.limits
     both = zip(limits.lines(known, now), limits.lines(known, now, resets=False), strict=True)
     if not (readings := list(both)[:_MAX_LIMITS]):
@@ -259,7 +259,7 @@ def _limits(builder: PanelBuilder, view: IslandView, now: float, y: float) -> fl
 
 
 def _foot(builder: PanelBuilder, view: IslandView, width: float, y: float) -> float:
-    """A note, or else what the keys do. Returns its height."""
+    """Adds the footer, which has a note or else the key hints. Returns its height."""
     lines = builder.measurer.wrap(
         plain(view.note, 400), SMALL, width - 2 * _MARGIN, _MAX_NOTE_LINES
     )
@@ -280,7 +280,7 @@ def _foot(builder: PanelBuilder, view: IslandView, width: float, y: float) -> fl
 
 
 def _hints(builder: PanelBuilder, hints: Mapping[str, str], x: float, y: float) -> float:
-    """Returns where they end."""
+    """Adds one line of key hints, and returns its right edge."""
     gap = 14
     for key, does in hints.items():
         x = builder.text(x, y, key, SMALL_MEDIUM, ColorRole.TEXT).right + 4
@@ -294,5 +294,5 @@ def _fold_name(view: IslandView) -> str:
 
 
 def _even(width: float) -> int:
-    """So that every panel has the same middle."""
+    """Rounds a width to an even number, so that all panels are centred on the same pixel."""
     return 2 * round(width / 2)

@@ -10,19 +10,20 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from yourturn.island.blocks import Block, Run, Span, Style, Table, safe, verbatim
 from yourturn.wording.whole import is_renderable
 
-# Past these, the source is shown, since a paragraph or a table is laid out in one go.
+# Beyond these limits the source is shown instead, since a paragraph or a table is laid out in one
+# go.
 _MAX_PARAGRAPH_LENGTH = 4000  # Characters.
 _MAX_COLUMNS, _MAX_CELLS = 10, 500
-_MAX_NESTED = 20  # The parser drops whatever lies deeper.
+_MAX_NESTED = 20  # The parser drops anything that is nested deeper.
 _GAP, _ITEM_GAP, _HEADING_GAP = 9, 3, 14
 _SPANS = {"strong": Span.BOLD, "em": Span.ITALIC, "s": Span.STRUCK}
 
 
 @functools.cache
 def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
-    """One finds the blocks. The other parses each one's words, when that block's turn comes."""
+    """Returns a parser for blocks, and one for inline text, which is parsed only when needed."""
     options = {"html": False, "maxNesting": _MAX_NESTED}
-    # A definition of a link would vanish from the page.
+    # Link reference definitions are not parsed, since they would vanish from the page.
     outer, inner = (MarkdownIt("js-default", options).disable("reference") for _ in range(2))
     return outer.disable("inline"), inner
 
@@ -64,7 +65,7 @@ def _block(
 def _item(
     item: Node, lines: Sequence[str], style: Style, depth: int, gap: int
 ) -> Iterator[Block | Table]:
-    """A number is the one that was written, since the agent may refer to it."""
+    """Yields a list item. It keeps the number as written, since the agent may refer to it."""
     marker = item.info + item.markup if item.info else "•"
     parts = (p for child in item.children for p in _block(child, lines, style, depth, _ITEM_GAP))
     first = next(parts, None)
@@ -89,7 +90,7 @@ def _table(node: Node, lines: Sequence[str], depth: int) -> Iterator[Block | Tab
     written = lines[slice(*node.map or (0, 0))]
     source, columns = "\n".join(written), len(rows[0])
     is_small = columns <= _MAX_COLUMNS and len(rows) * columns <= _MAX_CELLS
-    # The parser drops the cells that a row has too many.
+    # The parser drops a row's extra cells, so such a table is shown as source.
     is_whole = all(line.replace("\\|", "").strip(" >|").count("|") < columns for line in written)
     if is_small and is_whole and len(source) <= 2 * _MAX_PARAGRAPH_LENGTH:
         yield Table([[_runs(cell.children[0].content) for cell in row] for row in rows])
@@ -110,7 +111,7 @@ def _runs(source: str) -> tuple[Run, ...]:
             runs.append(Run(address, Span.FAINT))
         elif token.type == "image":
             runs.append(Run(f"[image: {safe(token.content)}]{_address(token, 'src')}", Span.FAINT))
-        elif token.type in ("softbreak", "hardbreak"):  # An agent's terminal keeps both.
+        elif token.type in ("softbreak", "hardbreak"):  # Agents' interfaces keep both.
             runs.append(Run("\n"))
         else:  # An entity can stand for any character, so the text is made safe only now.
             code = Span.CODE if token.type == "code_inline" else Span.NONE

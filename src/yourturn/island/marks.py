@@ -18,7 +18,7 @@ _Points = Sequence[tuple[float, float]]
 def draw(
     painter: QPainter, mark: Mark, rect: Rect, colour: QColor, *, step: int = 0, solid: bool = False
 ) -> None:
-    """`step` turns the working mark. `solid` leaves a need's sign out, to make room for a count."""
+    """Draws a mark. `step` turns the spinner, and `solid` omits the symbol to fit a count."""
     painter.save()
     painter.translate(rect.x, rect.y)
     painter.scale(rect.width / _SIDE, rect.height / _SIDE)
@@ -66,7 +66,7 @@ def _outline(mark: Mark) -> QPainterPath:
 
 def _sign(mark: Mark) -> QPainterPath:
     match mark:
-        case Mark.FINISHED:  # Level and even, so that at no size can it pass for a tick.
+        case Mark.FINISHED:  # The arrow is level and symmetric, so that it never looks like a tick.
             return _joined(_line([(4.4, 8), (11.4, 8)]), _line([(8.4, 5), (11.5, 8), (8.4, 11)]))
         case Mark.APPROVAL:
             return _joined(_line([(8, 4.6), (8, 8.4)], 1.7), _dot(8, 11.2, 1.05))
@@ -152,13 +152,13 @@ def _joined(*parts: QPainterPath) -> QPainterPath:
 
 
 def _merged(path: QPainterPath) -> QPainterPath:
-    """Without overlaps. Qt flattens curves to whole units for this, so it is done enlarged."""
+    """Removes a path's overlaps. Qt flattens curves to whole units, so this works enlarged."""
     larger = QTransform.fromScale(32, 32)
     return larger.inverted()[0].map(larger.map(path).simplified())
 
 
 def _rounded(points: _Points, cuts: Sequence[float]) -> QPainterPath:
-    """A polygon whose corners become curves, each starting `cut` before its corner."""
+    """Returns a polygon with rounded corners. Each curve starts `cut` before its corner."""
     corners = [QPointF(*point) for point in points]
     path = QPainterPath()
     for index, (corner, cut) in enumerate(zip(corners, cuts, strict=True)):

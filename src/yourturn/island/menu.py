@@ -63,25 +63,26 @@ class _Themed(QMenu):
         """)
 
     def _fill(self, entries: Sequence[_Entry]) -> None:
-        """An open menu stays as it is, so that no entry moves under the pointer."""
+        """Replaces the entries, unless the menu is open and they would move under the pointer."""
         if entries == self._entries or self.isVisible():
             return
         self._entries = entries
         for action in self.actions():
             self.removeAction(action)
-            action.deleteLater()  # It may be the one that has just been chosen.
+            action.deleteLater()  # The action may be the one that is being handled.
         for entry in entries:
             self.addAction(self._action(*entry))
 
     def _action(self, text: str, command: Command | None) -> QAction:
-        action = QAction(text.replace("&", "&&"), self)  # A lone one would make a shortcut.
-        action.setMenuRole(QAction.MenuRole.NoRole)  # macOS would move entries by their words.
+        action = QAction(text.replace("&", "&&"), self)  # A single & would mark a shortcut.
+        # Otherwise macOS moves entries such as "Quit" according to their text.
+        action.setMenuRole(QAction.MenuRole.NoRole)
         action.setSeparator(not text)
         action.setEnabled(command is not None)
         if isinstance(command, Toggle):
             action.setCheckable(True)
             action.setChecked(not command.on)
-            # Until a scene says that it took effect.
+            # Undo Qt's own toggling. The check mark changes when a scene confirms the setting.
             action.triggered.connect(lambda: action.setChecked(not command.on))
         if command is not None:
             action.triggered.connect(lambda: self._on_command(command))

@@ -1,4 +1,4 @@
-"""What Qt leaves to each window system. This needs no Qt."""
+"""The window features that Qt lacks, for each window system. This module does not import Qt."""
 
 import ctypes
 import sys
@@ -9,7 +9,7 @@ from yourturn.island.geometry import Rect
 
 # user32
 _GWL_EXSTYLE = -20
-_WS_EX_TOOLWINDOW = 0x80  # Out of the taskbar and Alt+Tab.
+_WS_EX_TOOLWINDOW = 0x80  # Keeps a window out of the taskbar and Alt+Tab.
 _WS_EX_NOACTIVATE = 0x0800_0000
 _HWND_TOPMOST = -1
 _SWP_NOSIZE, _SWP_NOMOVE, _SWP_NOACTIVATE = 0x1, 0x2, 0x10
@@ -17,36 +17,37 @@ _SPI_GETCLIENTAREAANIMATION = 0x1042
 _ASFW_ANY = -1
 _VK_BUTTONS, _IS_DOWN = (1, 2, 4), 0x8000
 # shell32
-_QUNS_FULL_SCREEN = (2, 3, 4)  # A program, a game, a presentation.
+_QUNS_FULL_SCREEN = (2, 3, 4)  # A full-screen program, a game and a presentation.
 
 
 def environment(platform: str, inherited: Mapping[str, str]) -> dict[str, str]:
-    """The variables to set before Qt starts."""
-    if platform == "darwin":  # Or Qt activates the application at launch and on every raise.
+    """Returns the environment variables to set before Qt starts."""
+    # Without these, Qt activates the application at launch and on every raise.
+    if platform == "darwin":
         return {
             "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM": "1",
             "QT_MAC_SET_RAISE_PROCESS": "0",
         }
     if platform == "win32" or inherited.get("QT_QPA_PLATFORM", "").startswith("offscreen"):
         return {}
-    # A Wayland window can neither place itself nor refuse the keyboard, so XWayland it is.
-    # OpenGL would only cost memory.
+    # XWayland is used, since a Wayland window can neither position itself nor refuse the keyboard.
+    # OpenGL is off, since it would only cost memory.
     return {"QT_QPA_PLATFORM": "xcb", "QT_XCB_GL_INTEGRATION": "none"}
 
 
 def has_tray(macos: str, qt: str) -> bool:
-    """From macOS 27 on, a click on the icon aborts a Qt before 6.12.1."""
+    """Returns whether a tray icon is safe. From macOS 27, a click aborts Qt before 6.12.1."""
     major = int(macos.partition(".")[0] or 0)
     return major < 27 or tuple(map(int, qt.split(".")[:3])) >= (6, 12, 1)
 
 
 class WindowSystem:
-    """One that needs nothing special. The others override what they must."""
+    """The default behaviour. Each window system's subclass overrides what it must."""
 
-    # Whether the window goes round the window manager. It then needs a mask, has to raise itself,
-    # and could cover a screen locker.
+    # Whether the window bypasses the window manager. It then needs a mask, has to raise itself, and
+    # could cover a screen locker.
     bypasses = False
-    # Whether Qt tells an inactive application of the pointer's moves, and of a click elsewhere.
+    # Whether Qt reports pointer moves, and clicks outside a menu, to an inactive application.
     hovers = closes_menus = True
 
     def blends(self) -> bool:
@@ -58,18 +59,18 @@ class WindowSystem:
         return True
 
     def notch(self, screen: Rect) -> float:
-        """How far a camera housing reaches down that screen."""
+        """Returns the height of the screen's camera notch, or 0."""
         return 0
 
     def keep_on_top(self, window: int) -> None:
         """Puts a shown window above the rest, on every desktop, without activating it."""
 
     def is_filled(self, screen: Rect) -> bool:
-        """Whether the window in front has that whole screen."""
+        """Returns whether the front window fills the whole screen."""
         return False
 
     def front_window(self) -> Rect | None:
-        """Where the window with the keyboard is, in the display's own pixels, if that is known."""
+        """Returns the focused window's rectangle in device pixels, or None if it is unknown."""
         return None
 
     def activate(self, active: bool) -> None:
@@ -80,7 +81,7 @@ class WindowSystem:
         return False
 
     def pass_click_on(self) -> None:
-        """Lets another process raise a window on the strength of the click that we have had."""
+        """Lets another process raise a window in response to the click that we received."""
 
 
 class X11(WindowSystem):
@@ -99,7 +100,7 @@ class X11(WindowSystem):
             name = b"_NET_WM_CM_S%d" % xlib.XDefaultScreen(self._display)
             self._compositor = self._atom(name)
             self._root = c_ulong(xlib.XDefaultRootWindow(self._display))
-            # A window can close while it is asked about, for which Xlib would end the process.
+            # By default Xlib exits on an error, and a window can close while it is being queried.
             self._ignore = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda *_: 0)
             xlib.XSetErrorHandler(self._ignore)
 
@@ -112,7 +113,7 @@ class X11(WindowSystem):
         if not (window := self._active()):
             return False
         wanted = self._atom(b"_NET_WM_STATE_FULLSCREEN").value
-        # Qt scales a screen's size, but not its corner.
+        # The window's corner is tested, since Qt scales a screen's size but not its origin.
         is_here = screen.contains(*self._corner(window))
         return is_here and wanted in self._numbers(window, b"_NET_WM_STATE")
 
@@ -122,7 +123,7 @@ class X11(WindowSystem):
         width, height = c_uint(), c_uint()
         results = (c_ulong(), c_int(), c_int(), width, height, c_uint(), c_uint())
         self._xlib.XGetGeometry(self._display, window, *map(ctypes.byref, results))
-        # While a Wayland window has the keyboard, XWayland can name a stand-in of one pixel.
+        # While a Wayland window has the focus, XWayland may report a dummy window of one pixel.
         return Rect(*self._corner(window), width.value, height.value) if width.value > 1 else None
 
     def is_pressed(self) -> bool:
@@ -147,7 +148,7 @@ class X11(WindowSystem):
         return c_ulong(self._xlib.XInternAtom(self._display, name, False))
 
     def _numbers(self, window: c_ulong, name: bytes) -> list[int]:
-        """A property that lists windows or atoms."""
+        """Returns the value of a window property that lists windows or atoms."""
         bits, count, data = c_int(), c_ulong(), ctypes.POINTER(c_ulong)()
         asked = (self._atom(name), c_long(0), c_long(64), False, c_ulong(0))
         results = map(ctypes.byref, (c_ulong(), bits, count, c_ulong(), data))
@@ -158,7 +159,7 @@ class X11(WindowSystem):
 
 
 class MacOS(WindowSystem):
-    """Through PyObjC. Qt has already loaded AppKit."""
+    """Calls AppKit through PyObjC. Qt has already loaded AppKit."""
 
     hovers = closes_menus = False
 
@@ -176,7 +177,7 @@ class MacOS(WindowSystem):
     def activate(self, active: bool) -> None:
         if active:
             self._application.activateIgnoringOtherApps_(True)
-        else:  # Hiding is what makes the application before ours active again.
+        else:  # Hiding our application reactivates the previous one.
             self._application.hide_(None)
             self._application.unhideWithoutActivation()
 
@@ -199,7 +200,8 @@ class MacOS(WindowSystem):
     def keep_on_top(self, window: int) -> None:
         import objc
 
-        kit, view = self._kit, objc.objc_object(c_void_p=c_void_p(window))  # Qt's handle.
+        # Qt's window id is an NSView.
+        kit, view = self._kit, objc.objc_object(c_void_p=c_void_p(window))
         if view is None or (panel := view.window()) is None:
             return
         panel.setCollectionBehavior_(
@@ -210,7 +212,8 @@ class MacOS(WindowSystem):
         )
         panel.setLevel_(kit.NSStatusWindowLevel)
         panel.setHidesOnDeactivate_(False)
-        # This is private, but the public style counts only when a panel is created, which Qt does.
+        # This API is private. The public style mask works only when a panel is created, and Qt
+        # creates it.
         if panel.respondsToSelector_("_setPreventsActivation:"):
             panel._setPreventsActivation_(True)
         panel.orderFrontRegardless()

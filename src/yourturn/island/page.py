@@ -1,4 +1,4 @@
-"""Lays out what surrounds a page's text: whose it is above, and what can be done below."""
+"""Lays out a page around its text: the heading above, and the buttons below."""
 
 import math
 
@@ -33,7 +33,7 @@ WIDTH = 640
 TEXT_WIDTH = WIDTH - 2 * MARGIN - 4
 SHOW_LESS = "Show less"
 SIDE_BUTTON_WIDTH = 104
-_MIN_TEXT, MAX_TEXT = 38, 720  # Of its height.
+_MIN_TEXT, MAX_TEXT = 38, 720  # The limits of the text's height, in pixels.
 _MAIN_BUTTON_WIDTH = 184
 _NEW_CARD_HEIGHT = OTHER_HEIGHT + 10
 
@@ -52,7 +52,7 @@ def describe(page: Page, scene: Scene) -> str:
 def lay_out(
     builder: PanelBuilder, view: IslandView, page: Page, now: float, y: float, bottom: float
 ) -> tuple[float, Rect | None]:
-    """Returns where it ends, and where its text goes."""
+    """Adds the page. Returns its bottom, and the rectangle for its text."""
     y = _heading(builder, page, view.scene, y) + 10
     answers = answering.height_on_page(page.offer) + GAP if page.offer else 0
     room = bottom - y - (10 + answers + BUTTON_HEIGHT + MARGIN + _NEW_CARD_HEIGHT) - 4
@@ -106,7 +106,7 @@ def _heading(builder: PanelBuilder, page: Page, scene: Scene, y: float) -> float
 
 
 def _buttons(builder: PanelBuilder, view: IslandView, page: Page, y: float) -> None:
-    """Each has a place of its own, so that none moves when another comes or goes."""
+    """Adds the buttons, each in a fixed place, so that none moves when another comes or goes."""
     subject, radius, step = page.subject, BUTTON_HEIGHT / 2, SIDE_BUTTON_WIDTH + GAP
     if action := plain(subject.action):
         widest = WIDTH - 2 * (MARGIN + step)
@@ -131,7 +131,7 @@ def _buttons(builder: PanelBuilder, view: IslandView, page: Page, y: float) -> N
 def _new_card_line(
     builder: PanelBuilder, view: IslandView, page: Page, now: float, y: float
 ) -> float:
-    """A card that comes while the page is being read gets a line, and leaves the page alone."""
+    """Adds one line for cards that arrived while the page was open, so that it stays open."""
     new = [m for each in view.scene.cards for m in each.members if m.lease not in page.known]
     if not new:
         return y

@@ -1,4 +1,4 @@
-"""A page's text, in Qt's own widget, which scrolls and selects. A long one is filled in slices."""
+"""Shows a page's text in a Qt widget that scrolls and selects. Long text is added in slices."""
 
 import re
 import time
@@ -44,8 +44,8 @@ from yourturn.island.typeset import (
     Typesetter,
 )
 
-_SLICE_SECONDS = 0.012  # Seconds of filling, after which the island's other work has its turn.
-_BATCH = 25  # Blocks, at most.
+_SLICE_SECONDS = 0.012  # After filling for this long, the event loop gets a turn.
+_BATCH = 25  # The most blocks that are added at once.
 _BAR_WIDTH = 10
 _BLOCK_END = re.compile("[\u2029\ufdd0\ufdd1]")  # The last two end a table's cells.
 _MOVES = {
@@ -59,10 +59,10 @@ _MOVES = {
 
 
 class PageText(QTextEdit):
-    """It is no `QTextBrowser`, and its document has no anchor or image, so nothing is fetched."""
+    """Read-only text that fetches nothing: it is not a `QTextBrowser`, and has no link or image."""
 
-    touched = Signal(QPointF)  # By the pointer, at that place on the screen.
-    selected = Signal()  # With the mouse.
+    touched = Signal(QPointF)  # The pointer was used, at this screen position.
+    selected = Signal()  # Text was selected with the mouse.
     menu_asked = Signal()
     all_shown = Signal()
 
@@ -88,7 +88,8 @@ class PageText(QTextEdit):
             part.setMouseTracking(True)
             part.installEventFilter(self)
         self._content: document.Content | None = None
-        self._shown = QRegion()  # One pixel wide: the rows of the text that have been painted.
+        # The pixel rows that have been painted, as a region one pixel wide.
+        self._shown = QRegion()
         self._theme: Theme = {}
         self._rest: Iterator[Block | Table] = iter(())
         self._filling = QTimer(self, interval=0)
@@ -100,11 +101,11 @@ class PageText(QTextEdit):
 
     @property
     def is_all_shown(self) -> bool:
-        """A jump to its end is not enough: every line must have been painted."""
+        """True once every line has been painted. A jump to the end is not enough."""
         return not self._filling.isActive() and self._unshown().isEmpty()
 
     def follow(self, content: document.Content | None, theme: Theme) -> None:
-        """Without content it keeps nothing of the last."""
+        """Shows `content` in `theme`. None clears the previous text."""
         is_same = content == self._content
         if is_same and (theme is self._theme or not content):
             return
@@ -119,11 +120,12 @@ class PageText(QTextEdit):
         self._filling.start()
         while self._filling.isActive() and self._height() <= scrolled + page.MAX_TEXT:
             self._add_batch()
-        self.moveCursor(QTextCursor.MoveOperation.Start)  # Qt scrolls to it when it is shown.
+        # Qt scrolls to the cursor when the widget is shown.
+        self.moveCursor(QTextCursor.MoveOperation.Start)
         self.verticalScrollBar().setValue(scrolled)
 
     def act(self, action: TextAction) -> bool:
-        """Returns whether something was copied: the selection, or else the need's own text."""
+        """Performs the action. Returns whether it copied the selection or the need's text."""
         if action in _MOVES:
             self.verticalScrollBar().triggerAction(_MOVES[action])
         elif action is TextAction.SELECT_ALL:
@@ -131,7 +133,8 @@ class PageText(QTextEdit):
         elif action is TextAction.TO_UNSHOWN:
             self.verticalScrollBar().setValue(self._unshown().boundingRect().top() - LINE)
         elif self._content:
-            # Not `copy()`, whose data would be a Python object that outlives the interpreter.
+            # `copy()` is avoided, since it would leave a Python object on the clipboard that
+            # outlives the interpreter.
             QGuiApplication.clipboard().setText(self._selection() or document.copied(self._content))
             return True
         return False
@@ -180,7 +183,7 @@ class PageText(QTextEdit):
         """)
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
-        """Qt's blocks have no padding and no round corners, so their bands are painted here."""
+        """Paints the blocks' backgrounds, since Qt's own have no padding or round corners."""
         top = self.verticalScrollBar().value()
         block = self.cursorForPosition(QPoint(0, -2 * LINE)).block()
         with QPainter(self.viewport()) as painter:
@@ -189,13 +192,14 @@ class PageText(QTextEdit):
                 block = self._paint_band(painter, block, rect.translated(0, -top)).next()
         super().paintEvent(event)
         before, painted = self.is_all_shown, event.rect()
-        if painted.width() == self.viewport().width():  # It is narrower while the page unfolds.
+        # While the page is opening, less than the full width is painted, which does not count.
+        if painted.width() == self.viewport().width():
             self._shown += QRect(0, top + painted.top(), 1, painted.height())
         if self.is_all_shown and not before:
             self.all_shown.emit()
 
     def _paint_band(self, painter: QPainter, block: QTextBlock, rect: QRectF) -> QTextBlock:
-        """Returns the last block that the band covers."""
+        """Paints a block's background, and returns the last block that it covers."""
         style = _style(block)
         block_format, right = BLOCK_FORMATS[style], self.lineWrapColumnOrWidth() - PADDING
         if style is Style.RULE:
@@ -223,17 +227,17 @@ class PageText(QTextEdit):
         return block
 
     def _rect(self, block: QTextBlock) -> QRectF:
-        """The lines of a block, at their fixed height. Qt sets the letters a little low."""
+        """Returns the rectangle of a block's lines, one pixel down, as Qt sets letters low."""
         top = self.document().documentLayout().blockBoundingRect(block).top()
         return QRectF(0, round(top) + 1, 0, block.layout().lineCount() * LINE)
 
     def createMimeDataFromSelection(self) -> QMimeData:  # noqa: N802
-        """For a drag, and for X11's primary selection."""
+        """Supplies the text for a drag and for X11's primary selection."""
         (data := QMimeData()).setText(self._selection())
         return data
 
     def _selection(self) -> str:
-        """A very long line is one line again."""
+        """Returns the selected text, with the pieces of each very long line joined again."""
         cursor = self.textCursor()
         block = self.document().findBlock(cursor.selectionStart())
         first, *others = _BLOCK_END.split(cursor.selectedText())

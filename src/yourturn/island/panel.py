@@ -16,15 +16,16 @@ from yourturn.island.view import Change
 from yourturn.text import abridged, abridged_command, plain, summarize
 from yourturn.wording import GO_TO_PANE
 
-ARMING_DELAY = 0.6  # Seconds in which a click on a new button was meant for what was there before.
+# Seconds for which a new button ignores clicks, which were meant for what was there before.
+ARMING_DELAY = 0.6
 LINE = 18  # Pixels from one line of text to the next.
 BUTTON_HEIGHT = 30
-GAP = 8  # Between buttons.
-_MIN_BRANCH = 10  # Characters. Cut any shorter, it could not be recognised.
+GAP = 8  # Pixels between buttons.
+_MIN_BRANCH = 10  # Characters. A branch name that is cut any shorter cannot be recognised.
 
 
 class ShowMenu(Struct, frozen=True):
-    """The menu for one project, if one is named."""
+    """Opens a project's menu, or the main menu if no folder is given."""
 
     folder: str = ""
     project: str = ""
@@ -41,7 +42,7 @@ class TextAction(Enum):
     PAGE_DOWN = auto()
     TO_START = auto()
     TO_END = auto()
-    TO_UNSHOWN = auto()  # The first part that has not been on show.
+    TO_UNSHOWN = auto()  # Scrolls to the first part that has not been shown.
 
 
 Command = Request | Change | ShowMenu | TextAction
@@ -70,12 +71,12 @@ class Box(Struct, frozen=True):
 
 class Button(Struct, frozen=True):
     rect: Rect
-    name: str  # For screen readers.
+    name: str  # The name that screen readers say.
     command: Command
     radius: float = 0
     fill: ColorRole | None = None
-    highlights: bool = True  # Under the pointer.
-    answers: str = ""  # Names the request, or the question in it, to which it gives an answer.
+    highlights: bool = True  # True if the button is highlighted under the pointer.
+    answers: str = ""  # Identifies the request or question that the button answers, if any.
     key: str = ""  # The key that presses it.
 
 
@@ -93,10 +94,10 @@ class Panel(Struct, frozen=True):
     width: int
     height: int
     items: tuple[Item, ...]
-    description: str  # For screen readers.
+    description: str  # The text that screen readers say.
     glow: ColorRole | None = None
-    scrolled: int = 0  # As far as `IslandView.scrolled` could be followed.
-    text_area: Rect | None = None  # Where a page's text goes, which is a widget of its own.
+    scrolled: int = 0  # `IslandView.scrolled`, limited to what the list allows.
+    text_area: Rect | None = None  # The place for a page's text, which is a separate widget.
 
     @property
     def buttons(self) -> list[Button]:
@@ -106,7 +107,7 @@ class Panel(Struct, frozen=True):
         return next((b for b in reversed(self.buttons) if b.rect.contains(x, y)), None)
 
     def changed_text_areas(self, before: "Panel") -> list[Rect] | None:
-        """Where its text differs from that of `before`. None if anything else looks different."""
+        """Returns where the text differs from `before`, or None if anything else differs."""
         if self._shapes() != before._shapes():
             return None
         old, new = ({item for item in p.items if isinstance(item, Text)} for p in (before, self))
@@ -172,12 +173,11 @@ class PanelBuilder:
         return rect
 
     def prose(self, text: str, font: Font, room: float, most: int) -> list[str]:
-        """Its lines. What does not fit is cut before a closing question, which needs the answer."""
+        """Wraps prose. If it must be cut, a closing question is kept, as it needs the answer."""
         return self._fitted(summarize, text, font, room, most)
 
     def command(self, text: str, font: Font, room: float, most: int) -> list[str]:
-        """Its lines. What does not fit is cut from the middle, since a command's end can be its
-        most dangerous part."""
+        """Wraps a command. If it must be cut, the middle goes: the end can be the riskiest."""
         return self._fitted(abridged_command, text, font, room, most)
 
     def _fitted(
@@ -194,7 +194,7 @@ class PanelBuilder:
         self.add(Box(Rect(1, y, width - 2, 1), ColorRole.RULE))
 
     def name(self, x: float, y: float, subject: Subject, font: Font, end: float) -> float:
-        """The project and its branch. Returns where they end."""
+        """Adds the project and its branch, and returns their right edge."""
         before, others = 23, self._subjects
         spare = min(self.width(subject.branch, SMALL) + before, (end - x) * 0.35)
         room = end - x - spare * bool(subject.branch)
@@ -209,7 +209,7 @@ class PanelBuilder:
         return x
 
     def _abridged(self, name: str, font: Font, room: float, others: Sequence[str]) -> str:
-        """A long name keeps the part that tells it from the others."""
+        """Shortens a name to fit `room`, keeping the part that tells it from `others`."""
         short = name = plain(name)
         limit = int(len(name) * room / (self.width(name, font) or 1)) + 1
         while self.width(short, font) > room and limit > 4:
@@ -217,11 +217,11 @@ class PanelBuilder:
         return short
 
     def row_action(self, right: float, y: float, action: str, room: float) -> float:
-        """What a click on a row does. Returns where other text must end."""
+        """Adds what a click on a row does. Returns the x at which other text must end."""
         if not action:
             return right
         end = self.icon(right - 8, y, Mark.FORWARD, 10).x - 2
-        if action == GO_TO_PANE:  # Nearly every row does that, so only another action is named.
+        if action == GO_TO_PANE:  # Nearly every row has this action, so it gets only the arrow.
             return end - 6
         return self.text(end, y, action, SMALL, ColorRole.FAINT, room=room, align=1).x - 12
 

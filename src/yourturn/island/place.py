@@ -10,27 +10,27 @@ from yourturn.island.geometry import Rect
 from yourturn.system import files
 
 MARGIN = 6  # Pixels kept between the island and the edges of the usable area.
-_SNAP = 20  # Pixels. Dropped this near the middle or the top, it goes there.
+_SNAP = 20  # Pixels. A drop this near the centre or the top snaps there.
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class Placement(Struct, frozen=True):
-    """The middle of the island's top edge, in shares of the area: resolutions change."""
+    """The middle of the island's top edge, as fractions of the area, to suit any resolution."""
 
-    screen: str = ""  # Empty for the primary one.
+    screen: str = ""  # The screen's name, or empty for the primary screen.
     x: _Share = 0.5
     y: _Share = 0.0
 
 
 def usable(screen: Rect, available: Rect, notch: float) -> Rect:
-    """What panels and a notch leave. The notch stays when the menu bar hides."""
+    """Returns the area free of desktop panels and the notch, even if the menu bar hides."""
     top = max(available.y, screen.y + notch)
     return Rect(available.x, top, available.width, available.bottom - top).inset(MARGIN)
 
 
 def frame(place: Placement, area: Rect, width: float, height: float) -> Rect:
-    """Hangs that size from the place, and pushes it back inside the area."""
+    """Returns a rectangle of that size whose top centre is at `place`, kept inside the area."""
     x = min(area.x + place.x * area.width - width / 2, area.right - width)
     y = min(area.y + place.y * area.height, area.bottom - height)
     return Rect(round(max(x, area.x)), round(max(y, area.y)), width, height)

@@ -1,4 +1,4 @@
-"""Watches the pointer where a window that is never active is not told of it."""
+"""Polls the pointer, since a window that is never active misses some mouse events."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from yourturn.island.native import WindowSystem
 
-_POLL_MS = 50  # Shorter than a click.
-_KEYBOARD_POLL_MS = 10  # A click that is missed then would leave us the keys of another window.
+_POLL_MS = 50  # This is shorter than a click.
+# While we hold the keyboard, a missed click would send us keys meant for another window.
+_KEYBOARD_POLL_MS = 10
 
 
 class Pointer(QObject):
-    """Makes up the moves and leaves that Qt drops, and closes a menu on a click elsewhere."""
+    """Synthesises the move and leave events that Qt drops, and closes menus on outside clicks."""
 
     pressed_elsewhere = Signal()
 
@@ -28,7 +29,10 @@ class Pointer(QObject):
             menu.aboutToShow.connect(self.wake)
 
     def follow(self, *, is_unfolded: bool, has_keyboard: bool) -> None:
-        """The pill alone is not worth the wake-ups. A click elsewhere takes the keyboard back."""
+        """Starts polling if it is needed. The pill alone is not worth the wake-ups.
+
+        While we hold the keyboard, polling finds the click elsewhere that must release it.
+        """
         self._is_wanted = has_keyboard or (is_unfolded and not self._system.hovers)
         if (interval := _KEYBOARD_POLL_MS if has_keyboard else _POLL_MS) != self._timer.interval():
             self._timer.setInterval(interval)
@@ -51,10 +55,10 @@ class Pointer(QObject):
         if is_pressed and not under:
             for menu in menus:
                 menu.close()
-            if not self._was_pressed:  # Else it is a drag that began here.
+            if not self._was_pressed:  # A button that was already down is a drag from our window.
                 self.pressed_elsewhere.emit()
         self._was_pressed = is_pressed
-        if not self._system.hovers and not is_pressed:  # A drag does arrive.
+        if not self._system.hovers and not is_pressed:  # Qt does deliver moves during a drag.
             self._move(under, at)
         if not (self._is_wanted or menus or self._last[0]):
             self._timer.stop()

@@ -50,22 +50,26 @@ from yourturn.structs import replace
 from yourturn.system import clock
 
 _NOTE_MS = 4000
-# The list folds this long after the pointer left: no click elsewhere reaches us.
+# The list closes this long after the pointer has left, since clicks elsewhere do not reach us.
 _AUTO_CLOSE_MS = 5000
-_UNVISITED_CLOSE_MS = 10_000  # The same, for a list to which the pointer has yet to come.
-_KEYBOARD_MS = 60_000  # Without a key. While we have the keyboard, X11 cannot lock the screen.
+_UNVISITED_CLOSE_MS = 10_000  # The same delay, for a list that the pointer has not entered.
+# The list closes after this long without a key, since X11 cannot lock the screen while we hold the
+# keyboard.
+_KEYBOARD_MS = 60_000
 _READING_MS = 120_000  # A page closes this long after the last key or the pointer's leaving.
 _SELECTING_MS = 3000  # A selection keeps the keyboard for this long after the pointer has left.
-# Any program can open the list, and so take the keyboard from someone in mid-sentence. No key
-# answers for this long after one that meant nothing here.
+# Any program can open the list, and so take the keyboard from someone who is typing. After a key
+# that has no meaning here, no key can answer a request for this long.
 _UNBOUND_KEY_GUARD_MS = 3000
-_OPENING_MS = 80  # A page waits so long for its text, which gives it its height.
-_POINTER_IDLE_MS = 30_000  # A pointer that is still for so long has been left there.
-_PARKED_MS = 5000  # The same, if it was there before the window.
-_FORCED_PEEK_MS = 8000  # For a card that must get out of the way, where the setting keeps it open.
-_CARD_TICK_MS, _LIST_TICK_MS = 3000, 1000  # For ages, activities and full-screen windows.
+_OPENING_MS = 80  # A page waits this long for its text, which decides its height.
+_POINTER_IDLE_MS = 30_000  # A pointer that rests for this long no longer counts as in use.
+_PARKED_MS = 5000  # The same delay, if the window appeared under a resting pointer.
+# With `peek` set to 0, a card that must get out of the way collapses after this long.
+_FORCED_PEEK_MS = 8000
+# How often ages and activities are updated, and full-screen windows are looked for.
+_CARD_TICK_MS, _LIST_TICK_MS = 3000, 1000
 _NOTES_REMEMBERED = 64
-_CLOSES_PAGE = DismissClicked | SnoozeClicked | UnreadClicked  # Each ends the reading of a page.
+_CLOSES_PAGE = DismissClicked | SnoozeClicked | UnreadClicked  # These commands close an open page.
 
 
 class Presenter(QObject):
@@ -80,8 +84,8 @@ class Presenter(QObject):
         self._notes: deque[str] = deque(maxlen=_NOTES_REMEMBERED)
         self._listed = False
         self._cursor: int | None = None
-        self._asked = ""  # The lease whose page the monitor has been told of.
-        self._visited = ""  # The screen that was in use when it unfolded, until it folds again.
+        self._asked = ""  # The lease of the page that was last requested from the monitor.
+        self._visited = ""  # The screen that was in use when the island opened, until it closes.
         self._times: object = None
         self._note_timer = self._timer(_NOTE_MS, lambda: self._update(note=""))
         self._auto_close_timer = self._timer(_AUTO_CLOSE_MS, self._auto_close)
@@ -106,7 +110,7 @@ class Presenter(QObject):
         self.text.selected.connect(lambda: self._select(True))
         self.text.all_shown.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
         self.window.adopt(self.text)
-        self.window.winId()  # Made now, so that the first card does not wait for it.
+        self.window.winId()  # Create the native window now, so that the first card does not wait.
         self.keyboard = Keyboard(self._system)
         self.keyboard.pressed.connect(self._press)
         self.keyboard.lost.connect(self._lose_keyboard)
@@ -119,7 +123,8 @@ class Presenter(QObject):
             menu.aboutToShow.connect(partial(self._apply_theme, menu))
             menu.aboutToHide.connect(lambda: self._pointer_idle_timer.start(0))
         self._pointer = Pointer(self._system, self.window, self._menus)
-        self.window.commanded.connect(self._pointer.wake)  # To see it leave what it has lit.
+        # Polling must see the pointer leave the button that it has highlighted.
+        self.window.commanded.connect(self._pointer.wake)
         self._pointer.pressed_elsewhere.connect(self._lose_keyboard)
         self.menu.follow(self._view)
         self.tray = Tray(self.menu)
@@ -164,14 +169,15 @@ class Presenter(QObject):
             if isinstance(command, OpenPage) and command.lease not in self._view.scene.offers:
                 self._opening_timer.start()
             self._refresh()
-            if not isinstance(command, OpenPage | ClosePage):  # A double click must not carry over.
+            # After a page opens or closes, a double click must not press a newly shown button.
+            if not isinstance(command, OpenPage | ClosePage):
                 self.window.arm()
         else:
             front = (member.lease for card in self._view.cards[:1] for member in card)
             self._view = replace(self._view, clicked=frozenset(front))
             if isinstance(command, OpenClicked):
                 self._system.pass_click_on()
-                self._fold()  # First, to give the keyboard back before the return takes it.
+                self._fold()  # Release the keyboard first, since the return needs it.
             elif self._view.page and isinstance(command, _CLOSES_PAGE):
                 self.handle_command(ClosePage())
             elif isinstance(command, AnswerClicked):
@@ -243,7 +249,7 @@ class Presenter(QObject):
         return self._system.is_filled(_rect(self._screen().geometry()))
 
     def _tick(self) -> None:
-        """A still card costs next to nothing: it is laid out again only if it would change."""
+        """Updates the ages and the full-screen state. A card is laid out again only on a change."""
         covered = self._is_covered()
         times = [labels.times(card[0], time.time()) for card in self._view.cards]
         if self._view.is_opened or (covered, times) != (self._view.covered, self._times):
@@ -272,12 +278,16 @@ class Presenter(QObject):
         self._view = replace(self._view, scrolled=panel.scrolled)
         frame = place.frame(self._place, area, panel.width, panel.height)
         if flow and not _rect(self._screen().geometry()).contains(*self.window.frame.centre):
-            self.window.leave(flow=False)  # It must not fly across from another screen.
-        # Flowing would show the last preview for a moment more.
+            self.window.leave(flow=False)  # Otherwise it would fly in from the other screen.
+        # A locked screen gets no animation, which would show the old preview a moment longer.
         self.window.present(panel, frame, self._theme(), flow=flow and not locked)
 
     def _show_text(self) -> None:
-        """A page keeps its height under the pointer. One whose text is late takes all the room."""
+        """Updates the page's text and its height.
+
+        The height does not change under the pointer. A page whose text has not arrived takes all
+        the room.
+        """
         page = self._view.page
         self.text.follow(document.content(page, self._view.scene) if page else None, self._theme())
         is_shown = self.window.panel and self.window.panel.text_area
@@ -289,7 +299,7 @@ class Presenter(QObject):
             self._view = replace(self._view, page=page)
 
     def _visit_screen_in_use(self) -> None:
-        """That of the window with the keyboard, where that is known, or else the pointer's."""
+        """Moves to the screen of the focused window if that is known, or else of the pointer."""
         front, screens = self._system.front_window(), QGuiApplication.screens()
         typed_on = (each for each in screens if front and _in_pixels(each).contains(*front.centre))
         if screen := next(typed_on, None) or QGuiApplication.screenAt(QCursor.pos()):
@@ -352,7 +362,7 @@ class Presenter(QObject):
     def _release_pointer(self) -> None:
         self._pointer_idle_timer.stop()
         if any(menu.isVisible() for menu in self._menus):
-            return  # Its closing brings us here again.
+            return  # This is called again when the menu closes.
         if self._view.pointed and self._view.is_opened:
             self._restart_auto_close()
         if self._view.page and self._view.page.is_selecting:
@@ -368,7 +378,7 @@ class Presenter(QObject):
         elif commands := keys.commands(self._view, key):
             for command in commands:
                 self.handle_command(command)
-        else:  # It was meant for another window, which gets the next.
+        else:  # The key was meant for another window, so a selection gives the keyboard back.
             self._select(False)
             if key.is_text:
                 self._unbound_key_timer.start()
@@ -376,7 +386,7 @@ class Presenter(QObject):
             self._restart_auto_close()
 
     def _select(self, is_selecting: bool) -> None:
-        """Ctrl+C after a selection must not reach a terminal, where it would stop an agent."""
+        """Holds the keyboard during a selection, so that Ctrl+C cannot interrupt an agent."""
         if page := self._view.page:
             self._update(page=replace(page, is_selecting=is_selecting))
 
@@ -413,7 +423,7 @@ class Presenter(QObject):
             print(f"yourturn island: cannot remember its place: {error}", file=sys.stderr)
 
     def _follow_the_desktop(self) -> None:
-        # Deferred: while Qt announces a change of screens, its list of them is in flux.
+        # The refresh waits, since Qt's list of screens is in flux while it announces a change.
         soon = self._timer(0, lambda: self._refresh(flow=False))
 
         def changed(*_: object) -> None:
@@ -440,7 +450,7 @@ class Presenter(QObject):
 
 
 def _in_pixels(screen: QScreen) -> Rect:
-    """Qt scales a screen's size, but not its corner."""
+    """Returns a screen's rectangle in device pixels. Qt scales its size, but not its origin."""
     x, y, width, height = _rect(screen.geometry())
     return Rect(x, y, width * screen.devicePixelRatio(), height * screen.devicePixelRatio())
 

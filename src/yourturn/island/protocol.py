@@ -1,8 +1,8 @@
-"""What the monitor and the island say to each other, as one JSON object a line. It needs no Qt.
+"""The messages between the monitor and the island, one JSON object per line. It needs no Qt.
 
 The monitor sends whole scenes, so repeating one is harmless. The island acknowledges each. It
-passes on what the person asks for, and changes what it shows only when the next scene says so.
-A whole need can be large, so it is no part of a scene: it is sent once, when a page asks for it.
+passes on what the person asks for, and changes what it shows only when the next scene says so. A
+need's full text can be large, so it is not part of a scene: it is sent when a page asks for it.
 """
 
 from __future__ import annotations
@@ -24,34 +24,34 @@ Setting = Literal["enabled", "subagents", "sound"]
 
 
 class Subject(Struct, frozen=True, kw_only=True):
-    """What is said of a session, in the list or on a card."""
+    """The fields of a session that rows and cards share."""
 
-    key: str  # Opaque. It comes back in `OpenClicked`.
+    key: str  # An opaque session key, which is sent back in `OpenClicked`.
     agent: str
-    project: str  # As it should be shown: a name, not a path.
+    project: str  # The project's display name, not its path.
     branch: str = ""
     host: str = ""  # Empty for this machine.
     title: str = ""
     action: str = ""  # The label of the return action; empty if there is none, or none known yet.
     since: float  # Seconds since the epoch.
-    took: str = ""  # "took 4m"
+    took: str = ""  # The turn's duration in words, such as "took 4m".
     preview: str = ""
-    is_command: bool = False  # The preview is.
-    label: str  # Its need or its state: "needs approval".
+    is_command: bool = False  # True if the preview is a command.
+    label: str  # The need or the state in words, such as "needs approval".
     lease: str = ""
-    folder: str = ""  # Opaque. It comes back in `MuteClicked`.
+    folder: str = ""  # An opaque project key, which is sent back in `MuteClicked`.
 
 
 class SceneSession(Subject, frozen=True, kw_only=True):
     state: State
     need: NeedKind | None = None
     blocked: bool = False
-    unread: bool = False  # It can be dismissed. A dialog stays blocked all the same.
+    unread: bool = False  # True if it can be dismissed. A dismissed dialog stays blocked.
     options: str = ""
-    context: int | None = None  # How full it is, in percent.
-    muted: bool = False  # Its project is.
-    is_read: bool = False  # It can be marked unread.
-    is_ended: bool = False  # Its agent has exited, and has left nothing that is counted.
+    context: int | None = None  # How full the context window is, in percent.
+    muted: bool = False  # True if the session's project is muted.
+    is_read: bool = False  # True if the need can be marked unread.
+    is_ended: bool = False  # True if the agent has exited, and nothing is unread or blocked.
 
     @property
     def counts_as_unread(self) -> bool:
@@ -60,18 +60,19 @@ class SceneSession(Subject, frozen=True, kw_only=True):
 
 class SceneActivity(Struct, frozen=True):
     text: str
-    since: float | None  # If it is known to be running.
+    since: float | None  # When the activity began, if it is known to be running.
 
 
 # `rename` keeps the names that a monitor from before an upgrade sends.
 class SceneMember(Subject, frozen=True, kw_only=True, rename={"no_return_reason": "no_way"}):
     need: NeedKind
-    remark: str = ""  # What its label leaves out: "resets at 17:00".
-    mutes: str  # What muting its folder would silence, in words.
+    remark: str = ""  # A detail that the label leaves out, such as "resets at 17:00".
+    mutes: str  # What muting the folder would silence, in words.
     options: tuple[str, ...] = ()
-    is_withheld: bool = False  # Its words could pass for those of the dialog that is in view.
-    no_return_reason: str = ""  # A sentence on why it has no action.
-    offer: Offer | None = None  # The island fills this in, with the one that it shows.
+    # True if the text is hidden, since it could be mistaken for that of the dialog in view.
+    is_withheld: bool = False
+    no_return_reason: str = ""  # A sentence that says why there is no return action.
+    offer: Offer | None = None  # The offer that is shown. The island fills this in.
 
 
 class SceneCard(Struct, frozen=True, kw_only=True):
@@ -92,16 +93,16 @@ class SceneNote(Struct, frozen=True):
 
 
 class SceneNotice(Struct, frozen=True):
-    """Something that is wrong, for as long as it is."""
+    """A problem, which is shown for as long as it lasts."""
 
     text: str
-    in_settings: bool = False  # That is where it is mended.
+    in_settings: bool = False  # True if the fix is in the settings file.
 
 
 class SceneMute(Struct, frozen=True):
     """A muted project."""
 
-    folder: str  # Opaque. It comes back in `MuteClicked`.
+    folder: str  # An opaque project key, which is sent back in `MuteClicked`.
     name: str
     until: float | None = None
 
@@ -109,24 +110,26 @@ class SceneMute(Struct, frozen=True):
 # `rename` keeps the names that a monitor from before an upgrade sends.
 class Scene(Struct, frozen=True, kw_only=True, tag=str.lower, rename={"show_requests": "summons"}):
     sessions: tuple[SceneSession, ...] = ()  # The most urgent first.
-    activities: dict[str, SceneActivity] = {}  # By key, and apart because they change so often.
+    # The activities by session key. They are separate because they change so often.
+    activities: dict[str, SceneActivity] = {}
     cards: tuple[SceneCard, ...] = ()  # The most urgent first.
     notices: tuple[SceneNotice, ...] = ()
     limits: tuple[Limit, ...] = ()
     mutes: tuple[SceneMute, ...] = ()
     enabled: bool = True
-    enabled_by_rule: bool = False  # For some sessions, though not for all.
+    enabled_by_rule: bool = False  # True if alerts are off, but a rule enables some sessions.
     muted: bool = False
-    quiet: str = ""  # What else holds new cards back: "quiet hours".
+    quiet: str = ""  # Any other reason why new cards are held, such as "quiet hours".
     subagents: bool = False
     sound: bool = True
-    peek: float = 0  # Seconds. 0 keeps a card of finished turns open.
+    peek: float = 0  # Seconds before a card of finished turns collapses. 0 keeps it open.
     theme: str = "auto"
     locked: bool = False
     away: bool = False
-    show_requests: int = 0  # How often a key binding has asked for the list.
-    returned_to: str = ""  # The lease of the dialog that the person has gone to, and is still at.
-    offers: dict[str, Offer] = {}  # By lease: the requests that can be answered here.
+    show_requests: int = 0  # How many times a key binding has asked for the list.
+    # The lease of the dialog that the person has returned to and is still at.
+    returned_to: str = ""
+    offers: dict[str, Offer] = {}  # The requests that can be answered here, by lease.
     note: SceneNote | None = None
 
     def is_same_but_for_activity(self, other: Scene) -> bool:
@@ -134,7 +137,7 @@ class Scene(Struct, frozen=True, kw_only=True, tag=str.lower, rename={"show_requ
 
 
 class PageContent(Struct, frozen=True, tag=str.lower):
-    """The answer to `PageOpened`. It comes again if the need or the settings change."""
+    """The reply to `PageOpened`. It is sent again if the need or the settings change."""
 
     lease: str
     whole: WholeNeed
@@ -145,7 +148,7 @@ class _Request(Struct, frozen=True, tag=str.lower):
 
 
 class Ready(_Request, frozen=True):
-    """A window can be shown. Sent once."""
+    """Sent once, when the island is able to show a window."""
 
 
 class Received(_Request, frozen=True):
@@ -163,7 +166,7 @@ class OpenClicked(_Request, frozen=True):
 
 
 class SnoozeClicked(_Request, frozen=True):
-    """For `SNOOZE_SECONDS`."""
+    """Asks to snooze the leases for `SNOOZE_SECONDS`."""
 
     leases: tuple[str, ...]
 
@@ -177,17 +180,17 @@ class UnreadClicked(_Request, frozen=True):
 
 
 class AnswerClicked(_Request, frozen=True):
-    offer: str  # The id of the one that was on show.
+    offer: str  # The id of the offer that was shown.
     verdict: Verdict
 
 
 class MuteClicked(_Request, frozen=True):
-    seconds: float | None  # 0 unmutes, and None mutes until then.
-    folder: str = ""  # By default, every project.
+    seconds: float | None  # 0 unmutes, and None mutes until the person unmutes.
+    folder: str = ""  # Empty means every project.
 
 
 class Toggle(_Request, frozen=True):
-    setting: Setting  # In [alerts].
+    setting: Setting  # A key in the [alerts] section.
     on: bool
 
 
@@ -204,13 +207,13 @@ class Quit(_Request, frozen=True):
 
 
 class Unfolded(_Request, frozen=True):
-    """Whether sessions are listed, and so need their actions."""
+    """Says whether the list is open, in which case its sessions need their return actions."""
 
     is_open: bool
 
 
 class PageOpened(_Request, frozen=True):
-    """Asks for a whole need."""
+    """Asks for a need's full text."""
 
     key: str
     lease: str
@@ -244,12 +247,12 @@ _REQUESTS: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
 
 
 def encode(message: Scene | PageContent | Request) -> bytes:
-    """One line, with its newline. Agents' text must have been made safe by `text`."""
+    """Returns one line, with its newline. Agents' text must already be sanitised by `text`."""
     return msgspec.json.encode(message) + b"\n"
 
 
 def decode_update(line: bytes) -> Scene | PageContent:
-    """Raises ValueError if the line is neither."""
+    """Raises ValueError if the line is neither a scene nor a page's content."""
     try:
         return _UPDATES.decode(line)
     except msgspec.DecodeError as error:

@@ -26,13 +26,13 @@ HEIGHT = 50
 INSET = 6
 _MARGIN = 18
 _PAGER_HEIGHT = 28
-_USUAL_ROOM = 7 * (HEIGHT + LINE)  # Only live sessions make the list any longer.
+_USUAL_ROOM = 7 * (HEIGHT + LINE)  # The list grows beyond this only to fit live sessions.
 
 
 def lay_out(
     builder: PanelBuilder, view: IslandView, now: float, y: float, room: float
 ) -> tuple[float, int]:
-    """Returns where they end, and how far they are really scrolled."""
+    """Adds the rows. Returns their bottom, and how many rows are actually scrolled past."""
     heights = [HEIGHT + LINE * view.extra_lines.get(row.key, 0) for row in view.rows]
     wanted = sum(heights[: view.live]) + _PAGER_HEIGHT * (view.live < len(heights))
     room = min(room - 2 * INSET, max(wanted, _USUAL_ROOM))

@@ -11,8 +11,9 @@ from yourturn.island.geometry import Rect
 from yourturn.island.native import WindowSystem
 from yourturn.island.theme import THEMES, ColorRole, Theme
 
-EXTENT = 28  # Pixels round the island that its window takes.
-_FADE = (1, 0.92, 0.74, 0.5, 0.27, 0.11, 0.03, 0)  # A blur's, in even steps.
+EXTENT = 28  # Pixels by which the shadow's window extends beyond the island.
+# The opacities that imitate a blur, at even steps outwards.
+_FADE = (1, 0.92, 0.74, 0.5, 0.27, 0.11, 0.03, 0)
 
 
 class Shadow(QWidget):
@@ -24,7 +25,7 @@ class Shadow(QWidget):
         self._body, self._theme = Rect(0, 0, 0, 0), THEMES["dark"]
 
     def cast(self, body: Rect | None, bounds: Rect, theme: Theme) -> None:
-        """`body` moves within `bounds`. Both are on the screen."""
+        """Shadows `body`, which moves within `bounds`. Both are in screen coordinates."""
         if body:
             around = bounds.inset(-EXTENT)
             self.setGeometry(*map(round, around))
@@ -34,7 +35,7 @@ class Shadow(QWidget):
         self.setVisible(bool(body))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
-        """Four sides and four corners, each a gradient, which costs far less than a blur."""
+        """Paints four sides and four corners as gradients, which cost far less than a blur."""
         radius = int(drawing.radius_of(self._body))
         blur = min(20, round(self._body.height / 3))
         core, reach = self._body.moved(0, blur // 3).inset(radius), radius + blur
@@ -56,7 +57,7 @@ class Shadow(QWidget):
                 if dx or dy:
                     part = QRectF(x, y, dx or core.width, dy or core.height)
                     painter.fillRect(part.normalized(), fade)
-            # With a hole, it does not matter which of the two windows is on top.
+            # The island's shape is cut out, so it does not matter which window is on top.
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Clear)
             painter.fillPath(drawing.outline(self._body.inset(0.5)), colour)

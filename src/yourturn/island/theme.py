@@ -1,4 +1,4 @@
-"""Colours and type. Colours are written as Qt reads them: #RRGGBB or #AARRGGBB."""
+"""Colours and fonts. Colours are written as Qt reads them: #RRGGBB or #AARRGGBB."""
 
 from collections.abc import Mapping
 from enum import Enum, auto
@@ -17,10 +17,10 @@ class ColorRole(Enum):
     TEXT = auto()
     SOFT = auto()
     FAINT = auto()
-    GLOW = auto()  # Only its opacity counts: the colour is the need's.
+    GLOW = auto()  # Only the opacity is used. The colour comes from the need.
     SHADOW = auto()
     APPROVAL = auto()
-    APPROVAL_TEXT = auto()  # An amber dark enough to read on white makes a muddy mark.
+    APPROVAL_TEXT = auto()  # Amber text must be darker to be read on white, too dark for a mark.
     ON_APPROVAL = auto()  # For the label of an amber button.
     QUESTION = auto()
     ERROR = auto()
@@ -35,7 +35,7 @@ class ColorRole(Enum):
 
 Theme = Mapping[ColorRole, str]
 
-# Only a diff has green. Anywhere else it would say "success".
+# Only diffs use green, since anywhere else it would suggest success.
 THEMES: Mapping[str, Theme] = {
     "dark": {
         ColorRole.SURFACE: "#0c0c0f",

@@ -18,7 +18,7 @@ _GREY = "#909098"  # A tray's background may be light or dark, whatever the them
 
 
 class Tray(QSystemTrayIcon):
-    """The most urgent count in the shape of its need, and a dot for the unread or for trouble."""
+    """Shows the most urgent count in its need's shape, with dots for unread needs and problems."""
 
     def __init__(self, menu: QMenu) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class Tray(QSystemTrayIcon):
             self.show()  # If there is no tray yet, Qt waits for one.
 
     def follow(self, view: IslandView) -> None:
-        # Only counts: some trays read a tooltip as markup.
+        # The tooltip has only counts and no agent's text, since some trays read it as markup.
         self.setToolTip(f"yourturn: {labels.summary(view.scene, view.notices)}")
         counts, silent = (
             labels.counts(view.scene, view.notices),
@@ -41,7 +41,7 @@ class Tray(QSystemTrayIcon):
             is_grey = all(
                 count.mark in (Mark.WORKING, Mark.STALLED, Mark.MUTED) for count in counts
             )
-            icon.setIsMask(silent or is_grey)  # macOS tints it.
+            icon.setIsMask(silent or is_grey)  # macOS tints a mask to match the menu bar.
             self.setIcon(icon)
 
 

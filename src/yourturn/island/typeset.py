@@ -1,4 +1,4 @@
-"""Writes blocks into a Qt document, in a theme. It inserts text alone, and never markup."""
+"""Writes blocks into a Qt document in a theme's colours. It inserts text, and never markup."""
 
 import functools
 from collections.abc import Iterable
@@ -24,19 +24,19 @@ from yourturn.island.blocks import Block, Run, Span, Style, Table
 from yourturn.island.panel import LINE
 from yourturn.island.theme import BODY, CODE, SMALL_MEDIUM, STRONG, TITLE, ColorRole, Font, Theme
 
-PADDING = 10  # Round the whole text.
-BAND_PADDING = 6  # Between the edge of a band of colour and the text on it.
+PADDING = 10  # Pixels around the whole text.
+BAND_PADDING = 6  # Pixels between the edge of a coloured background and its text.
 STYLE, CONTINUES = QTextFormat.Property.UserProperty, QTextFormat.Property.UserProperty + 1
 _INDENT = 22
-# A wrapped line of code is set in by this, so that it cannot pass for a new line.
+# A wrapped line of code is indented by this much, so that it does not look like a new line.
 _HANGING_INDENT = 15
 
 
 class BlockFormat(NamedTuple):
     font: Font
     color_role: ColorRole
-    band: ColorRole | None = None  # Behind its lines.
-    is_boxed: bool = False  # The band has round corners, and room on all sides.
+    band: ColorRole | None = None  # The background colour behind the block's lines.
+    is_boxed: bool = False  # True if the background has round corners and padding.
 
 
 BLOCK_FORMATS = {
@@ -68,7 +68,7 @@ class Typesetter:
         self._char_formats = functools.cache(functools.partial(_char_format, theme))
 
     def add(self, parts: Iterable[Block | Table]) -> None:
-        self._cursor.beginEditBlock()  # Qt then lays them out together.
+        self._cursor.beginEditBlock()  # Qt then lays all the parts out together.
         for part in parts:
             if isinstance(part, Table):
                 self._table(part)

@@ -1,7 +1,7 @@
 """What the island shows of a scene, and what it remembers between scenes.
 
-The most urgent thing is in front, unless the person's hand is on the island. Then all keeps its
-place: what is new goes below, and what is over leaves a gap until the hand has gone.
+The most urgent thing is in front, unless the person is using the island. While they are, everything
+keeps its place: new items go below, and a finished item leaves a gap until they stop.
 """
 
 from collections.abc import Mapping
@@ -23,56 +23,57 @@ from yourturn.offers import Offer
 from yourturn.structs import replace
 from yourturn.terms import State
 
-Members = tuple[SceneMember, ...]  # Of one card. The first leads.
+Members = tuple[SceneMember, ...]  # The members of one card. The first is its leader.
 
 
 class Page(Struct, frozen=True):
     """One need in full. It lies over the card or the list from which it was opened."""
 
-    subject: SceneMember | SceneSession  # As it was then, but for its action.
-    known: frozenset[str]  # The leases that were on cards then. Later ones are named below it.
-    whole: WholeNeed | None = None  # Until the monitor has read it, the preview stands in.
-    text_height: float = inf  # The room that its text asks for.
+    subject: SceneMember | SceneSession  # As it was on opening. Only its action is updated.
+    known: frozenset[str]  # The leases on cards at opening. Newer ones get a line below the page.
+    whole: WholeNeed | None = None  # The full text. The preview is shown until it arrives.
+    text_height: float = inf  # The height that the text needs.
     is_over: bool = False
     is_selecting: bool = False  # Text was selected with the mouse, so Ctrl+C must come here.
     offer: Offer | None = None  # A request that can be answered is shown in place of `whole`.
     draft: Draft = field(default_factory=Draft)
-    is_all_shown: bool = False  # Every line of its text has been on the screen.
+    is_all_shown: bool = False  # True once every line of the text has been on the screen.
 
 
 class IslandView(Struct, frozen=True):
     scene: Scene = field(default_factory=Scene)
     # What is shown.
-    cards: tuple[Members, ...] = ()  # The open ones, the one in front first.
-    rows: tuple[SceneSession, ...] = ()  # While listing.
+    cards: tuple[Members, ...] = ()  # The open cards, front one first.
+    rows: tuple[SceneSession, ...] = ()  # The list's rows, while it is open.
     live: int = 0  # How many rows there are before the ended ones.
     page: Page | None = None
-    # Extra lines, kept so that none flaps.
+    # The number of extra lines in each row, by session key. It is remembered so that a row's height
+    # does not keep changing.
     extra_lines: Mapping[str, int] = field(default_factory=dict)
-    busy: frozenset[str] = frozenset()  # They have run something in this turn, and will again.
+    # Working sessions that have had an activity in this turn. Their rows keep a line for one.
+    busy: frozenset[str] = frozenset()
     unread: tuple[str, ...] = ()  # The leases that "Dismiss unread" would clear.
     notices: tuple[SceneNotice, ...] = ()
-    mutes: tuple[SceneMute, ...] = ()  # While listing.
+    mutes: tuple[SceneMute, ...] = ()  # The muted projects that the open list shows.
     note: str = ""
     # What the person has done.
     listing: bool = False
     scrolled: int = 0  # Rows above the first one shown.
     cursor: int | None = None  # The chosen row, while the list has the keyboard.
     filter: str = ""
-    is_typing: bool = False  # Keys go to the filter.
+    is_typing: bool = False  # True while keys go to the filter.
     pointed: bool = False
     hidden: frozenset[SceneNotice] = frozenset()
-    # By lease.
-    chosen: str = ""  # Its card was brought to the front.
-    peeked: frozenset[str] = frozenset()  # It has had its time on screen.
-    listed: frozenset[str] = frozenset()  # It has been in the list.
-    clicked: frozenset[str] = frozenset()  # Its going is expected, and leaves no gap.
+    chosen: str = ""  # The lease whose card the person brought to the front.
+    peeked: frozenset[str] = frozenset()  # The leases that have had their time on screen.
+    listed: frozenset[str] = frozenset()  # The leases that have been shown in the list.
+    clicked: frozenset[str] = frozenset()  # The leases just clicked. Their going leaves no gap.
 
-    covered: bool = False  # A window fills the screen.
+    covered: bool = False  # True if another window fills the screen.
 
     @property
     def leases(self) -> frozenset[str]:
-        """Those that are still on a card, open or not."""
+        """The leases that are still on a card, whether it is open or collapsed."""
         return frozenset(member.lease for card in self.scene.cards for member in card.members)
 
     @property
@@ -85,7 +86,7 @@ class IslandView(Struct, frozen=True):
 
     @property
     def is_opened(self) -> bool:
-        """Whether the list or a page is on show."""
+        """True if the list or a page is open."""
         return self.listing or self.page is not None
 
     @property
@@ -104,7 +105,7 @@ class IslandView(Struct, frozen=True):
 
     @property
     def collapses_after_peek(self) -> bool:
-        """Whether even a blocked agent's card folds once it has had its time."""
+        """True if even a blocked agent's card collapses once its peek time is over."""
         return self.covered or bool(self.scene.returned_to)
 
     def row_of(self, lease: str) -> SceneSession | None:
@@ -116,7 +117,7 @@ class IslandView(Struct, frozen=True):
 
 
 class ToggleList(Struct, frozen=True):
-    """Folds or unfolds the list."""
+    """Opens or closes the list."""
 
 
 class BringToFront(Struct, frozen=True):
@@ -169,7 +170,7 @@ def interrupting(before: Scene, after: Scene) -> list[SceneCard]:
 
 
 def with_scene(view: IslandView, scene: Scene) -> IslandView:
-    """Takes a scene in, and leaves what is shown as it is."""
+    """Stores a new scene without rearranging what is shown."""
     working = {session.key for session in scene.sessions if session.state is State.WORKING}
     return replace(view, scene=scene, busy=(view.busy & working).union(scene.activities))
 
@@ -186,9 +187,9 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
     if scene.locked:
         return arranged(replace(view, listing=False, pointed=False, page=None))
     if scene.returned_to not in ("", before.returned_to):
-        # Another agent's command must not stand above the dialog that the person has gone to.
+        # No other agent's command may be shown above the dialog that the person has returned to.
         view = replace(view, listing=False, pointed=False, page=None, peeked=view.leases - new)
-    if scene.show_requests != before.show_requests:  # A second one puts the list away again.
+    if scene.show_requests != before.show_requests:  # A second request closes the list.
         return (
             replace(_unfolded(view), cursor=0)
             if view.cursor is None
@@ -236,7 +237,7 @@ def change(view: IslandView, wanted: Change) -> IslandView:
 
 
 def arranged(view: IslandView) -> IslandView:
-    """Works out what is shown from the rest of the view."""
+    """Returns the view with its cards, rows and page worked out from its other fields."""
     view, scene = replace(view, page=_updated_page(view)), view.scene
     notices = tuple(notice for notice in scene.notices if notice not in view.hidden)
     if not view.listing or (view.peeking and not view.is_held):
@@ -246,7 +247,8 @@ def arranged(view: IslandView) -> IslandView:
         return replace(view, cards=cards, rows=(), notices=notices)
     listed = frozenset(session.lease for session in scene.sessions)
     unread = tuple(session.lease for session in scene.sessions if session.counts_as_unread)
-    if not view.pointed:  # A row that grows moves those below it, but not the keyboard's cursor.
+    # A row that grows would move others under the pointer. The keyboard's cursor is not affected.
+    if not view.pointed:
         previewed = (s for s in scene.sessions if s.preview)
         extra_lines = {**dict.fromkeys(view.busy, 1), **view.extra_lines}
         view = replace(
@@ -259,19 +261,22 @@ def arranged(view: IslandView) -> IslandView:
         now = {session.key: session for session in scene.sessions}
         kept = [now.pop(row.key) if row.key in now else _closed(row) for row in view.rows]
         rows = (*kept, *(row for row in rows if row.key in now))
-        live = max(view.live, _live(rows))  # The list must not shrink under the hand.
+        live = max(view.live, _live(rows))  # The list must not shrink while it is in use.
         return replace(view, rows=rows, live=live, unread=seen, listed=listed)
     view = replace(view, rows=rows, unread=unread, notices=notices, mutes=scene.mutes)
     return replace(view, live=_live(rows), listed=listed)
 
 
 def is_gone(page: Page, view: IslandView) -> bool:
-    """Whether its need has gone, which it has not yet said."""
+    """Returns whether the page's need has gone, and the page does not say so yet."""
     return not page.is_over and not view.subject_of(page.subject.lease)
 
 
 def _updated_page(view: IslandView) -> Page | None:
-    """A page's text goes with its need. The page itself stays only to say so to a hand on it."""
+    """Returns the page, updated for the current scene.
+
+    Once its need has gone, the page loses its text. It stays open, to say so, only if it is in use.
+    """
     if not (page := view.page):
         return None
     if not page.is_over and (latest := view.subject_of(page.subject.lease)):
@@ -287,16 +292,16 @@ def is_answered(page: Page) -> bool:
 
 
 def _with_offer(page: Page, offer: Offer | None) -> Page:
-    """Nothing that was chosen, typed or seen carries over to another request."""
+    """Sets the page's offer. Nothing chosen, typed or seen carries over to another request."""
     if (name := offer.id if offer else "") == page.draft.offer:
         return replace(page, offer=offer)
-    # The rest of a reason must not go to a terminal, so the keyboard is kept.
+    # The keyboard is kept, so that the rest of a half-typed reason does not go to a terminal.
     draft = Draft(name, is_typing=page.draft.is_typing and not offer)
     return replace(page, offer=offer, draft=draft, is_all_shown=False)
 
 
 def _stable_offer(shown: Offer | None, latest: Offer | None) -> Offer | None:
-    """Under the pointer, buttons that answer neither appear nor take their room with them."""
+    """Returns the offer to show under the pointer, where answer buttons must not come or go."""
     return shown and (latest or shown)
 
 
@@ -310,13 +315,13 @@ def _live(rows: tuple[SceneSession, ...]) -> int:
 
 
 def _rearranged(view: IslandView) -> IslandView:
-    """What the person asks for may move things."""
+    """Arranges the view even under the pointer, for a change that the person has asked for."""
     moved = arranged(replace(view, pointed=False, cursor=None))
     return replace(moved, pointed=view.pointed, cursor=view.cursor if moved.listing else None)
 
 
 def _unfolded(view: IslandView) -> IslandView:
-    """The list takes the cards' place, and says all that they did."""
+    """Opens the list in place of the cards. The cards count as seen, since the list has them."""
     empty = replace(view, cards=(), page=None, extra_lines={}, scrolled=0)
     return _rearranged(replace(empty, listing=True, peeked=view.leases))
 
@@ -343,7 +348,10 @@ def _as_shown(member: SceneMember, scene: Scene) -> SceneMember:
 
 
 def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Members, ...]:
-    """Whoever joins a card gets a card of their own behind it, or Dismiss would take them too."""
+    """Returns the cards to show under the pointer, where nothing may move.
+
+    A new member gets a card of its own behind the others, so that Dismiss cannot clear it unseen.
+    """
     now = {m.lease: _as_shown(m, view.scene) for card in view.scene.cards for m in card.members}
     shown = {member.lease for card in view.cards for member in card}
     gone = view.clicked - now.keys()
@@ -359,7 +367,10 @@ def _kept_in_place(view: IslandView, wanted: tuple[Members, ...]) -> tuple[Membe
 
 
 def _stable_member(shown: SceneMember, latest: SceneMember) -> SceneMember:
-    """A late title or a long label would move the buttons. But a label that is shown stays true."""
+    """Keeps a member's layout under the pointer, where a late title would move the buttons.
+
+    An action that is already shown is still updated, so that its label stays true.
+    """
     action, offer = shown.action and latest.action, _stable_offer(shown.offer, latest.offer)
     return replace(shown, action=action, no_return_reason=latest.no_return_reason, offer=offer)
 

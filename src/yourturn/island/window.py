@@ -17,7 +17,7 @@ from yourturn.island.panel import ARMING_DELAY, Button, Command, Label, Panel, S
 from yourturn.island.protocol import Request
 from yourturn.island.theme import Theme
 
-_WHEEL_NOTCH = 120  # Qt's units.
+_WHEEL_NOTCH = 120  # One notch of the wheel, in Qt's units.
 
 
 class _Press(Struct):
@@ -29,10 +29,10 @@ class _Press(Struct):
 
 class Window(Canvas):
     commanded = Signal(object)
-    dragged = Signal(QPointF, QPointF)  # The pointer, and the middle of the top edge.
+    dragged = Signal(QPointF, QPointF)  # The pointer's position, and the top edge's middle.
     dropped = Signal()
-    scrolled = Signal(int)  # By so many rows.
-    pointed = Signal(bool)  # Whether the pointer moved. If not, the window came to it.
+    scrolled = Signal(int)  # The number of rows.
+    pointed = Signal(bool)  # True if the pointer moved, False if the window appeared under it.
     left = Signal()
 
     def __init__(self, system: WindowSystem) -> None:
@@ -43,13 +43,13 @@ class Window(Canvas):
         self._pointer: QPointF | None = None
         self._wheel = 0.0
         self._parked = QCursor.pos()
-        self._placed: dict[object, float] = {}  # When each button came to be where it is.
+        self._placed: dict[object, float] = {}  # When each button appeared in its present place.
         self._accessible_widgets: dict[object, QWidget] = {}
         self._text: PageText | None = None
         self.advanced.connect(self._place_text)
 
     def adopt(self, text: PageText) -> None:
-        """Shows that widget wherever a panel has a place for it."""
+        """Takes the widget that is shown in a panel's `text_area`."""
         self._text = text
         text.setParent(self)
         text.touched.connect(self._hover)
@@ -74,7 +74,10 @@ class Window(Canvas):
             self._point(self._pointer)
 
     def arm(self) -> None:
-        """What the person has just asked to see is no surprise. But a request must be read."""
+        """Enables the buttons at once, after a change that the person has asked for.
+
+        Answer buttons keep their delay, since a request must be read first.
+        """
         others = (each for each in self._buttons if not each.answers)
         self._placed |= dict.fromkeys(map(self._place_of, others), -math.inf)
 
@@ -84,7 +87,10 @@ class Window(Canvas):
             self._activate(button)
 
     def press_for_reader(self, command: Command) -> None:
-        """A screen reader names a button and not a place, so only an answer must be armed."""
+        """Presses a button for a screen reader. Only an answer button has an arming delay.
+
+        A screen reader picks a button by name and not by place, so it cannot hit the wrong one.
+        """
         button = next((each for each in self._buttons if each.command == command), None)
         if button and button.answers:
             self._activate(button)
@@ -108,7 +114,7 @@ class Window(Canvas):
         return not (is_new and (button.answers or isinstance(button.command, Request)))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
-        """A button that answers is new until it has been painted in its final place."""
+        """Starts an answer button's arming delay once it is painted in its final place."""
         super().paintEvent(event)
         if not self.moving and math.inf in self._placed.values():
             self._placed = {at: min(since, time.monotonic()) for at, since in self._placed.items()}
@@ -117,7 +123,7 @@ class Window(Canvas):
         self.setAccessibleDescription(panel.description)
         spare, self._accessible_widgets = self._accessible_widgets, {}
         parts = (item for item in panel.items if isinstance(item, Button | Label))
-        # Two ways to do one thing need only one.
+        # Buttons with the same command share one accessible widget.
         for key, part in {p.command if isinstance(p, Button) else p.rect: p for p in parts}.items():
             accessible = spare.pop(key, None) or (
                 _AccessibleButton(self, part.command) if isinstance(part, Button) else QLabel(self)
@@ -125,7 +131,7 @@ class Window(Canvas):
             accessible.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             accessible.setAccessibleName(part.name)
             accessible.setGeometry(*map(round, part.rect))
-            accessible.raise_()  # They are read in this order.
+            accessible.raise_()  # Screen readers follow the stacking order.
             accessible.show()
             self._accessible_widgets[key] = accessible
         for accessible in spare.values():
@@ -199,8 +205,8 @@ class _AccessibleButton(QAbstractButton):
     def __init__(self, window: Window, command: Command) -> None:
         super().__init__(window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setUpdatesEnabled(False)  # Or it would be asked to paint at each step of a spinner.
+        self.setUpdatesEnabled(False)  # Otherwise Qt would repaint it at each step of a spinner.
         self.clicked.connect(lambda: window.press_for_reader(command))
 
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
-        """The window has drawn it."""
+        """Paints nothing, since the window has drawn the button."""
