@@ -1,1 +1,1 @@
-"""The dashboard: the live list of sessions and the whole need, in a terminal, on Textual."""
+"""The dashboard: a terminal interface, on Textual, to the sessions and each need's full text."""

@@ -1,4 +1,4 @@
-"""The screen, and what each key does."""
+"""The dashboard's screen, and what each key does."""
 
 import asyncio
 import contextlib
@@ -34,20 +34,20 @@ _AGE_INTERVAL = 10.0
 _LOCK_INTERVAL = 1.0
 _MESSAGE_TIMEOUT = 8.0
 # Columns and lines.
-_BESIDE_WIDTH = 100  # From this width the whole need is beside the list, and not below it.
-_BELOW_SIZE = 60, 20  # In a smaller terminal, the whole need is closed at first.
+_BESIDE_WIDTH = 100  # From this width the page is beside the list, and not below it.
+_BELOW_SIZE = 60, 20  # In a smaller terminal, the page starts closed.
 _MAX_FILTER_LENGTH = 200
 
 
 class Choice(NamedTuple):
-    """The session to go to once the dashboard has closed, and all that were listed."""
+    """The session to go to once the dashboard has closed, and all the sessions that were listed."""
 
     row: SessionView
     rows: Sequence[SessionView]
 
 
 class Dashboard(App[Choice]):
-    """No widget takes the focus. All keys arrive here, so they act in the order of their typing."""
+    """No widget takes the focus, so all keys arrive here and act in the order they were typed."""
 
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = ALLOW_SELECT = False
@@ -76,7 +76,7 @@ class Dashboard(App[Choice]):
     def __init__(
         self, backend: Backend, *, pick: str | None = None, closes_on_go: bool = False
     ) -> None:
-        """`pick` is the filter to begin with, and makes all typing filter."""
+        """If `pick` is given, it is the initial filter, and all typing goes to the filter."""
         super().__init__(ansi_color=True)
         self.animation_level = "none"
         self._backend, self._status = backend, backend.next_status()
@@ -84,7 +84,7 @@ class Dashboard(App[Choice]):
         self._closes_on_go, self._is_going = closes_on_go, False
         self._is_page_open: bool | None = True if self._is_picking else None
         self._lock = ScreenLock(self._lock_changed)
-        self._message = "", ""  # Its text and its style.
+        self._message = "", ""  # The message's text and style.
         self._message_timer: Timer | None = None
         self._header, self._notes, self._rule = Lines(id="header"), Lines(id="notes"), Lines()
         self._list, self._page, self._keys = SessionList(), Page(backend.whole_need), KeyBar()
@@ -99,7 +99,7 @@ class Dashboard(App[Choice]):
         if sys.platform != "win32":
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # After Ctrl-Z.
-        # Over SSH the person is at another screen than the one that may be locked.
+        # Over SSH the person is not at this machine's screen, so its lock does not matter.
         if "SSH_CONNECTION" not in os.environ:
             await self._lock.check()
             self.run_worker(self._follow_lock())
@@ -107,7 +107,7 @@ class Dashboard(App[Choice]):
         self.set_interval(_AGE_INTERVAL, self._update)
         self.run_worker(self._follow())
 
-    # Keeping the screen true.
+    # Keeping the screen up to date.
 
     async def _follow(self) -> None:
         while True:
@@ -210,7 +210,7 @@ class Dashboard(App[Choice]):
     def _filter(self, typed: str) -> None:
         self._list.filter(typed[:_MAX_FILTER_LENGTH])
 
-    # Moving about.
+    # Navigation.
 
     def action_move(self, rows: int) -> None:
         self.action_choose(self._list.order.chosen + rows)
@@ -297,7 +297,7 @@ class Dashboard(App[Choice]):
             self._list.choose(order.chosen + 1)
 
     def _visible_chosen_row(self) -> SessionView | None:
-        """The chosen row. If it cannot be seen, the key only brings it back into view."""
+        """Returns the chosen row. If it is out of view, scrolls to it and returns None."""
         row = self._list.order.row
         if row and not (self._shows_page or self._list.is_chosen_in_view):
             self._list.reveal()
@@ -315,5 +315,5 @@ class Dashboard(App[Choice]):
 
 
 def _redacted(row: SessionView) -> SessionView:
-    """The row with nothing that tells of the work, for a locked screen."""
+    """Returns the row without any text that describes the work, for a locked screen."""
     return row._replace(title="", branch="", preview="", options="", activity="")

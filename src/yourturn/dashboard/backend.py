@@ -9,14 +9,14 @@ from yourturn.state.snapshot import SessionView, Snapshot
 
 class Status(NamedTuple):
     snapshot: Snapshot
-    warning: str = ""  # Why nothing alerts, if the monitor is the reason.
+    warning: str = ""  # Why there are no alerts, if the monitor is the reason.
 
 
 class Backend(Protocol):
-    """A call may block or raise a `UserError`. One that acts returns a sentence on what it did."""
+    """Any call may block or raise `UserError`. An action returns a sentence on what it did."""
 
     def next_status(self) -> Status:
-        """Returns the present one at first, and after that waits for a change."""
+        """Returns the current status on the first call, and later waits for a change."""
 
     def whole_need(self, row: SessionView) -> WholeNeed: ...
 

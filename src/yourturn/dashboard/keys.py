@@ -1,4 +1,4 @@
-"""The bar that names the keys. Each can also be clicked."""
+"""The bar of key hints, each of which can also be clicked."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Hint(NamedTuple):
 
 
 class KeyBar(Lines):
-    _places: Sequence[tuple[int, range, str]] = ()  # The line, the columns and the action.
+    _places: Sequence[tuple[int, range, str]] = ()  # Each hint's line, columns and action.
 
     def offer(self, hints: Sequence[Hint], width: int) -> None:
         lines: list[Line] = [()]
@@ -39,7 +39,7 @@ class KeyBar(Lines):
         self.show(*lines)
 
     async def on_click(self, event: events.Click) -> None:
-        """A double click counts once, or it would dismiss the next row too."""
+        """Runs the clicked hint. A double click counts once, or it would dismiss two rows."""
         if event.chain == 1 and (at := event.get_content_offset(self)) is not None:
             for y, columns, action in self._places:
                 if y == at.y and at.x in columns:

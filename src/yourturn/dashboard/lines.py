@@ -1,4 +1,4 @@
-"""What the dashboard says, as lines of styled text. Nothing in them is ever read as markup.
+"""Builds the dashboard's lines of styled text. Nothing in them is ever read as markup.
 
 The terminal keeps its own background and text colour, so one look serves light and dark themes.
 """
@@ -16,13 +16,13 @@ from yourturn.text import plain
 from yourturn.wording import limits
 
 ACCENT = "color(32)"
-_TWO_LINE_WIDTH = 76  # Columns from which a row's title fits on its first line.
+_TWO_LINE_WIDTH = 76  # From this many columns, a row's title fits on its first line.
 _INDENT = "   "
 _MORE_NOTES = "`yourturn status` has the rest."
 
 
 def row_height(width: int) -> int:
-    """Every row has the same, so that a change in one moves no other."""
+    """Returns the height that all rows share, so that a change in one row moves no other."""
     return 2 if width >= _TWO_LINE_WIDTH else 3
 
 
@@ -53,7 +53,7 @@ def fold(count: int) -> Line:
 
 
 def heading(view: SessionView, remark: str, width: int, now: float) -> list[Line]:
-    """The lines above a whole need. The `remark` says what became of the one before."""
+    """Returns the lines above a need's text. `remark` says what became of the previous need."""
     state, colour = styled.state(view)
     left = [(view.place, "bold"), ("  ", ""), (state, colour)]
     facts = filter(None, (wording.context(view.context), wording.age(view.since, now)))
@@ -92,7 +92,7 @@ def filter_line(typed: str, position: str, width: int, *, is_typing: bool) -> Li
 
 
 def notes(status: Status, now: float, width: int, most: int) -> list[Line]:
-    """What keeps alerts away or is wrong, and then the usage limits."""
+    """Returns the warnings and then the usage limits, in at most `most` lines."""
     snapshot = status.snapshot
     warnings = dict.fromkeys([status.warning, *styled.notes(snapshot, now)])
     readings = limits.lines(snapshot.limits, now, resets=width >= _TWO_LINE_WIDTH)
@@ -114,7 +114,7 @@ def _summary(view: SessionView, width: int, now: float) -> str:
 
 
 def _justify(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
-    """Fills the width. The left side is cut if the two would meet."""
+    """Aligns spans to the left and right edges. The left ones are cut if the two would meet."""
     room, spans = width - _length(right) - 1, []
     for text, style in left:
         spans.append((short := _cut(text, room), style))

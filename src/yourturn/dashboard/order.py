@@ -14,7 +14,7 @@ GONE = "gone"  # The label of a row that keeps its place although its session is
 class Order(NamedTuple):
     rows: Sequence[SessionView] = ()
     chosen: int = 0  # The index of the chosen row, if there are rows.
-    shown: int = 0  # The rows after this many are folded.
+    shown: int = 0  # The number of rows shown. The rest are folded into one line.
 
     @property
     def row(self) -> SessionView | None:
@@ -28,10 +28,11 @@ class Order(NamedTuple):
 def arrange(
     sessions: Sequence[SessionView], typed: str, before: Order, pinned: Sequence[int], room: int
 ) -> Order:
-    """The sessions that fit the filter, with those that have ended last.
+    """Returns the sessions that match the filter, with the ended ones last.
 
     The rows of `before` at the `pinned` indexes stay where they are, and its chosen session stays
-    chosen. Ended sessions are folded if there is no `room` for all rows and none of them is in use.
+    chosen. Ended sessions are folded into one line if there is no `room` for all rows, unless one
+    of them is chosen or pinned.
     """
     fitting = [row for row in sessions if _matches_filter(row, typed)] if typed else sessions
     live = [row for row in fitting if not has_ended(row)]
@@ -47,7 +48,7 @@ def arrange(
 
 
 def has_ended(row: SessionView) -> bool:
-    """A session whose process has gone is still among the live while its need is counted."""
+    """Returns whether the session has exited. It counts as live while it is unread or blocked."""
     return row.alive is False and not (row.unread or row.blocked)
 
 

@@ -1,4 +1,4 @@
-"""The whole need of the chosen row, under a heading that says whose it is."""
+"""Shows the full text of the chosen row's need, under a heading that names the session."""
 
 import asyncio
 import time
@@ -23,14 +23,15 @@ from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, State
 from yourturn.text import plain
 
-# Seconds. A row that is only passed over is not read, least of all if that takes a login.
+# Seconds to wait before a need is read, so that rows which are only passed over are not. The wait
+# is longer for a remote host, where reading takes a login.
 _DEBOUNCE, _HOST_DEBOUNCE = 0.05, 0.4
 _BATCH, _LOOKAHEAD = 200, 1000  # Lines.
 _LOCKED = "Hidden while the screen is locked."
 
 
 class Body(ScrollView, can_focus=False):
-    """It lays a text out on another thread, and only somewhat further than it has been scrolled."""
+    """Scrolling text that is laid out in a thread, only a little ahead of what is in view."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,7 +46,7 @@ class Body(ScrollView, can_focus=False):
         self._set(list(_laid_out(placeholder, self.text_width)))
 
     async def load(self, make: Callable[[], RenderableType]) -> None:
-        """Goes on until the end of the text has come near, or until it is cancelled."""
+        """Lays the text out as it is scrolled, until its end or until the task is cancelled."""
         rest, loaded = _laid_out(await in_thread(make), self.text_width), []
         while batch := await in_thread(lambda: list(islice(rest, _BATCH))):
             loaded += batch
@@ -77,7 +78,7 @@ class Page(Widget):
         self._row: SessionView | None = None
         self._is_locked = False
         self._remark = ""
-        self._subject: object = None  # All that the body depends on, but for its width.
+        self._subject: object = None  # Everything that the body depends on, except its width.
         self._whole: WholeNeed | None = None
         self._rendered_width = 0
 
@@ -100,7 +101,7 @@ class Page(Widget):
         self._draw()
 
     def _draw(self) -> None:
-        row = self._row if self.body.size.width else None  # It has none until it is laid out.
+        row = self._row if self.body.size.width else None  # The width is 0 until the first layout.
         now, width = time.time(), self.body.text_width
         self._heading.show(*(lines.heading(row, self._remark, width, now) if row else ()))
         placeholder = self._placeholder(row, now) if row else ""
@@ -118,7 +119,7 @@ class Page(Widget):
             self.run_worker(self._load(row))
 
     def _placeholder(self, row: SessionView, now: float) -> str:
-        """What stands in for the whole need until it has been read, or if there is none."""
+        """Returns the text to show until the need has been read, or if there is no need."""
         if self._is_locked:
             return _LOCKED
         if row.has_whole_need:
@@ -134,11 +135,11 @@ class Page(Widget):
 
 
 def _why_gone(row: SessionView) -> str:
-    """Says why the need that was on show for this row has gone."""
+    """Returns why the need that was shown for this row has gone."""
     if row.lease:
         return "That need is over. This one is new."
     if row.has_whole_need:
-        return ""  # Its host is out of reach, which the page says.
+        return ""  # The host is unreachable, and the page says so already.
     if row.state is State.UNKNOWN:
         return "That need can no longer be seen."
     return "The need you were reading is over."

@@ -1,4 +1,4 @@
-"""The list of sessions. It draws only the rows in view, and keeps them still for the pointer."""
+"""The list of sessions. It draws only the rows in view, and keeps them still under the pointer."""
 
 import time
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from yourturn.styled import Line
 from yourturn.terms import SessionRef
 
 # Seconds.
-_POINTER_MOVING = 3.0  # After the pointer moves, no row in view does. Later only its own is kept.
+_POINTER_MOVING = 3.0  # After the pointer moves, all rows in view stay put for this long.
 _REACTION_TIME = 1.0  # A key that comes this soon after a new need was meant for the one before.
 
 
@@ -34,7 +34,7 @@ class SessionList(ScrollView, can_focus=False):
         super().__init__()
         self.order, self.typed = Order(), ""
         self._sessions: Sequence[SessionView] | None = None
-        self._pointer: int | None = None  # The line of the widget that it is on.
+        self._pointer: int | None = None  # The line of the widget that the pointer is on.
         self._moving: Timer | None = None
         self._clicked: SessionRef | None = None
         self._replaced_at = -inf
@@ -43,7 +43,7 @@ class SessionList(ScrollView, can_focus=False):
 
     @property
     def is_need_new(self) -> bool:
-        """Whether the chosen row's need arrived too lately for the person to have read it."""
+        """True if the chosen row's need arrived too recently for the person to have read it."""
         return time.monotonic() < self._replaced_at + _REACTION_TIME
 
     @property
@@ -70,13 +70,13 @@ class SessionList(ScrollView, can_focus=False):
             self._replaced_at = time.monotonic()
 
     def filter(self, typed: str) -> None:
-        """The first row that fits is chosen. Clearing the filter keeps the chosen row."""
+        """Applies a filter and chooses the first match. Clearing it keeps the chosen row."""
         self.typed, self._pointer = typed, None
         self._arrange(Order() if typed else self.order)
         self.choose(self.order.chosen)
 
     def choose(self, index: int) -> None:
-        """A folded row can be chosen too, which unfolds them all."""
+        """Chooses a row and scrolls to it. Choosing a folded row unfolds them all."""
         self._choose(max(0, min(len(self.order.rows) - 1, index)))
         self.reveal()
 
@@ -87,7 +87,7 @@ class SessionList(ScrollView, can_focus=False):
         self.scroll_to_region(region, animate=False, force=True, immediate=True, x_axis=False)
 
     def forget_pointer(self) -> None:
-        """A terminal does not say when the pointer leaves it, so a key is taken for that too."""
+        """Unpins the rows. Keys call this too, as a terminal never says that the pointer left."""
         if self._pointer is not None:
             self._pointer = None
             self._arrange(self.order)
@@ -118,7 +118,8 @@ class SessionList(ScrollView, can_focus=False):
         if event.chain == 1:
             self._clicked = order.rows[index].ref if index < order.shown else None
             if index < order.shown + bool(order.folded):
-                self._choose(index)  # It does not scroll, which would move the row.
+                # This does not scroll, so that the row stays under the pointer.
+                self._choose(index)
         elif event.chain == 2 and order.row and order.row.ref == self._clicked:
             self.post_message(self.DoubleClicked())
 

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from yourturn.styled import Line
 
-GREY = "color(244)"  # It stands in for dim text, which xterm does not fade on a light background.
+GREY = "color(244)"  # This replaces "dim", which xterm does not fade on a light background.
 
 
 @functools.lru_cache(maxsize=512)
@@ -19,7 +19,7 @@ def strip(line: Line, width: int) -> Strip:
 
 
 class Lines(Widget):
-    """It is as high as its lines, and is drawn again only when they change."""
+    """A widget that is as high as its lines, and is redrawn only when they change."""
 
     DEFAULT_CSS = "Lines { height: 0; }"
     _lines: tuple[Line, ...] = ()
