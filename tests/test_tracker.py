@@ -71,7 +71,7 @@ def test_that_read_leaves_news_of_our_own_files_for_the_next_look(home):
             settings.touch()
             tracker.recheck(set())
             assert tracker.has_file_events
-            tracker.observation()
+            tracker.observe()
             assert not tracker.has_file_events
 
     asyncio.run(check(home / "settings.toml"))

@@ -245,7 +245,8 @@ def assert_harmless(sessions):
         assert (ref, ref.host, session.remote.ssh) == (session.ref, "build", "me@build")
         assert (session.process, session.profile, session.transcript) == (None, "", "")
         assert HERE - wire.MAX_AGE <= session.since <= HERE
-        assert not session.need or wording.wants(session.need, HERE)
+        remark = wording.remark(session.need, HERE) if session.need else ""
+        assert visible(remark) == remark
 
 
 @given(st.lists(SESSIONS, max_size=4), st.integers(1, 500))

@@ -60,7 +60,7 @@ def mac(monkeypatch):
     }
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
-    spec = importlib.util.find_spec("yourturn.system.desk.quartz")
+    spec = importlib.util.find_spec("yourturn.system.desktop_state.quartz")
     spec.loader.exec_module(quartz := importlib.util.module_from_spec(spec))
     mac.read_desktop_state = quartz.read_desktop_state
     return mac
