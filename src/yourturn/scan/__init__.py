@@ -1,1 +1,4 @@
-"""From files to sessions. File events are hints to look; sizes and records are the evidence."""
+"""Turns agents' files into sessions.
+
+File events only say where to look. File sizes and records are the evidence of what changed.
+"""

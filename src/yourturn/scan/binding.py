@@ -1,7 +1,7 @@
-"""Which process runs a session's latest turn, and what that says of the session. All is pure.
+"""Pure rules for which process runs a session's latest turn, and what that means for it.
 
-A session is bound afresh at each turn, since a resume moves it to another process. While several
-runs could be its own, all are kept, and it has ended only when the last of them has.
+A session is bound again at each turn, since a resume moves it to another process. While several
+runs could be the session's, all are kept, and the session ends only when the last of them has.
 """
 
 from __future__ import annotations
@@ -18,11 +18,12 @@ from yourturn.terms import Driver, Liveness, NeedKind, State
 # In twelve measured turns, the process that ran the turn wrote at least ten times as much as its
 # neighbour, even while someone typed there.
 _WORK_RATIO = 5
-_NAME_IN_TITLE = 24  # Characters. Agents cut a longer name short.
+_NAME_IN_TITLE = 24  # Characters that are compared, since agents shorten a longer name.
 # Seconds.
-_STARTUP_SECONDS = 10.0  # For which a process that has just begun works hard, turn or no turn.
-ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0  # Around a turn, for a process that runs only that.
-LATE_RECORD_TOLERANCE = 1.0  # After its end in which a process's own records may be dated.
+_STARTUP_SECONDS = 10.0  # A new process works hard for this long, even without a turn.
+# A process that runs only one turn starts and exits within these times of that turn.
+ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0
+LATE_RECORD_TOLERANCE = 1.0  # A process's own records may be dated this long after its exit.
 _CRASHED = "Its turn was cut short. Resume the session to go on."
 
 
@@ -32,33 +33,35 @@ class Run(Struct, frozen=True, omit_defaults=True):
     processes: tuple[Process, ...]
     started_at: float = 0.0
     tty: str = ""
-    in_terminal: bool = False  # Windows has terminals, but no tty.
-    shell: Process | None = None  # It keeps the terminal open after the agent.
-    work: float | None = None  # How much it had done when the turn began.
+    in_terminal: bool = False  # This is separate from `tty`, as Windows has terminals but no tty.
+    shell: Process | None = None  # The process that keeps the terminal open after the agent exits.
+    work: float | None = None  # The run's total of `processes.work` when the turn began.
 
 
 class Binding(Struct, frozen=True, omit_defaults=True):
     prompted_at: float
     bound_at: float
-    named: str = ""  # The processes that the agent's files named, to tell when that changes.
-    runs: tuple[Run, ...] = ()  # Those that have not ended.
-    is_claimed: bool = False  # Its run holds the session's claim, which says whether it lives.
-    is_proven: bool = False  # The agent named it, or it was there during the turn.
-    has_daemon: bool = False  # A daemon runs the turn, and the runs only show it.
+    named: str = ""  # The processes that the agent's files named, kept to detect a change.
+    runs: tuple[Run, ...] = ()  # The runs that have not ended.
+    # True if the run holds the session's claim, which then decides liveness.
+    is_claimed: bool = False
+    is_proven: bool = False  # True if the agent named the run, or the run was seen during the turn.
+    has_daemon: bool = False  # True if a daemon runs the turn, and the runs only display it.
     daemon: Process | None = None
     in_editor: bool = False
-    is_headless: bool = False  # Its run says so, though its files do not.
-    was_busy: bool = False  # When last seen alive, it was at work or in a dialog.
-    is_contested: bool = False  # Another session in its folder was at work meanwhile.
-    ended_at: float = 0.0  # When its last run did.
-    shell: Process | None = None  # That run's, for as long as its terminal stays open.
+    # True if the command line shows a headless run, though the files do not.
+    is_headless: bool = False
+    was_busy: bool = False  # True if the session was working or in a dialog when last seen alive.
+    is_contested: bool = False  # True if another session in the same folder was working meanwhile.
+    ended_at: float = 0.0  # When the last run ended.
+    shell: Process | None = None  # The last run's shell, while its terminal stays open.
     has_crashed: bool = False
-    left_at: float = 0.0  # When its terminal went on to another session.
+    left_at: float = 0.0  # When the terminal switched to another session.
     title: Title = field(default_factory=Title)
 
     @property
     def terminal(self) -> Process | None:
-        """The process that a person sees it through, if there is no doubt which."""
+        """The process whose terminal shows the session, if there is only one candidate."""
         is_sole = len(self.runs) == 1 and self.runs[0].in_terminal
         return self.runs[0].processes[0] if is_sole else None
 
@@ -66,12 +69,12 @@ class Binding(Struct, frozen=True, omit_defaults=True):
         """Whether another turn has begun, or this one goes on in a process that is not bound."""
         if self.ended_at and draft.active_at > self.ended_at + LATE_RECORD_TOLERANCE:
             return True
-        # Some agents date a prompt again once they have answered it.
+        # Some agents give a prompt a new timestamp once they have answered it.
         is_later = draft.prompted_at > self.bound_at or not self.was_busy
         return draft.prompted_at != self.prompted_at and is_later
 
     def with_runs(self, runs: Sequence[Run], now: float) -> Binding:
-        """Those that are still there."""
+        """Returns the binding with only `runs` left, marked as ended if the last has gone."""
         if runs or not self.runs:
             return replace(self, runs=tuple(runs))
         shell = self.runs[0].shell if len(self.runs) == 1 and self.is_proven else None
@@ -83,7 +86,7 @@ def is_busy(session: Session) -> bool:
 
 
 def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
-    """The runs that worked during the turn, given how much each has done by its end."""
+    """Returns the runs that worked during the turn, given each run's total work at its end."""
     pairs = list(zip(binding.runs, totals, strict=True))
     done = [now - run.work for run, now in pairs if now is not None and run.work is not None]
     if binding.is_contested or len(done) < len(pairs):
@@ -97,16 +100,17 @@ def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
 
 
 def by_title(binding: Binding, shown: Sequence[TitleState | None]) -> Sequence[Run]:
-    """The runs that may be at work on the turn, given what each one's title shows during it."""
+    """Returns the runs that may be working on the turn, given what each one's title shows."""
     pairs = zip(binding.runs, shown, strict=True)
     kept = [run for run, state in pairs if state is not TitleState.IDLE]
     if not binding.is_contested and {TitleState.WORKING, TitleState.DIALOG}.intersection(shown):
-        kept = [run for run in kept if run.in_terminal]  # So it is no server's turn.
+        # A terminal shows the turn, so no server is running it.
+        kept = [run for run in kept if run.in_terminal]
     return kept or binding.runs
 
 
 def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Sequence[Run]:
-    """The runs whose title has the session's name, if any has, and those with no known title."""
+    """Drops the runs whose known title lacks the session's name, if another title has it."""
     pairs, start = list(zip(runs, titles, strict=True)), name[:_NAME_IN_TITLE]
     if not any(title and start in title for title in titles):
         return runs
@@ -114,7 +118,7 @@ def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Seq
 
 
 def all_show_dialogs(shown: Sequence[TitleState | None], busy: Sequence[Session]) -> bool:
-    """Whether some terminals show a dialog for each of their busy sessions that could have one."""
+    """Whether the terminals show a dialog for every busy session that could have one."""
     is_explained = sum(state is not TitleState.IDLE for state in shown) <= len(busy)
     return is_explained and shown.count(TitleState.DIALOG) >= sum(
         bool(s.calls or s.need) for s in busy
@@ -122,13 +126,19 @@ def all_show_dialogs(shown: Sequence[TitleState | None], busy: Sequence[Session]
 
 
 def is_one_shot(run: Run, draft: Session, now: float) -> bool:
-    """Whether a run that has just ended came for this turn alone, as `pi -p` does unseen."""
+    """Whether a run that has just ended was started for this turn alone.
+
+    `pi -p` runs like that, and nothing else shows that it is headless.
+    """
     is_just_over = draft.need and not draft.need.dialog and now < draft.need.at + _ONE_SHOT_EXIT
     return bool(is_just_over) and run.started_at > draft.prompted_at - ONE_SHOT_START
 
 
 def applied(draft: Session, binding: Binding) -> Session:
-    """The draft with its liveness and its processes, and without a turn that was left."""
+    """Returns the draft with the binding's liveness and processes.
+
+    If the terminal has switched to another session, the need of a finished turn is dropped.
+    """
     if binding.is_headless:
         draft = replace(draft, driver=Driver.PROGRAM)
     if draft.liveness is Liveness.ENDED:
@@ -150,7 +160,10 @@ def applied(draft: Session, binding: Binding) -> Session:
 
 
 def crashed(session: Session, draft: Session, binding: Binding) -> Session:
-    """For an agent that records an orderly exit and did not: an error, if it died in mid-turn."""
+    """Gives the session an error need if its agent died in the middle of a turn.
+
+    Call this only for an agent that records an orderly exit and has not recorded one.
+    """
     has_died = session.liveness is Liveness.ENDED and binding.ended_at and not binding.has_daemon
     was_cut_short = binding.was_busy and is_busy(draft) and session.driver is Driver.PERSON
     if not (has_died and was_cut_short and binding.shell):

@@ -1,4 +1,4 @@
-"""Which sessions have a process behind them, by a profile's folder of entries or locks."""
+"""Reads a profile's registry entries or locks, to tell which sessions have a live process."""
 
 from __future__ import annotations
 
@@ -21,17 +21,19 @@ from yourturn.terms import Liveness, State
 
 _MAX_ENTRY_BYTES = 2**16
 _MAX_LIST_BYTES = 2**20
-_COARSE_TIME = 2.0  # Seconds: the coarsest that file systems keep.
+_COARSE_TIME = 2.0  # Seconds. No file system keeps coarser modification times.
 
-Locate = Callable[[Process], Process]  # From the process that an entry names, to ours for it.
+# Maps the process that an entry names, perhaps by a container's pid, to the process as we see it.
+Locate = Callable[[Process], Process]
 
 
 class Claims:
-    """Methods that look at the disk return the sessions whose claim has changed."""
+    """One profile's claims. Methods that read the disk return the sessions whose claim changed."""
 
     def __init__(self, path: str, locate: Locate) -> None:
         self.folder = os.path.normpath(path)
-        self.contained: tuple[Claim, ...] = ()  # Those whose entries were written in containers.
+        # The claims whose entries were written in containers.
+        self.contained: tuple[Claim, ...] = ()
         self._locate = locate
         self.exists = False
         self.faults: dict[str, str] = {}
@@ -41,24 +43,26 @@ class Claims:
         self._by_session: dict[str, Claim] = {}
         self._ended_at: dict[str, float] = {}
         self._just_ended: set[str] = set()
-        self._postdated: dict[str, float] = {}  # By path: a `made_at` that once lay in the future.
+        # By path, a `made_at` that was in the future when it was read.
+        self._postdated: dict[str, float] = {}
 
     def of(self, session: str, active_at: float) -> Claim | None:
         claim = self._by_session.get(session)
         if session not in self._ended_at:
             return claim
         if active_at and session in self._just_ended:
-            # What was written before we saw it end is its own, even if the clock was set back.
+            # Records from before we saw the process end are its own, even if the clock was set
+            # back.
             self._just_ended.remove(session)
             self._ended_at[session] = max(self._ended_at[session], active_at)
         if active_at > self._ended_at[session] + LATE_RECORD_TOLERANCE:
-            # It goes on, under a process that we cannot see. If that version writes claims, its
-            # absence speaks for itself.
+            # The session continues in a process that we cannot see. If it has no claim, the
+            # provider decides what that means, by whether that version writes claims.
             return claim and Claim(session, Liveness.UNKNOWN)
         return claim or Claim(session, Liveness.ENDED)
 
     def has(self, path: str) -> bool:
-        """Whether that is one of several files, which `read` can read by itself."""
+        """Whether `path` is a single claim's file, which `read` can read on its own."""
         return False
 
     def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
@@ -76,7 +80,7 @@ class Claims:
             self._just_ended.discard(session)
 
     def check_liveness(self, sessions: Collection[str], now: float) -> set[str]:
-        """A killed process leaves its files as they were, so only asking finds it out."""
+        """Checks the sessions' processes, since a killed process leaves its files unchanged."""
         paths = [
             path
             for path, claim in self._by_path.items()
@@ -87,7 +91,7 @@ class Claims:
         return changed | self.list(now) if self.faults else changed
 
     def _test(self, paths: Collection[str]) -> bool:
-        """Asks after their processes, and returns whether that brought any news."""
+        """Checks the processes of the claims at `paths`, and returns whether anything changed."""
         before = dict(self._by_path)
         try:
             locks = [path for path in paths if not self._by_path[path].entry]
@@ -117,7 +121,10 @@ class Claims:
         return Claim(entry.session, Liveness.UNKNOWN, entry.process.started_by or 0, entry, process)
 
     def _dated(self, path: str, now: float) -> Claim:
-        """Once the clock is set back past a claim, its process's own records seem to predate it."""
+        """Returns the claim at `path`, with `made_at` cleared if that was ever in the future.
+
+        Once the clock is set back, the process's own records would seem older than its claim.
+        """
         claim = self._by_path[path]
         if claim.made_at > now + _COARSE_TIME:
             self._postdated[path] = claim.made_at
@@ -125,7 +132,7 @@ class Claims:
 
     def _index(self, now: float) -> set[str]:
         self._by_path = {path: self._dated(path, now) for path in self._by_path}
-        # Their processes can still be asked after, but what they said may be past.
+        # An unreadable entry's state may be stale, so it is dropped. Its process is still checked.
         unread = {
             path: replace(claim, entry=replace(claim.entry, state=None, dialog=None))
             for path, claim in self._by_path.items()
@@ -158,12 +165,13 @@ class FolderClaims(Claims):
         return folder == self.folder and bool(self._kind.pattern.fullmatch(name))
 
     def list(self, now: float, *, reread: Collection[str] = ()) -> set[str]:
-        """Looks at every file. Those of the sessions in `reread` are read whatever their stamp."""
+        """Lists the folder and reads the changed files, and always those of `reread`'s sessions."""
         retried, self.faults = self.faults, {}
         try:
             paths = {os.path.join(self.folder, name) for name in os.listdir(self.folder)}
         except OSError as error:
-            if why := why_unreadable(error):  # That is no sign that any session has ended.
+            # An unreadable folder does not mean that any session has ended.
+            if why := why_unreadable(error):
                 self.faults = retried | {self.folder: why}
                 return self._index(now)
             paths, self.exists = set(), False
@@ -189,7 +197,9 @@ class FolderClaims(Claims):
         except OSError:
             return True
         if stamp and isinstance(self._kind, Registry) and abs(now - stamp[0] / 1e9) < _COARSE_TIME:
-            return True  # "busy" and "idle" are of one length, and may share a modification time.
+            # "busy" and "idle" have the same length, so a rewrite may change neither the size nor
+            # the modification time.
+            return True
         return stamp != self._stamps.get(path)
 
     def _stamp(self, path: str) -> tuple[int, int] | None:
@@ -223,7 +233,9 @@ class FolderClaims(Claims):
         except NotUnderstoodError as fault:
             if stamp[1]:
                 self._skipped.add(fault)
-            return False  # Entries are rewritten in place. Until one is whole, the last stands.
+            # Entries are rewritten in place, so keep the last complete one until the new one
+            # parses.
+            return False
         except Exception as error:
             why = (
                 why_unreadable(error)
@@ -244,7 +256,10 @@ class ListClaims(Claims):
         self._parse, self._text, self._since = entries.parse, "", inf
 
     def of(self, session: str, active_at: float) -> Claim | None:
-        """The list may leave out some clients. One that writes while it is absent has not ended."""
+        """Returns the session's claim, or one of unknown liveness if it writes while unlisted.
+
+        The list may leave out some clients, so such a session has not ended.
+        """
         unlisted = Claim(session, Liveness.UNKNOWN) if active_at > self._since else None
         return super().of(session, active_at) or unlisted
 
@@ -256,14 +271,16 @@ class ListClaims(Claims):
             return set()
         except OSError as error:
             self.faults = {self.folder: why} if (why := why_unreadable(error)) else {}
-            return set()  # It may be on its way back. The processes can still be asked after.
+            # The file may be about to come back. Keep the claims, whose processes are still
+            # checked.
+            return set()
         if text == self._text:
             return set()
         self._text = text
         try:
             entries = [self._parse(item) for item in parts(loads(text), "value")]
         except NotUnderstoodError:
-            return set()  # Until it is whole again, what it last said stands.
+            return set()  # The file may be half written, so keep its last entries.
         self.exists = True
         keyed, old = {f"{e.session} {e.process.pid}": e for e in entries}, self._by_path
         self._by_path = {key: self._claim_of(entry, old.get(key)) for key, entry in keyed.items()}
@@ -280,7 +297,7 @@ def claims_of(
 
 
 def _priority(claim: Claim) -> tuple[bool, bool, bool, bool, float]:
-    """Of several processes on one session, the one that has most to say speaks for it."""
+    """Ranks the claims of several processes on one session. The highest one is used."""
     entry = claim.entry
     return (
         claim.liveness is Liveness.ALIVE,

@@ -1,4 +1,7 @@
-"""A SQLite file as storage. It is opened only when it has changed, and never held open."""
+"""Reads sessions from an agent's SQLite file, which is opened only when it has changed.
+
+The file is never held open between reads.
+"""
 
 from __future__ import annotations
 
@@ -22,12 +25,15 @@ from yourturn.terms import Instant
 from yourturn.text import plain
 
 # Seconds.
-_COMMIT_DELAY = 1.0  # A write shows in the log's size before it is committed, which shows nowhere.
+# A write grows the write-ahead log before it is committed, and the commit itself cannot be seen. So
+# polling keeps reading for this long after a change.
+_COMMIT_DELAY = 1.0
 _MIGRATION_GRACE = 5.0  # A new or upgraded database lacks its tables for a moment.
 
-_NO_TABLE = "no such table"  # SQLite's message begins so.
+_NO_TABLE = "no such table"  # SQLite's message for a missing table begins with this.
 
-_Stamp = tuple[int, int, int, int] | str  # Or why there is none, unless the file is just absent.
+# A file's inode, modification time, size and mode, or why it cannot be read ("" if it is absent).
+_Stamp = tuple[int, int, int, int] | str
 
 
 class _Listed(NamedTuple):
@@ -42,26 +48,28 @@ class DatabaseStorage(Generic[D]):
     def __init__(
         self, path: str, provider: Provider[D], storage_spec: Database, skipped: Skipped
     ) -> None:
-        self.path = os.path.realpath(path) if os.path.islink(path) else path  # Its log is there.
+        # A link is resolved, since SQLite keeps the write-ahead log beside the real file.
+        self.path = os.path.realpath(path) if os.path.islink(path) else path
         self._folder, name = os.path.split(self.path)
-        # Not the `-shm` file, which our own reads touch.
+        # The `-shm` file is not watched, since our own reads touch it.
         self.watches = [Watch(self._folder, (name, f"{name}-wal"), lags=True)]
         self.errors: dict[str, Exception] = {}
         self.faults: dict[str, str] = {}
         self.unrecognized: dict[str, RejectedRecords | Symptom | None] = {}
-        self.is_behind = False  # One read covers it all.
+        self.is_behind = False  # A single read covers the whole database.
         self._provider, self._storage_spec, self._skipped = provider, storage_spec, skipped
         self._digests: dict[str, D] = {}
-        self._listed: dict[str, _Listed] = {}  # At the last read.
-        self._due: set[str] = set()  # These are read again even if their rows are as they were.
+        self._listed: dict[str, _Listed] = {}  # The sessions' rows at the last read.
+        self._due: set[str] = set()  # Sessions to read again even if their rows have not changed.
         self._unknown_writes: UnknownWrites | None = None  # None until the first read.
         self._stamps: tuple[_Stamp, _Stamp] = "", ""
         self._changed_at = -inf
-        self._report_at = inf  # A fault is reported then, unless it was a migration.
+        self._report_at = inf  # When to report a fault, unless a migration has ended by then.
         self._kept_sessions: Set[str] = frozenset()
-        self._failing_since: float | None = -inf  # A fault at the first look is no migration.
+        # The initial value makes a fault at the first read count at once, with no grace period.
+        self._failing_since: float | None = -inf
         self._is_unread = self._retry = False
-        self._used_at = -inf  # When it was last written, by the wall clock.
+        self._used_at = -inf  # When the file was last written, by the wall clock.
 
     @property
     def followed(self) -> Set[str]:
@@ -82,7 +90,7 @@ class DatabaseStorage(Generic[D]):
         self._is_unread |= unsure or self._stamp() != self._stamps
 
     def find_session(self, session: str, now: Instant) -> None:
-        """Only recent sessions are read, and those that are kept."""
+        """Does nothing, since only recent sessions and those passed to `keep` are read."""
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
         for session in sessions - self._kept_sessions - self.followed:
@@ -116,7 +124,7 @@ class DatabaseStorage(Generic[D]):
             self._retry = True
             return set()
         except sql.UnreadableError as error:
-            # No card may stay whose end would not be seen.
+            # Drop every session, since we could no longer see when its card should end.
             changed = self._drop_all()
             self._note(str(error), now)
         else:
@@ -155,12 +163,12 @@ class DatabaseStorage(Generic[D]):
             if self._failing_since == -inf and self._may_be_half_made(reader, mismatches, now):
                 self._failing_since = None
         else:
-            # An old session that has only now been asked for is no sign of use.
+            # An old session that is listed only because it is now kept does not show recent use.
             used = [listed[s].used_at for s in written if listed[s].used_at >= since]
             fault = self._symptom_of_other_tables(reader, mismatches, used, now)
         due = written | (self._due & listed.keys())
         news = {s: self._digest(reader, listed[s], s, followed) for s in due}
-        # One that has only grown too old for the query is left for the profile to forget.
+        # A session that has merely grown too old for the query is left for the profile to forget.
         absent = self._digests.keys() - listed.keys()
         gone = {
             s for s in absent if s in storage_spec or not 0 < self._digests[s].active_at < since
@@ -173,7 +181,7 @@ class DatabaseStorage(Generic[D]):
     def _list(
         self, reader: sql.Reader, followed: Mapping[str, object]
     ) -> tuple[dict[str, _Listed], dict[Layout, str]]:
-        """Also returns each layout that the file does not have, and what is missing of it."""
+        """Returns the sessions' rows, and SQLite's error for each layout that the file lacks."""
         listed: dict[str, _Listed] = {}
         mismatches: dict[Layout, str] = {}
         for layout in self._storage_spec.layouts:
@@ -193,7 +201,7 @@ class DatabaseStorage(Generic[D]):
     def _may_be_half_made(
         self, reader: sql.Reader, mismatches: Mapping[Layout, str], now: Instant
     ) -> bool:
-        """Whether the agent may be creating its tables just as we first look."""
+        """Whether the agent may be creating its tables just as we first read the file."""
         return (
             self._used_at > now.wall - _MIGRATION_GRACE
             and all(text.startswith(_NO_TABLE) for text in mismatches.values())
@@ -203,7 +211,7 @@ class DatabaseStorage(Generic[D]):
         )
 
     def _symptom_of_no_layout(self, mismatches: Iterable[str]) -> Symptom | None:
-        # A missing column says more than the missing tables of another generation.
+        # A missing column is more informative than the missing tables of another layout.
         missing = min(mismatches, key=lambda text: text.startswith(_NO_TABLE))
         return Symptom(f"its tables are not understood: {plain(missing)}", self._used_at)
 
@@ -241,7 +249,7 @@ class DatabaseStorage(Generic[D]):
                         streak = streak.refusing(record, fault)
         except NotUnderstoodError as fault:
             self._skipped.add(fault)
-            # The rows are one state and not a history, so none can be left out.
+            # The rows describe one state and not a history, so a partial digest would be wrong.
             digest, streak = blank, streak.lost(fault)
         except Exception as error:
             if isinstance(error, sqlite3.Error) and sql.is_busy(error):
@@ -263,12 +271,12 @@ class DatabaseStorage(Generic[D]):
 
 
 def _is_transient(error: Exception) -> bool:
-    """A failure of the disk may pass. A costly query stays so until its session changes."""
+    """Whether a retry may help. A disk error may pass, but a costly query stays costly."""
     return isinstance(error, sqlite3.Error) and not sql.is_too_costly(error)
 
 
 def _written_at(stamps: Iterable[_Stamp]) -> float:
-    """An empty log does not count, because a reader may have created it."""
+    """Returns the latest write time, ignoring an empty log, which a reader may have created."""
     return max((s[1] / 1e9 for s in stamps if isinstance(s, tuple) and s[2]), default=-inf)
 
 

@@ -1,4 +1,4 @@
-"""Finds the parents of subagents that are known only by the words of their task."""
+"""Finds the parent of a subagent whose only link to it is the text of its task."""
 
 from __future__ import annotations
 
@@ -6,18 +6,22 @@ from yourturn.providers.contract import TaskFingerprints
 
 
 class Delegations:
-    """Each call explains one session, so a person who types the same words has a chat of their own.
+    """Matches the tasks that sessions gave to the prompts that other sessions received.
 
-    Either side may be read first.
+    Each call matches at most one session, so a person who types the same words is not taken for a
+    subagent. The parent and the subagent may be read in either order.
     """
 
     def __init__(self) -> None:
-        self.parents: dict[str, str] = {}  # By subagent.
+        self.parents: dict[str, str] = {}  # Each subagent's parent.
         self._tasks: dict[str, TaskFingerprints] = {}
         self._givers: set[str] = set()
 
     def note(self, session: str, tasks: TaskFingerprints, parent: str | None) -> set[str]:
-        """`parent` is the one that its path names. Returns the sessions whose parent changed."""
+        """Records a session's tasks, and returns the sessions whose parent changed.
+
+        `parent` is the parent that the session's path names, if any.
+        """
         old, self._tasks[session] = self._tasks.get(session), tasks
         if tasks == old:
             return set()
@@ -31,7 +35,7 @@ class Delegations:
             for giver in sorted(self._givers):
                 self._adopt(giver, session)
         if tasks.given and (not old or old.given != tasks.given):
-            for other in reversed(self._tasks):  # The latest to turn up is the likeliest.
+            for other in reversed(self._tasks):  # The newest session is the likeliest match.
                 self._adopt(session, other)
         return {child for child, _ in before.items() ^ self.parents.items()}
 

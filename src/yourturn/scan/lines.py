@@ -10,14 +10,14 @@ from typing import BinaryIO
 
 from yourturn.providers.records import NotUnderstoodError, Record
 
-MAX_LINE_BYTES = 16 * 2**20  # Bytes. No record that ends a turn comes near it.
+MAX_LINE_BYTES = 16 * 2**20  # No record that ends a turn comes near this size.
 _BLOCK_BYTES = 2**18
 _FINGERPRINT_BYTES = 256
 _KINDS_OF_FAULT = 32
 
 
 def decode(data: bytes) -> Record:
-    # Not msgspec, which refuses the lone surrogates that real transcripts contain.
+    # msgspec is not used, since it refuses the lone surrogates that real transcripts contain.
     try:
         record = json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
@@ -28,7 +28,7 @@ def decode(data: bytes) -> Record:
 
 
 class Skipped(Counter[str]):
-    """Records passed over, by kind of fault."""
+    """Counts the records that were skipped, by kind of fault."""
 
     def add(self, fault: object) -> None:
         kind = str(fault)
@@ -36,18 +36,19 @@ class Skipped(Counter[str]):
 
 
 class Cursor:
-    """A place in a file. It keeps no part of an unfinished line, only how far it has searched."""
+    """A position in a file. It buffers no unfinished line, and keeps only how far it searched."""
 
     def __init__(self, skipped: Skipped, start: int = 0) -> None:
         self._skipped = skipped
-        self._line_start = self.searched = max(0, start - 1)  # The byte before may end a line.
+        # Start one byte early, since a newline there means that a whole line begins at `start`.
+        self._line_start = self.searched = max(0, start - 1)
         self._mid_line = start > 0
         self._fingerprint = b""
         self._inode: int | None = None
 
     @property
     def place(self) -> int:
-        """Where the last whole line ends."""
+        """The offset at which the last whole line ends."""
         return self._line_start
 
     def fits(self, file: BinaryIO, *, or_copy: bool = False) -> bool:

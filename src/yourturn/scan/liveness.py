@@ -1,7 +1,8 @@
-"""The one place that says whether a session lives, and in which process and terminal.
+"""Decides whether a session is alive, and in which process and terminal it runs.
 
-A claim says so by itself. Otherwise the session is bound to the process that the agent's files
-name, or else to those that have its name and folder. `binding.py` has the rules.
+A claim answers that directly. Otherwise the session is bound to the process that the agent's files
+name, or else to the processes with the agent's name in the session's folder. `binding.py` has the
+rules.
 """
 
 from __future__ import annotations
@@ -27,13 +28,14 @@ from yourturn.system import containers, processes
 from yourturn.terms import Client, Driver, Instant, Liveness, State
 
 # Seconds.
-_JUST_WRITTEN = 1.0  # In which the process that wrote a record is surely still there.
+_JUST_WRITTEN = 1.0  # The process that wrote a record is taken to exist for this long after.
 _JUST_PROMPTED = 10.0
-_JUST_OPENED = 5.0  # In which the terminal that opened a session is taken to be still there.
-_EDITOR_RUN_SECONDS = 20 * 60.0  # For which an editor's run is believed to be a session's.
+_JUST_OPENED = 5.0  # The terminal that opened a session is taken to exist for this long after.
+# An editor's run is matched to a session only this soon after the session was last active.
+_EDITOR_RUN_SECONDS = 20 * 60.0
 _TITLE_LAG = 0.5
-_CONFIRMED_AFTER = 3.0  # After which a dialog that was found by counting is taken as sure.
-_AMBIGUOUS_TITLE_INTERVAL = 1.0  # Between readings of the titles that may tell several runs apart.
+_CONFIRMED_AFTER = 3.0  # A dialog that `_shared_title` inferred counts as sure after this long.
+_AMBIGUOUS_TITLE_INTERVAL = 1.0  # The time between readings of titles that may tell runs apart.
 
 _MAX_OPENINGS = 256
 
@@ -41,14 +43,14 @@ _MAX_OPENINGS = 256
 class TitleRequest(NamedTuple):
     pids: tuple[int, ...]
     interval: float  # Seconds between readings.
-    may_leave: bool  # A reading may also end its card, so it is needed while there is one.
+    may_leave: bool  # True if a reading may end the card, so readings go on while there is one.
 
 
 class SharedContext(NamedTuple):
     """What every profile shares."""
 
     table: ProcessTable
-    titles: Mapping[int, TitleReading]  # The latest, by pid.
+    titles: Mapping[int, TitleReading]  # The latest reading, by pid.
 
 
 class LivenessTracker:
@@ -62,12 +64,14 @@ class LivenessTracker:
     ) -> None:
         """`stored` gets the bindings that a later monitor could not work out again."""
         self.title_requests: dict[str, TitleRequest] = {}
-        self.unreported: set[str] = set()  # Sessions whose binding another's has changed.
+        # Sessions to rebuild, because another session has changed their binding.
+        self.unreported: set[str] = set()
         self._provider, self._listed, self._context = provider, listed, context
         self._stored, self._placements = stored, placements
         self._shared = SharedEntries(provider, listed, placements, self.unreported)
         self._bindings: dict[str, Binding] = {}
-        self._named: dict[Process, Found | None] = {}  # Each process is inspected once.
+        # A cache, so that each process is inspected only once.
+        self._named: dict[Process, Found | None] = {}
         # By session and opening, the pid of its terminal, or 0 if that is unclear.
         self._openings: dict[tuple[str, SessionOpened], int] = {}
 
@@ -79,7 +83,7 @@ class LivenessTracker:
         return changed
 
     def finalize(self, evidence: Evidence[Any], now: Instant) -> Session | None:
-        """Reads the evidence, adds what processes and titles say, and judges all of it."""
+        """Builds a session from its evidence, its processes and their titles."""
         evidence = self._shared.amended(evidence, now.wall)
         if not (session := self._finalized(evidence, now)):
             return None
@@ -113,12 +117,12 @@ class LivenessTracker:
         binding, titled = self._with_title(self._past_openings(binding, draft.id), draft, evidence)
         session = finalize(rules.applied(titled, binding), evidence)
         has_exited = self._provider.has_exited
-        # The claim that is left may be that of an earlier process, which did crash.
+        # A leftover claim may belong to an earlier process that crashed, and not to this one.
         holder = evidence.claim and evidence.claim.process
         is_own = not binding.is_claimed or (holder and str(holder.pid) == binding.named)
         if binding.has_crashed or (has_exited and is_own and not has_exited(evidence)):
             session = rules.crashed(session, draft, binding)
-            # The agent's next start may clear away the files that show it.
+            # Remember the crash, as the agent's next start may delete the files that show it.
             is_sure = bool(session.shell) and now.wall > binding.ended_at + _JUST_WRITTEN
             binding = replace(binding, has_crashed=binding.has_crashed or is_sure)
         if session.liveness is not Liveness.ENDED:
@@ -127,7 +131,7 @@ class LivenessTracker:
         return session
 
     def check_liveness(self, sessions: Collection[str], now: Instant) -> set[str]:
-        """Asks after their processes, and returns those of which that brought news."""
+        """Checks the sessions' processes, and returns the sessions for which anything changed."""
         changed = self._shared.check_liveness(sessions)
         for name in sessions:
             if (old := self._bindings.get(name)) and old != (new := self._tested(old, name, now)):
@@ -136,7 +140,8 @@ class LivenessTracker:
         return changed
 
     def forget(self, session: str) -> None:
-        if self._bindings.pop(session, None):  # Otherwise its files may not have been read yet.
+        # A session with no binding may not have been read yet, so its stored binding stays.
+        if self._bindings.pop(session, None):
             self._stored.pop(session, None)
         self.title_requests.pop(session, None)
         self._shared.forget(session)
@@ -154,7 +159,7 @@ class LivenessTracker:
     def _restored(self, session: str, now: Instant) -> Binding | None:
         if not (stored := self._stored.get(session)):
             return None
-        # Nobody saw how it ended, so that is no news of a crash.
+        # An exit while no monitor ran must not count as a crash. Dropping the shell prevents that.
         tested = self._tested(stored, session, now)
         return tested if stored.ended_at else replace(tested, shell=None)
 
@@ -187,7 +192,8 @@ class LivenessTracker:
             return old and self._tested(old, draft.id, now)
         claim = evidence.claim
         if claim and claim.liveness is not Liveness.ALIVE:
-            return None  # Its process is out of sight, and none that can be seen is its own.
+            # The claim's process is out of sight, so no visible process is the session's.
+            return None
         owners = list(self._provider.owners(evidence)) if self._provider.owners else []
         named = claim.process.pid if claim and claim.process else [each[:2] for each in owners]
         is_live = 0 <= evidence.now - draft.active_at < _JUST_WRITTEN or (
@@ -208,7 +214,7 @@ class LivenessTracker:
             table = unregistered or self._beside(new.daemon, now)
             new = self._by_folder(new, table, draft, now, is_live=is_live, is_claimed=bool(claim))
         if not new.runs and old and old.ended_at and not old.is_outdated(draft):
-            return replace(old, named=new.named)  # No other process has taken it up.
+            return replace(old, named=new.named)  # No other process has resumed the session.
         if new.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(new, draft)
         return new
@@ -219,12 +225,12 @@ class LivenessTracker:
         return list(filter(self._placements.can_write, found))
 
     def _beside(self, daemon: Process | None, now: Instant) -> list[Found]:
-        """A daemon in a container serves only the runs in the same one."""
+        """Returns the runs that `daemon` can serve. In a container, it serves only those there."""
         container = daemon and containers.container_of(daemon.pid)
         return [each for each in self._runs(now) if not container or each.container == container]
 
     def _needs_claimed_run(self, draft: Session) -> bool:
-        """A claim is enough for a session at rest. Inspecting its process is not free."""
+        """Whether the claim's process is worth inspecting. For an idle session it is not."""
         return draft.driver is Driver.PROGRAM or rules.is_busy(draft)
 
     def _inspect(self, process: Process) -> Found | None:
@@ -284,7 +290,8 @@ class LivenessTracker:
             found = [each for each in found if each.cwd]
             in_editor = _are_served(found) and draft.active_at > now.wall - _EDITOR_RUN_SECONDS
             new, is_live = replace(new, in_editor=in_editor), is_live or in_editor
-        elif is_live:  # Its files do not tell an editor's turn from one that was typed.
+        elif is_live:
+            # The session's files do not tell an editor's turn from one typed in a terminal.
             new = replace(new, in_editor=_are_served([each for each in found if each.cwd]))
         # A terminal whose title shows one session at work is not running another.
         taken = [b.terminal for s, b in self._bindings.items() if s != draft.id and _is_taken(b)]
@@ -296,7 +303,10 @@ class LivenessTracker:
         return replace(new, runs=tuple(chosen), is_proven=is_live)
 
     def _mark_contested(self, draft: Session) -> bool:
-        """With two turns under way in one folder, who worked says nothing of either."""
+        """Marks the other busy sessions in the folder as contested, and returns whether any is.
+
+        With two turns under way in one folder, a run's work could belong to either.
+        """
         competitors = [
             name
             for name, other in self._bindings.items()
@@ -331,12 +341,13 @@ class LivenessTracker:
         return patterns.state_in(reading.text) if reading and is_late_enough else None
 
     def _leave_others(self, binding: Binding, draft: Session) -> None:
-        """The terminal that this prompt was typed in has left the session that it showed before."""
+        """Marks the earlier sessions of the terminal in which this prompt was typed as left."""
         if not (terminal := binding.terminal):
             return
         shell = _pids([binding.runs[0].shell])
         for name, other in list(self._bindings.items()):
-            if other.shell and other.shell.pid in shell:  # The person has seen that it crashed.
+            # The person typed in the terminal in which the other session crashed, so has seen that.
+            if other.shell and other.shell.pid in shell:
                 self._keep(name, replace(other, shell=None))
                 self.unreported.add(name)
             is_there = other.terminal and other.terminal.pid == terminal.pid
@@ -345,7 +356,11 @@ class LivenessTracker:
                 self.unreported.add(name)
 
     def _note_opening(self, session: str, opening: SessionOpened, now: Instant) -> None:
-        """Its terminal is sought once, since a neighbour that exits later may have been the one."""
+        """Records which terminal opened a session.
+
+        The terminal is sought only once. A later search could pick the wrong one, if the right one
+        has exited by then.
+        """
         if (key := (session, opening)) in self._openings:
             return
         pid, program = opening.pid, self._provider.program
@@ -368,7 +383,10 @@ class LivenessTracker:
     # Titles.
 
     def _patterns(self, binding: Binding, evidence: Evidence[Any] | None) -> TitlePatterns | None:
-        """A title adds nothing to a status that the agent gives itself, or that a daemon does."""
+        """Returns the title patterns that apply.
+
+        States in a title are ignored if the registry entry has a state or a daemon runs the turn.
+        """
         patterns, entry = (
             self._provider.titles,
             evidence and evidence.claim and evidence.claim.entry,
@@ -387,7 +405,8 @@ class LivenessTracker:
         child_at = max((child.active_at for child in evidence.children), default=0.0)
         if not binding.terminal:
             if not patterns.idle or draft.state is not State.WORKING or draft.need:
-                if patterns.session and draft.is_named:  # One title may yet name it.
+                # A later title may show the session's name, and so tell the terminals apart.
+                if patterns.session and draft.is_named:
                     self.title_requests[draft.id] = TitleRequest(pids, inf, True)
                 return binding, draft
             self.title_requests[draft.id] = TitleRequest(pids, _AMBIGUOUS_TITLE_INTERVAL, False)
@@ -414,7 +433,11 @@ class LivenessTracker:
     def _shared_title(
         self, binding: Binding, draft: Session, pids: Sequence[int], patterns: TitlePatterns
     ) -> Title:
-        """Of several terminals that may be its own, only a dialog is believed, and by counting."""
+        """Returns the title state of a session that may be in any of several terminals.
+
+        Only a dialog is inferred, and only if the terminals show as many dialogs as there are
+        sessions that could have one.
+        """
         readings = [reading for pid in pids if (reading := self._context.titles.get(pid))]
         if len(readings) < len(pids):
             return binding.title
@@ -425,7 +448,8 @@ class LivenessTracker:
             if any(run.processes[0].pid in pids for run in other.runs)
         ]
         shown = [patterns.state_in(reading.text) for reading in readings]
-        # One that has lasted stays while any is open. A new one may not know of a rival's call.
+        # A dialog that has lasted is kept while any of the terminals shows one. A new dialog is
+        # counted again, since a competing session's call may not have been read yet.
         has_lasted = (
             binding.title.dialog and readings[0].at > binding.title.dialog.at + _CONFIRMED_AFTER
         )
@@ -438,7 +462,7 @@ class LivenessTracker:
         return Title(dialogs=binding.title.dialogs)
 
     def _is_superseded(self, binding: Binding) -> bool:
-        """Whether the terminal has had a later session, whose title it then bears."""
+        """Whether a later session has used the terminal, so that the title is that session's."""
         own = _pids([binding.terminal])
         later = (b for b in self._bindings.values() if b.prompted_at > binding.prompted_at)
         return any(_pids([other.terminal]) == own for other in later)

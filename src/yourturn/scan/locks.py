@@ -1,4 +1,4 @@
-"""Whether an agent holds its lock on a file, found out without ever taking it."""
+"""Finds out whether an agent holds its lock on a file, without ever taking the lock."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from collections.abc import Collection
 
 from yourturn.scan.storage import status_of
 
-# Only a probe known to see a real agent's lock may say that one it never saw held is free.
+# The probe is verified against a real agent's lock only on Linux. Elsewhere, a lock that was never
+# seen held counts as unknown, not as free.
 IS_PROVEN = sys.platform == "linux"
 
 if sys.platform == "linux":
@@ -18,18 +19,19 @@ if sys.platform == "linux":
     _WITHIN_A_PAGE = 3000  # Bytes.
 
     class LockProbe:
-        """The kernel's table takes some 15 ms to open, so each holder is looked up there once.
+        """Finds locks' holders in `/proc/locks`, which takes some 15 ms to open.
 
-        After that, its descriptor shows in microseconds whether it still has the file.
+        So each holder is looked up there only once. After that, its file descriptor shows in
+        microseconds whether it still has the file open.
         """
 
         def __init__(self) -> None:
             self._descriptors: dict[str, str] = {}
 
         def held(self, paths: Collection[str]) -> dict[str, int | None]:
-            """Those of `paths` that are locked, each with its holder's pid.
+            """Returns those of `paths` that are locked, each with its holder's pid.
 
-            Raises `OSError` if one is out of sight, as it may be held all the same.
+            Raises `OSError` if a path cannot be examined, as it may still be locked.
             """
             known = {path: self._descriptors.get(path, "") for path in paths}
             held: dict[str, int | None] = {
@@ -41,7 +43,7 @@ if sys.platform == "linux":
                 }
                 holders = _holders()
                 for path in rest:
-                    # By inode alone: btrfs and overlays show another device in the table.
+                    # Only inodes are compared, as btrfs and overlays list another device number.
                     if (status := status_of(path)) and (pid := holders.get(status.st_ino)):
                         held[path] = int(pid)
                         with contextlib.suppress(OSError):
@@ -49,7 +51,10 @@ if sys.platform == "linux":
             return held
 
         def _find_descriptor(self, path: str, folder: str) -> None:
-            """In a container its folder has another path, so it is known by its name and inode."""
+            """Remembers which of the holder's file descriptors is open on `path`.
+
+            The name and inode are compared, since the folder has another path in a container.
+            """
             own = os.path.basename(os.path.realpath(path))
             for name in os.listdir(folder):
                 with contextlib.suppress(OSError):
@@ -58,7 +63,11 @@ if sys.platform == "linux":
                         self._descriptors[path] = link
 
     def _holders() -> dict[int, str]:
-        """The table comes a page at a time, and skips a line if a lock goes between two pages."""
+        """Returns the pid that holds each locked inode.
+
+        `/proc/locks` is read a page at a time, and skips a line if a lock is released between two
+        pages. So a long table is read twice.
+        """
         if len(table := _table()) > _WITHIN_A_PAGE:
             table += _table()
         return {int(inode): pid for pid, inode in _FLOCK.findall(table)}
@@ -84,7 +93,7 @@ else:
             if sys.platform == "win32":
                 try:
                     file.read(1)
-                except PermissionError:  # Locks are mandatory there.
+                except PermissionError:  # Windows refuses to read a locked file.
                     return True
             elif sys.platform == "darwin":
                 import fcntl

@@ -30,7 +30,7 @@ from yourturn.text import plain
 # Seconds between searches.
 _INTERVAL_AFTER_EVENT = 15.0
 _IDLE_INTERVAL = 30.0
-# What one search may cost. The folders that changed last come first.
+# These limit the cost of one search. The most recently changed folders are searched first.
 _MAX_FOLDERS, _MAX_MEASURED, _MAX_OPENED, _MAX_DEPTH = 60, 3000, 8, 7
 _WINDOW, _MAX_RECORDS = 2**18, 200
 
@@ -46,7 +46,7 @@ _FOR_OTHER_THINGS = re.compile(
 
 
 class MisplacedTranscriptSearch:
-    """It searches on the walker's thread, and only when something else has shown some life."""
+    """Searches on the walker's thread, and only after an event or while the monitor is awake."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class MisplacedTranscriptSearch:
         sessions: Collection[str],
         walker: Walker,
     ) -> None:
-        """`usual` is where the transcripts that we read are, and `sessions` what came of them."""
+        """`usual` is the normal place of the transcripts, and `sessions` are those read there."""
         self._sessions = sessions
         self._found: deque[tuple[str, Symptom]] = deque()
         self.foreign: Collection[str] = ()  # The folders that this profile or another reads.
@@ -81,9 +81,10 @@ class MisplacedTranscriptSearch:
         self._walker.submit((self, everywhere), job)
 
     def on_event(self, now: Instant, understood_at: float) -> None:
-        """An event may be of a folder whose file is still to come, so the search waits for that.
+        """Starts or schedules a search after a file event.
 
-        After understood work it does not wait, so that an agent's exit leaves no timer behind.
+        The event may be for a folder whose file is still to come, so the search is delayed. If work
+        was recently understood, it runs at once, so that an agent's exit leaves no timer.
         """
         if now.wall < understood_at + SAME_WRITE_SECONDS:
             return
@@ -94,7 +95,7 @@ class MisplacedTranscriptSearch:
             self.search(now)
 
     def search_if_due(self, now: Instant, understood_at: float, *, everywhere: bool) -> None:
-        """For a monitor that is awake anyway. It finds what no event announces."""
+        """Searches for what no event announces. Call it only when the monitor is awake anyway."""
         is_due = now.steady >= self._searched_at + _IDLE_INTERVAL
         if is_due and now.wall >= understood_at + _IDLE_INTERVAL:
             self.search(now, everywhere=everywhere)
@@ -102,7 +103,7 @@ class MisplacedTranscriptSearch:
     def take(
         self, current: Mapping[str, Symptom], now: Instant, understood_at: float
     ) -> list[tuple[str, Symptom]]:
-        """The signs that were found. One that would lapse is renewed if its file has grown."""
+        """Returns the symptoms found, and renews any about to expire whose file has changed."""
         if now.wall < understood_at + SAME_WRITE_SECONDS:
             self._deadline = inf
         elif self._deadline <= now.steady:
@@ -115,7 +116,7 @@ class MisplacedTranscriptSearch:
         while self._found:
             path, symptom = self._found.popleft()
             below = _below(self._root, path)
-            # An agent keeps further files for a session that we do read.
+            # Ignore the extra files that an agent keeps for a session that we do read.
             if self._old_layout(path) or not any(name in below for name in self._sessions):
                 symptoms.append((path, symptom))
         return symptoms
@@ -143,12 +144,15 @@ class MisplacedTranscriptSearch:
             yield
 
     def _entries(self, folder: str, everywhere: bool, most: int) -> list[os.DirEntry[str]]:
-        """Those that are worth measuring. Names that sort last are often the newest."""
+        """Returns up to `most` entries that are worth measuring.
+
+        Names that sort last are preferred, as they are often the newest.
+        """
         try:
             with os.scandir(folder) as scan:
                 entries = [each for each in scan if self._is_wanted(each, everywhere)]
         except OSError:
-            return []  # What cannot be read is reported by whoever needs it.
+            return []  # The code that needs this folder reports it as unreadable.
         return heapq.nlargest(most, entries, key=lambda entry: entry.name)
 
     def _is_wanted(self, entry: os.DirEntry[str], everywhere: bool) -> bool:
@@ -172,7 +176,7 @@ class MisplacedTranscriptSearch:
             return False
         if _below(self._root, folder).count("/") >= _MAX_DEPTH:
             return False
-        # The usual folder's own are named after projects, which may be called anything.
+        # The usual folder's subfolders are named after projects, which may be called anything.
         return above == self._usual or not _FOR_OTHER_THINGS.search(name)
 
     def _old_layout(self, path: str) -> OldLayout | None:
@@ -199,10 +203,10 @@ class MisplacedTranscriptSearch:
         digest, roles = self._provider.begin("", None), frozenset[str]()
         for record in records:
             roles |= roles_in(record)
-            with suppress(Exception):  # This file was not written for the provider.
+            with suppress(Exception):  # The file may be in any format, so the provider may fail.
                 digest = self._provider.fold(digest, {**record, WRITTEN: Written(at, 0)})
         if digest.has_turn_start:
-            # A copy of an old one has a new time.
+            # A copy of an old transcript has a new modification time, so go by its records' dates.
             return bool(digest.active_at > now - IN_USE_SECONDS)
         return is_dialogue(roles)
 
@@ -215,6 +219,6 @@ def _last_records(path: str) -> Sequence[Record]:
 
 
 def _below(folder: str, path: str) -> str:
-    """Nothing for a path that is elsewhere."""
+    """Returns `path` relative to `folder`, or an empty string if it is outside."""
     is_inside = path.startswith(folder + os.sep)
     return path[len(folder) + 1 :].replace(os.sep, "/") if is_inside else ""

@@ -28,7 +28,7 @@ _LOCK_TIMEOUT = 1.0  # Seconds. Unlike the monitor's loop, this reader can wait.
 
 class Excerpt(NamedTuple):
     passages: list[Passage]
-    has_more: bool = False  # A wider window would take in earlier records.
+    has_more: bool = False  # True if a wider window would include earlier records.
 
 
 def read(provider: Provider[Any], stored: SessionFiles, window: int, until: float) -> Excerpt:

@@ -1,4 +1,4 @@
-"""Which sessions are in a container, and what their processes and projects are called here."""
+"""Tracks which sessions run in containers, and maps their pids and projects to this machine's."""
 
 from __future__ import annotations
 
@@ -17,26 +17,31 @@ from yourturn.structs import replace
 from yourturn.system import containers, pids, processes
 from yourturn.terms import Liveness
 
-# The domain of a pid that fits an agent in each of several containers.
+# This domain marks a pid that matches an agent in each of several containers.
 _UNDECIDED = "linux:container:pid:[0]"
-KEPT_FOR = 7 * 86_400.0  # Seconds, for a session that is never seen again.
+# Seconds for which a session's placement or binding is kept after it was last seen.
+KEPT_FOR = 7 * 86_400.0
 
 
 class Placement(Struct, frozen=True, omit_defaults=True):
-    """That a session is in a container. It is stored, as nothing shows that once it has ended."""
+    """Records that a session is in a container.
+
+    It is stored, since nothing else shows that once the session has ended.
+    """
 
     seen_at: float
-    folder: str = ""  # Its project, as its agent calls that,
-    project: str = ""  # and as we do, if the folder is shared.
+    folder: str = ""  # The project's path inside the container.
+    project: str = ""  # The project's path on this machine, if the folder is shared.
     process: Process | None = None
-    named: Process | None = None  # The same process, as its entry names it.
-    # The rest is for `shared_entries.py`.
+    named: Process | None = None  # The same process, as its registry entry names it.
+    # The remaining fields are used by `shared_entries.py`.
     started_at: float = 0.0
-    is_shared: bool = False  # Another container's agent has written to its entry.
-    has_live_title: bool = False  # The title of that process's terminal has shown it at work.
+    is_shared: bool = False  # True if another container's agent has written to the same entry.
+    # True if the title of the process's terminal has shown it working.
+    has_live_title: bool = False
     left_at: float = 0.0  # When the process ended, or went on to another session.
-    dialog: Need | None = None  # The one that is open, with none of its words,
-    call_at: float = 0.0  # and the time of its call.
+    dialog: Need | None = None  # The open dialog, without its preview and options.
+    call_at: float = 0.0  # When the call that the dialog is about was made.
 
 
 class Placements:
@@ -49,19 +54,20 @@ class Placements:
     ) -> None:
         self.stored = stored
         self._program, self._transcripts, self._table = known_as(provider), transcripts, table
-        self._mapped: dict[str, object] = {}  # By session, what its project was last sought for.
+        # By session, the inputs from which its project was last mapped, so that it is done once.
+        self._mapped: dict[str, object] = {}
 
     def agents(self) -> list[Found]:
         """The agent's runs in the containers that share this profile."""
         return [each for each in self._table.contained_runs(self._program) if self.can_write(each)]
 
     def can_write(self, found: Found) -> bool:
-        """Whether its sessions can be in this profile. One that cannot be inspected may be."""
+        """Whether the run can write to this profile. One that cannot be inspected counts too."""
         is_hidden = found.container and found.cwd
         return not is_hidden or self._table.shares(found.lineage[0].pid, self._transcripts)
 
     def known_by(self, pid: int, started_by: float | None) -> list[Process]:
-        """The contained agents that have this pid, and had begun by then."""
+        """Returns the agents that have `pid` inside a container and started by `started_by`."""
         members = (process for found in self.agents() for process in found.run.processes)
         return [
             Process(each.pid, each.start_ticks)
@@ -71,7 +77,7 @@ class Placements:
         ]
 
     def pids_for(self, pid: int, started_by: float | None) -> list[int]:
-        """The live processes that an agent may mean by `pid`: ours, and containers'."""
+        """Returns the live processes that an agent may mean by `pid`, here or in a container."""
         inside = [process.pid for process in self.known_by(pid, started_by)] if pid else []
         is_here = pid and processes.is_alive(Process(pid, started_by=started_by))
         if is_here and (not inside or runs.is_agent(pid, self._program)):
@@ -103,14 +109,14 @@ class Placements:
         return fitting[0] if fitting else named
 
     def folder_of(self, session: Session) -> str:
-        """Its project, as its own agent calls that."""
+        """Returns the session's project as its agent names it, which differs in a container."""
         placement = self.stored.get(session.id)
         return placement.folder if placement else session.project
 
     def placed(
         self, session: Session, claim: Claim | None, binding: Binding | None, now: float
     ) -> Session:
-        """Says whether it is in a container, and then gives it our name for its project."""
+        """Marks a session that is in a container, and maps its project to this machine's path."""
         if claim and claim.process and claim.liveness is Liveness.ALIVE:
             self._note(session, [claim.process], now, is_proven=True)
             if claim.entry and is_contained(claim) and (known := self.stored.get(session.id)):
@@ -139,7 +145,8 @@ class Placements:
         found = [containers.container_of(process.pid) for process in own]
         if not any(found):
             is_moved = session.id in self.stored and is_proven and None not in found
-            if is_moved and runs.is_agent(own[0].pid, self._program):  # The person resumed it here.
+            # The person has resumed the session outside the container.
+            if is_moved and runs.is_agent(own[0].pid, self._program):
                 del self.stored[session.id]
             return
         names = {
@@ -156,13 +163,16 @@ class Placements:
 
 
 def known_as(provider: Provider[Any]) -> Program:
-    """An agent that is never sought by name here, as its entries say all, goes by its command."""
+    """Returns the provider's program, with its resume command as the name if it has none.
+
+    An agent whose entries identify its processes is otherwise never sought by name.
+    """
     program = provider.program
     return program if program.name else replace(program, name=provider.return_methods.resume("")[0])
 
 
 def is_contained(claim: Claim) -> bool:
-    """Whether its entry names a process by a container's pid."""
+    """Whether the claim's entry names a process by a container's pid."""
     if not claim.entry:
         return False
     named = claim.entry.process

@@ -1,4 +1,4 @@
-"""One agent's folder, kept as a set of sessions."""
+"""Keeps the sessions of one agent's folder up to date."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from yourturn.terms import Driver, Instant, Liveness, State
 class Root(NamedTuple):
     provider: str
     path: str
-    transcripts: str = ""  # Their folder or database, if it is not the usual one below `path`.
+    transcripts: str = ""  # The transcripts' folder or database, if not the usual one below `path`.
 
 
 class Profile(Generic[D]):
@@ -74,18 +74,21 @@ class Profile(Generic[D]):
         )
         bindings = stored.bindings.by_profile[key]
         self.liveness = LivenessTracker(provider, self.sessions, context, bindings, placements)
-        self._deferred: dict[str, float] = {}  # Until when, by the steady clock.
+        # When each session must be rebuilt even without a write, by the steady clock.
+        self._deferred: dict[str, float] = {}
         self._written: dict[str, Instant] = {}  # When each session last wrote.
         self.kept: Set[str] = frozenset()
         self._children: defaultdict[str, set[str]] = defaultdict(set)
-        self._spawners: dict[str, str] = {}  # By subagent.
+        self._spawners: dict[str, str] = {}  # The session that spawned each subagent.
         self._delegations = Delegations()
-        self._left: dict[str, float] = {}  # When.
+        # When the person went on from each session to a fork of it.
+        self._left: dict[str, float] = {}
         self._alive: set[str] = set()
         self._stale: set[str] = set()
-        self._hinted: set[str] = set()  # Claims' files.
-        self._broken: dict[str, str] = {}  # Sessions over which our own code failed, and how.
-        self.symptom: Symptom | None = None  # That the agent is in use, and not understood.
+        self._hinted: set[str] = set()  # The claim files for which an event has come.
+        # The sessions on which our own code failed, with the error.
+        self._broken: dict[str, str] = {}
+        self.symptom: Symptom | None = None  # Set while the agent is in use and not understood.
         self.misplaced = MisplacedTranscriptSearch(provider, root.path, path, self.sessions, walker)
         self._format_health, self._diagnosis_at = FormatHealth(), inf
         self.watches = [
@@ -97,7 +100,7 @@ class Profile(Generic[D]):
 
     @property
     def faults(self) -> dict[str, str]:
-        """What cannot be read, and why."""
+        """Why each unreadable path or session cannot be read."""
         faults = {f"session {name}": fault for name, fault in self._broken.items()}
         faults.update(self.storage.faults)
         faults.update(self.claims.faults if self.claims else ())
@@ -115,7 +118,7 @@ class Profile(Generic[D]):
 
     def rescan(self, now: Instant) -> None:
         if self.storage.followed:
-            self.poll(now)  # What is live must not wait for the walk.
+            self.poll(now)  # Live sessions must not wait for the walk.
         self.storage.rescan(now)
         self.misplaced.search(now)
         self._stale |= self._side_files.poll(enter=True)
@@ -128,16 +131,17 @@ class Profile(Generic[D]):
             self.rescan(now)
         elif self.claims and path == self.claims.folder:
             self._stale |= self.claims.list(now.wall, reread=self._alive) | self.sessions.keys()
-            self.storage.hint(path, now)  # It may hold transcripts too.
+            self.storage.hint(path, now)  # The claims' folder may hold transcripts too.
         elif self.claims and self.claims.has(path):
-            self._hinted.add(path)  # They are read together, as each reading ranks them all.
+            # Claim files are read in one batch, since each read ranks all the claims again.
+            self._hinted.add(path)
         elif (concerned := self._side_files.hint(path)) is not None:
             self._stale |= concerned
         else:
             self.storage.hint(path, now)
 
     def poll(self, now: Instant) -> None:
-        """Stands in for file events."""
+        """Looks for the changes that file events would report."""
         changed = self.claims.list(now.wall) if self.claims else set()
         self._stale |= changed | self._side_files.poll()
         alive = self.claims.alive() if self.claims else set()
@@ -169,12 +173,12 @@ class Profile(Generic[D]):
         self._stale |= self._side_files.read(sessions, now, skip_fresh=True)
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
-        """These stay listed however old they grow, and are looked for if they are not listed."""
+        """Keeps `sessions` listed however old they grow, and searches for any that are not."""
         self.kept = sessions
         self.storage.keep(sessions, now)
 
     def run_maintenance(self, now: Instant) -> None:
-        """Finds what no event announces: killed processes, new titles, and old age."""
+        """Finds what no event announces: killed processes, new titles and expired sessions."""
         live = (s for s in self.sessions.values() if s.liveness is not Liveness.ENDED or s.shell)
         self.check_liveness({session.id for session in live}, now)
         self._stale |= {s.id for s in self.sessions.values() if self._is_too_old(s, now)}
@@ -205,7 +209,8 @@ class Profile(Generic[D]):
             if name not in self.storage.followed:
                 self.storage.find_session(name, now)
         due = {name for name, until in self._deferred.items() if until <= now.steady}
-        self._stale |= due | self._side_files.read(due, now)  # One may hold what was awaited.
+        # A side file may now hold what a deferred session was waiting for.
+        self._stale |= due | self._side_files.read(due, now)
         changed = set()
         while self._stale:
             if self._update(name := self._stale.pop(), now):
@@ -223,7 +228,7 @@ class Profile(Generic[D]):
             if isinstance(news, RejectedRecords):
                 news = symptom_of_records(news, self.sessions.get(news.session))
             health.note(key, news)
-        if self.storage.is_behind:  # What is still to be read may speak against a sign.
+        if self.storage.is_behind:  # The records that are still unread may disprove a symptom.
             self._diagnosis_at = -inf
             return
         for path, symptom in self.misplaced.take(health.symptoms, now, health.understood_at):
@@ -242,8 +247,10 @@ class Profile(Generic[D]):
             self._format_health.note_progress(name, min(evidence.digest.active_at, now.wall))
 
     def _date(self, name: str, now: Instant) -> float:
-        """The time by the clock that the session last wrote by, so that its silence is measured
-        rightly even if the wall clock has been set since."""
+        """Returns the time by the wall clock as it was set when the session last wrote.
+
+        The session's silence is then measured correctly even if the clock has been set since.
+        """
         return now.steady + self._written.get(name, now).adjustment
 
     def _is_too_old(self, session: Session, now: Instant) -> bool:
@@ -292,7 +299,7 @@ class Profile(Generic[D]):
     def _build_session(
         self, name: str, old: Session | None, now: Instant
     ) -> tuple[Session | None, float]:
-        """Also returns when it must be judged again, though nothing is written."""
+        """Returns the session, and when it must be rebuilt even if nothing is written."""
         evidence = self._evidence(name, old.parent if old else None, now)
         new = self.liveness.finalize(evidence, now)
         has_more = new and not old and self._side_files.read_for_new(new, now)
@@ -325,7 +332,7 @@ class Profile(Generic[D]):
         return session, self.provider.due_at(evidence) if self.provider.due_at else 0.0
 
     def _files_of(self, session: Session, evidence: Evidence[D]) -> tuple[SessionFiles, ...]:
-        """Its own files, and those of the subagent whose dialog it shows."""
+        """Returns the session's files, and those of the subagent whose dialog it shows."""
         stored, need = [evidence] if evidence.paths else [], session.need
         if need and need.dialog and not evidence.digest.awaits_answer_to(need.text_id):
             children = filter(None, map(self.storage.evidence, self._children.get(session.id, ())))
@@ -349,7 +356,7 @@ class Profile(Generic[D]):
         )
 
     def _unknown(self, name: str, old: Session | None, now: Instant) -> Session:
-        """No card may stay whose end would not be seen."""
+        """Returns the session as unknown and without a need, whose end we could not see."""
         label, blank = (
             self.provider.label,
             Session(self.provider.name, name, "", State.IDLE, now.wall, now.wall),

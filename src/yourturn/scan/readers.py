@@ -1,5 +1,7 @@
-"""The two ways of folding one file into a digest. Neither holds it open, as Windows could not then
-rename it."""
+"""Folds one file into a digest: `Tail` for JSON lines, and `Document` for one JSON object.
+
+Neither holds the file open between reads, as Windows could not then rename it.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +18,16 @@ from yourturn.scan.lines import MAX_LINE_BYTES, Cursor, Skipped, decode
 from yourturn.scan.unrecognized import NO_STREAK
 from yourturn.system import files
 
-# How far back to look, in bytes. The widest passes over the longest line ever reported (79 MB).
+# How far back to look, in bytes. The widest window exceeds the longest line ever reported (79 MB).
 _WINDOWS = (2**16, 2**18, 2**21, 2**24, 2**27)
-_ENOUGH_RECORDS = 200  # The end of a longer turn can be judged without its start.
-# But one that is this fresh, in seconds, may yet alert, and how long it took is worth these bytes.
+_ENOUGH_RECORDS = 200  # This many records show the state of a long turn without its start.
+# A turn that was active within this many seconds may still alert. So its start is sought within
+# this many bytes, to learn how long it took.
 _FRESH, _FRESH_WINDOW = 20 * 60.0, 2**21
 HEADER_WINDOW = 2**20
-_DOCUMENT_END = 2**20  # Of a longer document that can be abridged, only so much is read.
-# Seconds. A file that is being copied may be read before all of it is there.
+_DOCUMENT_END = 2**20  # Only this many final bytes are read of a document that can be abridged.
+# Records written within this many seconds of a file's creation count as created with it, since a
+# file that is being copied may be read before all of it is there.
 _ONE_WRITE_SECONDS = 0.5
 
 
@@ -38,11 +42,13 @@ class _Reader(Generic[D]):
         *,
         had: int | None = None,
     ) -> None:
-        """If the file was there before its latest change, it `had` at least so many bytes."""
+        """`had` is the least size that the file had before its latest change, if it existed."""
         self.path, self.digest, self._is_known = path, blank, had is not None
         self._had, self.streak = had or 0, NO_STREAK
-        self.size: int | None = None  # When it was last read, if its size can tell of a change.
-        self.error: Exception | None = None  # The provider's, until a later record makes up for it.
+        # The file's size at the last read, or None if the size cannot show a change.
+        self.size: int | None = None
+        # The provider's exception, until a later record advances the conversation.
+        self.error: Exception | None = None
         self._storage_spec, self._fold_one, self._blank, self._skipped = (
             storage_spec,
             fold,
@@ -52,8 +58,9 @@ class _Reader(Generic[D]):
         self._cursor = Cursor(skipped)
         self._longest = self._last_size = 0
         self._written, self._made_at = Written(0, 0), -inf
-        self._latest_before_truncation = 0.0  # How far it once went, until it gets there again.
-        self._checksum: int | None = None  # Of a document.
+        # The latest time seen before the file was truncated, until its records reach that again.
+        self._latest_before_truncation = 0.0
+        self._checksum: int | None = None  # Only `Document` uses this.
 
     @property
     def was_truncated(self) -> bool:
@@ -61,7 +68,10 @@ class _Reader(Generic[D]):
 
     @property
     def was_emptied(self) -> bool:
-        """Only this reader can tell what is news in the file, if it comes back."""
+        """Whether an undated file has lost its contents.
+
+        If they come back, only this reader can tell the old records from new ones.
+        """
         return (
             self._storage_spec.undated
             and not self._cursor.place
@@ -97,28 +107,29 @@ class _Reader(Generic[D]):
 
 
 class Tail(_Reader[D]):
-    """JSON lines: back to the start of a turn once, then forwards only."""
+    """Reads JSON lines: once backwards to the start of a turn, and then only forwards."""
 
     @staticmethod
     def header_of(path: str) -> Record:
-        """The first record, or an empty one until there is any."""
+        """Returns the first record, or an empty one if there is none yet."""
         with files.open_regular(path) as file:
             return next(Cursor(Skipped()).records(file, HEADER_WINDOW), {})
 
     def read(self, now: float, *, may_wait: bool = False) -> bool:
-        """If it is `may_wait`, it returns false for a file that may be half rewritten."""
+        """Reads the new records. With `may_wait`, returns False if a rewrite may be under way."""
         with files.open_regular(self.path) as file:
             size = (status := os.fstat(file.fileno())).st_size
             if may_wait and self._storage_spec.undated and size < (self._had or self.size or 0):
                 return False
             self.size = size
-            # To read an undated record a second time is to lose its date.
+            # An undated record would get a new date if read again, so continue in a copy of the
+            # file.
             fits = self._cursor.fits(file, or_copy=self._storage_spec.undated)
             goes_on = fits and 0 <= size - self._cursor.searched <= _WINDOWS[-2]
             again = not (goes_on and self._cursor.place) and size <= self._last_size
             if (
                 self._storage_spec.undated and 0 < self._had <= size
-            ):  # Half of its first line was nothing yet.
+            ):  # The file counts as new unless it had a whole line.
                 self._is_known = next(Cursor(Skipped()).lines(file, self._had), None) is not None
             at = changed_at(status)
             self._made_at = self._made_at if self._is_known else at
@@ -130,7 +141,8 @@ class Tail(_Reader[D]):
                 self._find_turn_start(file, size, now)
         if self._cursor.place:
             self._is_known, self._last_size, self._had = True, size, 0
-        # With the clock set back, new records never get there, and growth must do as proof.
+        # If the clock was set back, new records never reach the earlier time. The file's growth
+        # must then show that it is whole again.
         if not self.was_truncated or (
             self._latest_before_truncation > now and (size >= self._longest or grew)
         ):
@@ -154,11 +166,11 @@ class Tail(_Reader[D]):
             enough &= window >= _FRESH_WINDOW or self.digest.active_at < now - _FRESH
             if self.digest.has_turn_start or enough or window >= min(size, _WINDOWS[-1]):
                 return
-            self._skipped &= before  # The next window meets the same faults again.
+            self._skipped &= before  # The next window would count the same faults again.
 
 
 class Document(_Reader[D]):
-    """One JSON object that is rewritten. Until it is whole again, what it last said stands."""
+    """Reads one JSON object that is rewritten whole. While it is incomplete, the digest stays."""
 
     @staticmethod
     def header_of(path: str) -> Record:
@@ -195,12 +207,12 @@ class Document(_Reader[D]):
                 reached if reached <= now else 0.0,
             )
             self._fold(records, skipped)
-            self._skipped |= skipped  # Each reading meets the same faults again.
+            self._skipped |= skipped  # Each read meets the same faults, so they are not added up.
         return True
 
 
 def load_document(storage_spec: Documents, path: str, end: int) -> tuple[Record, int]:
-    """Reads only the last `end` bytes of one that can be abridged. Also returns their checksum."""
+    """Returns a document and its checksum, from its last `end` bytes if it can be abridged."""
     for suffix, abridge in storage_spec.abridge.items():
         if path.endswith(suffix):
             with files.open_regular(path) as file:

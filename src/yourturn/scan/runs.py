@@ -21,8 +21,8 @@ class Found(NamedTuple):
     run: Run
     role: Role
     lineage: tuple[Ancestor, ...]
-    cwd: str  # Empty if it may not be asked.
-    container: str = ""  # What tells its container from others, if it is in one.
+    cwd: str  # Empty if the process's working folder cannot be read.
+    container: str = ""  # The identity of the process's container, if it is in one.
 
 
 class ProcessTable:
@@ -47,7 +47,7 @@ class ProcessTable:
         return self._found[program]
 
     def contained(self) -> list[int]:
-        """This user's processes in containers. They are quicker to list than all the names."""
+        """Returns this user's pids in containers, which is quicker than listing every name."""
         if self._contained is None:
             self._contained = containers.contained()
         return self._contained
@@ -69,29 +69,34 @@ class ProcessTable:
 
 
 def is_agent(pid: int, program: Program) -> bool:
-    """Whether that is one of the agent's processes, and outside any container."""
+    """Whether `pid` is one of the agent's processes, and outside any container."""
     return program.is_among(processes.names_of(pid)) and not containers.container_of(pid)
 
 
 def named(process: Process, program: Program) -> Found | None:
-    """The run of a process that an agent has named, whatever that is called."""
+    """Returns the run of a process that the agent's files name, whatever its program's name."""
     details = processes.details(process.pid)
     return details and _found([process], details, program)
 
 
 def candidate_runs(found: Iterable[Found], draft: Session, program: Program) -> list[Found]:
-    """Those that could be running the session's latest turn."""
+    """Returns the runs that could be running the session's latest turn."""
     roles = (Role.INTERACTIVE if draft.driver is Driver.PERSON else Role.HEADLESS, Role.SERVER)
     begun_by = (draft.prompted_at or draft.active_at) + _START_TOLERANCE
     possible = [each for each in found if each.role in roles and each.run.started_at <= begun_by]
     near = [each for each in possible if _is_near(each, draft, program)]
-    # These may be at work anywhere. They keep a card up, but by themselves say nothing.
+    # Servers and runs with an unknown folder may be working on any project. They keep a card up,
+    # but count only if some run is in the project.
     others = [e for e in possible if e not in near and (e.role is Role.SERVER or not e.cwd)]
     return near and near + others
 
 
 def one_shots(found: Sequence[Found], draft: Session, program: Program) -> list[Found]:
-    """Headless runs that began for a turn which no other run could have, though it looks typed."""
+    """Returns the headless runs that began just before a turn that looks typed by a person.
+
+    This is for a turn that no interactive run fits. Any server could have run it too, so there are
+    none while a server runs.
+    """
     if any(each.role is Role.SERVER for each in found):
         return []
     begun = (each for each in found if each.run.started_at > draft.prompted_at - ONE_SHOT_START)
@@ -99,7 +104,7 @@ def one_shots(found: Sequence[Found], draft: Session, program: Program) -> list[
 
 
 def may_use_daemon(own: Iterable[Found], table: Iterable[Found], program: Program) -> bool:
-    """Whether a daemon runs that may be one of theirs, and not that of another major version."""
+    """Whether a daemon runs that one of `own` may use. Another version's daemon does not count."""
     daemons = {each.lineage[0].exe for each in table if each.role is Role.DAEMON}
     users = (each.lineage[0] for each in own)
     return any(
@@ -116,7 +121,7 @@ def sole_terminal(found: Iterable[Found], project: str, program: Program) -> Pro
 
 
 def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found]:
-    """The numbers of terminals are used again, so one that began later is another."""
+    """Returns the runs on `tty` that began by `named_at`, since tty numbers are reused."""
     names = (tty, containers.OWN_TERMINAL + tty)
     return [
         e for e in found if e.run.tty in names and e.run.started_at <= named_at + _START_TOLERANCE
@@ -124,7 +129,10 @@ def on_terminal(found: Iterable[Found], tty: str, named_at: float) -> list[Found
 
 
 def remaining(run: Run, *, needs_terminal: bool) -> Run | None:
-    """What is left of it. One that outlives its terminal can no longer be answered."""
+    """Returns the run without its ended processes, or None if none is left.
+
+    With `needs_terminal`, a process that lost its terminal has ended, as nobody can answer it.
+    """
     left = tuple(p for p in run.processes if processes.liveness(p) is not Liveness.ENDED)
     if needs_terminal and run.tty:
         left = tuple(process for process in left if processes.tty(process.pid))
@@ -138,7 +146,8 @@ def work_of(run: Run) -> float | None:
 
 def _is_near(found: Found, draft: Session, program: Program) -> bool:
     argv = found.lineage[0].argv
-    if any(word.endswith(draft.id) for word in argv[1:]):  # It was started to resume the session.
+    # The run was started to resume the session.
+    if any(word.endswith(draft.id) for word in argv[1:]):
         return True
     return _is_in(found, draft.project, program)
 
@@ -158,13 +167,13 @@ def _role(process: Ancestor, program: Program) -> Role:
 
 
 def _grouped(own: Sequence[int], program: Program) -> list[Found]:
-    """A launcher and the program that it starts are one run, unless that has left its terminal."""
+    """Groups processes into runs. A launcher and its program are one run if on the same tty."""
     known = {pid: details for pid in own if (details := processes.details(pid)) and details.is_own}
     groups: dict[tuple[int, Role], list[processes.Details]] = {}
     for details in known.values():
         itself = details.lineage[0]
         around = [each for each in details.lineage if each.pid in known and each.tty == itself.tty]
-        # An agent may run itself as a tool, and that run is not part of it.
+        # An agent may start itself as a tool. Grouping by role keeps that a separate run.
         groups.setdefault((around[-1].pid, _role(itself, program)), []).append(details)
     found = []
     for group in groups.values():

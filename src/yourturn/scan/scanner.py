@@ -1,4 +1,4 @@
-"""Every profile of every provider, as one set of sessions. A failure costs one profile at most."""
+"""Joins all providers' profiles into one set of sessions. A failure costs one profile at most."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ _Ts = TypeVarTuple("_Ts")
 
 
 def find_roots(environ: Mapping[str, str], extra: Mapping[str, Sequence[Path]]) -> list[Root]:
-    """The usual folder stays watched beside an override: other shells may not have it set."""
+    """Returns the folders to watch for every provider.
+
+    The usual folder is included even if a variable overrides it, as other shells may not set that.
+    """
     roots = []
     for name, provider in PROVIDERS.items():
         usual = _absolute("~", provider.root)
@@ -68,11 +71,12 @@ class Scanner:
         self._context, self._stored = SharedContext(ProcessTable(), self._titles), stored
         # The paths of each profile's watches.
         self._watched_paths: dict[Root, tuple[str, ...]] = {}
-        self._dirty: set[Root] = set()  # Most profiles are of agents that are not even there.
-        self._retries: dict[Root, float] = {}  # When, for each that failed to settle.
+        # Only these profiles are refreshed, since most belong to agents that are not installed.
+        self._dirty: set[Root] = set()
+        self._retries: dict[Root, float] = {}  # When to retry each profile whose refresh failed.
         self._changed: set[SessionRef] = set()
-        self._faults: dict[Root, dict[str, str]] = {}  # As last told.
-        self._unrecognized: set[Root] = set()  # Those of which a sign has been told.
+        self._faults: dict[Root, dict[str, str]] = {}  # The faults that were last reported.
+        self._unrecognized: set[Root] = set()  # The profiles for which a symptom has been reported.
         for name, error in BROKEN.items():
             log_failure(f"Loading the provider {name}", error)
             cause = (
@@ -86,7 +90,8 @@ class Scanner:
         old, self.profiles, self.watches, seen = self.profiles, {}, [], set()
         for root in roots:
             profile = old.get(root) or self._profile(root, now)
-            self.watches += profile.watches  # A link that makes two roots one may yet change.
+            # A duplicate root is watched too, since the link that makes it one may change.
+            self.watches += profile.watches
             real = root.provider, *map(os.path.realpath, (root.path, profile.storage.path))
             if real not in seen:
                 seen.add(real)
@@ -116,7 +121,7 @@ class Scanner:
         }
 
     def take_titles(self, asked: Set[int], readings: Mapping[int, TitleReading]) -> None:
-        """The titles of the processes that were `asked` for, as far as they could be read."""
+        """Takes the titles that could be read, and rebuilds the sessions of the `asked` pids."""
         self._titles.clear()
         self._titles.update(readings)
         for root, profile in self.profiles.items():
@@ -134,7 +139,7 @@ class Scanner:
 
     @property
     def failing(self) -> set[SessionRef]:
-        """The sessions of every profile that failed to settle."""
+        """The sessions of every profile whose last refresh failed."""
         return {s.ref for root in self._retries for s in self.profiles[root].sessions.values()}
 
     @property
@@ -145,7 +150,7 @@ class Scanner:
         return min(deadlines, default=inf)
 
     def is_any_agent_running(self, now: Instant) -> bool:
-        """With a session or without. A daemon does not count, since it stays for ever."""
+        """Whether any agent runs, even without a session. Daemons never exit, so do not count."""
         programs = {p.provider.program for p in self.profiles.values() if os.path.isdir(p.root)}
         runs = (
             run for each in programs if each.name for run in self._context.table.runs_of(each, now)
@@ -159,7 +164,7 @@ class Scanner:
     def for_profiles_of(
         self, refs: Collection[SessionRef], act: Callable[[Profile[Any], set[str]], None]
     ) -> set[SessionRef]:
-        """Acts on each profile that has some of `refs`. Returns those for which it failed."""
+        """Calls `act` on each profile that has some of `refs`. Returns the refs that failed."""
         failed: set[SessionRef] = set()
         for root, profile in self.profiles.items():
             if profile.sessions:
@@ -169,7 +174,7 @@ class Scanner:
         return failed
 
     def keep(self, refs: Collection[SessionRef], now: Instant) -> None:
-        """These stay listed, however old they are."""
+        """Keeps `refs` listed, however old they are."""
         for root, profile in self.profiles.items():
             names = {ref.session for ref in refs if ref[:2] == (LOCAL, root.provider)}
             if names != profile.kept:
@@ -213,7 +218,7 @@ class Scanner:
     def _act(
         self, root: Root, act: Callable[[Profile[Any], *_Ts], object], *arguments: *_Ts
     ) -> bool:
-        """Returns whether it worked."""
+        """Calls `act` on the profile, reports any exception, and returns whether there was none."""
         self._dirty.add(root)
         try:
             act(self.profiles[root], *arguments)
@@ -228,7 +233,10 @@ class Scanner:
             self._notices.recovered(f"Reading {profile.storage.path}")
 
     def _report_symptom(self, profile: Profile[Any], root: Root, symptom: Symptom | None) -> None:
-        """A notice keeps its first words, or each new kind of record would be told again."""
+        """Posts or clears the profile's notice.
+
+        Its text is never updated, or each new kind of record would be announced again.
+        """
         if bool(symptom) == (root in self._unrecognized):
             return
         self._unrecognized ^= {root}

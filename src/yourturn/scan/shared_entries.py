@@ -1,4 +1,4 @@
-"""Sessions whose registry entry is not theirs alone, as agents in two containers have one pid.
+"""Handles sessions that share a registry entry, as agents in two containers can have one pid.
 
 In Claude Code 2.1.358, the later agent takes over `sessions/<pid>.json`. Both then write their
 statuses into it, and their new ids after `/clear`, beside the pid and start time of the later one.
@@ -24,9 +24,9 @@ from yourturn.system import containers, processes
 from yourturn.terms import Liveness, State
 
 # Seconds.
-# For which an entry is taken to name the session that its process began with.
+# For this long, an entry is taken to name the session that its process began with.
 _NEW_ENTRY_SECONDS = 10.0
-_FASTEST_ANSWER = 0.5  # A call that begins sooner after a dialog opens was not waiting for it.
+_FASTEST_ANSWER = 0.5  # A call that begins sooner than this after a dialog was not waiting for it.
 _CALL_TO_DIALOG = 1.5
 
 _MAX_DIALOGS = 32
@@ -38,23 +38,25 @@ _DELETED = (
 
 class Dialog(NamedTuple):
     at: float
-    pid: int  # The one that the entry is named by.
+    pid: int  # The pid in the name of the registry entry.
 
 
 class Turn(NamedTuple):
-    """A turn under way, as far as that shows whether a dialog can be its own."""
+    """What is needed of a running turn to tell whether a dialog can belong to it."""
 
     pids: frozenset[int]
-    call_at: float = inf  # When its next call was made, if that has not begun.
-    ready_at: float = 0.0  # When that call became the next.
-    until: float = inf  # A subagent records no start, so its call may be running by then.
-    is_running: bool = False  # One of its calls is.
+    call_at: float = inf  # When the turn's next call was made, if that call has not begun.
+    ready_at: float = 0.0  # When that call became the next one to run.
+    # The latest time at which a dialog can belong to that call. A subagent does not record a call's
+    # start, so its call may be running after this.
+    until: float = inf
+    is_running: bool = False  # True if one of the turn's calls is running.
 
 
 def owners(
     dialogs: Collection[Dialog], latest: Collection[Dialog], turns: Mapping[str, Turn]
 ) -> dict[str, Dialog]:
-    """Each session's dialog. `latest` are those that the entries still show."""
+    """Returns each session's dialog. `latest` are the dialogs that the entries still show."""
     found: dict[str, Dialog] = {}
     for dialog in sorted(dialogs):
         free = {s: turn for s, turn in turns.items() if dialog.pid in turn.pids and s not in found}
@@ -62,7 +64,8 @@ def owners(
         if waiting:
             found[max(waiting, key=lambda s: min(free[s].ready_at, dialog.at))] = dialog
         elif dialog in latest and [turn.is_running for turn in free.values()] == [True]:
-            found[next(iter(free))] = dialog  # A running call can open one, as for a form.
+            # A running call can also open a dialog, such as a form.
+            found[next(iter(free))] = dialog
     return found
 
 
@@ -74,8 +77,8 @@ class SharedEntries:
         placements: Placements,
         unreported: set[str],
     ) -> None:
-        """`unreported` gets the sessions that must be judged again."""
-        self.unregistered: set[str] = set()  # The live sessions for which no entry can speak.
+        """The sessions that must be rebuilt are added to `unreported`."""
+        self.unregistered: set[str] = set()  # The live sessions that have no reliable entry.
         self._unreported = unreported
         self._provider, self._listed, self._placements = provider, listed, placements
         self._stored = placements.stored
@@ -87,7 +90,7 @@ class SharedEntries:
         self._owners: dict[str, Dialog] = {}
 
     def update(self, claims: Sequence[Claim], now: float) -> None:
-        """`claims` are all those whose entries were written in containers."""
+        """Takes in `claims`, which must be all the claims that were made in containers."""
         if claims == self._claims or not self._can_collide:
             return
         old, self._claims = self._claims, claims
@@ -106,7 +109,7 @@ class SharedEntries:
                     self._assign(claim.session, process, claim.made_at, now, entry.process)
                 self._stored.setdefault(claim.session, Placement(now))
             dialog = _dialog_of(entry)
-            if is_own:  # Its earlier dialogs have closed.
+            if is_own:  # The entry is not shared, so the process's earlier dialogs have closed.
                 self._dialogs = {d: e for d, e in self._dialogs.items() if d.pid != dialog.pid}
             if entry.dialog and (is_own or dialog not in _latest(old)):
                 effective = entry if is_own else replace(entry, session="")
@@ -115,7 +118,7 @@ class SharedEntries:
         self._assign_dialogs()
 
     def check_liveness(self, sessions: Collection[str]) -> set[str]:
-        """Those of them whose process has ended."""
+        """Returns those of `sessions` whose process has ended."""
         held = ((name, self._process_of(name)) for name in self.unregistered.intersection(sessions))
         return {name for name, process in held if process and not processes.is_alive(process)}
 
@@ -127,7 +130,7 @@ class SharedEntries:
     # Which process has a session.
 
     def amended(self, evidence: Evidence[Any], now: float) -> Evidence[Any]:
-        """Without a claim that may be another's, and with one for a process that has lost its."""
+        """Drops a claim that may be another session's, and adds one if a live process has none."""
         name, claim = evidence.id, evidence.claim
         self.unregistered.discard(name)
         is_sure = claim and claim.process and claim.process not in self._shared
@@ -168,16 +171,18 @@ class SharedEntries:
         return found
 
     def resolve_candidate(self, session: str, binding: Binding, now: float) -> None:
-        """Once only one of its candidates is left, that is its process from then on."""
+        """Assigns the session to its process, once only one candidate is left."""
         if binding.is_proven and len(binding.runs) == 1:
             run = binding.runs[0]
             process = Process(run.processes[0].pid, run.processes[0].start_ticks)
             self._assign(session, process, run.started_at, now, None)
 
     def trusts_title(self, session: str, *, has_worked: bool) -> bool:
-        """In tmux, Claude Code 2.1.358 keeps the title that would otherwise show a dialog.
+        """Whether a dialog in the session's title can be believed.
 
-        So a title must have shown work. A turn can ask before it is read, so earlier ones count.
+        In tmux, Claude Code 2.1.358 always has the title that elsewhere means a dialog. So a title
+        counts only once it has shown the process working. A dialog can open before the turn's title
+        is first read, so earlier turns count too.
         """
         if session not in self.unregistered:
             return True
@@ -239,7 +244,7 @@ class SharedEntries:
             need = self._need_of(self._dialogs[dialog], evidence, placement)
             need = need and replace(need, answer_unseen=turn.until < inf)
         elif turn and earlier and placement.call_at == turn.call_at:
-            # A monitor before this one saw it open, and the entry has been overwritten since.
+            # An earlier monitor saw the dialog open, and the entry has been overwritten since.
             said = draft.need or next(iter(draft.calls), None)
             options = draft.need.options if draft.need else ()
             need = replace(earlier, preview=said.preview if said else "", options=options)
@@ -256,18 +261,19 @@ class SharedEntries:
             return None
         if placement.dialog and placement.dialog.at == need.at:
             return replace(need, turn=placement.dialog.turn)
-        # It may have been another's until this call was written, and must not seem a copy of that.
+        # The dialog may have been assigned to another session until this call was written. A turn
+        # id of its own keeps this need from being taken for a copy of that one.
         return need if entry.session == evidence.id else replace(need, turn=evidence.id[-36:])
 
     def _detection_gaps(self, draft: Session, pids: frozenset[int]) -> tuple[DetectionGap, ...]:
-        """The provider has read it without a status, and does not know why there is none."""
+        """Corrects the provider's detection gaps, since it does not know why no status came."""
         entries = [c.entry for c in self._claims if c.entry and c.entry.process.pid in pids]
         if any(entry.state for entry in entries):
             return tuple(each for each in draft.detection_gaps if not each.is_in_title)
         return tuple(replace(each, cure=_DELETED) for each in draft.detection_gaps)
 
     def _turn_of(self, draft: Session, pids: frozenset[int]) -> Turn | None:
-        if draft.need and draft.need.dialog:  # The transcript alone shows a question.
+        if draft.need and draft.need.dialog:  # The transcript shows a question without any entry.
             return Turn(pids, draft.need.at, draft.need.at)
         if draft.calls and not (draft.activity and draft.activity.runs):
             return Turn(pids, draft.calls[0].at, draft.active_at)

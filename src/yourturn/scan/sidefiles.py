@@ -1,4 +1,4 @@
-"""Reads the side files and logs of one profile. Until a file is whole, its last value stands."""
+"""Reads one profile's side files and logs. An incomplete file keeps its last value."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from yourturn.terms import Instant
 _MAX_BYTES = 2**22
 _END, _END_OF_LOG = 2**16, 2**18
 # Seconds.
-_REWRITE_GRACE = 1.0  # In which a file that has just changed may still be half written.
-_LISTING_INTERVAL = 8.0  # Between searches for shared files that no event announces.
-_MAX_FILES = 200  # Of those that one `*` finds. A session that can alert is among the newest.
+_REWRITE_GRACE = 1.0  # A file may still be half written for this long after a change.
+_LISTING_INTERVAL = 8.0  # The time between searches for shared files that are not watched.
+_MAX_FILES = 200  # The most files read for one `*`. A session that can alert is among the newest.
 
 _Kind = SideFile[Any]
 
@@ -40,7 +40,7 @@ class _File:
         self._cursor = Cursor(Skipped())
 
     def read(self, unhurried_at: float | None = None) -> None:
-        """Given the time, it leaves a change that is still fresh for later."""
+        """Reads the file if it has changed, unless the change came just before `unhurried_at`."""
         try:
             status = os.stat(self._path)
             stamp = status.st_ino, status.st_mtime_ns, status.st_size
@@ -82,11 +82,13 @@ class _Group:
     """The files that one path stands for: a single one, or all that its `*` finds."""
 
     def __init__(self, kind: _Kind, path: str, skipped: Skipped) -> None:
-        self.kind, self.path = kind, path  # As a glob, in which all else is escaped.
+        # If the path is a glob, everything but its `*` is escaped.
+        self.kind, self.path = kind, path
         self.is_glob = isinstance(kind.path, str) and "*" in kind.path
         self.files: dict[str, _File] = {}
         self.values: Sequence[Any] = ()
-        self.sessions: set[str] = set()  # Those that it belongs to, unless it is shared.
+        # The sessions that own the files. It is empty if they are shared.
+        self.sessions: set[str] = set()
         self.read_at = -inf
         self._skipped = skipped
 
@@ -105,7 +107,7 @@ class _Group:
 
 
 class SideFiles:
-    """The methods that read return the sessions that a change concerns, among those `listed`."""
+    """One profile's side files. Methods that read return the sessions that a change affects."""
 
     def __init__(
         self,
@@ -122,10 +124,11 @@ class SideFiles:
         shared = (kind for kind in kinds if _is_shared(kind))
         self._shared = [_Group(kind, self._locate(kind, None), skipped) for kind in shared]
         self._watched = {each: _watch_of(each) for each in self._shared if each.kind.watched}
-        self._groups: dict[tuple[_Kind, str], _Group] = {}  # Those that belong to sessions.
+        # The groups that belong to sessions, and are not shared.
+        self._groups: dict[tuple[_Kind, str], _Group] = {}
         self._own: dict[str, dict[_Kind, _Group]] = {}  # By session.
         self._faulty: set[_Group] = set()
-        self.unreported: set[str] = set()  # Concerned by what was read for another session.
+        self.unreported: set[str] = set()  # Sessions affected by a file that was read for another.
 
     @property
     def watches(self) -> list[Watch]:
@@ -137,7 +140,7 @@ class SideFiles:
         return {path: file.fault for path, file in found if file.fault}
 
     def added_to(self, evidence: Evidence[D]) -> Evidence[D]:
-        """A session's own files are read here when they are first asked for."""
+        """Returns the evidence with its side files. A session's own are read on first use."""
         values = {group.kind: group.values for group in self._shared}
         evidence = replace(evidence, side_files=values)
         for kind in self._own_kinds:
@@ -146,7 +149,7 @@ class SideFiles:
         return evidence
 
     def hint(self, path: str) -> set[str] | None:
-        """None if the path is no side file's."""
+        """Rereads the side files at `path`. Returns None if no watched side file is there."""
         hit = [g for g, w in self._watched.items() if (path + os.sep).startswith(w.path + os.sep)]
         return self._read_watched(hit, enter=True) if hit else None
 
@@ -156,7 +159,7 @@ class SideFiles:
     def read(
         self, sessions: Collection[str], now: Instant, *, skip_fresh: bool = False
     ) -> set[str]:
-        """Reads what bears on `sessions`, apart from the files that are watched."""
+        """Reads the side files that matter to `sessions`, except the shared ones with watches."""
         groups = {group for name in sessions for group in self._own.get(name, {}).values()}
         for group in self._shared if sessions else ():
             is_due = not group.is_glob or now.steady >= group.read_at + _LISTING_INTERVAL
@@ -171,7 +174,7 @@ class SideFiles:
         return self.read(sessions, now) | self.poll()
 
     def read_for_new(self, session: Session, now: Instant) -> bool:
-        """Reads the files that only such a session wants, and returns whether there are any."""
+        """Reads the shared files that are `wanted` for a new session, and says if any are."""
         wanted = [g for g in self._shared if g.kind.wanted and g.kind.wanted(session)]
         for group in wanted:
             group.read_at = now.steady
@@ -249,7 +252,7 @@ def _is_shared(kind: _Kind) -> bool:
 
 
 def _needs_only_id(kind: _Kind) -> bool:
-    """Such a file can be found for a session that has no transcript yet."""
+    """Whether the path needs only the session's id, and so can be found without a transcript."""
     return isinstance(kind.path, str) and not re.search(r"{(?!root}|session})", kind.path)
 
 

@@ -11,7 +11,10 @@ _MAX_WORDS = 24
 
 @functools.lru_cache(maxsize=256)
 def folder_named(slug: str) -> str:
-    """Nothing unless exactly one fits. No folder is listed, which macOS would ask the person."""
+    """Returns the one folder that fits `slug`, or an empty string if none or several do.
+
+    No folder is listed, since macOS would ask the person for permission.
+    """
     words = [word for word in slug.split("-") if word]
     top = f"{words.pop(0)}:\\" if sys.platform == "win32" and words else "/"
     found = list(islice(_below(top, words), 2)) if 0 < len(words) <= _MAX_WORDS else []

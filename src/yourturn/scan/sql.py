@@ -13,26 +13,26 @@ from yourturn.providers.records import NotUnderstoodError, Record
 from yourturn.scan.lines import MAX_LINE_BYTES, decode
 
 _LOCK_TIMEOUT = 0.05  # Seconds to wait for a lock. The whole monitor waits meanwhile.
-_MAX_STEPS = 5_000_000  # Of SQLite's machine in one query: enough for a million sessions.
+_MAX_STEPS = 5_000_000  # SQLite instructions in one query. This is enough for a million sessions.
 _LAST_ROWS = 8
-_MAX_COUNTED = 100_000  # Rows of a table that has no row ids.
+_MAX_COUNTED = 100_000  # The most rows that are counted in a table without row ids.
 _ALLOWED_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 
 
 class BusyError(Exception):
-    """It is locked for now."""
+    """The database is locked for now."""
 
 
 class UnreadableError(Exception):
-    """It is damaged, or a query about all of it failed."""
+    """The database is damaged, or a query about all of its sessions failed."""
 
 
 class TableEnd(NamedTuple):
-    """Enough of a table to tell that it was written, and nothing of what it holds."""
+    """Enough about a table to tell that it was written to, without any of its contents."""
 
     last_row: int
-    dates: tuple[float, ...] = ()  # Those of its last rows, as Unix times.
+    dates: tuple[float, ...] = ()  # The dates of the table's last rows, as Unix times.
 
 
 def is_busy(error: sqlite3.Error) -> bool:
@@ -112,14 +112,14 @@ class Reader:
             return False
         try:
             with self._connection.blobopen(table, "data", row, readonly=True) as data:
-                return len(data) < MAX_LINE_BYTES // 2  # A row holds more than its data.
+                return len(data) < MAX_LINE_BYTES // 2  # Leave room for the row's other columns.
         except sqlite3.OperationalError:
-            return True  # It is neither text nor bytes.
+            return True  # The value is neither text nor a blob, so it is small.
 
 
 @contextlib.contextmanager
 def reading(path: str, tables: Collection[str], timeout: float = _LOCK_TIMEOUT) -> Iterator[Reader]:
-    """Every query inside sees the same moment."""
+    """Opens the database in one read transaction, so that all queries see the same state."""
     try:
         connection = sqlite3.connect(_uri(path), timeout, isolation_level=None, uri=True)
         with contextlib.closing(connection):
@@ -133,9 +133,10 @@ def reading(path: str, tables: Collection[str], timeout: float = _LOCK_TIMEOUT) 
 
 
 def _uri(path: str) -> str:
-    """Even a read-only connection creates the log of a closed database, unless it is immutable.
+    """Returns a read-only URI, which is also immutable if the database is closed.
 
-    Should the agent open it meanwhile, its writes go to the log, and the log brings another read.
+    Otherwise even a read-only connection would create the write-ahead log. If the agent opens the
+    database meanwhile, its writes go to the log, and that change triggers another read.
     """
     real = os.path.realpath(path)
     closed = not os.path.exists(f"{real}-wal") and _keeps_log(real)

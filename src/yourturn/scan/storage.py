@@ -1,4 +1,4 @@
-"""Where a profile's conversations come from: transcripts, whole documents, or a database."""
+"""The interface to a profile's conversations, whether in transcripts, documents or a database."""
 
 from __future__ import annotations
 
@@ -12,17 +12,17 @@ from yourturn.scan.events import Watch
 from yourturn.scan.unrecognized import RejectedRecords, Symptom
 from yourturn.terms import Instant
 
-RECENT_SECONDS = 12 * 3600  # Seconds for which a session that is not live stays listed.
+RECENT_SECONDS = 12 * 3600  # A session that is not live stays listed for this long.
 
 
 def why_unreadable(error: OSError) -> str:
-    """Nothing for what is merely absent."""
+    """Describes the error, or returns an empty string if the path is merely absent."""
     absent = isinstance(error, FileNotFoundError | NotADirectoryError)
     return "" if absent else error.strerror or type(error).__name__
 
 
 def status_of(path: str) -> os.stat_result | None:
-    """None for what is absent. What cannot be seen may yet be there, and so raises `OSError`."""
+    """Returns None if the path is absent. Other errors are raised, as the file may still exist."""
     try:
         return os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -39,21 +39,21 @@ class Storage(Protocol[D]):
 
     path: str
     watches: list[Watch]
-    errors: dict[str, Exception]  # The sessions over which our own code failed.
-    # News of what is not understood, by path or session. Whoever takes it removes it.
+    errors: dict[str, Exception]  # The sessions on which our own code failed.
+    # Updates on what is not understood, by path or session. The profile pops them as it reads them.
     unrecognized: dict[str, RejectedRecords | Symptom | None]
 
     @property
     def faults(self) -> Mapping[str, str]:
-        """Why each path that cannot be read cannot."""
+        """The reason for each path that cannot be read."""
 
     @property
     def followed(self) -> Set[str]:
-        """The sessions that it has evidence of."""
+        """The sessions for which there is evidence."""
 
     @property
     def is_behind(self) -> bool:
-        """Some of what was there at the start has not been read yet."""
+        """Whether some of what was there at the start has not been read yet."""
 
     @property
     def deadline(self) -> float:
@@ -69,7 +69,7 @@ class Storage(Protocol[D]):
         """Follows a session at once, however old it is."""
 
     def keep(self, sessions: Set[str], now: Instant) -> None:
-        """These stay followed, however old they are or become."""
+        """Keeps following `sessions`, however old they are or become."""
 
     def reread(self, session: str) -> None: ...
 
@@ -82,4 +82,4 @@ class Storage(Protocol[D]):
     def evidence(self, session: str) -> Evidence[D] | None: ...
 
     def forget(self, session: str) -> None:
-        """It is followed again as soon as it changes."""
+        """Stops following a session until it changes again."""

@@ -41,12 +41,15 @@ class _File(Generic[_T]):
         current = {profile: values for profile, values in self.by_profile.items() if values}
         if self._path and current != self._saved:
             self._saved = {profile: dict(values) for profile, values in current.items()}
-            with contextlib.suppress(OSError):  # The ledger tells of a full disk.
+            with contextlib.suppress(OSError):  # The ledger already reports a full disk.
                 files.write(self._path, msgspec.json.encode(current))
 
 
 class StoredBindings:
-    """They hold ids, pids, times and folders only. Without them, a session's files alone decide."""
+    """The files of bindings and placements, which hold only ids, pids, times and folders.
+
+    If they are missing, the agents' own files decide alone.
+    """
 
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
         self.bindings = _File(

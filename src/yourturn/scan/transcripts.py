@@ -1,4 +1,4 @@
-"""A tree of transcripts or documents as storage: which files to follow, and whose they are."""
+"""Storage in a tree of transcripts or documents: decides which to follow, and for which session."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ from yourturn.scan.unrecognized import NO_STREAK, RejectedRecords, Symptom
 from yourturn.system.files import read_end
 from yourturn.terms import Instant
 
-# New files read in one go, so that a restored history delays no live session.
+# New files are read this many at a time, so that a restored history delays no live session.
 _NEW_FILES_PER_READ = 50
-# Seconds for which a file that fails is given the benefit of the doubt. It may be on its way to
-# another folder, half rewritten, or held for a moment by a virus scanner.
+# Seconds before a failed read of a file counts. The file may be moving to another folder, half
+# rewritten, or held for a moment by a virus scanner.
 _GRACE = 0.4
 _IDS_WINDOW = 2**18  # Bytes.
 _MAX_EMPTIED = 50
-# Seconds between looks at old sessions that are not watched, for each thousand and at most.
+# Seconds between checks of old sessions that are not watched: for each thousand, and at most.
 _SWEEP_INTERVAL, _MAX_SWEEP_INTERVAL = 3.0, 15.0
 
 
@@ -57,12 +57,15 @@ class TranscriptStorage(Generic[D]):
         self._owners: dict[str, str] = {}  # The session of each path that is followed.
         self._gathered: set[str] = set()
         self._kept_sessions: Set[str] = frozenset()
-        self._backlog: list[tuple[float, str, int]] = []  # A heap, the newest first.
+        # A heap of new files to follow, the newest first.
+        self._backlog: list[tuple[float, str, int]] = []
         self._unread: set[str] = set()
-        self._deferred: dict[str, float] = {}  # Until when.
+        self._deferred: dict[str, float] = {}  # When each path's grace period ends.
         self._unreadable: dict[str, str] = {}
-        self._emptied: dict[str, _File[D]] = {}  # By path, the latest last.
-        self._has_others = False  # Sessions have come or gone since the tree was last told.
+        # The readers of forgotten files that were emptied, by path. The latest is last.
+        self._emptied: dict[str, _File[D]] = {}
+        # True if sessions have come or gone since the last `set_followed`.
+        self._has_others = False
         self._swept_at = -inf
 
     @property
@@ -119,7 +122,8 @@ class TranscriptStorage(Generic[D]):
 
     def reread(self, session: str) -> None:
         paths = self._files.get(session, {})
-        self._deferred |= dict.fromkeys(paths, -inf)  # An alert hangs on it, so no grace is given.
+        # An alert depends on this read, so there is no grace period.
+        self._deferred |= dict.fromkeys(paths, -inf)
 
     def check_liveness(self, sessions: Collection[str], now: Instant) -> set[str]:
         self._retry_unreadable()
@@ -176,7 +180,10 @@ class TranscriptStorage(Generic[D]):
             self._deferred.pop(path, None)
 
     def _has_moved(self, file: _File[D], others: Iterable[_File[D]]) -> bool:
-        """It fails, and a namesake is longer. Their dates say nothing if the clock was set back."""
+        """Whether the file cannot be read, and another with the same name is longer.
+
+        Sizes are compared, since dates prove nothing if the clock was set back.
+        """
         path, size = file.reader.path, file.reader.size or inf
         return path in self._deferred and any(
             os.path.basename(other.path) == os.path.basename(path) and (other.size or 0) > size
@@ -188,7 +195,7 @@ class TranscriptStorage(Generic[D]):
         return self._storage_spec.join(digests) if self._storage_spec.join and digests else None
 
     def _gather(self, sessions: Set[str], now: Instant) -> None:
-        """A session that wakes needs its other files too, which may have been silent for long."""
+        """Finds the other files of newly active sessions, as the walk skips old files."""
         for session in sessions - self._gathered if self._storage_spec.join else ():
             digest = self._joined(files := self._files.get(session, {}))
             if digest and digest.active_at >= now.wall - RECENT_SECONDS:
@@ -217,16 +224,17 @@ class TranscriptStorage(Generic[D]):
             if self._storage_spec.is_foreign or not session:
                 session = self._identify(path, names)
             if not session:
-                return  # It is looked at again when it grows.
+                return  # The file is examined again when it grows.
             self._owners[path], self._has_others = session, True
             file = self._emptied.pop(path, None) or self._open(path, session, names, had)
             self._files.setdefault(session, {})[path] = file
-            if not (had and self._storage_spec.undated):  # Otherwise it may be half rewritten.
+            # A first read has no grace period, unless a known undated file may be half rewritten.
+            if not (had and self._storage_spec.undated):
                 self._deferred[path] = -inf
         self._unread.add(path)
 
     def _read(self, path: str, now: Instant) -> str:
-        """Returns its session, or nothing while the file is being rewritten."""
+        """Reads a file and returns its session, or an empty string while it is being rewritten."""
         session, until = self._owners[path], self._deferred.pop(path, now.steady + _GRACE)
         reader = self._files[session][path].reader
         try:

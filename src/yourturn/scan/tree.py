@@ -17,13 +17,13 @@ from yourturn.scan.storage import RECENT_SECONDS, why_unreadable
 from yourturn.scan.walker import Walker
 from yourturn.system.files import NOT_REGULAR
 
-# What one poll may cost. Larger trees are covered in turns.
+# These limit the cost of one poll. A larger tree is covered over several polls.
 _FOLDERS_PER_POLL = 500
 _FILES_PER_POLL = 250
 _FILES_PER_STEP = 8
-# With more sessions' folders than this, only those of sessions that are followed are watched.
+# With more session folders than this, only those of followed sessions are watched.
 _MAX_WATCHED = 250
-# Seconds for which a new one is watched while its first record is awaited.
+# A new session folder is watched for this long while its first record is awaited.
 _NEW_FOLDER_SECONDS = 60.0
 _UNMEASURED = -1
 _ONE_UNMEASURED = array("q", [_UNMEASURED])
@@ -31,33 +31,36 @@ _ONE_UNMEASURED = array("q", [_UNMEASURED])
 
 class Change(NamedTuple):
     path: str
-    modified_at: float  # 0 if it has gone. Infinite if it grew, as its own time can stand still.
-    had: int = 0  # Its size before that, if it is known.
+    # This is 0 if the file is gone. It is infinite if the file grew, as its modification time can
+    # stand still.
+    modified_at: float
+    had: int = 0  # The file's size before the change, if that is known.
 
 
 class _Owned(NamedTuple):
     """What is known of a folder that is one session's own."""
 
     session: str
-    has_transcript: bool  # Otherwise nothing is written there while the session is at rest.
+    # If false, the folder holds only subagents, and is not written while the session is idle.
+    has_transcript: bool
     met_at: float
 
 
 class _Listing:
-    """One folder. Its names are one string, which takes under half the memory of a dict."""
+    """One folder's files. Their names are one string, which takes under half a dict's memory."""
 
     __slots__ = ("folders", "names", "sizes", "stamp")
 
     def __init__(self, names: Collection[str], folders: tuple[str, ...]) -> None:
         self.names, self.sizes = "/".join(["", *names, ""]), _ONE_UNMEASURED * len(names)
         self.folders = folders
-        self.stamp: int | None = None  # Only polling needs it.
+        self.stamp: int | None = None  # Only polling uses this, to see that the folder has changed.
 
     def each(self) -> list[str]:
         return self.names.split("/")[1:-1]
 
     def place(self, name: str) -> int:
-        """Where its size is. A new name is added."""
+        """Returns the index of `name` in `sizes`, and adds the name if it is new."""
         if (start := self.names.find(f"/{name}/")) >= 0:
             return self.names.count("/", 0, start)
         self.names += f"{name}/"
@@ -66,9 +69,9 @@ class _Listing:
 
 
 class Tree:
-    """Its public methods only hand jobs to the walker, which alone touches the listings.
+    """A folder of transcripts. Public methods only queue jobs for the walker.
 
-    What the jobs find appears in `changes` and `faults`.
+    Only the walker touches the listings. What its jobs find appears in `changes` and `faults`.
     """
 
     def __init__(
@@ -77,23 +80,26 @@ class Tree:
         self.top = top
         self.changes: deque[Change] = deque()
         self.faults: dict[str, str] = {}  # Why a path cannot be read. Being absent is no fault.
-        self.is_walked = False  # At least once.
+        self.is_walked = False  # True once the first walk has finished.
         self._storage_spec, self._walker, self._watcher = storage_spec, walker, watcher
         self._has_documents = isinstance(storage_spec, Documents)
-        # Put off until every name is known, and then None.
+        # Searches that wait until the first walk has listed every name. After that this is None.
         self._deferred_searches: set[str] | None = set()
-        # Those that the walker has yet to take up.
+        # Searches that the walker has not run yet.
         self._pending_searches: set[tuple[str, str]] = set()
-        self._since = inf  # A file that is met for the first time is news only if it is newer.
+        self._since = inf  # A newly found file is reported only if it was modified since this.
         self._listings: dict[str, _Listing] = {}
-        self._links: dict[str, str] = {}  # Linked folders, and where those that are entered lead.
+        # Each linked folder's target, or an empty string if the link is not followed.
+        self._links: dict[str, str] = {}
         self._folder_turns: deque[str] = deque()
         self._file_turns: deque[str] = deque()
         self._now = -inf
         self._followed: Set[str] = frozenset()
         self._owned: dict[str, _Owned] = {}
-        self._unwatched: set[str] = set()  # Of those, each with all that is below it.
-        self.to_sweep = 0  # How many of them only `sweep` would see a session resume in.
+        # The session folders that are not watched, nor is anything below them.
+        self._unwatched: set[str] = set()
+        # The number of unwatched folders in which only `sweep` would see a session resume.
+        self.to_sweep = 0
 
     @property
     def is_searching(self) -> bool:
@@ -106,17 +112,21 @@ class Tree:
         self._submit("walk", self._walk_all(), now)
 
     def hint(self, path: str, now: float, *, force: bool = False) -> None:
-        """`force` forgets a file's size, so that it is news if it comes back as it was."""
+        """Examines `path`. `force` forgets its size, so that it is reported even if unchanged."""
         self._submit((path, force), self._examine(path, force=force), now, urgent=True)
 
     def resume_measuring(self, path: str, size: int) -> None:
-        """A file is not measured while it is followed. From now on, any other `size` is news."""
+        """Reports the file from now on if its size differs from `size`.
+
+        Call this when a file is no longer followed, since events for a followed file bypass the
+        tree.
+        """
         self._walker.submit(
             (self, "take back", path), self._resume_measuring(path, size), urgent=True
         )
 
     def measure(self, paths: Collection[str], now: float, *, urgent: bool) -> None:
-        """Looks at files, and for new ones beside them."""
+        """Checks the sizes of `paths`, and looks for new files in their folders."""
         if paths:
             self._submit(("measure", urgent), self._measure_some(paths), now, urgent=urgent)
 
@@ -124,12 +134,12 @@ class Tree:
         self._submit(("poll", everywhere), self._poll(everywhere), now, urgent=everywhere)
 
     def find_session(self, fragment: str, now: float, folder: str = "") -> None:
-        """Reports the files with this in their path, however old they are."""
+        """Reports the files with `fragment` in their path, however old they are."""
         self._pending_searches.add((fragment, folder))
         self._submit(("seek", fragment, folder), self._search(fragment, folder), now, urgent=True)
 
     def set_followed(self, sessions: Set[str], now: float) -> None:
-        """The folders of these are watched, however many others there are."""
+        """Keeps the folders of `sessions` watched, however many others there are."""
         self._followed = sessions
         if len(self._owned) > _MAX_WATCHED:
             self._submit("ration", self._limit_watches(), now, urgent=True)
@@ -141,7 +151,7 @@ class Tree:
         self._now, self._since = now, now - RECENT_SECONDS
         self._walker.submit((self, name), job, urgent=urgent)
 
-    # The jobs.
+    # The walker's jobs.
 
     def _walk_all(self) -> Iterator[None]:
         try:
@@ -153,9 +163,10 @@ class Tree:
             self._walker.notify()
 
     def _walk(self, start: str, *, deep: bool, stamp: int | None = None) -> Iterator[None]:
-        """Names come before sizes, so that every folder is watched early in a slow walk.
+        """Lists the folders below `start`, and then measures their files.
 
-        Unless it is `deep`, it goes only into what is new.
+        Listing comes first so that every folder is watched early in a slow walk. Unless `deep` is
+        set, only new folders are entered and only new files are measured.
         """
         listed, waiting = [], [start]
         while waiting:
@@ -241,7 +252,7 @@ class Tree:
                 yield from self._walk(folder, deep=True)
 
     def _sweep(self) -> Iterator[None]:
-        """Stands in for the watches that were given up."""
+        """Measures the files of unwatched sessions, since no event reports their changes."""
         for top in [each for each in self._unwatched if self._owned[each].has_transcript]:
             folders, is_empty = list(self._subtree(top)), True
             for folder in folders:
@@ -249,14 +260,15 @@ class Tree:
                 for place, name in enumerate(listing.each()):
                     self._measure(listing, place, folder + os.sep + name)
                     is_empty &= listing.sizes[place] == _UNMEASURED
-            # A session of one file goes on in that file. Any other may begin a new one.
+            # A session with one file continues in that file. Others may begin a new file, so their
+            # folders are checked too.
             if self._storage_spec.join or is_empty:
                 yield from self._check([f for f in folders if is_empty or self._listings[f].sizes])
             yield
         yield from self._limit_watches()
 
     def _check(self, folders: Iterable[str]) -> Iterator[None]:
-        """Lists again those that have gained or lost a name, or been replaced or mended."""
+        """Relists the folders that gained or lost a name, were replaced or became readable."""
         for folder in folders:
             if listing := self._listings.get(folder):
                 try:
@@ -279,7 +291,7 @@ class Tree:
         self._walker.notify()
         yield
 
-    # Their steps.
+    # Steps that the jobs share.
 
     def _subtree(self, folder: str) -> Iterator[str]:
         if listing := self._listings.get(folder):
@@ -288,7 +300,7 @@ class Tree:
                 yield from self._subtree(child)
 
     def _is_to_be_watched(self, folder: str) -> bool:
-        """It also notes a session's own folder, when that is first met."""
+        """Whether `folder` gets a watch. It also records a session's folder when first seen."""
         if self._watcher.watches_each_folder and folder not in self._listings:
             own, of_subagents = (
                 self._storage_spec.session_folders,
@@ -323,7 +335,7 @@ class Tree:
                             self._report(os.path.join(folder, name), inf)
 
     def _list(self, folder: str) -> _Listing:
-        names: dict[str, None] = {}  # A rename meanwhile can make one come twice.
+        names: dict[str, None] = {}  # A concurrent rename can list a name twice.
         folders, suffix = [], self._storage_spec.suffix
         for entry in self._entries(folder):
             if (name := entry.name).endswith(suffix):
@@ -346,7 +358,7 @@ class Tree:
         return listing
 
     def _may_enter(self, entry: os.DirEntry[str]) -> bool:
-        """Any link may lead to a folder, if only later."""
+        """Whether to walk into `entry`. Any link counts, as it may lead to a folder later."""
         if self._storage_spec.subfolders and not self._storage_spec.subfolders.fullmatch(
             self.below(entry.path)
         ):
@@ -357,7 +369,7 @@ class Tree:
         return entry.is_dir()
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        """None for a folder that cannot be listed, which is then tried again like an empty one."""
+        """Lists `folder`. One that cannot be listed counts as empty, and is tried again later."""
         if folder in self._links and not self._leads_elsewhere(folder):
             return []
         if self._is_to_be_watched(folder):
@@ -373,7 +385,7 @@ class Tree:
         return entries
 
     def _leads_elsewhere(self, link: str) -> bool:
-        """A link is followed only to what is not covered already, which also rules out loops."""
+        """Whether to follow `link`: only if its target is not covered yet, which prevents loops."""
         target, self._links[link] = os.path.realpath(link) + os.sep, ""
         known = filter(None, (os.path.realpath(self.top) + os.sep, *self._links.values()))
         if os.path.islink(link) and any(
@@ -393,7 +405,7 @@ class Tree:
                 if folder not in self._listings:
                     return
                 listing = self._listings[folder]
-            # Another job may have listed it again meanwhile.
+            # Another job may have relisted the folder meanwhile.
             at = place if listing is first else listing.place(name)
             if deep or listing.sizes[at] == _UNMEASURED:
                 self._measure(listing, at, prefix + name)
@@ -401,20 +413,20 @@ class Tree:
     def _measure(self, listing: _Listing, place: int, path: str) -> None:
         was, size, fault = listing.sizes[place], _UNMEASURED, NOT_REGULAR
         try:
-            status = os.stat(path)  # Not DirEntry.stat, whose sizes lag on Windows.
+            status = os.stat(path)  # DirEntry.stat is not used, as its sizes lag on Windows.
         except OSError as error:
             fault = why_unreadable(error)
         else:
             if S_ISREG(status.st_mode):
                 size, fault = status.st_size, ""
                 if self._has_documents and is_document(self._storage_spec, path):
-                    size ^= abs(status.st_mtime_ns)  # It may be rewritten at the same size.
+                    size ^= abs(status.st_mtime_ns)  # A document may be rewritten at the same size.
         listing.sizes[place] = size
         if fault or self.faults:
             self._note(path, fault)
         if size == was:
             return
-        if was > 0 or size == _UNMEASURED:  # One that was empty is as good as new.
+        if was > 0 or size == _UNMEASURED:  # A file that was empty is treated as a new file.
             self._report(path, 0 if size == _UNMEASURED else inf, max(was, 0))
         elif status.st_mtime >= self._since:
             self._report(path, status.st_mtime)

@@ -15,7 +15,7 @@ from yourturn.scan.sql import TableEnd
 from yourturn.scan.unrecognized import IN_USE_SECONDS, SAME_WRITE_SECONDS
 from yourturn.terms import Instant
 
-_BURST_SECONDS = 1.0  # Seconds.
+_BURST_SECONDS = 1.0  # Writes that are closer together than this count as one.
 
 
 class UnknownWrites(NamedTuple):
@@ -29,7 +29,7 @@ class UnknownWrites(NamedTuple):
 
     @classmethod
     def found(cls, ends: Mapping[str, TableEnd], known_at: float, now: Instant) -> UnknownWrites:
-        """At the first look, which is the only one that `doctor` has, the rows' dates must do."""
+        """Infers writes from the rows' dates at the first read, the only one `doctor` makes."""
         writes = cls(ends, min(known_at, now.wall) - now.adjustment)
         for table, end in ends.items():
             for date in end.dates:

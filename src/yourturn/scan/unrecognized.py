@@ -1,9 +1,9 @@
-"""Decides whether an agent is in use while nothing comes of it that we understand.
+"""Decides whether an agent is in use while we understand nothing of what it writes.
 
-Each way in which that shows is a `Symptom`: refused records, turns with no end, a transcript in
-another place (`misplaced.py`), or other tables (`unknown_tables.py`). A sign counts while it is
-recent, and later than all that was understood. A false notice is as bad as a false alert, so each
-rule here leaves out what a harmless new kind of bookkeeping could also cause.
+Each indication of that is a `Symptom`: refused records, turns with no end, a transcript in another
+place (`misplaced.py`), or unknown tables (`unknown_tables.py`). A symptom counts while it is
+recent, and later than everything that was understood. A false notice is as bad as a false alert, so
+each rule here ignores what a harmless new kind of bookkeeping record could also cause.
 """
 
 from __future__ import annotations
@@ -19,14 +19,15 @@ from yourturn.terms import Notice, Severity, State, Topic
 from yourturn.text import plain
 
 # Seconds.
-IN_USE_SECONDS = 600.0  # For which an agent is in use after it has written.
-SAME_WRITE_SECONDS = 10.0  # A write this soon after one that was understood belongs to it.
-_VERSION_TRUST_SECONDS = 12 * 3600.0  # For which one marked end shows that a version marks them.
-_ROUNDING = 0.001  # So that a deadline has passed by both clocks.
-_SILENCE = 30.0  # After which a turn's missing end is no longer expected.
+IN_USE_SECONDS = 600.0  # An agent counts as in use for this long after a write.
+SAME_WRITE_SECONDS = 10.0  # A write this soon after an understood write counts as part of it.
+# After one marked end of a turn, that version is trusted to mark them for this long.
+_VERSION_TRUST_SECONDS = 12 * 3600.0
+_ROUNDING = 0.001  # This is added to a deadline, so that it has passed by both clocks.
+_SILENCE = 30.0  # After this much silence, the missing end of a turn is no longer expected.
 
 _CURE = "Upgrade yourturn. If it is the newest, report this with `yourturn doctor --json`."
-_FORGOTTEN = "/"  # It stands for every session that is no longer listed.
+_FORGOTTEN = "/"  # This key stands for every session that is no longer listed.
 _MAX_KINDS = 3
 _ENOUGH_CHANGED = 3
 _ENOUGH_UNENDED = 2
@@ -40,21 +41,21 @@ _TURN_END = re.compile(r"(?i)turn[\W_]?(end|complet|finish|done)")
 
 
 class Symptom(NamedTuple):
-    what: str  # It ends the sentence "The agent is in use, but". It holds no conversation.
-    at: float  # When the agent last wrote so.
+    what: str  # This completes "The agent is in use, but". It never quotes a conversation.
+    at: float  # When the agent last wrote something that shows the symptom.
     cure: str = _CURE
     session: str = ""
-    wait: float = 0.0  # Seconds of silence before it is believed.
-    margin: float = 0.0  # Seconds by which it must follow all that was understood.
+    wait: float = 0.0  # Seconds of silence before the symptom counts.
+    margin: float = 0.0  # Seconds by which the symptom must follow everything that was understood.
 
 
 class Streak(NamedTuple):
-    """One transcript's records since the last that moved its conversation on."""
+    """Counts a transcript's records since the last one that advanced the conversation."""
 
     refused: int = 0
-    changed: int = 0  # Those of them that are not merely of a new kind.
-    with_text: int = 0  # Those of them that could hold a message.
-    accepted: int = 0  # Bookkeeping.
+    changed: int = 0  # The refused records that are malformed, and not merely of a new kind.
+    with_text: int = 0  # The refused records that could hold a message.
+    accepted: int = 0  # The records that were accepted as bookkeeping.
     kinds: tuple[str, ...] = ()  # The latest kinds of fault, the newest last.
     roles: frozenset[str] = frozenset()
 
@@ -82,7 +83,7 @@ class Streak(NamedTuple):
         )
 
     def lost(self, fault: NotUnderstoodError) -> Streak:
-        """One fault has cost the whole session."""
+        """Returns the streak after a fault that makes the whole session unreadable."""
         return self.refusing({}, fault)._replace(changed=_ENOUGH_CHANGED)
 
 
@@ -90,16 +91,16 @@ NO_STREAK = Streak()
 
 
 class RejectedRecords(NamedTuple):
-    """What a storage tells of a transcript in which records were refused."""
+    """A storage's report on the refused records of one transcript."""
 
     session: str
     streak: Streak
     at: float
-    is_understood: bool  # Some earlier part of it was.
+    is_understood: bool  # True if some earlier part of the transcript was understood.
 
 
 def roles_in(record: Record) -> frozenset[str]:
-    """Who speaks in a record of any format, as far as the usual names of fields tell."""
+    """Guesses who speaks in a record of any format, from commonly used field names."""
     if _TEXT_FIELDS.isdisjoint(record):
         return frozenset()
     layers = [
@@ -143,12 +144,13 @@ def _is_another_format(streak: Streak, *, is_understood: bool, is_in_turn: bool)
 
 
 class FormatHealth:
-    """One profile's signs, and what speaks against them. Times are by the wall clock."""
+    """One profile's symptoms, and the evidence against them. Times are by the wall clock."""
 
     def __init__(self) -> None:
         self.symptoms: dict[str, Symptom] = {}  # By the path or the session that shows each.
-        self._understood: dict[str, float] = {}  # When each session last moved on.
-        self._unended: dict[str, tuple[str, int, float]] = {}  # Each one's version, count and time.
+        self._understood: dict[str, float] = {}  # When each session's conversation last advanced.
+        # For each session with unended turns: its version, their count and its last activity.
+        self._unended: dict[str, tuple[str, int, float]] = {}
         self._ended: dict[str, float] = {}  # When each version was last seen to end a turn.
         self.understood_at = -inf
 
@@ -177,7 +179,7 @@ class FormatHealth:
         self._unended.pop(session, None)
 
     def diagnose(self, now: float) -> tuple[Symptom | None, float]:
-        """The sign to tell of, and when that may change though nothing is written."""
+        """Returns the symptom to report, and when that may change even without a write."""
         if not self.symptoms and not self._unended:
             return None, inf
         self.symptoms = {key: s for key, s in self.symptoms.items() if now < s.at + IN_USE_SECONDS}
@@ -195,15 +197,21 @@ class FormatHealth:
         return max(due, key=lambda symptom: symptom.at, default=None), min(changes, default=inf)
 
     def _is_outdated(self, symptom: Symptom, now: float) -> bool:
-        """A session's other files are written along with the one that is not understood."""
+        """Whether something was understood after the symptom.
+
+        A write to the same session soon after does not count, since its files are written together.
+        """
         return any(
             symptom.at + SAME_WRITE_SECONDS * (name == symptom.session) < at + symptom.margin
             for name, at in self._understood.items()
-            if at <= now  # A later one is from before the clock was set back.
+            if at <= now  # A time in the future dates from before the clock was set back.
         )
 
     def _symptoms_of_turns(self, now: float) -> list[Symptom]:
-        """One turn may be cut short, and one end that is understood clears a version of doubt."""
+        """Returns a symptom if several turns lack an end and their versions marked none lately.
+
+        A single unended turn proves nothing, since it may have been cut short.
+        """
         suspect = [
             (count, at)
             for version, count, at in self._unended.values()

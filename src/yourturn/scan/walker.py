@@ -1,4 +1,4 @@
-"""Does the scanner's slow looking on a thread of its own, so that nothing has to wait for it."""
+"""Runs the scanner's slow file system work on its own thread, so that nothing waits for it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-_URGENT_STEPS = 32  # For each step of a job that is not urgent.
+_URGENT_STEPS = 32  # An urgent job runs this many steps for each step of another job.
 
 
 class _Job(NamedTuple):
@@ -17,13 +17,13 @@ class _Job(NamedTuple):
 
 
 class Walker:
-    """A job is a generator that yields after each small step, and all jobs take turns.
+    """Runs jobs in turns. A job is a generator that yields after each small step.
 
-    Until it is started, jobs wait for `finish`. That suits a single look, and a made-up clock.
+    Until `start` is called, jobs run only in `finish`, which suits a single scan or a fake clock.
     """
 
     def __init__(self) -> None:
-        self.has_results = False  # Whoever takes them clears this first.
+        self.has_results = False  # The caller clears this before it takes the results.
         self.errors: deque[Exception] = deque()
         self._wake: Callable[[], object] = lambda: None
         self._jobs: OrderedDict[Hashable, _Job] = OrderedDict()
@@ -32,15 +32,16 @@ class Walker:
         self._started = self._closed = False
 
     def submit(self, name: Hashable, steps: Iterator[None], *, urgent: bool = False) -> None:
-        """However often a job is asked for while it is under way, it is done only once more."""
+        """Queues a job. One that is submitted again while under way is repeated only once."""
         with self._changed:
             queue = self._repeats if name in self._jobs else self._jobs
             queue[name] = _Job(steps, _URGENT_STEPS if urgent else 1)
-            self.has_results |= not self._started  # So that `finish` is called soon.
+            # Without a thread, this makes the scanner call `finish` soon.
+            self.has_results |= not self._started
             self._changed.notify()
 
     def notify(self) -> None:
-        """For a job that has left news."""
+        """Wakes the scanner. A job calls this when it has results."""
         self.has_results = True
         self._wake()
 

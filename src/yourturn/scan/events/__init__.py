@@ -1,4 +1,4 @@
-"""File events, as hints: something at or below a path may have changed."""
+"""The interface for file events. Each is only a hint that something below a path has changed."""
 
 from __future__ import annotations
 
@@ -15,23 +15,26 @@ class Watch(NamedTuple):
     path: str
     suffix: str | tuple[str, ...] = ""
     recursive: bool = False
-    lags: bool = False  # A change may become readable only after its last event.
+    lags: bool = False  # True if a change may become readable only after its last event.
 
 
 class Watcher:
-    """This one hears nothing, as suits a single look. The walker enters, leaves and traces."""
+    """The base watcher, which reports no events and so suits a single scan.
 
-    needs_no_polling = True  # Whether its events can do without polling while an agent is live.
-    has_remote_folders = False  # Some may raise no events at all.
-    watches_each_folder = False  # Each that is entered uses up one of the system's watches.
+    `enter`, `leave` and `trace` are called from the walker's thread.
+    """
+
+    needs_no_polling = True  # False if files must also be polled while an agent is live.
+    has_remote_folders = False  # True if some watched folders may raise no events at all.
+    watches_each_folder = False  # True if each entered folder uses up one of the system's watches.
 
     @property
     def fault(self) -> str:
-        """Why events are incomplete for now, if they are."""
+        """Why events are currently incomplete, or an empty string."""
         return ""
 
     def watch(self, watches: Sequence[Watch]) -> None:
-        """Makes these the watched ones."""
+        """Replaces the current watches with `watches`."""
 
     def enter(self, folder: str) -> None:
         """Called for each folder of a recursive watch, just before it is listed."""
@@ -40,20 +43,20 @@ class Watcher:
         """Undoes `enter`."""
 
     def trace(self, link: str) -> None:
-        """Called for each link that is met there."""
+        """Called for each symbolic link that is found inside a recursive watch."""
 
     def catch_up(self) -> None:
-        """Gives the hints that are waiting for the event loop, if it can."""
+        """Delivers any pending hints now, without waiting for the event loop, if possible."""
 
     def retry(self) -> None:
-        """Tries to get over its fault."""
+        """Tries to recover from the current `fault`."""
 
     def close(self) -> None:
-        """Ends what it started."""
+        """Stops watching and releases all resources."""
 
 
 def system_watcher(hint: Callable[[str], None], notices: Notices) -> Watcher:
-    """`hint` is called on the running event loop."""
+    """Returns this system's watcher, which calls `hint` on the running event loop."""
     if sys.platform == "linux":
         from yourturn.scan.events.linux import InotifyWatcher
 

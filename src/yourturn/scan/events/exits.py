@@ -1,4 +1,4 @@
-"""Hears of a process's end as it happens, where the system can wait for that: on Linux."""
+"""Reports a process's exit as it happens. This works only on Linux, through pidfds."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from collections.abc import Callable, Set
 
 from yourturn.terms import SessionRef
 
-_MAX_WATCHED = 400  # Each takes a file descriptor, of which a process usually has 1,024.
+_MAX_WATCHED = 400  # Each pidfd is a file descriptor, and a process usually may have only 1,024.
 
 
 class ExitWatcher:
-    """An end that it misses is still found, when the process is next asked after."""
+    """Waits for sessions' processes to exit. The next liveness check finds any that it misses."""
 
     def __init__(self, ended: Callable[[Set[SessionRef]], None]) -> None:
         """`ended` is called on the running event loop."""
@@ -23,7 +23,7 @@ class ExitWatcher:
         self._descriptors: dict[int, int] = {}
 
     def watch(self, ref: SessionRef, pids: Set[int]) -> None:
-        """Makes these the session's watched processes."""
+        """Replaces the processes that are watched for the session."""
         old = self._pids.pop(ref, frozenset())
         if pids:
             self._pids[ref] = pids
@@ -55,7 +55,7 @@ class ExitWatcher:
             except ProcessLookupError:
                 self._loop.call_soon(self._on_exit, pid)
             except (OSError, AttributeError):
-                pass  # It came with Linux 5.3, and some builds of Python lack it.
+                pass  # `pidfd_open` needs Linux 5.3, and some builds of Python lack it.
             else:
                 self._loop.add_reader(descriptor, self._on_exit, pid)
 

@@ -1,4 +1,4 @@
-"""Hears a path appear, go or be replaced on macOS, and a file change.
+"""Uses kqueue on macOS to see a path appear, vanish or be replaced, or a file change.
 
 FSEvents knows only whole trees, so to watch the home folder with it would wake us for every write
 of every program.
@@ -31,7 +31,7 @@ class PathWatcher:
         self._loop.add_reader(self._queue.fileno(), self._compare)
 
     def watch(self, paths: Set[str]) -> str:
-        """Makes these the watched ones. Returns why it could not, if so."""
+        """Replaces the watched paths. Returns why one cannot be watched, or an empty string."""
         # The stamps come first, so that a change meanwhile is found by the comparison below.
         self._stamps = {path: self._stamps.get(path) or _stamp(path) for path in paths}
         self._release()
@@ -43,7 +43,7 @@ class PathWatcher:
                 event = select.kevent(descriptor, select.KQ_FILTER_VNODE, flags, _CHANGES)
                 self._queue.control([event], 0, 0)
             except (FileNotFoundError, NotADirectoryError):
-                pass  # The folder above it is watched.
+                pass  # The parent folder's watch will show when the path appears.
             except OSError as error:
                 fault = f"{path}: {error.strerror}"
         self._loop.call_soon(self._compare)
@@ -68,7 +68,7 @@ class PathWatcher:
 
 
 def _stamp(path: str) -> object:
-    """For a path that is absent, it tells how much of the way there exists."""
+    """Returns a value that changes with the path or, while that is absent, with its parents."""
     try:
         status = os.stat(path)
     except OSError:

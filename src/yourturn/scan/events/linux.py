@@ -1,7 +1,8 @@
-"""inotify and the mount table, read on the event loop: no wake-up unless something changes.
+"""File events on Linux, from inotify and the mount table, which are read on the event loop.
 
-The scanner's own walk sets each watch just before it lists the folder, so nothing falls between
-the two. watchdog would walk the whole history a second time to do the same.
+Nothing wakes the loop unless something changes. The scanner's own walk sets each watch just before
+it lists the folder, so no change is missed between the two. watchdog would walk the whole history a
+second time to do the same.
 """
 
 from __future__ import annotations
@@ -24,13 +25,13 @@ from yourturn.scan.events.routes import route
 
 assert sys.platform == "linux"
 
-from yourturn.scan.events.mounts import Mounts  # noqa: E402 - it exists only there.
+from yourturn.scan.events.mounts import Mounts  # noqa: E402 - the module is for Linux only.
 
 _NAMES = int(
     flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB | flags.MASK_ADD
 )
 _CONTENTS = _NAMES | int(flags.MODIFY)
-# Seconds after an event at which a watch that lags is looked at: once soon, and once to be sure.
+# Seconds after an event at which a watch with `lags` is hinted: once soon, and once to be sure.
 _RECHECK_DELAYS = (0.1, 1.0)
 
 
@@ -41,12 +42,13 @@ class InotifyWatcher(Watcher):
         self._hint, self._notices, self._loop = hint, notices, asyncio.get_running_loop()
         self._watches: Sequence[Watch] = ()
         self._links: set[str] = set()
-        # By inotify's number for a file or folder.
+        # The next three are keyed by watch descriptor, and `_routes` also by a name in the folder.
         self._entered: dict[int, str] = {}
         self._flat: defaultdict[int, set[Watch]] = defaultdict(set)
-        self._routes: defaultdict[tuple[int, str], set[str]] = defaultdict(set)  # And a name in it.
-        self._refused: dict[str, Callable[[str], None]] = {}  # For want of watches.
-        self._lock = threading.RLock()  # The walker traces too.
+        self._routes: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
+        # The paths for which the system had no watch left, each with the function that retries it.
+        self._refused: dict[str, Callable[[str], None]] = {}
+        self._lock = threading.RLock()  # The walker's thread also calls `trace` and `leave`.
         self._rechecks: dict[tuple[str, float], asyncio.TimerHandle] = {}
         self._mounts = Mounts(self._remounted)
         self._inotify, self._absent, self._shared = None, "", ""
@@ -121,7 +123,7 @@ class InotifyWatcher(Watcher):
                 self._links.discard(path)
                 return
             for folder, name in route(path):
-                # Names only: agents keep busy databases in their top folders.
+                # Only names are watched here, as agents keep busy databases in their top folders.
                 if number := self._add(folder, _NAMES, path, self._trace):
                     self._routes[number, name].add(path)
             flat = {watch for watch in watches if not watch.recursive}
@@ -138,10 +140,12 @@ class InotifyWatcher(Watcher):
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 if not self._refused:
-                    # So that polling begins.
+                    # The hint wakes the tracker, which then sees the fault and begins to poll.
                     self._loop.call_soon_threadsafe(self._hint, on_behalf_of)
                 self._refused[on_behalf_of] = again
-            return None  # Otherwise it is absent or unreadable, which its parent's watch covers.
+            # After any other error the path is absent or unreadable, and its parent's watch will
+            # show when that changes.
+            return None
 
     def _read(self) -> None:
         assert self._inotify
@@ -166,12 +170,14 @@ class InotifyWatcher(Watcher):
             trees = (w for w in self._watches if w.recursive and path.startswith(w.path))
             is_wanted = any(name.endswith(tree.suffix) for tree in trees)
             is_link = not mask & flags.MODIFY and os.path.islink(path)
-            if is_wanted and is_link:  # A file that is followed already is not listed again.
+            # The link is traced here, since the walker does not list a followed file again.
+            if is_wanted and is_link:
                 self.trace(path)
             if is_wanted or is_link or mask & flags.ISDIR:
                 self._hint(path)
         for watch in self._flat.get(number, ()):
-            # SQLite resets the owner of its log when root opens it, as we may.
+            # Ignore changes of attributes. SQLite resets the owner of its log when root opens it,
+            # which our own read may do.
             if name.endswith(watch.suffix) and not (watch.lags and mask == flags.ATTRIB):
                 path = os.path.join(watch.path, name) if name else watch.path
                 (self._schedule_recheck if watch.lags else self._hint)(path)
@@ -185,12 +191,12 @@ class InotifyWatcher(Watcher):
             self._reroute(set(filter(is_touched, (*self._links, *(w.path for w in self._watches)))))
 
     def _reroute(self, paths: set[str]) -> None:
-        self._trace_all(paths)  # Watch first, then look.
+        self._trace_all(paths)  # Watch before reading, so that no change is missed.
         for path in paths:
             self._hint(path)
 
     def _schedule_recheck(self, path: str) -> None:
-        """The first hint serves a whole flurry of events, and the last follows its end."""
+        """Hints `path` soon after a burst of events begins, and again after the burst has ended."""
         soon, last = _RECHECK_DELAYS
         if timer := self._rechecks.pop((path, last), None):
             timer.cancel()

@@ -1,4 +1,4 @@
-"""Linux's mount table. A mount raises no file event, but the table signals each change."""
+"""Watches Linux's mount table, which signals each change. A mount raises no file event."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from yourturn.system import mounts
 
 assert sys.platform == "linux"
 
-# What another machine writes to these raises no event here.
+# On these file systems, a write from another machine raises no event here.
 _SHARED = ("nfs", "cifs", "smb", "9p", "drvfs", "virtiofs", "vboxsf", "fuse.", "ceph", "lustre")
 
 
@@ -21,14 +21,15 @@ class Mounts:
         """`changed` is given the points at which something was mounted or unmounted."""
         self._changed = changed
         self._file = open("/proc/self/mountinfo", "rb")  # noqa: SIM115 - `close` closes it.
-        # It signals with POLLPRI, for which asyncio cannot wait. It can for an epoll that does.
+        # The file signals with POLLPRI. asyncio cannot wait for that, but it can wait for an epoll
+        # object that does.
         self._signal = select.epoll()
         self._signal.register(self._file, select.EPOLLPRI)
         self._table = self._read()
         asyncio.get_running_loop().add_reader(self._signal, self._compare)
 
     def shared(self, paths: Iterable[str]) -> str:
-        """Says so if one of `paths` is on a file system that other machines write to."""
+        """Describes the first of `paths` on a file system that other machines write to, if any."""
         table = sorted(self._table, key=lambda mount: len(mount.point))
         for path in paths:
             real = os.path.realpath(path) + os.sep

@@ -1,7 +1,8 @@
-"""watchdog, for macOS and Windows. Its events tell when an agent begins; polling follows it.
+"""File events on macOS and Windows, from watchdog. They show when an agent starts to write.
 
-macOS reports no appends to a file that is held open, and Windows reports them late. Nothing is
-polled while no agent is live, so every path must be heard of, even one that does not exist yet.
+Polling then takes over, since macOS reports no appends to a file that is held open, and Windows
+reports them late. Nothing is polled while no agent is live, so every path must be watched, even one
+that does not exist yet.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from watchdog.observers.api import ObservedWatch
 from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.events.routes import route
 
-# Unfiltered, our own reads would wake us.
+# Without this filter, our own reads would wake us.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileDeletedEvent,
@@ -53,7 +54,7 @@ class WatchdogWatcher(Watcher):
         self._contents: dict[_Folder, list[Watch]] = {}
         self._routes: dict[_Folder, dict[str, set[str]]] = {}  # The paths that each name leads to.
         self._scheduled: dict[_Folder, ObservedWatch] = {}
-        self._lock = threading.Lock()  # The walker traces too.
+        self._lock = threading.Lock()  # The walker's thread also calls `trace`.
         self._fault, self._is_closed = "", False
         self._observer = Observer()
         self._observer.start()
@@ -92,7 +93,7 @@ class WatchdogWatcher(Watcher):
             self._loop.call_soon_threadsafe(act, argument)
 
     def _reroute(self, paths: set[str]) -> None:
-        """Each of `paths` may now be another file or folder."""
+        """Renews the watches of `paths`, each of which may now be another file or folder."""
         if self._is_closed:
             return
         for folder in list(self._scheduled):
@@ -100,12 +101,15 @@ class WatchdogWatcher(Watcher):
             served = {*through, *(watch.path for watch in self._contents.get(folder, ()))}
             if served <= paths:
                 self._unschedule(folder)
-        self._renew()  # Watch first, then look.
+        self._renew()  # Watch before reading, so that no change is missed.
         for path in paths:
             self._hint(path)
 
     def _renew(self) -> None:
-        """A folder may be made inside another just before that is watched, as by `mkdir -p`."""
+        """Schedules watches until they stop changing.
+
+        A folder may be created inside another just before that is watched, as by `mkdir -p`.
+        """
         before = None
         while before != (before := set(self._scheduled)):
             self._schedule_all()
@@ -116,7 +120,8 @@ class WatchdogWatcher(Watcher):
         watches, self._fault = [*self._watches, *self._linked()], ""
         for watch in watches:
             if os.path.isdir(watch.path):
-                # Of an agent that has just opened its database, only a log beside it may tell.
+                # When an agent has just opened its database, the only event may come from a log
+                # beside it. So everything below the folder is watched.
                 effective = watch._replace(suffix="", recursive=True) if watch.lags else watch
                 contents[_Folder(os.path.realpath(watch.path), effective.recursive)].append(
                     effective
@@ -136,7 +141,7 @@ class WatchdogWatcher(Watcher):
         self.has_remote_folders = any(_may_be_remote(folder.real) for folder in contents)
 
     def _linked(self) -> list[Watch]:
-        """watchdog follows no link inside a tree."""
+        """Returns a watch for each known link, since watchdog follows no link inside a tree."""
         with self._lock:
             self._links = set(filter(os.path.islink, self._links))
             return [Watch(link, recursive=True) for link in self._links]
@@ -151,11 +156,11 @@ class WatchdogWatcher(Watcher):
             self._fault = f"{folder.real}: {error.strerror or error}"
 
     def _unschedule(self, folder: _Folder) -> None:
-        with contextlib.suppress(KeyError):  # It ends by itself with its folder.
+        with contextlib.suppress(KeyError):  # A watch ends by itself when its folder is deleted.
             self._observer.unschedule(self._scheduled.pop(folder))
 
     def _dispatch(self, folder: _Folder, event: events.FileSystemEvent) -> None:
-        """On watchdog's thread."""
+        """Passes an event on to the event loop. This runs on watchdog's thread."""
         watches, names = self._contents.get(folder, ()), self._routes.get(folder, {})
         if isinstance(event, events.EventsLostEvent):
             self._soon(self._reroute, {watch.path for watch in watches}.union(*names.values()))
@@ -182,7 +187,7 @@ class _Handler(events.FileSystemEventHandler):
 
 
 def _may_be_remote(real: str) -> bool:
-    """A share, as WSL's folders are too, or any other volume than the home folder's."""
+    """Whether the path is on a network share, as WSL's are, or not on the home folder's volume."""
     try:
         is_elsewhere = os.stat(real).st_dev != os.stat(os.path.expanduser("~")).st_dev
     except OSError:

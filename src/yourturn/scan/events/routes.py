@@ -1,4 +1,4 @@
-"""The folders to watch so that a path is seen to appear, go or be replaced."""
+"""Finds the folders to watch in order to see a path appear, vanish or be replaced."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePath
 
-_MAX_LINKS = 40  # As many as Linux follows.
+_MAX_LINKS = 40  # Linux follows no more links than this.
 
 
 def route(path: str) -> Iterator[tuple[str, str]]:
-    """Each folder and name that decides where `path` leads, through any links on the way."""
+    """Yields each folder and name that decides where `path` leads, through any links on the way."""
     for _ in range(_MAX_LINKS):
         for folder, below in pairwise([*_ancestors(path), path]):
             yield folder, os.path.basename(below)
@@ -25,7 +25,10 @@ def route(path: str) -> Iterator[tuple[str, str]]:
 
 
 def _ancestors(path: str) -> list[str]:
-    """Where `path` may appear or be replaced. Outermost first, so that no `mkdir -p` slips by."""
+    """Returns the folders in which `path` may appear or be replaced.
+
+    The outermost comes first, so that a concurrent `mkdir -p` is not missed.
+    """
     home, found = os.path.expanduser("~"), []
     for parent in map(str, PurePath(path).parents):
         found.append(parent)
