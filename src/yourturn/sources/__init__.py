@@ -1,4 +1,4 @@
-"""What is known of sessions besides their files. Each source lays its own over the scanner's."""
+"""Sources add what sessions' files do not show. Each overlays the scanner's sessions."""
 
 from __future__ import annotations
 
@@ -14,43 +14,49 @@ Sessions = Mapping[SessionRef, Session]
 
 
 class Source:
-    """Every plain method returns at once. One that hears something by itself wakes the monitor."""
+    """The base of all sources. Methods that are not async must return at once.
 
-    task: str  # What it does, as the start of a sentence.
-    sessions: dict[SessionRef, Session]  # Those that it adds or replaces.
+    A source that learns something on its own wakes the monitor.
+    """
+
+    task: str  # What the source does, worded to begin a sentence in a notice.
+    sessions: dict[SessionRef, Session]  # The sessions that the source adds or replaces.
 
     def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
         """Called at the start, and whenever the settings change."""
 
     async def start(self) -> None:
-        """May wait, briefly, for what the first look must not lack. It follows `configure`."""
+        """Called after `configure`. It may wait briefly for what the first observation needs."""
 
     def watches(self) -> Iterable[Watch]:
         return ()
 
     def hint(self, paths: Collection[str] | None, now: Instant) -> None:
-        """Something changed at `paths`, in anyone's folders. None means anywhere."""
+        """Called when `paths` changed, in any watched folder. None means that anything may have."""
 
     def keep(self, refs: Set[SessionRef], now: Instant) -> None:
-        """These must stay listed, however old they are."""
+        """Keeps `refs` listed, however old they are."""
 
     def check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
-        """Time to check the processes behind `refs`."""
+        """Called when it is time to check the processes of `refs`."""
 
     def recheck(self, refs: Collection[SessionRef], now: Instant) -> None:
-        """`refs` are about to interrupt someone."""
+        """Reads `refs` again, because they are about to alert."""
 
     def answered(self) -> Iterable[SessionRef]:
-        """Another host's sessions whose fresh read has come back since the last call."""
+        """Returns the remote sessions whose fresh read has come back since the last call."""
         return ()
 
     def awaited(self) -> Iterable[str]:
-        """The hosts that have neither answered nor failed yet."""
+        """Returns the hosts that have neither answered nor failed yet."""
         return ()
 
     def update(self, below: Sessions, changed: Set[SessionRef]) -> Set[SessionRef]:
-        """Told what `changed` among the sessions `below`, it returns which of its own did."""
+        """Updates `sessions`, and returns those that changed.
+
+        `below` has the sessions of the scanner and the earlier sources, of which `changed` changed.
+        """
         raise NotImplementedError
 
     async def close(self) -> None:
-        """Ends whatever it started."""
+        """Ends whatever the source started."""

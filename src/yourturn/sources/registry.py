@@ -1,4 +1,4 @@
-"""What some agents tell only through a channel of their own, which no pure provider can read."""
+"""Lists the local sources, including agents' side channels, which no pure provider can read."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ from yourturn.sources.statuslines import StatusLines
 
 
 class SideChannel(NamedTuple):
-    source: Callable[[Path, Notices, Callable[[], None]], Source]  # Given a folder for its notes.
-    # From an agent's folder and the sessions there: whether it works, and what to say of it.
+    # Creates the source. The path is a folder for the source's own files.
+    source: Callable[[Path, Notices, Callable[[], None]], Source]
+    # Takes an agent's folder and its sessions. Returns whether the channel works, and a message.
     diagnose: Callable[[str, list[Session]], tuple[bool, str]]
 
 
@@ -29,6 +30,6 @@ SIDE_CHANNELS = {"codex": SideChannel(CodexApprovals, diagnosis.check)}  # By pr
 def local_sources(
     paths: Paths, notes: Path, notices: Notices, wake: Callable[[], None]
 ) -> list[Source]:
-    """What this machine knows of its own sessions. Later ones lie over earlier ones."""
+    """Returns the sources for this machine's sessions. Later ones override earlier ones."""
     channels = [channel.source(notes, notices, wake) for channel in SIDE_CHANNELS.values()]
     return [Reports(paths.reports), StatusLines(paths.statuslines), *channels, Repositories(wake)]

@@ -1,4 +1,4 @@
-"""What `yourturn report` has left in the state folder, a file for each session."""
+"""Reads the files that `yourturn report` leaves in the state folder, one for each session."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ from yourturn.terms import LOCAL, Instant, Liveness, NeedKind, SessionRef, State
 from yourturn.text import plain
 
 _SUFFIX = ".json"
-_MAX_BYTES = 2**17  # Bytes.
-_LAG = 0.5  # Seconds after a hook has run in which its agent may still write of the same moment.
+_MAX_BYTES = 2**17
+_LAG = 0.5  # Seconds after a hook in which the agent may still be recording the same event.
 _NEEDS = {kind.value: kind for kind in NeedKind}
 _Time = Annotated[float, msgspec.Meta(ge=0, lt=LATEST)]
 
@@ -40,10 +40,10 @@ class Report(Struct, frozen=True):
     state: Literal["working", "finished", "approval", "question", "error", "closed"]
     project: str
     at: _Time
-    since: _Time  # Earlier than `at` if the same state was reported twice.
+    since: _Time  # This is earlier than `at` if the same state was reported twice.
     title: str = ""
     process: Process | None = None
-    began: _Time | None = None  # The first `working` of this turn.
+    began: _Time | None = None  # When `working` was first reported in this turn.
 
     def __post_init__(self) -> None:
         if self.process and not 0 <= (self.process.started_by or 0) < LATEST:
@@ -88,14 +88,15 @@ def as_session(report: Report, liveness: Liveness, watched_since: float) -> Sess
 
 
 def merged(watched: Session, reported: Session, ended_at: float = -inf) -> Session:
-    """The newer evidence wins. Where both show one need, it is the files', so it alerts once.
+    """Merges a session from the agent's files with its report. The newer evidence wins.
 
+    If both show the same need, the one from the files is used, so that it alerts only once.
     `ended_at` is when the reported process was seen to end.
     """
     if watched.liveness is Liveness.UNKNOWN and reported.liveness is Liveness.ALIVE:
         watched = replace(watched, liveness=reported.liveness, process=reported.process)
     elif watched.liveness is Liveness.UNKNOWN and watched.active_at < ended_at + _LAG:
-        # Files that were written after the process had ended are a resume's.
+        # The process has ended, and no later write shows that the session was resumed.
         ended = replace(watched, liveness=Liveness.ENDED, since=watched.active_at)
         return replace(ended, state=State.IDLE, need=None, activity=None)
     if not watched.title:
@@ -115,13 +116,13 @@ def merged(watched: Session, reported: Session, ended_at: float = -inf) -> Sessi
     liveness = Liveness.ENDED if reported.liveness is Liveness.ENDED else watched.liveness
     need, since = reported.need, reported.since
     if need and watched.active_at > since + _LAG:
-        # The same state twice is two needs if the files moved on in between.
+        # If the files changed between two reports of the same state, those are two needs.
         need, since = replace(need, at=said_at, request=str(watched.active_at)), said_at
     # With several calls open, or a subagent that wrote since, nothing says which call waits.
     calls = watched.calls
     if need and need.is_command and len(calls) == 1 and watched.active_at <= calls[0].at:
         need = replace(need, preview=calls[0].preview, text_id=calls[0].text_id)
-    if watched.state is State.WORKING:  # The files know best when this turn began.
+    if watched.state is State.WORKING:  # The files show best when this turn began.
         if reported.state is State.WORKING:
             since = watched.since
         elif need and not need.dialog and watched.prompted_at:
@@ -214,7 +215,8 @@ class Reports(Source):
             self._files[path] = new
         if new and old != new:
             if new.liveness is Liveness.ENDED:
-                # One that was never seen alive may be a hook's own, or a container's.
+                # An ended process that was never seen alive proves nothing, since the pid may be a
+                # hook's or a container's.
                 was_seen = old and old.liveness is Liveness.ALIVE
                 self._ended_at[new.report.ref] = now.wall if was_seen else -inf
             self._reported[new.report.ref] = as_session(new.report, new.liveness, self._began.wall)

@@ -16,9 +16,10 @@ from yourturn.structs import replace
 from yourturn.system.git import Checkout, checkout_of
 from yourturn.terms import Instant, Liveness, SessionRef
 
-# Seconds for which a reading stands: when its session changes, and when it does not.
+# Seconds for which a reading stays valid: if its session has changed, and if it has not.
 _BUSY_MAX_AGE, _QUIET_MAX_AGE = 1.0, 9.0
-# Seconds to wait for a folder's first reading, which the rules need. The monitor waits least.
+# Seconds to wait for a folder's first reading, which the rules need: in the monitor's loop, and in
+# a single command.
 _LOOP_WAIT, _READ_TIMEOUT = 0.02, 1.0
 
 
@@ -40,9 +41,11 @@ class Repositories(Source):
         self._wake, self._now, self._home = wake, 0.0, os.path.expanduser("~")
         self._folders: dict[str, _Folder] = {}
         self._folder_of: dict[SessionRef, _Folder] = {}
-        self._open: set[SessionRef] = set()  # Only their folders are read again.
+        # The sessions that have not ended. Only their folders are reread.
+        self._open: set[SessionRef] = set()
         self._swept_at = -inf
-        self._deferred: set[SessionRef] = set()  # Changed too soon after a reading to get one.
+        # The sessions that changed too soon after a reading to get a new one.
+        self._deferred: set[SessionRef] = set()
         self._results: deque[_Folder] = deque()
 
     def hint(self, paths: Collection[str] | None, now: Instant) -> None:
@@ -50,7 +53,7 @@ class Repositories(Source):
 
     def check_liveness(self, refs: Collection[SessionRef], now: Instant) -> None:
         self._now = now.steady
-        # All together, so that one thread serves them.
+        # All open sessions are refreshed together, so that one thread serves them.
         if self._now - self._swept_at >= _QUIET_MAX_AGE:
             self._swept_at = self._now
             self._refresh(self._open, _BUSY_MAX_AGE)
@@ -68,7 +71,7 @@ class Repositories(Source):
             for ref in changed
             if ref in self._folder_of
         ):
-            # One thread serves them all, and from then on they fall due together.
+            # The deferred sessions are read on the same thread, and then fall due together.
             put_off, self._deferred = self._deferred, set()
             self._refresh(filter(self._folder_of.get, put_off), 0)
         refs = set(changed)
@@ -108,10 +111,11 @@ class Repositories(Source):
                 folder.asked_at = self._now
                 due.append(folder)
         if due and not self._read(due, 1, is_awaited):
-            self._read(due, len(due), is_awaited)  # The rest must not stay behind one that hangs.
+            # A folder may be hanging, so each of the rest gets its own thread.
+            self._read(due, len(due), is_awaited)
 
     def _read(self, due: deque[_Folder], threads: int, is_awaited: bool) -> bool:
-        """Returns False if it waited in vain."""
+        """Starts threads to read `due`. Returns False if it waited and some are still queued."""
         readers = [
             threading.Thread(target=self._drain, args=(due,), daemon=True) for _ in range(threads)
         ]
@@ -131,7 +135,8 @@ class Repositories(Source):
             folder.is_being_read = True
             found = checkout_of(folder.path)
             folder.is_being_read = False
-            if found and found != folder.checkout:  # A folder that is gone keeps its names.
+            # A deleted folder keeps its last repository and branch.
+            if found and found != folder.checkout:
                 folder.checkout = found
                 self._results.append(folder)
                 if self._wake:

@@ -16,10 +16,11 @@ from yourturn.system import clock
 
 
 def amendments(sessions: Sessions, settings: Settings) -> list[Session]:
-    """The sessions of which a side channel knows more, such as an approval. It blocks."""
+    """Blocks, and returns the sessions that a side channel adds to, such as with an approval."""
     if not any(ref.provider in SIDE_CHANNELS for ref in sessions):
         return []
-    with tempfile.TemporaryDirectory() as notes:  # The monitor's own must stay as it left them.
+    # A temporary folder keeps the sources from changing the monitor's own files.
+    with tempfile.TemporaryDirectory() as notes:
         return asyncio.run(_ask(sessions, settings, Path(notes)))
 
 

@@ -1,4 +1,4 @@
-"""What `yourturn statusline` has left in the state folder, a file for each Claude Code session."""
+"""Reads the file that `yourturn statusline` leaves for each Claude Code session."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from yourturn.system import files
 from yourturn.terms import LOCAL, Instant, SessionRef
 
 _SUFFIX = ".json"
-_KEPT_FOR = 7 * 86_400.0  # Seconds: the longest window.
-_MAX_BYTES = 2**12  # Bytes.
+_KEPT_FOR = 7 * 86_400.0  # Seconds. This is the longest usage window.
+_MAX_BYTES = 2**12
 
 
 class _Note(Struct, frozen=True):
@@ -42,7 +42,7 @@ class StatusLines(Source):
         self._folder = str(folder)
         self._stamps: dict[SessionRef, tuple[int, int]] = {}
         self._changed: set[SessionRef] = set()
-        self._notes: dict[SessionRef, _Note] = {}  # Read only once their sessions are listed.
+        self._notes: dict[SessionRef, _Note] = {}  # A note is read only once its session is listed.
 
     def watches(self) -> Iterable[Watch]:
         return [Watch(self._folder, _SUFFIX)]

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from yourturn.jump.system import ProcessInfo
 
 # Seconds.
-_TIMEOUT = 0.3  # For which an alert waits for a fresh reading.
-_UNREADABLE_RETRY_DELAY = 30.0  # Between attempts on a terminal that gives no title.
+_TIMEOUT = 0.3  # An alert waits this long for a fresh reading.
+_UNREADABLE_RETRY_DELAY = 30.0  # The pause before a terminal with no title is asked again.
 _MAX_PAUSE = 2.0
 _PAUSE_FACTOR = 20  # A terminal that is slow to ask is asked less often.
 
@@ -26,7 +26,7 @@ ReadTitles = Callable[[Set[int]], Mapping[int, str]]
 
 
 class TerminalTitles:
-    """Asks whichever terminal each process is in. One that does not answer is left out."""
+    """Reads the title of each process's terminal. One that does not answer is left out."""
 
     def __init__(self) -> None:
         self._procs: dict[int, ProcessInfo | None] = {}
@@ -43,7 +43,10 @@ class TerminalTitles:
 
 
 class TitleReader:
-    """Without `wake` it reads at once. Deadlines are by the steady clock."""
+    """Reads titles in rounds: on a thread with `wake`, and otherwise at once.
+
+    Deadlines are by the steady clock.
+    """
 
     def __init__(self, read: ReadTitles, wake: Callable[[], None] | None) -> None:
         self._read, self._wake = read, wake
@@ -53,14 +56,14 @@ class TitleReader:
         self._round: tuple[Set[int], Instant, Future[Mapping[int, str]]] | None = None
 
     def due_at(self, intervals: Mapping[int, float]) -> float:
-        """`intervals` has the seconds that may pass between readings, by pid."""
+        """Returns when a round is due. `intervals` has the seconds between readings, by pid."""
         if self._round:
             return -inf if self._round[2].done() else inf
         times = (self._due_at(pid, max(each, self._pause)) for pid, each in intervals.items())
         return min(times, default=inf)
 
     def begin(self, pids: Collection[int], now: Instant, *, urgent: bool = False) -> None:
-        """All are read together, as one question to a multiplexer answers for all of its panes."""
+        """Starts one round for all `pids`, as a multiplexer answers for all its panes at once."""
         if urgent and self._round:
             self._wait()
         if self._round and not (urgent and self._round[2].done()):
@@ -82,7 +85,7 @@ class TitleReader:
             self._wait()
 
     def result(self) -> tuple[Set[int], dict[int, TitleReading]] | None:
-        """Those that were asked for and their titles, once a round has come back."""
+        """Returns the pids that were asked for and their titles, once a round has finished."""
         if not self._round or not self._round[2].done():
             return None
         (asked, began, future), self._round = self._round, None

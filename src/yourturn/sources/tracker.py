@@ -1,4 +1,4 @@
-"""Every session that can be seen from here: what has changed, and when to look again."""
+"""Joins the scanner and the sources into one set of sessions, and decides when to read again."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ from yourturn.sources.titles import ReadTitles, TerminalTitles, TitleReader
 from yourturn.system import clock
 from yourturn.terms import LOCAL, Instant, Liveness, Notice, SessionRef, Severity, State, Topic
 
-# Seconds between looks that no event prompts.
-POLL_INTERVAL = 0.5  # At files, where events cannot be trusted.
-LIVENESS_INTERVAL = 1.25  # At the processes behind a card.
-MAINTENANCE_INTERVAL = 10.0  # At everything else that is live.
+# Seconds between checks that no event triggers.
+POLL_INTERVAL = 0.5  # Files are polled this often where events cannot be trusted.
+LIVENESS_INTERVAL = 1.25  # The processes behind a card are checked this often.
+MAINTENANCE_INTERVAL = 10.0  # Everything else that is live is checked this often.
 POLL_GRACE = 5.0  # Seconds for which polling goes on after the last sign of an agent.
 _SUSPEND_THRESHOLD = 5.0
 _POLLING_CURE = "Alerts still come, up to half a second later. `yourturn doctor` says more."
@@ -40,10 +40,11 @@ def roots_of_user(settings: Settings) -> Sequence[Root]:
 
 
 class Tracker:
-    """Given `wake`, it hears file events and walks on a thread. Without, it works when asked.
+    """Tracks every session that this machine can see.
 
-    `wake` must be safe on any thread. A change in one of the `own` watches only wakes. Deadlines
-    are by the steady clock.
+    With `wake`, which must be safe to call from any thread, it receives file events and walks on a
+    thread. Without, it works only when called. A change in one of the `own` watches only calls
+    `wake`. Deadlines are by the steady clock.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class Tracker:
         read_titles: ReadTitles | None = None,
     ) -> None:
         self.sessions: dict[SessionRef, Session] = {}
-        self.is_walking = True  # Through the history, for the first time.
+        self.is_walking = True  # True during the first walk through the history.
         self.watcher = system_watcher(self.hint, notices) if wake else Watcher()
         self.scanner = Scanner(notices, self.watcher, bindings or StoredBindings())
         self._titles = TitleReader(read_titles or TerminalTitles(), wake)
@@ -68,7 +69,7 @@ class Tracker:
         self._own, self._find, self._clock = own, find, clock
         self._roots: Sequence[Root] = ()
         self._hints: set[str] = set()
-        # Since the last observation. A recheck takes the hints, but leaves this.
+        # True if a hint has come since the last observation. A recheck does not clear this.
         self._is_hinted = False
         self._failed: set[Source] = set()
         self._is_asked_to_poll = self._always_polls = False
@@ -77,7 +78,7 @@ class Tracker:
         self._urgent: Collection[SessionRef] = ()
         self._kept: Set[SessionRef] | None = None
         self._live_until: dict[SessionRef, float] = {}
-        self._unfinished: set[SessionRef] = set()  # In mid-turn, with no process in sight.
+        self._unfinished: set[SessionRef] = set()  # Sessions in mid-turn with no known process.
         self._oldest = inf
         self._observed_at = clock()
         self._polled_at = self._liveness_checked_at = self._maintained_at = self._observed_at.steady
@@ -85,7 +86,7 @@ class Tracker:
         self._reported_walking = True
 
     def configure(self, settings: Settings, since: float | None = None) -> None:
-        """A monitor that takes over from another watches `since` the other was last watching."""
+        """Applies the settings. `since` is when the monitor that we replace was last watching."""
         now = self._clock()
         now = now._replace(wall=min(since or inf, now.wall))
         self._roots, self._is_asked_to_poll = self._find(settings), settings.watch.poll
@@ -126,13 +127,12 @@ class Tracker:
 
     @property
     def has_file_events(self) -> bool:
-        """Whether any watched file, the `own` among them, may have changed since the last
-        observation."""
+        """Whether any watched file, even in `own`, may have changed since the last observation."""
         return self._is_hinted or self._is_polling
 
     @property
     def _is_polling(self) -> bool:
-        """Events that miss only what a running agent writes need no help while none runs."""
+        """Whether to poll. If events miss only a running agent's writes, only while one is live."""
         is_live = self._urgent or self._live_until or self._poll_grace_until is not None
         return self._always_polls or (not self.watcher.needs_no_polling and bool(is_live))
 
@@ -142,35 +142,36 @@ class Tracker:
         return self._observation(set().union(*self._each(lambda source: source.answered())))
 
     def recheck(self, refs: Set[SessionRef]) -> Observation:
-        """Reads `refs` afresh. Those on other hosts are `fresh` in a later observation.
+        """Reads `refs` again. Those on other hosts become `fresh` in a later observation.
 
-        One whose reading fails is not `fresh`.
+        A session whose read fails is not `fresh`.
         """
         now = self._now_after_sleep_check()
-        # The tick may have been long, and the card may name others that have ended meanwhile.
+        # Take pending events first. The tick may have been long, and the card may list other
+        # sessions whose needs have ended meanwhile.
         self.watcher.catch_up()
         self._run_due_work(now)
         read = {ref for ref in refs if ref.host == LOCAL} - self._reread(refs, now)
         return self._observation(read)
 
     def scan_once(self) -> Sessions:
-        """Everything as it is now, for a command that has no loop to wait in."""
+        """Returns every session as it is now, for a command that has no event loop."""
         if not self.is_walking:
             self._poll(now := self._now_after_sleep_check())
             self._run_maintenance(now)
         while self.observe().awaited or self.scanner.is_behind:
-            self._expected_at = inf  # However long that took, it was no sleep.
+            self._expected_at = inf  # A slow scan must not be taken for a suspend.
         self._read_titles(self.scanner.title_requests.keys(), self._now_after_sleep_check())
         self.observe()
         self._expected_at = inf
         return self.sessions
 
     def set_urgent(self, urgent: Collection[SessionRef]) -> None:
-        """These may be on a card, so their processes are checked often."""
+        """Sets the sessions that may be on a card, whose processes are checked often."""
         self._urgent = [ref for ref in urgent if ref.host == LOCAL]
 
     def keep(self, refs: Set[SessionRef]) -> None:
-        """A timer runs for each of these, so they stay listed however old they are."""
+        """Keeps `refs` listed however old they are, because a timer runs for each."""
         if refs != self._kept:
             released = filter(None, map(self.sessions.get, (self._kept or refs) - refs))
             self._oldest = min([self._oldest, *(session.active_at for session in released)])
@@ -184,13 +185,13 @@ class Tracker:
             self._each(lambda source: source.keep(refs, now))
 
     def next_deadline(self, at_latest: float = inf) -> float:
-        """Call it last before sleeping. To wake much later is then taken for a machine's sleep."""
+        """Returns when to wake. Call it just before sleeping, as waking late implies a suspend."""
         deadline = min(
             -inf if self._hints or self._reported_walking != self.is_walking else at_latest,
             self.scanner.deadline,
             self._titles.due_at(self._title_intervals()),
             self._polled_at + POLL_INTERVAL if self._is_polling else inf,
-            # One wake-up serves both.
+            # While there are urgent sessions, maintenance shares their wake-ups.
             self._liveness_checked_at + LIVENESS_INTERVAL if self._urgent else self._maintenance_at,
         )
         self._expected_at = max(deadline, self._clock().steady)
@@ -199,10 +200,10 @@ class Tracker:
     # Time.
 
     def _now_after_sleep_check(self) -> Instant:
-        """Reads the clock. After a sleep it reads every file too, before any deadline can fire."""
+        """Reads the clock. After a suspend it also rescans, before any deadline can fire."""
         now, then, expected_at = self._clock(), self._observed_at, self._expected_at
         self._observed_at, self._expected_at = now, now.steady
-        # A virtual machine that was paused shows no sleep, but only a clock that has been set.
+        # To a paused virtual machine, the pause looks like the clock being set.
         was_set = abs(now.adjustment - then.adjustment) > _SUSPEND_THRESHOLD
         if was_set or now.steady > expected_at + _SUSPEND_THRESHOLD:
             timed = (*self._urgent, *(self._kept or ()))
@@ -215,7 +216,10 @@ class Tracker:
 
     @property
     def _maintenance_at(self) -> float:
-        """Timers stand still while the machine sleeps, so those that matter must be short."""
+        """When maintenance is next due.
+
+        Timers stand still while the machine sleeps, so the wait is short whenever it matters.
+        """
         soon = self._maintained_at + MAINTENANCE_INTERVAL
         awake = self._urgent or self._kept or self._live_until or self.watcher.fault
         if not self.watcher.needs_no_polling and (self._unfinished or self.scanner.has_faults):
@@ -247,7 +251,8 @@ class Tracker:
             now.steady if self._poll_grace_until is None else self._poll_grace_until
         )
         others = [watch for each in self._each(lambda source: source.watches()) for watch in each]
-        self.watcher.watch([*self.scanner.watches, *others, *self._own])  # Watch first, then look.
+        # Watch before reading, so that no change is missed.
+        self.watcher.watch([*self.scanner.watches, *others, *self._own])
         self.scanner.for_each_profile(
             lambda profile: profile.rescan(now) if profile in new else None
         )
@@ -276,7 +281,7 @@ class Tracker:
         self._each(lambda source: source.check_liveness(refs, now))
 
     def _title_intervals(self) -> dict[int, float]:
-        """The seconds between readings, by pid, of each title that can matter now."""
+        """Returns the seconds between readings, by pid, of each title that can matter now."""
         intervals: dict[int, float] = {}
         for ref, (pids, interval, may_leave) in self.scanner.title_requests.items():
             seconds = (
@@ -300,7 +305,7 @@ class Tracker:
     def _take_hints(self, now: Instant) -> None:
         paths, self._hints = self._hints, set()
         if any(watch.path in paths for watch in self.scanner.watches):
-            self._set_roots(now)  # A new link may have made two roots one, or one two.
+            self._set_roots(now)  # A changed link may have merged two roots, or split one.
             self._propagate_kept()
         if not self.watcher.needs_no_polling:
             tops = tuple(watch.path for watch in self.scanner.watches)
@@ -325,7 +330,7 @@ class Tracker:
         elif self._poll_grace_until is not None and now.steady >= self._poll_grace_until:
             self._poll_grace_until = now.steady + MAINTENANCE_INTERVAL
             with self._notices.guard("Looking for running agents"):
-                # One that has no session yet may already hold its database open.
+                # An agent with no session yet may already hold its database open.
                 if not self.scanner.is_any_agent_running(now):
                     self._poll_grace_until = None
                     self._poll(now)
@@ -336,7 +341,7 @@ class Tracker:
         self._each(lambda source: source.hint(None, now))
 
     def _reread(self, refs: Collection[SessionRef], now: Instant) -> set[SessionRef]:
-        """Returns those whose need comes from a profile or a source that failed."""
+        """Rereads `refs`. Returns the sessions whose need is from a failed profile or source."""
         self._read_titles(refs, now)
         failed = self.scanner.for_profiles_of(refs, lambda profile, ids: profile.recheck(ids, now))
         below = ChainMap(self.scanner.sessions)
@@ -358,14 +363,15 @@ class Tracker:
     def _observation(self, fresh: Set[SessionRef]) -> Observation:
         changed = self._refresh(began := self._observed_at)
         if self.is_walking and (waiting := list(filter(self._may_have_card, changed))):
-            self._reread(waiting, began)  # They get theirs at once, with no delay to be read in.
+            # These cards skip the delay, so read their sessions again now.
+            self._reread(waiting, began)
             changed |= self._refresh(began)
         now = self._now_after_sleep_check()
         if now.adjustment != began.adjustment or now.steady > began.steady + _SUSPEND_THRESHOLD:
-            # What was read may be dated by either reading of the clock.
+            # The clock was set or the machine slept during the read, so refresh with the new time.
             changed |= self._refresh(began := self._observed_at)
         awaited = set().union(*self._each(lambda source: source.awaited()))
-        # The look that brings the last of the history still belongs to the walk.
+        # The observation that brings the last of the history still counts as part of the walk.
         awaited |= {LOCAL} if self.is_walking else set()
         self._reported_walking = self.is_walking
         self.is_walking = self.is_walking and self.scanner.is_behind
@@ -373,7 +379,7 @@ class Tracker:
         return Observation(began.wall, self.sessions, changed, fresh, awaited, began.adjustment)
 
     def _may_have_card(self, ref: SessionRef) -> bool:
-        """For an open dialog, or from before a restart."""
+        """Whether a session may get a card at once: for a dialog, or from before a restart."""
         if ref.host != LOCAL or not (session := self.sessions.get(ref)) or not session.need:
             return False
         return bool(session.need.dialog) or session.liveness is Liveness.ALIVE
@@ -385,7 +391,8 @@ class Tracker:
                 changed.update(source.sessions)
             try:
                 changed |= source.update(layers, changed)
-            except Exception as error:  # What it last said may no longer be true.
+            except Exception as error:
+                # The source's last sessions may be stale, so they are left out.
                 self._notices.failed(source.task, error, lasts=None)
                 self._failed.add(source)
                 changed.update(source.sessions)
@@ -397,7 +404,7 @@ class Tracker:
         return {ref for ref in changed if self._store(ref, layers.get(ref), now)}
 
     def _store(self, ref: SessionRef, session: Session | None, now: Instant) -> bool:
-        """Returns whether that is a change."""
+        """Stores or removes the session, and returns whether that changed anything."""
         if session == self.sessions.get(ref):
             return False
         self._live_until.pop(ref, None)
@@ -420,7 +427,7 @@ class Tracker:
         return True
 
     def _needs_no_checks(self, session: Session) -> bool:
-        """Nothing can happen to it but a write or its process's end, and both will be heard."""
+        """Whether only a write or its process's exit can change the session. Both raise events."""
         provider = PROVIDERS.get(session.provider)
         if not provider or provider.claims or session.state is State.WORKING:
             return False
@@ -437,7 +444,7 @@ class Tracker:
 
 
 def _pids_of(session: Session | None) -> set[int]:
-    """The processes whose end would change it."""
+    """Returns the pids whose exit would change the session."""
     if not session:
         return set()
     own = session.process if session.liveness is Liveness.ALIVE else None

@@ -1,7 +1,7 @@
-"""The whole need of a session, read from the agent's files at the moment that it is asked for.
+"""Reads the whole need of a session from the agent's files, at the moment that it is asked for.
 
 Every function here blocks, may be called from any thread, and keeps nothing. The session must have
-a need. Where that cannot be read, the result has the preview and a `reason`.
+a need. If that cannot be read, the result has the preview and a `reason`.
 """
 
 from __future__ import annotations
@@ -23,15 +23,15 @@ from yourturn.terms import LOCAL, State
 from yourturn.text import plain
 from yourturn.wording import whole as wording
 
-# How far back to look, in bytes. Only a text that has not been found is sought beyond the start of
-# a turn of `_MAX_TURN_BYTES`.
+# How far back to read, in bytes. The start of the turn is sought within `_MAX_TURN_BYTES`. The last
+# window is used only if the need's text has still not been found.
 _MAX_TURN_BYTES = 2**23
 _WINDOWS = (2**16, 2**18, 2**21, _MAX_TURN_BYTES, MAX_LINE_BYTES + _MAX_TURN_BYTES)
 _MAX_FILES = 1000
 
 
 def of_row(row: SessionView, settings: Settings) -> WholeNeed:
-    """For any process but the monitor. It reads that session's files and no others."""
+    """Reads the whole need of a listed session, outside the monitor, from its own files only."""
     if session := waiting_session_of(row):
         return of_session(session, settings)
     if not row.need:
@@ -40,16 +40,17 @@ def of_row(row: SessionView, settings: Settings) -> WholeNeed:
 
 
 def of_session(session: Session, settings: Settings) -> WholeNeed:
-    """As much as the settings allow. Whether the screen is locked is for the caller to check."""
+    """Reads as much as the settings allow. The caller must check that the screen is unlocked."""
     if not settings.policy.rules_for(session).preview:
         return WholeNeed(_need_of(session).kind, reason=wording.HIDDEN)
     return read_local(session) if session.host == LOCAL else _from_host(session, settings)
 
 
 def _from_host(session: Session, settings: Settings) -> WholeNeed:
-    from yourturn.sources.hosts import whole  # Most people have no host, and need none of this.
+    # This is imported late, since most people have no hosts.
+    from yourturn.sources.hosts import whole
 
-    if session.state is State.UNKNOWN:  # The monitor is trying to reach it already.
+    if session.state is State.UNKNOWN:  # The host is out of reach, and the monitor is retrying.
         return preview_only(_need_of(session), wording.out_of_reach(session.host))
     host = next((host for host in settings.hosts if host.name == session.host), None)
     found = whole.read(host, session) if host else "Its host is no longer in the settings."
@@ -59,7 +60,7 @@ def _from_host(session: Session, settings: Settings) -> WholeNeed:
 
 
 def read_local(session: Session) -> WholeNeed:
-    """It knows nothing of the settings."""
+    """Reads the whole need of a local session, without regard to the settings."""
     need, provider = _need_of(session), PROVIDERS.get(session.provider)
     if not provider or not session.files:
         return preview_only(need, wording.NO_FILES)
@@ -86,7 +87,7 @@ def _need_of(session: Session) -> Need:
 def _from_files(
     provider: Provider[Any], need: Need, own: SessionFiles, asker: SessionFiles | None = None
 ) -> WholeNeed:
-    """`asker` is the subagent whose dialog it is. The prompt and the edits are its parent's."""
+    """`asker` is the subagent that opened the dialog. The prompt and edits come from `own`."""
     whole = asker and _search(provider, need, asker, wants_text=True, wants_turn=False)[0]
     wants_text = bool(need.text_id) and not whole
     found, turn = _search(provider, need, own, wants_text=wants_text, wants_turn=True)

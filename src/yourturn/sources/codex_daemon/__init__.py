@@ -1,1 +1,1 @@
-"""Codex's approvals, which leave nothing in a rollout, as its local daemon reports them."""
+"""Learns of Codex's approvals from its local daemon, since its transcripts do not record them."""

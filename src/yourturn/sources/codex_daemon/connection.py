@@ -25,19 +25,19 @@ if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 # Seconds.
-_RETRY_DELAYS = (0.05, 0.25, 1.0)  # Before each new attempt after a failure.
-_STABLE_AFTER = 10.0  # Of listening, which earns a new round of attempts.
-_UNUSABLE_BACKOFF = 60.0  # Until a hint may lead back to the same unusable daemon.
-TIMEOUT = 5.0  # For the daemon to say what its threads are doing.
+_RETRY_DELAYS = (0.05, 0.25, 1.0)  # The pause before each new attempt after a failure.
+_STABLE_AFTER = 10.0  # A connection that lasts this long resets the count of failures.
+_UNUSABLE_BACKOFF = 60.0  # The same unusable daemon is not tried again for this long.
+TIMEOUT = 5.0  # The daemon has this long to say what its threads are doing.
 
-MAX_MESSAGE_BYTES = 8 * 2**20  # Bytes.
+MAX_MESSAGE_BYTES = 8 * 2**20
 _TOO_BIG = 1009
 _SOCKET = re.compile(r"/codex-daemon-\d+/[^/]+$|/app-server-control\.sock$")
 _CREDENTIALS = struct.Struct("iII")  # A peer's pid, user and group.
 
 
 class UnusableError(Exception):
-    """Something is at the socket, but approvals cannot be had from it. The message says why."""
+    """The socket exists, but approvals cannot be read from it. The message says why."""
 
 
 def socket_path(root: str) -> str:
@@ -45,7 +45,10 @@ def socket_path(root: str) -> str:
 
 
 def open_socket(root: str, contained: Process | None = None) -> socket.socket | None:
-    """Returns at once, with nothing if no daemon listens. A killed one leaves its socket behind."""
+    """Connects without blocking, or returns None if no daemon listens.
+
+    The socket's file proves nothing, since a killed daemon leaves it behind.
+    """
     path = socket_path(root)
     try:
         if contained:
@@ -58,20 +61,24 @@ def open_socket(root: str, contained: Process | None = None) -> socket.socket | 
 
 
 def _connect(path: str) -> socket.socket:
-    # The link leads into /tmp, where anyone can take a freed name.
+    # The path is a link into /tmp, where any user can take a freed name.
     if sys.platform != "win32" and os.stat(path).st_uid != os.getuid():
         raise UnusableError("its socket belongs to another user")
-    return _open(os.path.realpath(path))  # The link's own path may be too long.
+    return _open(os.path.realpath(path))  # The link's own path may be too long for a socket.
 
 
 def _connect_inside(daemon: Process) -> socket.socket | None:
-    """Each container has a daemon of its own, and the folder's one link names no container."""
+    """Connects to a daemon in a container, through the socket that its process listens on.
+
+    Each container has its own daemon, and the link in Codex's folder does not say which it means.
+    """
     if sys.platform == "linux" and processes.is_alive(daemon):
         for path in filter(_SOCKET.search, containers.listening_sockets(daemon.pid)):
             with containers.reached(daemon.pid, path) as target, contextlib.ExitStack() as unused:
                 line = unused.enter_context(_open(target))
                 peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-                if _CREDENTIALS.unpack(peer)[0] == daemon.pid:  # No other was put in its place.
+                # The peer must be the daemon, in case the socket was replaced.
+                if _CREDENTIALS.unpack(peer)[0] == daemon.pid:
                     unused.pop_all()
                     return line
     return None
@@ -96,7 +103,8 @@ def _open(path: str) -> socket.socket:
 def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnection"]:
     from websockets.asyncio.client import connect
 
-    return connect(  # Not `unix_connect`, which the loop lacks on Windows.
+    # `unix_connect` is not used, since the event loop has no Unix sockets on Windows.
+    return connect(
         "ws://localhost/",
         sock=line,
         proxy=None,
@@ -109,10 +117,9 @@ def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnect
 
 
 async def listen(line: socket.socket, on_threads: Callable[[Threads], bool]) -> None:
-    """Tells of the threads, once all are known and after each message, until `on_threads` says
-    False.
+    """Calls `on_threads` once all threads are known, and after each later message.
 
-    Any other ending raises UnusableError.
+    Returns when `on_threads` returns False. Any other ending raises UnusableError.
     """
     from websockets.exceptions import ConnectionClosed, WebSocketException
 
@@ -153,8 +160,10 @@ class ConnectionState(Enum):
 
 
 class Listener:
-    """It keeps no timer while the daemon is absent, quiet or unusable: `connect_if_present` starts
-    it again."""
+    """The connection to one daemon, with retries.
+
+    No timer runs while the daemon is absent, quiet or unusable. `connect_if_present` reconnects.
+    """
 
     def __init__(
         self,
@@ -166,9 +175,9 @@ class Listener:
         """`contained` is the daemon, if it runs in a container."""
         self.root, self.contained = root, contained
         self.state = ConnectionState.ABSENT
-        self.waiting: Mapping[str, Wait] = {}  # As last heard.
+        self.waiting: Mapping[str, Wait] = {}  # The waits that the daemon last reported, by thread.
         self.fault = ""
-        self.decided = asyncio.Event()  # Set unless it is connecting.
+        self.decided = asyncio.Event()  # This is set unless the state is CONNECTING.
         self.decided.set()
         self.task: asyncio.Task[None] | None = None
         self._notices, self._changed = notices, changed
@@ -191,11 +200,12 @@ class Listener:
             return
         if self.state is ConnectionState.ABSENT:
             self._set_state(ConnectionState.CONNECTING, {})
-        unused = [line]  # After a failure of ours, it dials again.
+        unused = [line]  # Only the first attempt uses this socket. A restarted task opens its own.
         self.task = asyncio.create_task(
             self._notices.supervise("Listening to Codex's daemon", lambda: self._follow(unused))
         )
-        self.task.add_done_callback(lambda _: line.close())  # It may be cancelled unstarted.
+        # The task may be cancelled before it starts, and would then leave the socket open.
+        self.task.add_done_callback(lambda _: line.close())
 
     async def _follow(self, unused: list[socket.socket]) -> None:
         failures = 0
@@ -211,14 +221,15 @@ class Listener:
                 if self.state is ConnectionState.LISTENING:
                     failures = 0 if lasted >= _STABLE_AFTER else failures
                     self._set_state(ConnectionState.CONNECTING, self.waiting)
-                elif lasted >= TIMEOUT:  # No card may hang on a second such wait.
+                elif lasted >= TIMEOUT:
+                    # The daemon timed out, so take its cards down rather than wait as long again.
                     self._set_state(ConnectionState.UNUSABLE, self.waiting, str(error))
                 if failures == len(_RETRY_DELAYS):
                     self._give_up(str(error))
                     return
                 await asyncio.sleep(_RETRY_DELAYS[failures])
                 failures += 1
-            except Exception:  # What was last heard must not keep a card up.
+            except Exception:  # The last waits may be stale now, and must not keep a card up.
                 self._set_state(ConnectionState.UNUSABLE, self.waiting)
                 raise
 
@@ -231,7 +242,7 @@ class Listener:
         self._set_state(ConnectionState.UNUSABLE, self.waiting, fault)
 
     def _daemon(self) -> object:
-        """Tells one daemon's socket from the next one's."""
+        """Returns a value that tells this daemon from the next one at the same path."""
         if self.contained:
             return self.contained
         try:

@@ -1,4 +1,4 @@
-"""Whether a Codex folder's approvals can be seen, and if not, the cause and the cure."""
+"""Says whether a Codex folder's approvals can be seen, and if not, why and what to do."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _NOT_VISIBLE = "Codex approvals are not visible"
 
 
 def check(root: str, sessions: list[Session]) -> tuple[bool, str]:
-    """Blocks for a few seconds at most, and runs an event loop of its own."""
+    """Asks the daemons, and returns whether approvals are visible and a message.
+
+    It blocks for a few seconds at most, and runs its own event loop.
+    """
     live = [s for s in sessions if s.liveness is Liveness.ALIVE and s.driver is Driver.PERSON]
     try:
         answers = [_ask(root, each) for each in {None, *map(connection.contained_daemon, live)}]

@@ -1,7 +1,7 @@
 """Gives each wait an identity and a date, and shows it on the session that a person sees.
 
-The daemon says only that a thread waits: not for which request, nor since when. So a dialog is
-named for the moment at which it was first heard of, and remembered under that name.
+The daemon says only that a thread waits, and not for which request or since when. So a dialog's
+identity is the time at which it was first reported.
 """
 
 from __future__ import annotations
@@ -25,13 +25,13 @@ _MAX_DEPTH = 100
 class Dialog(Struct, frozen=True, rename={"received_at": "heard_at"}):
     request: str
     at: float
-    received_at: float  # Of the wait that it stands for. Each connection hears of it anew.
+    received_at: float  # When the dialog's wait was reported. Each new connection reports it again.
 
 
 def identified(
     known: Mapping[str, Dialog], waiting: Mapping[str, Wait], sessions: Sessions
 ) -> dict[str, Dialog]:
-    """The dialogs that are open now, by thread."""
+    """Returns the dialogs that are open now, by thread."""
     dialogs = {}
     for thread, wait in waiting.items():
         if dialog := _dialog(known.get(thread), wait, sessions.get(_ref(thread))):
@@ -42,7 +42,7 @@ def identified(
 def blocked(
     dialogs: Mapping[str, Dialog], sessions: Sessions, *, confirmed: bool
 ) -> dict[SessionRef, Session]:
-    """The sessions to replace. Codex shows one dialog at a time, and the oldest first."""
+    """Returns the sessions that wait for approval. Each shows its oldest dialog, as Codex does."""
     amended: dict[SessionRef, Session] = {}
     for thread, dialog in sorted(dialogs.items(), key=lambda item: (item[1].at, item[0])):
         asker = sessions.get(_ref(thread))
@@ -57,7 +57,7 @@ def blocked(
             need = replace(need, preview=calls[0].preview, text_id=calls[0].text_id)
         amended[seen.ref] = replace(
             seen,
-            # While it is unknown, a lease neither ends nor interrupts.
+            # While the session is unknown, its lease neither ends nor alerts.
             state=State.WAITING if confirmed else State.UNKNOWN,
             since=dialog.at,
             need=need,
@@ -77,7 +77,7 @@ def _dialog(known: Dialog | None, wait: Wait, asker: Session | None) -> Dialog |
     at = wait.received_at
     if wait.found:
         if not asker:
-            return known  # Until its rollout has been read.
+            return known  # The wait cannot be dated until the thread's transcript has been read.
         if known and _may_be_open(known, asker):
             return replace(known, received_at=wait.received_at)
         at = min(at, max((call.at for call in asker.calls), default=asker.active_at))
@@ -85,7 +85,7 @@ def _dialog(known: Dialog | None, wait: Wait, asker: Session | None) -> Dialog |
 
 
 def _may_be_open(dialog: Dialog, asker: Session) -> bool:
-    """Whether the rollout allows that it lasted through a time when nobody listened."""
+    """Whether, by the transcript, the dialog may have stayed open while we were disconnected."""
     return bool(_calls_before(dialog, asker)) if asker.calls else asker.prompted_at <= dialog.at
 
 
@@ -94,7 +94,7 @@ def _calls_before(dialog: Dialog, asker: Session) -> list[Call]:
 
 
 def _topmost(session: Session, sessions: Sessions) -> Session | None:
-    for _ in range(_MAX_DEPTH):  # In case parents form a circle.
+    for _ in range(_MAX_DEPTH):  # The depth is limited in case the parents form a cycle.
         if not session.parent:
             return session
         if not (parent := sessions.get(_ref(session.parent))):

@@ -1,8 +1,8 @@
-"""All that the listener says to the daemon, and what its messages mean. It touches no socket.
+"""The messages to and from Codex's daemon, as pure functions that touch no socket.
 
-The daemon tells every client when a thread's status changes, so after one look at the loaded
-threads there is only listening to do. The listener never answers a request: the first
-answer from any client would settle the person's dialog.
+The daemon tells every client when a thread's status changes, so the listener lists the loaded
+threads once and then only listens. It never answers a request, since the first answer from any
+client would close the person's dialog.
 """
 
 import json
@@ -29,24 +29,24 @@ class Wait(NamedTuple):
     """One thread's wait for an approval."""
 
     received_at: float
-    found: bool = False  # It had begun before this connection.
+    found: bool = False  # True if the wait began before this connection.
 
 
 class Threads(Struct, frozen=True):
-    """What one connection has learnt."""
+    """What one connection has learnt about the daemon's threads."""
 
     loaded: frozenset[str] = frozenset()
     waiting: Mapping[str, Wait] = field(default_factory=dict)
     listed: bool = False
     unread: frozenset[str] = frozenset()
-    leaving: frozenset[str] = frozenset()  # Asked to be unsubscribed, with no reply yet.
+    leaving: frozenset[str] = frozenset()  # The threads whose unsubscribe request has no reply yet.
 
     @property
     def complete(self) -> bool:
         return self.listed and not self.unread
 
 
-_Folded = tuple[Threads, list[Record]]  # With the messages to send.
+_Folded = tuple[Threads, list[Record]]  # The new state, and the messages to send.
 
 
 def handshake() -> Record:
@@ -64,7 +64,7 @@ def decode(data: str | bytes) -> Record:
 
 
 def fold(old: Threads, data: str | bytes, now: float) -> _Folded:
-    """Raises NotUnderstoodError if what is relied on has changed. Anything else is passed over."""
+    """Applies one message. Raises NotUnderstoodError if a part that we rely on has changed."""
     message = decode(data)
     method = read.string(message, "method")
     if not method:
@@ -81,7 +81,7 @@ def fold(old: Threads, data: str | bytes, now: float) -> _Folded:
 
 
 def _call(method: str, subject: str = "", **params: object) -> Record:
-    """The id says what was asked, so that a reply explains itself."""
+    """Builds a request. Its id names the method and subject, which the reply then carries."""
     return {"id": f"{method} {subject}", "method": method, "params": params}
 
 
@@ -89,7 +89,8 @@ def _replied(old: Threads, reply: Record, now: float) -> _Folded:
     method, _, subject = str(reply.get("id")).partition(" ")
     error = read.part(reply, "error")
     if method == _UNSUBSCRIBE:
-        if error and _is_refusal(error):  # Staying would keep the thread loaded.
+        # Staying subscribed would keep the thread loaded, so give up the connection.
+        if error and _is_refusal(error):
             raise NotUnderstoodError(f"{method} was refused")
         return replace(old, leaving=old.leaving - {subject}), []
     if method not in (_INITIALIZE, _LIST, _READ):
@@ -136,7 +137,8 @@ def _status_changed(old: Threads, message: Record, now: float) -> _Folded:
     is_new = thread not in old.loaded
     at = min(read.number(message, "emittedAtMs") / 1000 or now, now)
     new = _with_status(old, thread, status, Wait(at, found=is_new and not old.complete))
-    # A child that has just been loaded may get no turn, which would show its subscription.
+    # We may have been subscribed to a newly loaded child. It may never get a turn whose events
+    # would reveal that, so unsubscribe now.
     return _leave(new, thread) if is_new and status["type"] == "idle" else (new, [])
 
 
@@ -158,7 +160,10 @@ def _unloaded(old: Threads, thread: str) -> Threads:
 
 
 def _leave(old: Threads, thread: str) -> _Folded:
-    """The daemon subscribes every client to a new child, and never unloads a subscribed thread."""
+    """Unsubscribes from a thread.
+
+    The daemon subscribes every client to a new child thread, and never unloads a subscribed one.
+    """
     if thread in old.leaving:
         return old, []
     call = _call(_UNSUBSCRIBE, thread, threadId=thread)

@@ -20,7 +20,7 @@ from yourturn.sources.codex_daemon.connection import ConnectionState, Listener
 from yourturn.system import processes
 from yourturn.terms import Instant, Notice, SessionRef, Severity, Topic
 
-_START_TIMEOUT = 1.0  # Seconds for which the first look waits for the daemons.
+_START_TIMEOUT = 1.0  # Seconds for which `start` waits for the daemons.
 _IN_CONTAINER = " in the container of "
 
 
@@ -36,11 +36,13 @@ class CodexApprovals(Source):
         self._changed = bool(self._dialogs)
 
     def configure(self, settings: Settings, roots: Collection[Root], now: Instant) -> None:
-        wanted: dict[str, str] = {}  # Under the first of its names, as the scanner has it.
+        # A folder with several names goes by the first, as in the scanner.
+        wanted: dict[str, str] = {}
         for path in (root.path for root in roots if root.provider == dialogs.PROVIDER):
             wanted.setdefault(os.path.realpath(path), path)
         old, self._listeners = self._listeners, {}
-        # A container's daemon that had a dialog open is asked before its sessions have been read.
+        # A container's daemon that had a dialog open is connected to at once, before its sessions
+        # have been read.
         for key in dict.fromkeys((*wanted.values(), *old, *self._dialogs)):
             root, contained = _daemon_of(key)
             if root in wanted.values():
@@ -81,8 +83,9 @@ class CodexApprovals(Source):
         return [Watch(*os.path.split(connection.socket_path(root))) for root in roots]
 
     def hint(self, paths: Collection[str] | None, now: Instant) -> None:
-        # A new daemon may reuse the old link, whose target is in the busy /tmp. Instead of
-        # watching there, any change in the folder is a hint: a rollout grows before any dialog.
+        # A new daemon may reuse the old link, whose target is in /tmp, which is too busy to watch.
+        # So any change in Codex's folder triggers an attempt. That is early enough, since a
+        # transcript grows before any dialog opens.
         for listener in self._listeners.values():
             if paths is None or any(path.startswith(listener.root + os.sep) for path in paths):
                 listener.connect_if_present()
@@ -133,7 +136,7 @@ class CodexApprovals(Source):
 
 
 def _key(root: str, contained: Process) -> str:
-    """For a daemon in a container. A folder's own goes by the folder alone."""
+    """Returns the key of a daemon in a container. Any other daemon's key is just its folder."""
     return f"{root}{_IN_CONTAINER}{contained.pid} {contained.start_ticks}"
 
 

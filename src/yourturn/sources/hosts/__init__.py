@@ -1,4 +1,5 @@
-"""Other machines' sessions.
+"""Follows the sessions of other machines.
 
-`serve` → `writer` → `wire` → `link` → `reader` → `mirror` → `follower` → `source`
+Data flows through the modules in this order, from the host to the monitor: `serve` → `writer` →
+`wire` → `link` → `reader` → `mirror` → `follower` → `source`
 """

@@ -1,4 +1,4 @@
-"""Follows one host through link after link, and passes on requests for a fresh read."""
+"""Follows one host, reconnects when its link fails, and passes on requests for a fresh read."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Follower:
         self._link: Link | None = None
         self._queued: set[SessionRef] = set()
         self._kept: tuple[Name, ...] = ()
-        self._awaited = 0  # The number of the request that is out, if one is.
+        self._awaited = 0  # The number of the unanswered request, or 0.
         self._up_at: float | None = None
         self._has_reported_banner = False
         self.task = asyncio.create_task(
@@ -49,7 +49,7 @@ class Follower:
             self._link.write(wire.encode(wire.Select(ref.provider, ref.session, login)))
 
     def stop(self) -> None:
-        """Await `task` to know that its command has ended."""
+        """Stops following. Await `task` to know that the host's command has ended."""
         self._link = None
         self.task.cancel()
         self._notices.clear(Topic.HOST, self.mirror.host.name)
@@ -109,6 +109,7 @@ class Follower:
     def _connected(self, banner: str) -> None:
         name, self._up_at = self.mirror.host.name, time.monotonic()
         self._notices.clear(Topic.HOST, name, say=f"Following {name}.")
-        if banner and not self._has_reported_banner:  # It does no harm, so it is only said.
+        # A banner does no harm, so it gets a message and no notice.
+        if banner and not self._has_reported_banner:
             self._has_reported_banner = True
             self._notices.say(f"Following {name}. {link_errors.skipped(banner)}")

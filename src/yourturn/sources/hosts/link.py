@@ -1,4 +1,4 @@
-"""One run of a host's command, from its start to the trouble that ends it."""
+"""One run of a host's command, from its start to the error that ends it."""
 
 import asyncio
 import os
@@ -17,15 +17,15 @@ from yourturn.terms import Instant, Notice
 from yourturn.text import plain
 
 _DRAIN_TIMEOUT = 0.5  # Seconds to wait for the rest of a command's output once it is ending.
-_MAX_STDERR_BYTES = 4096  # Bytes.
-_THROTTLE_BYTES = 4096  # Bytes in one read, from which the next is put off.
-_MAX_BYTES_PER_SECOND = 2**20  # Bytes a second, so that a host cannot keep the loop to itself.
+_MAX_STDERR_BYTES = 4096
+_THROTTLE_BYTES = 4096  # After a read of this size or more, the next read is delayed.
+_MAX_BYTES_PER_SECOND = 2**20  # This stops one host from monopolizing the event loop.
 
 
 class Timeouts(NamedTuple):
-    """In seconds."""
+    """A link's timeouts, in seconds."""
 
-    start: float = 45.0  # For the login and the first list.
+    start: float = 45.0  # This covers the login and the first list of sessions.
     heartbeat: float = 4 * wire.HEARTBEAT_INTERVAL
     answer: float = 10.0
 
@@ -34,15 +34,15 @@ class Link(Child[LinkError]):
     def __init__(self, host: Host, receive: Callable[[Batch], None], timeouts: Timeouts) -> None:
         self.reader = FeedReader()
         self.is_up = False
-        self.keep: tuple[wire.Name, ...] = ()  # It goes with each request.
-        self.show: wire.Name | None = None  # So does this.
+        self.keep: tuple[wire.Name, ...] = ()  # Both of these are sent with each request.
+        self.show: wire.Name | None = None
         self._host, self._receive, self._timeouts = host, receive, timeouts
         self._errors = b""
         self._asked = 0
         self._received_at = 0.0
 
     async def run(self) -> LinkError:
-        """Returns when the link has failed. Then, or if it is cancelled, its command is ended."""
+        """Runs until the link fails, and returns why. That, or cancelling, ends the command."""
         argv = ssh.unattended(self._host.ssh, "feed") if self._host.ssh else self._host.command
         try:
             return await self.communicate(argv, os.environ | dict(ssh.NO_PROMPTS))
@@ -50,7 +50,7 @@ class Link(Child[LinkError]):
             return link_errors.not_started(argv[0], str(error))
 
     def ask(self, names: Iterable[wire.Name]) -> int:
-        """Returns the number that the answer will bear. One request may be out at a time."""
+        """Requests a fresh read and returns its number. Only one may be unanswered at a time."""
         self._asked += 1
         self.write(wire.encode(wire.Read(self._asked, tuple(names), self.keep, self.show)))
         if self.is_up:
@@ -77,14 +77,16 @@ class Link(Child[LinkError]):
 
     def process_exited(self) -> None:
         super().process_exited()
-        self.after("end", _DRAIN_TIMEOUT, self._explain_end)  # A child of its may hold the pipes.
+        # The pipes may never close, since a child of the command may hold them.
+        self.after("end", _DRAIN_TIMEOUT, self._explain_end)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._explain_end()
 
     def _read(self, data: bytes, now: Instant) -> None:
         if self.is_up and now.steady > self._received_at + self._timeouts.heartbeat:
-            # We slept, and timers with us. These ages may be hours out of date.
+            # This machine slept, so the heartbeat timer did not fire. The ages in this data may be
+            # hours out of date.
             self.finish(link_errors.LOST)
             return
         try:
@@ -117,7 +119,10 @@ class Link(Child[LinkError]):
 async def once(
     host: Host, timeout: float, show: wire.Name | None = None
 ) -> tuple[Batch, FeedReader]:
-    """The first batch of a link that then ends, and what read it. Raises LinkError."""
+    """Returns the first batch of a new link and its reader, and ends the link.
+
+    Raises LinkError if no batch comes.
+    """
     batches: list[Batch] = []
 
     def receive(batch: Batch) -> None:
@@ -135,7 +140,7 @@ async def once(
 
 
 async def check(host: Host, timeout: float = 20.0) -> str | Notice:
-    """Tries a host once, and says how it stands or what is wrong."""
+    """Tries a host once, and returns a summary of it or a notice of what is wrong."""
     try:
         batch, reader = await once(host, timeout)
     except LinkError as error:

@@ -1,4 +1,4 @@
-"""Why a link failed, and the cure. What a host said is only ever quoted."""
+"""Explains why a link failed, and what to do. A host's own output is only ever quoted."""
 
 import re
 import sys
@@ -12,12 +12,13 @@ from yourturn.text import plain
 # Seconds before the next try.
 _FIRST_PAUSE = 1.0
 _MAX_PAUSE = 30.0
-_MAX_PERMANENT_PAUSE = 300.0  # Servers ban those who keep being refused.
+_MAX_PERMANENT_PAUSE = 300.0  # This is long, since servers ban clients that keep being refused.
 
 _SSH_FAILED = 255
 _NOT_FOUND = 127
 _UPGRADE = "Install the same release on both machines."
-# What ssh or a shell says, what that means, and the cure. The first that fits is taken.
+# Each row has a pattern in the output of ssh or a shell, the cause and the cure. The first match
+# wins.
 _PERMANENT = (
     (
         r"HOST IDENTIFICATION HAS CHANGED|REVOKED HOST KEY",
@@ -50,8 +51,8 @@ class LinkError(Exception):
     ) -> None:
         super().__init__(cause)
         self.cause, self.cure = cause, cure
-        self.is_permanent = is_permanent  # Only a person can put it right.
-        self.timed_out = timed_out  # The host has been given its time already.
+        self.is_permanent = is_permanent  # True if only a person can fix it.
+        self.timed_out = timed_out  # True if the host did not answer in time.
 
     def notice(self, host: Host) -> Notice:
         severity = Severity.ERROR if self.is_permanent or self.timed_out else Severity.WARNING
@@ -59,7 +60,7 @@ class LinkError(Exception):
         return Notice(Topic.HOST, severity, cause, self.cure, host.name)
 
     def pause(self, failures: int) -> float:
-        """How long to wait after this many in a row."""
+        """Returns the seconds to wait after this many failures in a row."""
         growth, longest = (4, _MAX_PERMANENT_PAUSE) if self.is_permanent else (2, _MAX_PAUSE)
         return min(longest, _FIRST_PAUSE * float(growth ** min(failures - 1, 10)))
 
@@ -106,7 +107,7 @@ def not_started(program: str, why: str) -> LinkError:
 
 
 def ended(host: Host, code: int | None, errors: str, *, greeted: bool, banner: str) -> LinkError:
-    """For a command that ended before its link was up. `errors` is its standard error."""
+    """Explains a command that ended before its link was up. `errors` is its standard error."""
     login = f"`ssh {host.ssh}`" if host.ssh else "its `command`"
     for pattern, cause, cure in _PERMANENT:
         if re.search(pattern, errors):

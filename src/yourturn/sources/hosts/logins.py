@@ -1,4 +1,4 @@
-"""For a feed: tells each session through which logins it is seen, and selects it for one."""
+"""On a host, finds the logins that show each session, and selects a session on request."""
 
 from __future__ import annotations
 
@@ -22,19 +22,20 @@ from yourturn.structs import replace
 from yourturn.system.threads import in_thread
 from yourturn.terms import Driver, Instant, Liveness, SessionRef
 
-# Seconds between two questions to a multiplexer, which tells nobody when it is switched.
-_WAITING_INTERVAL = 1.0  # A wrong answer would hold an alert back.
-_IDLE_INTERVAL = 5.0  # A click must find the terminal that was attached meanwhile.
+# Seconds between two questions to a multiplexer, which does not announce a switch of pane.
+_WAITING_INTERVAL = 1.0  # While a session waits, a stale answer could hold its alert back.
+_IDLE_INTERVAL = 5.0  # Otherwise, a click only needs to find a newly attached terminal.
 
 
 class _Located(NamedTuple):
     plan: Plan
     remote: Remote
-    can_change: bool  # It is inside a multiplexer or an editor, or is seen through a viewer.
+    # True if the session is in a multiplexer or an editor, or is shown by a viewer.
+    can_change: bool
 
 
 class Logins(Source):
-    """Terminals are asked on a thread, so that one that hangs delays no line of the feed."""
+    """Adds logins to sessions. Terminals are asked on a thread, so that a hang delays no feed."""
 
     task = "Finding the logins"
 
@@ -42,12 +43,12 @@ class Logins(Source):
         self.sessions = {}
         self._wake = wake
         self._policy = Policy()
-        self._live: dict[SessionRef, Session] = {}  # Those that a terminal may show.
+        self._live: dict[SessionRef, Session] = {}  # The sessions that a terminal may show.
         self._targets = Targets(self._live)
         self._located: dict[SessionRef, _Located] = {}
         self._due: set[SessionRef] = set()
         self._moved: set[SessionRef] = set()
-        self._selections: dict[SessionRef, str] = {}  # With the id of each login.
+        self._selections: dict[SessionRef, str] = {}  # The login to select for each session.
         self._has_work = asyncio.Event()
         self._task = asyncio.create_task(notices.supervise(self.task, self._run))
 
@@ -98,7 +99,10 @@ class Logins(Source):
             await self._ask(waiting)
 
     async def _ask(self, again: Set[SessionRef]) -> None:
-        """Those in `again` are looked for anew only if their viewer may have left them."""
+        """Locates the sessions that are due, and refreshes the logins of those in `again`.
+
+        A session in `again` keeps its plan, unless its viewer may have switched to another session.
+        """
         due, selections, self._due, self._selections = self._due, self._selections, set(), {}
         targets = {r: self._targets.of(self._live[r]) for r in (due | again) & self._live.keys()}
         plans = {
@@ -120,13 +124,16 @@ def _may_have_terminal(session: Session) -> bool:
 
 
 def _may_be_left(located: _Located, target: Target) -> bool:
-    """A viewer that is in front holds an alert back, and can go on to another session unseen."""
+    """Whether the session is in front in a viewer, which can switch sessions unnoticed.
+
+    Being in front holds the alert back, so such a session must be located again.
+    """
     is_in_front = any(login.in_front for login in located.remote.logins)
     return is_in_front and planner.is_by_viewer(located.plan, target)
 
 
 def _location_key(session: Session) -> object:
-    """What must change for it to be looked for again, which can mean listing every process."""
+    """Returns what must change before a session is located again, which may list all processes."""
     processes = session.process, session.candidates, session.shell
     return processes, session.liveness, session.need, session.is_detached
 
@@ -137,7 +144,8 @@ def _locate(
     selections: Mapping[SessionRef, str],
 ) -> dict[SessionRef, _Located]:
     for ref in selections.keys() & targets.keys():
-        with contextlib.suppress(UserError):  # The monitor sees that it has not come to the front.
+        # If this fails, the monitor sees that the session has not come to the front.
+        with contextlib.suppress(UserError):
             host_side.select(targets[ref], selections[ref], CachedSystem())
     system, found = CachedSystem(), {}
     for ref, target in targets.items():

@@ -1,4 +1,4 @@
-"""One host's sessions as the engine should see them: on our clock, and unknown in an outage."""
+"""Keeps one host's sessions for the engine: dated by our clock, and unknown during an outage."""
 
 from __future__ import annotations
 
@@ -25,24 +25,26 @@ from yourturn.structs import replace
 from yourturn.terms import Instant, Liveness, SessionRef, State
 from yourturn.text import plain, visible
 
-_JITTER = 1.0  # Seconds by which two accounts of one moment may differ.
+_JITTER = 1.0  # Seconds by which two reports of the same moment may differ.
 _MAX_STAMPS = 2 * wire.MAX_SESSIONS
 
 
 class Mirror:
     def __init__(self, host: Host, last_known: Iterable[Session], now: Instant) -> None:
-        """`last_known` are from before a restart, and stand in if the first try fails."""
+        """`last_known` are sessions from before a restart, used if the first connection fails."""
         self.host = host
         self.sessions: dict[SessionRef, Session] = {}
-        self.changed: set[SessionRef] = set()  # For the reader to empty.
+        # The caller clears this when it has taken the changes.
+        self.changed: set[SessionRef] = set()
         self.is_awaited = True
         self._last_known = [session for session in last_known if session.host == host.name]
         self._began = now
         self._watched_since: Instant | None = None
-        self._times: dict[str, float] = {}  # By stamp, so that a need is dated only once.
+        # Each need's time, by stamp, so that it is dated only once.
+        self._times: dict[str, float] = {}
 
     def apply(self, batch: Batch, now: Instant) -> None:
-        # What had ended before we began is history, however soon the host answers.
+        # A turn that ended before we began must not alert, however soon the host answers.
         wait = max(0.0, self._began.steady + HISTORY_TOLERANCE - now.steady)
         self._watched_since = self._watched_since or now._replace(wall=now.wall + wait)
         watched_since = now.earliest_since(self._watched_since).wall
@@ -58,7 +60,7 @@ class Mirror:
                 self.sessions.pop(ref, None)
 
     def lose(self) -> None:
-        """Needs stay, as nothing says that they were met."""
+        """Marks every session unknown. Needs are kept, as nothing shows that they were met."""
         for session in self._last_known if self.is_awaited else ():
             agent, remote = _label(session.provider), Remote(self.host.ssh)
             self.sessions[session.ref] = replace(session, agent=agent, remote=remote)
@@ -134,7 +136,7 @@ class Mirror:
 
 
 def _logins(line: wire.WireSession, at: float, old: Session | None) -> tuple[Login, ...]:
-    """A login is dated only once, or the delay of each line would make it another."""
+    """Converts a session's logins. Each keeps its first date, or network delay would change it."""
     began = {login.id: login.at for login in old.remote.logins} if old and old.remote else {}
     return tuple(
         Login(

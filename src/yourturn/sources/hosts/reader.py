@@ -1,4 +1,4 @@
-"""Turns the bytes of one link into batches, and holds them to the limits."""
+"""Turns the bytes of one link into batches, and enforces the limits in `wire.py`."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,11 @@ from yourturn.text import plain
 
 class Dated(NamedTuple):
     listed: WireSession
-    at: float  # What its ages count back from, by our clock.
+    at: float  # The time, by our clock, from which the session's ages count back.
 
 
 class Batch(NamedTuple):
-    changes: Mapping[Name, Dated | None]  # None for one that has gone.
+    changes: Mapping[Name, Dated | None]  # The value is None for a session that has gone.
     is_first: bool = False  # A link's first batch names every session there is.
     answers: int = 0
     notices: tuple[str, ...] = ()
@@ -24,21 +24,22 @@ class Batch(NamedTuple):
 
 
 class FeedReader:
-    """The first batch is held back until a read is answered, which proves the link both ways."""
+    """Parses a feed. The first batch waits for an answered read, which proves both directions."""
 
     def __init__(self) -> None:
         self.hello: Hello | None = None
-        self.banner = ""  # The first thing said before the hello.
+        self.banner = ""  # The first line that the login printed before the hello.
         self._rest = b""
         self._skipped = 0
         self._names: set[Name] = set()
-        self._known: set[Name] | None = None  # As of the last batch.
+        # The sessions as of the last batch, or None before one.
+        self._known: set[Name] | None = None
         self._changes: dict[Name, Dated | None] = {}
         self._began: float | None = None
         self._shown = io.StringIO()
 
     def take(self, data: bytes, now: float) -> Iterator[Batch]:
-        """Raises LinkError, after which nothing more can be believed."""
+        """Yields the batches that `data` completes. After a LinkError, do not call it again."""
         *lines, self._rest = (self._rest + data).split(b"\n")
         for line in lines:
             self._measure(line)
@@ -66,7 +67,8 @@ class FeedReader:
     def _take_line(self, text: bytes, now: float) -> Batch | None:
         try:
             line = wire.decode(text)
-        except ValueError as error:  # To pass over it could leave a card up that it would end.
+        except ValueError as error:
+            # Skipping a bad line could leave up a card that the line would have ended.
             raise link_errors.invalid(str(error)) from None
         match line:
             case WireSession():
@@ -85,7 +87,8 @@ class FeedReader:
         self._names.add(name)
         if len(self._names) > wire.MAX_SESSIONS:
             raise link_errors.invalid(f"it has over {wire.MAX_SESSIONS} sessions")
-        self._began = self._began or now  # A batch is written at one moment, however it arrives.
+        # All of a batch's lines share one time, since they were written together.
+        self._began = self._began or now
         self._changes[name] = Dated(line, self._began)
 
     def _drop(self, name: Name) -> None:

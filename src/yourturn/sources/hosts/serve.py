@@ -1,4 +1,7 @@
-"""This machine's sessions, for a monitor elsewhere. It has no engine, ledger or lock."""
+"""Runs `yourturn feed`, which sends this machine's sessions to a monitor elsewhere.
+
+It has no engine, ledger or lock.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ from yourturn.text import plain
 
 
 class _Lines:
-    """Writes what has changed since it last did."""
+    """Writes the sessions that have changed since the last batch."""
 
     def __init__(self, output: BinaryIO, began: float) -> None:
         self.unsent: set[SessionRef] = set()
@@ -41,7 +44,8 @@ class _Lines:
     def send(
         self, sessions: Sessions, policy: Policy, heartbeat: wire.Heartbeat, *, always: bool
     ) -> bool:
-        if max(len(sessions), len(self._sent)) >= wire.MAX_SESSIONS:  # Any may win or lose a place.
+        # At the limit, any session may enter or leave the list that is sent.
+        if max(len(sessions), len(self._sent)) >= wire.MAX_SESSIONS:
             self.unsent.update(sessions)
         names = (Name(*ref[1:]) for ref in self.unsent)
         sent = {name: self._sent[name] for name in names if name in self._sent}
@@ -64,11 +68,11 @@ class _Lines:
 
 
 class _Requests:
-    """Read in a thread, because not every kind of standard input can be waited on."""
+    """Reads the monitor's requests on a thread, as the loop cannot wait on every kind of input."""
 
     def __init__(self, descriptor: int, logins: Logins, wake: Callable[[], None]) -> None:
         self.closed = self.is_stop_requested = False
-        self.kept: set[SessionRef] | None = None  # Not known until the first request.
+        self.kept: set[SessionRef] | None = None  # This is None until the first request.
         self._latest: wire.Read | None = None
         self._logins = logins
         self._loop, self._wake = asyncio.get_running_loop(), wake
@@ -97,7 +101,7 @@ class _Requests:
 
     def _read(self, descriptor: int) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            # Not `sys.stdin` itself, whose lock the interpreter needs in order to exit.
+            # `sys.stdin` is not used, since the interpreter needs its lock in order to exit.
             with contextlib.suppress(OSError), open(descriptor, "rb", closefd=False) as lines:
                 while line := lines.readline(wire.MAX_REQUEST_BYTES):
                     if request := wire.decode_request(line):
@@ -107,7 +111,8 @@ class _Requests:
 
 async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -> None:
     """Returns when the input at `descriptor` closes."""
-    alarm, notices = Alarm(), Notices(lambda message: None)  # Heartbeats carry them.
+    # Notices are not printed here, since heartbeats carry them to the monitor.
+    alarm, notices = Alarm(), Notices(lambda message: None)
     file = SettingsFile(paths.settings, notices)
     logins = Logins(notices, alarm.ring)
     sources = [*local_sources(paths, paths.state / "feed", notices, alarm.ring), logins]
@@ -124,7 +129,8 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
         while True:
             if file.reload(clock.steady()):
                 tracker.configure(file.settings)
-                lines.unsent.update(tracker.sessions)  # What may be shown of each can have changed.
+                # New settings may change what can be shown of any session.
+                lines.unsent.update(tracker.sessions)
             if requests.kept is not None:
                 tracker.keep(requests.kept)
             changed, sessions = tracker.observe().changed, tracker.sessions
@@ -140,7 +146,9 @@ async def serve(paths: Paths, version: str, descriptor: int, output: BinaryIO) -
             tracker.set_urgent(urgent)
             lines.unsent |= changed
             at_latest = file.deadline
-            if not tracker.is_walking:  # What the first list lacks is taken to be gone.
+            # Wait for the walk, since the monitor takes a session missing from the first list as
+            # gone.
+            if not tracker.is_walking:
                 due, heartbeat = (
                     bool(request) or clock.steady() >= heartbeat_at,
                     _heartbeat(request, notices),

@@ -44,14 +44,14 @@ class Hosts(Source):
         self._last_known = ()
 
     def _follower(self, host: Host, old: Follower | None, now: Instant) -> Follower:
-        # Most people have no host, and need none of this.
+        # These are imported late, since most people have no hosts.
         from yourturn.sources.hosts.follower import Follower
         from yourturn.sources.hosts.link import Timeouts
         from yourturn.sources.hosts.mirror import Mirror
 
         if old and old.mirror.host == host:
             return old
-        if old:  # Another way to the same name is no more than an outage.
+        if old:  # Only the way to reach the host has changed, so treat that as an outage.
             old.stop()
             mirror = old.mirror
             mirror.host = host
@@ -72,7 +72,7 @@ class Hosts(Source):
             self._followers[name].recheck(ref for ref in refs if ref.host == name)
 
     def select(self, ref: SessionRef, login: str) -> None:
-        """Asks its host to put it in front on that login."""
+        """Asks the session's host to bring it to the front on `login`."""
         if follower := self._followers.get(ref.host):
             follower.select(ref, login)
 

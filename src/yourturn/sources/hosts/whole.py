@@ -16,7 +16,7 @@ _TIMEOUT = 20.0  # Seconds.
 
 
 def read(host: Host, session: Session) -> WholeNeed | str:
-    """Blocks. If there is no whole need to be had, it returns the reason."""
+    """Blocks, and returns the whole need or the reason why it is not available."""
     name = Name(session.provider, session.id)
     try:
         batch, _ = asyncio.run(link.once(host, _TIMEOUT, show=name))

@@ -18,11 +18,11 @@ from yourturn.text import visible
 
 FORMAT = 1
 HEARTBEAT_INTERVAL = 5.0  # Seconds.
-GREETING = b'{"type":"hello"'  # How the first line begins, in every format.
+GREETING = b'{"type":"hello"'  # The first line begins with this in every format.
 
-MAX_LINE_BYTES = 2**16  # Bytes.
+MAX_LINE_BYTES = 2**16
 MAX_REQUEST_BYTES = 2**22
-PART_LENGTH = 2**13  # Characters, so that a line has room for any of them.
+PART_LENGTH = 2**13  # Characters. A part of this length fits in a line, whichever they are.
 MAX_SHOWN_LENGTH = 2**24  # Characters in all the parts of a batch.
 MAX_SESSIONS = 2000
 MAX_NOTICES = 3
@@ -31,7 +31,7 @@ MAX_ID_LENGTH = 200  # Characters.
 MAX_TEXT_LENGTH = 400
 MAX_PATH_LENGTH = 1024
 MAX_AGE = 10 * 365 * 86400.0  # Seconds.
-EARLIEST, LATEST = 1e9, 4e9  # The times that every system can print.
+EARLIEST, LATEST = 1e9, 4e9  # Every system can format the times in this range.
 
 Age = Annotated[float, Meta(ge=0, le=MAX_AGE)]
 Time = Annotated[float, Meta(ge=EARLIEST, le=LATEST)]
@@ -41,14 +41,14 @@ _T = TypeVar("_T")
 
 
 class Name(NamedTuple):
-    """A session, within one host."""
+    """Identifies a session within one host."""
 
     provider: str
     session: str
 
 
 def is_id(text: str) -> bool:
-    """Ids are compared, stored and printed, so they cannot be made safe by changing them."""
+    """Whether `text` is safe as an id. Ids are compared and stored, so cannot be sanitized."""
     return len(text) <= MAX_ID_LENGTH and visible(text) == text
 
 
@@ -66,14 +66,14 @@ class WireNeed(Struct, frozen=True, omit_defaults=True):
     kind: NeedKind
     turn: str
     age: Age
-    stamp: str  # The same for as long as its time is, and in a copy of it.
+    stamp: str  # Identifies the need and its time. A copy of the need has the same stamp.
     request: str = ""
     preview: str = ""
     dialog: bool = False
     inherited: bool = False
     background: bool = False
     recurs: bool = False
-    # No age, as it is by the clock of the agent's server rather than the host's.
+    # This is a time and not an age, since it comes from the agent's server, not the host's clock.
     resets_at: Time | None = None
     answer_unseen: bool = False
     took: Age | None = None
@@ -136,7 +136,8 @@ class WireSession(Struct, frozen=True, omit_defaults=True, tag="session"):
     parent: str | None = None
     client: Client = Client.TERMINAL
     in_tmux: bool = False
-    watched_age: Age | None = None  # Of its folder, if that was added after the feed began.
+    # How long the session's folder has been watched, if it was added after the feed began.
+    watched_age: Age | None = None
     activity: WireCall | None = None
     repo: str = ""
     branch: str = ""
@@ -165,18 +166,18 @@ class Part(Struct, frozen=True, tag="part"):
 
 
 class Heartbeat(Struct, frozen=True, omit_defaults=True, tag="heartbeat"):
-    answers: Count = 0  # The number of the `Read` that this batch is the result of.
+    answers: Count = 0  # The number of the `Read` that this batch answers.
     notices: Annotated[tuple[str, ...], Meta(max_length=MAX_NOTICES)] = ()
-    harmless: bool = False  # It has notices, and none of them can cost an alert.
+    harmless: bool = False  # True if there are notices and none of them can cost an alert.
 
 
 class Read(Struct, frozen=True, omit_defaults=True, tag="read"):
-    """The monitor's request to read these afresh."""
+    """The monitor's request to read `sessions` again."""
 
     number: Count
     sessions: tuple[Name, ...] = ()
-    keep: tuple[Name, ...] = ()  # These stay listed, however old, until the next request.
-    show: Name | None = None  # The answer has the whole of this one's need.
+    keep: tuple[Name, ...] = ()  # These sessions stay listed, however old, until the next request.
+    show: Name | None = None  # The answer includes this session's whole need.
 
 
 class Select(Struct, frozen=True, tag="select"):
@@ -205,7 +206,7 @@ def encode(*lines: Hello | Line | Request) -> bytes:
 
 
 def decode(line: bytes) -> Line | None:
-    """Nothing for a line that is not ours. Raises ValueError for one that is, but is wrong."""
+    """Returns None for a line that is not ours, and raises ValueError for a malformed one."""
     try:
         return _LINES.decode(line)
     except _UNREADABLE as error:
@@ -216,7 +217,7 @@ def decode(line: bytes) -> Line | None:
 
 
 def decode_hello(line: bytes) -> Hello | None:
-    """A login's last words may have no newline of their own."""
+    """Finds the hello anywhere in the line, as a login's banner may not end in a newline."""
     start = line.find(GREETING)
     return _attempt(line[start:], Hello) if start >= 0 else None
 

@@ -34,11 +34,13 @@ from yourturn.structs import replace
 from yourturn.terms import Driver, Liveness
 from yourturn.text import plain, summarize, visible
 
-_ACTIVITY_LAG = 30.0  # Seconds. A working agent writes all the time, and that alone is no news.
+# Seconds by which the last activity that was sent may lag. A working agent writes all the time, and
+# that alone is not worth a line.
+_ACTIVITY_LAG = 30.0
 
 
 def chosen(sessions: Iterable[Session]) -> dict[Name, Session]:
-    """Those that can be sent. If they are too many, dialogs and then a person's come first."""
+    """Returns the sessions to send. Over the limit, dialogs and then a person's own come first."""
     fit = list(filter(_is_named, sessions))
     if len(fit) > wire.MAX_SESSIONS:
         fit.sort(key=_importance, reverse=True)
@@ -75,7 +77,7 @@ def _has_changed(old: Session | None, new: Session, now: float) -> bool:
 
 
 def wire_session(session: Session, now: float, *, began: float) -> WireSession:
-    """`began` is when the feed did."""
+    """Converts a session for the wire. `began` is when the feed started."""
     remote = session.remote or Remote()
     return WireSession(
         provider=session.provider,
