@@ -1,4 +1,4 @@
-"""Commands for the monitor, a file each. It answers by renaming the file, once it has acted."""
+"""Passes commands to the monitor, one file each. The monitor renames a file once it has acted."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from yourturn.system import files
 
 SUFFIX = ".json"
 _DONE, _REFUSED = ".done", ".refused"
-_TIMEOUT = 10.0  # Seconds for which a sender waits, and so for which a command is meant.
+_TIMEOUT = 10.0  # Seconds for which a sender waits. After that its command has expired.
 _ENVELOPE = {"kind", "sent"}
 
 
@@ -44,9 +44,9 @@ class Select(Struct, frozen=True):
 
 
 class ReportPermissions(Struct, frozen=True):
-    """Has the monitor write what macOS allows it to `Paths.permissions`."""
+    """Asks the monitor to write its macOS permissions to `Paths.permissions`."""
 
-    app: str = ""  # The bundle of a terminal that it may have to control.
+    app: str = ""  # The bundle id of a terminal that the monitor may have to control.
 
 
 InboxCommand = Command | ReportPermissions | Select | Stop | ShowIsland
@@ -61,11 +61,11 @@ _KINDS: dict[str, type[InboxCommand]] = {kind_name(kind): kind for kind in get_a
 
 
 def send(paths: Paths, command: InboxCommand) -> None:
-    """Returns only if it has taken effect, or for `Stop`, once the monitor has taken it."""
+    """Returns once the command has taken effect, or once the monitor has received a `Stop`."""
     published = snapshot.read(paths.snapshot)
     if published and published.is_suspended:
         raise UserError("the monitor is suspended. `fg` in its terminal resumes it.")
-    # Every release takes `Stop`. An earlier one may take another command for something else.
+    # Every release understands `Stop`, but an earlier one may misread any other command.
     if published and command != Stop() and release.is_earlier(published.release):
         raise UserError(release.OUTDATED)
     path = paths.inbox / f"{time.time_ns()}-{os.getpid()}{SUFFIX}"
@@ -88,7 +88,7 @@ def send(paths: Paths, command: InboxCommand) -> None:
 
 @contextlib.contextmanager
 def receive(inbox: Path, *, has_island: bool = False) -> Iterator[list[InboxCommand]]:
-    """The commands that wait, oldest first. They count as done if the block ends well."""
+    """Yields the waiting commands, oldest first. They are marked done unless the block raises."""
     try:
         paths = [inbox / name for name in sorted(os.listdir(inbox)) if name.endswith(SUFFIX)]
     except OSError:
@@ -106,7 +106,7 @@ def receive(inbox: Path, *, has_island: bool = False) -> Iterator[list[InboxComm
 
 
 def _open(path: Path) -> InboxCommand | None:
-    """The command, if all of it is understood. One for which nobody waits any more is deleted."""
+    """Returns the command, if all of it is understood. An expired or broken file is deleted."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         content = json.loads(files.read(path))
         if time.time() - content["sent"] < _TIMEOUT:

@@ -1,4 +1,4 @@
-"""One monitor for each state folder.
+"""The lock that allows only one monitor for each state folder.
 
 The lock is SQLite's, on an empty database: it is the same on every system, needs no room on the
 disk, and is freed however its holder ends.
@@ -16,7 +16,7 @@ from yourturn.paths import Paths
 from yourturn.system.files import make_private
 from yourturn.terms import Notice, Severity, Topic
 
-_PROBE_TIMEOUT = 0.05  # Seconds; long enough to outlast another command's probe.
+_PROBE_TIMEOUT = 0.05  # Seconds. This is long enough to outlast another command's probe.
 
 
 class Lock:
@@ -27,7 +27,10 @@ class Lock:
 
     @property
     def is_lost(self) -> bool:
-        """A lock on a deleted file keeps nobody out. One that is only out of sight still does."""
+        """Whether the lock must be taken again, since one on a deleted file keeps nobody out.
+
+        A lock on a file that we merely may not see still holds.
+        """
         try:
             os.stat(self._paths.inbox)
             return os.stat(self._paths.lock).st_ino != self._identity
@@ -67,7 +70,7 @@ def prepare(paths: Paths) -> None:
     """Raises `OSError` unless a monitor could lock the folder and be sent commands there."""
     make_private(paths.state)
     make_private(paths.inbox)
-    # SQLite opens a read-only file without a word, and its lock then keeps nobody out.
+    # SQLite silently opens a read-only file, and its lock then keeps nobody out.
     if any(path.exists() and not os.access(path, os.W_OK) for path in (paths.inbox, paths.lock)):
         raise OSError(errno.EROFS, "it is read-only")
 
@@ -83,7 +86,7 @@ def is_running(paths: Paths) -> bool:
 
 
 def seems_running(paths: Paths) -> bool:
-    """For a command that must change nothing, and can do without the answer."""
+    """Like `is_running`, but creates no file, and returns False on any error."""
     with suppress(UserError, OSError):
         return paths.lock.exists() and is_running(paths)
     return False

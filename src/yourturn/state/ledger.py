@@ -1,7 +1,7 @@
 """Keeps the engine's memory across restarts: keys, times and reasons, never conversation.
 
-Whatever happens to the file, the monitor goes on: the ledger reports the trouble and does what
-it can.
+Whatever happens to the file, the monitor goes on. The ledger posts a notice, and carries on with a
+new file or in memory.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from yourturn.terms import Notice, SessionRef, Severity, Topic
 VERSION = 1
 JOURNAL_LENGTH = 2000
 RESERVE = 2**20  # Bytes kept free inside the file, and as many in its log, for a full disk.
-_MAX_LOG_BYTES = 4 * 2**20  # Bytes. A reader can make it longer, until the next checkpoint.
+_MAX_LOG_BYTES = 4 * 2**20  # A reader can make the log exceed this until the next checkpoint.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE leases (id TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -36,7 +36,7 @@ CREATE TABLE journal (number INTEGER PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
-_FACTS: dict[str, Any] = {  # The engine's. The rest are the sinks'.
+_FACTS: dict[str, Any] = {  # These facts are the engine's. All others belong to the sinks.
     "cards": dict[str, DeliveryHistory],
     "pushes": dict[str, DeliveryHistory],
     "muted_until": float,
@@ -46,14 +46,15 @@ _FACTS: dict[str, Any] = {  # The engine's. The rest are the sinks'.
     "providers": frozenset[str],
     "shift": float,
 }
-_BY_SESSION = ("resets", "turns")  # These mappings are stored as pairs, as their keys are no text.
+# These mappings are stored as pairs, since their keys are not strings.
+_BY_SESSION = ("resets", "turns")
 _SAVED_AT = "saved_at"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _DAMAGE_SHOWN = 3600.0  # Seconds.
 _POLL_INTERVAL = 0.04  # Seconds.
 _UNREADABLE = (OSError, sqlite3.Error, ValueError)
 _T = TypeVar("_T")
-_Numbered = tuple[int, dict[str, Any]]  # An event, after its place in the journal.
+_Numbered = tuple[int, dict[str, Any]]  # An event's number in the journal, and the event.
 
 
 class _DamagedError(Exception):
@@ -66,7 +67,7 @@ class Ledger:
         self._path, self._notices = path, notices
         self._facts: dict[str, Any] = {}
         self._journal: list[Event] = []
-        # After a failed write, the next one catches up from these.
+        # These track what is not saved yet, so that a write can catch up after a failed one.
         self._unsaved: set[LeaseKey] = set()
         self._saved_facts: dict[str, Any] = {}
         self._database: sqlite3.Connection | None = None
@@ -86,7 +87,7 @@ class Ledger:
             self._write()
 
     def load_fact(self, name: str, kind: type[_T]) -> _T | None:
-        """A fact that a sink stored, such as its handles."""
+        """Returns a fact that a sink stored, such as its handles."""
         try:
             return msgspec.convert(self._facts.get(name), kind)
         except msgspec.ValidationError:
@@ -97,7 +98,7 @@ class Ledger:
         self._write()
 
     def restore(self) -> None:
-        """Writes it all again if its file has been deleted."""
+        """Writes the whole ledger again if its file has been deleted."""
         if self._database and not os.path.exists(self._path):
             self.close()
             self._write()
@@ -108,7 +109,7 @@ class Ledger:
             self._database = None
 
     def _write(self) -> None:
-        for _attempt in range(2):  # The second is on a new file.
+        for _attempt in range(2):  # The second attempt is on a new file, after damage.
             try:
                 with self._classifying():
                     self._database = self._database or self._open()
@@ -151,7 +152,8 @@ class Ledger:
         database = sqlite3.connect(self._path, timeout=0.2)
         try:
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            database.execute("PRAGMA cache_size = -128")  # KiB. It is read once, at the start.
+            # KiB. A small cache is enough, as the ledger is read only at the start.
+            database.execute("PRAGMA cache_size = -128")
             database.execute(f"PRAGMA journal_size_limit = {_MAX_LOG_BYTES}")
             if version == 0:
                 database.executescript(_SCHEMA)
@@ -172,7 +174,7 @@ class Ledger:
         if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise _DamagedError(verdict.splitlines()[-1])
         stored, self._saved_facts = _memory_in(database)
-        if self._loaded:  # What we have in memory is the newer.
+        if self._loaded:  # The state in memory is newer, so it overwrites the file's.
             for memory in (stored, self.memory):
                 self._unsaved.update(memory.ended, (lease.key for lease in memory.live.values()))
         else:
@@ -185,12 +187,13 @@ class Ledger:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
                 raise
-            database.execute("PRAGMA wal_checkpoint(RESTART)")  # The log then reuses its room.
+            # After a checkpoint, the log reuses the space that it has.
+            database.execute("PRAGMA wal_checkpoint(RESTART)")
             self._commit(database)
         self._reserve(database)
 
     def _reserve(self, database: sqlite3.Connection, *, log_too: bool = False) -> None:
-        """Takes room while there is some. Otherwise a crash on a full disk would forget cards."""
+        """Reserves disk space while there is some, so that writes still work on a full disk."""
         pages, size = (_pragma(database, name) for name in ("freelist_count", "page_size"))
         if pages * size >= RESERVE * 3 // 4 and not log_too:
             return
@@ -248,7 +251,7 @@ class Ledger:
             )
 
     def _report(self, cause: str, cure: str) -> None:
-        """Says that nothing is being recorded."""
+        """Posts the notice that nothing is being recorded."""
         self._notices.post(Notice(Topic.LEDGER, Severity.INFO, cause, cure))
 
 
@@ -258,12 +261,12 @@ def _entry(event: Event) -> dict[str, object]:
 
 
 def as_printed(entry: dict[str, Any]) -> dict[str, Any]:
-    """An event of the journal, as `run --json` printed it."""
+    """Returns an event of the journal as `run --json` printed it."""
     return {name: value for name, value in entry.items() if name not in ("arose", "shift")}
 
 
 def read_memory(path: Path) -> Memory:
-    """For other commands. It changes nothing, and finds nothing in a ledger that it cannot read."""
+    """Reads the ledger for another command. An unreadable ledger gives an empty memory."""
     with suppress(sqlite3.Error, _DamagedError), closing(_read_only(path)) as database:
         if _version(database) == VERSION:
             return _memory_in(database)[0]
@@ -271,7 +274,7 @@ def read_memory(path: Path) -> Memory:
 
 
 def read_journal(path: Path) -> list[dict[str, Any]]:
-    """Events, oldest first, each with the time at which its need `arose`."""
+    """Returns the events, oldest first, each with the time at which its need `arose`."""
     try:
         return [entry for _, entry in _journal_from(path, 0)]
     except FileNotFoundError:
@@ -290,7 +293,7 @@ class JournalReader:
         self._stamp: object = None
 
     def wait(self) -> None:
-        """Until a moment after a write, which a commit follows, and at most a second."""
+        """Waits until just after a write, so that its commit is done, or for a second at most."""
         for _ in range(round(1 / _POLL_INTERVAL)):
             before, self._stamp = self._stamp, None
             with suppress(OSError):
@@ -300,20 +303,21 @@ class JournalReader:
                 return
 
     def read_new(self) -> tuple[int, list[dict[str, Any]]]:
-        """How many events were cut off unread, and those that follow them."""
+        """Returns the number of events that were pruned before being read, and the new events."""
         number = self._last[0][0] if self._last else 0
         if (rows := self._from(number)) is None:
             return 0, []
         if rows[:1] == self._last:
             rows = rows[1:]
-        elif number and not (rows and rows[0][0] > number):  # The ledger was begun anew.
+        elif number and not (rows and rows[0][0] > number):
+            # The ledger has been replaced by a new one.
             self._last = []
             return self.read_new()
         self._last = rows[-1:] or self._last
         return rows[0][0] - number - 1 if rows else 0, [entry for _, entry in rows]
 
     def _from(self, first: int) -> list[_Numbered] | None:
-        with suppress(*_UNREADABLE):  # The monitor may be replacing it.
+        with suppress(*_UNREADABLE):  # The monitor may be replacing the file.
             return _journal_from(self._path, first)
         return None
 
@@ -355,10 +359,10 @@ def _memory_in(database: sqlite3.Connection) -> tuple[Memory, dict[str, Any]]:
             time=msgspec.convert(facts.pop(_SAVED_AT, 0), float),
             **own,
         ), facts | {name: own[name] for name in own.keys() & facts}
-    except (ValueError, TypeError) as error:  # A row that is not what we wrote.
+    except (ValueError, TypeError) as error:  # A row is not in the form that we write.
         raise _DamagedError(error) from error
 
 
 def _encode(value: object) -> str:
-    # The standard encoder, as it can carry infinity and the lone surrogates of odd file names.
+    # `json` is used since it can encode infinity, and the lone surrogates of odd file names.
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

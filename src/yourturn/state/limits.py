@@ -1,4 +1,4 @@
-"""The latest reading of each allowance, whichever session it came through."""
+"""Keeps the latest usage reading of each allowance, whichever session reported it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from yourturn.model import Session
 from yourturn.terms import Limit, SessionRef
 
-_Allowance = tuple[str, str, str, str]  # Each profile may have an account of its own.
+# The host, provider, allowance and profile. Each profile may have an account of its own.
+_Allowance = tuple[str, str, str, str]
 
 
 class Limits:
@@ -17,7 +18,10 @@ class Limits:
         self._best: dict[_Allowance, tuple[float, SessionRef, list[Limit]]] = {}
 
     def update(self, changed: Collection[SessionRef]) -> None:
-        """Only when a session that led has nothing newer are the others looked at again."""
+        """Takes in the readings of `changed`.
+
+        All sessions are searched only if the one with the latest reading no longer has it.
+        """
         led = {key: best for key, best in self._best.items() if best[1] in changed}
         self._best = {key: best for key, best in self._best.items() if key not in led}
         self._take(changed)

@@ -1,4 +1,4 @@
-"""Keeps the list of sessions in order, at the cost of what changed."""
+"""Keeps the sorted list of sessions, and rebuilds only the rows that changed."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
     key = key_of(session, need) if need else None
     lease = memory.live.get(session.ref)
     lease = lease if lease and lease.key == key else None
-    # Dismissing a dialog leaves it open, and only an answer clears that count.
+    # A dismissed dialog is still open, so its session counts as blocked until it is answered.
     is_open = bool(need and need.dialog) and session.liveness is Liveness.ALIVE and not is_silenced
     was_missed = bool(need) and memory.saw_turn_begin(session) and not policy.is_too_short(session)
     unread = (lease.is_unread if lease else is_open or was_missed) and not is_silenced
@@ -80,7 +80,10 @@ def view_of(session: Session, memory: Memory, now: float, policy: Policy) -> Ses
 
 
 def _whole(need: Need | None, last_known: Need | None, session: Session) -> str:
-    """The view has the preview already, but not that of a need whose host is out of reach."""
+    """Encodes `SessionView.whole`.
+
+    The preview is left out as the view has it, except for the need of an unreachable host.
+    """
     kept = replace(need, preview="") if need else last_known
     return json.dumps(msgspec.to_builtins((kept, session.files))) if kept else ""
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from yourturn.notices import log
 
-MAX_BYTES = 2**19  # Bytes in the file, and as many in the one before it.
+MAX_BYTES = 2**19  # The limit for the log file, and also for its one backup.
 _POLL_INTERVAL = 0.2  # Seconds.
 
 
@@ -20,14 +20,19 @@ class _Handler(RotatingFileHandler):
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
         with contextlib.suppress(OSError):
-            self.close()  # So that it may be deleted, or read on Windows. The next opens it again.
+            # A closed file can be deleted, or read on Windows. The next record opens it again.
+            self.close()
 
     def doRollover(self) -> None:  # noqa: N802
-        with contextlib.suppress(PermissionError):  # On Windows, a reader has it. Keep the line.
+        # On Windows this fails while a reader has the file open. The line is still written.
+        with contextlib.suppress(PermissionError):
             super().doRollover()
 
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
-        """A full disk is no reason to fill the terminal. The ledger says that it is full."""
+        """Ignores the error, so that a full disk does not flood the terminal.
+
+        The ledger already reports a full disk.
+        """
 
 
 @contextlib.contextmanager
@@ -43,8 +48,8 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def read(path: Path, *, follow: bool) -> Iterator[bytes]:
-    """What there is, oldest first. With `follow` it never ends."""
-    seen: dict[bytes, int] = {}  # How much of each file. It is known by its first line.
+    """Yields the log, oldest part first. With `follow` it goes on for ever."""
+    seen: dict[bytes, int] = {}  # The bytes read of each file, keyed by its first line.
     while True:
         old, seen, parts = seen, {}, []
         for name in (f"{path}.1", path):
@@ -53,7 +58,7 @@ def read(path: Path, *, follow: bool) -> Iterator[bytes]:
                     file.seek(seen.get(first) or old.get(first, 0), os.SEEK_SET)
                     parts.append(file.read())
                     seen[first] = file.tell()
-        yield from parts  # With no file open, which Windows would not let the monitor rotate.
+        yield from parts  # The files are closed by now, since Windows cannot rotate an open one.
         if not follow:
             return
         time.sleep(_POLL_INTERVAL)

@@ -1,4 +1,4 @@
-"""Has a host put a session in front, through the link that the monitor already has to it."""
+"""Asks a host to bring a session to the front, through the monitor's existing link to it."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,10 @@ _INTERVAL = 0.02  # Seconds.
 
 
 def select(paths: Paths, ref: SessionRef, login: str) -> Callable[[], bool]:
-    """What it returns waits, and tells whether the host said in time that `login` shows it."""
+    """Sends the request, and returns a function that waits for the result.
+
+    That function returns whether the host confirmed in time that `login` shows the session.
+    """
     inbox.send(paths, inbox.Select(*ref, login))
     return lambda: _wait(snapshot.Follower(paths.snapshot), ref, login)
 

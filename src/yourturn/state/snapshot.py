@@ -1,7 +1,8 @@
-"""The sessions as every surface sees them, and the file in which the monitor leaves them.
+"""The list of sessions that every surface shows, and the file in which the monitor publishes it.
 
-The file is JSON lines: who writes it, then one line for each change, so that a change costs the
-same however many sessions there are. Status bars read it, so this loads next to nothing.
+The file is JSON lines: a header that names the writer, then one line for each change, so that a
+change costs the same however many sessions there are. Status bars read it, so this module imports
+next to nothing.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from yourturn.system import clock, files, pids
 from yourturn.system.desktops import Kind, Server
 from yourturn.terms import Hours, Limit, NeedKind, Notice, Phase, SessionRef, Severity, State, Topic
 
-VERSION = 5  # The list of another release is ignored, not misread.
+VERSION = 5  # A list with another version is ignored, so that it cannot be misread.
 _ORDER = (State.WAITING, State.STALLED, State.WORKING, State.UNKNOWN, State.IDLE)
 _PUBLIC = (
     *("host", "provider", "session", "project", "title", "state", "need", "since", "alive"),
@@ -30,8 +31,8 @@ _PUBLIC = (
 )
 _URGENCY = attrgetter("urgency")
 _SHORT_ID = 8
-_MIN_STEP = 1.0  # Seconds by which the wall clock must have been set for a reader to mind.
-# Bytes of changes that the file may always gather before it is written anew.
+_MIN_STEP = 1.0  # Seconds. A reader ignores a smaller change of the wall clock.
+# At least this many bytes of changes may be appended before the file is rewritten.
 _MIN_APPEND_BYTES = 2**15
 
 
@@ -43,7 +44,7 @@ class SessionView(NamedTuple):
     state: State
     since: float
     agent: str = ""
-    place: str = ""  # The project's name, and the host's if it is another.
+    place: str = ""  # The project's name, with the host's name if that is another machine.
     title: str = ""
     need: NeedKind | None = None
     alive: bool | None = None
@@ -51,40 +52,40 @@ class SessionView(NamedTuple):
     phase: Phase | None = None
     pushed: bool = False
     unread: bool = False
-    blocked: bool = False  # It is counted so, and then not among the unread.
+    blocked: bool = False  # True if the session counts as blocked, and so not as unread.
     repo: str = ""
     branch: str = ""
     activity: str = ""
-    activity_since: float | None = None  # None unless it is known to be running.
+    activity_since: float | None = None  # This is None unless the call is known to be running.
     preview: str = ""
-    is_prose: bool = False  # The preview is.
+    is_prose: bool = False  # True if the preview is prose.
     options: str = ""
     took: float | None = None
-    label: str = ""  # Its need or its state, in words.
-    detail: str = ""  # What else there is to say of its need, with nothing of the conversation.
+    label: str = ""  # The need or the state, in words.
+    detail: str = ""  # More about the need. It never quotes the conversation.
     context: int | None = None
-    origin: str = ""  # As much of its `Session` as the way back needs, in JSON.
+    origin: str = ""  # The part of the `Session` that is needed to return to it, in JSON.
     main_path: str = ""
     home: str = ""
-    muted: bool = False  # Its project is.
-    silenced: bool = False  # By a rule.
-    was_shown: bool = False  # Its need has been on a card.
-    hides_title: bool = False  # It may not be shown, and so is not in `origin` either.
-    whole: str = ""  # What the reader of its whole need must know, in JSON, unless that is hidden.
+    muted: bool = False  # True if the project is muted.
+    silenced: bool = False  # True if a rule silences the session.
+    was_shown: bool = False  # True if the need has been on a card.
+    hides_title: bool = False  # True if the settings hide the title, which `origin` then lacks too.
+    whole: str = ""  # What is needed to read the whole need, in JSON. Empty if the need is hidden.
 
     @property
     def has_whole_need(self) -> bool:
-        """It waits, or it did when its host was last heard from."""
+        """Whether the session has a need, or had one when its host was last heard from."""
         return bool(self.need or self.whole)
 
     @property
     def hides_preview(self) -> bool:
-        """The settings of whoever made the list forbid showing what its need is about."""
+        """Whether the settings that the list was made with forbid showing the need's text."""
         return bool(self.need) and not self.whole
 
     @property
     def is_command(self) -> bool:
-        """Its preview is a call that awaits approval."""
+        """Whether the preview is a call that awaits approval."""
         return self.need is NeedKind.APPROVAL and not self.is_prose
 
     @property
@@ -97,14 +98,14 @@ class SessionView(NamedTuple):
 
     @property
     def status_label(self) -> str:
-        """What every list calls it."""
+        """The word for the session's status in every list."""
         if self.phase is Phase.SNOOZED:
             return "snoozed"
         return "closed" if self.alive is False and not self.need else self.label
 
     @property
     def urgency(self) -> tuple[int, bool, float, SessionRef]:
-        """Longest blocked first, then longest unread. Of those with no need, the latest first."""
+        """The sort key: longest blocked first, then longest unread, and of the rest the latest."""
         order = _ORDER.index(self.state)
         if self.need:
             order -= (self.blocked or self.unread) and self.phase is not Phase.SNOOZED
@@ -112,23 +113,23 @@ class SessionView(NamedTuple):
         return order, not self.alive, -self.since, self.ref
 
     def to_json(self) -> dict[str, object]:
-        """What is named here is promised for good."""
+        """Returns the public fields, which must stay compatible in every release."""
         return {name: getattr(self, name) for name in _PUBLIC}
 
 
 class Snapshot(NamedTuple):
-    sessions: Sequence[SessionView] = ()  # The most urgent first.
-    ids: Sequence[str] = ()  # Theirs, sorted.
+    sessions: Sequence[SessionView] = ()  # The most urgent comes first.
+    ids: Sequence[str] = ()  # The sessions' ids, sorted.
     enabled: bool = True
     muted: bool = False
     muted_until: float | None = None
     notices: Sequence[Notice] = ()
-    muted_projects: Mapping[str, float | None] = {}  # Until when, if it has an end.
-    limits: Sequence[Limit] = ()  # Some may be past their resets.
-    quiet_hours: Sequence[
-        Hours
-    ] = ()  # All of them, so that a monitor with no session need not wake.
-    do_not_disturb: bool = False  # It is on, and is holding something back.
+    # When each project's mute ends, or None if it has no end.
+    muted_projects: Mapping[str, float | None] = {}
+    limits: Sequence[Limit] = ()  # Some of these may already have reset.
+    # All quiet hours are listed, so that an idle monitor need not wake when one begins or ends.
+    quiet_hours: Sequence[Hours] = ()
+    do_not_disturb: bool = False  # True if do-not-disturb is on and is holding something back.
 
     def notice(self, topic: Topic) -> Notice | None:
         """The notice about that topic as a whole, if there is one."""
@@ -137,7 +138,7 @@ class Snapshot(NamedTuple):
         )
 
     def at(self, now: float) -> Snapshot:
-        """With only the limits and the quiet hours that hold then."""
+        """Returns the snapshot with only the limits and quiet hours that apply at `now`."""
         local = time.localtime(now)
         minute = 60 * local.tm_hour + local.tm_min
         return self._replace(
@@ -146,7 +147,10 @@ class Snapshot(NamedTuple):
         )
 
     def short_id(self, name: str) -> str:
-        """Enough to type as SESSION. Codex's ids begin with the time, so they can share much."""
+        """Returns a short prefix of the id that is unique, to be typed as SESSION.
+
+        Codex's ids begin with the time, so they can have a long prefix in common.
+        """
         below, above = bisect_left(self.ids, name), bisect_right(self.ids, name)
         neighbours = (*self.ids[max(0, below - 1) : below], *self.ids[above : above + 1])
         # A prefix such as `session_` is the same in all of an agent's ids.
@@ -185,13 +189,13 @@ class SortedViews:
 
 
 class Published(NamedTuple):
-    """What a monitor that still runs has left."""
+    """What a running monitor has published."""
 
-    release: str  # Empty for one too old to say.
+    release: str  # This is empty if the monitor is too old to give its release.
     desktop: tuple[Server, ...]
     pid: int
     is_suspended: bool
-    snapshot: Snapshot | None  # None until it is ready, and if it cannot be trusted.
+    snapshot: Snapshot | None  # This is None until the list is ready, or if it cannot be trusted.
 
 
 class Publisher:
@@ -199,17 +203,17 @@ class Publisher:
         writer = [VERSION, os.getpid(), pids.birth(os.getpid())]
         self._about = {"writer": writer, "release": release, "desktop": desktop}
         self._path = path
-        self._room = 0  # Bytes that may yet be appended.
+        self._room = 0  # The bytes that may still be appended before a rewrite.
         self._rest: object = None
 
     def announce(self) -> None:
-        """Says only that a monitor is there."""
+        """Writes only the header, which shows that a monitor is running."""
         with contextlib.suppress(OSError):
             files.write(self._path, self._header())
         self._room = 0
 
     def start_over(self) -> None:
-        """The next list takes the place of the whole file, so that no earlier line is left."""
+        """Makes the next `publish` rewrite the whole file, so that no earlier line is left."""
         self._room = 0
 
     def publish(
@@ -218,7 +222,7 @@ class Publisher:
         changes: Mapping[SessionRef, SessionView | None],
         adjustment: float = 0.0,
     ) -> None:
-        """`adjustment` is the wall clock's when the list was made."""
+        """Appends `changes` or rewrites the file. `adjustment` is that of the list's `Instant`."""
         rest = (clock.booted_at(adjustment), *snapshot[2:])
         if self._room > 0 and not changes and rest == self._rest:
             return
@@ -236,7 +240,8 @@ class Publisher:
             try:
                 files.write(self._path, whole)
             except OSError:
-                self.withdraw()  # Readers then look for themselves, rather than trust an old one.
+                # Readers then scan for themselves, rather than trust an outdated list.
+                self.withdraw()
                 raise
             self._room = max(_MIN_APPEND_BYTES, len(whole))
 
@@ -247,12 +252,12 @@ class Publisher:
                 self._path.unlink()
 
     def _header(self) -> bytes:
-        """Each is unique, so that a follower can tell a new file from one that has grown."""
+        """Returns a unique header, so that a follower can tell a new file from one that grew."""
         return json.dumps(self._about | {"generation": os.urandom(8).hex()}).encode() + b"\n"
 
 
 class Follower:
-    """Reads the file again and again, at the cost of the lines that were appended meanwhile."""
+    """Reads the file repeatedly, and parses only the lines appended since the last read."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -279,7 +284,8 @@ class Follower:
         is_suspended, listed = pids.is_suspended(pid), None
         if version == VERSION and not is_suspended:
             file.seek(self._offset)
-            self._apply(file.read().split(b"\n")[:-1])  # The last is unfinished.
+            # The last piece is an unfinished line, or empty.
+            self._apply(file.read().split(b"\n")[:-1])
             listed = _snapshot(self._views, *self._rest) if self._rest else None
         desktop = tuple(Server(Kind(kind), *rest) for kind, *rest in header.get("desktop", ()))
         return Published(header.get("release", ""), desktop, pid, is_suspended, listed)
@@ -315,7 +321,10 @@ def _snapshot(views: SortedViews, booted_at: float, *rest: Any) -> Snapshot:
 
 
 def _moved(snapshot: Snapshot, step: float) -> Snapshot:
-    """A mute keeps its length when the clock is set, but an idle monitor sleeps through that."""
+    """Shifts the ends of mutes by `step`, the amount by which the clock has been set.
+
+    A mute keeps its length when the clock is set, but an idle monitor does not wake to say so.
+    """
     ends = {name: end and end + step for name, end in snapshot.muted_projects.items()}
     until = snapshot.muted_until
     return snapshot._replace(muted_until=until and until + step, muted_projects=ends)

@@ -1,4 +1,7 @@
-"""When a new monitor takes the place of a running one. The ledger carries the cards across."""
+"""Decides when a new monitor replaces a running one, and stops the old one.
+
+The cards carry over through the ledger.
+"""
 
 import contextlib
 import os
@@ -18,7 +21,10 @@ _TIMEOUT = 15.0  # Seconds.
 
 
 def reason(monitor: Published) -> str:
-    """Why this process should replace that monitor, if it should. It follows "a monitor that"."""
+    """Returns why this process should replace `monitor`, or an empty string.
+
+    The text completes the phrase "a monitor that".
+    """
     if release.is_earlier(monitor.release):
         return "is from an earlier release"
     if monitor.snapshot and monitor.snapshot.notice(Topic.INSTALLATION):
@@ -44,9 +50,11 @@ def stop_old_monitor(paths: Paths) -> float | None:
     if not monitor or monitor.is_suspended or not reason(monitor):
         return None
     since, birth = time.time(), pids.birth(monitor.pid)
-    if sys.platform == "win32":  # Its only signal for a process is fatal.
+    if sys.platform == "win32":  # Windows has no signal that lets a process exit cleanly.
         inbox.send(paths, inbox.Stop())
-    else:  # Unlike the inbox, a signal cannot reach a monitor that another `start` has just begun.
+    else:
+        # A signal reaches only this monitor. A command in the inbox could stop a new one that
+        # another `start` has just begun.
         with contextlib.suppress(ProcessLookupError):
             os.kill(monitor.pid, signal.SIGTERM)
     deadline = time.monotonic() + _TIMEOUT
