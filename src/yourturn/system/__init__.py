@@ -1,1 +1,1 @@
-"""Thin calls on the operating system. Nothing here knows of agents or alerts."""
+"""Thin wrappers around the operating system. Nothing here knows about agents or alerts."""

@@ -1,4 +1,4 @@
-"""The macOS app that a program is part of."""
+"""Finds the macOS app that a program is part of."""
 
 import plistlib
 import re
@@ -7,7 +7,8 @@ from xml.parsers.expat import ExpatError
 
 from yourturn.system import files
 
-# The outermost app, as an editor's helpers are apps inside it. Not Xcode's tools or Python.app.
+# This matches the outermost app, since an editor's helpers are apps inside it. It does not match
+# Xcode's tools or Python.app.
 _INSIDE = re.compile(r"((?:(?!\.framework/|\.app/).)+\.app)/Contents/(?:MacOS|Frameworks)/")
 
 

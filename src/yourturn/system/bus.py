@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
-if TYPE_CHECKING:  # It is slow to load, and absent on macOS and Windows.
+if TYPE_CHECKING:  # dbus_fast is slow to load, and absent on macOS and Windows.
     from dbus_fast import Message
     from dbus_fast.aio import MessageBus
 
@@ -28,7 +28,7 @@ class Method(NamedTuple):
 
     @classmethod
     def of(cls, name: str, member: str) -> Method:
-        """Most services call their object and their interface after themselves."""
+        """Returns a method of a service that, like most, shares its name with its interface."""
         return cls(name, "/" + name.replace(".", "/"), name, member)
 
 
@@ -44,7 +44,7 @@ class Question(NamedTuple):
 
 
 def session() -> str | None:
-    """The address of the desktop's bus."""
+    """Returns the address of the session bus, if there is one."""
     socket = os.path.join(os.environ.get("XDG_RUNTIME_DIR") or os.devnull, "bus")
     usual = f"unix:path={quote(socket)}" if os.path.exists(socket) else None
     return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
@@ -73,7 +73,7 @@ class Bus:
     async def call(
         self, method: Method, signature: str = "", body: Sequence[Any] = (), *, start: bool = False
     ) -> Message:
-        """Waits as long as it takes. With `start`, the bus starts the service if it can."""
+        """Calls a method, with no timeout. With `start`, the bus starts the service if it can."""
         from dbus_fast import Message, MessageFlag
 
         flags = MessageFlag.NONE if start else MessageFlag.NO_AUTOSTART
@@ -88,10 +88,10 @@ class Bus:
         return reply
 
     async def ask(self, question: Question) -> Any:
-        """None unless the answer comes soon.
+        """Returns the answer, or None if the call fails or is not answered soon.
 
-        A question is not put again while it hangs: a bus allows each connection only so many
-        unanswered calls, and then refuses all.
+        A question is not sent again while it is unanswered, since a bus limits each connection's
+        unanswered calls and then refuses all.
         """
         now = asyncio.get_running_loop().time()
         if question not in self._asked:
@@ -109,7 +109,7 @@ class Bus:
             return None
         finally:
             del self._asked[question]
-        return getattr(answer, "value", answer)  # A property comes wrapped.
+        return getattr(answer, "value", answer)  # A property's value comes wrapped in a Variant.
 
     async def _hold(self, address: str) -> None:
         try:
@@ -117,7 +117,7 @@ class Bus:
 
             async with asyncio.timeout(_CONNECT_TIMEOUT):
                 self._link = link = await MessageBus(address).connect()
-        except Exception as error:  # It raises a dozen unrelated kinds.
+        except Exception as error:  # dbus_fast raises a dozen unrelated exceptions.
             self._fault = str(error) or "no answer"
             return
         finally:
@@ -127,7 +127,7 @@ class Bus:
                 await link.wait_for_disconnect()  # type: ignore[no-untyped-call]
         finally:
             link.disconnect()
-            await asyncio.sleep(0)  # Its reader closes the socket, in the loop's next turn.
+            await asyncio.sleep(0)  # dbus_fast's reader closes the socket in the loop's next turn.
 
 
 _buses: dict[tuple[asyncio.AbstractEventLoop, str], Bus] = {}
@@ -141,7 +141,7 @@ def at(address: str) -> Bus:
 
 
 async def ask(address: str | None, questions: Sequence[Question]) -> list[Any]:
-    """Asks them all at once."""
+    """Asks all the questions concurrently. With no address, every answer is None."""
     if not address:
         return [None] * len(questions)
     return await asyncio.gather(*map(at(address).ask, questions))

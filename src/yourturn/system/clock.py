@@ -10,7 +10,7 @@ _TOLERANCE = 0.1  # Seconds of drift between the clocks that do not count as set
 
 
 def _uptime() -> float:
-    """Unlike `time.monotonic` on Linux and macOS, this goes on while the machine sleeps."""
+    """Returns a time that, unlike `time.monotonic` on Linux and macOS, counts system sleep."""
     if sys.platform == "win32":
         return time.monotonic()
     else:  # noqa: RET505 - type checkers skip only a branch.
@@ -50,7 +50,7 @@ _zone: object = None
 
 
 def follow_time_zone() -> None:
-    """The C library reads the zone once, so a process that runs for days must ask it to again."""
+    """Reloads the time zone. The C library reads it only once, and the monitor runs for days."""
     global _zone
     if sys.platform == "win32":
         import ctypes

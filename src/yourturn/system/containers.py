@@ -18,24 +18,25 @@ from pathlib import Path, PurePosixPath
 
 from yourturn.system import mounts, pids
 
-OWN_TERMINAL = "container:"  # It comes before the name of a terminal that is not one of ours.
+OWN_TERMINAL = "container:"  # This prefixes the name of a terminal that exists only in a container.
 _NAMESPACES = ("pid", "mnt")
 
 
 def container_of(pid: int) -> str | None:
-    """What tells its container from others. It is empty outside any, and None if it has ended."""
+    """Returns an id of the process's container: empty if it is in none, and None if it ended."""
     if sys.platform != "linux" or not _our_namespaces():
         return ""
     try:
         return _container_of(pid)
-    except PermissionError:  # Of another user's process, only this much can be asked.
+    except PermissionError:
+        # Another user's process hides its namespaces, but its list of pids can be read.
         return "unknown" if len(_pids_of(pid)) > 1 else ""
     except OSError:
         return None
 
 
 def contained() -> list[int]:
-    """This user's processes that are in a container."""
+    """Returns this user's processes that are in a container."""
     found = []
     for name in os.listdir("/proc") if sys.platform == "linux" and _our_namespaces() else ():
         with contextlib.suppress(OSError):
@@ -45,7 +46,7 @@ def contained() -> list[int]:
 
 
 def inner_pid(pid: int) -> int:
-    """The pid by which it knows itself, or 0 if it has ended."""
+    """Returns the process's pid in its own namespace, or 0 if it has ended."""
     return [0, *_pids_of(pid)][-1]
 
 
@@ -56,13 +57,17 @@ def pid_namespace(pid: int) -> str:
 
 
 def terminal(pid: int) -> str:
-    """A contained process's terminal. Each container counts its own from /dev/pts/0."""
+    """Returns a contained process's terminal, with `OWN_TERMINAL` before it if it is not ours.
+
+    The name alone is ambiguous, since each container numbers its terminals from /dev/pts/0.
+    """
     name = pids.tty(pid)
     with contextlib.suppress(OSError):
         status = os.stat(f"/proc/{pid}/fd/0")
         is_open = stat.S_ISCHR(status.st_mode) and status.st_nlink
         if sys.platform == "linux" and is_open and not name:
-            # With bubblewrap's --new-session it reads a terminal that does not control it.
+            # With bubblewrap's --new-session, the process has no controlling terminal but still
+            # reads from one.
             name = pids.pts_name(status.st_rdev)
     for descriptor in range(3 if name else 0):
         with contextlib.suppress(OSError):
@@ -72,7 +77,7 @@ def terminal(pid: int) -> str:
 
 
 def path_here(pid: int, path: str) -> str:
-    """Our name for what the process calls `path`, or nothing if that is only in its container."""
+    """Returns our name for the process's `path`, or an empty string if we cannot reach it."""
     names = _other_names(path, _mounts_of(pid), _mounts_of("self"))
     return next((name for name in names if _is_same(pid, path, name)), "")
 
@@ -87,9 +92,9 @@ def shares(pid: int, path: str) -> bool:
 
 @contextlib.contextmanager
 def reached(pid: int, path: str) -> Iterator[str]:
-    """A path that leads to what the process calls `path`, for as long as the context lasts.
+    """Yields a path that leads to what the process calls `path`, while the context lasts.
 
-    No link is followed, since one below /proc/PID/root that begins with a slash leads to our files.
+    No link is followed, since an absolute link below /proc/PID/root would lead to our own files.
     """
     if sys.platform != "linux" or not path.startswith("/") or "\0" in path or "/../" in f"{path}/":
         raise FileNotFoundError(path)
@@ -106,7 +111,7 @@ def reached(pid: int, path: str) -> Iterator[str]:
 
 
 def listening_sockets(pid: int) -> list[str]:
-    """The paths at which the process listens, as it calls them. See proc_net(5)."""
+    """Returns the paths of the process's listening sockets, as it names them. See proc_net(5)."""
     with contextlib.suppress(OSError):
         table = os.fsdecode(Path(f"/proc/{pid}/net/unix").read_bytes())
         paths = dict(re.findall(r"(?m)^\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+) (/.*)$", table))
@@ -144,7 +149,7 @@ def _can_write_home(pid: int) -> bool:
 
 
 def _pids_of(pid: int) -> list[int]:
-    """One for each namespace, from ours inwards."""
+    """Returns the process's pid in each namespace, from ours inwards."""
     with contextlib.suppress(OSError):
         if line := re.search(rb"(?m)^NSpid:(.*)", Path(f"/proc/{pid}/status").read_bytes()):
             return [int(each) for each in line[1].split()]
@@ -158,7 +163,7 @@ def _mounts_of(pid: int | str) -> list[mounts.Mount]:
 
 
 def _other_names(path: str, known: list[mounts.Mount], other: list[mounts.Mount]) -> Iterator[str]:
-    """Where the `other` mounts may show a path of the `known` ones. The nearest comes first."""
+    """Yields where the `other` mounts may show a path of the `known` mounts, nearest first."""
     nearest_first = sorted(other, key=lambda mount: -len(mount.root))
     for mount in known:
         if on_device := _moved(path, mount.point, mount.root):
@@ -172,7 +177,7 @@ def _moved(path: str, old: str, new: str) -> str:
 
 
 def _is_same(pid: int, theirs: str, ours: str) -> bool:
-    """The tables only suggest a name. The inode proves it."""
+    """Whether two paths are one file. The mount tables only suggest that, so compare inodes."""
     with contextlib.suppress(OSError, ValueError), reached(pid, theirs) as found:
         return os.path.samefile(found, ours)
     return False

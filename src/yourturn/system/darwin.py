@@ -1,4 +1,4 @@
-"""What macOS is asked through plain C calls, by commands that cannot wait for PyObjC to load."""
+"""Queries macOS through plain C calls, for commands that cannot wait for PyObjC to load."""
 
 import ctypes
 import functools
@@ -27,7 +27,7 @@ def _call(library: str, function: str, returns: Any, *arguments: Any) -> Any:
 
 
 def _process(pid: int) -> tuple[int, ...]:
-    """Anyone may ask this of any process."""
+    """Returns a process's start time and terminal device. This needs no permission."""
     name, facts = (c_int * 4)(*_ONE_PROCESS, pid), ctypes.create_string_buffer(_KINFO_PROC.size)
     size = c_size_t(len(facts))
     failed = _call("System", "sysctl", c_int, name, 4, facts, byref(size), None, c_size_t(0))
@@ -35,7 +35,7 @@ def _process(pid: int) -> tuple[int, ...]:
 
 
 def started_at(pid: int) -> float:
-    """As the clock read at the time, or 0 if there is no such process."""
+    """Returns the start time, as the clock read then, or 0 if there is no such process."""
     seconds, microseconds, _ = _process(pid)
     return seconds + microseconds / 1e6
 
@@ -49,7 +49,7 @@ def tty(pid: int) -> str:
 
 
 def graphical_session() -> int:
-    """The id of this process's login, or 0 if that has no screen."""
+    """Returns the id of this process's login session, or 0 if that has no screen."""
     session, attributes = c_uint32(), c_uint32()
     arguments = c_uint32(_OWN_SESSION), byref(session), byref(attributes)
     failed = _call("Security", "SessionGetInfo", c_int, *arguments)
@@ -57,7 +57,7 @@ def graphical_session() -> int:
 
 
 def consent(bundle: str) -> int:
-    """The error that an Apple event to that app would meet, or 0. Nobody is asked."""
+    """Returns the error that an Apple event to the app would get, or 0. It shows no prompt."""
     address, name = (c_void_p * 2)(), bundle.encode()
     by_bundle, anything = (c_uint32(int.from_bytes(code)) for code in (b"bund", b"****"))
     _call("CoreServices", "AECreateDesc", None, by_bundle, name, c_long(len(name)), address)
@@ -68,5 +68,6 @@ def consent(bundle: str) -> int:
         _call("CoreServices", "AEDisposeDesc", None, address)
 
 
-if __name__ == "__main__":  # `consent` can hang, and a process keeps the first answer that it got.
+# `consent` runs in its own process, as it can hang and a process keeps its first answer.
+if __name__ == "__main__":
     print(consent(sys.argv[1]))

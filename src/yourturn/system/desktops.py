@@ -1,7 +1,8 @@
-"""Which desktop a process is on, so that a monitor can be moved to the one in use.
+"""Finds which desktop a process is on, so that a monitor can be moved to the one in use.
 
-A desktop is known by its servers. After a new login they often have the old addresses, so each is
-told from its successor by its socket. Status bars load this module, so it imports little.
+A desktop is identified by its display and bus servers. After a new login these often have the old
+addresses, so a server's socket tells it from its successor. Status bars load this module, so it
+imports little.
 """
 
 from __future__ import annotations
@@ -15,23 +16,23 @@ from typing import NamedTuple
 
 _TIMEOUT = 1.0  # Seconds.
 _X11_PORT = 6000
-_SESSION = "session"  # In place of an address, on macOS and Windows.
+_SESSION = "session"  # This replaces the address on macOS and Windows.
 
 
 class Kind(StrEnum):
     DISPLAY = "display"
-    REMOTE_DISPLAY = "remote display"  # As through `ssh -X`.
+    REMOTE_DISPLAY = "remote display"  # A display on another machine, as with `ssh -X`.
     BUS = "bus"
 
 
 class Server(NamedTuple):
     kind: Kind
     address: str  # A socket's path, "@name" for an abstract one, or "host:port".
-    run: str  # What tells this run of the server from the next.
+    run: str  # An id that tells this run of the server from the next.
 
 
 def current() -> tuple[Server, ...]:
-    """This process's servers, as far as they answer."""
+    """Returns those of this process's servers that answer."""
     if sys.platform in ("darwin", "win32"):
         return tuple(Server(Kind.DISPLAY, _SESSION, run) for run in [_session()] if run)
     found = (Server(kind, address, _run_of(address)) for kind, address in _addresses())
@@ -43,7 +44,7 @@ def is_live(server: Server) -> bool:
 
 
 def has_ended(servers: Collection[Server]) -> bool:
-    """Whether it had a display, and has none now. This only looks at files, and so is quick."""
+    """Whether there were displays and all have ended. It only checks files, and so is quick."""
     displays = [server for server in servers if server.kind is Kind.DISPLAY]
     return bool(displays) and all(
         each.address.startswith("/") and _stamp(each.address) != each.run for each in displays
@@ -51,9 +52,9 @@ def has_ended(servers: Collection[Server]) -> bool:
 
 
 def should_move(monitor: Collection[Server], caller: Collection[Server]) -> bool:
-    """Whether the caller's desktop is the better place. Both are given as their live servers.
+    """Whether the monitor should move to the caller's desktop. Each is given as live servers.
 
-    A login over SSH has the person's bus too, and must not take the cards from their desk.
+    A login over SSH has the person's bus too, but must not take the cards from their screen.
     """
     if not set(caller) - set(monitor):
         return False
@@ -81,7 +82,7 @@ def _addresses() -> Iterator[tuple[Kind, str]]:
 
 
 def _run_of(address: str) -> str:
-    """Empty unless a server answers there."""
+    """Returns an id for this run of the server at `address`, or an empty string if none answers."""
     import socket
 
     with contextlib.suppress(OSError, ValueError):
@@ -106,7 +107,7 @@ def _stamp(path: str) -> str:
 
 
 def _session() -> str:
-    """The id of this login, or nothing if it has no screen, as over SSH."""
+    """Returns the id of this login, or an empty string if it has no screen, as over SSH."""
     if sys.platform == "win32":
         import ctypes
 

@@ -1,4 +1,4 @@
-"""Reading files that may be anything, and writing files that others may be reading."""
+"""Reads files that may be of any type or size, and writes files that others may be reading."""
 
 import errno
 import os
@@ -7,12 +7,12 @@ import time
 from io import FileIO
 
 NOT_REGULAR = "it is not a regular file"
-# Seconds. Windows replaces no file that is open, and a reader or a virus scanner soon lets go.
+# Seconds. Windows cannot replace an open file, but a reader or a virus scanner soon closes it.
 _RETRY_DELAYS = (0.005, 0.02, 0.05) if os.name == "nt" else ()
 
 
 def open_regular(path: str | os.PathLike[str]) -> FileIO:
-    """For reading. A pipe or a device is refused, as opening one could wait for ever."""
+    """Opens a file for reading. A pipe or a device is refused, as it could block for ever."""
     nonblocking = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0)
     file = FileIO(os.fspath(path), opener=lambda name, flags: os.open(name, flags | nonblocking))
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -37,7 +37,7 @@ def read_end(path: str | os.PathLike[str], length: int) -> bytes:
 def write(
     path: str | os.PathLike[str], content: bytes, *, mode: int = 0o600, durable: bool = False
 ) -> None:
-    """A reader sees all of it or none. If it is `durable`, so does one after a power cut."""
+    """Writes a file atomically. With `durable`, that also holds after a power cut."""
     draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -63,5 +63,6 @@ def _replace(draft: str, path: str | os.PathLike[str]) -> None:
 
 def make_private(folder: str | os.PathLike[str]) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
-    if os.stat(folder).st_mode & 0o777 != 0o700:  # Even an idle chmod would wake the monitor.
+    # Even a chmod that changes nothing raises a file event, which would wake the monitor.
+    if os.stat(folder).st_mode & 0o777 != 0o700:
         os.chmod(folder, 0o700)

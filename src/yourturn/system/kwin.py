@@ -9,7 +9,7 @@ from typing import Any
 from yourturn.system import bus
 
 _SCRIPTING = ("org.kde.KWin", "/Scripting", "org.kde.kwin.Scripting")
-# A script returns nothing, so it calls back.
+# A KWin script cannot return a value, so it sends its result back over D-Bus.
 _FRAME = """let answer;
 try {{ answer = {{value: (() => {{ {script} }})()}}; }}
 catch (e) {{ answer = {{error: String(e)}}; }}
@@ -18,7 +18,7 @@ callDBus({caller}, "/", "org.yourturn.Script", "{name}", JSON.stringify(answer))
 
 
 async def run(address: str, script: str) -> Any:
-    """`script` is the body of a function. Returns its value, and waits as long as that takes."""
+    """Runs `script` as the body of a function and returns its value, with no timeout."""
     from dbus_fast import Message
 
     session, name = bus.at(address), f"yourturn{os.urandom(8).hex()}"
@@ -40,7 +40,7 @@ async def run(address: str, script: str) -> Any:
             answer = json.loads(await answers.get())
         finally:
             link.remove_message_handler(on_message)
-            # Sent but not awaited, as KWin may be what hangs.
+            # The reply is not awaited, since KWin itself may be hanging.
             await link.send(Message(*_SCRIPTING, "unloadScript", signature="s", body=[name]))
     if "error" in answer:
         raise bus.BusError(answer["error"])

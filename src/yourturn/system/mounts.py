@@ -8,8 +8,8 @@ from typing import NamedTuple
 class Mount(NamedTuple):
     id: str
     device: str
-    root: str  # The folder of the device that is mounted,
-    point: str  # and where it is.
+    root: str  # The folder on the device that is mounted.
+    point: str  # Where that folder is mounted.
     kind: str
 
 

@@ -1,4 +1,4 @@
-"""What tells one process from another, with next to no imports: hooks and status bars ask."""
+"""Identifies processes by pid. It imports next to nothing, since hooks and status bars use it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def start_ticks(pid: int) -> str:
 
 
 def birth(pid: int) -> str:
-    """What tells a running process from a later one with its pid. Empty if it has ended."""
+    """Returns what tells a process from a later one with its pid, or "" if it has ended."""
     if sys.platform == "linux":
         return start_ticks(pid)
     status, began = _asked(pid)
@@ -26,7 +26,10 @@ def birth(pid: int) -> str:
 
 
 def started_at(process: psutil.Process) -> float:
-    """Not psutil's on macOS, which adds every correction of the clock since it was imported."""
+    """Returns the start time.
+
+    On macOS psutil's value is not used, as it adds every clock correction since psutil's import.
+    """
     if sys.platform == "darwin":
         from yourturn.system import darwin
 
@@ -35,7 +38,8 @@ def started_at(process: psutil.Process) -> float:
 
 
 def name(pid: int) -> str:
-    if sys.platform == "linux":  # This is several times faster than psutil, and is asked of all.
+    # This is several times faster than psutil, which matters as every process is read.
+    if sys.platform == "linux":
         with open(f"/proc/{pid}/comm", "rb", buffering=0) as file:
             return file.read(64).decode(errors="replace").rstrip("\n")
     import psutil
@@ -44,7 +48,7 @@ def name(pid: int) -> str:
 
 
 def tty(pid: int) -> str:
-    """Its terminal. Not psutil's, which in 7.2 never finds one opened after its first call."""
+    """Returns the process's terminal. psutil 7.2 never finds one opened after its first call."""
     if sys.platform == "darwin":
         from yourturn.system import darwin
 
@@ -72,7 +76,8 @@ def _minor(device: int) -> int:
 def _stat(pid: int) -> list[bytes]:
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-            return file.read(4096).rpartition(b")")[2].split()  # Its name may hold anything.
+            # The process's name comes before, in brackets, and may contain any character.
+            return file.read(4096).rpartition(b")")[2].split()
     except OSError:
         return []
 

@@ -1,4 +1,4 @@
-"""Where macOS keeps what a person has allowed."""
+"""Names the macOS privacy settings, for messages that tell a person what to allow."""
 
 SETTINGS = "System Settings > Privacy & Security"
 # An app that has not been allowed gets "No route to host" (Apple's TN3179).

@@ -1,4 +1,4 @@
-"""The one reader of processes: which there are, where each sits, and whether it still runs.
+"""Reads processes: which there are, where each is running, and whether it is still alive.
 
 On macOS, psutil 7.2.2 can raise SystemError for a process's command line or environment, and so for
 a long name (giampaolo/psutil#2854).
@@ -18,9 +18,9 @@ from yourturn.model import Ancestor, Process
 from yourturn.system import containers, pids
 from yourturn.terms import Liveness
 
-_START_TOLERANCE = 5.0  # Seconds by which the system and the agent may disagree on its start.
+_START_TOLERANCE = 5.0  # Seconds by which the system and the agent may disagree on a start time.
 _INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
-_FIRST_NAMESPACE = "pid:[4026531836]"  # The kernel gives every machine's own this number.
+_FIRST_NAMESPACE = "pid:[4026531836]"  # Linux always gives the initial pid namespace this number.
 
 
 def liveness(process: Process) -> Liveness:
@@ -43,14 +43,14 @@ def names() -> dict[int, list[str]]:
 
 
 def names_of(pid: int) -> list[str]:
-    """What a process may be known by: its name, its command and an interpreter's script."""
+    """Returns a process's possible names: its own, its command and an interpreter's script."""
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError, SystemError):
         name = pids.name(pid)
         if name.startswith(_INTERPRETERS):
             return [name, *_argv(pid)[:3]]
-        # macOS names it after the file behind a link, and that may be a version's number.
+        # macOS names a process after the target of a link, which may be a version number.
         may_be_linked = sys.platform == "darwin" or name[:1].isdecimal()
         return [name, *_argv(pid)[:1]] if may_be_linked else [name]
     return []
@@ -65,22 +65,22 @@ def environment(pid: int) -> dict[str, str]:
 
 
 def tty(pid: int) -> str:
-    """Its terminal, which is marked if it is a container's own."""
+    """Returns the process's terminal, with a prefix if that exists only in a container."""
     return containers.terminal(pid) if containers.container_of(pid) else pids.tty(pid)
 
 
 class Details(NamedTuple):
-    """Where a process is at work. What may not be asked of it is empty."""
+    """Where a process is running. A field that cannot be read is empty."""
 
-    lineage: tuple[Ancestor, ...]  # Itself first.
+    lineage: tuple[Ancestor, ...]  # The process itself, and then its ancestors.
     cwd: str
     started_at: float
-    is_own: bool  # It is this user's.
-    container: str = ""  # What tells its container from others, if it is in one.
+    is_own: bool  # True if the process belongs to this user.
+    container: str = ""  # The id of the process's container, if it is in one.
 
 
 def details(pid: int) -> Details | None:
-    """None if it has ended."""
+    """Returns the process's details, or None if it has ended."""
     import psutil
 
     try:
@@ -101,7 +101,7 @@ def details(pid: int) -> Details | None:
 
 
 def work(pid: int) -> float | None:
-    """A count that grows as it works: the bytes it wrote or, on macOS, its processor time."""
+    """Returns a measure of work done: bytes written or, on macOS, processor time."""
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError):
@@ -114,7 +114,7 @@ def work(pid: int) -> float | None:
 
 
 def identify(pid: int) -> Process:
-    """A process that runs now, so that it can be told from a later one."""
+    """Identifies the process that has `pid` now, so that it can be told from a later one."""
     return Process(pid, pids.start_ticks(pid), started_by=time.time())
 
 
@@ -122,13 +122,17 @@ def is_container(domain: str) -> bool:
     """Whether the pids of that domain are a container's, on this machine or on any other."""
     if not domain.startswith("linux:") or domain.endswith(_FIRST_NAMESPACE) or is_local(domain):
         return False
-    # Where our own namespace is not the first, as in WSL, it had another number at the last boot.
+    # If our own namespace is not the initial one, as in WSL, it had another number before the last
+    # boot. So another namespace with our machine id is not taken for a container's.
     our_machine, _, our_namespace = _our_domain()
     return our_namespace == _FIRST_NAMESPACE or not domain.startswith(f"linux:{our_machine}:pid")
 
 
 def is_local(domain: str) -> bool:
-    """On Linux a domain reads `linux:<machine id or boot id>:pid:[<namespace>]`."""
+    """Whether the domain's pids are ours.
+
+    On Linux a domain reads `linux:<machine id or boot id>:pid:[<namespace>]`.
+    """
     system, _, rest = domain.partition(":")
     if not domain or "linux" not in (system, sys.platform):
         return True

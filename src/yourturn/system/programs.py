@@ -1,7 +1,7 @@
-"""The one way to start a program, and to end it with all that it started.
+"""Starts programs, and ends each together with everything that it started.
 
-Each gets a session of its own. So it cannot prompt on the monitor's terminal or hear its Ctrl-C,
-and it leads a process group that can be ended as a whole.
+Each program gets its own session. So it cannot prompt on the monitor's terminal or receive its
+Ctrl-C, and it leads a process group that can be ended as a whole.
 """
 
 import asyncio
@@ -15,9 +15,9 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any, Generic, NamedTuple, TypeVar, cast
 
-NOT_STARTED = 127  # The exit code, as in a shell.
+NOT_STARTED = 127  # The exit code of a program that cannot be started, as in a shell.
 STDIN, STDOUT, STDERR = range(3)
-_MAX_OUTPUT_BYTES = 2**24  # Bytes.
+_MAX_OUTPUT_BYTES = 2**24
 _SHUTDOWN_TIMEOUT = 0.5  # Seconds.
 _T = TypeVar("_T")
 _NEW_SESSION: dict[str, Any] = {
@@ -27,7 +27,7 @@ _NEW_SESSION: dict[str, Any] = {
 
 
 class Completed(NamedTuple):
-    code: int | None  # None if its time ran out.
+    code: int | None  # This is None if the program timed out.
     output: str = ""
     errors: str = ""
 
@@ -42,17 +42,17 @@ def run(
     stays: bool = False,
     console: bool = False,
 ) -> Completed:
-    """Blocks. When its time runs out it is ended, unless it `stays`.
+    """Runs a program and blocks. At the timeout it is killed, unless `stays` is set.
 
-    What it leaves behind by ending in time stays too, as xclip must. With `console`, for Windows,
-    it gets a console window and talks to that.
+    If it exits in time, the processes that it started keep running, as xclip needs. With `console`,
+    on Windows, it gets a console window for its input and output.
     """
     try:
         with _streams(given) as streams:
             window = {"creationflags": getattr(subprocess, "CREATE_NEW_CONSOLE", 0)}
             options: dict[str, Any] = window if console else _NEW_SESSION | streams
             child = subprocess.Popen(argv, cwd=cwd, env=env, **options)
-            # In a thread, because `wait` with a timeout polls, and to reap one that stays.
+            # A thread waits, as `wait` with a timeout polls. It also reaps a program that stays.
             waiter = threading.Thread(target=child.wait, daemon=True)
             waiter.start()
             try:
@@ -69,9 +69,9 @@ def run(
 async def run_async(
     argv: Sequence[str], timeout: float, *, given: bytes = b"", confined: bool = False
 ) -> Completed:
-    """As `run`. Cancelling it ends the program too.
+    """Like `run`, but async. Cancelling it kills the program.
 
-    Of one that is `confined` nothing stays: neither its output nor what it started.
+    With `confined`, the output is discarded and the processes that it started are killed too.
     """
     try:
         with _streams(given) as streams:
@@ -83,7 +83,7 @@ async def run_async(
                     async with asyncio.timeout(timeout):
                         await child.wait()
             finally:
-                # On Windows the id of one that has ended leads to no group, and may be another's.
+                # On Windows, an ended process's pid identifies no group and may have been reused.
                 if (code := child.returncode) is None or (confined and sys.platform != "win32"):
                     _end(child.pid, force=True)
                     await child.wait()
@@ -101,7 +101,8 @@ def detach(argv: Sequence[str], env: Mapping[str, str]) -> subprocess.Popen[str]
     }
     options |= {"stderr": subprocess.STDOUT, "env": env, "cwd": os.path.abspath(os.sep)}
     options |= {"encoding": "utf-8", "errors": "replace"}
-    if sys.platform == "win32":  # ssh and editors end their whole job, unless it may be left.
+    # ssh and editors kill their whole job object, so break away from it if that is allowed.
+    if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_BREAKAWAY_FROM_JOB
         leaving: dict[str, Any] = {**options, "creationflags": flags}
         with contextlib.suppress(PermissionError):
@@ -116,15 +117,14 @@ class StartError(Exception):
 class Child(asyncio.SubprocessProtocol, Generic[_T]):
     """A program that we talk to through its pipes, until a subclass calls `finish`.
 
-    An exception in `on_output` or in a timer is raised by `communicate`, where a supervisor can see
-    it.
+    `communicate` raises any exception from `on_output` or a timer, so that a supervisor sees it.
     """
 
     transport: asyncio.SubprocessTransport | None = None
     _outcome: asyncio.Future[_T] | None = None
 
     async def communicate(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> _T:
-        """Afterwards nothing of its group is left, even if the program itself ended long before."""
+        """Runs the program until `finish`, then ends its group, even if the program has exited."""
         loop = asyncio.get_running_loop()
         self.transport, self._outcome, self._exited = None, loop.create_future(), asyncio.Event()
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -162,7 +162,7 @@ class Child(asyncio.SubprocessProtocol, Generic[_T]):
             self._outcome.set_result(outcome)
 
     def after(self, name: str, seconds: float, act: Callable[[], None]) -> None:
-        """Takes the place of the timer of that name."""
+        """Calls `act` after `seconds`, and cancels any earlier timer with that name."""
         self.cancel_timer(name)
         if self.is_running:
             self._timers[name] = asyncio.get_running_loop().call_later(seconds, self._do, act)
@@ -212,7 +212,7 @@ def _end(pid: int, *, force: bool) -> None:
 
 @contextlib.contextmanager
 def _streams(given: bytes) -> Iterator[dict[str, IO[bytes]]]:
-    """Files, since whatever the program starts could hold a pipe open."""
+    """Yields temporary files as the streams, as the program's children could hold a pipe open."""
     with contextlib.ExitStack() as stack:
         names = ("stdin", "stdout", "stderr")
         streams: dict[str, IO[bytes]] = {

@@ -1,4 +1,4 @@
-"""The one way in which blocking work leaves the event loop."""
+"""Runs blocking work off the event loop."""
 
 import asyncio
 import threading
@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 async def in_thread(call: Callable[[], _T]) -> _T:
-    """Not `asyncio.to_thread`, whose threads would hold up the exit while something hangs."""
+    """Runs `call` on a daemon thread. With `asyncio.to_thread`, a hang would block the exit."""
     future: Future[_T] = Future()
 
     def run() -> None:

@@ -19,7 +19,7 @@ class Alarm:
         self._is_scheduled = False
 
     def ring(self) -> None:
-        """From any thread."""
+        """Wakes the sleeper. This may be called from any thread."""
         if threading.current_thread() is self._thread:
             self._is_scheduled = False
             self._event.set()
@@ -29,9 +29,10 @@ class Alarm:
                 self._loop.call_soon_threadsafe(self.ring)
 
     async def sleep_until(self, deadline: float) -> None:
-        """`deadline` is by the steady clock."""
+        """Sleeps until `deadline`, by the steady clock, or until `ring` is called."""
         timer = None
-        if self._event.is_set():  # Waiting on it would give no other task a turn.
+        # Waiting on a set event would not yield to other tasks, so use a timer that is due now.
+        if self._event.is_set():
             self._event.clear()
             deadline = -inf
         if deadline < inf:
@@ -52,5 +53,6 @@ def on_signals(stop: Callable[[], None]) -> None:
 
     for name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"} & set(dir(signal)):
         number = getattr(signal, name)
-        if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
+        # An ignored SIGHUP, as under nohup, stays ignored.
+        if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handle)

@@ -1,4 +1,4 @@
-"""A Unix socket on Windows, which has them although Python cannot write their addresses."""
+"""Connects to a Unix socket on Windows, which has them although Python does not support them."""
 
 import ctypes
 import errno
@@ -7,11 +7,11 @@ import struct
 import sys
 
 _UNIX = 1
-_MAX_PATH_BYTES = 107  # Bytes.
+_MAX_PATH_BYTES = 107
 
 
 def connect(path: str) -> socket.socket:
-    """It connects or fails at once, as the other end is on this machine."""
+    """Connects to `path`. It succeeds or fails at once, as the other end is on this machine."""
     if len(name := path.encode()) > _MAX_PATH_BYTES:
         raise OSError(errno.ENAMETOOLONG, "its path is too long")
     line = socket.socket(_UNIX)

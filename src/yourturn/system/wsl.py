@@ -7,7 +7,7 @@ CAUSE = "This is WSL, from which no card reaches Windows's desktop."
 
 
 def recipe(environ: Mapping[str, str]) -> str:
-    """How to watch this distribution from Windows. Empty outside WSL."""
+    """Returns how to watch this distribution from Windows, or an empty string outside WSL."""
     if not (distribution := environ.get("WSL_DISTRO_NAME")):
         return ""
     command = ["wsl", "--distribution", distribution, "--exec", "sh", "-lc", "yourturn feed"]

@@ -1,4 +1,4 @@
-"""What the desktop can tell of the person. It may not know."""
+"""Reads idle time, the screen lock, the focus and do-not-disturb. Each may be unknown."""
 
 from yourturn.system.desktop_state.presence import prepare, read_desktop_state
 from yourturn.system.desktop_state.quiet import desktop_is, do_not_disturb

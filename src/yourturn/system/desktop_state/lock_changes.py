@@ -1,4 +1,4 @@
-"""Whether the lock may have changed, on Linux. Listening costs far less than asking each second."""
+"""Listens for changes of the screen lock on Linux, which costs far less than asking each second."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _OF_LOGIND = (f"sender='{LOGIND}',member='PropertiesChanged',arg0='{LOGIND}.Sess
 
 
 class LockChanges:
-    """A source that cannot be listened to counts as changed, so that it is asked every time."""
+    """Collects signs of a change. A source that cannot be listened to always counts as changed."""
 
     def __init__(self) -> None:
         self._was_signalled = False
@@ -36,7 +36,7 @@ class LockChanges:
         self._saver: x11.SaverEvents | None = None
 
     async def take(self) -> bool:
-        """Whether anything has happened since the last call."""
+        """Returns whether the lock may have changed since the last call."""
         changes = [
             await self._listen(bus.session(), _OF_SAVERS),
             await self._listen(logind_bus(), _OF_LOGIND),
@@ -53,7 +53,7 @@ class LockChanges:
             self._saver = None
 
     async def _listen(self, address: str | None, rules: tuple[str, ...]) -> bool:
-        """Returns whether a signal could have been missed until now."""
+        """Subscribes if necessary, and returns whether a signal could have been missed."""
         if not address or (connection := bus.at(address), rules) in self._listening:
             return False
         self._listening = {each for each in self._listening if not each[0].lost.done()}

@@ -1,4 +1,4 @@
-"""Screen lockers that tell neither D-Bus nor logind, known on Linux by their processes."""
+"""Finds, by their processes, the Linux screen lockers that tell neither D-Bus nor logind."""
 
 import contextlib
 import os
@@ -18,24 +18,24 @@ _LOCKER = re.compile(
 _INTERPRETER = re.compile(rb"(?:.*sh|.*lock.*|python.*|perl|env)\n", re.DOTALL)
 _ROOT, _NOBODY = 0, 65534  # A locker that is setuid runs as one of these.
 _DISPLAYS = ("WAYLAND_DISPLAY", "DISPLAY")
-_REMEMBERED_FOR = 30.0  # Seconds, after which a pid may be another process's.
+_REMEMBERED_FOR = 30.0  # Seconds after which names are read again, since pids are reused.
 
 
 class Lockers:
-    """It reads each process's name twice, and again only if that process could yet become one."""
+    """Finds lockers. It reads each process's name twice, and more if it may become a locker."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
-        self._unsettled: set[str] = set()  # Those that are lockers, or could yet become one.
+        self._unsettled: set[str] = set()  # The pids that are lockers, or may still become one.
         self._last_pid = self._newest = b""
         self._forget_at = 0.0
 
     def is_running(self) -> bool:
-        """Whether one is running on our display. It can block on another process's memory."""
+        """Whether a locker runs on our display. Reading its environment can block."""
         return any(map(_locks_our_display, self.running()))
 
     def running(self) -> frozenset[str]:
-        """The pids of those on any display. It lists the processes only if there is a new one."""
+        """Returns the lockers' pids on any display. /proc is listed only after a new process."""
         known, unsettled = self._seen, self._unsettled
         if is_forgetting := (now := time.monotonic()) > self._forget_at:
             unsettled, self._forget_at = known, now + _REMEMBERED_FOR
@@ -48,10 +48,12 @@ class Lockers:
         self._unsettled = lockers | {
             pid for pid, name in names.items() if pid not in known or _INTERPRETER.fullmatch(name)
         }
-        # A process has its pid a moment before it is listed, so a quiet look must confirm it.
+        # A process gets its pid a moment before /proc lists it. So the listing counts as current
+        # only once the last pid has stayed the same for two calls.
         is_confirmed, self._newest = last_pid == self._newest, last_pid
         self._last_pid = last_pid if is_confirmed else b""
-        return frozenset(pid for pid in lockers if pids.start_ticks(int(pid)))  # No zombies.
+        # A zombie has no start ticks, and so is left out.
+        return frozenset(pid for pid in lockers if pids.start_ticks(int(pid)))
 
 
 def _pids() -> set[str]:
@@ -61,7 +63,7 @@ def _pids() -> set[str]:
 
 
 def _locks_our_display(pid: str) -> bool:
-    """If its display cannot be read, as that of a setuid locker cannot, assume that it is ours."""
+    """Whether a locker is on our display. If unreadable, as for a setuid one, assume that it is."""
     if sys.platform == "win32":
         return False
     status = re.search(rb"\nUid:\s*(\d+)", _read(pid, "status"))
@@ -76,7 +78,7 @@ def _locks_our_display(pid: str) -> bool:
 
 
 def _server(display: str) -> str:
-    """`:0.0` and `:0` are one server, and so are `wayland-1` and the path of that socket."""
+    """Normalizes a display, so that `:0.0` equals `:0`, and `wayland-1` its socket's path."""
     return re.sub(r"(:\d+)\.\d+$", r"\1", os.path.basename(display)).removeprefix("unix")
 
 

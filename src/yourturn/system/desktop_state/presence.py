@@ -37,7 +37,7 @@ async def read_desktop_state() -> DesktopState:
 
 
 async def is_locked() -> bool | None:
-    """Quicker than `read_desktop_state`, which under Wayland may wait for the idle time."""
+    """Reads only the lock. `read_desktop_state` is slower, as on Wayland it waits for idle time."""
     if sys.platform == "darwin":
         return await in_thread(_is_macos_locked)
     elif sys.platform == "win32":  # noqa: RET505 - type checkers skip only a branch.
@@ -47,7 +47,7 @@ async def is_locked() -> bool | None:
 
 
 async def _freedesktop() -> DesktopState:
-    """From GNOME, KDE or logind, and from X11 or Wayland."""
+    """Reads the state from GNOME, KDE or logind, and from X11 or Wayland."""
     (idle,), (locked, info) = await asyncio.gather(bus.ask(bus.session(), [_IDLE]), _lock_and_x11())
     if info:
         return DesktopState(info.idle, locked)
@@ -57,7 +57,7 @@ async def _freedesktop() -> DesktopState:
 
 
 def is_on_x11() -> bool:
-    """XWayland does not count, as it sees only the input that goes to its own windows."""
+    """Whether the desktop is X11. XWayland is not, as it sees only its own windows' input."""
     return bool(os.environ.get("DISPLAY")) and not os.environ.get("WAYLAND_DISPLAY")
 
 
@@ -82,7 +82,10 @@ async def _lock_and_x11() -> tuple[bool | None, x11.Saver | None]:
 
 
 async def prepare() -> bool:
-    """Some desktops tell idle time only to one who has been listening. Says if this does."""
+    """Starts to watch idle time on Wayland, which reports it only to a listener.
+
+    Returns whether it is being watched.
+    """
     return bool(os.environ.get("WAYLAND_DISPLAY")) and await in_thread(wayland.watch)
 
 
@@ -102,7 +105,8 @@ if sys.platform == "win32":
 
     def _windows() -> DesktopState:
         dll, idle, locked = ctypes.windll, None, None
-        last_input = (ctypes.c_uint32 * 2)(8, 0)  # Its own size, and a tick count.
+        # LASTINPUTINFO holds its own size and a tick count.
+        last_input = (ctypes.c_uint32 * 2)(8, 0)
         if dll.user32.GetLastInputInfo(last_input):
             idle = (dll.kernel32.GetTickCount() - last_input[1]) % 2**32 / 1000
         info, size = ctypes.POINTER(ctypes.c_int32)(), ctypes.c_uint32()
@@ -110,7 +114,8 @@ if sys.platform == "win32":
         if dll.wtsapi32.WTSQuerySessionInformationW(
             None, this_session, extended_info, ctypes.byref(info), ctypes.byref(size)
         ):
-            locked = {0: True, 1: False}.get(info[4])  # Level, padding, id, state, flags.
+            # The fields are level, padding, id, state and flags.
+            locked = {0: True, 1: False}.get(info[4])
             dll.wtsapi32.WTSFreeMemory(info)
         window, title = dll.user32.GetForegroundWindow(), ctypes.create_unicode_buffer(256)
         dll.user32.GetWindowTextW(window, title, len(title))

@@ -1,6 +1,6 @@
-"""What macOS's window server tells of the input, the lock and the windows. None needs consent.
+"""Reads input times, the lock and the front windows from macOS. None of this needs consent.
 
-PyObjC is slow to load, so this module is imported only when the desk is first looked at.
+PyObjC is slow to load, so this module is imported only when the desktop's state is first read.
 """
 
 from typing import Any
@@ -12,11 +12,11 @@ import Quartz
 from yourturn.system.desktop_state.values import DesktopState, Foreground
 
 _ORDINARY = 0  # The layer of an app's own windows.
-_MENU_BAR = 50  # Points. No menu bar is as high, and every terminal is higher.
+_MENU_BAR = 50  # Points. Every menu bar is shorter than this, and every terminal is taller.
 
 
 def read_desktop_state() -> DesktopState:
-    with objc.autorelease_pool():  # A thread of ours has no run loop to drain one.
+    with objc.autorelease_pool():  # Our threads have no run loop that would drain a pool.
         if (locked := is_locked()) is None:
             return DesktopState()
         since_navigation = _seconds_since(
@@ -29,14 +29,14 @@ def read_desktop_state() -> DesktopState:
 
 
 def is_locked() -> bool | None:
-    """None outside a desktop session."""
+    """Whether the screen is locked, or None outside a desktop session."""
     with objc.autorelease_pool():
         session = Quartz.CGSessionCopyCurrentDictionary()
         return None if session is None else bool(session.get("CGSSessionScreenIsLocked"))
 
 
 def _seconds_since(*kinds: int) -> float:
-    """The latest input of any of these kinds."""
+    """Returns the seconds since the latest input of any of these kinds."""
     hardware = Quartz.kCGEventSourceStateHIDSystemState
     return float(min(Quartz.CGEventSourceSecondsSinceLastEventType(hardware, k) for k in kinds))
 

@@ -14,25 +14,26 @@ from yourturn.system.threads import in_thread
 
 _TIMEOUT = 2.0  # Seconds.
 _SERVER = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
-# The specification has no common way to ask.
+# The notification specification has no common query, so each server has its own.
 _QUESTIONS = (
     Question.property(*_SERVER, "org.dunstproject.cmd0", "paused"),
     Question.property(*_SERVER, _SERVER[0], "Inhibited"),  # KDE Plasma.
     Question(Method.of("org.erikreider.swaync.cc", "GetDnd")),
     Question(Method(_SERVER[0], "/fr/emersion/Mako", "fr.emersion.Mako", "ListModes")),
 )
-_MAKO_MODES = {"do-not-disturb", "dnd"}  # People name their own. Its manual suggests the first.
+# People name mako's modes themselves. Its manual suggests the first of these.
+_MAKO_MODES = {"do-not-disturb", "dnd"}
 _WHICH_SERVER = Question(Method.of(_SERVER[0], "GetServerInformation"))
 _XFCE = Question(Method.of("org.xfce.Xfconf", "GetProperty"), ("xfce4-notifyd", "/do-not-disturb"))
 
-# Of QUERY_USER_NOTIFICATION_STATE.
+# These are values of QUERY_USER_NOTIFICATION_STATE.
 _FULL_SCREEN = 2
 _HOLDING = (3, 4, 6)  # A game, presentation mode, the first hour after an upgrade.
 _QUIET_HOURS_PROFILE = 0x0D83063EA3BF1C75  # WNF_SHEL_QUIETHOURS_ACTIVE_PROFILE_CHANGED
 
 
 async def do_not_disturb() -> bool | None:
-    """None where it cannot be read."""
+    """Whether do-not-disturb is on, or None if that cannot be read."""
     try:
         if sys.platform == "win32":
             return await in_thread(
@@ -44,7 +45,8 @@ async def do_not_disturb() -> bool | None:
         for answer in answers:
             if answer is not None:
                 return bool(_MAKO_MODES & {*answer}) if isinstance(answer, list) else answer is True
-        # Its setting outlives it, and it ends itself when it has long been idle.
+        # Xfce's setting remains when another server is in use, so check which runs. No server may
+        # be running, as Xfce's exits when it has long been idle.
         if server == "Xfce Notify Daemon" or (not server and desktop_is("XFCE")):
             return xfce is True
         return await in_thread(_ask_gnome)
@@ -53,7 +55,7 @@ async def do_not_disturb() -> bool | None:
 
 
 def on_macos(home: Path) -> bool | None:
-    """Sees a Focus that was switched on, not a scheduled one. It may need Full Disk Access."""
+    """Whether a Focus was switched on. A scheduled one is missed. May need Full Disk Access."""
     try:
         stores = json.loads((home / "Library/DoNotDisturb/DB/Assertions.json").read_bytes())["data"]
         return any(store.get("storeAssertionRecords") for store in stores)
@@ -62,10 +64,10 @@ def on_macos(home: Path) -> bool | None:
 
 
 def on_windows(state: int | None, profile: int | None) -> bool | None:
-    """The documented state misses the Do Not Disturb switch, which only the profile follows."""
+    """Combines both values, since only the profile follows the Do Not Disturb switch."""
     if state in _HOLDING:
         return True
-    if profile is not None:  # It also follows the person's own rule for full-screen apps.
+    if profile is not None:  # The profile also follows the person's rule for full-screen apps.
         return profile != 0
     return None if state is None else state == _FULL_SCREEN
 
@@ -79,7 +81,7 @@ if sys.platform == "win32":
         return None if failed else state.value
 
     def _quiet_hours_profile() -> int | None:
-        """Undocumented, so it may vanish."""
+        """Reads the active profile through an undocumented call, which may disappear."""
         if not (query := getattr(ctypes.windll.ntdll, "NtQueryWnfStateData", None)):
             return None
         name = ctypes.c_uint64(_QUIET_HOURS_PROFILE)
@@ -93,7 +95,7 @@ def desktop_is(name: str) -> bool:
 
 
 def _ask_gnome() -> bool | None:
-    """GNOME has it in dconf, which cannot be read over the bus."""
+    """Reads GNOME's setting from dconf, which cannot be read over the bus."""
     if not desktop_is("GNOME"):
         return None
     import platformdirs
@@ -105,8 +107,8 @@ def _ask_gnome() -> bool | None:
 
 @functools.lru_cache(maxsize=1)
 def _banners_hidden(*_edition: object) -> bool | None:
-    """Starts a program only when the person's settings have been written since the last time."""
+    """Runs `gsettings`. The arguments are only a cache key, which changes with dconf's file."""
     command = ["gsettings", "get", "org.gnome.desktop.notifications", "show-banners"]
     if (ending := programs.run(command, _TIMEOUT)).code is None:
-        raise TimeoutError  # Which is not cached.
+        raise TimeoutError  # Raising keeps a timeout out of the cache.
     return {"false": True, "true": False}.get(ending.output.strip())

@@ -1,4 +1,4 @@
-"""The one answer to whether the screen is locked, for all that shows an agent's words."""
+"""Tracks whether the screen is locked, for everything that shows an agent's text."""
 
 import asyncio
 import contextlib
@@ -9,12 +9,12 @@ from collections.abc import Callable
 from yourturn.system.desktop_state import presence
 from yourturn.system.desktop_state.lock_changes import LockChanges
 
-_TIMEOUT = 1.5  # Seconds. A bus gives up on a silent service sooner.
-_SLOW = 0.9  # Seconds. A check that takes longer may have gone without some service's answer.
+_TIMEOUT = 1.5  # Seconds. This is longer than the bus waits for a silent service.
+_SLOW = 0.9  # Seconds. A slower check may have missed some service's answer.
 
 
 class ScreenLock:
-    """It is read now and then while words are on screen, and afresh before more are shown."""
+    """The lock's state. It is checked regularly while text is shown, and before showing more."""
 
     def __init__(self, changed: Callable[[], None] = lambda: None) -> None:
         self.is_locked = False
@@ -27,7 +27,7 @@ class ScreenLock:
             self._changed()
 
     async def check(self) -> bool:
-        """Returns whether the desktop answered in time. If not, the last answer stands."""
+        """Reads the lock, and returns whether that finished in time. If not, the state is kept."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_TIMEOUT):
                 self.update(await presence.is_locked())
@@ -35,7 +35,10 @@ class ScreenLock:
         return False
 
     async def check_if_changed(self) -> None:
-        """For asking often. On macOS and Windows a check is a single cheap call anyway."""
+        """Checks only if the lock may have changed, so that it is cheap to call often.
+
+        On macOS and Windows it always checks, since that is a single cheap call.
+        """
         was_settled, self._is_settled, began = self._is_settled, False, time.monotonic()
         if sys.platform in ("darwin", "win32") or await self._changes.take() or not was_settled:
             await self.check()

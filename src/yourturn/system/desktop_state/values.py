@@ -1,4 +1,4 @@
-"""What a look at the desktop has shown. None means unknown."""
+"""The values that describe the desktop's state. None means unknown."""
 
 from math import inf
 from typing import NamedTuple
@@ -7,9 +7,10 @@ from typing import NamedTuple
 class Foreground(NamedTuple):
     """What can be seen of the focus without asking any terminal."""
 
-    window: object  # It differs for another window, and on Windows for another title.
+    window: object  # This changes with the window, and on Windows also with its title.
     since_input: float  # Seconds since a key or a click.
-    since_navigation: float = inf  # Since a click or a modifier, which going to another tab takes.
+    # Seconds since a click or a modifier key, one of which is needed to switch tabs.
+    since_navigation: float = inf
     apps: frozenset[str] = frozenset()  # On macOS, the bundles that may have the keyboard.
 
     def rules_out(self, app: str) -> bool:

@@ -1,7 +1,8 @@
 """Idle time under Wayland, through ext-idle-notify, which KWin and most other compositors offer.
 
-It cannot be asked for. The compositor says when a set time has passed without input, and when input
-follows. Those events wait in the socket until the next look, so they wake nothing.
+Idle time cannot be queried. The compositor sends an event when a set time has passed without input,
+and another when input resumes. Those events wait in the socket until `idle` is called, so they
+cause no wake-up.
 """
 
 import contextlib
@@ -13,13 +14,13 @@ import threading
 import time
 from collections.abc import Iterator
 
-_MARKS = (30, 180)  # Seconds: the only idle times on which anything hangs.
+_MARKS = (30, 180)  # Seconds. These are the only idle times that any decision depends on.
 _TIMEOUT, _PROBE_TIMEOUT = 1.0, 0.25  # Seconds.
 _NOTIFIER_NAME, _SEAT_NAME = b"ext_idle_notifier_v1", b"wl_seat"
-# The numbers of our objects. One for each mark follows, and then the probe.
+# The ids of our Wayland objects. One id for each mark follows, and then the probe's.
 _DISPLAY, _REGISTRY, _SYNC, _SEAT, _NOTIFIER, _FIRST_MARK = range(1, 7)
 _PROBE = _FIRST_MARK + len(_MARKS)
-_IDLED = 0  # An event. The other is that input has followed.
+_IDLED = 0  # The opcode of the idle event. The only other event says that input has resumed.
 
 
 class _Watch:
@@ -34,7 +35,7 @@ class _Watch:
                 offered[body[8:].partition(b"\0")[0]] = body
         if not {_SEAT_NAME, _NOTIFIER_NAME} <= offered.keys():
             raise OSError("not offered")
-        # From version 2 there is a request that a playing video does not hold back.
+        # Version 2 adds a request that ignores idle inhibitors, such as a playing video.
         version = min(2, *struct.unpack("I", offered[_NOTIFIER_NAME][-4:]))
         self._send(_REGISTRY, 0, 1, _SEAT, before=offered[_SEAT_NAME][:-4])
         self._send(_REGISTRY, 0, version, _NOTIFIER, before=offered[_NOTIFIER_NAME][:-4])
@@ -43,7 +44,8 @@ class _Watch:
             self._send(_NOTIFIER, self._request, number, seconds * 1000, _SEAT)
 
     def idle(self) -> float | None:
-        # While the timers are held back they prove nothing, and then a short one does not run out.
+        # While idling is inhibited, the marks prove nothing. A 1 ms timer detects that, as it then
+        # does not fire.
         self._send(_NOTIFIER, self._request, _PROBE, 1, _SEAT)
         running = False
         with contextlib.suppress(TimeoutError):
@@ -65,7 +67,7 @@ class _Watch:
         self._link.sendall(struct.pack("II", to, len(body) + 8 << 16 | request) + body)
 
     def _events(self, last: tuple[int, int], seconds: float) -> Iterator[tuple[int, int, bytes]]:
-        """Each one's sender, kind and body, up to the first with the sender and kind `last`."""
+        """Yields each event's sender, opcode and body, until one matches `last`."""
         self._link.settimeout(seconds)
         while True:
             sender, word = struct.unpack_from("II", self._unread.ljust(8, b"\0"))
@@ -85,7 +87,7 @@ _turn = threading.Lock()
 
 
 def watch() -> bool:
-    """Begins to, unless it has. Returns whether the compositor offers it."""
+    """Starts to watch idle time, unless it has. Returns whether the compositor supports that."""
     with _turn:
         if (
             sys.platform == "linux"
@@ -103,7 +105,10 @@ def watch() -> bool:
 
 
 def idle() -> float | None:
-    """Blocks. The last mark that was passed, or 0; unknown for as long as the first takes."""
+    """Blocks, and returns the highest mark that the idle time has passed, or 0.
+
+    The result is None while idling is inhibited, and until the first mark could have been reached.
+    """
     watch()
     with _turn:
         for display, (link, each) in [*_watches.items()]:

@@ -45,7 +45,7 @@ def _xcb() -> ctypes.CDLL | None:
 
 
 def saver() -> Saver | None:
-    """Blocks. None if there is no such server, library or extension."""
+    """Blocks, and returns the saver's state, or None without a server, library or extension."""
     if not (xcb := _xcb()):
         return None
     with contextlib.closing(_Connection(xcb)) as connection:
@@ -57,18 +57,18 @@ def saver() -> Saver | None:
 
 
 def saver_events() -> SaverEvents | None:
-    """Blocks. None if there is no such library."""
+    """Blocks, and returns a listener for the saver's events, or None without libxcb."""
     return SaverEvents(xcb) if (xcb := _xcb()) else None
 
 
 class _Connection:
-    """To the extension. Without a server that has it, nothing is sent and no reply comes."""
+    """A connection to the extension. If the server lacks it, nothing is sent or received."""
 
     def __init__(self, xcb: ctypes.CDLL) -> None:
         self._xcb, self._link = xcb, c_void_p(xcb.xcb_connect(None, None))
-        # One that is made after its caller gave up waiting is closed too.
+        # A finalizer also closes a connection whose caller has stopped waiting for it.
         self.close = weakref.finalize(self, xcb.xcb_disconnect, self._link)
-        self.close.atexit = False  # A thread may still be using it.
+        self.close.atexit = False  # At exit, a thread may still be using the connection.
         found = self.reply(xcb.xcb_query_extension(self._link, len(_EXTENSION), _EXTENSION))
         self._code = found[9] if found and found[8] else 0
 
@@ -80,7 +80,8 @@ class _Connection:
         root = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self._link))).root[0]
         packed = struct.pack(f"=xBxxI{len(numbers)}I", minor, root, *numbers)
         body = ctypes.create_string_buffer(packed, len(packed))
-        parts = (c_size_t * 6)(0, 0, 0, 0, ctypes.addressof(body), len(body))  # xcb uses two more.
+        # xcb_send_request needs two spare iovecs before ours.
+        parts = (c_size_t * 6)(0, 0, 0, 0, ctypes.addressof(body), len(body))
         request = _Request(1, None, self._code, not has_reply)
         first = byref(parts, 4 * ctypes.sizeof(c_size_t))
         return int(xcb.xcb_send_request(self._link, 0, first, byref(request)))
@@ -96,12 +97,13 @@ class _Connection:
 
 
 class SaverEvents(_Connection):
-    """Hears of the screen saver going on or off."""
+    """Receives an event when the screen saver goes on or off."""
 
     def __init__(self, xcb: ctypes.CDLL) -> None:
         super().__init__(xcb)
         self.send(_SELECT_INPUT, _NOTIFY_MASK, has_reply=False)
-        self.reply(self.send(_QUERY_INFO, has_reply=True))  # By now the server has taken that in.
+        # This round trip ensures that the server has processed the subscription.
+        self.reply(self.send(_QUERY_INFO, has_reply=True))
 
     def has_any(self) -> bool:
         """Whether an event has come, or the server has gone. It does not block."""
