@@ -1,4 +1,7 @@
-"""Which leases share a card, and which of them interrupts. A burst is one event."""
+"""Decides which leases share a card, and which of them interrupts.
+
+Needs that come due close together are a burst, and share one card.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ def rank(lease: Lease) -> tuple[bool, float, LeaseKey]:
 
 
 def urgency(members: Sequence[Lease]) -> tuple[bool, float]:
-    """Cards are in the order of the list: longest blocked first, then longest finished."""
+    """A sort key that puts the longest blocked card first, then the longest finished one."""
     return min((not lease.key.need.blocks, lease.arose) for lease in members)
 
 
@@ -37,7 +40,11 @@ def newest(
 
 
 def choose_leader(eligible: Sequence[Lease], members: Sequence[Lease]) -> Lease | None:
-    """Of those that join a card with `members`, only the first blocking need interrupts."""
+    """Returns the lease that interrupts, if any, as `eligible` join a card with `members`.
+
+    A new card may always interrupt. A card that is already up does so only for its first blocking
+    need.
+    """
     leader = max(eligible, key=rank, default=None)
     if not members or (leader and blocked([leader]) and not blocked(members)):
         return leader

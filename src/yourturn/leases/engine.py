@@ -1,8 +1,8 @@
-"""When each lease makes its moves.
+"""Decides when each lease makes its moves. The package's docstring describes the states.
 
-The order of the stages in `step` settles every collision: evidence first, then the person, then
-the clock, and only what is left may be shown. A step looks at the sessions that changed and at
-the leases that are active, so quiet leases cost nothing however many there are.
+The order of the stages in `step` settles every collision: evidence first, then the person, then the
+clock, and only what is left may be shown. A step looks at the sessions that changed and at the
+leases that are active, so inactive leases cost nothing however many there are.
 """
 
 from __future__ import annotations
@@ -38,9 +38,9 @@ from yourturn.structs import replace
 from yourturn.terms import Liveness, Phase, SessionRef, State
 
 # Seconds.
-SEEN_AFTER = 3.0  # In view, after which a finished turn has been seen.
-PROBE_TIMEOUT = 1.0  # That an alert waits to learn whether it is in view.
-KEEP_AFTER_RETURN = 120.0  # For which a stale card stays once the person returns.
+SEEN_AFTER = 3.0  # A finished turn counts as seen once its pane has been in view this long.
+PROBE_TIMEOUT = 1.0  # An alert waits at most this long to learn whether its pane is in view.
+KEEP_AFTER_RETURN = 120.0  # A stale card stays this long after the person returns.
 
 MAX_REMEMBERED = 5000
 MAX_PROVIDERS = 200
@@ -54,9 +54,9 @@ def decide(
     observation: Observation,
     recheck: Callable[[Set[SessionRef]], Observation],
 ) -> Outcome:
-    """Steps, and has whatever is about to be shown read afresh, until nothing more is.
+    """Runs `step`, and runs it again after each fresh read that a step asks for.
 
-    A reading serves one step only. It must not vouch for what comes due after it.
+    A read counts for one step only, because it says nothing of a need that comes due after it.
     """
     outcome = step(memory, inputs, observation)
     unanswered: set[SessionRef] = set()
@@ -84,7 +84,7 @@ def step(memory: Memory, inputs: Inputs, observation: Observation) -> Outcome:
 
 
 def shutdown_events(memory: Memory, now: float) -> list[Event]:
-    """The events of taking every card down. The leases stay as they are, for the next monitor."""
+    """Returns a withdrawal for each shown lease. The leases are unchanged, for the next monitor."""
     shown = [
         x for ref in sorted(memory.active - memory.unconfirmed) if (x := memory.live[ref]).card
     ]
@@ -111,7 +111,7 @@ class _Step:
         self.members = Counter(self.live[ref].card for ref in self.active - self.unconfirmed)
         self.events: list[Event] = []
         self.touched: set[LeaseKey] = set()
-        self.already_blocked: list[SessionRef] = []  # Already blocked when watching began.
+        self.already_blocked: list[SessionRef] = []  # These were blocked before watching began.
         self.recheck: set[SessionRef] = set()
         self.deadlines: list[float] = []  # Deadlines that the leases themselves do not show.
 
@@ -124,7 +124,7 @@ class _Step:
             self.quiet = Reason.QUIET_HOURS
         self.quiet_changes_at = self.now + self.policy.until_quiet_changes(local_time)
 
-    # Every change to a lease.
+    # Changing a lease.
 
     def move(self, lease: Lease, move: Move, reason: Reason | None = None) -> Lease:
         phase, events = TRANSITIONS[move][lease.phase if lease.key.ref in self.live else NEW]
@@ -161,7 +161,11 @@ class _Step:
     # The evidence.
 
     def is_unconfirmed(self, ref: SessionRef) -> bool:
-        """A lease from before a restart waits for its evidence, of which a part proves nothing."""
+        """True while a lease from before a restart must be left alone.
+
+        Its host's sessions are still being read, so a missing need proves nothing. The wait ends
+        early if the session shows the same need, or has moved on.
+        """
         if ref.host not in self.observation.awaited:
             return False
         lease, session = self.live[ref], self.observation.sessions.get(ref)
@@ -201,7 +205,7 @@ class _Step:
         return ref in self.observation.sessions or ref.host not in self.observation.awaited
 
     def follow_turns(self, refs: Sequence[SessionRef]) -> None:
-        """Notes the turns under way, so that one which ends unwatched can be left unread."""
+        """Records running turns, so that one that ends while no monitor runs is left unread."""
         begun, over = {}, set()
         for session in filter(None, map(self.observation.sessions.get, refs)):
             if session.partial or session.state is State.UNKNOWN:
@@ -243,10 +247,11 @@ class _Step:
         if key in self.ended:
             self.ended = dict(self.ended)
             past = self.ended.pop(key)
-            # A need can flicker. If nobody was told of it, it is as good as new.
+            # A need can vanish and return. If it never alerted, it starts again as a new one.
             is_unannounced = past.phase is Phase.PENDING and not past.has_interrupted
             lease = None if is_unannounced else replace(past, ended=None)
-            old = old and (past.ended or 0) < session.watched_since  # A restart armed it again.
+            # If its lease ended under this monitor, the need is not history, however old it is.
+            old = old and (past.ended or 0) < session.watched_since
         if not lease:
             self.begin(key, session, need, old=old)
             return
@@ -259,7 +264,11 @@ class _Step:
             )
 
     def renew(self, lease: Lease, session: Session, need: Need) -> Lease:
-        """A timer's next turn. It interrupts only if none has, and undoes no dismissal."""
+        """Renews a lease for the next turn that an agent's timer has run.
+
+        A quiet lease starts again if it has never interrupted, or if it expired unread. It never
+        interrupts twice, and a dismissed card stays dismissed.
+        """
         if lease.phase is not Phase.QUIET or (lease.has_interrupted and not lease.was_missed):
             return replace(lease, fresh_from=max(lease.fresh_from, min(need.at, self.now)))
         self.live.pop(lease.key.ref, None)
@@ -271,7 +280,8 @@ class _Step:
     def begin(self, key: LeaseKey, session: Session, need: Need, *, old: bool) -> None:
         lease = Lease(key, session.project, Phase.QUIET, need.at, min(need.at, self.now))
         awaited_reset = need.is_reset and key.ref in self.before.resets
-        if awaited_reset and not old:  # It may have fallen during sleep, and is news on waking.
+        # The reset may have come during sleep, so it is fresh from now.
+        if awaited_reset and not old:
             lease = replace(lease, fresh_from=self.now)
         expired = self.has_expired(lease)
         if not self.policy.is_opted_in(session):
@@ -292,13 +302,13 @@ class _Step:
             self.move(lease, Move.BASELINE, Reason.EXPIRED)
 
     def is_history(self, session: Session, need: Need) -> bool:
-        # All is, but for what arose during the first walk.
+        # During a host's first scan, a need is history unless it arose after watching began.
         if session.host in self.observation.awaited:
             return not session.watched_since < need.at < self.now + HISTORY_TOLERANCE
         return need.at < session.watched_since - HISTORY_TOLERANCE
 
     def is_copy(self, lease: Lease) -> bool:
-        """Whether another session had this very ending, which a fork or a sync tool then copied."""
+        """True if another session had the same need, which a fork or a sync tool then copied."""
         return any(
             other.key.session != lease.key.session
             and other.key._replace(session=lease.key.session) == lease.key
@@ -307,7 +317,11 @@ class _Step:
         )
 
     def is_coincidence(self, lease: Lease, other: Lease) -> bool:
-        """Turns that are named only by their end can share it, but a copy also took as long."""
+        """True if two turns only happened to end at the same time.
+
+        Turns whose id is their end time then have the same id. A copy would also have the same
+        duration.
+        """
         is_named_by_time = lease.key.turn == str(lease.arose)
         if not is_named_by_time or self.key_for(other.key.ref) != other.key:
             return False
@@ -327,7 +341,7 @@ class _Step:
     def active_leases(self) -> list[Lease]:
         return [self.live[ref] for ref in sorted(self.active)]
 
-    # The person.
+    # The person's commands.
 
     def apply_commands(self) -> None:
         for command in self.commands:
@@ -360,7 +374,7 @@ class _Step:
         else:
             self.muted_until, self.muted = 0.0, {}
 
-    # The clock, the settings and the person's whereabouts.
+    # The clock, the settings and the person's presence.
 
     def apply_time_and_settings(self) -> None:
         for lease in self.active_leases():
@@ -396,12 +410,13 @@ class _Step:
         return replace(lease, viewed_since=viewed_since, kept_until=kept_until)
 
     def ends_when_seen(self, lease: Lease) -> bool:
-        """A turn is often marked unread in front of its own pane, so looking must not undo that."""
+        """False if marked unread: that is often done with the pane in view, and has to last."""
         return self.evidence(lease.key)[1].ends_when_seen and not lease.marked_unread
 
     def keep_or_hide(self, lease: Lease) -> None:
         if silence := self.silence(lease):
-            # A mute asks to be told afterwards. Switching alerts off and on does not.
+            # A muted card interrupts again when the mute ends. One that was switched off returns
+            # silently.
             self.move(
                 replace(lease, has_interrupted=silence is not Reason.MUTED), Move.HOLD, silence
             )
@@ -436,20 +451,23 @@ class _Step:
         return self.now < lease.fresh_from + self.policy.fresh_for
 
     def has_expired(self, lease: Lease) -> bool:
-        """A dialog that is known to be open outlives its freshness, though it cannot interrupt."""
+        """True if the lease is too old to show. A live agent's open dialog never expires."""
         session, need = self.evidence(lease.key)
         if lease.postponed or (need.dialog and session.liveness is Liveness.ALIVE):
             return False
         return not (self.is_fresh(lease) or (lease.card and self.now < lease.kept_until))
 
     def is_reachable(self, lease: Lease) -> bool:
-        """While a host is out of reach, its leases neither end nor advance."""
+        """False while the session's state is unknown, as when its host is out of reach."""
         return self.evidence(lease.key)[0].state is not State.UNKNOWN
 
     # Cards.
 
     def show_already_blocked(self) -> None:
-        """A long first walk finds them one by one, and they still share a card."""
+        """Silently shows the needs that were already blocking when watching began.
+
+        A long first scan finds them one by one, and they still share a card.
+        """
         if found := [
             x for ref in self.already_blocked if (x := self.live[ref]).phase is Phase.PENDING
         ]:
@@ -484,12 +502,12 @@ class _Step:
         return self.now >= lease.due + PROBE_TIMEOUT
 
     def require_fresh_read(self, leases: Sequence[Lease]) -> list[Lease]:
-        """Those whose source was read for this step. It asks for the others to be."""
+        """Returns the leases whose sessions were just read, and asks for the rest to be read."""
         self.recheck |= {lease.key.ref for lease in leases} - self.observation.fresh
         return [lease for lease in leases if lease.key.ref in self.observation.fresh]
 
     def show(self, leases: list[Lease], card: str | None, leader: Lease | None) -> None:
-        """The `leader` interrupts, if there is one."""
+        """Puts `leases` on `card`, or on a new card. The `leader` interrupts, if there is one."""
         leases = sorted(leases, key=lambda x: (x is leader, cards.rank(x)), reverse=True)
         is_joined, card = bool(card), card or cards.name_for(leases[0], self.now)
         history = self.cards.get(card, DeliveryHistory(self.now))
@@ -522,7 +540,8 @@ class _Step:
             self.deadlines.append(due_push.due)
         elif leases := self.require_fresh_read(due_push.leases):
             if due_push.replaces and not cards.blocked(leases):
-                due_push = due_push._replace(push=due_push.replaces[0].push)  # Its host is slower.
+                # The blocking need has not been read again yet, so the rest join the existing push.
+                due_push = due_push._replace(push=due_push.replaces[0].push)
             name, push = pushes.record_push(self.pushes, due_push, leases[0], self.now)
             self.pushes[name] = push
             for lease in (*leases, *due_push.replaces):
@@ -531,7 +550,7 @@ class _Step:
                 self.emit(due_push.name, lease, Reason.AWAY if self.away else None)
 
     def push(self, name: str, leases: Sequence[Lease]) -> Push:
-        """A ring that an outage kept waiting must break no mute, and must not be stale."""
+        """Builds a push. If an outage delays it, it must not ring when muted or stale."""
         history = self.pushes[name]
         stale_at = history.latest + self.policy.fresh_for
         self.deadlines.append(stale_at)

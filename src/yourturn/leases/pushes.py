@@ -1,11 +1,11 @@
-"""When a card follows the person to their phone.
+"""Decides when a card is pushed to the phone, and when reminders follow.
 
 A card becomes a push once it has gone unanswered for `after`, or at once if the person is known to
 be away. A lease leaves its push when it is answered, acknowledged or snoozed, but not when it
-expires: the phone is where it waits for someone who is out for the afternoon.
+expires, so that someone who is away for hours still finds it on the phone.
 
-A push has its own name, since it outlasts its card through a mute. It rings once, and after that
-only as a reminder.
+A push has its own name, because a mute takes the card down and leaves the push. It rings once, and
+after that only as a reminder.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ class DuePush(NamedTuple):
     due: float
     name: EventKind
     leases: Sequence[Lease]
-    push: str | None = None  # None for a new one.
+    push: str | None = None  # The push to join, or None to make a new one.
     replaces: Sequence[Lease] = ()  # The members of the push that it replaces.
 
 

@@ -5,7 +5,7 @@ from math import inf
 from yourturn.model import RESET, Need, Session
 from yourturn.structs import replace
 
-RESUMES_WITHIN = 180.0  # Seconds after the reset, for an agent that goes on by itself.
+RESUMES_WITHIN = 180.0  # Seconds after the reset in which an agent may resume by itself.
 
 
 def due_at(session: Session) -> float:
@@ -16,7 +16,10 @@ def due_at(session: Session) -> float:
 
 
 def as_of(now: float, session: Session) -> Session:
-    """No record confirms a reset, so the new need keeps nothing that the old one said."""
+    """Returns the session as it is at `now`, with the new need if its reset is due.
+
+    No record confirms a reset, so the new need keeps none of the old one's text.
+    """
     if not (old := session.need) or now < (at := due_at(session)):
         return session
     return replace(

@@ -1,4 +1,4 @@
-"""What the person has asked for, and what the facts about their desk mean. Times are in seconds."""
+"""The engine's settings, and what is known of the person's presence. Times are in seconds."""
 
 from __future__ import annotations
 
@@ -15,27 +15,28 @@ from yourturn.model import Session
 from yourturn.structs import replace
 from yourturn.terms import Driver, Hours, Liveness, SessionRef
 
-# Without input.
+# Seconds without keyboard or mouse input.
 ACTIVE_WITHIN = 30.0
 AWAY_AFTER = 180.0
 _DAY = 86_400
 
 
 class Rules(Struct, frozen=True):
-    """What applies to one session."""
+    """The settings that apply to one session."""
 
     enabled: bool = True
     subagents: bool = False
     headless: bool = False
     min_turn: float = 0.0
     preview: bool = True
-    phone: bool | None = True  # None sends nothing more, but takes no push back.
-    sound: bool | str = True  # Or a file.
-    answers: bool = False  # Its dialogs can be answered on the island.
-    set_by_rule: Mapping[str, int] = field(default_factory=dict)  # Which rule set each, if any did.
+    phone: bool | None = True  # None sends nothing more, but withdraws no push.
+    sound: bool | str = True  # A string is the path of a sound file.
+    answers: bool = False  # True if its dialogs can be answered on the island.
+    # The number of the rule that set each field, if a rule did.
+    set_by_rule: Mapping[str, int] = field(default_factory=dict)
 
     def shown(self, session: Session) -> Session:
-        """As much of it as the person wants to see."""
+        """Returns the session without the text that `preview = false` hides."""
         if self.preview:
             return session
         need = session.need and replace(session.need, preview="", options=())
@@ -45,15 +46,15 @@ class Rules(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True):
-    """It `sets` fields of `Rules` for the sessions that it matches. No patterns match all."""
+    """Sets fields of `Rules` for the sessions that it matches. With no patterns it matches all."""
 
-    number: int  # Its place in the settings, from 1.
+    number: int  # The rule's position in the settings file, from 1.
     sets: Mapping[str, Any]
     project: Sequence[str] = ()
     provider: Sequence[str] = ()
     host: Sequence[str] = ()
     need: Sequence[str] = ()
-    is_precaution: bool = False  # It stands in for settings that could not be understood.
+    is_precaution: bool = False  # True if it stands in for settings that were not understood.
 
     @property
     def is_narrow(self) -> bool:
@@ -81,18 +82,18 @@ class PushPolicy(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True, dict=True):
-    """What applies to every session alike, and where each one's rules are looked up."""
+    """The settings that apply to all sessions, and the lookup of each session's `Rules`."""
 
     rules: Rules = field(default_factory=Rules)
-    overrides: Sequence[Rule] = ()  # The later over the earlier.
+    overrides: Sequence[Rule] = ()  # A later rule overrides an earlier one.
     delay: float = 2.0
     burst_window: float = 5.0
     fresh_for: float = 20 * 60.0
     remember_for: float = 12 * 3600.0
     quiet_hours: tuple[Hours, ...] = ()
     uses_presence: bool = True
-    push_policy: PushPolicy | None = None  # None with no phone.
-    # What is understood of a later, wrong file. It can only forbid.
+    push_policy: PushPolicy | None = None  # None if no phone is set up.
+    # The readable part of a newer settings file that has a mistake. It can only restrict.
     draft: Policy | None = None
 
     @cached_property
@@ -135,7 +136,7 @@ class Policy(Struct, frozen=True, dict=True):
         return answers and not self.draft
 
     def is_silenced(self, session: Session) -> bool:
-        """By a rule, which is for good, unlike the switch for all alerts."""
+        """True if a rule turns this session's alerts off, as opposed to the global switch."""
         rules = self.rules_for(session)
         return not rules.enabled and "enabled" in rules.set_by_rule
 
@@ -147,14 +148,14 @@ class Policy(Struct, frozen=True, dict=True):
 
     def is_opted_in(self, session: Session) -> bool:
         if session.need and session.need.dialog:
-            return True  # Whoever drives it has not answered, so only the person can.
+            return True  # The parent or program has not answered, so only the person can.
         rules = self.rules_for(session)
         if session.driver is Driver.PARENT:
             return rules.subagents
         return rules.headless or session.driver is Driver.PERSON
 
     def may_be_shown(self, session: Session, now: float) -> bool:
-        """For a feed, which cannot see the cards of the monitor that follows it."""
+        """True if the session could be on a card. A feed asks, as it cannot see the real cards."""
         if not session.need or session.liveness is Liveness.ENDED:
             return False
         return session.need.dialog or now < session.need.at + self.fresh_for
@@ -168,13 +169,14 @@ class Policy(Struct, frozen=True, dict=True):
 
 
 class Presence(Struct, frozen=True):
-    """What the desk last said of the person. Whatever is not known counts as "alert here"."""
+    """The latest that the desktop said of the person. An unknown value never holds an alert."""
 
     idle: float | None = None
     locked: bool = False
     do_not_disturb: bool = False
-    focused: frozenset[SessionRef] = frozenset()  # Its exact pane is.
-    probed: frozenset[SessionRef] | None = None  # What the probes have got to, if there are any.
+    focused: frozenset[SessionRef] = frozenset()  # The sessions whose own pane has the focus.
+    # The sessions whose focus has been checked, or None if nothing checks it.
+    probed: frozenset[SessionRef] | None = None
 
     @property
     def is_active(self) -> bool:

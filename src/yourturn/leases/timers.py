@@ -11,7 +11,8 @@ from yourturn.structs import replace
 
 def clock_step(memory: Memory, observation: Observation) -> float:
     """How far the wall clock has been set since the last step."""
-    if memory.adjustment is None:  # Across a restart, only time that ran backwards shows.
+    # Across a restart, only a clock that was set back can be detected.
+    if memory.adjustment is None:
         return min(0.0, observation.time - memory.time)
     return observation.adjustment - memory.adjustment
 

@@ -1,15 +1,6 @@
-"""Every change of phase that a lease can make, and the events that each one raises.
+"""The table of every change of phase that a lease can make, and the events that each raises.
 
-A need that the tracker reports gets a lease, which lasts exactly as long as the report does:
-
-    new ──▶ PENDING ───── delay, burst, fresh read ─────▶ SHOWN ──▶ and a push: see `pushes`
-     │        ▲  └─▶ HELD (muted, quiet, in view) ◀─ mute ─┤
-     │        └───── SNOOZED ◀───────────────── snooze ────┤
-     └─ history ─▶ QUIET ◀── acknowledged, seen, expired ──┘
-
-Only a snooze or a timer's next turn leads out of QUIET, and a lease that has ended keeps its phase
-in case its need comes back. Hence one need, one interruption.
-`engine` decides when each move is made.
+The package's docstring describes the phases, and `engine` decides when each move is made.
 """
 
 from __future__ import annotations
@@ -22,21 +13,21 @@ from yourturn.terms import Phase
 
 
 class Move(Enum):
-    IGNORE = auto()  # Its kind of session does not alert.
-    BASELINE = auto()  # It is history.
-    FIND_BLOCKED = auto()  # It is history, but its agent is still blocked.
-    START_DELAY = auto()  # Its delay begins.
+    IGNORE = auto()  # This kind of session is not opted in to alerts.
+    BASELINE = auto()  # The need is history, a copy, too short or too old, so it does not alert.
+    FIND_BLOCKED = auto()  # The need is history, but its agent is still blocked.
+    START_DELAY = auto()
     HOLD = auto()
     RELEASE = auto()
-    DELIVER = auto()
-    FOLD = auto()
-    RESTORE = auto()
+    DELIVER = auto()  # The lease is shown, and interrupts.
+    FOLD = auto()  # The lease joins a card without an interruption of its own.
+    RESTORE = auto()  # The lease is shown silently.
     SNOOZE = auto()
-    # It is too old to show, unless its host says that the dialog is still open.
+    # The lease is too old to show, but its unreachable host may yet say that the dialog is open.
     HOLD_EXPIRED = auto()
     DROP = auto()  # The need goes on, but it is no longer worth showing.
     END = auto()  # The need is over.
-    FILES_GONE = auto()  # Its files are gone, and may only be passing through a sync tool.
+    FILES_GONE = auto()  # The session's files are gone, perhaps only while a sync tool moves them.
 
 
 NEW = None

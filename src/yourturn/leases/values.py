@@ -43,14 +43,14 @@ def key_of(session: Session, need: Need) -> LeaseKey:
 
 
 class Reason(StrEnum):
-    ALREADY_WAITING = "already_waiting"  # When watching began.
+    ALREADY_WAITING = "already_waiting"  # The need was there when watching began.
     COPIED = "copied"
     NOT_OPTED_IN = "not_opted_in"
     SHORT_TURN = "short_turn"
     ANSWERED = "answered"
     RESET_DUE = "reset_due"
     CLOSED = "closed"
-    GONE = "gone"  # Its files are.
+    GONE = "gone"  # The session's files are gone.
     EXPIRED = "expired"
     ACKNOWLEDGED = "acknowledged"
     ALLOWED = "allowed"  # This and the next two say how it was answered on the island.
@@ -59,33 +59,35 @@ class Reason(StrEnum):
     SNOOZED = "snoozed"
     MUTED = "muted"
     DISABLED = "disabled"
-    SILENCED = "silenced"  # By a rule.
+    SILENCED = "silenced"  # A rule turned the session's alerts off.
     QUIET_HOURS = "quiet_hours"
     DO_NOT_DISTURB = "do_not_disturb"
     IN_VIEW = "in_view"
     SEEN = "seen"
     AWAY = "away"
     RESTARTED = "restarted"
-    STOPPED = "stopped"  # The monitor has.
+    STOPPED = "stopped"  # The monitor has stopped.
 
 
 # `rename` keeps the names that the ledger stores.
 class Lease(Struct, frozen=True, rename={"has_interrupted": "told", "was_missed": "lapsed"}):
+    """One need and what has been done about it. The package's docstring explains each field."""
+
     key: LeaseKey
     project: str
     phase: Phase
-    arose: float  # By the agent's record.
+    arose: float  # The need's date in the agent's record.
     fresh_from: float
     due: float = 0.0  # When its delay or its snooze is over.
     card: str | None = None
     push: str | None = None
-    has_interrupted: bool = False  # It has had its interruption, and can come back only in silence.
+    has_interrupted: bool = False  # If true, the lease can be shown again only silently.
     viewed_since: float | None = None
-    kept_until: float = 0.0  # Past its freshness, for a person who was away.
+    kept_until: float = 0.0  # A stale card stays until this time, for a person who was away.
     ended: float | None = None
-    postponed: bool = False  # Held by a mute or a quiet time, at whose end it is fresh again.
-    was_missed: bool = False  # It expired, or arose while no monitor ran, and so is still unread.
-    marked_unread: bool = False  # The person asked for that, so only they can clear it.
+    postponed: bool = False  # True while a mute, quiet hours or do-not-disturb holds it.
+    was_missed: bool = False  # True if it expired, or arose while no monitor ran.
+    marked_unread: bool = False  # True if the person marked it unread.
 
     @property
     def is_unread(self) -> bool:
@@ -93,12 +95,12 @@ class Lease(Struct, frozen=True, rename={"has_interrupted": "told", "was_missed"
 
     @property
     def is_active(self) -> bool:
-        """Something may yet happen to it while its session stays as it is."""
+        """True if time or presence can still change the lease, so each step must visit it."""
         return self.is_unread or bool(self.push)
 
     @property
     def placeholder_session(self) -> Session:
-        """As much of its session as a lease can tell, for while the evidence is out of reach."""
+        """A session made from the lease alone, for use until the real one has been read."""
         key, at = self.key, self.arose
         need = Need(key.need, key.turn, at, key.request, dialog=key.need.blocks)
         return Session(
@@ -111,7 +113,7 @@ class DeliveryHistory(Struct, frozen=True):
 
     arrived: float
     interruptions: int = 0
-    latest: float = 0.0  # Its last interruption.
+    latest: float = 0.0  # The time of the last interruption.
 
     def interrupted(self, now: float) -> DeliveryHistory:
         return DeliveryHistory(self.arrived, self.interruptions + 1, now)
@@ -132,18 +134,20 @@ class Memory(Struct, frozen=True):
     cards: Mapping[str, DeliveryHistory] = field(default_factory=dict)
     pushes: Mapping[str, DeliveryHistory] = field(default_factory=dict)
     muted_until: float = 0.0
-    muted_projects: Mapping[str, float] = field(default_factory=dict)  # Until when.
-    resets: Mapping[SessionRef, float] = field(default_factory=dict)  # When due.
+    # Each project's name, and when its mute ends.
+    muted_projects: Mapping[str, float] = field(default_factory=dict)
+    # When each session's usage limit is due to reset.
+    resets: Mapping[SessionRef, float] = field(default_factory=dict)
     turns: Mapping[SessionRef, Turn] = field(default_factory=dict)
-    providers: frozenset[str] = frozenset()  # All that were ever seen, since a report can name any.
-    time: float = 0.0  # Of the latest step.
+    # Every provider ever seen, since `yourturn report` can name any.
+    providers: frozenset[str] = frozenset()
+    time: float = 0.0  # The time of the latest step.
     shift: float = 0.0  # How far the wall clock has been set in all, under every monitor so far.
     # These are not stored.
-    adjustment: float | None = (
-        None  # The wall clock's at that step, unless another process took it.
-    )
+    adjustment: float | None = None  # The latest observation's, or None after a restart.
     active: frozenset[SessionRef] = frozenset()
-    unconfirmed: frozenset[SessionRef] = frozenset()  # Since a restart.
+    # Restored leases whose sessions have not been read yet.
+    unconfirmed: frozenset[SessionRef] = frozenset()
 
     @property
     def with_timers(self) -> set[SessionRef]:
@@ -153,12 +157,15 @@ class Memory(Struct, frozen=True):
         )
 
     def saw_turn_begin(self, session: Session) -> bool:
-        """Whether a monitor saw its latest turn under way, and has not seen that end."""
+        """True if a monitor saw the session's latest turn running, and has not seen it end."""
         turn = self.turns.get(session.ref)
         return bool(turn and session.prompted_at <= turn.prompted_at)
 
     def restarted(self) -> Memory:
-        """An interruption recorded before a restart counts as made, whether or not it was."""
+        """Returns the memory as a new monitor starts with it.
+
+        An interruption that was recorded counts as made, even if a crash prevented it.
+        """
         cards = {name: replace(history, interruptions=0) for name, history in self.cards.items()}
         active = frozenset(ref for ref, lease in self.live.items() if lease.is_active)
         unconfirmed = frozenset(self.live)
@@ -181,8 +188,8 @@ class Snooze(Struct, frozen=True):
 
 
 class Mute(Struct, frozen=True):
-    duration: float  # 0 ends a mute; infinity lasts until then.
-    project: str = ""  # As a rule would name it. By default, all.
+    duration: float  # Zero ends a mute. An infinite mute lasts until it is ended.
+    project: str = ""  # The project, as a rule would name it. Empty means all projects.
 
 
 Command = Acknowledge | MarkUnread | Snooze | Mute
@@ -192,7 +199,7 @@ class Inputs(Struct, frozen=True):
     policy: Policy
     commands: Sequence[Command] = ()
     presence: Presence = field(default_factory=Presence)
-    utc_offset: float = 0.0  # Of the person's clock, for quiet hours.
+    utc_offset: float = 0.0  # The local time zone's offset in seconds, for quiet hours.
 
 
 class EventKind(StrEnum):
@@ -214,9 +221,9 @@ class Event(Struct, frozen=True):
     time: float
     lease: Lease
     reason: Reason | None = None
-    rule: int | None = None  # The one that gave the reason.
-    cards: int = 0  # How many are up after it.
-    shift: float = 0.0  # The memory's, by which two events can be put on one clock.
+    rule: int | None = None  # The number of the rule that caused the event, if one did.
+    cards: int = 0  # The number of cards that are up after the event.
+    shift: float = 0.0  # `Memory.shift` at the time, so that two events' times can be compared.
 
     def to_json(self) -> dict[str, object]:
         key = self.lease.key
@@ -247,7 +254,8 @@ class Outcome(Struct, frozen=True):
     pushes: tuple[Push, ...]
     events: tuple[Event, ...]
     touched: frozenset[LeaseKey]  # The leases that changed, ended or were forgotten.
-    recheck: frozenset[SessionRef]  # To be read afresh: they are about to be shown.
-    probe: frozenset[SessionRef]  # Those for which the person's whereabouts matter.
-    clear_if_seen: frozenset[SessionRef]  # Others that are unread, and that a look would clear.
+    recheck: frozenset[SessionRef]  # Sessions to read again, as they are about to be shown.
+    probe: frozenset[SessionRef]  # Sessions whose alerts depend on the person's presence.
+    # Other unread sessions, which become read if their pane is in view.
+    clear_if_seen: frozenset[SessionRef]
     deadline: float
