@@ -1,6 +1,11 @@
-"""One module or package per agent: where its files are, what they mean, and how to go back.
+"""The providers: one module or package for each agent, which says what its files mean.
 
-Any module here that has a `PROVIDER` is one.
+Any module here that defines `PROVIDER` is loaded as a provider. The other modules are shared code.
+
+Each provider's docstring describes the agent's format, which can change with any release. Its facts
+were observed by running the named versions on Linux against a scripted model. Those marked
+"(reported)" come instead from the agent's own program or schema, or from other people's transcripts
+and bug reports.
 """
 
 import importlib
@@ -22,7 +27,7 @@ def _load() -> tuple[dict[str, Provider[Any]], dict[str, Exception]]:
     return providers, broken
 
 
-# A module that fails to load stops no other. It bears its provider's name, which stays valid in
-# the settings, and the scanner reports it.
+# A module that fails to load does not stop the others. A module is named after its provider, so
+# that name stays valid in the settings, and the scanner reports the failure.
 PROVIDERS, BROKEN = _load()
 NAMES = tuple(sorted({*PROVIDERS, *BROKEN}))

@@ -1,4 +1,20 @@
-"""Antigravity's editor and its CLI, `agy`. Each step is a line, and none names the project."""
+"""Antigravity's editor and its CLI, `agy`. Each step is a line, and none names the project.
+
+Neither was run, so all of this is reported. The sources are the public recordings of about CLI
+1.0.10 in ingo-eichhorst/Irrlicht, and other public readers. The transcript is
+`brain/<id>/.system_generated/logs/transcript.jsonl`.
+
+- A model's step that calls no tool ends the turn. It bears the time at which it began, so one that
+  is seen to arrive is dated by the file.
+- Approvals and Esc leave no record (Irrlicht; aashutoshrathi/toki#124), so the session stays
+  `working` and then `stalled`. Only a call of `ask_permission` alerts.
+- A slow command goes on in the background and is awaited like a subagent, unless its call says
+  `IsDaemon`.
+- Nothing says that a failure is the last, so only a used-up quota alerts at once.
+- The project comes from the CLI's `history.jsonl`, or else from the folder in which commands run.
+  With neither, the card says "no project" and shows the title.
+- A subagent is known by its parent's record of it. A headless run looks like any other, and alerts.
+"""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +43,7 @@ from yourturn.text import plain
 
 
 class Memo(NamedTuple):
-    subagents: tuple[str, ...] = ()  # The latest.
+    subagents: tuple[str, ...] = ()  # The ids of the latest subagents.
     servers: tuple[str, ...] = ()  # The calls of the latest step that are not meant to end.
 
 
@@ -36,7 +52,7 @@ AgentDigest = Conversation[Memo]
 _EDITOR_ROOTS = ("antigravity", "antigravity-ide")
 _BOOKKEEPING = ("CONVERSATION_HISTORY", "DIRECTORY_RULES", "EPHEMERAL_MESSAGE", "KNOWLEDGE_")
 _RETRY_WITHIN = 5 * 60.0  # Seconds. Nothing says that a failure is the last.
-_MAX_STEP_SECONDS = 15 * 60.0  # Seconds.
+_MAX_STEP_SECONDS = 15 * 60.0
 _FOUND_WITHIN = 10.0  # Seconds. A file that turns up with an older answer in it is a copy.
 _MAX_SUBAGENTS = 32
 _TASK_BEGUN = (
@@ -82,7 +98,8 @@ def fold(old: AgentDigest, step: Record) -> AgentDigest:
             objective = re.search(r"# USER Objective:\n[# ]*(.+)", text)
             return replace(old, title=plain(objective[1])) if objective else old
     match read.string(step, "source"):
-        case "MODEL":  # A tool's result. That of a background command can follow the turn's end.
+        # This is a tool's result. A background command's result can follow the turn's end.
+        case "MODEL":
             return old if old.ending else _result(old.working(max(at, old.active_at)), step)
         case "USER_EXPLICIT":
             return old.commanded(at)
@@ -92,7 +109,7 @@ def fold(old: AgentDigest, step: Record) -> AgentDigest:
 
 
 def _result(old: AgentDigest, step: Record) -> AgentDigest:
-    """A command that takes over a few seconds goes on behind the turn, and its end wakes it."""
+    """Folds a tool's result. A slow command goes on in the background, and is awaited."""
     call, text = old.calls[0][0] if old.calls else "", read.string(step, "content")
     begun = [] if call in old.memo.servers else re.findall(_TASK_BEGUN, text)[:1]
     awaits = old.awaits.union(begun).difference(re.findall(_TASK_OVER, text))
@@ -102,7 +119,7 @@ def _result(old: AgentDigest, step: Record) -> AgentDigest:
 def _dated(
     old: AgentDigest, step: Record, name: str, began_at: float, written: Written
 ) -> AgentDigest:
-    """A step bears the time at which it began, and is written when it is whole."""
+    """Folds a model's step, which bears its start time but is written only when it is whole."""
     is_news = not (written.with_file or written.again) and written.at < began_at + _MAX_STEP_SECONDS
     new = _response(old, step, name, max(began_at, written.at) if is_news else began_at)
     if new.ending and written.with_file and written.at > began_at + _FOUND_WITHIN:
@@ -130,10 +147,11 @@ def _response(old: AgentDigest, step: Record, name: str, at: float) -> AgentDige
             subject = _argument(arguments, "Target") or _argument(arguments, "Reason")
             digest = digest.asked(NeedKind.APPROVAL, request, at, subject)
         if tool == "ask_question":
-            given = {"questions": _decoded(arguments.get("questions"))}  # A long one is cut short.
+            # A long argument is cut short in the file, and is then not valid JSON.
+            given = {"questions": _decoded(arguments.get("questions"))}
             asks = {"questions": read.optional(read.parts, given, "questions")}
             digest = digest.asked(NeedKind.QUESTION, request, at, read.questions(asks), asks)
-        # With no workspace, it runs commands in a folder of its own.
+        # With no workspace, Antigravity runs commands in a folder of its own.
         if folder and ".gemini" not in folder and (digest.project or folder).startswith(folder):
             digest = replace(digest, project=folder)
     return digest
@@ -144,14 +162,14 @@ def _argument(arguments: Record, name: str) -> str:
 
 
 def _decoded(argument: object) -> object:
-    """Most are JSON inside a string."""
+    """Decodes an argument. Most arguments are JSON inside a string."""
     with suppress(NotUnderstoodError):
         return read.loads(argument)["value"] if isinstance(argument, str) else argument
     return argument
 
 
 def _workspaces(contents: Contents, previous: Mapping[str, str] | None) -> Mapping[str, str]:
-    """The CLI's list of prompts has their workspace."""
+    """Reads each session's workspace from the CLI's list of prompts."""
     return read.latest_by_session(contents.text, previous, "conversationId", "workspace")
 
 

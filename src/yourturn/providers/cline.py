@@ -1,4 +1,29 @@
-"""Cline CLI. A session is its state, which has no time, and its messages, each a document."""
+"""Cline CLI. A session is two documents: its state, which has no time, and its messages.
+
+Observed in 3.0.76. The editor extension was not run. The files below `~/.cline/data` are:
+
+- `sessions/<id>/<id>.json`: the state, with the status, the project, the title and a pid.
+- `sessions/<id>/<id>.messages.json`: what the need is. Only its last MiB is read.
+- `sessions/<id>/<id>.compaction.json`: the time of a `/compact`, which answers a need.
+- `sessions/<id>/agent_<id>.messages.json`: a subagent.
+- `logs/cline.log`: `session.started`, with the pid of the session's terminal.
+- `logs/hub-daemon.log`: `session.detach`, which is `/clear` or an exit.
+
+A session's files are rewritten in place. Until one is whole again, what it last said stands. A
+state that was only touched or copied is dated by its messages, so that an old dialog stays quiet.
+
+The status `pending` is an approval. If several calls are open, the card names none. `idle` is a
+finished turn or an error if the model spoke last, and Esc otherwise. If the last message alone is
+over 1 MiB, the state decides. The card then has no preview, and Esc looks like a finished turn.
+
+The first run starts a hub. Later sessions live in it, and their state has its pid. The end of a
+terminal answers a finished turn, but a running turn or a dialog goes on in the hub. A detach
+answers a finished turn after 1 s, unless the session is opened again by then. No title is needed
+for that. A resume in another terminal answers it too.
+
+Reading begins in the last 256 KiB of each log, and only ids, pids and times are kept. A session
+that the logs do not name is bound to a process by its folder.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,17 +53,19 @@ from yourturn.text import plain
 
 
 class Status(NamedTuple):
-    name: str = ""  # Only the state has one.
+    name: str = ""  # The status, which is empty in the digest of any file but the state.
     pid: int = 0
     compacted_at: float = 0.0
-    written: Written = Written(0, 0)  # Of the state, or of messages that are too long to read.
+    # When the state was written, or the messages if they are too long to read.
+    written: Written = Written(0, 0)
 
 
 class Attachment(NamedTuple):
     """What the hub's log says of a session's terminal."""
 
-    client: str = ""  # The last that opened the session or gave it a prompt.
-    detached_at: tuple[float, ...] = ()  # The last two times, since the later may be taken back.
+    client: str = ""  # The last client that opened the session or gave it a prompt.
+    # The times of the last two detaches. A quick reattach cancels the later one.
+    detached_at: tuple[float, ...] = ()
 
 
 AgentDigest = Conversation[Status]
@@ -52,10 +79,11 @@ _REATTACH = 1.0
 _MAX_OWNERS = 8
 _RESULT_END = 100  # Characters.
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^>]*>")
-# A quote inside a string is escaped, so this finds none there.
+# Matches the start of a message. A quote inside a string is escaped, so nothing there matches.
 _MESSAGE = re.compile(r'\{\s*(?:"id":\s*"[^"]*",\s*)?"role":')
 _MAX_FALSE_STARTS = 8  # A tool's arguments may look like messages.
-# Seconds after a message within which its dialog opens. Of several, each waits for the one before.
+# Seconds after a message within which its dialog opens. With several calls, each dialog waits for
+# the one before.
 _ASKS_WITHIN, _ASKS_NEXT_WITHIN = 60.0, 3600.0
 
 
@@ -76,7 +104,7 @@ def _last_messages(end: str) -> Record:
 
 
 def _records(document: Record) -> Iterator[Record]:
-    """Of all the messages, only the first and the last turn's are worth folding."""
+    """Yields a document's records. Of the messages, only the first and the last turn's matter."""
     if "source_message_count" in document:
         yield {"compaction": document}
         return
@@ -92,7 +120,7 @@ def _records(document: Record) -> Iterator[Record]:
 
 
 def _is_prompt(message: Record) -> bool:
-    """Results, hooks and reminders speak as the user too."""
+    """Whether a person wrote the message. Results, hooks and reminders have the role `user` too."""
     if message.get("role") != "user" or read.part(message, "metadata").get("userRunSpan") == 0:
         return False
     content = message.get("content")
@@ -169,14 +197,17 @@ def _results(old: AgentDigest, message: Record, at: float) -> AgentDigest:
 
 
 def _has_succeeded(result: Record) -> bool:
-    """In 3.0 the editor tells of its own failure inside its result, which is JSON in a string."""
+    """Whether a call worked. In 3.0 the editing tool reports failure only in its result's JSON."""
     content = result.get("content")
     has_failed = isinstance(content, str) and '"success":false' in content[-_RESULT_END:]
     return not (result.get("is_error") or has_failed)
 
 
 def _by_state_alone(model_text: AgentDigest, state: AgentDigest) -> AgentDigest:
-    """The last message is too long to read, so nothing tells Esc from an answer."""
+    """Reads the turn from the state alone, because the last message is too long to read.
+
+    Nothing then tells Esc from an answer.
+    """
     if state.memo.name == "running":
         return model_text.working(model_text.active_at)
     found_so = state.memo.written.with_file and model_text.memo.written.with_file
@@ -197,7 +228,7 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     model_text = next(
         (each for each in files if each.active_at and each is not state), begin("", None)
     )
-    if not state:  # A subagent has none.
+    if not state:  # A subagent has no state file.
         return (
             model_text
             if model_text.parent
@@ -212,7 +243,8 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     is_late = state.active_at > model_text.active_at + (
         _ASKS_NEXT_WITHIN if several else _ASKS_WITHIN
     )
-    if is_asking and is_late and state.memo.written.with_file:  # It was only touched or copied.
+    # The state file was only touched or copied.
+    if is_asking and is_late and state.memo.written.with_file:
         state = replace(state, active_at=model_text.active_at)
     digest = replace(
         model_text,
@@ -225,7 +257,8 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     )
     if state.memo.name not in ("running", "pending"):
         over = digest if digest.ending else digest.stopped(digest.active_at)
-        compacted_at = max(each.memo.compacted_at for each in files)  # It does so itself in a turn.
+        # Cline's own compactions come during a turn, so a later one is the person's.
+        compacted_at = max(each.memo.compacted_at for each in files)
         over = over.commanded(compacted_at) if compacted_at > over.active_at else over
         return replace(over, closed=state.closed)
     at = max(digest.active_at, state.active_at)
@@ -236,9 +269,10 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
         digest = digest.prompted(state.active_at, "")
     if state.memo.name == "pending" and digest.calls:
         name, call = digest.calls[0]
-        # Of several calls, or a subagent's, nothing says which waits, nor that it is another.
+        # With several calls, or a subagent's, nothing says which one waits, or when the next dialog
+        # opens.
         if several:
-            # Between two of them, the state may say `running` too briefly to be seen.
+            # Between two dialogs, the state may say `running` too briefly to be seen.
             again = state.memo.written.at
             asked_at = again if at < again < at + _ASKS_NEXT_WITHIN else state.active_at
             asking = digest.asked(NeedKind.APPROVAL, f"{name} {asked_at}", max(at, asked_at), "")
@@ -274,7 +308,9 @@ def _attachments(contents: Contents, previous: Attachments | None) -> Attachment
                     found[session] = Attachment(client, kept)
                 elif line.get("message") == "command.start" and old.client in ("", client):
                     found[session] = old._replace(detached_at=(*old.detached_at[-1:], at))
-                else:  # The same command's end, or another client that only looked on.
+                # This line is the end of the same command, or comes from a client that only
+                # watched.
+                else:
                     found[session] = old
     return read.newest(found)
 
@@ -292,7 +328,10 @@ def _detached_at(evidence: Evidence[AgentDigest]) -> tuple[float, ...]:
 
 
 def _owners(evidence: Evidence[AgentDigest]) -> list[Owner]:
-    """In 3.0 the state's pid is the hub's, if there is one, and a resume leaves it as it was."""
+    """Returns the session's possible processes.
+
+    In 3.0 the state's pid is the hub's, if there is one, and a resume does not update it.
+    """
     logged, pid = _started_by(evidence), evidence.digest.memo.pid
     is_logged = any(owner.pid == pid for owner in logged)
     return [*logged] if is_logged else [*logged, Owner(pid, is_sure=False)]

@@ -23,7 +23,7 @@ class Digest(Protocol):
 
     @property
     def has_turn_start(self) -> bool:
-        """It has seen a turn begin, so that earlier records cannot change its state."""
+        """True once a turn's start was read, so that earlier records cannot change the state."""
 
     @property
     def active_at(self) -> float:
@@ -31,10 +31,10 @@ class Digest(Protocol):
 
     @property
     def passages(self) -> tuple[Passage, ...] | None:
-        """None in the monitor. A reader of whole texts sets it, and each fold then adds to it."""
+        """The whole texts read so far. None, as in the monitor, means that none are collected."""
 
     def awaits_answer_to(self, text_id: str) -> bool:
-        """Whether one of its open calls or dialogs has that text."""
+        """Whether one of the open calls or dialogs has the text with that id."""
 
 
 D = TypeVar("D", bound=Digest)
@@ -65,13 +65,14 @@ class Claim(Struct, frozen=True):
 class Owner(NamedTuple):
     """The process that an agent's files name as a session's, by its pid or by its terminal.
 
-    It counts only once it has been seen alive, since it may be a container's.
+    An owner counts only once it has been seen alive, since its pid may be a container's.
     """
 
     pid: int = 0
     tty: str = ""
-    named_at: float = 0.0  # A process that began later is another.
-    is_sure: bool = True  # Otherwise the record may be older than the process that has the pid.
+    # When the record was written. A process that began later is a different one.
+    named_at: float = 0.0
+    is_sure: bool = True  # If false, the process with this pid must also have the agent's name.
 
 
 class SessionSwitch(NamedTuple):
@@ -82,16 +83,18 @@ class SessionSwitch(NamedTuple):
 
 
 class TaskFingerprints(NamedTuple):
-    """Fingerprints of prompts, where nothing else ties a subagent to its parent."""
+    """Fingerprints of prompts, for an agent whose files give no other link to a subagent."""
 
-    received: tuple[str, ...]  # The session's first and latest. A subagent was given both.
+    # The session's first and latest prompts. If it is a subagent, its parent gave both.
+    received: tuple[str, ...]
     given: tuple[str, ...]  # One for each call that handed work to a subagent.
 
 
 class SessionOpened(NamedTuple):
     """A terminal opened a session, as `/new` does, and so left the one that it showed before.
 
-    Without a pid, that terminal is known only if no other runs the agent in the project.
+    Without a pid, the terminal can be identified only if no other one runs the agent in the
+    project.
     """
 
     at: float
@@ -105,28 +108,33 @@ class Contents(NamedTuple):
     text: str
     name: str
     written_at: float
-    is_cut: bool = False  # The text is only the file's end.
+    is_cut: bool = False  # True if the text is only the end of the file.
 
 
 class SideFile(Struct, Generic[T], frozen=True, eq=False):
     """A file beside the transcripts that is rewritten whole.
 
-    `path` begins at the transcripts' folder, at `{root}` or at `~`, and may hold `*`. One that
-    names a group of the transcripts' pattern, or that a function finds from the side files before
-    it, belongs to one session. Any other is shared by all. If a shared file is parsed into a
-    mapping, its keys must be sessions, and a change concerns only those whose values differ.
+    `path` begins at the transcripts' folder, at `{root}` or at `~`, and may hold `*`. The file
+    belongs to one session if `path` names a group of the transcripts' pattern, such as `{session}`,
+    or is a function, which may use the side files listed before this one. Any other file is shared
+    by all sessions. If a shared file is parsed into a mapping, its keys must be session ids, and a
+    change affects only the sessions whose values differ.
     """
 
     path: str | Callable[[Evidence[Any]], str]
-    parse: Callable[[Contents, T | None], T]  # Also given what it last returned for that file.
-    watched: bool = False  # A shared file whose changes cannot wait for a transcript's.
-    introduces: bool = False  # The sessions in it are listed even if they have no transcript.
-    wanted: Callable[[Session], bool] | None = None  # A shared file is read only for such sessions.
-    end_only: bool = False  # It grows without limit, and its end is enough.
+    # The second argument is the last result for the same file.
+    parse: Callable[[Contents, T | None], T]
+    # True for a shared file that must be read as soon as it changes, without waiting for a
+    # transcript to change.
+    watched: bool = False
+    introduces: bool = False  # True if the sessions in the file are listed even with no transcript.
+    # If given, a shared file is read only while a session passes this test.
+    wanted: Callable[[Session], bool] | None = None
+    end_only: bool = False  # True if the file grows without limit, and only its end is needed.
 
 
 class Log(SideFile[T], frozen=True, eq=False):
-    """A side file that only grows. `parse` is given the new whole lines, at first the last few."""
+    """A side file that only grows. `parse` gets the new whole lines, and at first the last few."""
 
 
 class Evidence(Struct, Generic[D], frozen=True):
@@ -138,22 +146,23 @@ class Evidence(Struct, Generic[D], frozen=True):
     names: Mapping[str, str] = field(default_factory=dict)  # The groups of the pattern.
     side_files: Mapping[SideFile[Any], Sequence[Any]] = field(default_factory=dict)
     claim: Claim | None = None
-    unclaimed: bool = False  # The profile has a folder of claims, and none is for this session.
+    # True if the profile has a folder of claims, but none for this session.
+    unclaimed: bool = False
     parent: Session | None = None
     children: Sequence[D] = ()
     spawned_by: str | None = None  # The session whose records say that it began this one.
-    left_at: float = 0.0  # When the person last went on from it to another.
-    was_truncated: bool = False  # The transcript once went further than it does now.
-    in_editor: bool = False  # An editor started its process, to drive it for a person.
+    left_at: float = 0.0  # When the person last switched from this session to another.
+    was_truncated: bool = False  # True if the transcript once had later records than it has now.
+    in_editor: bool = False  # True if an editor started the agent, to drive it for a person.
     now: float = 0.0
     paths: tuple[str, ...] = ()  # Every file that the digest was made of.
 
     def side_file(self, kind: SideFile[T]) -> T | None:
-        """What the file last said when it was whole."""
+        """Returns the result of the file's last successful parse, if there was one."""
         return next(iter(self.side_file_values(kind)), None)
 
     def side_file_values(self, kind: SideFile[T]) -> Sequence[T]:
-        """The same for each file that a path with `*` finds."""
+        """Returns the parsed value of each file that a path with `*` matches."""
         return self.side_files.get(kind, ())
 
     def liveness(self, *, writes_claims: bool) -> Liveness:
@@ -168,64 +177,80 @@ def has_removed_claim(evidence: Evidence[Any]) -> bool:
 
 
 class Transcripts(Struct, frozen=True):
-    """`pattern` matches a path below `folder`, and names its `session` and perhaps `parent`.
+    """Transcripts in JSON Lines, in `folder` below the agent's root.
 
-    It may also name a `slug`: the project's path, with dashes for all but letters and digits. If
-    exactly one folder fits that, the evidence's names include it as `project`.
+    `pattern` matches a path below `folder`. It has a group named `session`, and perhaps one named
+    `parent`. It may also have a `slug`: the project's path, with dashes for all but letters and
+    digits. If exactly one folder fits the slug, `Evidence.names` has that folder as `project`.
     """
 
     folder: str
     pattern: re.Pattern[str]
-    has_header: bool = False  # The first record describes the file, and is always read.
-    header_records: int = 1  # If it takes more than one.
-    of_header: Callable[[Any], Any] = lambda digest: digest  # What still holds far from the start.
-    # From the first record and the path, whether the file is another agent's in a shared folder.
+    has_header: bool = False  # True if the first record describes the file and must be read.
+    header_records: int = 1  # How many records the header has.
+    # Reduces the header's digest to what is still true when the middle of the file is skipped.
+    of_header: Callable[[Any], Any] = lambda digest: digest
+    # Given the first record and the path, says whether the file is another agent's. Two agents may
+    # share a folder.
     is_foreign: Callable[[Record, str], bool] | None = None
-    undated: bool = False  # Records lack true times, so each has the file's: `records.written`.
-    is_pruned: bool = False  # The agent deletes earlier files, even those of a running turn.
-    # One digest from those of a session's files, in the order of their paths. By default, the
-    # latest file speaks alone.
+    # True if records have no reliable times. Each is then given the file's time, which
+    # `records.written` returns.
+    undated: bool = False
+    # True if the agent deletes earlier files, even those of a running turn.
+    is_pruned: bool = False
+    # Merges the digests of a session's files, which come in the order of their paths. By default,
+    # only the latest file counts.
     join: Callable[[Sequence[Any]], Any] | None = None
-    # If no path has the whole id: from the header, the groups of the pattern, and the end of the
-    # file `ids`, whose path may name those groups.
+    # Returns the session's id, for an agent whose paths lack the whole id. It is given the header,
+    # the groups of the pattern, and the end of the file `ids`, whose path may name those groups.
     identify: Callable[[Record, Mapping[str, str], str], str] | None = None
     ids: str = ""
-    subfolders: re.Pattern[str] | None = None  # Those that are worth entering; by default, all.
-    # Folders that are one `session`'s own, with its transcript or with only its subagents'. In a
-    # large history, those of old sessions are not watched.
+    # The folders to search. By default, all are searched.
+    subfolders: re.Pattern[str] | None = None
+    # These match a folder that belongs to one `session`, and holds its transcript or only its
+    # subagents' transcripts. In a large history, such folders of old sessions are not watched.
     session_folders: re.Pattern[str] | None = None
     subagent_folders: re.Pattern[str] | None = None
-    # Those that move the transcripts alone, each with their folder below its value.
+    # Environment variables that move only the transcripts. Each maps to the transcripts' subfolder
+    # under the variable's value.
     variables: Mapping[str, str] = field(default_factory=dict)
-    suffix: str | tuple[str, ...] = ".jsonl"  # No file with another ending is so much as measured.
+    suffix: str | tuple[str, ...] = ".jsonl"  # Files with any other ending are ignored.
 
 
 class Documents(Transcripts, frozen=True):
-    """Each `.json` file is one object that is rewritten whole. It is its own header."""
+    """Transcripts in which each `.json` file is one object that is rewritten whole.
+
+    The object also serves as the file's header.
+    """
 
     suffix: str | tuple[str, ...] = ".json"
-    records: Callable[[Record], Iterable[Record]] = lambda document: (document,)  # To be folded.
-    # For files that grow without limit, by the ends of their names: what makes a short document of
-    # the end of a long one. It raises NotUnderstoodError while the file is not whole.
+    # Splits a document into the records to fold.
+    records: Callable[[Record], Iterable[Record]] = lambda document: (document,)
+    # For files that grow without limit: maps the end of a file's name to a function that makes a
+    # short document from the end of its text. The function raises NotUnderstoodError while the file
+    # is half written.
     abridge: Mapping[str, Callable[[str], Record]] = field(default_factory=dict)
 
 
 class Layout(NamedTuple):
     """The tables in which one generation of an agent keeps its sessions, and how to read them.
 
-    Every query is given `:since`, a Unix time, and `:storage_spec`, a text with ids in it. They
-    select the sessions that are followed. A column named `data` holds a JSON object.
+    Every query is given `:since`, a Unix time, and `:kept`, a text with session ids in it. The
+    sessions to follow are those used since that time and those in that text. A column named `data`
+    holds a JSON object.
     """
 
-    tables: frozenset[str]  # No others can be read.
-    # One row for each session: its id, the Unix time of its last use, and then whatever changes
-    # with it. The work for each session must be bounded, because they all share this query.
+    tables: frozenset[str]  # The queries are refused access to any other table.
+    # This query returns one row for each session: its id, the Unix time of its last use, and then
+    # any values that change when the session does. The work for each session must be bounded,
+    # because one slow session would delay them all.
     sessions: str
-    # The rows of one `:session`, which are folded in this order. `fits('table', rowid)` says,
-    # without loading it, whether a row's `data` is small enough to be read.
+    # These queries return the rows of one `:session`, which are folded in this order.
+    # `fits('table', rowid)` says whether a row's `data` is small enough to read, without loading
+    # it.
     records: tuple[str, ...]
-    # Further rows, which are folded before those and only for a whole need. These queries
-    # select the prompt and the edits of the turn that ran at `:until`, a Unix time.
+    # These queries select the prompt and the edits of the turn that ran at `:until`, a Unix time.
+    # They run only when a whole need is read, and their rows are folded before those of `records`.
     passages: tuple[str, ...] = ()
 
 
@@ -233,13 +258,14 @@ class Database(NamedTuple):
     """A SQLite file with every session in it."""
 
     file: str  # Below the root.
-    variable: str  # It names another file.
-    # A file may hold several. A session that is in two is read from the one where it was last
-    # used, or else from the first.
+    variable: str  # The environment variable that names another file.
+    # A file may hold several layouts. A session that is in two is read from the one in which it was
+    # last used, or else from the first.
     layouts: tuple[Layout, ...]
-    # These are known to hold no conversations. Writes to any further table may mean a new layout.
+    # Tables that are known to hold no conversations. Writes to an unlisted table may mean a new
+    # layout.
     other_tables: frozenset[str] = frozenset()
-    date_columns: frozenset[str] = frozenset()  # The agent dates rows in these, in milliseconds.
+    date_columns: frozenset[str] = frozenset()  # The columns that date a row, in milliseconds.
 
     @property
     def tables(self) -> frozenset[str]:
@@ -251,8 +277,9 @@ class OldLayout(NamedTuple):
 
     versions: str  # Such as "version 2".
     folder: str  # Below the root.
-    pattern: re.Pattern[str]  # It matches a path below that.
-    suffix: str = ""  # If they lie among today's transcripts, the ending that tells them apart.
+    pattern: re.Pattern[str]  # Matches a path below `folder`.
+    # The ending that tells the old files apart, if they lie among the current ones.
+    suffix: str = ""
 
     @property
     def shares_current_folder(self) -> bool:
@@ -262,21 +289,25 @@ class OldLayout(NamedTuple):
 class TurnCount(NamedTuple):
     """What shows whether an agent marks the ends of its turns."""
 
-    has_ended: bool  # Its last turn has a marked end.
-    unended: int  # Turns that gave their answer and have no such mark.
-    is_sure: bool = False  # One is enough, since the version is known to mark none.
+    has_ended: bool  # True if the last turn has a marked end.
+    unended: int  # How many turns gave their answer but have no marked end.
+    # True if the version is known to mark no ends, so one such turn is proof.
+    is_sure: bool = False
 
 
 class Registry(Struct, frozen=True):
-    """Small JSON files, one a process. No file is opened unless `pattern` matches its name.
+    """A folder of small JSON files, one for each process.
 
-    The groups of `pattern` are added to the record.
+    No file is opened unless `pattern` matches its name. The groups of `pattern` are added to the
+    record.
     """
 
     folder: str
     pattern: re.Pattern[str]
-    parse: Callable[[Record, Entry | None], Entry]  # Also given the file's previous entry.
-    can_collide: bool = False  # A pid alone names a file, so agents in containers may share one.
+    # The second argument is the file's previous entry.
+    parse: Callable[[Record, Entry | None], Entry]
+    # True if a file is named by a pid alone, so that agents in different containers may share one.
+    can_collide: bool = False
 
 
 class RegistryList(NamedTuple):
@@ -297,68 +328,83 @@ class App(Struct, frozen=True):
     """An agent's own desktop app."""
 
     name: str
-    bundle: str  # On macOS.
-    program: str  # Elsewhere.
-    scheme: str = ""  # Of its links. On Windows nothing else starts a packaged app.
-    link: str = ""  # An undocumented one, with its own {id} for a session. It may only raise it.
+    bundle: str  # The bundle id, on macOS.
+    program: str  # The program's name, on other systems.
+    scheme: str = ""  # The URL scheme of its links. On Windows nothing else starts a packaged app.
+    # An undocumented link to a session, in which {id} is the app's own id for it. The link may do
+    # no more than raise the app.
+    link: str = ""
 
 
 class View(NamedTuple):
     """What one process shows of the background sessions."""
 
-    job: str = ""  # The one that it was opened for, or the start of that id.
-    is_overview: bool = False  # It lists them all, and may have opened any.
+    job: str = ""  # The id of the job that the process was opened for, or the start of that id.
+    is_overview: bool = False  # True if the process lists all jobs, and so may have opened any.
 
 
 class Background(Struct, frozen=True):
     """How a terminal shows a session that runs without one."""
 
-    attach: Callable[[str], tuple[str, ...]]  # From the id of the session's job.
-    view: Callable[[Sequence[str], str], View | None]  # From a command line and a claim's text.
-    claim: str  # Where a process keeps that, below the profile: {pid}.
+    attach: Callable[[str], tuple[str, ...]]  # Returns the command that shows the job with this id.
+    # Says what a process shows, given its command line and the text of its claim.
+    view: Callable[[Sequence[str], str], View | None]
+    claim: str  # The path of a process's claim below the profile, with {pid} in it.
     overview_title: str  # A pattern in the terminal's title while it shows the list.
 
 
 class ReturnMethods(Struct, frozen=True):
     """How a person returns to a session."""
 
-    resume: Callable[[str], tuple[str, ...]]  # From an id, with no flag that loosens permissions.
+    # Returns the command that resumes the session with this id. It must not loosen permissions.
+    resume: Callable[[str], tuple[str, ...]]
     app: App | None = None
-    links: Mapping[Client, str] = field(default_factory=dict)  # Documented ones: {id}, {editor}.
+    # Documented links to a session, which may hold {id} and {editor}.
+    links: Mapping[Client, str] = field(default_factory=dict)
     background: Background | None = None
-    resume_joins: bool = False  # A resume shows what the daemon holds, and starts nothing twice.
+    # True if a resume shows the session that the daemon already runs, and so starts no second copy.
+    resume_joins: bool = False
 
 
 class Provider(Struct, Generic[D], frozen=True):
     name: str
     label: str
     root: str  # Below the home folder.
-    root_variable: str  # Or nothing, if it has none.
+    root_variable: str  # The environment variable that moves the root, or "" if there is none.
     transcripts: Transcripts | Database
-    begin: Callable[[str, str | None], D]  # From the session's id and its parent's.
-    fold: Callable[[D, Record], D]  # Raises NotUnderstoodError to pass over a record.
-    read: Callable[[Evidence[D]], Session | None]  # A draft, which `finalize` completes.
+    # Makes an empty digest from a session's id and its parent's.
+    begin: Callable[[str, str | None], D]
+    # Adds a record to a digest, or raises NotUnderstoodError to skip it.
+    fold: Callable[[D, Record], D]
+    read: Callable[[Evidence[D]], Session | None]  # Drafts the session, which `finalize` completes.
     return_methods: ReturnMethods
     program: Program = field(default_factory=Program)
     side_files: tuple[SideFile[Any], ...] = ()
     claims: Registry | RegistryList | Locks | None = None
     owners: Callable[[Evidence[D]], Iterable[Owner]] | None = None
-    # Whether it has recorded an orderly exit. Without this, no death is called a crash.
+    # Says whether the agent has recorded an orderly exit. Without this, a process's death is never
+    # called a crash.
     has_exited: Callable[[Evidence[D]], bool] | None = None
     titles: TitlePatterns | None = None
-    spawned: Callable[[D], Iterable[str]] | None = None  # Subagents whose files name no parent.
-    # If no record has their ids either.
+    # Returns the ids of the subagents that a session began, if their own files name no parent.
+    spawned: Callable[[D], Iterable[str]] | None = None
+    # Links subagents to their parent by their prompts, if no record has their ids either.
     tasks: Callable[[Evidence[D]], TaskFingerprints] | None = None
+    # Returns the session that this one was forked from.
     fork_of: Callable[[Evidence[D]], SessionSwitch | None] | None = None
-    # Asked even with no draft.
+    # Says when a terminal opened this session. It is called even if `read` returned no draft.
     opening: Callable[[Evidence[D]], SessionOpened | None] | None = None
-    due_at: Callable[[Evidence[D]], float] | None = None  # When the same files will read otherwise.
+    # Returns the time at which `read` must be called again, though no file has changed.
+    due_at: Callable[[Evidence[D]], float] | None = None
     old_layouts: tuple[OldLayout, ...] = ()
-    count_turns: Callable[[D], TurnCount] | None = None  # If some versions mark no turn's end.
+    # Needed only if some versions do not mark the end of a turn.
+    count_turns: Callable[[D], TurnCount] | None = None
+    # More usual roots, below the home folder.
     other_roots: tuple[str, ...] = ()
-    is_reported: bool = False  # It was never run: its format is known from others' reports.
-    below_variable: str = ""  # Where the root is, if `root_variable` names a folder above it.
-    hooks_miss_answers: bool = False  # A hook can report a dialog, but none its answer.
+    # True if the agent was never run, and its format is known only from other people's reports.
+    is_reported: bool = False
+    below_variable: str = ""  # The root's name, if `root_variable` names the folder above the root.
+    hooks_miss_answers: bool = False  # True if a hook can report a dialog, but not its answer.
 
     def finalize(self, evidence: Evidence[D]) -> Session | None:
         return finalize(draft, evidence) if (draft := self.read(evidence)) else None

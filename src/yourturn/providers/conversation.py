@@ -27,7 +27,8 @@ from yourturn.text import command, is_name, plain
 
 M = TypeVar("M")
 
-# Seconds of silence after which background work is no longer awaited. Its commands time out sooner.
+# Seconds of silence after which background work is no longer awaited. A background agent's own
+# commands time out sooner.
 BACKGROUND_WORK_TIMEOUT = 15 * 60.0
 _MAX_CALLS = 16
 
@@ -38,7 +39,7 @@ class Details(NamedTuple):
     project: str = ""
     title: str = ""
     driver: Driver | None = None
-    context: int | None = None  # How full it is, in percent.
+    context: int | None = None  # How full the context window is, in percent.
     fork_of: SessionSwitch | None = None
 
 
@@ -56,21 +57,22 @@ class Conversation(Struct, Generic[M], frozen=True):
     has_turn_start: bool = False
     active_at: float = 0.0
     prompted_at: float = 0.0
-    began_at: float = 0.0  # Its turn, or as much of that as was read.
+    began_at: float = 0.0  # When the turn began, or the time of its first record that was read.
     running: bool = False
     closed: bool = False
     ending: Need | None = None
     dialogs: tuple[Need, ...] = ()  # Oldest first.
-    calls: tuple[tuple[str, Call], ...] = ()  # Open ones with their ids, oldest first.
-    awaits: frozenset[str] = frozenset()  # Background agents that will wake it.
-    retries_within: float = 0.0  # Seconds. Until then, its failure may not be the last word.
-    is_timer_turn: bool = False  # A timer began this turn.
-    previous_ending: Need | None = None  # The ending of that timer's turn before.
+    calls: tuple[tuple[str, Call], ...] = ()  # The open calls with their ids, oldest first.
+    awaits: frozenset[str] = frozenset()  # The background agents that will wake the session.
+    # Seconds of silence after which the ending is believed. Until then, a retry may still come.
+    retries_within: float = 0.0
+    is_timer_turn: bool = False  # True if a timer began this turn.
+    previous_ending: Need | None = None  # How the same timer's previous turn ended.
     passages: tuple[Passage, ...] | None = None
 
     @property
     def failure(self) -> str | None:
-        """The message of the failure that it last ended in, if it did."""
+        """The error's message, if the last turn ended in one."""
         return self.ending.preview if self.ending and self.ending.kind is NeedKind.ERROR else None
 
     def awaits_answer_to(self, text_id: str) -> bool:
@@ -78,22 +80,22 @@ class Conversation(Struct, Generic[M], frozen=True):
         return any(each.text_id == text_id for each in waiting)
 
     def with_passage(self, passage: Passage) -> Self:
-        """It passes a whole text on, if anybody has asked for those."""
+        """Adds a whole text to `passages`, if those are being collected."""
         return self if self.passages is None else replace(self, passages=(*self.passages, passage))
 
     def excerpt_of(self, model_text: str) -> str:
-        """As much of what the model said as a memo may hold until the turn ends."""
+        """Returns the part of the model's text that a memo may keep until the turn ends."""
         return excerpt(model_text) if self.passages is None else model_text
 
     def with_memo(self, memo: M) -> Self:
         return replace(self, memo=memo)
 
     def opening(self) -> Self:
-        """What a first record that is a prompt still says, after many more."""
+        """Keeps only what the first prompt says of the whole session. It suits `of_header`."""
         return type(self)(self.memo, self.parent, first_prompt=self.first_prompt)
 
     def prompted(self, at: float, text: str | None) -> Self:
-        """A person begins a turn, and is owed its answer whatever still runs behind it.
+        """A person begins a turn. Its end alerts even if earlier background work still runs.
 
         `text` is None if another record has it.
         """
@@ -146,7 +148,7 @@ class Conversation(Struct, Generic[M], frozen=True):
     def asked(
         self, kind: NeedKind, request: str, at: float, text: str, arguments: Record | None = None
     ) -> Self:
-        """With the `arguments` of a tool that exists to ask, an approval is that of a plan."""
+        """A dialog opens. An approval that is given a tool's `arguments` is taken for a plan's."""
         need = Need(kind, request, at, text_id=text_id(request, text))
         if arguments is not None:
             need = replace(
@@ -178,7 +180,7 @@ class Conversation(Struct, Generic[M], frozen=True):
         return replace(new, calls=(*others, (request, replace(call, runs=runs)))[-_MAX_CALLS:])
 
     def answered(self, request: str, *, succeeded: bool = False) -> Self:
-        """The dialog has closed, or the call has ended. Only one that `succeeded` edited a file."""
+        """A dialog has closed, or a call has ended. An edit counts only if it `succeeded`."""
         new = self.with_passage(Succeeded(request)) if succeeded else self
         dialogs = tuple(dialog for dialog in self.dialogs if dialog.turn != request)
         return replace(new, dialogs=dialogs, calls=tuple(c for c in self.calls if c[0] != request))
@@ -196,7 +198,7 @@ class Conversation(Struct, Generic[M], frozen=True):
 
 
 def recurrence(need: Need, previous_ending: Need | None) -> Need:
-    """A timer's turns are one need, for as long as they end in the same way."""
+    """Gives a timer's turns the id of one need, for as long as they end in the same way."""
     same = previous_ending if previous_ending and previous_ending.kind is need.kind else need
     return replace(need, turn=same.turn, recurs=True)
 
@@ -218,7 +220,12 @@ def draft_of(
     detection_gaps: tuple[DetectionGap, ...] = (),
     names_sessions: bool = True,
 ) -> Session | None:
-    """An agent that records a prompt as a session's title gives `names_sessions` as false."""
+    """Drafts a session from a `Conversation`.
+
+    `writes_claims` says that the agent keeps a claim on every interactive session, so that a
+    missing claim means an exit. `names_sessions` is false for an agent that records a prompt as the
+    session's title.
+    """
     if evidence.spawned_by:
         evidence = replace(evidence, digest=replace(evidence.digest, parent=evidence.spawned_by))
     if evidence.left_at > evidence.digest.active_at and not evidence.digest.closed:
@@ -257,9 +264,10 @@ def draft_of(
 
 
 def _need(evidence: Evidence[Conversation[M]]) -> tuple[Need | None, float]:
-    """Also the seconds of silence after which it is believed."""
+    """Returns the need, and the seconds of silence after which it is believed."""
     digest = evidence.digest
-    dialogs = [] if digest.parent else list(digest.dialogs)  # A subagent's shows under its parent.
+    # A subagent's dialog is shown under its parent.
+    dialogs = [] if digest.parent else list(digest.dialogs)
     if digest.running or digest.awaits:
         of_children = (dialog for child in evidence.children for dialog in child.dialogs)
         dialogs += [dialog for dialog in of_children if dialog.at >= digest.prompted_at]

@@ -1,4 +1,28 @@
-"""GitHub Copilot CLI. Its events name every dialog, and its "turn" is one call to the model."""
+"""GitHub Copilot CLI. Its events name every dialog, and its "turn" is one call to the model.
+
+Observed in 1.0.102. The files below `~/.copilot` are:
+
+- `session-state/<id>/events.jsonl`: the transcript, with turns, dialogs, errors and subagents.
+- `session-state/<id>/workspace.yaml`: the title.
+- `session-state/<id>/inuse.<pid>.lock`: the process. A pid that was never seen alive may be another
+  machine's, and proves nothing.
+- `open-sessions-state.json`: which sessions are open, and whether each is still `working`.
+
+`assistant.turn_end` closes one call to the model. It ends the person's turn only after a message
+that asks for no tool, and once `working` is false. A shell left running keeps that flag set, so
+such a turn alerts at once and its card mentions the shell.
+
+- Esc before the first byte cuts the file back to the previous turn, which is not announced.
+- Subagents share the file and are not listed. Their dialogs alert under the session, and a turn is
+  not finished while one of its own subagents runs.
+- A `!` command, `/compact` and choosing a model (reported) answer a need. `/rename` leaves no
+  trace. A prompt whose source is a schedule is a timer's (reported).
+- `/new` keeps the old session open, and gives a newer one a lock with the same pid. That answers
+  the old one's finished turn. Its dialog keeps its card, and a turn that it finishes later alerts.
+  Switching to an open session in the Sessions tab is not seen until a prompt is given there.
+- `copilot -p` looks like a session that was closed at once. It is silent even with `headless =
+  true`.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +57,7 @@ class Round(NamedTuple):
     model_text: str | None = None
     calls_tools: bool = False
     shell_calls: frozenset[str] = frozenset()
-    left_shell: bool = False  # In this round or an earlier one.
+    left_shell: bool = False  # True if this round or an earlier one left a shell running.
 
     def next(self) -> Round:
         return Round(left_shell=self.left_shell)
@@ -125,19 +149,22 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
 
 def _measured(old: AgentDigest, request: Record) -> AgentDigest:
     if request.get("interactionType") != "conversation-agent":
-        return old  # A subagent's, or a side job's.
+        return old  # The request was a subagent's or a side job's.
     used, size = read.number(request, "inputTokens"), read.number(request, "maxPromptTokens")
     return replace(old, context=usage.fill(used, size))
 
 
 def _is_asked(old: AgentDigest, compaction: Record, at: float) -> bool:
-    """Older versions name no trigger. Their own compactions begin while they are at work."""
+    """Whether the person asked for a compaction.
+
+    Older versions name no trigger, but their automatic compactions begin while they are at work.
+    """
     trigger = read.string(compaction, "trigger")
     return trigger == "manual" if trigger else at > old.active_at + _FLAG_TOLERANCE
 
 
 def _dialog(old: AgentDigest, kind: str, data: Record, at: float) -> AgentDigest:
-    """Dialogs and calls count whichever agent opened them."""
+    """Folds dialogs and calls, whether the main agent or a subagent opened them."""
     match kind:
         case "permission.requested" if not read.flag(data, "resolvedByHook"):
             name, request = read.string(data, "requestId"), read.part(data, "permissionRequest")
@@ -145,7 +172,8 @@ def _dialog(old: AgentDigest, kind: str, data: Record, at: float) -> AgentDigest
         case "permission.completed":
             new, call = old.answered(read.string(data, "requestId")), data.get("toolCallId")
             calls = tuple((n, replace(c, at=at) if n == call else c) for n, c in new.calls)
-            return replace(new, calls=calls)  # The wait for the person was no part of it.
+            # The call's time restarts, so that it does not include the wait for the person.
+            return replace(new, calls=calls)
         case "tool.execution_start" if asks := _DIALOGS.get(read.string(data, "toolName")):
             arguments = read.part(data, "arguments")
             texts = (read.string(arguments, name) for name in ("message", "question", "summary"))
@@ -165,7 +193,7 @@ def _dialog(old: AgentDigest, kind: str, data: Record, at: float) -> AgentDigest
 
 
 def _permission(old: AgentDigest, name: str, request: Record, at: float) -> AgentDigest:
-    """A request spells out a command or a diff. Of anything else, its call says more."""
+    """Opens an approval. A request spells out a command or a diff; otherwise its call says more."""
     subject = next(filter(None, (read.string(request, field) for field in _SUBJECTS)), "")
     if diff := read.optional(read.string, request, "diff"):
         return old.asked_to_call(name, at, "edit", {"path": subject, "diff": diff.lstrip("\n")})
@@ -176,12 +204,12 @@ def _permission(old: AgentDigest, name: str, request: Record, at: float) -> Agen
 
 
 def _subagent(old: AgentDigest, agent: str, kind: str, data: Record, at: float) -> AgentDigest:
-    """A subagent shares the file, and has prompts and final answers of its own."""
+    """Folds a record of a subagent, which shares the file and has its own prompts and answers."""
     if kind == "subagent.started":
         return replace(old, active_at=at, awaits=old.awaits | {agent})
     if agent not in old.awaits:
         return old
-    # One that can be given more work goes idle after its answer, and does not complete.
+    # A subagent that can be given more work goes idle after its answer, and never completes.
     answered = kind == "assistant.message" and not read.parts(data, "toolRequests")
     if not answered and kind not in ("subagent.completed", "subagent.failed"):
         return replace(old, active_at=at)
@@ -197,14 +225,15 @@ def _workspace(contents: Contents, previous: Details | None) -> Details:
 
 
 def _working(contents: Contents, previous: Mapping[str, float] | None) -> Mapping[str, float]:
-    """Since when each open session has said that it is at work, or 0 if it is not."""
+    """Returns since when each open session has been `working`, or 0 for one that is not."""
     states, known = read.document(contents.text), previous or {}
     return {
         session: (known.get(session) or read.timestamp(state, "refreshedAt"))
         if read.flag(state, "working")
         else 0
         for session, state in states.items()
-        if isinstance(state, dict) and re.fullmatch(r"[\w-]+", session)  # It names a folder.
+        # The id becomes a folder's name.
+        if isinstance(state, dict) and re.fullmatch(r"[\w-]+", session)
     }
 
 
@@ -220,7 +249,7 @@ _IN_USE = SideFile("{session}/inuse.*.lock", _in_use)
 
 
 def _scalar(yaml: str, key: str) -> str:
-    """One value of a flat mapping, on one line. A YAML library would cost more than all else."""
+    """Reads one value of a flat YAML mapping, as one line. A YAML library would cost too much."""
     match = re.search(rf"^{key}: (.*(?:\n+ .*)*)", yaml, re.MULTILINE)
     value = re.sub(r"\n\s*", " ", re.sub(r"^[|>][-+\d]*\n", "", match[1])).strip() if match else ""
     if value.startswith('"'):
@@ -229,7 +258,7 @@ def _scalar(yaml: str, key: str) -> str:
 
 
 def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
-    """In 1.0.102, `/new` keeps the old session's lock, and takes another with the same pid."""
+    """Detects `/new`, which in 1.0.102 keeps the old lock and takes another with the same pid."""
     is_open = evidence.id in (evidence.side_file(_WORKING) or {})
     locks = (
         SessionOpened(owner.named_at, owner.pid) for owner in evidence.side_file_values(_IN_USE)
@@ -240,8 +269,8 @@ def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
 def _read(evidence: Evidence[AgentDigest]) -> Session | None:
     digest, working_since = evidence.digest, (evidence.side_file(_WORKING) or {}).get(evidence.id)
     if working_since and digest.ending and digest.ending.kind is NeedKind.FINISHED:
-        # The flag outlasts the answer while a hook may send it back to work, but also for as long
-        # as any shell runs.
+        # The `working` flag outlasts the answer while a hook may send the agent back to work, but
+        # also for as long as any shell runs.
         if digest.memo.left_shell:
             digest = replace(digest, ending=replace(digest.ending, background=True))
         elif working_since >= digest.prompted_at - _FLAG_TOLERANCE:

@@ -1,4 +1,30 @@
-"""Cursor's editor and CLI. A line marks each turn's end, but none has a time, an id or a result."""
+"""Cursor's editor and CLI. A line marks each turn's end, but none has a time, an id or a result.
+
+Neither was run, so all of this is reported by public readers, among them momhq/mom#140 (paths),
+caura-ai/caura#612 (lines), tuo-lei/vibe-replay#577 (`turn_ended`) and cristicretu/diri#156
+(titles). The transcript is `projects/<folder>/agent-transcripts/<id>/<id>.jsonl`. Subagents are in
+`subagents/` beside it, or in folders of their own like any chat.
+
+- A line is dated by its file, and an ending is known by its place there. A file that is rewritten
+  keeps its card. If it comes back longer than it was, its last turn is new.
+- A file that turns up with several turns in it, or with a prompt over an hour old, is history. So
+  is one that was cut back. A first turn alerts if it was seen to begin, or if its prompt bears a
+  recent date, as in newer releases. An undated one that is written all at once looks like a copy,
+  and is only listed.
+- A chat is a subagent if a `Task` call in the same project gave its first prompt and its latest.
+  Each call explains one chat. A foreground call is written only when it has ended, so its subagent
+  alerts if that takes longer than the delay, as it may when several run together.
+- A parent is not finished while a background subagent works, unless a person has prompted it since.
+  If nothing wakes it, it alerts 2 minutes after the subagent's end, or after 15 minutes of silence.
+  If the subagent has no file, it alerts after 10 seconds.
+- The folder's name is the project's path with dashes. The project is the one existing folder that
+  fits, unless `.workspace-trusted` or a tool's path names it. Failing all that, the name is shown
+  as it is.
+- The title is in the CLI's `chats/<hash of the project>/<id>/meta.json`, or else is the first
+  prompt.
+- Nothing tells the editor's sessions from the CLI's, so going back looks only for the CLI. A
+  headless run looks like any other, and alerts.
+"""
 
 import hashlib
 import re
@@ -33,19 +59,20 @@ from yourturn.text import plain
 
 
 class Task(NamedTuple):
-    """A call that handed work to a subagent. Only its prompt says to which."""
+    """A call that handed work to a subagent. Only its prompt identifies that subagent."""
 
     fingerprint: str
     in_background: bool
     prompts_since: int = 0
-    may_be_superseded: bool = False  # One of those prompts may have been a person's.
+    may_be_superseded: bool = False  # True if a prompt since the call may have been a person's.
 
 
 class Memo(NamedTuple):
     model_text: str = ""
-    paths: tuple[str, ...] = ()  # The latest that its tools were given.
-    prompts: tuple[str, ...] = ()  # The fingerprints of the first and the latest.
-    tasks: tuple[Task, ...] = ()  # The latest.
+    # The latest paths that tools were given, which may reveal the project.
+    paths: tuple[str, ...] = ()
+    prompts: tuple[str, ...] = ()  # The fingerprints of the first and the latest prompt.
+    tasks: tuple[Task, ...] = ()  # The latest calls that began subagents.
     unended: int = 0  # Turns in a row that gave an answer, but no `turn_ended`.
 
 
@@ -56,15 +83,15 @@ _TYPED_AT = (
     r"\(UTC(?:([-+])(\d+)(?::(\d+))?)?\)"
 )
 _PATH_ARGUMENTS = ("path", "file_path", "target_directory", "working_directory")
-# What Cursor says in the person's place when background work ends, as in public chats of 2026.
+# Cursor writes these prompts itself when background work ends, as seen in public chats of 2026.
 _WAKING = (
     "Perform any necessary follow-up actions in response to",
     "Briefly inform the user about the task result",
 )
 _MAX_TASKS = 64
 # Seconds.
-_BEGINS_WITHIN = 10.0  # For a subagent's file to turn up. One in the cloud has none.
-_WAKES_WITHIN = 120.0  # For a parent to write again, after its subagent has ended.
+_BEGINS_WITHIN = 10.0  # The time for a subagent's file to appear. A subagent in the cloud has none.
+_WAKES_WITHIN = 120.0  # The time for a parent to write again after its subagent has ended.
 _DETECTION_GAP = DetectionGap(
     "approval, question, exit or kill",
     effect="approvals and questions will not alert, and a card may outlast an exit",
@@ -101,7 +128,7 @@ def _prompted(old: AgentDigest, text: str, written: Written) -> AgentDigest:
         for task in old.memo.tasks
     )
     memo = old.memo._replace(model_text="", tasks=tasks)
-    if is_waking:  # The person's turn goes on, and reading must go back to its calls.
+    if is_waking:  # The person's turn goes on, so reading must go further back to find its calls.
         new = replace(new, has_turn_start=old.has_turn_start, prompted_at=old.prompted_at)
         new = replace(new, passages=old.passages)
         return replace(new, memo=memo, began_at=old.began_at or written.at)
@@ -115,14 +142,17 @@ def _fingerprint(prompt: str) -> str:
 
 
 def _count_turns(digest: AgentDigest) -> TurnCount:
-    """Earlier releases are reported to write no `turn_ended`, and no line has the version."""
+    """Counts unmarked turns.
+
+    Earlier releases are reported to write no `turn_ended`, and no line has the version.
+    """
     if not digest.running:
         return TurnCount(bool(digest.active_at), 0)
     return TurnCount(False, digest.memo.unended + bool(digest.memo.model_text and not digest.calls))
 
 
 def _typed_at(text: str) -> float:
-    """Newer releases tell the model the time, to the minute."""
+    """Returns the time that newer releases put in a prompt, to the minute, or else 0."""
     if found := re.search(_TYPED_AT, text):
         month, day, year, hour, minute, half, sign, hours, minutes = found.groups("0")
         offset = (int(hours[:2]) * 3600 + int(minutes[:2]) * 60) * (-1 if sign == "-" else 1)
@@ -154,15 +184,16 @@ def _output(digest: AgentDigest, message: Record) -> AgentDigest:
 
 
 def _ended(old: AgentDigest, record: Record, written: Written) -> AgentDigest:
-    """Two turns can be the same word for word, so an ending is known by its place in the file.
+    """Folds a turn's end. Two turns can be identical, so an ending's id has its place in the file.
 
-    Its words count too, since after a rewind another can come to lie there.
+    The id has its words too, since after a rewind another ending can come to lie in the same place.
     """
     status, error = read.string(record, "status"), read.optional(read.string, record, "error")
     if old.active_at and not old.running:
         if old.first_prompt:
             return old
-        old = undated.prompted(old, written, 0, "")  # The editor may write nothing but these.
+        # The editor may write nothing but `turn_ended` lines.
+        old = undated.prompted(old, written, 0, "")
     by_person = re.search(r"(?i)\b(abort|cancel|interrupt)", error) and not is_transient(error)
     if status in ("aborted", "cancelled") or by_person:
         return old.stopped(written.at)
@@ -197,7 +228,10 @@ _CHAT_TITLE = SideFile(_chat_path, _chat_title)
 
 
 def _project(slug: str, paths: tuple[str, ...]) -> str:
-    """A folder that gives the same slug, or else the slug: its dashes may have been anything."""
+    """Returns a folder above `paths` that fits the slug.
+
+    If none does, it returns the slug itself, since each dash may have been any character.
+    """
 
     def words(text: str) -> list[str]:
         return re.findall(r"[a-z0-9]+", text.lower())
@@ -207,7 +241,10 @@ def _project(slug: str, paths: tuple[str, ...]) -> str:
 
 
 def _tasks(evidence: Evidence[AgentDigest]) -> TaskFingerprints:
-    """In CLI 2026.09.28 a subagent's file lies beside its parent's, in the same project."""
+    """Returns the fingerprints with the project's slug, so that they match only in one project.
+
+    In CLI 2026.09.28 a subagent's file lies beside its parent's.
+    """
     memo, slug = evidence.digest.memo, evidence.names.get("slug", "")
     return TaskFingerprints(
         tuple(f"{slug} {prompt}" for prompt in memo.prompts),
@@ -216,7 +253,7 @@ def _tasks(evidence: Evidence[AgentDigest]) -> TaskFingerprints:
 
 
 def _silence_awaited(digest: AgentDigest, children: Sequence[AgentDigest]) -> float:
-    """The seconds of silence after which no background subagent is expected to wake it."""
+    """Returns the seconds of silence after which no background subagent will wake the session."""
     known = {task.fingerprint for task in digest.memo.tasks}
     unmatched = [child for child in children if known.isdisjoint(child.memo.prompts)]
     silence, ended = 0.0, 0
@@ -227,8 +264,8 @@ def _silence_awaited(digest: AgentDigest, children: Sequence[AgentDigest]) -> fl
         own = [child for child in children if not given.isdisjoint(child.memo.prompts)]
         own += unmatched if len(own) < len(tasks) else []
         ended += sum(not child.running for child in own)
-        # Each end explains one prompt, whatever its words. Any further one was a person's, who is
-        # owed its answer whatever still runs behind it.
+        # Each subagent's end explains one prompt, whatever its words. Any further prompt was a
+        # person's, and its answer alerts even if background work still runs.
         if tasks[0].may_be_superseded and tasks[0].prompts_since > ended:
             break
         if any(child.running for child in own):

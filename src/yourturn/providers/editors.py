@@ -1,11 +1,16 @@
-"""Whether a run that looks headless is a person's, at work in an editor that drives its agent."""
+"""Decides whether a run that looks headless is really a person's, driven through an editor.
+
+No real editor was run, so the program names are reported. Gemini CLI and Qwen Code were run under a
+stand-in with Zed's name.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 
 from yourturn.model import Ancestor
 
-# By the name of the program. VS Code is not here, as the agents' own extensions name themselves.
+# Each pattern matches the name of the editor's program. VS Code is not listed, because the agents'
+# own extensions identify themselves.
 _EDITORS = {
     "Zed": r"zed(-editor|itor|-preview|-nightly|-remote-server.*|-remote-serv)?",
     "JetBrains": r"(idea|pycharm|(web|php)storm|goland|clion|rider|rubymine|rustrover)(64)?",
@@ -17,20 +22,21 @@ _EDITORS = {
     "Conductor": r"conductor",
 }
 _SHELLS = re.compile(r"-?((ba|z|da|k|c|tc|fi)?sh|nu|cmd|pwsh|powershell)")
-_OWN_EDITORS = {"--channel=VSCode", "--channel=desktop"}  # How Qwen Code's name themselves.
+# Qwen Code's own extension and desktop app pass these options (reported).
+_OWN_EDITORS = {"--channel=VSCode", "--channel=desktop"}
 _SDK_AGENT = re.compile(r"claude-(agent-sdk|code)[/\\]cli\.js$")
 
 
 def named(programs: Iterable[str]) -> str:
-    """The first editor among `programs`, as people call it, or nothing."""
+    """Returns the usual name of the first editor among `programs`, or "" if there is none."""
     pairs = ((_bare(program), name) for program in programs for name in _EDITORS)
     return next((name for program, name in pairs if re.fullmatch(_EDITORS[name], program)), "")
 
 
 def drives(lineage: Sequence[Ancestor], agents: Collection[str]) -> bool:
-    """`lineage` begins with the agent's own process.
+    """Whether an editor drives the agent. `lineage` begins with the agent's own process.
 
-    Not if it was started in the editor's terminal, or by another agent that the editor drives.
+    An agent that was started in the editor's terminal, or by another agent, does not count.
     """
     if lineage and _OWN_EDITORS.intersection(lineage[0].argv):
         return True

@@ -29,8 +29,9 @@ _PATCHED_FILE = re.compile(
 )
 _PATCH_MARK = re.compile(r"\*\*\* End (of File|Patch)")
 _NO_FILE = "/dev/null"
-_MAX_PAIRS = 100_000  # Of an old line and a new one. Matching them can take cubic time.
-_CONTEXT = 3  # Lines.
+# The most pairs of an old and a new line to compare. Matching can take cubic time.
+_MAX_PAIRS = 100_000
+_CONTEXT = 3  # Unchanged lines around a change.
 
 
 def paths(tool: str, arguments: Record) -> list[str]:
@@ -60,7 +61,7 @@ def diff(tool: str, arguments: Record) -> str:
 
 
 def applied(tool: str, arguments: Record, text: str | None) -> str | None:
-    """What the edit makes of a file's text. None stands for a text that is not known."""
+    """Returns a file's text after the edit. None stands for a text that is not known."""
     if _WRITING_TOOL.fullmatch(tool):
         return _value(arguments, _NEW)
     for each in _replacements(arguments):
@@ -87,7 +88,7 @@ def beside_diff(arguments: Record) -> Record:
 
 
 def _without(arguments: Record, *spellings: Sequence[str]) -> Record:
-    """A flag that is off is left out too."""
+    """Drops the arguments with these names, and every flag that is false."""
     shown = {_name(arguments, names) for names in spellings}
     return {
         name: value for name, value in arguments.items() if name not in shown and value is not False

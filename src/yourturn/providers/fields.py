@@ -1,4 +1,4 @@
-"""Turns what is left of a request into fields, so that one that is new to us is still shown."""
+"""Turns the remaining parts of a request into fields, so that an unknown part is still shown."""
 
 import json
 from collections.abc import Collection
@@ -10,12 +10,12 @@ CONTENT = "Content, in place of any that the file has"
 
 
 def others(record: Record, but: Collection[str]) -> list[Field]:
-    """In an agent's own envelope, a null stands for a field that does not apply."""
+    """Returns the fields of an agent's own envelope, where null means "does not apply"."""
     return arguments({name: value for name, value in record.items() if value is not None}, but)
 
 
 def arguments(record: Record, but: Collection[str]) -> list[Field]:
-    """To a tool, a null may mean as much as any other value."""
+    """Returns a field for each of a tool's arguments. Nulls are kept, as they may matter."""
     return [
         Field(name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         for name, value in record.items()

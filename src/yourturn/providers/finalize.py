@@ -17,9 +17,10 @@ _CLOCK_TOLERANCE = 2.0  # Seconds by which an agent's own clocks and a file's ti
 
 
 def finalize(draft: Session, evidence: Evidence[Any]) -> Session:
-    """`draft` has the need that the provider read, and the state of its turn without that need.
+    """Decides whether the draft's need still stands, and what the session's state is.
 
-    It is `since` that turn's start, and what the model said is still a Markdown `excerpt`.
+    `draft` has the need that the provider read, and the state that its turn would have without that
+    need. Its `since` is the start of that turn, and the model's text is still a Markdown `excerpt`.
     """
     if evidence.in_editor and draft.driver is not Driver.PARENT:
         draft = replace(draft, driver=Driver.PERSON, client=Client.EDITOR)
@@ -29,7 +30,7 @@ def finalize(draft: Session, evidence: Evidence[Any]) -> Session:
     if need := _remaining_need(draft, evidence):
         need = replace(need, preview=prose(need.preview) if need.is_prose else plain(need.preview))
         return replace(draft, state=State.WAITING, since=need.at, need=need, activity=None)
-    # A crash leaves a turn open for good, and resuming does not close it.
+    # A crash leaves a turn open in the transcript, and resuming does not close it.
     over = draft.liveness is Liveness.ENDED or _before_claim(evidence, draft.active_at)
     state = State.IDLE if over else draft.state
     if state is not State.WORKING:
@@ -38,7 +39,7 @@ def finalize(draft: Session, evidence: Evidence[Any]) -> Session:
 
 
 def _with_duration(draft: Session) -> Session:
-    """Without a prompt, the turn began before what was read. An agent's own count may then do."""
+    """Adds the turn's duration. If its prompt was not read, the agent's own figure is kept."""
     need = draft.need
     if not need or need.dialog or not draft.prompted_at or not 0 < draft.since <= need.at:
         return draft
@@ -46,7 +47,7 @@ def _with_duration(draft: Session) -> Session:
 
 
 def _apply_silence_timeout(draft: Session, evidence: Evidence[Any]) -> Session:
-    """Nothing is awaited for ever, so a need that is in doubt arises after enough silence."""
+    """Holds a deferred need back until the session has been silent for long enough."""
     need, until = draft.need, draft.need_deferred_until
     sure = replace(draft, need_deferred_until=0.0)
     if not need or not until:
@@ -55,7 +56,8 @@ def _apply_silence_timeout(draft: Session, evidence: Evidence[Any]) -> Session:
         return sure
     if draft.liveness is Liveness.ENDED and draft.driver is Driver.PROGRAM:
         return sure  # Nothing more will be written.
-    if draft.liveness is Liveness.ENDED:  # It raises no card now, but one that it raised may stay.
+    # After an exit the need raises no new card, but a card that it already raised may stay.
+    if draft.liveness is Liveness.ENDED:
         left = replace(need, at=until, inherited=True) if evidence.now >= until else None
         return replace(sure, need=left)
     if evidence.now < until:
@@ -64,7 +66,10 @@ def _apply_silence_timeout(draft: Session, evidence: Evidence[Any]) -> Session:
 
 
 def _ignore_desktop_exit(draft: Session) -> Session:
-    """A desktop app ends the process of a hidden session by itself. The conversation stays open."""
+    """Keeps a need whose process a desktop app has ended.
+
+    Such an app ends a hidden session's process by itself (reported), so the exit is no answer.
+    """
     ended = draft.client is Client.DESKTOP and draft.liveness is Liveness.ENDED
     if ended and draft.need and not draft.need.dialog:
         return replace(draft, liveness=Liveness.UNKNOWN)

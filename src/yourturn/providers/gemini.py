@@ -1,6 +1,27 @@
-"""Gemini CLI. No record ends a turn: a model message that calls no tool is its end.
+"""Gemini CLI. No record ends a turn: a model message with text and no call is its end.
 
-Lines are read as events. Applying their edits would make an earlier turn look newest after Esc.
+Observed in 0.72.0 and 0.60.0. The files below `~/.gemini/tmp/<project>` are:
+
+- `chats/session-<time>-<start of id>.jsonl`: the transcript. Its first line has the whole id,
+  unless a later start has deleted the empty file. Then `logs.json` does.
+- `chats/<parent's id>/<id>.jsonl`: a subagent.
+- `.project_root`: the project.
+- `logs.json`: what was typed, which shows every command, and which sessions are a person's.
+
+Lines that edit earlier messages are ignored, since after Esc they would make an earlier turn look
+newest.
+
+On disk, a command that waits for approval looks exactly like a slow one, and a running `AfterAgent`
+hook like a finished turn. The terminal's title tells both apart. With no title, a slow hook that
+denies gives a card too early, which goes when the turn resumes.
+
+0.60 records a call only once it has ended. A message that is only a call stays silent. One with
+text before the call is the same on disk as an answer, so a tool or a dialog that outlasts the delay
+gives a card too early, which goes when the tool ends.
+
+A session whose prompts are missing from `logs.json` is headless, unless a known editor runs `gemini
+--acp` in that project and no script runs Gemini CLI there too. In a project with no `logs.json`,
+only the command line tells.
 """
 
 from __future__ import annotations
@@ -32,8 +53,9 @@ from yourturn.terms import Driver, NeedKind
 
 class Memo(NamedTuple):
     first_prompted_at: float = 0.0
-    cancelled: bool = False  # This turn, by the person.
-    is_older: bool = False  # Like 0.60, it records a call only once that has ended.
+    cancelled: bool = False  # True if the person cancelled this turn.
+    # True for a version like 0.60, which records a call only once it has ended.
+    is_older: bool = False
 
 
 AgentDigest = Conversation[Memo]
@@ -63,7 +85,8 @@ def begin(session: str, parent: str | None) -> AgentDigest:
 
 def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if not old.active_at and "messages" in read.part(record, "$set"):
-        return old.with_memo(old.memo._replace(is_older=True))  # No record has the version.
+        # No record has the version, so this first edit is what marks an older one.
+        return old.with_memo(old.memo._replace(is_older=True))
     if "sessionId" in record or any(edit in record for edit in _EDITS):
         return old
     kind = read.string(record, "type")
@@ -76,11 +99,14 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
         return old  # A cancelled tool still reports.
     if kind == "gemini":
         return _output(old, record, text, at)
-    if kind == "error" and old.running:  # Between turns it is about a command that was just typed.
+    # Between turns, an error is about a command that was just typed.
+    if kind == "error" and old.running:
         return old.ended(NeedKind.ERROR, read.string(record, "id"), at, text)
     if kind == "info" and text.startswith(_CANCELLED):
         return old.stopped(at).with_memo(old.memo._replace(cancelled=True))
-    if kind == "info" and not text:  # A compression. Its own come while it is at work.
+    # An empty notice is a compression. Automatic ones come during a turn, where they change
+    # nothing.
+    if kind == "info" and not text:
         return old.commanded(at)
     return old
 
@@ -99,7 +125,7 @@ def _input(old: AgentDigest, record: Record, text: str, at: float) -> AgentDiges
 
 def _output(old: AgentDigest, record: Record, text: str, at: float) -> AgentDigest:
     if at < old.prompted_at:
-        return old  # An earlier message, restated.
+        return old  # The record repeats an earlier message.
     if calls := read.parts(record, "toolCalls"):
         new = old.working(max(at, old.active_at))
         for call in calls:
@@ -118,22 +144,24 @@ def _output(old: AgentDigest, record: Record, text: str, at: float) -> AgentDige
                 new = new.called(request, at, tool, arguments, runs=False)
         return new
     if isinstance(record.get("content"), list) and not record.get("model"):
-        return old  # Gemini's own filler in the history.
+        return old  # Gemini CLI itself added this message to the history.
     if not text.strip():
-        return old.working(at)  # It only calls tools, which 0.60 records once they have ended.
+        # The message only calls tools, which 0.60 records once they have ended.
+        return old.working(at)
     return old.ended(NeedKind.FINISHED, read.string(record, "id"), at, text)
 
 
 def _plan_path(arguments: Record) -> str:
-    """0.72 names the plan's file, and earlier versions give its path."""
+    """Returns a pattern for the plan's file. 0.72 gives its name, and earlier versions its path."""
     path = str(arguments.get("plan_filename") or arguments.get("plan_path"))
     return f"(^|/){re.escape(PureWindowsPath(path).name)}$"
 
 
 def _identify(header: Record, names: Mapping[str, str], typed: str) -> str:
-    """In 0.72 a start deletes the file of every session in its project that has had no prompt.
+    """Returns the session's whole id, from the header or else from `logs.json`.
 
-    Such a session writes it anew with no header, and only the start of its id in the name.
+    In 0.72 a start deletes the file of every session in its project that has had no prompt. Such a
+    session writes its file anew with no header, and only the start of its id in the name.
     """
     if session := read.string(header, "sessionId"):
         return session
@@ -151,7 +179,10 @@ _TYPED = SideFile("{folder}/logs.json", typed_lines.parse, end_only=True)
 
 
 def _terminal(session: str, digest: AgentDigest, typed: Sequence[InputLine]) -> str | None:
-    """A terminal goes by the id of its first session, even after `/clear`. Then only times tell."""
+    """Returns the id under which `logs.json` lists the session's terminal.
+
+    A terminal keeps the id of its first session even after `/clear`, so lines are matched by time.
+    """
     for moment in (digest.prompted_at, digest.memo.first_prompted_at):
         if near := [line.terminal for line in typed if 0 <= moment - line.at <= _TYPED_TO_SENT]:
             return session if session in near else near[-1]
@@ -164,9 +195,10 @@ def _read(evidence: Evidence[AgentDigest]) -> Session | None:
         if terminal := _terminal(evidence.id, digest, typed.latest):
             digest = typed_lines.after(digest, typed.latest, terminal)
         elif typed.would_have(digest.prompted_at):
-            digest = replace(digest, driver=Driver.PROGRAM)  # Its prompt would have been listed.
+            # A typed prompt would have been listed.
+            digest = replace(digest, driver=Driver.PROGRAM)
     detection_gaps: tuple[DetectionGap, ...] = (_APPROVALS,)
-    if digest.memo.is_older:  # It records no open call that a title could be about.
+    if digest.memo.is_older:  # An older version records no open call that a title could be about.
         detection_gaps = (replace(_APPROVALS, is_in_title=False), _QUESTIONS)
     if digest.driver is Driver.PROGRAM and not evidence.in_editor:
         detection_gaps = (_EDITORS,)
@@ -196,7 +228,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
     begin=begin,
     fold=fold,
     read=_read,
-    # Before it kept JSON lines, each chat was one document.
+    # Before Gemini CLI wrote JSON Lines, each chat was one document.
     old_layouts=(
         OldLayout(
             "an earlier version", "tmp", re.compile(r"[^/]+/chats/session-[^/]+\.json"), ".json"

@@ -1,4 +1,23 @@
-"""Grok Build. One file has a session's states and no text, and another has the text."""
+"""Grok Build. One file has a session's states and no text, and another has the text.
+
+Observed in 1.0.41. The files below `~/.grok` are:
+
+- `sessions/<folder>/<id>/events.jsonl`: the states, which decide turns and dialogs.
+- `sessions/<folder>/<id>/updates.jsonl`: the text, with previews, calls, subagents and the person's
+  commands.
+- `sessions/<folder>/<id>/summary.json`: the project, the title, and whether the session is a
+  subagent or headless.
+- `sessions/<folder>/<id>/signals.json`: how full the context is.
+- `active_sessions.json`: the process of each session in a terminal.
+- `logs/unified.jsonl`: Ctrl+C before the first byte. Only the session's id and the time are kept.
+
+A session in an editor is never listed in `active_sessions.json`. It counts as open once it is seen
+to write, so its exit is not seen, and its card does not outlast a restart of the monitor.
+
+If the line for a Ctrl+C is no longer in the log's last 256 KiB when the monitor starts, the session
+is listed as `working`. Refusing a dialog ends the turn and needs nobody. A turn that began a
+background subagent is not finished until that has reported back.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -32,10 +51,12 @@ from yourturn.text import plain
 
 
 class Memo(NamedTuple):
-    is_text: bool = False  # Which of the two files this is.
+    # True in the digest of `updates.jsonl`, and false in that of `events.jsonl`.
+    is_text: bool = False
     model_text: str = ""
     model_text_id: str = ""
-    # Ids and tools: of the latest calls in the text, and of the latest that ended in the states.
+    # Pairs of a call's id and its tool. The text has the latest calls, and the states have the
+    # latest that ended.
     tools: tuple[tuple[str, str], ...] = ()
     spawned: tuple[str, ...] = ()
     commanded_at: float = 0.0
@@ -54,7 +75,8 @@ _BOOKKEEPING = re.compile(
     r"|retry|scheduled_task|session|subagent|task|todo|tool_call|usage|workflow)_\w+"
 )
 _REWIND = "shell.cancel.rewind_decision"
-# Seconds. Each streamed word is an event, and not each is worth a change.
+# Seconds between updates of the session's activity. Each streamed word is an event, which would be
+# too many.
 _ACTIVITY_INTERVAL = 10.0
 _MAX_KEPT = 32
 _MAX_MODEL_TEXT_LENGTH = 2**12  # Characters.
@@ -74,7 +96,7 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
 
 
 def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
-    """A dialog has no id, so it is known by its tool and its time."""
+    """Folds a line of `events.jsonl`. A dialog has no id, so its tool and its time identify it."""
     tool = read.string(event, "tool_name")
     match kind := read.string(event, "type"):
         case "turn_started":
@@ -101,7 +123,7 @@ def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
 
 
 def _ended(old: AgentDigest, outcome: str, at: float) -> AgentDigest:
-    if outcome in ("cancelled", "interrupted"):  # A resume writes the second, after a crash.
+    if outcome in ("cancelled", "interrupted"):  # A resume after a crash writes `interrupted`.
         return old.stopped(at)
     if outcome not in ("completed", "error"):
         raise read.unknown(f"outcome {outcome}")
@@ -126,7 +148,8 @@ def _update(old: AgentDigest, update: Record, at: float) -> AgentDigest:
             new = old.with_memo(memo._replace(model_text="", timer_fired=False))
             if memo.timer_fired:
                 return new.timer_prompted(at)
-            if read.part(update, "_meta").get("hideFromScrollback"):  # As when a subagent wakes it.
+            # A hidden prompt is not the person's, as when a subagent wakes the session.
+            if read.part(update, "_meta").get("hideFromScrollback"):
                 return new.working(at)
             return new.prompted(at, read.string(read.part(update, "content"), "text"))
         case "agent_message_chunk":
@@ -156,7 +179,8 @@ def _update(old: AgentDigest, update: Record, at: float) -> AgentDigest:
                 read.string(update, "agent_result") if update.get("stop_reason") == "error" else ""
             )
             return replace(_with_model_text(old, model_text, at) if model_text else old, calls=())
-        case "retry_state" if update.get("type") != "retrying":  # A limit's cause is only here.
+        # Only this record gives the cause of a limit.
+        case "retry_state" if update.get("type") != "retrying":
             return _with_model_text(old, read.string(update, "reason"), at)
         case "auto_compact_started":
             return old.with_memo(memo._replace(compacts_itself=True))
@@ -174,7 +198,7 @@ def _update(old: AgentDigest, update: Record, at: float) -> AgentDigest:
 
 
 def _with_model_text(old: AgentDigest, words: str, at: float, before: str = "") -> AgentDigest:
-    """`before` is what is kept of the chunks that these words continue."""
+    """Adds a chunk of the model's text. `before` is what was kept of the earlier chunks."""
     model_text, name = before + words, old.memo.model_text_id if before else text_id(at, words)
     memo = old.memo._replace(
         model_text=model_text if len(model_text) < _MAX_MODEL_TEXT_LENGTH else excerpt(model_text),
@@ -192,7 +216,7 @@ def _other(old: AgentDigest, kind: str, at: float) -> AgentDigest:
 
 
 def _join(files: Sequence[AgentDigest]) -> AgentDigest:
-    """The states decide. The text lags, and a fork copies it."""
+    """Merges the two files. The states decide, because the text lags and a fork copies it."""
     states = next((each for each in files if not each.memo.is_text), begin("", None))
     text = next((each for each in files if each.memo.is_text), begin("", None))
     calls = tuple(call for call in text.calls if call[0] not in dict(states.memo.tools))
@@ -221,7 +245,7 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
 
 
 def _described(dialog: Need, text: AgentDigest) -> Need:
-    """If several calls could be its subject, none is shown."""
+    """Adds the dialog's text. If several calls could be its subject, none is shown."""
     if dialog.is_prose and text.dialogs and (own := text.dialogs[-1]).kind is dialog.kind:
         return replace(dialog, preview=own.preview, options=own.options, text_id=own.text_id)
     calls = [call for name, call in text.calls if (name, _tool_of(dialog)) in text.memo.tools]

@@ -18,16 +18,16 @@ class InputLine(NamedTuple):
 
     at: float
     terminal: str
-    leaves: bool  # It closes the session that the terminal shows.
+    leaves: bool  # True if it closes the session that the terminal shows.
 
 
 class Lines(NamedTuple):
     latest: tuple[InputLine, ...]  # Oldest first.
-    is_whole: bool  # No earlier line is missing.
+    is_whole: bool  # True if no earlier line is missing.
     removed: InputLine | None = None  # The last line, if the agent has since taken it out again.
 
     def would_have(self, moment: float) -> bool:
-        """Whether a line that was typed then would be among them."""
+        """Whether a line typed at `moment` would be among `latest`."""
         return self.latest[0].at < moment if self.latest else self.is_whole
 
 
@@ -51,7 +51,7 @@ def _line(entry: Record) -> InputLine:
 
 
 def after(digest: Conversation[M], lines: Iterable[InputLine], terminal: str) -> Conversation[M]:
-    """Most commands leave no other trace."""
+    """Applies the commands typed since the last record, most of which leave no other trace."""
     since = [line for line in lines if line.terminal == terminal and line.at >= digest.active_at]
     if since and since[-1].at > digest.active_at:
         digest = digest.commanded(since[-1].at)

@@ -1,4 +1,8 @@
-"""Kilo CLI, which keeps its sessions as OpenCode does. Only the file's place tells them apart."""
+"""Kilo CLI, which keeps its sessions as OpenCode does. Only the file's place tells them apart.
+
+Observed in 7.7.9. `kilo.db` and `log/opencode.log` are read exactly as OpenCode 1's files are. The
+editor extension was not run.
+"""
 
 from functools import partial
 

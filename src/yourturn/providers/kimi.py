@@ -1,4 +1,20 @@
-"""Kimi Code. Each agent of a session has a log of its own, which marks turns and dialogs."""
+"""Kimi Code. Each agent of a session has a log of its own, which marks turns and dialogs.
+
+Observed in 2.1.0. The files below `~/.kimi-code` are:
+
+- `sessions/<folder>/<id>/agents/main/wire.jsonl`: the transcript, with turns, dialogs and
+  background tasks.
+- `sessions/<folder>/<id>/agents/agent-<n>/wire.jsonl`: a subagent, and its dialogs.
+- `sessions/<folder>/<id>/state.json`: the project and the title.
+- `user-history/<MD5 of the project>.jsonl`: whether the last line typed was `/new` or `/clear`.
+  Only its time is kept.
+
+No file names the process, so a session is bound to one by its folder. `/new` answers a finished
+turn if the monitor is running and only one terminal runs Kimi Code in that folder. Otherwise the
+card stays until the next turn in that terminal.
+
+A session that begins in the mode `auto` and has no title is `kimi -p`, and so is headless.
+"""
 
 import hashlib
 import re
@@ -27,7 +43,7 @@ from yourturn.text import plain
 
 class Memo(NamedTuple):
     model_text: str = ""
-    shells: frozenset[str] = frozenset()  # Left running.
+    shells: frozenset[str] = frozenset()  # The ids of the commands that were left running.
 
 
 AgentDigest = Conversation[Memo]
@@ -69,7 +85,8 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
             return old.answered(read.string(record, "id"))
         case "task.started" | "task.terminated":
             return _task(old, read.part(record, "info"), runs=kind == "task.started")
-        case "permission.set_mode" if not old.active_at:  # `kimi -p` always begins in this one.
+        # `kimi -p` always begins in the mode `auto`.
+        case "permission.set_mode" if not old.active_at:
             auto = read.string(record, "mode") == "auto"
             return replace(old, driver=Driver.PROGRAM if auto else Driver.PERSON)
         case "profile.bind":
@@ -97,7 +114,7 @@ def _begun(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     origin = read.string(read.part(record, "origin"), "kind")
     if origin in _BY_PERSON or old.parent:
         return old.prompted(at, read.words(record, "input"))
-    new = replace(old, dialogs=())  # One that a kill left open is never resolved.
+    new = replace(old, dialogs=())  # A dialog that a kill left open is never resolved.
     return new.timer_prompted(at) if origin.startswith("cron_") else new.working(at)
 
 
@@ -109,7 +126,7 @@ def _ended(old: AgentDigest, record: Record, at: float) -> AgentDigest:
             return old.ended(
                 NeedKind.ERROR, "", at, read.string(read.part(record, "error"), "message")
             )
-        case "cancelled" | "blocked":  # The second is a hook's refusal of the prompt.
+        case "cancelled" | "blocked":  # `blocked` means that a hook refused the prompt.
             return old.stopped(at)
     raise read.unknown(f"turn.ended {reason}")
 
@@ -143,7 +160,7 @@ def _asked(old: AgentDigest, record: Record, at: float) -> AgentDigest:
             return old.asked(NeedKind.APPROVAL, name, at, read.string(shown, "plan"), {})
         case "approval":
             return old.asked_to_call(name, at, read.string(request, "toolName"), _call(shown))
-        case "user_tool":  # The program that hosts it answers.
+        case "user_tool":  # The program that hosts Kimi Code answers this, and not a person.
             return old
     raise read.unknown(f"interaction {kind}")
 
@@ -182,13 +199,13 @@ _STATE = SideFile("{folder}/state.json", _state)
 
 
 def _details(evidence: Evidence[AgentDigest]) -> Details:
-    """A subagent shares its parent's file, whose title is not its own."""
+    """Reads `state.json`. A subagent shares its parent's, so it does not take the title."""
     details = evidence.side_file(_STATE) or Details()
     return details._replace(title="") if evidence.digest.parent else details
 
 
 def _history_path(evidence: Evidence[AgentDigest]) -> str:
-    """What was typed in the project. Only a session with no prompt yet has a use for it."""
+    """Returns the path of the project's input history, if the session has no prompt yet."""
     if evidence.digest.active_at or not (project := _details(evidence).project):
         return ""
     name = hashlib.md5(project.encode(errors="replace"), usedforsecurity=False).hexdigest()
@@ -196,7 +213,7 @@ def _history_path(evidence: Evidence[AgentDigest]) -> str:
 
 
 def _new_session_at(contents: Contents, previous: float | None) -> float:
-    """No line has a time, so only the last can be dated."""
+    """Returns when `/new` was typed, if it is the last line. No other line can be dated."""
     last = read.document(contents.text.rstrip().rpartition("\n")[2])
     return (
         contents.written_at
@@ -209,9 +226,9 @@ _HISTORY = SideFile(_history_path, _new_session_at, end_only=True)
 
 
 def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
-    """In 2.1, `/new` makes a session at once, and names neither its process nor the one left.
+    """Detects `/new`, which in 2.1 makes a session at once but names no process or old session.
 
-    A script or a server makes such a session too, but types nothing.
+    A script or a server makes such a session too, but adds nothing to the input history.
     """
     at = evidence.side_file(_HISTORY)
     return SessionOpened(at, project=_details(evidence).project) if at else None
@@ -251,8 +268,8 @@ PROVIDER: Provider[AgentDigest] = Provider(
     opening=_opening,
     side_files=(_STATE, _HISTORY),
     program=Program(
-        "kimi-code",  # It renames its process,
-        package="kimi",  # except on Windows.
+        "kimi-code",  # Kimi Code renames its process to this.
+        package="kimi",  # On Windows the process keeps this name.
         headless=frozenset({"-p", "--prompt"}),
         server=frozenset({"acp", "web", "server"}),
     ),

@@ -1,6 +1,20 @@
 """Kiro. CLI 2 writes messages with no times; CLI 3 and the editor mark turns and dialogs.
 
-Either way, a document beside the transcript describes the session.
+None was run, so all of this is reported. The sources are the public recordings of about CLI 2.5.1
+in ingo-eichhorst/Irrlicht, and public readers, among them vshulcz/deja-vu#3103 (the lock) and
+chattymin/PokeTokenBar#238 (CLI 3's paths). The files below `~/.kiro/sessions` are:
+
+- `cli/<id>.jsonl`: CLI 2's transcript. An answer has no time, and is dated by the file.
+- `cli/<id>.json`: its description, with the project, title, parent and context, and whether its
+  turn failed or was cut short.
+- `cli/<id>.lock`: its process.
+- `<folder>/<id>/messages.jsonl`: the transcript of CLI 3 and the editor, with turns, dialogs and
+  the context.
+- `<folder>/<id>/session.json`: their description, with the project and the title.
+
+In CLI 2, a message that calls no tool ends the turn, and an approval looks like a slow tool. A
+rewind is a new session, and the turns that it copied are history. Going back looks only for the
+CLI. A headless run looks like any other, and alerts unless it has exited.
 """
 
 import re
@@ -31,20 +45,21 @@ class Memo(NamedTuple):
     is_description: bool = False
     marks_turns: bool = False
     model_text: str = ""
-    prompts: tuple[str, ...] = ()  # The latest one's id, or those of the turn that is described.
+    # The id of the latest prompt, or in a description that of its last turn's prompt.
+    prompts: tuple[str, ...] = ()
     typed_at: float = 0.0
     failure: str = ""
 
 
 AgentDigest = Conversation[Memo]
 
-# What CLI 2 puts in the model's mouth after Esc.
+# After Esc, CLI 2 writes one of these as if the model had said it.
 _INTERRUPTED = ("Response was interrupted by the user", "Tool uses were interrupted, waiting for")
 _BOOKKEEPING = re.compile(
     r"ResetTo|CancelledPrompt|ContextualHookInvoked|agent_note|system|tombstone"
     r"|(session|steering|sub_agent|usage)_\w+"
 )
-_AUTOMATIC_WITHIN = 4.0  # Seconds after a turn in which it is not the person who acts.
+_AUTOMATIC_WITHIN = 4.0  # Seconds after a turn in which a compaction is taken for Kiro's own.
 _APPROVALS = DetectionGap("approval, which looks like a slow tool", "CLI 3 records them.")
 _EXITS = DetectionGap("exit or kill", effect="a card may outlast an exit")
 
@@ -153,7 +168,7 @@ def _message(old: AgentDigest, record: Record, data: Record) -> AgentDigest:
                     str(call.get("toolUseId")), written.at, tool, arguments, runs=False
                 )
             return digest
-        case "Compaction":  # Its own comes in the middle of a turn.
+        case "Compaction":  # An automatic compaction comes in the middle of a turn.
             is_news = (
                 not (written.with_file or written.again)
                 and written.at > old.active_at + _AUTOMATIC_WITHIN
@@ -171,14 +186,14 @@ def _other(old: AgentDigest, kind: str) -> AgentDigest:
 
 
 def _described(blank: AgentDigest, session: Record, written_at: float) -> AgentDigest:
-    """Only here does CLI 2 say that a turn failed, or was cut short."""
+    """Folds a description, which is CLI 2's only record that a turn failed or was cut short."""
     folders = session.get("workspacePaths")
     folder = folders[0] if isinstance(folders, list) and folders else ""
     state = read.part(session, "session_state")
     turns = read.parts(read.part(state, "conversation_metadata"), "user_turn_metadatas")
     turn = turns[-1] if turns else {}
     prompts, parent = turn.get("message_ids"), read.string(session, "parent_session_id")
-    # A rewind names a parent too, and many a session with none gives this reason.
+    # A rewind names a parent too, and many sessions with no parent give the reason `subagent`.
     is_subagent = read.string(session, "session_created_reason") in ("", "subagent")
     filled = read.number(read.part(state, "rts_model_state"), "context_usage_percentage")
     rewound_at = read.timestamp(session, "created_at") if parent and not is_subagent else 0
@@ -204,17 +219,20 @@ def _described(blank: AgentDigest, session: Record, written_at: float) -> AgentD
 def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     about = next((each for each in files if each.memo.is_description), begin("", None))
     digest = next((each for each in files if each.active_at and each is not about), begin("", None))
-    # A prompt's time is in whole seconds, so one that was queued can seem older than the last end.
+    # A prompt's time is in whole seconds, so a queued prompt can seem older than the last turn's
+    # end.
     is_this_turn = about.active_at >= digest.memo.typed_at + 1 or (
         about.active_at >= digest.memo.typed_at and about.memo.prompts in ((), digest.memo.prompts)
     )
-    is_unwritten = not digest.active_at and about.ending  # A first prompt that failed.
+    # A first prompt that failed is not in the transcript.
+    is_unwritten = not digest.active_at and about.ending
     if about.active_at and is_this_turn and (digest.running or digest.ending or is_unwritten):
         digest = replace(
             digest.stopped(max(digest.active_at, about.active_at)), ending=about.ending
         )
     if (ending := digest.ending) and 0 < digest.memo.typed_at < int(about.created_at):
-        # A rewind copied it. Read before the description, it passed for news under its own name.
+        # A rewind copied this ending. If the transcript was read before the description, the ending
+        # passed for a new one, so it gets another id.
         digest = replace(digest, ending=replace(ending, turn=f"copy {ending.turn}", inherited=True))
     digest = replace(digest, context=digest.context or about.context, fork_of=about.fork_of)
     return replace(digest, parent=about.parent, project=about.project, title=about.title)

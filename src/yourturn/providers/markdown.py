@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MAX_LENGTH = 400  # Characters of prose.
 _END = 800  # Characters kept of each end of a long text, which is all that is ever parsed.
 _GAP = "\n\n…\n\n"
-_OMITTED = (" …", "")  # As words and their stop.
+_OMITTED = (" …", "")  # The marker for omitted code, as a pair of words and final punctuation.
 _FENCE = re.compile(r"^[ \t]*+(```++|~~~++)[^`\n]*+$", re.MULTILINE)
 _LINK = re.compile(r"!?\[[^][\n]{0,300}+\]\([^)\n]{0,500}+\)")
 _ONLY_WORDS = re.compile(r"[^\W\d_][^\n\r\\`*_\[<&~]*")
@@ -23,7 +23,7 @@ _STOPS = tuple(".!?:;…。\uff01\uff1f\uff1a")
 
 
 def excerpt(text: str) -> str:
-    """Both ends of a text, still as Markdown. An excerpt is its own excerpt."""
+    """Returns both ends of a long text, still as Markdown. A second call changes nothing."""
     if len(text := text.strip()) <= 2 * _END + 100:
         return text
     end = text.rfind("\n", _END // 2, _END)
@@ -37,7 +37,7 @@ def excerpt(text: str) -> str:
 
 
 def _link_around(text: str, cut: int) -> tuple[int, int]:
-    """Where the link that the cut would fall in begins and ends. Half a link is not prose."""
+    """Returns the span of the link that contains `cut`, so that no link is cut in half."""
     links = _LINK.finditer(text, max(0, cut - _END), cut + _END)
     return next((link.span() for link in links if link.start() < cut < link.end()), (cut, cut))
 
@@ -51,7 +51,10 @@ def _open_fence(text: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def prose(markdown: str) -> str:
-    """An ellipsis stands for code and tables, unless they are all there is."""
+    """Returns the text as one line.
+
+    An ellipsis stands for code and tables, unless they are all there is.
+    """
     if not markdown or _ONLY_WORDS.fullmatch(markdown):
         return summarize(markdown, MAX_LENGTH)
     tokens, model_text, asides = _parser().parse(markdown), list[str](), list[str]()
@@ -73,12 +76,13 @@ def _words(token: Token) -> str:
         return "".join(map(_words, token.children))
     if token.type.endswith("break"):
         return " "
-    return "__" if token.markup == "__" else token.content  # As in `__init__.py`, never for bold.
+    # A double underscore is kept, since it is taken for a name like `__init__.py` and not for bold.
+    return "__" if token.markup == "__" else token.content
 
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    from markdown_it import MarkdownIt  # It is slow to load, and many answers are only words.
+    from markdown_it import MarkdownIt  # The import is slow, and many answers are plain words.
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # None is followed.

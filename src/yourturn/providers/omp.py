@@ -1,4 +1,19 @@
-"""oh-my-pi. Its transcript is pi's, with titles, questions, subagents and an exit added."""
+"""oh-my-pi. Its transcript is pi's, with titles, questions, subagents and an exit added.
+
+Observed in 18.2.3. The transcript is `sessions/<folder>/<time>_<id>.jsonl`, below `~/.omp/agent`. A
+title on its first line tells it from pi's in a folder that they share.
+
+- Only the terminal's title shows an approval, and it stays until the allowed tool has ended. So
+  that card also goes once the person has seen it.
+- A failure of a kind that is retried alerts once the agent says that it has given up, or falls
+  silent. A used-up quota alerts at once, and the card goes again if another account takes over.
+- A subagent's file lies in a folder named after its parent's. The parent is not finished until the
+  subagent has reported back.
+- A session with no title that exits within half a second of its answer is `omp -p`, and so is
+  headless.
+- `terminal-sessions/<terminal>` names the session that a terminal shows, and so its process. `/new`
+  answers the session that was left.
+"""
 
 import re
 from collections.abc import Mapping
@@ -28,10 +43,12 @@ from yourturn.text import plain
 
 _BOOKKEEPING = {"credential_pin", "mode_change", "model_usage", "session_init", "ttsr_injection"}
 _COMMANDS = {"reset_boundary", "service_tier_change"}
-# The bits of `errorId` after which it tries again: passing faults, limits and a full context.
+# The bits of `errorId` after which oh-my-pi tries again: transient faults, limits and a full
+# context.
 _RETRIED = 0x00FB_2000
-_USED_UP = 0x0008_0000  # Of those, the one for which the wait is usually too long for it.
-_FALLS_BACK_WITHIN = 2.0  # Seconds.
+_USED_UP = 0x0008_0000  # The bit for a used-up quota, whose wait is usually too long for a retry.
+# Seconds after a failure in which a change of model is an automatic fallback.
+_FALLS_BACK_WITHIN = 2.0
 _GOES_ON_WITHIN = 5 * 60.0  # Seconds.
 _HEADLESS_EXIT = 0.5  # Seconds from an answer to the exit, which is quicker than any person.
 _APPROVALS = DetectionGap("approval, which looks like a slow tool", HOOK, is_in_title=True)
@@ -54,7 +71,8 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
             return replace(old, closed=True, driver=Driver.PROGRAM if headless else old.driver)
         case ("custom_message", "async-result"):
             return _reported(old, read.part(record, "details")).working(read.timestamp(record))
-        case ("custom_message", _) if record.get("attribution") == "user":  # As for a skill.
+        # A skill's prompt is written like this.
+        case ("custom_message", _) if record.get("attribution") == "user":
             return old.prompted(read.timestamp(record), "")
         case ("model_change", _) if old.failure and _is_at_once(old, record):
             return replace(old, retries_within=_GOES_ON_WITHIN)
@@ -75,7 +93,7 @@ def _message(old: AgentDigest, record: Record, message: Record, at: float) -> Ag
             return old.working(at)
         case "user":
             return replace(pi.fold(old, record), driver=Driver.PERSON)
-        case "developer":  # A reminder, which usually sends it back to work.
+        case "developer":  # This is a reminder, which usually sends the agent back to work.
             return replace(old, retries_within=_GOES_ON_WITHIN) if old.ending else old
         case "fileMention":
             return old
@@ -119,7 +137,7 @@ def _reported(old: AgentDigest, details: Record) -> AgentDigest:
 
 
 class _TerminalUse(NamedTuple):
-    """A session's time in a terminal."""
+    """A session's use of a terminal, and when the terminal left it for another."""
 
     owner: Owner
     left_at: float = 0.0
@@ -128,7 +146,7 @@ class _TerminalUse(NamedTuple):
 def _shown(
     contents: Contents, previous: Mapping[str, _TerminalUse] | None
 ) -> Mapping[str, _TerminalUse]:
-    """The file is named like `pts-11`, and has the transcript's path on its second line."""
+    """Parses a terminal's file, named like `pts-11`, whose second line is a transcript's path."""
     path = "".join(contents.text.splitlines()[1:2])
     if not path.endswith(".jsonl"):
         return previous or {}
@@ -165,7 +183,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
         has_header=True,
         header_records=2,
         variables={"PI_CONFIG_DIR": "agent/sessions", "XDG_DATA_HOME": "omp/sessions"},
-        # The variable is pi's too, so a folder that it names may hold the files of both.
+        # pi uses the same variable, so the folder that it names may hold the files of both.
         is_foreign=lambda first, path: (
             first.get("type") != "title" and ".omp" not in PurePath(path).parts
         ),

@@ -2,7 +2,7 @@
 
 The monitor keeps only previews. With each it keeps a `text_id`, which names the text that the
 preview was made of. When somebody asks for that text, the end of the transcript is folded again,
-this time by a digest that passes on what it reads as *passages*.
+this time by a digest that collects the whole texts as *passages*.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from yourturn.terms import NeedKind
 class Prompt(Struct, frozen=True):
     at: float
     text: str
-    mid_turn: bool = False  # It was added to a turn that was already running.
+    mid_turn: bool = False  # True if it was added to a turn that was already running.
 
 
 class Text(Struct, frozen=True):
@@ -30,13 +30,13 @@ class Text(Struct, frozen=True):
 
     id: str
     text: str
-    continues: bool = False  # It is added to the text before it that has the same id.
+    continues: bool = False  # True if it continues the previous text with the same id.
     caveat: str = ""  # What the person must know in order not to misread it.
 
 
 class Questions(Struct, frozen=True):
     id: str
-    text: str  # It stands for a question that has no words in `arguments`.
+    text: str  # Shown if `arguments` do not hold the question's words.
     arguments: Record
 
 
@@ -50,7 +50,7 @@ class PlanFile(Struct, frozen=True):
 
 class ToolCall(Struct, frozen=True):
     id: str
-    request: str  # The agent's own id for it, which some models use for every call.
+    request: str  # The agent's own id for the call. Some models use the same one for every call.
     tool: str
     arguments: Record
 
@@ -111,7 +111,7 @@ def subject_of(need: Need, passages: Sequence[Passage], *, is_all: bool) -> Whol
 class Turn(Struct, frozen=True):
     prompt: str
     files: tuple[str, ...]
-    has_start: bool  # Otherwise the prompt and the first edits may lie before the passages.
+    has_start: bool  # If false, the prompt and the first edits may lie before the passages.
 
 
 def turn_of(need: Need, passages: Sequence[Passage]) -> Turn:
@@ -154,7 +154,7 @@ def _edited(passages: Sequence[Passage]) -> Iterator[str]:
 
 
 def _file_written(pattern: str, passages: Sequence[Passage]) -> str | None:
-    """The text of the last such file to be edited, if the calls give all of it."""
+    """Returns the text of the last edited file that matches, if the calls give all of it."""
     texts: dict[str, str | None] = {}
     latest, applied = "", None
     for call in _succeeded(passages):

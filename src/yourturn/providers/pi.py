@@ -1,4 +1,19 @@
-"""pi. Each model message carries the reason that it stopped."""
+"""pi. Each model message carries the reason that it stopped.
+
+Observed in 1.10.0 and 0.73.1. The transcript is `sessions/<folder>/<time>_<id>.jsonl`, below
+`~/.pi/agent`. The title is the session's name, or its first prompt.
+
+- 1.10 marks a failure that it will retry. 0.73 does not, and retries only overloads, rate limits,
+  server errors and lost connections, three times (reported). Such a failure alerts if it is the
+  fourth in a row, or if no retry comes. Any other alerts at once, with or without an HTTP status.
+- A full context is an error only if it is still full after compacting.
+- A `!` command answers a need when it ends. A compaction, a new name or a new model does so if it
+  comes more than 4 s after the turn. A compaction of 100,000 tokens or more is taken for pi's own
+  for 3 minutes.
+- An extension's dialog looks like a slow tool.
+- `pi -p` looks like any other session, but exits within the delay. It alerts only if its process
+  was not seen, as in a virtual machine.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +33,15 @@ from yourturn.text import plain
 
 AgentDigest = Conversation[int]  # The memo counts failures in a row.
 
-_RETRIES = 3  # Its default.
-_RETRY_WITHIN = 5 * 60.0  # Seconds: its pause, and all of the next answer.
+_RETRIES = 3  # This is pi's default.
+_RETRY_WITHIN = 5 * 60.0  # Seconds for pi's pause before a retry, and all of the next answer.
 _COMMANDS = {"branch_summary", "label", "model_change", "session_info", "thinking_level_change"}
 _BOOKKEEPING = {"custom", "custom_message", "usage"}
 _OTHER_ROLES = {"branchSummary", "compactionSummary", "custom", "hookMessage", "system"}
 # Nothing says whether pi, an extension or the person made an entry. The first two act at once.
 _AUTOMATIC_WITHIN = 4.0  # Seconds.
-_COMPACTION_TIMEOUT = 3 * 60.0  # Seconds that pi's own compaction may take,
-_NEARLY_FULL = 100_000  # which it begins only with about this many tokens or more.
+_COMPACTION_TIMEOUT = 3 * 60.0  # Seconds that pi's own compaction may take.
+_NEARLY_FULL = 100_000  # pi compacts by itself only with about this many tokens or more.
 _EXTENSIONS = DetectionGap(
     "approval or question in an extension's dialog", effect="an extension's dialog will not alert"
 )
@@ -65,7 +80,7 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
 
 
 def session_in(path: str) -> str:
-    """The id in the name of a transcript. One that stands alone is returned as it is."""
+    """Returns the id in a transcript's path. A bare id is returned as it is."""
     return path.removesuffix(".jsonl").rpartition("_")[2]
 
 
@@ -80,7 +95,8 @@ def _message(old: AgentDigest, entry: str, message: Record, at: float) -> AgentD
     if role == "toolResult":
         request = read.optional(read.string, message, "toolCallId")
         return old.working(at).answered(request, succeeded=not message.get("isError"))
-    if role == "bashExecution":  # One that ran beside a turn is written after it.
+    # A command that ran during a turn is written after the turn, so its own time is used.
+    if role == "bashExecution":
         return _command(old, read.number(message, "timestamp") / 1000 or at, 0)
     if role in _OTHER_ROLES:
         return old
@@ -108,12 +124,14 @@ def _message(old: AgentDigest, entry: str, message: Record, at: float) -> AgentD
 def _failed(old: AgentDigest, entry: str, message: Record, at: float) -> AgentDigest:
     text = read.string(message, "errorMessage")
     if "durationMs" in message:
-        final = True  # The releases that time their messages also mark all that they try again.
+        # The releases that write `durationMs` also mark each retry, which then withdraws the error.
+        final = True
     elif is_overflow(text):
-        final = is_overflow(old.failure or "")  # It compacts and tries once more.
+        final = is_overflow(old.failure or "")  # pi compacts the context and tries once more.
         old = old.with_memo(0)
     else:
-        was_retried = old.memo > 1 and not is_transient(old.failure or "")  # It retried that one.
+        # If pi retried a failure that did not look transient, it may retry this one too.
+        was_retried = old.memo > 1 and not is_transient(old.failure or "")
         final = old.memo > _RETRIES or not (is_transient(text) or was_retried)
     return old.failed(entry, at, text, retries_within=0 if final else _RETRY_WITHIN)
 
@@ -127,7 +145,8 @@ PROVIDER: Provider[AgentDigest] = Provider(
         "sessions",
         re.compile(r"(?:[^/]+/)?[\d-]{10}T[\d-]+Z_(?P<session>[^/]+)\.jsonl"),
         has_header=True,
-        is_foreign=lambda first, path: first.get("type") == "title",  # It is oh-my-pi's.
+        # A file that begins with a title is oh-my-pi's.
+        is_foreign=lambda first, path: first.get("type") == "title",
         subfolders=re.compile(r"[^/]+"),
         variables={"PI_CODING_AGENT_SESSION_DIR": ""},
     ),
@@ -141,6 +160,6 @@ PROVIDER: Provider[AgentDigest] = Provider(
         headless=frozenset({"-p", "--print", "--export"}),
         server=frozenset({"--mode"}),
     ),
-    # It takes the next argument whatever that begins with, and does not know `--session=`.
+    # pi takes the next argument whatever that begins with, and does not know `--session=`.
     return_methods=ReturnMethods(lambda session: ("pi", "--session", session)),
 )

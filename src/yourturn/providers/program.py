@@ -16,26 +16,28 @@ _PLATFORM = re.compile(r"-(x86_64|aarch64|arm64|amd64|x64)(-.*)?$")
 
 class Role(Enum):
     INTERACTIVE = auto()
-    HEADLESS = auto()  # It runs one prompt, or is a command that has no session.
+    HEADLESS = auto()  # It runs one prompt, or is a subcommand that has no session.
     SERVER = auto()  # It runs sessions for an editor, an app or a browser, in any folder.
     DAEMON = auto()  # It runs the sessions that the agent's terminals show.
 
 
 class Program(Struct, frozen=True):
-    """How an agent's processes are known. With no name, none is ever sought.
+    """How an agent's processes are recognized. If `name` is empty, none is searched for.
 
-    The sets hold options, which count wherever they stand, and subcommands.
+    The sets of roles hold options, which count in any position, and subcommands.
     """
 
     name: str = ""
-    package: str = ""  # Its npm package, if that is called otherwise and so is its script.
+    package: str = ""  # The name of its npm package, if that and its script differ from `name`.
     editor: str = ""  # The name of an editor whose own sessions look just like a terminal's.
     headless: frozenset[str] = frozenset()
     server: frozenset[str] = frozenset()
     daemon: frozenset[str] = frozenset()
     standalone: frozenset[str] = frozenset()  # With one of these, a terminal uses no daemon.
-    child_variables: frozenset[str] = frozenset()  # It sets these for the commands that it runs.
-    takes_name: frozenset[str] = frozenset()  # Options whose value may happen to be such a word.
+    # Environment variables that the agent sets for the commands that it runs.
+    child_variables: frozenset[str] = frozenset()
+    # Options whose value must not be mistaken for a subcommand.
+    takes_name: frozenset[str] = frozenset()
     takes_folder: frozenset[str] = frozenset()  # Options that name the project.
 
     def is_among(self, words: Iterable[str]) -> bool:
@@ -51,11 +53,11 @@ class Program(Struct, frozen=True):
         return not self.standalone.isdisjoint(self._keywords(argv))
 
     def folders(self, argv: Sequence[str]) -> list[str]:
-        """Where it may be working, relative to its current folder."""
+        """Returns the folders in which the process may work, relative to its current folder."""
         return [".", *(folder for option, folder in pairwise(argv) if option in self.takes_folder)]
 
     def _keywords(self, argv: Sequence[str]) -> Iterable[str]:
-        """Its options, and the words that only options stand before."""
+        """Yields the options, and each word that could be the subcommand."""
         # An interpreter's own options may come before the program's name.
         start = next((n for n, word in enumerate(argv) if self.is_among([word])), 0)
         may_be_subcommand = True
@@ -71,13 +73,17 @@ class Program(Struct, frozen=True):
 
 
 def is_called(path: str, program: str) -> bool:
-    """By its own name or its package's, as npm's shims on Windows run a package's `cli.js`."""
+    """Whether `path` runs `program`, going by the name of the file or of its npm package.
+
+    The package counts because npm's shims on Windows run its `cli.js`.
+    """
     if (program := program.casefold()) not in (path := path.casefold()):
         return False
     file = PureWindowsPath(path)  # It splits at either slash.
     _, inside, below = file.as_posix().rpartition("/node_modules/")
     package = re.sub(r"^@[^/]+/", "", below).partition("/")[0] if inside else None
-    own = _PLATFORM.sub("", file.stem.lstrip("."))  # A launcher may hide the real binary.
+    # A launcher may run the real binary under a name that begins with a dot.
+    own = _PLATFORM.sub("", file.stem.lstrip("."))
     # Claude Code's installer keeps each release as `claude/versions/2.1.358`.
     versioned = file.parent.parent.name if file.parent.name == "versions" else None
     return program in (own, package, versioned)

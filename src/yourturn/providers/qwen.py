@@ -1,4 +1,24 @@
-"""Qwen Code. The transcript says whose turn it is; the registry, only that a process runs."""
+"""Qwen Code. The transcript says whose turn it is; the registry, only that a process runs.
+
+Observed in 0.24.4. The files below `~/.qwen` are:
+
+- `projects/<folder>/chats/<id>.jsonl`: the transcript, with telemetry that holds the errors.
+- `projects/<folder>/chats/<id>.runtime.json`: a session with neither this nor an entry is headless.
+- `projects/<folder>/subagents/<id>/agent-<id>.jsonl`: a subagent.
+- `tmp/<hash of the project>/logs.json`: what was typed, which alone shows a `!` command.
+- `sessions/<pid>.json`: the registry entry. The `ipcToken` in it is never kept.
+
+On disk, a command that waits for approval looks exactly like a slow one, and only the terminal's
+title tells. Plans are reported, and so is the subtype `cron` for a timer's prompt.
+
+- An answer cut off by Esc differs from a whole one only by its missing usage and telemetry.
+- A failure that will be retried is recorded just like the last. A refusal alerts at once, a server
+  error or a lost connection at its seventh attempt (reported), and a full context at its second. A
+  rate limit alerts once the retries have fallen silent, and so does a retry that Esc ended.
+- An entry of the kind `headless` belongs to a program that hosts the agent. Its session alerts if
+  that is a known editor, or Qwen Code's own extension or app, which pass `--channel` (reported).
+- A turn that began a background agent is not finished until that agent has reported back.
+"""
 
 from __future__ import annotations
 
@@ -32,19 +52,20 @@ from yourturn.text import plain
 
 
 class Request(NamedTuple):
-    whole: bool = False  # The model's latest response arrived whole.
-    failures: int = 0  # In a row, without rate limits.
-    overflowed: bool = False  # Its context was full, and has been compacted.
+    whole: bool = False  # True if the model's latest response arrived whole.
+    failures: int = 0  # Failures in a row, not counting rate limits.
+    overflowed: bool = False  # True if the context was full, and has been compacted.
 
 
 AgentDigest = Conversation[Request]
 
 _FIRST_WITH_REGISTRY = (0, 24, 4)
 _DIALOGS = {"ask_user_question": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
-_OWN_PROMPT = "########"  # In the id of a request, unless a subagent or a side job made it.
-_ATTEMPTS = 7  # For any failure but a rate limit, which it tries for much longer.
+# A request's id has this in it, unless a subagent or a side job made the request.
+_OWN_PROMPT = "########"
+_ATTEMPTS = 7  # The attempts for any failure but a rate limit, which is retried for much longer.
 _RATE_LIMITS = (429, 503, 529)
-_RETRY_WITHIN = 6 * 60.0  # Seconds: its longest pause, and a minute.
+_RETRY_WITHIN = 6 * 60.0  # Seconds: the longest pause before a retry, plus a minute.
 _TYPED_TO_SENT = 2.0  # Seconds, at most, from Enter to the record of a prompt.
 _BOOKKEEPING = re.compile(
     r"(agent|goal|managed_session|session)_\w+|(attribution|file_history)_snapshot|at_command"
@@ -97,7 +118,7 @@ def _output(old: AgentDigest, record: Record, at: float) -> AgentDigest:
     calls = [read.part(part, "functionCall") for part in read.parts(message, "parts")]
     if not any(calls):
         if not old.memo.whole and not read.part(record, "usageMetadata"):
-            return old.stopped(at)  # Cut off by Esc.
+            return old.stopped(at)  # Esc cut the answer off.
         text = read.words(message, "parts")
         return old.ended(NeedKind.FINISHED, read.string(record, "uuid"), at, text)
     new = old.working(at)
@@ -147,7 +168,8 @@ def _telemetry(old: AgentDigest, turn: str, event: Record, at: float) -> AgentDi
     match read.string(event, "event.name"):
         case "qwen-code.api_response" if at_work:
             return (old if old.running else old.working(at)).with_memo(Request(whole=True))
-        case "qwen-code.tool_call":  # It comes at once. The result waits for the other calls.
+        # This event comes as soon as the call ends, while its result waits for the other calls.
+        case "qwen-code.tool_call":
             return old.answered(read.string(event, "call_id"))
         case "qwen-code.api_error" if at_work or old.failure is not None:
             message = read.string(event, "error_message")
@@ -158,7 +180,7 @@ def _telemetry(old: AgentDigest, turn: str, event: Record, at: float) -> AgentDi
 
 
 def _will_retry(before: Request, status: int, message: str) -> tuple[bool, Request]:
-    """Whether a failure will be retried. One that is, is recorded just like the last."""
+    """Predicts whether a failure will be retried, which its record does not say."""
     if status in _RATE_LIMITS:
         return True, before._replace(whole=False)
     if is_overflow(f"{status} {message}" if status else message):
@@ -170,7 +192,7 @@ def _will_retry(before: Request, status: int, message: str) -> tuple[bool, Reque
 
 
 def _entry(record: Record, previous: Entry | None) -> Entry:
-    """The file also holds a token for the process's socket, which is never taken from it."""
+    """Parses a registry entry. The file also holds a token for a socket, which is never kept."""
     session, pid = read.string(record, "sessionId"), int(read.number(record, "pid"))
     if not session or not pid:
         raise NotUnderstoodError("a registry entry names no session or no process")
@@ -184,14 +206,16 @@ def _entry(record: Record, previous: Entry | None) -> Entry:
 
 def _attended(contents: Contents, previous: Details | None) -> Details:
     project = previous.project if previous else ""
-    with suppress(NotUnderstoodError):  # That it exists is what counts.
+    # The file's existence is what shows a person, so its content may be unreadable.
+    with suppress(NotUnderstoodError):
         project = read.string(read.document(contents.text), "work_dir") or project
     return Details(project, driver=Driver.PERSON)
 
 
 def _typed_path(evidence: Evidence[AgentDigest]) -> str:
     project = (evidence.side_file(_RUNTIME) or Details()).project
-    project = project.lower() if project[1:2] == ":" else project  # As on Windows.
+    # On Windows, Qwen Code hashes the path in lower case.
+    project = project.lower() if project[1:2] == ":" else project
     name = hashlib.sha256(project.encode(errors="replace")).hexdigest()
     return project and f"../tmp/{name}/logs.json"
 
@@ -201,7 +225,7 @@ _TYPED = SideFile(_typed_path, input_log.parse, end_only=True)
 
 
 def _was_taken_back(digest: AgentDigest, removed: input_log.InputLine, session: str) -> bool:
-    """In 0.24, Esc before the first byte writes nothing, but removes the prompt from the list."""
+    """Detects Esc before the first byte, which in 0.24 only removes the prompt from `logs.json`."""
     is_unanswered = digest.running and digest.active_at == digest.prompted_at
     is_its_prompt = abs(digest.prompted_at - removed.at) < _TYPED_TO_SENT
     return is_unanswered and is_its_prompt and removed.terminal == session
@@ -215,7 +239,7 @@ def _read(evidence: Evidence[AgentDigest]) -> Session | None:
     evidence = replace(evidence, digest=digest)
     registers = read.release(evidence.digest.version) >= _FIRST_WITH_REGISTRY
     entry = evidence.claim.entry if evidence.claim else None
-    # `qwen -p` leaves neither an entry nor a sidecar.
+    # `qwen -p` leaves neither an entry nor a `.runtime.json`.
     if entry.driver is Driver.PROGRAM if entry else registers:
         evidence = replace(evidence, digest=replace(evidence.digest, driver=Driver.PROGRAM))
     details = evidence.side_file(_RUNTIME)

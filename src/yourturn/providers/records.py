@@ -17,7 +17,7 @@ Record = Mapping[str, Any]
 _T = TypeVar("_T")
 _MAX_SESSIONS = 4000
 LATEST = 2**34  # Seconds; far off, yet within what every platform's calendar can format.
-# Not for `strptime`, which follows the locale.
+# Months are looked up here because `strptime` follows the locale.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
@@ -25,21 +25,24 @@ WRITTEN = "\0written"  # The field that the scanner adds to a record with no tim
 
 
 class Written(NamedTuple):
-    """What a file shows of a record in it."""
+    """When and where a record was written, as far as its file shows."""
 
-    at: float  # When the file had last changed, as the record was read.
-    place: int  # Where the record ends, which tells it from another with the same words.
-    with_file: bool = False  # The file turned up with it inside.
-    again: bool = False  # It was there before, or the file was rewritten and is no longer for it.
-    since: float = 0.0  # A document's `at` when it first said this. A touch does not move it.
+    at: float  # The file's time of change when the record was read.
+    place: int  # The offset of the record's end, which tells it from an identical record.
+    # True if the record was already in the file when the file was first seen.
+    with_file: bool = False
+    # True if the record is not new: it was read before, or the file was rewritten without growing.
+    again: bool = False
+    # For a document, `at` when it first had this content. Touching the file does not change it.
+    since: float = 0.0
 
 
 class NotUnderstoodError(ValueError):
-    """A record is passed over. The message is its kind of fault and holds no conversation."""
+    """A record is skipped. The message names the kind of fault, and must hold no conversation."""
 
 
 class UnknownRecordError(NotUnderstoodError):
-    """It is of a new kind, which says nothing against the records around it."""
+    """A record is of an unknown kind. That casts no doubt on the records around it."""
 
 
 def _field(record: Record, name: str, empty: _T) -> _T:
@@ -88,7 +91,7 @@ def timestamp(record: Record, name: str = "timestamp") -> float:
 
 
 def milliseconds(record: Record, name: str) -> float:
-    """A time that must be there, in seconds."""
+    """Reads a required time in milliseconds, and returns it in seconds."""
     if not (value := number(record, name)):
         raise NotUnderstoodError(f"{name} is missing")
     return value / 1000
@@ -121,7 +124,7 @@ def questions(arguments: Record) -> str:
 
 
 def loads(text: str) -> Record:
-    """JSON of any type, as the field `value`."""
+    """Parses JSON of any type, and returns a record that has it as the field `value`."""
     try:
         return {"value": json.loads(text)}
     except (ValueError, RecursionError):
@@ -133,7 +136,7 @@ def document(text: str) -> Record:
 
 
 def json_lines(text: str, containing: str = "") -> Iterator[Record]:
-    """The objects in a log. A line that is none is passed over."""
+    """Yields the JSON objects in a log, and skips any line that is not one."""
     for line in text.split("\n"):
         if containing in line:
             with suppress(NotUnderstoodError):
@@ -141,7 +144,7 @@ def json_lines(text: str, containing: str = "") -> Iterator[Record]:
 
 
 def newest(by_session: Mapping[str, _T]) -> Mapping[str, _T]:
-    """What is kept of a log that names ever more sessions: those that were added last."""
+    """Keeps only the sessions that were added last, since a log names ever more of them."""
     return dict(list(by_session.items())[-_MAX_SESSIONS:])
 
 
@@ -157,7 +160,7 @@ def latest_by_session(
 
 
 def optional(read: Callable[[Record, str], _T], record: Record, name: str) -> _T:
-    """For a field that decides nothing, and is not worth the rest of its record."""
+    """Reads a field as empty if it is unusable. Use it for a field that decides nothing."""
     try:
         return read(record, name)
     except NotUnderstoodError:

@@ -15,7 +15,7 @@ _ROUNDING = timedelta(minutes=2)  # A time that has only just passed is not tomo
 
 
 def parse_reset_time(message: str, said_at: float) -> float | None:
-    """As in "resets 3pm (Europe/Berlin)" or "try again at Nov 4th, 2027 1:05 PM"."""
+    """Reads a time like "resets 3pm (Europe/Berlin)" or "try again at Nov 4th, 2027 1:05 PM"."""
     if not (match := re.search(_RESET_TIME, message)):
         return None
     with suppress(ValueError, OverflowError, OSError):
@@ -32,9 +32,9 @@ def parse_reset_time(message: str, said_at: float) -> float | None:
 
 
 def _zone(name: str | None) -> tzinfo | None:
-    """An agent names its own, which is this machine's unless it runs in a container."""
-    import zoneinfo  # Few monitors ever need it.
+    """Returns the named zone, or None for this machine's. They differ only in a container."""
+    import zoneinfo  # The import is deferred because few monitors ever need it.
 
-    with suppress(zoneinfo.ZoneInfoNotFoundError):  # Windows has no table of them.
+    with suppress(zoneinfo.ZoneInfoNotFoundError):  # Windows has no database of time zones.
         return zoneinfo.ZoneInfo(name) if name else None
     return None

@@ -1,7 +1,9 @@
 """What a terminal's title adds to a session's files.
 
-Anything can set a title, and it outlives the process that set it. So it is given only for a session
-whose process lives, and is believed only where the transcript agrees.
+Anything can set a title, and it outlives the process that set it. So a title is read only for a
+session whose process lives, and a dialog in it counts only while the transcript has an open call.
+The card shows that call, unless there are several. A title that says "working" holds back a
+finished turn for up to 2 minutes, since a hook may yet send the agent back to work.
 """
 
 from __future__ import annotations
@@ -18,26 +20,31 @@ from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
 # Seconds.
-_MAX_HOLD_SECONDS = 120.0  # For which "working" overrules a finished turn. Hooks time out sooner.
-_LAG = 1.5  # By which a title may lag behind the files, or they behind it.
-_CHANGING_INTERVAL, _WAITING_INTERVAL, _WORKING_INTERVAL = 0.2, 1.0, 2.0  # Between readings.
+# How long "working" can hold back a finished turn. Hooks time out sooner.
+_MAX_HOLD_SECONDS = 120.0
+_LAG = 1.5  # How far a title and the files may lag behind each other.
+# The pauses between two readings of a title.
+_CHANGING_INTERVAL, _WAITING_INTERVAL, _WORKING_INTERVAL = 0.2, 1.0, 2.0
 _MAX_TITLE_LENGTH = 512  # Characters.
-# The cures where no title can be read: for an agent with `fallback_hooks`, and for one without.
+# The cures for a title that cannot be read: for an agent with `fallback_hooks`, and for one
+# without.
 KNOWN_HOOK = "As a last resort, paste the hook that `yourturn setup` prints."
 HOOK = "As a last resort, have a hook run `yourturn report`, which `--help` explains."
 
 
 class TitlePatterns(NamedTuple):
-    """Patterns that are sought in the title. Of the first three, the first that is found counts."""
+    """Patterns to search for in the title. `dialog`, `working` and `idle` are tried in order."""
 
     dialog: str = ""
     working: str = ""
     idle: str = ""
-    session: str = ""  # The terminal shows a session,
-    no_session: str = ""  # or none, as after `/new`.
-    misses_answers: bool = False  # The dialog's title stays until the allowed call has ended.
+    session: str = ""  # Matches while the terminal shows a session.
+    no_session: str = ""  # Matches while it shows none, as after `/new`.
+    # True if the dialog's title stays until the allowed call has ended.
+    misses_answers: bool = False
     turned_off_by: str = ""  # The agent's settings that keep its state out of the title.
-    # For a terminal with no readable title: each of the agent's events, with what `report` is told.
+    # For a terminal with no readable title: pairs of a hook event and the arguments for `yourturn
+    # report`.
     fallback_hooks: tuple[tuple[str, str], ...] = ()
 
     def without_states(self) -> TitlePatterns:
@@ -64,7 +71,7 @@ class TitleReading(NamedTuple):
 
 
 class Dialog(Struct, frozen=True):
-    """A title names no request, so a dialog is known by the latest call and by its number."""
+    """A dialog seen in a title, which names no request. The latest call and a count identify it."""
 
     call_at: float
     number: int
@@ -78,7 +85,7 @@ class Title(Struct, frozen=True, omit_defaults=True):
     dialog: Dialog | None = None
     dialogs: int = 0
     has_worked: bool = False
-    stopped_at: float = 0.0  # When it was first found idle after that.
+    stopped_at: float = 0.0  # When the title was first found idle after it had shown work.
     had_session: bool = False
     left_at: float = 0.0
 
@@ -100,7 +107,7 @@ def fold(old: Title, reading: TitleReading, titles: TitlePatterns, draft: Sessio
         return replace(new, dialog=None)
     if old.dialog and call_at <= old.dialog.call_at:
         return new
-    # One that is there at the first reading may have been open for hours.
+    # A dialog that is there at the first reading may have been open for hours.
     opened_at = at if old.state else call_at
     return replace(new, dialog=Dialog(call_at, old.dialogs + 1, opened_at), dialogs=old.dialogs + 1)
 
@@ -108,7 +115,7 @@ def fold(old: Title, reading: TitleReading, titles: TitlePatterns, draft: Sessio
 def applied(
     draft: Session, title: Title, titles: TitlePatterns, now: float, child_at: float
 ) -> Session:
-    """`child_at` is when a subagent last wrote."""
+    """Returns the draft as the title amends it. `child_at` is when a subagent last wrote."""
     # With its states turned off, an agent's title may look idle throughout.
     is_telling = title.has_worked or title.state is TitleState.DIALOG
     if not title.state or (draft.state is State.WORKING and not is_telling):
@@ -128,11 +135,12 @@ def applied(
         return replace(draft, state=State.IDLE)
     if not (dialog := title.dialog) or not draft.calls:
         return draft
-    # Of several calls, or a subagent's, nothing says which one waits.
+    # With several open calls, or an active subagent, nothing says which call waits.
     is_certain = len(draft.calls) == 1 and child_at < draft.calls[0].at
     need = Need(
         NeedKind.APPROVAL,
-        turn=f"{draft.id[-36:]} {dialog.call_at:.3f}",  # Two at one moment are no copies.
+        # The id keeps two sessions' simultaneous dialogs from being taken for copies.
+        turn=f"{draft.id[-36:]} {dialog.call_at:.3f}",
         at=dialog.at,
         request=str(dialog.number),
         preview=draft.calls[0].preview if is_certain else "",
@@ -144,7 +152,7 @@ def applied(
 
 
 def interval(draft: Session, title: Title, titles: TitlePatterns, now: float) -> float:
-    """Seconds until the title is worth reading again, leaving aside a card that it might end."""
+    """Returns the seconds until the title should be read again, not counting checks for `/new`."""
     if not titles.working:
         return inf
     if draft.need and _holds(draft, title, now):
@@ -157,7 +165,7 @@ def interval(draft: Session, title: Title, titles: TitlePatterns, now: float) ->
 
 
 def _holds(draft: Session, title: Title, now: float) -> bool:
-    """A hook may yet send the agent back to work, which the files do not show."""
+    """Whether the title holds back a finished turn, since a hook may resume the work."""
     need = draft.need
     is_recent = need and need.kind is NeedKind.FINISHED and now < need.at + _MAX_HOLD_SECONDS
     return bool(is_recent) and title.state is TitleState.WORKING

@@ -1,4 +1,4 @@
-"""What a tool call is about. Agents name their tools differently, but the arguments much alike."""
+"""Describes tool calls. Agents name their tools differently, but their arguments much alike."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _SEVERAL = ("multiSelect", "multi_select", "multiple", "multi", "is_multi_select
 
 
 def subject(tool: str, arguments: Record) -> str:
-    """A shell's command as it is, and any other tool by its name."""
+    """Returns a one-line preview: a shell's command, or another tool's name and main argument."""
     line = arguments.get("command")
     if isinstance(line, str) and (_SHELL.search(tool)):
         return command(line)
@@ -40,7 +40,7 @@ def in_full(tool: str, arguments: Record) -> str:
 
 
 def _written(value: object) -> str:
-    """Later lines are indented, so that none can pass for another argument."""
+    """Formats an argument. Later lines are indented, so that none can pass for another one."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.replace("\n", "\n  ")
 
@@ -51,7 +51,7 @@ def mcp_name(tool: str) -> str:
 
 
 def options(arguments: Record) -> tuple[str, ...]:
-    """Those of a single question. With several, nobody could tell which belong to which."""
+    """Returns the options of a single question. Those of several questions would be mixed up."""
     question, *others = _questions(arguments)
     labels = [] if others else [label for label, _ in _options(question)]
     if len(labels) > MAX_OPTIONS:

@@ -1,14 +1,14 @@
-"""Usage as an agent recorded it. Nothing is worked out from tokens but a share of a known size."""
+"""Usage as an agent recorded it. Tokens are used only to compute a share of a known size."""
 
 from yourturn.model import UsageWindow
 from yourturn.providers import records as read
 from yourturn.providers.records import Record
 
-_MAX_WINDOW_SECONDS = 366 * 86_400  # Seconds.
+_MAX_WINDOW_SECONDS = 366 * 86_400
 
 
 def window(record: Record, used: str, length: float) -> UsageWindow | None:
-    """`used` names the field with its percentage."""
+    """Reads one window of a usage limit. `used` names the field with its percentage."""
     try:
         percent, resets_at = read.number(record, used), read.unix_time(record, "resets_at")
     except read.NotUnderstoodError:

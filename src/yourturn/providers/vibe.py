@@ -1,4 +1,16 @@
-"""Mistral Vibe. Its journal goes on in a new file at each turn's end, and only two are kept."""
+"""Mistral Vibe. Its journal goes on in a new file at each turn's end, and only two are kept.
+
+Observed in 3.0.2. The files below `~/.vibe/logs/session` are:
+
+- `unified/<id>/journal/<n>.jsonl`: the transcript. A new file can also begin in the middle of a
+  turn. `yourturn show` may then lack the prompt and the earlier edits, and says so.
+- `unified/<id>/meta.json`: the project.
+- `active/<id>.lock.json`: the process. The lock beside it is never touched.
+
+A subagent's end does not wake its parent, so a turn is finished even if a subagent works on. The
+subagent's dialogs still alert. A session whose prompt was not queued, and whose process has gone,
+is `vibe -p`, and so is headless.
+"""
 
 import re
 from collections.abc import Sequence
@@ -31,9 +43,14 @@ from yourturn.text import plain
 class Memo(NamedTuple):
     turn: str = ""
     model_text: str = ""
-    settled: tuple[str, ...] = ()  # Dialogs and calls, which may have begun in the file before.
-    unqueued: bool = False  # The terminal interface queues its prompts, and other clients do not.
-    commanded_at: float = 0.0  # Kept apart, as each record after it repeats the last turn's end.
+    # The ids of dialogs and calls that have ended. They may have begun in the previous file.
+    settled: tuple[str, ...] = ()
+    # True if the prompt was not queued. The terminal interface queues its prompts, and other
+    # clients do not.
+    unqueued: bool = False
+    # When the person last ran a command. It is applied last, since each later record repeats the
+    # last turn's end.
+    commanded_at: float = 0.0
 
 
 AgentDigest = Conversation[Memo]
@@ -69,7 +86,7 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
 
 
 def _advanced(digest: AgentDigest, state: Record, changes: Sequence[Record]) -> AgentDigest:
-    """`state` is whole, but says nothing of dialogs, calls or text."""
+    """Folds an update. `state` is a full snapshot, but only `changes` have calls and text."""
     turn, session = read.part(state, "latestTurn"), read.part(state, "session")
     if turn and (name := read.string(turn, "id")) != digest.memo.turn:
         at = read.milliseconds(turn, "startedAt")
@@ -132,7 +149,7 @@ def _asked(old: AgentDigest, callback: Record, routing: Record) -> AgentDigest:
         case "user_input":
             at, asks = read.milliseconds(routing, "createdAt"), read.part(detail, "request")
             return old.asked(NeedKind.QUESTION, name, at, read.questions(asks), asks)
-    return old  # A program answers.
+    return old  # A program answers any other kind of callback.
 
 
 def _settled(old: AgentDigest, name: str) -> AgentDigest:
@@ -150,7 +167,8 @@ def _continued(earlier: AgentDigest, later: AgentDigest) -> AgentDigest:
         unqueued=earlier.memo.unqueued or later.memo.unqueued,
         commanded_at=max(earlier.memo.commanded_at, later.memo.commanded_at),
     )
-    if digest.ending and not digest.ending.preview:  # It is written again when the title arrives.
+    # The ending is written again, without its text, when the title arrives.
+    if digest.ending and not digest.ending.preview:
         digest = replace(digest, ending=replace(digest.ending, preview=memo.model_text))
     if not digest.running and digest.memo.turn:
         return digest.with_memo(memo)
@@ -187,9 +205,11 @@ def _read(evidence: Evidence[AgentDigest]) -> Session | None:
     if digest.memo.commanded_at > digest.active_at:
         digest = digest.commanded(digest.memo.commanded_at)
     if digest.memo.unqueued and evidence.liveness(writes_claims=True) is Liveness.ENDED:
-        digest = replace(digest, driver=Driver.PROGRAM, closed=True)  # An editor would have stayed.
+        # An editor's process would still be running.
+        digest = replace(digest, driver=Driver.PROGRAM, closed=True)
     elif any(d.at >= digest.prompted_at for child in evidence.children for d in child.dialogs):
-        digest = replace(digest, awaits=frozenset({"a subagent"}))  # Its end alone wakes nobody.
+        # A subagent is awaited only while it has a dialog, since its end does not wake the parent.
+        digest = replace(digest, awaits=frozenset({"a subagent"}))
     evidence = replace(evidence, digest=digest)
     return draft_of(PROVIDER.name, evidence, evidence.side_file(_META), writes_claims=True)
 
@@ -207,7 +227,8 @@ PROVIDER: Provider[AgentDigest] = Provider(
         join=partial(reduce, _continued),
         session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),
-    # As in `session_logger.py` of version 2: a prefix that can be set, the time and a short id.
+    # The pattern follows `session_logger.py` of version 2: a configurable prefix, the time and a
+    # short id.
     old_layouts=(
         OldLayout(
             "version 2", "logs/session", re.compile(r"[^/]+_\d{8}_\d{6}_[^/]+/messages\.jsonl")

@@ -1,4 +1,21 @@
-"""Claude Code. The registry says whether a turn is running; the transcript says how it ended."""
+"""Claude Code. The registry says whether a turn is running; the transcript says how it ended.
+
+Observed in 2.1.358, and in the older versions that `turn.py` lists. The files below `~/.claude`
+are:
+
+- `sessions/<pid>.json`: the registry, with a status for each process (`registry.py`).
+- `projects/<folder>/<id>.jsonl`: the transcript, with endings, previews and titles
+  (`transcript.py`).
+- `projects/<folder>/<id>/subagents/agent-<id>.jsonl`: a subagent, and the command that it wants
+  approved.
+- `teams/<name>/config.json`: a team's lead, and `isActive` for each teammate in a pane
+  (`teams.py`).
+- `jobs/<id>/state.json`: a background session (`jobs.py`).
+
+The agent view continues a conversation in a background session with a new id. The old session ends
+at `parkedJobId` in its entry or `continued-in` in its transcript, and the copied ending raises no
+alert. A `spare` process is not listed.
+"""
 
 from __future__ import annotations
 
@@ -45,9 +62,10 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
     if transcript.parent:
         liveness, driver = Liveness.UNKNOWN, Driver.PARENT
     elif transcript.teammate and transcript.prompted_at < transcript.turn_at:
-        driver = Driver.PARENT  # Unless the person began this turn, in its own pane.
+        # A teammate is a subagent, unless the person began this turn in its own pane.
+        driver = Driver.PARENT
     if liveness is not Liveness.ALIVE:
-        entry = None  # A dead or foreign process's last word proves nothing.
+        entry = None  # The entry of a dead process, or of another machine's, proves nothing.
     job = jobs.job_of(evidence)
     if job and job.dialog and not entry and job.dialog.at > transcript.active_at:
         return _blocked_at_start(evidence, job, job.dialog)
@@ -56,7 +74,8 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
 
     status = entry if entry and entry.state else None
     dialog, latest = dialogs.latest(evidence, status), turn.latest(evidence, entry)
-    if job and latest.need and latest.need.at < job.created_at:  # It came with the conversation.
+    # The ending was copied when the conversation moved to the background.
+    if job and latest.need and latest.need.at < job.created_at:
         latest = latest._replace(need=replace(latest.need, inherited=True))
     times = [each.active_at for each in (transcript, *evidence.children)]
     active_at = max(*times, entry.since if entry else 0)
@@ -92,7 +111,7 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
 
 
 def _blocked_at_start(evidence: Evidence[Transcript], job: jobs.Job, dialog: Need) -> Session:
-    """It has no entry yet, so the lack of one does not mean that it has ended."""
+    """Drafts a job that is blocked before it has an entry, so a missing entry is no exit."""
     title = job.name or evidence.digest.title or job.prompt
     return Session(
         provider=PROVIDER.name,
@@ -109,7 +128,7 @@ def _blocked_at_start(evidence: Evidence[Transcript], job: jobs.Job, dialog: Nee
 
 
 def _has_moved(evidence: Evidence[Transcript], entry: Status | None) -> bool:
-    """In 2.1.358 the agent view continues a conversation under a new id.
+    """Whether the conversation has gone on under a new id, as the agent view does in 2.1.358.
 
     The first process lives on, with the status that it had. The old id can still be resumed.
     """
@@ -122,7 +141,7 @@ def _has_moved(evidence: Evidence[Transcript], entry: Status | None) -> bool:
 
 
 def _is_named(title: str, transcript: Transcript, job: jobs.Job | None) -> bool:
-    """A background session is registered under its first prompt, before that is recorded."""
+    """Whether the title is a name. A background session's may be its unrecorded first prompt."""
     prompts = (transcript.first_prompt, transcript.last_prompt, job.prompt if job else "")
     return all(is_name(title, prompt) for prompt in prompts)
 
@@ -149,7 +168,7 @@ def _detection_gaps(
 
 
 def _began_at(transcript: Transcript, entry: Status | None) -> float:
-    """Not the status's own time if that can be helped, as each dialog renews it."""
+    """Returns when the turn began. The status's time is a last resort, as each dialog renews it."""
     unasked = transcript.cause in (Cause.TIMER, Cause.PEER)
     recorded = transcript.turn_at if unasked else transcript.prompted_at
     if not entry or (recorded and entry.prompted_at <= transcript.active_at):
@@ -158,7 +177,7 @@ def _began_at(transcript: Transcript, entry: Status | None) -> float:
 
 
 def _activity(transcript: Transcript, status: Status | None) -> Call | None:
-    """A busy status says that no dialog holds the call up, and when the last one closed."""
+    """Returns the current call. A busy status shows that it runs, and when its dialog closed."""
     calls = [call for call in transcript.calls if not call.asks]
     if not (call := max(calls, key=lambda call: call.has_begun, default=None)):
         return None
@@ -174,11 +193,14 @@ def _lead(evidence: Evidence[Transcript]) -> str | None:
 
 
 def _project(cwd: str, transcript: str) -> str:
-    """Records follow the agent's `cd`; the transcript's folder is named after where it began."""
+    """Returns the folder in which the session began.
+
+    Records follow the agent's `cd`, but the transcript's folder is named after the first folder.
+    """
     dashed = re.sub(r"[^A-Za-z0-9]", "-", cwd)
     for name in sorted(filter(dashed.startswith, PurePath(transcript).parts), key=len)[::-1]:
         folder, below = cwd[: len(name)], cwd[len(name) :]
-        # Either separator, as WSL can watch Windows's agents.
+        # Both separators count, because a monitor in WSL can watch agents on Windows.
         if not below or {folder[-1], below[0]} & {"/", "\\"}:
             return folder
     return cwd
@@ -203,7 +225,7 @@ PROVIDER: Provider[Transcript] = Provider(
         ),
         subagent_folders=re.compile(r"[^/]+/(?P<session>[^/]+)"),
     ),
-    # Keys lie beside the entries.
+    # The folder also holds key files, which the pattern keeps from being opened.
     claims=Registry("sessions", re.compile(r"\d+\.json"), registry.parse, can_collide=True),
     program=Program(child_variables=frozenset({"CLAUDECODE"})),
     begin=begin,
@@ -211,7 +233,8 @@ PROVIDER: Provider[Transcript] = Provider(
     read=_read,
     side_files=(teams.TEAMS, jobs.JOBS, *desktop.CATALOGS),
     has_exited=has_removed_claim,
-    # For 2.1.118, which writes no status. Its idle title means a dialog while a call is open.
+    # The title is needed in 2.1.118, which writes no status. While a call is open, the idle title
+    # means a dialog.
     titles=TitlePatterns(
         dialog="^✳", working="^[⠀-⣿◐◑]", turned_off_by="`CLAUDE_CODE_DISABLE_TERMINAL_TITLE` is set"
     ),

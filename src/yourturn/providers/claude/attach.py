@@ -15,7 +15,7 @@ from yourturn.providers.records import NotUnderstoodError, Record, document
 
 
 def job_id(record: Record, field: str) -> str:
-    """It becomes an argument, so anything but an id is passed over."""
+    """Returns a job's id. It becomes a command's argument, so any other text is dropped."""
     value = record.get(field)
     return value if isinstance(value, str) and re.fullmatch(r"\w[\w-]*", value, re.ASCII) else ""
 

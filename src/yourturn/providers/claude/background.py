@@ -1,4 +1,14 @@
-"""What a Claude Code session has left running, from its start to its report or its stop."""
+"""What a Claude Code session has left running, from its start to its report or its stop.
+
+Background work begins with a tool result that is `async_launched` (by `agentId` or `taskId`) or
+`teammate_spawned`, or that has `resumedAgentId` or a teammate's `routing`. It outlives prompts. It
+ends with its notification, with `TaskStop`, when its output is fetched (reported), or with its
+process. A shell or a monitor is not awaited, and is only mentioned on the card.
+
+A turn that a monitor's event begins replaces the card in silence. The turn after the monitor's
+stream has ended alerts. So does a turn in which the monitor expired or was stopped, unless the
+model started another.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +28,11 @@ _IDLE = re.compile(
     r'<teammate-message teammate_id="([^"]+)"[^<>]*>\s*'
     r'\{\s*"type":\s*"(?:idle_notification|shutdown_approved)"'
 )
-_RESUMED = re.compile(
-    r"resumed .{0,30}in the background.*[/\\](\w+)\.output"
-)  # Before it had a field.
+# Some versions name a resumed agent only in the path of its output (reported).
+_RESUMED = re.compile(r"resumed .{0,30}in the background.*[/\\](\w+)\.output")
 _NOTIFICATION = "<task-notification>"
-_EXPIRED = re.compile(r"<event>\s*\[Monitor (?:expired|timed out|stopped)")  # The first in 2.1.358.
+# 2.1.358 writes "expired".
+_EXPIRED = re.compile(r"<event>\s*\[Monitor (?:expired|timed out|stopped)")
 _COUNTS = ("pendingBackgroundAgentCount", "pendingWorkflowCount")
 _MAX_MESSAGE_LENGTH = 1000  # Characters.
 _OVER = ("completed", "failed", "killed", "stopped")
@@ -39,11 +49,13 @@ class Task(NamedTuple):
 class Background(Struct, frozen=True):
     tasks: tuple[Task, ...] = ()
     shells: frozenset[str] = frozenset()  # Commands and monitors, which may never end.
-    monitors: frozenset[str] = frozenset()  # Each until the model has been told of its end.
-    queued: frozenset[str] = frozenset()  # Those whose report is still to be delivered.
-    counted_at: float = 0.0  # When its own count last had tasks, unless it has since had none.
-    has_team: bool = False  # It has started a teammate,
-    has_panes: bool = False  # and in another process.
+    # A monitor stays here until the model has been told of its end.
+    monitors: frozenset[str] = frozenset()
+    queued: frozenset[str] = frozenset()  # Tasks whose report is queued but not yet delivered.
+    # When `turn_duration` last counted pending tasks, or 0 if it has since counted none.
+    counted_at: float = 0.0
+    has_team: bool = False  # True if the session has started a teammate.
+    has_panes: bool = False  # True if a teammate runs in a process of its own.
 
     def starting(self, task: Task) -> Background:
         return replace(self, tasks=(*self.without({task.id}).tasks, task))
@@ -58,7 +70,7 @@ class Background(Struct, frozen=True):
         )
 
     def after_call(self, outcome: Record, at: float) -> Background:
-        """Any tool may have a field of one of these names, so none is worth refusing the record."""
+        """Applies a tool's result. Any tool may use these field names, so odd types are ignored."""
 
         def named(record: Record, *names: str) -> str:
             return next((v for name in names if isinstance(v := record.get(name), str) and v), "")
@@ -94,7 +106,10 @@ class Background(Struct, frozen=True):
         return replace(self.without(over), queued=self.queued | awaited, monitors=self.monitors)
 
     def after_delivery(self, text: str) -> Background:
-        """A report that was queued says nothing of an agent that has since been resumed."""
+        """Applies a delivered report.
+
+        If it was queued, it has ended its task already, and that agent may since have been resumed.
+        """
         over, known = (
             _reported(text),
             replace(self, monitors=self.monitors | monitors_with_events(text)),
@@ -102,7 +117,11 @@ class Background(Struct, frozen=True):
         return replace(known.without(over - self.queued), queued=self.queued - over)
 
     def after_closing(self, record: Record, at: float) -> Background:
-        """Not every version counts, so no count means none only for what it counted before."""
+        """Applies the counts of pending tasks in a `turn_duration` record.
+
+        Not every version writes them, so a missing count ends only the tasks that were counted
+        before.
+        """
         if any(read.number(record, name) for name in _COUNTS):
             return replace(self, counted_at=at)
         over = {task.id for task in self.tasks if not task.teammate and task.at <= self.counted_at}
@@ -110,13 +129,13 @@ class Background(Struct, frozen=True):
 
 
 def monitors_with_events(text: str) -> set[str]:
-    """The monitors of which it has an event."""
+    """Returns the ids of the monitors that have an event in the notification."""
     notes = text.split(_NOTIFICATION)
     return {name for note in notes if _is_event(note) for name in _TASK.findall(note)}
 
 
 def is_progress(text: str) -> bool:
-    """It has events of monitors, and no report of anything's end."""
+    """Whether the notification has only events of monitors, and reports the end of nothing."""
     notes = text.split(_NOTIFICATION)
     return all(map(_is_event, notes[1:] or notes))
 
@@ -126,7 +145,10 @@ def has_monitors_end(text: str, monitors: Collection[str]) -> bool:
 
 
 def _is_event(note: str) -> bool:
-    """A stream's last line comes with its status. What a monitor prints may hold any tag."""
+    """Whether a note is a monitor's event, and not its last line, which comes with a status.
+
+    What a monitor prints may hold any tag, so only the text outside the event is searched.
+    """
     before, tag, rest = note.partition("<event>")
     return bool(tag) and "<status>" not in before + rest.rpartition("</event>")[2]
 

@@ -25,10 +25,11 @@ class ToolUse(Struct, frozen=True):
     preview: str
     asks: NeedKind | None
     options: tuple[str, ...] = ()
-    delegates: bool = False  # The call that wants approval is in the subagent's own transcript.
-    stops: str = ""  # The background work that it ends.
+    # True if it starts a subagent, whose own transcript has any call that wants approval.
+    delegates: bool = False
+    stops: str = ""  # The id of the background work that the call stops.
     mcp: str = ""  # Its server and name, if an MCP server runs it.
-    goal: str = ""  # The one that it proposes.
+    goal: str = ""  # The goal that the call proposes.
     has_begun: bool = False
 
     @property

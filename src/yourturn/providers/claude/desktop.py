@@ -47,7 +47,7 @@ CATALOGS = tuple(
 
 
 def record_for(evidence: Evidence[Any]) -> DesktopRecord | None:
-    """Several records can share a session. The newest that is not archived speaks for it."""
+    """Returns the session's newest record, and prefers one that is not archived."""
     records = (each for catalog in CATALOGS for each in evidence.side_file_values(catalog))
     own = (each[evidence.id] for each in records if evidence.id in each)
     return max(own, key=lambda each: (not each.archived, each.at), default=None)

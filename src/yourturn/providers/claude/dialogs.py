@@ -11,7 +11,7 @@ from yourturn.structs import replace
 from yourturn.terms import NeedKind
 from yourturn.text import plain
 
-_CALL_TO_DIALOG = 1.5  # Seconds.
+_CALL_TO_DIALOG = 1.5  # Seconds between a call's record and the opening of its dialog.
 
 
 def latest(evidence: Evidence[Transcript], status: Status | None) -> Need | None:
@@ -25,7 +25,8 @@ def latest(evidence: Evidence[Transcript], status: Status | None) -> Need | None
     kind = NeedKind.APPROVAL if status.in_menu and _holds_call(evidence, status) else status.dialog
     if not kind:
         return None
-    # A dialog can open seconds before its call is written, so the registry alone names it.
+    # A dialog can open seconds before its call is written, so its id comes from the registry alone.
+    # The card gains the command later.
     need = Need(kind, str(status.process.pid), status.since, str(status.since), dialog=True)
     if status.reason == GOAL:
         if not (proposal := transcript.proposal):
@@ -42,9 +43,11 @@ def latest(evidence: Evidence[Transcript], status: Status | None) -> Need | None
 
 
 def _holds_call(evidence: Evidence[Transcript], status: Status) -> bool:
-    """In 2.1.358 a menu that the person opens during a turn leaves the status `busy`.
+    """Whether an open menu is really a dialog that holds up a call.
 
-    So one that is open while a call waits is Claude Code's own, as when auto mode cannot check.
+    In 2.1.358 a menu that the person opens during a turn leaves the status `busy`. So a menu that
+    shows in the status while a call waits is Claude Code's own, as when auto mode cannot check the
+    call.
     """
     transcript = evidence.digest
     started_at = evidence.claim.made_at if evidence.claim else 0.0  # A crash leaves calls open.
@@ -55,7 +58,7 @@ def _holds_call(evidence: Evidence[Transcript], status: Status) -> bool:
 
 
 def _asked_for(evidence: Evidence[Transcript], kind: NeedKind, since: float) -> ToolUse | None:
-    """The call that a dialog is about. Nothing, rather than a command that may be another."""
+    """Returns the call that a dialog is about, or None if it could be either of two subagents'."""
 
     def fitting(transcript: Transcript) -> list[ToolUse]:
         return [
@@ -72,7 +75,7 @@ def _asked_for(evidence: Evidence[Transcript], kind: NeedKind, since: float) -> 
 
 
 def _form(evidence: Evidence[Transcript]) -> str:
-    """In 2.1.358 the words of an MCP server's form are in no file, but its call is."""
+    """Names the MCP tool that asks. In 2.1.358 the words of its form are in no file."""
     transcripts = (evidence.digest, *evidence.children)
     names = {call.mcp for each in transcripts for call in each.calls if call.mcp}
     if len(names) > 1:

@@ -13,7 +13,7 @@ from yourturn.providers import records as read
 from yourturn.providers.records import NotUnderstoodError, Record
 
 EVENT = "PermissionRequest"
-ALL_OFF = "disableAllHooks"  # A setting of Claude Code's.
+ALL_OFF = "disableAllHooks"  # The setting of Claude Code that turns every hook off.
 _OURS = re.compile(r"yourturn\S* hook\b")
 _QUESTION = "AskUserQuestion"
 _SHELLS = ("Bash", "PowerShell")
@@ -21,10 +21,11 @@ _MCP = "mcp__"
 _PATHS = {"file_path": "File", "notebook_path": "File", "path": "Path"}
 _EVERYWHERE = "replace_all"
 _EDITS = {"Edit": ("old_string", "new_string"), "Write": ("content",)}
-# The dialog of a plan also chooses a permission mode, which a plain yes would leave to chance.
+# These have no plain yes or no. A plan's dialog, for one, also chooses a permission mode.
 _NOT_YES_OR_NO = ("ExitPlanMode", "EnterPlanMode", "ProposeGoal")
 _UNSANDBOXED = "dangerouslyDisableSandbox"
-# These say nothing of what would be done, or are shown under names of their own.
+# These fields are not listed: they say nothing of what would be done, or are shown under other
+# names.
 _ENVELOPE = {
     *("session_id", "transcript_path", "prompt_id", "tool_use_id", "hook_event_name", "cwd"),
     *("permission_mode", "permission_suggestions", "effort", "model", "context_window"),
@@ -41,7 +42,7 @@ def pasted(settings: Record) -> list[Record]:
 
 
 def request_of(given: Record) -> AgentRequest | None:
-    """None for a request that cannot be shown whole, or cannot be answered without harm."""
+    """Returns the request, or None if it cannot be shown whole or answered without harm."""
     # A background subagent's dialog stays hidden for as long as the hook runs.
     if given.get("hook_event_name") != EVENT or "agent_id" in given:
         return None
@@ -111,7 +112,7 @@ def _questions(arguments: Record) -> AgentRequest | None:
         )
         for question in read.parts(arguments, "questions")
     ]
-    # An answer names its question by the text.
+    # An answer names its question by the text, so two questions must not have the same text.
     return offers.questions(*asked) if len({each.text for each in asked}) == len(asked) else None
 
 

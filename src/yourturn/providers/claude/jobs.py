@@ -1,4 +1,8 @@
-"""Claude Code's `jobs/<id>/state.json`: a background session, from before it has a transcript."""
+"""Claude Code's `jobs/<id>/state.json`: a background session, from before it has a transcript.
+
+A job that is `blocked` before it has a registry entry, as on a project's MCP server, needs an
+approval. Its process is not known, so that card expires like a finished turn's.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -20,7 +24,7 @@ class Job(NamedTuple):
     prompt: str
     name: str
     created_at: float
-    dialog: Need | None  # It holds the session up before that has registered.
+    dialog: Need | None  # A dialog that holds the session up before it has a registry entry.
 
 
 def _parse(contents: Contents, previous: Mapping[str, Job] | None) -> Mapping[str, Job]:
@@ -30,7 +34,7 @@ def _parse(contents: Contents, previous: Mapping[str, Job] | None) -> Mapping[st
     dialog = _dialog(record, contents.written_at)
     earlier = previous[session].dialog if previous and session in previous else None
     if dialog and earlier and dialog.preview == earlier.preview:
-        dialog = earlier  # Every rewrite is dated, and a new name is not a new dialog.
+        dialog = earlier  # Every rewrite has a new date, but a rename must not make a new dialog.
     job = Job(
         id=job_id(record, "daemonShort"),
         project=read.string(record, "cwd"),
@@ -43,9 +47,10 @@ def _parse(contents: Contents, previous: Mapping[str, Job] | None) -> Mapping[st
 
 
 def _dialog(record: Record, written_at: float) -> Need | None:
-    """In 2.1.358 `blocked` also follows an answer that asks something, which a transcript shows.
+    """Returns the dialog that holds the job up at its start, if there is one.
 
-    A `tempo` of `blocked` says nothing, since every moved conversation has it.
+    In 2.1.358 the state is also `blocked` after an answer that asks something, which the transcript
+    already shows. A `tempo` of `blocked` says nothing, since every moved conversation has it.
     """
     needs = read.optional(read.string, record, "needs")
     if read.string(record, "state") != "blocked" or not needs or _NO_PROMPT in needs:

@@ -55,7 +55,7 @@ def _user_passages(old: Transcript, new: Transcript, record: Record) -> Iterator
 
 
 def _command(text: str) -> str:
-    """As it was typed, after a slash or an exclamation mark."""
+    """Returns a command as it was typed, with its slash or exclamation mark."""
     shell = text.partition("<bash-input>")[2].partition("</bash-input>")[0]
     return typed_command(text) or (shell and f"!{shell}")
 

@@ -1,4 +1,16 @@
-"""Claude Code's `sessions/<pid>.json`: the live status of one process."""
+"""Claude Code's `sessions/<pid>.json`: the live status of one process.
+
+- The status is `busy`, `waiting`, `idle` or `shell`. `idle` follows a finish, a failure, Esc and a
+  denial alike, so the transcript must say which. The two files change in either order.
+- An entry outlives a killed process, so its pid and start time are checked, also in a container. An
+  entry from another machine proves nothing, and the transcript decides alone.
+- A missing entry means an exit only if the folder exists and the version is 2.1.150 or later.
+- The reasons `sandbox request`, `worker request` and `goal proposal` (reported) count as approvals,
+  and an unknown reason as a question. `dialog open` is an approval while a call waits to begin.
+  Otherwise it is a menu that the person opened, and is no need.
+- An entrypoint that begins with `sdk` is headless, unless a known editor drives it. 2.1.50 and
+  earlier record no entrypoint, so their `claude -p` alerts like any session.
+"""
 
 from yourturn.model import Process
 from yourturn.providers.claude.attach import job_id
@@ -15,18 +27,18 @@ class Status(Entry, frozen=True):
     client: Client = Client.TERMINAL
     prompted_at: float = 0.0
     background: bool = False
-    reason: str = ""  # For which it waits.
-    unknown_dialog: bool = False  # That reason has no meaning here yet.
-    is_spare: bool = False  # The process was started ahead of need, and is nobody's session yet.
-    job: str = ""  # Only a background session has one.
-    is_unwatched: bool = False  # No terminal shows that job.
+    reason: str = ""  # Why the session waits, from `waitingFor`.
+    unknown_dialog: bool = False  # True if `reason` is not one that is known here.
+    is_spare: bool = False  # True if the process was started in advance, and has no session yet.
+    job: str = ""  # The id of its job. Only a background session has one.
+    is_unwatched: bool = False  # True if no terminal shows that job.
     parked_at: float = 0.0  # When its conversation went on in a background session.
     first_session: str = ""  # The first that its process was seen to have.
     version: str = ""
 
     @property
     def in_menu(self) -> bool:
-        """Only the transcript can tell the person's menu from a dialog that Claude Code opened."""
+        """Whether a menu is open. Only the transcript can tell who opened it."""
         return self.reason == _MENU
 
 
@@ -44,7 +56,7 @@ _DIALOGS = {
 
 
 def _dialog(reason: str) -> NeedKind | None:
-    if reason.startswith("approve "):  # Before 2.1.150, it names the tool.
+    if reason.startswith("approve "):  # Before 2.1.150, the reason names the tool.
         return NeedKind.QUESTION if reason == "approve AskUserQuestion" else NeedKind.APPROVAL
     return _DIALOGS.get(reason)
 
@@ -68,7 +80,8 @@ def parse(record: Record, previous: Entry | None) -> Status:
     status = string(record, "status")
     started = number(record, "startedAt") / 1000
     stamped = number(record, "statusUpdatedAt") / 1000
-    named = string(record, "nameSource") != "derived"  # Else a made-up name, such as "shop-3b".
+    # A derived name is made up, such as "shop-3b".
+    named = string(record, "nameSource") != "derived"
     reason = string(record, "waitingFor") if status == "waiting" else ""
     dialog = _dialog(reason)
     is_unknown = status == "waiting" and not dialog and reason != _MENU

@@ -1,4 +1,9 @@
-"""Claude Code's `teams/<name>/config.json`: who leads a team, and which teammates are at work."""
+"""Claude Code's `teams/<name>/config.json`: who leads a team, and which teammates are at work.
+
+A lead's status is `busy` for as long as a teammate has a pane. The lead alerts when its own turn
+has ended and no teammate is active. A teammate counts as a subagent unless the person types in its
+pane, and its dialogs open in the lead's pane.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,10 +20,11 @@ class Team(NamedTuple):
     name: str
     lead: str
     lead_pid: int
-    at_work: Mapping[str, bool | None]  # By each member's name; None where it does not say.
+    # Whether each member is active, or None if the file does not say.
+    at_work: Mapping[str, bool | None]
     has_panes: bool
-    at: float  # When its file was written,
-    changed_at: float  # and when that last changed who is not at rest.
+    at: float  # When the file was written.
+    changed_at: float  # When `busy_members` last changed.
 
     @property
     def busy_members(self) -> set[str]:

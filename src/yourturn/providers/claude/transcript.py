@@ -1,4 +1,11 @@
-"""Folds a Claude Code transcript into the state of its latest turn."""
+"""Folds a Claude Code transcript into the state of its latest turn.
+
+- A message from another session (reported) begins a turn that raises no alert of its own.
+- With no other title, a session that began with a command is shown by that command, or by its
+  goal's condition.
+- A usage limit's reset time is `quotaLimits.resetsAt`, and an `informational` record says whether
+  the session will go on by itself (both reported).
+"""
 
 from __future__ import annotations
 
@@ -27,9 +34,11 @@ from yourturn.terms import NeedKind
 from yourturn.text import plain
 
 FIRST_WITH_CLOSINGS = (2, 1, 150)  # Earlier ones may write `turn_duration` only after a long turn.
-FIRST_WITH_STATUS = (2, 1, 119)  # In the registry.
-_LAST_WITH_UNRELIABLE_REASONS = (2, 1, 50)  # Up to it, one message with a reason promises no other.
-_FIRST_WITH_REASONS = (2, 1, 104)  # On the last record of a message.
+FIRST_WITH_STATUS = (2, 1, 119)  # The first version whose registry entries have a status.
+# Up to this version, a `stop_reason` on one message does not mean that the next will have one.
+_LAST_WITH_UNRELIABLE_REASONS = (2, 1, 50)
+# From this version on, the last record of a message has a `stop_reason`.
+_FIRST_WITH_REASONS = (2, 1, 104)
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "last-prompt": "lastPrompt"}
 _BOOKKEEPING = re.compile(
@@ -41,7 +50,8 @@ _BOOKKEEPING = re.compile(
 _NOTICES = re.compile(
     r"api_(error|metrics|retry)|away_summary|bridge_stat(e|us)|file_snapshot|informational"
     r"|instruction_size_warning|memory_saved|microcompact_boundary|model_\w*fallback|notification"
-    r"|permission_retry|read_divider|"  # The earliest have no subtype.
+    # The empty alternative matches the earliest notices, which have no subtype.
+    r"|permission_retry|read_divider|"
 )
 _REPORT = re.compile(r"<(task|agent|bash)-notification>|</teammate-message>")
 _COMMAND = ("<command-", "<bash-input>")
@@ -54,16 +64,17 @@ _RESUMING = re.compile(
 )
 _LAST_REASONS = ("end_turn", "refusal", "stop_sequence")
 _MAX_COMMAND_LENGTH = 10_000  # Characters.
-_RECOVERY_WINDOW = 2.0  # Seconds in which it begins to recover from an error, if it does.
-_OPENING_TOKENS = 30  # A message has fewer as it opens, and more once it has made a call.
-_MAX_CHARACTERS_PER_TOKEN = 5  # Characters, on average.
+_RECOVERY_WINDOW = 2.0  # Seconds after an error in which Claude Code begins to recover, if it does.
+# A message counts fewer tokens than this as it opens, and more once it has made a call.
+_OPENING_TOKENS = 30
+_MAX_CHARACTERS_PER_TOKEN = 5  # An upper bound on the average over a text.
 
 
 class Cause(Enum):
     """What began a turn. A report from background work goes on with the turn that began it."""
 
     PROMPT = auto()
-    COMMAND = auto()  # The person's too, but the model may have nothing to do with it.
+    COMMAND = auto()  # A person's slash or shell command, which may not involve the model.
     TIMER = auto()
     PEER = auto()  # Another session.
 
@@ -84,18 +95,22 @@ class Transcript(Struct, frozen=True):
     entrypoint: str = ""
     version: str = ""
     team: str = ""
-    teammate: str = ""  # Its own name there, unless it leads.
+    teammate: str = ""  # The session's name in its team. It is empty for the lead.
     titles: tuple[str, ...] = ("",) * len(_TITLES)  # Best first.
-    first_prompt: str = ""  # Of what was read.
-    command: str = ""  # The person's latest, which is a prompt if the model answers it.
+    first_prompt: str = ""  # The first prompt among the records that were read.
+    # The person's latest command, which counts as a prompt if the model answers it.
+    command: str = ""
     prompted_at: float = 0.0
     continued_at: float = 0.0  # When the conversation went on under another id.
-    was_prompted: bool = False  # In what was read.
-    has_stop_hooks: bool = False  # Other than a goal's.
+    was_prompted: bool = False  # True if a person's prompt is among the records that were read.
+    has_stop_hooks: bool = False  # True if the session has run a Stop hook other than a goal's.
     goal: Goal = Goal.NONE
-    proposal: ToolUse | None = None  # The latest of a goal. Its dialog outlasts the call.
-    gives_reasons: bool = False  # A message's last record says why it stopped.
-    counts_tokens: bool | None = None  # A message's last record has its whole count.
+    # The latest call that proposed a goal. Its dialog outlasts the call.
+    proposal: ToolUse | None = None
+    gives_reasons: bool = False  # True if a message's last record is known to say why it stopped.
+    # True if a message's last record has its whole count of tokens. None until a call shows whether
+    # it does.
+    counts_tokens: bool | None = None
     background: Background = field(default_factory=Background)
 
     turn_at: float = 0.0
@@ -106,15 +121,20 @@ class Transcript(Struct, frozen=True):
     message: str = ""  # The id of the model's latest message, which may span several records.
     model_text: str = ""
     model_text_id: str = ""  # The text id of that message.
-    called: bool = False  # In that message.
+    called: bool = False  # True if that message has called a tool.
     calls: tuple[ToolUse, ...] = ()
 
     ending: Need | None = None
-    unsure: bool = False  # More of its message may be on the way, or a report that will wake it.
-    guessed: bool = False  # Its message has neither a reason nor a count that says it is whole.
-    closed: bool = False  # Nothing, not even a Stop hook, can take the ending back.
-    resumes: bool = False  # It has said that it will go on when its usage limit resets.
-    # An earlier ending, which a turn that nobody asked for leaves be.
+    # True if more of the ending's message may be on the way, or a report that will wake the
+    # session.
+    unsure: bool = False
+    # True if the ending's message has neither a reason nor a count of tokens that shows it to be
+    # whole.
+    guessed: bool = False
+    closed: bool = False  # True if nothing, not even a Stop hook, can take the ending back.
+    # True if Claude Code has said that it will go on when its usage limit resets.
+    resumes: bool = False
+    # An earlier ending, which still stands during a turn that no person asked for.
     previous_ending: Need | None = None
     passages: tuple[Passage, ...] | None = None
 
@@ -123,7 +143,11 @@ class Transcript(Struct, frozen=True):
 
     @property
     def has_turn_start(self) -> bool:
-        """Where no status may tell of it, background work must be found in earlier turns."""
+        """Whether enough has been read.
+
+        Without a status in the registry, reading must go on, to find background work in earlier
+        turns.
+        """
         has_status = self.entrypoint in ("cli", "sdk-cli")
         return self.was_prompted and has_status and read.release(self.version) >= FIRST_WITH_STATUS
 
@@ -165,7 +189,7 @@ def fold(old: Transcript, record: Record) -> Transcript:
             return _attachment(old, record)
     if kind in _TITLES:
         title = plain(read.string(record, _TITLES[kind]))
-        if kind == "last-prompt":  # After a command it has no text.
+        if kind == "last-prompt":  # After a command, this record has no text.
             return _with_prompt(old, title)
         pairs = zip(_TITLES, old.titles, strict=True)
         return replace(old, titles=tuple(title if name == kind else was for name, was in pairs))
@@ -201,7 +225,7 @@ def _without_ending(old: Transcript, *, running: bool) -> Transcript:
 
 
 def _answered(old: Transcript, *, running: bool) -> Transcript:
-    """The person is there, so nothing from before stands."""
+    """Clears every earlier ending, because the person has acted."""
     return replace(
         _without_ending(old, running=running), cause=Cause.PROMPT, previous_ending=None, watched=0
     )
@@ -226,7 +250,7 @@ def _with_queued_report(old: Transcript, left: Background) -> Transcript:
 
 
 def _attachment(old: Transcript, record: Record) -> Transcript:
-    """What arrives in mid-turn is folded into that turn."""
+    """Folds an attachment: a goal's status, or a prompt or report that arrives in mid-turn."""
     attachment = read.optional(read.part, record, "attachment")
     if attachment.get("type") == "goal_status":
         return _goal(old, attachment)
@@ -252,7 +276,7 @@ def steering(old: Transcript, record: Record) -> str | None:
 
 
 def _goal(old: Transcript, status: Record) -> Transcript:
-    """In 2.1.358 a `sentinel` is the person's setting or clearing it, and no verdict."""
+    """Folds a goal's status. In 2.1.358 a `sentinel` means that the person set or cleared it."""
     if status.get("met") or status.get("failed"):
         return replace(old, goal=Goal.NONE if status.get("sentinel") else Goal.EVALUATED)
     return replace(old, goal=Goal.UNMET)
@@ -277,7 +301,8 @@ def _user(old: Transcript, record: Record) -> Transcript:
     if results := [block for block in blocks if block.get("type") == "tool_result"]:
         return old if old.ending else _tool_ended(old, record, results)
     if reports := [each for block in blocks if _REPORT.search(each := _text([block]))]:
-        text = "\n".join(reports) if text.startswith("<") else text  # Several may come as one.
+        # Several reports may come in one record.
+        text = "\n".join(reports) if text.startswith("<") else text
     if read.flag(record, "isCompactSummary"):
         return old
     if text.startswith(_COMMAND_OUTPUT):
@@ -293,7 +318,10 @@ def _user(old: Transcript, record: Record) -> Transcript:
 
 
 def _reopens_turn(old: Transcript, record: Record, text: str) -> bool:
-    """Hook feedback and nudges take an ending back. Notes, which come in tags, do not."""
+    """Whether an injected message resumes the turn.
+
+    Hook feedback and nudges do. Notes, which come in tags, do not.
+    """
     if not old.ending or text.startswith("<"):
         return False
     if old.ending.kind is NeedKind.ERROR:
@@ -306,18 +334,19 @@ def _tool_ended(old: Transcript, record: Record, results: list[Record]) -> Trans
     outcome = read.optional(read.part, record, "toolUseResult")
     background = old.background.after_call(outcome, read.timestamp(record))
     if stopped := [call.stops for call in old.calls if call.stops and call.id in ended]:
-        background = background.without(stopped)  # It fails only if there was nothing to stop.
+        # A stop fails only if there was nothing to stop, so its result does not matter.
+        background = background.without(stopped)
     return replace(_without_calls(old, ended), running=True, background=background)
 
 
 def _command_ran(old: Transcript, at: float) -> Transcript:
     if old.running and (old.message or old.cause is not Cause.COMMAND):
-        return old  # It ran beside the turn.
+        return old  # The command ran while a turn was under way, and does not end it.
     return replace(_answered(old, running=False), prompted_at=at)
 
 
 def _cause(old: Transcript, record: Record, origin: object, text: str) -> Cause | None:
-    """None if it goes on with the turn before."""
+    """Returns what began this turn, or None if the record continues the turn before."""
     if origin != "human":
         if origin == "task-notification" or _REPORT.search(text):
             return None
@@ -348,12 +377,13 @@ def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transc
     is_at_rest = not old.background.tasks and not old.unsure
     monitors = old.background.monitors | monitors_with_events(text)
     if has_monitors_end(text, monitors):
-        return _answered(new, running=True)  # It is what the person has been waiting for.
+        # The end of a monitor is what the person has been waiting for.
+        return _answered(new, running=True)
     if monitors and is_progress(text) and is_at_rest and (old.watched or not old.running):
         return replace(
             new, watched=len(monitors), previous_ending=old.ending or old.previous_ending
         )
-    # A timer's first turn is news, and so is the end of whatever was still awaited.
+    # A timer's first turn alerts, and so does the end of any work that was still awaited.
     unasked = cause is Cause.PEER or old.cause in (Cause.TIMER, Cause.PEER)
     previous_ending = (old.ending if is_at_rest else None) or old.previous_ending
     return replace(
@@ -365,7 +395,7 @@ def _began(old: Transcript, cause: Cause | None, text: str, at: float) -> Transc
 
 
 def _command(text: str) -> str:
-    """A goal is known by its condition, and any other command as it was typed."""
+    """Returns a command's title: a goal's condition, or else the command as it was typed."""
     name, _, arguments = (typed := typed_command(text)).partition(" ")
     return plain(arguments if name == "/goal" else typed)
 
@@ -384,7 +414,7 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
     if old.ending and not same_message and at < old.ending.at:
         return old
     if old.ending and same_message and (old.closed or not (calls or old.unsure)):
-        if text and not old.model_text:  # Its thinking came first.
+        if text and not old.model_text:  # The message's first record had only its thinking.
             model_text = excerpt(text)
             return replace(
                 old, model_text=model_text, ending=replace(old.ending, preview=model_text)
@@ -404,7 +434,7 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
     if read.flag(record, "isApiErrorMessage"):
         return replace(_ended(new, _failure(record, plain(text))), closed=True)
     if message.get("model") == "<synthetic>":
-        return old  # Written on resuming, in the model's name.
+        return old  # Claude Code writes this message itself when it resumes.
     tokens = read.optional(read.number, read.optional(read.part, message, "usage"), "output_tokens")
     release = read.release(read.version(record, "version"))
     if reason and release > _LAST_WITH_UNRELIABLE_REASONS:
@@ -417,7 +447,7 @@ def _assistant(old: Transcript, record: Record) -> Transcript:
         return _ended(new, _ending(NeedKind.FINISHED, record, new.model_text))
     if reason or new.called or not text.strip():
         return new
-    # With no reason given, words before a call look like an answer, but for their count of tokens.
+    # With no `stop_reason`, only the count of tokens tells an answer from the text before a call.
     guessed = tokens < min(_OPENING_TOKENS, len(text) / _MAX_CHARACTERS_PER_TOKEN)
     would_count = bool(tokens) and old.counts_tokens is not False
     would_say = old.gives_reasons or release >= _FIRST_WITH_REASONS
@@ -455,7 +485,7 @@ def _system(old: Transcript, record: Record) -> Transcript:
 
 
 def _hooks_ran(old: Transcript, summary: Record) -> Transcript:
-    """A goal's hook goes with the goal, so later turns must not wait for it."""
+    """Notes whether the session has Stop hooks. A goal's hook is temporary, and is left out."""
     has_others = old.goal is Goal.NONE or read.optional(read.number, summary, "hookCount") > 1
     goal = Goal.NONE if old.goal is Goal.EVALUATED else old.goal
     return replace(old, has_stop_hooks=old.has_stop_hooks or has_others, goal=goal)
@@ -474,7 +504,8 @@ def _closed(old: Transcript, record: Record) -> Transcript:
 def _ended(old: Transcript, need: Need) -> Transcript:
     need = replace(need, text_id=old.model_text_id)
     if len(old.background.monitors) < old.watched:
-        # A monitor has ended, expired or been stopped, and none took its place. That is news.
+        # A monitor has ended, expired or been stopped, and none took its place, so this turn
+        # alerts.
         return replace(_answered(old, running=False), ending=need)
     if old.cause in (Cause.PROMPT, Cause.COMMAND) and not old.watched:
         return replace(old, running=False, ending=need)

@@ -1,8 +1,29 @@
-"""When a Claude Code turn has really ended, whatever the client, the version and the registry.
+"""Decides when a Claude Code turn has really ended, in any client and version.
 
-It has once the model has answered, no Stop hook can send it back to work, and nothing that it began
-will wake it. A registry status says all that at once. Otherwise the transcript must show each, and
-what it leaves open is settled by silence.
+A turn has ended when the model has answered, no Stop hook can send it back to work, and nothing
+that it began will wake it. A status in the registry says all that at once. With no status, as in
+Claude Desktop (reported) and in older versions, the transcript must show each part, and a timeout
+settles what it leaves open.
+
+The versions that were run differ as follows:
+
+- 2.0.14, 2.0.76 and 2.1.50 have no registry and no `stop_reason`. Blocks are written as they
+  arrive, and only a message's last block has its whole count of tokens.
+- 2.1.104 and 2.1.118 have an entry with no status. They write `end_turn`, but no `turn_duration`
+  after a short turn.
+- 2.1.119 adds the status, which names the tool to approve, and stays `busy` while a shell is left
+  running.
+- 2.1.150 and 2.1.358 write `turn_duration`, but only in the terminal interface, and not after an
+  error or Esc, or with teammates.
+
+With no `stop_reason`, text with a whole count of tokens is an answer. With the count that a message
+opens with, a call may still follow, so the answer is believed after a minute. In a session that
+shows no counts it is believed after 2 s. Text that ends in a colon always waits the minute. So does
+any text with no reason once a session later than 2.1.50 has shown one.
+
+A session that has shown a `stop_hook_summary` waits for the next, and so does one with an unmet
+`/goal`. Before the first summary, and with neither a status nor `turn_duration`, any other slow
+Stop hook that blocks gives a card too early. That card goes when the turn resumes.
 """
 
 from __future__ import annotations
@@ -21,16 +42,16 @@ from yourturn.terms import NeedKind, State
 
 _NEXT_RECORD_TIMEOUT = 60.0  # Seconds for which a record that is due at any moment is awaited.
 _NEXT_BLOCK_TIMEOUT = 2.0  # Seconds in which most calls follow the words before them.
-_FIRST_WITH_SHELL = (2, 1, 150)  # As a status of its own.
-_TEAM_MESSAGE_DELAY = 2.0  # Seconds in which a lead hears that a teammate has come to rest.
+_FIRST_WITH_SHELL = (2, 1, 150)  # The first version with the status `shell`.
+_TEAM_MESSAGE_DELAY = 2.0  # Seconds in which a lead hears that a teammate has gone idle.
 _AUTOMATIC_MENU_WINDOW = 2.0  # Seconds after a turn in which Claude Code may open a menu by itself.
 
 
 class Turn(NamedTuple):
     running: bool
     need: Need | None = None
-    silence: float = 0.0  # Seconds of it after which the need is believed,
-    awaited_until: float = 0.0  # but not before its background work is given up.
+    silence: float = 0.0  # Seconds of silence after which the need is believed.
+    awaited_until: float = 0.0  # Until this time, background work holds the need back.
 
     def need_deferred_until(self, active_at: float) -> float:
         if not self.need:
@@ -45,7 +66,7 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     status = entry.state if entry else None
     has_shell = transcript.background.shells and release(transcript.version) < _FIRST_WITH_SHELL
     if status is State.WORKING and (has_panes or has_shell):
-        status = None  # It reads busy for as long as that pane or that command lasts.
+        status = None  # The status stays busy for as long as a teammate's pane or a shell lasts.
     running = status is State.WORKING if status else transcript.running
     need = transcript.ending or transcript.previous_ending
     if not need or (entry and _has_come_back(entry, need)):
@@ -53,7 +74,7 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     if transcript.previous_ending and transcript.previous_ending.turn == need.turn:
         return Turn(running, replace(need, background=bool(transcript.background.shells)))
     if entry and status is State.WORKING:
-        # A timer's or a monitor's next turn reads busy before it is recorded.
+        # The status turns busy before a timer's or a monitor's next turn is recorded.
         background = transcript.background
         is_watching = bool(background.monitors) and not background.tasks
         stands = (need.recurs or is_watching) and need.at < entry.since
@@ -65,7 +86,7 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
     if entry and status:
         if not transcript.closed and need.at > (entry.process.started_by or 0):
             at = max(at, entry.since)  # Stop hooks may have run long after the last message.
-        # It reads idle for an instant before a report wakes it.
+        # The status is idle for an instant before a report wakes the session.
         counted = transcript.closed and transcript.background.counted_at > _started_at(evidence)
         need = replace(need, at=at, background=entry.background)
         return Turn(
@@ -77,7 +98,7 @@ def latest(evidence: Evidence[Transcript], entry: Status | None) -> Turn:
 
 
 def _team_led(evidence: Evidence[Transcript], entry: Status | None) -> Team | None:
-    """After `/clear` only the process is the same."""
+    """Returns the team that this session leads. After `/clear`, only the process links the two."""
     names = (evidence.id, entry.first_session) if entry else (evidence.id,)
     led = (
         team
@@ -89,14 +110,14 @@ def _team_led(evidence: Evidence[Transcript], entry: Status | None) -> Team | No
 
 
 def _started_at(evidence: Evidence[Transcript]) -> float:
-    """Background work dies with the process that began it."""
+    """Returns when the process began. Background work from before then died with its process."""
     return evidence.claim.made_at if evidence.claim else 0.0
 
 
 def _has_come_back(entry: Status, need: Need) -> bool:
     if entry.in_menu and need.kind is NeedKind.FINISHED:
         return entry.since > need.at + _AUTOMATIC_MENU_WINDOW
-    # If it went idle before its prompt, the clock was set back.
+    # An idle status that is dated before its prompt means that the clock was set back.
     in_order = entry.state is State.WORKING or entry.prompted_at <= (
         entry.since or entry.prompted_at
     )
@@ -104,9 +125,11 @@ def _has_come_back(entry: Status, need: Need) -> bool:
 
 
 def _awaited(evidence: Evidence[Transcript], team: Team | None, *, trusting: bool) -> float:
-    """When its background work is given up. A registry is trusted on what is not seen.
+    """Returns the time until which the session's background work is awaited.
 
-    The time runs from the work's own last sign, so that what was lost holds no later turn back.
+    With `trusting`, the registry's status is believed unless a subagent is seen to run. Each
+    timeout runs from the work's own last record, so that work whose end was missed holds no later
+    turn back.
     """
     children = {child.id: child for child in evidence.children}
     child_active_at = max((child.active_at for child in evidence.children), default=0.0)
@@ -121,8 +144,8 @@ def _awaited(evidence: Evidence[Transcript], team: Team | None, *, trusting: boo
             continue
         is_filed = team and task.teammate and team.at >= task.at
         if team and is_filed and team.at_work.get(task.id, False) is False:
-            continue  # It has since rested, or left.
-        if not child or child.background.tasks:  # Its work is in transcripts with other names.
+            continue  # The teammate has since gone idle, or left the team.
+        if not child or child.background.tasks:  # The task's work is in transcripts with other ids.
             ends.append(max(task.at, child_active_at) + BACKGROUND_WORK_TIMEOUT)
         elif child.active_at < task.at or child.running or child.unsure or child.guessed:
             ends.append(max(task.at, child.active_at) + BACKGROUND_WORK_TIMEOUT)
@@ -137,7 +160,7 @@ def _unconfirmed(transcript: Transcript, team: Team | None) -> float:
         return BACKGROUND_WORK_TIMEOUT if transcript.background.counted_at else 0.0
     if transcript.has_stop_hooks or transcript.goal is Goal.UNMET:
         return _NEXT_RECORD_TIMEOUT
-    # Only the terminal interface closes a turn, and not while it has teammates.
+    # Only the terminal interface writes `turn_duration`, and not while it has teammates.
     leads = bool(team.at_work) if team else transcript.background.has_team
     closes = transcript.entrypoint in ("cli", "") and not (transcript.parent or leads)
     is_due = closes and release(transcript.version) >= FIRST_WITH_CLOSINGS

@@ -1,4 +1,22 @@
-"""Codex. A rollout marks each turn's start and end; a lock says that its thread is loaded."""
+"""Codex. A rollout marks each turn's start and end; a lock says that its thread is loaded.
+
+Observed in 0.177.3, and in 0.130.0 and 0.90.0. The files below `~/.codex` are:
+
+- `sessions/<y>/<m>/<d>/rollout-<time>-<id>.jsonl`: the rollout, with turns, questions, plans and
+  errors (`rollout.py`). After a rewind there are two, and the newer one counts.
+- `thread-writer-locks/<id>.lock`: locked while the thread is loaded.
+- `session_index.jsonl`: titles. Its last 256 KiB are read.
+
+In a rollout, a command that waits for approval looks exactly like a slow one. Codex's daemon tells
+them apart (`sources/codex_daemon`), and with `--no-daemon` the terminal's title does.
+
+By default the daemon holds the locks, and frees one 60 s after its terminal closes. A finished
+turn's card goes with the terminal. A dialog's stays, since the daemon keeps it waiting.
+
+A lock that was held and no longer is means an exit. On Linux so does one that is found unheld at
+the start, until its rollout goes on. A newer lock that was never seen held may be another
+machine's, and the rollout decides alone. A missing lock means an exit from 0.177 on.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +60,7 @@ def _marks_turns(rollout: Rollout) -> bool:
 
 
 def _count_turns(rollout: Rollout) -> TurnCount:
-    """A turn with an id is a later version's, which has resumed the thread."""
+    """Counts unmarked turns. A turn with an id shows that a later version resumed the thread."""
     is_unmarked = not (_marks_turns(rollout) or rollout.turn.id)
     return TurnCount(rollout.turn.over and not is_unmarked, int(is_unmarked), is_sure=True)
 
@@ -52,7 +70,7 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
     thread, turn = rollout.thread, rollout.turn
     if thread.internal or not rollout.active_at:
         return None
-    # A thread can pass between `codex exec` and the terminal, so its latest turn knows best.
+    # A thread can pass between `codex exec` and the terminal, so its latest turn's driver counts.
     driver = thread.driver if thread.driver is Driver.PARENT else turn.driver or thread.driver
     release = read.release(thread.version)
     need = turn.need
@@ -91,7 +109,10 @@ def _read(evidence: Evidence[Rollout]) -> Session | None:
 
 
 def _activity(rollout: Rollout, *, in_daemon: bool) -> Call | None:
-    """A command soon outlasts its call. The model then asks after it, in calls that say nothing."""
+    """Returns the current call, or the running command that it polls.
+
+    A slow command outlasts its call. The model then polls it, in calls that do not name it.
+    """
     calls, shells = rollout.turn.calls, rollout.turn.shells
     if not calls:
         return None
@@ -106,7 +127,8 @@ def _names(contents: Contents, previous: Mapping[str, str] | None) -> Mapping[st
     return read.latest_by_session(contents.text, previous, "id", "thread_name")
 
 
-_NAMES = Log("{root}/session_index.jsonl", _names)  # Busy databases lie beside it: never watched.
+# This file is not watched, because busy databases lie in the same folder.
+_NAMES = Log("{root}/session_index.jsonl", _names)
 
 
 def _resume(session: str) -> tuple[str, ...]:
@@ -138,7 +160,7 @@ PROVIDER: Provider[Rollout] = Provider(
         takes_name=frozenset({"--add-dir", "-p", "--profile"}),
         takes_folder=frozenset({"-C", "--cd"}),
     ),
-    # As in 0.177: a sign, the thread's name and the folder, divided by bars.
+    # In 0.177 the title has a status sign, the thread's name and the folder, divided by bars.
     titles=TitlePatterns(
         dialog=r"^\[ . \] Action Required",
         working="^[⠀-⣿]",

@@ -17,7 +17,7 @@ from yourturn.text import command, plain
 
 _MAX_OPEN = 16
 _NEVER_APPROVED = ("request_user_input", "wait_agent")
-# A script that outlasts its yield time has an output, yet goes on, and so does its dialog.
+# A script that outlasts its yield time gets this output, but goes on, and its dialog stays open.
 _YIELDED = re.compile(r"Script running with cell ID (\S+)")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
 _TOOL = re.compile(r"\btools\b\.?(\w*)")
@@ -34,7 +34,7 @@ class OpenCall(Struct, frozen=True):
     awaited: str  # The id that its next output will carry.
     cell: str = ""
     tool: str = ""
-    escalates: bool = False  # It asks to leave the sandbox.
+    escalates: bool = False  # True if the call asks to leave the sandbox.
 
 
 def fold(calls: tuple[OpenCall, ...], item: Record, at: float) -> tuple[OpenCall, ...]:
@@ -112,12 +112,12 @@ def _preview(item: Record) -> str:
     if tool == _PATCH:
         paths = _PATCHED.findall(read.string(item, "input"))
         return command(f"Edit {', '.join(paths)}") if paths else ""
-    # In 0.177 a server's form waits as an approval does, and its words are in no file.
+    # In 0.177 an MCP server's form waits as an approval does, and its words are in no file.
     return f"MCP tool {name}" if (name := mcp_name(tool)) else ""
 
 
 def _script(source: str) -> tuple[str, Record]:
-    """A script is a program. What it will do is known only if it spells out a single call."""
+    """Returns a script's tool and arguments, if the script spells out a single call."""
     tools = _TOOL.findall(_STRING.sub("", source)) if len(source) <= _MAX_READ_LENGTH else []
     if tools == ["apply_patch"]:
         patches = [text for each in _STRING.findall(source) if _is_patch(text := _literal(each))]
@@ -132,7 +132,7 @@ def _is_patch(text: str) -> bool:
 
 
 def _literal(quoted: str) -> str:
-    """The value of a JavaScript string. It is empty if that takes more than JSON's rules."""
+    """Returns the value of a JavaScript string, or "" if JSON's rules cannot decode it."""
     if quoted.startswith("'"):
         return "" if "\\" in quoted else quoted[1:-1]
     return value if isinstance(value := _decoded(quoted), str) else ""

@@ -8,7 +8,7 @@ from yourturn.text import plain
 
 
 def fold(readings: tuple[UsageReading, ...], limits: Record, at: float) -> tuple[UsageReading, ...]:
-    """The week can be in either slot, and a model can have an allowance of its own."""
+    """Adds a reading. The week can be in either slot, and a model can have its own allowance."""
     slots = (read.optional(read.part, limits, name) for name in ("primary", "secondary"))
     found = (
         usage.window(slot, "used_percent", 60 * read.optional(read.number, slot, "window_minutes"))
@@ -23,6 +23,6 @@ def fold(readings: tuple[UsageReading, ...], limits: Record, at: float) -> tuple
 
 
 def last_reset(readings: tuple[UsageReading, ...], at: float) -> float | None:
-    """Of the windows that are spent `at` that time."""
+    """Returns the latest reset after `at` among the windows that are used up."""
     spent = (w.resets_at or 0 for each in readings for w in each.windows if w.used >= 100)
     return max((resets_at for resets_at in spent if resets_at > at), default=None)

@@ -1,7 +1,8 @@
 """The requests of one thread in Codex's daemon: how to be told of them, and how to answer one.
 
 `thread/resume` subscribes a client, and repeats each open request with its id. Any client may
-answer, the first answer wins, and one that leaves answers nothing. The quirks are those of 0.177.3.
+answer, and the first answer wins. A client that disconnects leaves the requests open. The quirks
+are those of 0.177.3.
 """
 
 from __future__ import annotations
@@ -20,11 +21,13 @@ from yourturn.structs import replace
 _COMMAND = "item/commandExecution/requestApproval"
 _PATCH = "item/fileChange/requestApproval"
 _QUESTIONS = "item/tool/requestUserInput"
-# The terminal shows a dialog for these too, so one of them can stand before those above.
+# The terminal shows a dialog for these too, so one of them can be ahead of those above in its
+# queue.
 _OTHER_DIALOGS = ("mcpServer/elicitation/request", "item/permissions/requestApproval")
 _INITIALIZE, _READ, _RESUME = "initialize", "thread/read", "thread/resume"
 _WAITING = {"waitingOnApproval", "waitingOnUserInput"}
-# These say nothing of what a single yes would do, or are shown under names of their own.
+# These fields are not listed: they say nothing of what a single yes would do, or are shown under
+# other names.
 _ENVELOPE = {
     *("threadId", "turnId", "itemId", "approvalId", "startedAtMs", "kind", "availableDecisions"),
     *("proposedExecpolicyAmendment", "proposedNetworkPolicyAmendments", "commandActions"),
@@ -41,7 +44,7 @@ class Subscription(Struct, frozen=True):
 
     @property
     def first(self) -> tuple[Record, AgentRequest] | None:
-        """The one that the terminal shows, if it can be shown whole here."""
+        """The request that the terminal shows, if yourturn can show all of it."""
         try:
             request = _request_of(self.open[0], self.patches) if self.open else None
         except NotUnderstoodError:
@@ -50,12 +53,13 @@ class Subscription(Struct, frozen=True):
 
 
 def handshake(client: Record) -> Record:
-    # Without this, the daemon leaves fields such as `additionalPermissions` out of a request.
+    # Without `experimentalApi`, the daemon leaves fields such as `additionalPermissions` out of a
+    # request.
     return _call(_INITIALIZE, clientInfo=client, capabilities={"experimentalApi": True})
 
 
 def fold(old: Subscription, message: Record) -> tuple[Subscription, list[Record]]:
-    """With the messages to send. Raises NotUnderstoodError."""
+    """Returns the new subscription and the messages to send. Raises NotUnderstoodError."""
     method, params = read.string(message, "method"), read.optional(read.part, message, "params")
     if not method:
         return _replied(old, message)
@@ -122,7 +126,7 @@ def _request_of(message: Record, patches: Mapping[str, Record]) -> AgentRequest 
 
 
 def _change(change: Record) -> Iterator[Field]:
-    """For a file that is added or deleted, `diff` is its content and no diff."""
+    """Yields a change's fields. For an added or deleted file, `diff` holds its plain content."""
     kind, diff = read.part(change, "kind"), read.string(change, "diff")
     action = read.string(kind, "type")
     if action not in ("add", "delete", "update"):
@@ -133,7 +137,7 @@ def _change(change: Record) -> Iterator[Field]:
         diff = diff.removesuffix(f"\n\nMoved to: {moved_to}")
     if sign := {"add": "+", "delete": "-"}.get(action):
         diff = "\n".join(sign + line for line in diff.removesuffix("\n").split("\n"))
-    # To add a file that is there overwrites it.
+    # Adding a file that exists overwrites it, and the label says so.
     yield Field(fields.CONTENT if action == "add" else "Change", diff, Form.DIFF)
 
 

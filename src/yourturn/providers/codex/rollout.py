@@ -1,4 +1,18 @@
-"""Folds a Codex rollout into the state of its latest turn."""
+"""Folds a Codex rollout into the state of its latest turn.
+
+- A turn ends at `task_complete`. One with no message was `/compact` or a `!` command, unless it had
+  a prompt, a plan or a review. In the older format, a prompt with no answer is a failure.
+- Children and older forks copy their parent's turns under new timestamps, and so do imports
+  (reported). `ordinal` and the times inside the records give the copies away.
+- Automatic reviewers, `/review` workers and housekeeping threads never alert.
+- A heartbeat is a turn that the desktop app's timer begins. One that answers `DONT_NOTIFY` leaves
+  everything as it was, an earlier card included. One that answers `NOTIFY` alerts with its message
+  (both reported).
+- A thread whose originator names another agent or an SDK, such as `Claude Code` (reported), is a
+  delegated task. It is headless until a person takes it up in the terminal. So is the first turn of
+  a thread whose source is `automation` (reported).
+- The originators `Codex Desktop` and `codex_work_desktop` are the desktop app (reported).
+"""
 
 from __future__ import annotations
 
@@ -26,13 +40,14 @@ _DECISION = re.compile(r"<decision>\s*((?:DONT_)?NOTIFY)\s*</decision>")
 _MESSAGE = re.compile(r"<message>([^<]*)")
 # Other agents and programs speak to Codex as an editor would, but under names of their own.
 _DELEGATING = re.compile(r"claude|copilot|gemini|opencode|qwen|[-_ ]sdk")
-_WRITTEN_WITHIN = 60.0  # Seconds after what it tells of. A later record is a copy.
-_GOAL_CONTINUES_WITHIN = 2.0  # Seconds after one of its turns in which a goal begins the next.
+# Seconds from an event to its record. A record that is later than this is a copy.
+_WRITTEN_WITHIN = 60.0
+_GOAL_CONTINUES_WITHIN = 2.0  # Seconds from the end of a goal's turn to the start of its next.
 _STILL_RUNNING = re.compile(r'\{"chunk_id":[^{]{0,120}"session_id":(\d+)')
 
 
 class Thread(Struct, frozen=True):
-    """From the rollout's own `session_meta`. Later ones are copies of its ancestors'."""
+    """What the rollout's own `session_meta` says. Any later one is a copy of an ancestor's."""
 
     id: str
     described: bool = False
@@ -42,24 +57,28 @@ class Thread(Struct, frozen=True):
     driver: Driver = Driver.PERSON
     client: Client = Client.TERMINAL
     parent: str | None = None
-    internal: bool = False  # A reviewer or housekeeper, which nobody waits for.
-    automated: bool = False  # The app's scheduler began it.
+    internal: bool = False  # True for a reviewer or a housekeeping thread, which nobody waits for.
+    automated: bool = False  # True if the desktop app's scheduler began the thread.
     forked: bool = False
     first_own_record: float = 0
-    never_asks: bool = False  # For approval, by its latest turn's policy.
+    never_asks: bool = False  # True if the latest turn's policy is never to ask for approval.
 
 
 class Turn(Struct, frozen=True):
     id: str = ""
     at: float = 0.0
-    began_at: float = 0.0  # The first of a goal's turns, or as much of one as was read.
+    # When the turn began, or its first record that was read. A goal's turns share the first one's
+    # start.
+    began_at: float = 0.0
     for_goal: bool = False
     driver: Driver | None = None
     copied: bool = False
     running: bool = False
     over: bool = False
-    wanted: bool = False  # Someone asked for an answer: it is not `/compact` or a `!` command.
-    silent_failures: bool = False  # In the older format, a failure is only a missing answer.
+    # True if someone asked for an answer, unlike with `/compact` or a `!` command.
+    wanted: bool = False
+    # True in the older format, where only a missing answer shows a failure.
+    silent_failures: bool = False
     model_text: str = ""
     model_text_id: str = ""
     plan: str = ""
@@ -69,9 +88,10 @@ class Turn(Struct, frozen=True):
     resets_at: float | None = None
     need: Need | None = None
     prompted: bool = False
-    heartbeat: bool = False  # The app's timer began it.
-    decided: str = ""  # The end of its latest message, from a heartbeat's decision on.
-    earlier: Need | None = None  # The need before it, until anything shows that a person came.
+    heartbeat: bool = False  # True if the desktop app's timer began the turn.
+    decided: str = ""  # The latest message from its `<decision>` tag on, if it has one.
+    # The previous turn's need, which is kept until a person is seen to act.
+    earlier: Need | None = None
 
 
 class Rollout(Struct, frozen=True):
@@ -90,7 +110,11 @@ class Rollout(Struct, frozen=True):
 
     @property
     def has_turn_start(self) -> bool:
-        """A heartbeat may leave the need of any turn before it standing, and a goal spans many."""
+        """Whether enough has been read.
+
+        A heartbeat may leave an earlier turn's need standing, and a goal spans many turns, so both
+        need the last prompt too.
+        """
         follows = self.turn.heartbeat or self.turn.for_goal
         return bool(self.turn.at) and (not follows or bool(self.prompted_at))
 
@@ -124,7 +148,7 @@ def fold(old: Rollout, record: Record) -> Rollout:
         old = _measured(old, payload, at)
     turn_id = read.string(payload, "turn_id")
     if turn_id and turn_id == old.previous_turn:
-        return old  # A late record of an earlier turn.
+        return old  # This is a late record of an earlier turn.
     if kind == "response_item":
         turn = _model_item(old.turn, name, payload, at)
         if (calls := open_calls.fold(turn.calls, payload, at)) != turn.calls:
@@ -132,7 +156,7 @@ def fold(old: Rollout, record: Record) -> Rollout:
     elif name == "task_started" and turn_id != old.turn.id:
         turn = _started(old, payload, at)
         trigger = read.part(payload, "turn_attribution").get("turn_trigger")
-        if trigger == "guardian_review":  # In case the header was torn.
+        if trigger == "guardian_review":  # The header says so too, but it may have been unreadable.
             old = replace(old, thread=replace(old.thread, internal=True))
         return replace(old, turn=turn, previous_turn=old.turn.id, active_at=at)
     else:
@@ -148,7 +172,10 @@ def fold(old: Rollout, record: Record) -> Rollout:
 
 
 def _described(old: Rollout, meta: Record, at: float) -> Rollout:
-    """Refusing a header for one odd field would make every reviewer and child pass for a person."""
+    """Folds the header, and tolerates odd fields.
+
+    If the header were refused, a reviewer or a subagent would pass for a person's session.
+    """
     if old.thread.described or read.string(meta, "id") != old.thread.id:
         return old
     source = meta.get("source")
@@ -193,7 +220,8 @@ def _measured(old: Rollout, count: Record, at: float) -> Rollout:
     ) is not None:
         old = replace(old, context=context)
     if old.turn.copied or (old.thread.forked and not old.turn.id):
-        return old  # A fork dates its copies anew.
+        # A fork gives its copies new dates, so their limits would pass for current ones.
+        return old
     given = read.optional(read.part, count, "rate_limits")
     return replace(old, readings=limits.fold(old.readings, given, at))
 
@@ -205,7 +233,10 @@ def _client(originator: str) -> Client:
 
 
 def _is_copied(thread: Thread, payload: Record, at: float) -> bool:
-    """Imports and older forks copy turns under new timestamps, but keep their inner times."""
+    """Whether a turn is a copy.
+
+    Imports and older forks give copies new timestamps, but keep the times inside the records.
+    """
     turn = read.string(payload, "turn_id")
     if turn.startswith("external-import"):
         return True
@@ -224,7 +255,8 @@ def _started(old: Rollout, payload: Record, at: float) -> Turn:
     driver = _TRIGGERS.get(trigger)
     copied = _is_copied(thread, payload, at)
     if not old.turn.id and at < thread.created_at + _WRITTEN_WITHIN and not thread.forked:
-        driver = Driver.PROGRAM if thread.automated else thread.driver  # Its maker began this one.
+        # Whoever created the thread also began its first turn.
+        driver = Driver.PROGRAM if thread.automated else thread.driver
     goes_on = trigger == "goal" and at < old.active_at + _GOAL_CONTINUES_WITHIN
     return Turn(
         read.string(payload, "turn_id"),
@@ -297,7 +329,9 @@ def _event(rollout: Rollout, name: str, payload: Record, at: float) -> Turn:
         case "task_complete":
             turn = replace(turn, id=read.string(payload, "turn_id") or str(at))
             turn = replace(turn, copied=turn.copied or _is_copied(rollout.thread, payload, at))
-            if error := read.part(payload, "error"):  # A refusal often comes with no windows.
+            # A refusal for a limit often comes with no usage windows, so the reset has other
+            # sources.
+            if error := read.part(payload, "error"):
                 parsed = reset_time.parse_reset_time(read.string(error, "message"), at)
                 resets_at = turn.resets_at or limits.last_reset(rollout.readings, at) or parsed
                 turn = replace(turn, resets_at=resets_at)
@@ -345,7 +379,7 @@ def _reset_time(given: Record) -> float | None:
 
 
 def _need_after_turn(turn: Turn, payload: Record, at: float) -> Need | None:
-    """The need that a turn leaves. A heartbeat decides for itself whether it has news."""
+    """Returns the need that a turn leaves. A heartbeat's answer says whether it should alert."""
     answer = "" if turn.prompted else read.string(payload, "last_agent_message") or turn.decided
     decision = _DECISION.search(answer)
     if decision and decision[1] == "DONT_NOTIFY":
@@ -374,8 +408,8 @@ def _ending(turn: Turn, payload: Record, at: float) -> Need | None:
         )
         return replace(need, is_limit=limited, resets_at=resets_at)
     if turn.plan:
-        # Not marked as a dialog: declining it writes nothing, so its card must be able to expire.
-        # In 0.177, declining it writes nothing and leaves the title as it was.
+        # In 0.177, declining a plan writes nothing and leaves the title as it was. So the need is
+        # not marked as a dialog, and its card can expire.
         need = Need(NeedKind.APPROVAL, turn.id, at, preview=turn.plan, is_plan=True)
         return replace(need, answer_unseen=True, text_id=turn.plan_id)
     if not answer and turn.silent_failures and not turn.copied:

@@ -1,4 +1,29 @@
-"""OpenCode. Both major versions keep their sessions in one SQLite file, in tables of their own."""
+"""OpenCode. Both major versions keep their sessions in one SQLite file, in tables of their own.
+
+Observed in 1.19.5 (`version1.py`) and 2.2.5 (`version2.py`). The file is `opencode.db`, and
+`log/opencode.log` adds which calls await approval (`log.py`).
+
+- A subagent is a session with a parent, under which its dialogs alert.
+- Retries leave the step open. Only the last failure is recorded.
+- Version 2 runs its turns in a background service, which keeps a dialog waiting after its terminal
+  has gone.
+- Version 2 copies the old sessions at its first start. Each is listed once, from the tables in
+  which it was last used, and the copy raises no alert.
+
+The scanner opens the file read-only when it or its `-wal` file has changed, and closes it again. An
+authorizer refuses every table but those of the layouts, so accounts and credentials cannot be read.
+The sessions of the last 12 hours are followed, but of headless runs only the latest 500.
+
+- A row over 8 MiB is never loaded. Its turn still alerts, perhaps with no text.
+- While the file is locked, what was last read stands. If it is damaged, its sessions and cards go,
+  and the fault is reported.
+- A session whose rows cannot be read, or cost too much, is `unknown` and is reported. The others go
+  on.
+- A file with none of the layouts' tables is reported once it is written, or if it was written in
+  the 10 minutes before the start.
+- Writes to unknown tables alone are reported, once they span a second and come over 10 s after the
+  last write to a known table. Of an unknown table, only row ids and dates are read.
+"""
 
 from __future__ import annotations
 
@@ -121,7 +146,8 @@ PROVIDER: Provider[AgentDigest] = Provider(
         child_variables=frozenset({"OPENCODE"}),
         headless=frozenset({"run", "service", "api", "github"}),
         server=frozenset({"serve", "web", "acp"}),
-        daemon=frozenset({"--service"}),  # In 2.2.5 it runs every turn, and outlives terminals.
+        # In 2.2.5 the service runs every turn, and outlives terminals.
+        daemon=frozenset({"--service"}),
         standalone=frozenset({"--standalone"}),
         takes_name=frozenset({"--agent", "--prompt"}),
     ),

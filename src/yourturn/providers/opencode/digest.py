@@ -24,16 +24,16 @@ class ModelCall(NamedTuple):
     session: str = ""
     prompt: str = ""  # The id of the latest prompt, which this step may or may not answer.
     model_text: str = ""
-    by_model: bool = False  # It is not a `!` command, which version 1 records as a step too.
+    by_model: bool = False  # False for a `!` command, which version 1 records as a step too.
     calls_tools: bool = False
     refused: bool = False
     is_open: bool = False
     began_at: float = 0.0
-    notified_at: float = 0.0  # The agent itself last wrote to the model then.
+    notified_at: float = 0.0  # When OpenCode itself last sent the model a message.
     may_wait: tuple[RunningCall, ...] = ()  # Only the log can tell whether these await approval.
-    # The person has archived the session, or undone its last turn.
+    # True if the person has archived the session, or undone its last turn.
     is_archived_or_undone: bool = False
-    generation: int = 1  # The session was read from the tables of this major version.
+    generation: int = 1  # The major version from whose tables the session was read.
 
 
 AgentDigest = Conversation[ModelCall]
@@ -60,7 +60,7 @@ def described(old: AgentDigest, row: Record) -> AgentDigest:
 
 
 def completed(old: AgentDigest, tool: str, arguments: Record) -> AgentDigest:
-    """A call of this turn has succeeded. Such rows are read only for a whole need."""
+    """Folds a call of this turn that succeeded. Such rows are read only for a whole need."""
     return old.with_passage(ToolCall("", "", tool, arguments)).with_passage(Succeeded(""))
 
 

@@ -1,8 +1,18 @@
 """What `log/opencode.log` adds to the database: which running calls await approval.
 
 The database shows such a call as running. Version 1 and Kilo log that they ask. Version 2 does not,
-but it logs every process that it starts, so a shell call with none has not been allowed to run.
-Only ids, times and checksums are kept, because the log quotes commands and paths.
+but it logs every process that it starts, so a shell call with no process after 1.5 s has not been
+allowed to run. The log must be at its default level. Only its end is read, and only ids, times and
+checksums are kept, because it quotes commands and paths. The card's command or path comes from the
+database. A card that rests on the log outlasts the log being cut or replaced, but goes if it is
+deleted.
+
+Version 1 does not log the answer. The card goes when the command or subagent begins, when the
+edited file is written, or else when the call ends, which is late for a slow fetch or MCP tool. With
+`--auto`, such a tool raises a card if the settings would have asked for it.
+
+In version 2, the `git` snapshot at the start of a step shows that the log is being kept. Without
+snapshots no approval is seen, and only those of the tool `shell` ever are.
 """
 
 from __future__ import annotations
@@ -22,7 +32,7 @@ FLUSH_DELAY = 1.5  # A line reaches the file up to about a second late.
 _EARLY = 1.0  # A tool may begin this long before its call is dated.
 _ASKS_WITHIN = 10.0  # A later request in the same process is another session's.
 _STARTS_WITHIN = 2.0
-_JITTER = 0.25  # Between the dates that version 2 gives to things that happen together.
+_JITTER = 0.25  # How far apart version 2 may date things that happen together.
 _MAX_SESSIONS, _MAX_EVENTS, _MAX_STARTS = 256, 64, 1024
 
 _VALUE = r'("(?:[^"\\\n]|\\.)*+"|[^\s"]++)'  # Quoted as JSON, if it needs quotes.
@@ -34,18 +44,19 @@ _EVENT = re.compile(
 )
 _START = re.compile(rf'{_HEAD}"spawning process" command={_VALUE} args={_VALUE}')  # As in 2.2.5.
 
-# A tool asks for the permission of its own name, and these for others too. From 1.19.5's program.
+# A tool asks for the permission of its own name. These permissions are also asked for by the listed
+# tools, according to the program of 1.19.5.
 _EDITS = {"apply_patch", "edit", "multiedit", "write"}
 _ASKED_BY = {
     "edit": _EDITS,
     "read": {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"},
     "external_directory": {*_EDITS, "glob", "grep", "list", "lsp", "read"},
 }
-_ANY_TOOL = "doom_loop"  # The same call was made three times.
+_ANY_TOOL = "doom_loop"  # Any tool asks for this permission when the same call is made three times.
 
 
 class RunningCall(NamedTuple):
-    """A call of which the database does not say whether it has been allowed."""
+    """A running call, for which the database does not say whether it has been allowed."""
 
     id: str
     at: float
@@ -87,7 +98,10 @@ def _unquoted(value: str) -> str:
 
 
 def _steps(contents: Contents, old: Mapping[str, LoggedStep] | None) -> Mapping[str, LoggedStep]:
-    """A request names no session, so every session of its process is given it."""
+    """Parses each session's latest step.
+
+    A request names no session, so it is added to every session of its process.
+    """
     steps = dict(old or {})
     for at, (run, session, permission, file) in _lines(_EVENT, contents.text):
         if session:
@@ -101,14 +115,15 @@ def _steps(contents: Contents, old: Mapping[str, LoggedStep] | None) -> Mapping[
             written = ((at, checksum(_unquoted(file))),) if file else ()
             for name, step in steps.items():
                 if step.run == run:
-                    # The first are kept, because a step that waits sees its neighbours' go by.
+                    # The earliest requests are kept, because a waiting step goes on collecting
+                    # those of other sessions.
                     kept = (step.requests + requests)[:_MAX_EVENTS]
                     steps[name] = LoggedStep(run, kept, (step.written + written)[-_MAX_EVENTS:])
     return steps
 
 
 def _starts(contents: Contents, old: Sequence[Start] | None) -> Sequence[Start]:
-    """The latest starts, with none missing between them."""
+    """Parses the latest process starts. After a gap in the log, the earlier ones are dropped."""
     starts = [] if contents.is_cut else list(old or ())
     for at, (_, program, arguments) in _lines(_START, contents.text):
         if program != "git":
@@ -128,14 +143,15 @@ def _last_argument(arguments: str) -> int | None:
 
 # With a `*` the folder is watched, which costs far less for each write than watching the file.
 STEPS = Log("{root}/log/*opencode.log", _steps, watched=True)
-STARTS = Log("{root}/log/*.log", _starts, watched=True)  # 2.2.5 can name it after its channel.
+# 2.2.5 can name the log after its release channel.
+STARTS = Log("{root}/log/*.log", _starts, watched=True)
 
 
 def requested_at(call: RunningCall, step: LoggedStep) -> float | None:
-    """When version 1 asked whether the call may run, if it did and has had no answer.
+    """Returns when version 1 asked whether the call may run, if it did and has had no answer.
 
-    The answer is not logged, and most calls end right after it. An edit goes on to await formatters
-    and language servers, but logs first that its file is written.
+    The answer is not logged, but most calls end right after it. An edit goes on to await formatters
+    and language servers, but first logs that its file is written.
     """
     if call.tool in _EDITS and any(at >= call.at and to == call.target for at, to in step.written):
         return None
@@ -147,12 +163,15 @@ def requested_at(call: RunningCall, step: LoggedStep) -> float | None:
 
 
 def records_starts(starts: Iterable[Start], step_at: float, call_at: float) -> bool:
-    """Version 2 runs git as each step begins, which proves that the log is being kept."""
+    """Whether the log is being kept. Version 2 proves it by running git as a step begins."""
     return any(s.is_git and step_at - _EARLY <= s.at <= call_at + _EARLY for s in starts)
 
 
 def has_started(call: RunningCall, starts: Iterable[Start]) -> bool:
-    """A plugin may rewrite the command, so whatever starts right after the call counts too."""
+    """Whether the call's command has started.
+
+    A plugin may rewrite the command, so any process that starts right after the call counts too.
+    """
     return any(
         start.command in (call.target, None) or start.at <= call.at + _STARTS_WITHIN
         for start in starts

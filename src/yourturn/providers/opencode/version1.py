@@ -1,6 +1,8 @@
-"""The tables of OpenCode 1 and Kilo: `session`, `message` and `part`.
+"""The tables of OpenCode 1 and Kilo: `session`, `message` and `part`, as observed in 1.19.5.
 
-Rows change in place, so a session is its latest prompt and its latest step.
+Rows change in place, so only a session's latest prompt and latest step are read. A turn ends with a
+completed step that answers the latest prompt and calls no tool. An approval is a running `bash`
+call that has no `metadata` yet, or another running call for which the log has an `asking` line.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ from yourturn.structs import replace
 from yourturn.terms import Driver, NeedKind
 from yourturn.text import plain
 
-_PLAN = r"(^|/)plans/[^/]+\.md$"  # In 1.19.5, its plan agent may edit no other file.
+_PLAN = r"(^|/)plans/[^/]+\.md$"  # In 1.19.5, the plan agent may edit no other file.
 _REFUSALS = ("The user rejected permission to use this specific tool call.", "The user dismissed")
 _OTHER_PARTS = {
     *("agent", "compaction", "file", "patch", "reasoning", "retry", "snapshot", "step-finish"),
@@ -33,7 +35,10 @@ _OTHER_PARTS = {
 
 
 def _latest(role: str, condition: str = "1") -> str:
-    """Only a prompt grows too large to read, as it gains all the diffs of its turn."""
+    """Returns SQL for the id of the latest message with this role.
+
+    A message that is too large to read is a prompt, which gains its turn's diffs (reported).
+    """
     return f"""(
         SELECT id FROM message
         WHERE session_id = :session AND {condition} AND CASE
@@ -45,7 +50,7 @@ def _latest(role: str, condition: str = "1") -> str:
 
 
 # A session's own time moves with each prompt and step, but not with each change inside a step.
-# Only headless runs are shed, with their subagents, and only beyond the latest 500.
+# Headless runs beyond the latest 500 are left out, with their subagents.
 _SESSIONS = f"""
     SELECT id, time_updated / 1000.0, title, time_archived, revert IS NULL, (
         SELECT group_concat(m.id || m.time_updated || (
@@ -70,8 +75,8 @@ _RECORDS = (
     """SELECT 'session' AS kind, parent_id, directory, title, version, permission, time_created,
         time_archived, revert IS NOT NULL AS undone
     FROM session WHERE id = :session""",
-    # A fork names no original, but its copies keep their times. The index of messages is by
-    # session first, so each followed session is asked in turn, and only if this one is a fork.
+    # A fork does not name its original, but the copied messages keep their times. Messages are
+    # indexed by session first, so each followed session is searched in turn, and only for a fork.
     f"""SELECT 'original' AS kind, (
         SELECT id FROM session other
         WHERE {FOLLOWED} AND time_created < fork.time_created AND EXISTS (
@@ -183,7 +188,8 @@ def _tool(old: AgentDigest, name: str, tool: str, state: Record) -> AgentDigest:
         return new.proposed(name, at, "", _PLAN)
     if tool == "question":
         return new.asked(NeedKind.QUESTION, name, at, read.questions(arguments), arguments)
-    if tool == "bash" and "metadata" not in state:  # It gains that as soon as it is allowed to run.
+    # A call gains `metadata` as soon as it is allowed to run.
+    if tool == "bash" and "metadata" not in state:
         return new.asked(NeedKind.APPROVAL, name, at, read.string(arguments, "command"))
     runs = tool in ("bash", "task") and "metadata" in state
     new = new.called(name, at, tool, arguments, runs=runs)
@@ -200,11 +206,12 @@ def _step(old: AgentDigest, name: str, message: Record) -> AgentDigest:
         return old.stopped(at)
     over = replace(old, dialogs=(), calls=())
     if read.string(message, "parentID") != step.prompt:
-        return over.working(max(at, old.active_at))  # A later prompt is next.
+        # The step answers an earlier prompt, and the latest one is still to be answered.
+        return over.working(max(at, old.active_at))
     if error:
         text = read.string(read.part(error, "data"), "message") or read.string(error, "name")
         return over.ended(NeedKind.ERROR, name, at, text)
-    if step.refused or not finish or message.get("summary"):  # The last is a compaction.
+    if step.refused or not finish or message.get("summary"):  # A `summary` is a compaction.
         return over.stopped(at)
     if step.calls_tools or finish in ("tool-calls", "unknown"):
         return over.working(at)

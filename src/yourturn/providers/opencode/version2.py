@@ -1,7 +1,8 @@
 """The tables of OpenCode 2: `session_v2` and `session_message`, as observed in 2.2.5.
 
-A session is a sequence of typed messages, of which only the latest of each type matter. A step
-holds its own text and calls, and changes in place. A message of the type `idle` ends a turn.
+A session is a sequence of typed messages, of which only the latest of each type matters. A step
+holds its own text and calls, and changes in place. A turn ends with a message of the type `idle`,
+or with an aborted step after a refusal.
 """
 
 from __future__ import annotations
@@ -42,9 +43,10 @@ _TURN = f"max(coalesce({_latest('user')}, -1), coalesce({_latest('assistant')}, 
 _WANTED = (
     *map(_latest, ("user", "assistant", "shell", "compaction", "synthetic", "idle")),
     _seq("min", f"AND type = 'idle' AND seq > {_TURN}"),
-    _seq("max", ""),  # It may be of a new type, which is then counted.
+    _seq("max", ""),  # The very last message is read too, so that an unknown type is counted.
 )
-# The interface always names an agent. Only the others are shed, and only beyond the latest 500.
+# The terminal interface always names an agent. Sessions that name none are left out beyond the
+# latest 500.
 _SESSIONS = f"""
     SELECT id, time_updated / 1000.0, title, directory, time_archived, revert IS NULL, time_busy,
         time_idle, (
@@ -111,9 +113,11 @@ def _quoted(old: AgentDigest, row: Record, data: Record) -> AgentDigest:
 
 def _status(old: AgentDigest, busy_at: float, idle_at: float) -> AgentDigest:
     if not busy_at and old.running and not old.memo.is_open:
-        return old.stopped(old.active_at)  # It was copied from version 1, which has no `idle`.
+        # The session was copied from version 1, which writes no `idle`.
+        return old.stopped(old.active_at)
     if busy_at > idle_at and old.memo.notified_at > old.active_at:
-        # Background work has woken it. The step is not written until the model's first byte.
+        # Background work has woken the session. The step is not written until the model's first
+        # byte.
         return old.working(old.memo.notified_at)
     return old
 
@@ -142,7 +146,7 @@ def _message(old: AgentDigest, row: Record, data: Record) -> AgentDigest:
 
 
 def _driver(prompt: Record) -> Driver:
-    """`opencode run` sends a list of files and none of agents. The interface sends both."""
+    """Tells `opencode run`, whose prompt lists `files` but no `agents`, from the interface."""
     return Driver.PROGRAM if "files" in prompt and "agents" not in prompt else Driver.PERSON
 
 
