@@ -72,7 +72,8 @@ class Owner(NamedTuple):
     tty: str = ""
     # When the record was written. A process that began later is a different one.
     named_at: float = 0.0
-    is_sure: bool = True  # If false, the process with this pid must also have the agent's name.
+    # If false, the pid is proof only if its process also has the agent's name.
+    is_sure: bool = True
 
 
 class SessionSwitch(NamedTuple):

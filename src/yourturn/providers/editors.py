@@ -1,7 +1,7 @@
 """Decides whether a run that looks headless is really a person's, driven through an editor.
 
-No real editor was run, so the program names are reported. Gemini CLI and Qwen Code were run under a
-stand-in with Zed's name.
+No real editor or desktop app was run, so their program names are reported. Gemini CLI and Qwen Code
+were run under a stand-in with Zed's name.
 """
 
 import re
@@ -36,7 +36,8 @@ def named(programs: Iterable[str]) -> str:
 def drives(lineage: Sequence[Ancestor], agents: Collection[str]) -> bool:
     """Whether an editor drives the agent. `lineage` begins with the agent's own process.
 
-    An agent that was started in the editor's terminal, or by another agent, does not count.
+    The editor must be among the process's ancestors, with no shell prompt and no other agent in
+    between. So an agent that was started in the editor's terminal does not count.
     """
     if lineage and _OWN_EDITORS.intersection(lineage[0].argv):
         return True

@@ -225,7 +225,7 @@ def _without_ending(old: Transcript, *, running: bool) -> Transcript:
 
 
 def _answered(old: Transcript, *, running: bool) -> Transcript:
-    """Clears every earlier ending, because the person has acted."""
+    """Clears every earlier ending, as when the person acts."""
     return replace(
         _without_ending(old, running=running), cause=Cause.PROMPT, previous_ending=None, watched=0
     )
