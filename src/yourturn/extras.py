@@ -42,42 +42,43 @@ class Extra(NamedTuple):
 
 
 class File(NamedTuple):
-    """Someone else's settings."""
+    """Another program's settings file."""
 
     path: str
-    text: str = ""  # Empty if it is not there.
+    text: str = ""  # It is empty if the file does not exist.
 
     def has(self, pattern: str) -> bool:
-        """Whether a line that is no comment matches."""
+        """True if `pattern` matches a line that is not a comment."""
         return bool(re.search(rf"(?m)^(?!\s*(#|//)).*{pattern}", self.text))
 
 
 class Machine(Struct, frozen=True, kw_only=True):
-    command: tuple[str, ...]  # Runs this installation, whatever the PATH is.
-    is_on_path: bool  # The word `yourturn` does so too.
-    settings: str  # The path of our own.
+    command: tuple[str, ...]  # This runs our installation, whatever the PATH is.
+    is_on_path: bool  # True if plain `yourturn` runs it too.
+    settings: str  # The path of our own settings file.
     claude: File
     tmux: File
     kitty: File
-    agents: frozenset[str] = frozenset()  # Those that have a folder.
-    programs: frozenset[str] = frozenset()  # Of tmux and kitty, those that are installed.
-    editors: tuple[str, ...] = ()  # Those of VS Code's family that lack the extension.
+    agents: frozenset[str] = frozenset()  # The agents that have a folder on this machine.
+    programs: frozenset[str] = frozenset()  # Which of tmux and kitty are installed.
+    editors: tuple[str, ...] = ()  # The editors of VS Code's family that lack the extension.
     # The agents whose dialogs cannot be seen without a hook, each with its settings file.
     unseen: Mapping[str, str] = {}
-    desktop: str = ""  # In capitals. Empty if there is none.
-    lacks_window_calls: bool = False  # It is GNOME on Wayland, without that extension.
+    desktop: str = ""  # The desktop's name in capitals, or empty if there is none.
+    # True on GNOME under Wayland without the Window Calls extension.
+    lacks_window_calls: bool = False
     has_island: bool = False
     has_answers: bool = False
     starts_at_login: bool = False
 
     @property
     def yourturn(self) -> str:
-        """As a shell that the person has started would run it."""
+        """The command that runs yourturn in the person's shell."""
         return "yourturn" if self.is_on_path else shlex.join(self.command)
 
 
 def helpful(machine: Machine) -> Iterator[Extra]:
-    """Those that are of use here and are not in place yet, the most useful first."""
+    """Yields the extras that would help here and are not set up yet, the most useful first."""
     agents = machine.agents
     for name, path in machine.unseen.items():
         yield _fallback_hook(machine, name, path)
@@ -170,7 +171,7 @@ def _fallback_hook(machine: Machine, name: str, path: str) -> Extra:
 
 
 def _hooks(entries: Mapping[str, Mapping[str, object]]) -> str:
-    """Gemini CLI and Qwen Code have taken this shape over from Claude Code."""
+    """Formats hooks as Claude Code's settings do, which Gemini CLI and Qwen Code have copied."""
     hooks = {event: [{"hooks": [{"type": "command", **each}]}] for event, each in entries.items()}
     return json.dumps({"hooks": hooks}, indent=2)
 
@@ -185,7 +186,7 @@ def _kitty(machine: Machine) -> Extra:
 
 
 def _key(machine: Machine) -> Extra:
-    """A desktop may not have the PATH of a shell."""
+    """Offers a key binding. It uses the full command, as a desktop may lack the shell's PATH."""
     command = shlex.join([*machine.command, "open", *(["--island"] if machine.has_island else [])])
     benefit = "Go to whoever most needs you with a key"
     if machine.has_island:

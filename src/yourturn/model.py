@@ -13,18 +13,18 @@ from yourturn.structs import replace
 from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State, Transport
 
 HISTORY_TOLERANCE = 2.0  # Seconds before watching began in which an ending still counts as new.
-STALLED_AFTER = 5 * 60.0  # Seconds of silence at work.
+STALLED_AFTER = 5 * 60.0  # Seconds of silence after which a working session is stalled.
 MAX_CALL_SECONDS = 60 * 60.0  # Seconds for which a call is believed to run if no process is seen.
-MAX_READINGS = 4  # Of one session.
-MAX_LOGINS = 8  # Through which one session is seen.
-RESET = "reset"  # The request of the need that a usage limit leaves once its reset is due.
-CRASH = "crash"  # That of the need that an agent leaves by dying in the middle of a turn.
-MAX_OPTIONS, OPTION_LENGTH = 8, 60  # Of a question, and in characters.
+MAX_READINGS = 4  # The most usage readings that one session keeps.
+MAX_LOGINS = 8  # The most logins that are listed for one session.
+RESET = "reset"  # The `Need.request` of a usage limit whose reset is due.
+CRASH = "crash"  # The `Need.request` of an agent that died in the middle of a turn.
+MAX_OPTIONS, OPTION_LENGTH = 8, 60  # A question's most options, and the most characters in each.
 MAX_WHOLE_LENGTH = 2**20  # Characters in the text, or in the diff, of a whole need.
 
 
 class Process(Struct, frozen=True):
-    """A pid, with what tells it from a later process or another machine's."""
+    """A pid, with the details that tell it from a later process or one on another machine."""
 
     pid: int
     start_ticks: str = ""
@@ -33,7 +33,7 @@ class Process(Struct, frozen=True):
 
 
 class Ancestor(NamedTuple):
-    """A process on the way from an agent's own up to the first."""
+    """A process in the chain of parents from an agent up to the first process."""
 
     pid: int
     name: str
@@ -44,22 +44,23 @@ class Ancestor(NamedTuple):
 
 # `rename` keeps the names that the snapshot stores.
 class Login(Struct, frozen=True, rename={"caveat": "doubt"}):
-    """A terminal on a host that can show a session, with the clues to its other end."""
+    """A terminal on a host that can show a session, with clues for finding its local end."""
 
     id: str
     transport: Transport
-    at: float  # When it began.
-    ports: tuple[int, int] | None = None  # Of its connection: the client's, then the server's.
-    mark: str = ""  # A variable that came with it, such as LC_YOURTURN, or an editor's shell's pid.
+    at: float  # When the login began.
+    ports: tuple[int, int] | None = None  # The connection's client port and server port.
+    # A variable that came with the login, such as LC_YOURTURN, or the pid of an editor's shell.
+    mark: str = ""
     layer: str = ""  # The innermost multiplexer or editor between it and the session.
-    in_front: bool = False  # It is showing the session now.
-    caveat: str = ""  # Why it may be showing something else all the same.
+    in_front: bool = False  # True if it is showing the session now.
+    caveat: str = ""  # Why it might be showing something else despite `in_front`.
 
 
 class Remote(Struct, frozen=True):
     """How a session on another host can be reached."""
 
-    ssh: str = ""  # From our own settings, never from the host.
+    ssh: str = ""  # The destination. It comes from our own settings, never from the host.
     in_tmux: bool = False
     logins: tuple[Login, ...] = ()
 
@@ -75,15 +76,18 @@ class Need(Struct, frozen=True, omit_defaults=True):
     dialog: bool = False  # The agent shows a dialog, and its closing will be seen.
     inherited: bool = False  # Copied from another session, or left by an earlier process.
     background: bool = False  # A command that the turn started is still running.
-    is_limit: bool = False  # The error is a usage limit,
-    resets_at: float | None = None  # which ends then,
-    resumes: bool = False  # and the agent has said that it will go on by itself.
-    answer_unseen: bool = False  # Nothing will say that it was answered until some time after.
+    is_limit: bool = False  # True if the error is a usage limit.
+    resets_at: float | None = None  # When that limit resets.
+    # True if the agent has said that it will resume by itself after the reset.
+    resumes: bool = False
+    # True if the agent records the answer only some time after it is given.
+    answer_unseen: bool = False
     took: float | None = None  # Seconds from the turn's start, if that is known.
-    options: tuple[str, ...] = ()  # A question's.
-    is_plan: bool = False  # What is to be approved is prose, and no command.
-    recurs: bool = False  # A timer's turn raised it. Later ones renew it, under the same identity.
-    text_id: str = ""  # It names the text behind the preview. See `providers/passages.py`.
+    options: tuple[str, ...] = ()  # The options of a question.
+    is_plan: bool = False  # True if the approval is for a plan in prose, and not for a command.
+    # True if a timer's turn raised the need. The timer's later turns renew the same need.
+    recurs: bool = False
+    text_id: str = ""  # Identifies the full text of the preview. See `providers/passages.py`.
 
     @property
     def is_reset(self) -> bool:
@@ -95,30 +99,33 @@ class Need(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_prose(self) -> bool:
-        """Its preview is what the model said, and neither a command nor an error's message."""
+        """True if the preview is the model's own words, and not a command or an error message."""
         return self.is_plan or self.kind in (NeedKind.FINISHED, NeedKind.QUESTION)
 
     @property
     def is_command(self) -> bool:
-        """Its preview is a call that awaits approval, whose end matters as much as its start."""
+        """True if the preview is a call to approve, whose end matters as much as its start."""
         return self.kind is NeedKind.APPROVAL and not self.is_plan
 
     @property
     def ends_when_seen(self) -> bool:
-        """Looking at a dialog does not answer it, unless looking is all that we can know of."""
+        """True if seeing the pane settles the need.
+
+        A dialog stays, unless its answer is not recorded promptly.
+        """
         return not self.kind.blocks or self.answer_unseen
 
 
 class WholeNeed(Struct, frozen=True):
-    """All that a session waits with. It is read when somebody asks for it, and stored nowhere."""
+    """The full text of a need. It is read on request and never stored."""
 
     kind: NeedKind
     text: str = ""  # The command, plan, questions, error or answer, as it was written.
-    is_markdown: bool = False  # Otherwise `text` is a command or a message, and is shown verbatim.
-    diff: str = ""  # Unified, for an edit that awaits approval.
-    prompt: str = ""  # The latest.
-    files: tuple[str, ...] = ()  # Those that this turn edited.
-    cut: bool = False  # It was longer than `MAX_WHOLE_LENGTH`, or its turn too long to read.
+    is_markdown: bool = False  # If false, `text` is a command or a message, and is shown verbatim.
+    diff: str = ""  # The unified diff of an edit that awaits approval.
+    prompt: str = ""  # The latest prompt.
+    files: tuple[str, ...] = ()  # The files that this turn edited.
+    cut: bool = False  # True if the text was over `MAX_WHOLE_LENGTH`, or the turn too long to read.
     reason: str = ""  # Why `text` is only the preview, or is hidden.
 
 
@@ -126,16 +133,17 @@ class Call(Struct, frozen=True):
     """A tool call that has not ended."""
 
     at: float
-    preview: str = ""  # Empty unless what it will do is certain.
-    runs: bool = False  # It is known not to be waiting on a dialog that cannot be seen.
-    text_id: str = ""  # As for a need.
+    preview: str = ""  # It is empty unless we are certain what the call will do.
+    # True if the call is known to be running, and not waiting on an unseen dialog.
+    runs: bool = False
+    text_id: str = ""  # See `Need.text_id`.
 
 
 class SessionFiles(Struct, frozen=True, array_like=True):
     """Where one session is stored, so that it can be read again without a scan."""
 
     session: str
-    parent: str | None  # The one that its path names.
+    parent: str | None  # The parent session that the path names, if any.
     paths: tuple[str, ...]
 
 
@@ -150,7 +158,7 @@ class UsageReading(Struct, frozen=True):
 
     at: float
     windows: tuple[UsageWindow, ...]
-    allowance: str = ""  # Empty for the usual one.
+    allowance: str = ""  # The name of the allowance, or empty for the default one.
 
 
 class DetectionGap(Struct, frozen=True):
@@ -158,8 +166,9 @@ class DetectionGap(Struct, frozen=True):
 
     what: str
     cure: str = ""
-    hook: str = ""  # The agent's settings file, below its root, if a hook there is the cure.
-    is_in_title: bool = False  # The terminal's title shows it, wherever that can be read.
+    # The agent's settings file, relative to its root, if a hook there closes the gap.
+    hook: str = ""
+    is_in_title: bool = False  # True if the terminal's title shows what the files do not.
     effect: str = "approvals will not alert"  # What the person will miss.
 
 
@@ -177,43 +186,51 @@ class Session(
     active_at: float
     need: Need | None = None
     title: str = ""
-    is_named: bool = False  # Its title is known to be a name, and not one of its prompts.
+    is_named: bool = False  # True if the title is known to be a name, and not one of the prompts.
     liveness: Liveness = Liveness.UNKNOWN
     driver: Driver = Driver.PERSON
     parent: str | None = None
-    prompted_at: float = 0.0  # When a person last spoke to it.
+    prompted_at: float = 0.0  # When a person last sent a prompt.
     client: Client = Client.TERMINAL
-    calls: tuple[Call, ...] = ()  # Open ones, for whatever hears of a dialog but not its subject.
-    activity: Call | None = None  # The call that it is at work on.
-    context: int | None = None  # How full it is, in percent, if its size is recorded.
+    # The open calls, for a source that learns of a dialog but not of what it asks.
+    calls: tuple[Call, ...] = ()
+    activity: Call | None = None  # The call that the agent is working on.
+    # How full the context window is, in percent, if its size is recorded.
+    context: int | None = None
     readings: tuple[UsageReading, ...] = ()
     detection_gaps: tuple[DetectionGap, ...] = ()
-    need_deferred_until: float = 0.0  # It has a need from then on, if nothing more is written.
-    job: str = ""  # What its agent calls it, if it runs in the background with no terminal.
-    is_detached: bool = False  # Its agent says that no terminal shows that job.
+    need_deferred_until: float = 0.0  # A need arises at this time, if nothing more is written.
+    # The agent's id for the session, if it runs as a background job with no terminal.
+    job: str = ""
+    is_detached: bool = False  # True if the agent says that no terminal shows that job.
     # The rest is filled in by the scanner.
     agent: str = ""  # The provider's name as people write it.
     process: Process | None = None
-    candidates: tuple[Process, ...] = ()  # All that may be its own, launchers included.
-    in_daemon: bool = False  # A daemon runs it, and those processes only show it.
-    shell: Process | None = None  # That of the terminal in which it has crashed.
-    is_title_read: bool = False  # Its terminal's title shows its state.
-    has_live_title: bool = False  # Its terminal's title is telling whether a call waits.
-    daemon: Process | None = None  # The one that runs it, if that is known.
-    in_container: bool = False  # Its agent runs in one, or last did.
-    is_project_foreign: bool = False  # That is a path in its container, and none of ours.
+    # Every process that may be running the session, launchers included.
+    candidates: tuple[Process, ...] = ()
+    # True if a daemon runs the session, and the candidates only display it.
+    in_daemon: bool = False
+    shell: Process | None = None  # The shell of the terminal in which the agent crashed.
+    is_title_read: bool = False  # True if the terminal's title shows the session's state.
+    # True if the terminal's title now shows whether a call is waiting.
+    has_live_title: bool = False
+    daemon: Process | None = None  # The daemon that runs the session, if it is known.
+    in_container: bool = False  # True if the agent runs in a container, or last did.
+    # True if `project` is a path in the container with no local equivalent.
+    is_project_foreign: bool = False
     remote: Remote | None = None
-    app_id: str = ""  # What its desktop app calls it.
+    app_id: str = ""  # The session's id in its desktop app.
     profile: str = ""
     transcript: str = ""
-    files: tuple[SessionFiles, ...] = ()  # Its own, then those of a subagent whose dialog it shows.
-    partial: bool = False  # Its transcript is absent, empty, or shorter than it was.
+    # The session's own files, then those of a subagent whose dialog it shows.
+    files: tuple[SessionFiles, ...] = ()
+    partial: bool = False  # True if the transcript is absent, empty, or shorter than it was.
     watched_since: float = 0.0
     host: str = LOCAL
-    version: str = ""  # The agent's, if it records one.
-    repo: str = ""  # The main checkout's name, also from a worktree.
+    version: str = ""  # The agent's version, if it records one.
+    repo: str = ""  # The name of the main checkout, even if the session is in a worktree.
     branch: str = ""
-    main_path: str = ""  # Its folder in the main checkout, if that is elsewhere.
+    main_path: str = ""  # The matching folder in the main checkout, if the session is elsewhere.
     home: str = ""  # The person's home folder on its host.
 
     @property
@@ -241,8 +258,8 @@ class Observation(Struct, frozen=True):
 
     time: float
     sessions: Mapping[SessionRef, Session]
-    changed: Set[SessionRef] = frozenset()  # New, different or gone.
-    fresh: Set[SessionRef] = frozenset()  # Read afresh on request.
+    changed: Set[SessionRef] = frozenset()  # Sessions that are new, different or gone.
+    fresh: Set[SessionRef] = frozenset()  # Sessions that were just read again on request.
     awaited: Set[str] = frozenset()  # Hosts whose sessions are not all known yet.
     adjustment: float = 0.0  # How far the wall clock has been set. See `Instant`.
 
@@ -253,12 +270,12 @@ class Member(Struct, frozen=True):
     lease: str
     session: Session
     need: Need
-    action: str = ""  # The label of its return, where there is one.
-    no_return_reason: str = ""  # Or else why there is none, once that is known.
-    sound: bool | str = True  # Or the person's own file.
+    action: str = ""  # The label of the button that returns to the session, if there is a way.
+    no_return_reason: str = ""  # Why there is no way to return, once that is known.
+    sound: bool | str = True  # A string is the path of a sound file.
 
     def redacted(self) -> Member:
-        """With nothing that tells of the work, for a locked screen or another's server."""
+        """Returns a copy with no details of the work, for a locked screen or a push server."""
         need = replace(self.need, preview="", options=(), took=None)
         session = replace(self.session, title="", branch="", need=need, activity=None)
         session = replace(session, files=())
@@ -270,7 +287,7 @@ class Card(Struct, frozen=True):
 
     id: str
     members: tuple[Member, ...]
-    interruptions: int  # Since the monitor started. For a push, since it was made.
+    interruptions: int  # A card counts from the monitor's start, and a push from its creation.
 
 
 class Push(Struct, frozen=True):
@@ -278,5 +295,5 @@ class Push(Struct, frozen=True):
 
     card: Card
     gathers_for: float  # Seconds in which more of its burst may join it.
-    may_ring: bool  # If it has not reached the phone yet.
-    private: bool = False  # An update of it must have no title or preview.
+    may_ring: bool  # True if the push may still ring, should it not have reached the phone yet.
+    private: bool = False  # True if an update must leave out titles and previews.

@@ -1,4 +1,4 @@
-"""What is wrong right now, when to announce it, and the guards that keep a failure to itself."""
+"""Tracks what is wrong right now and when to announce it, and stops failures from spreading."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ log.propagate = False
 log.addHandler(logging.NullHandler())
 
 # Seconds.
-_RESTART_DELAYS = (0.1, 1.0, 5.0, 30.0)  # Before a task that failed begins again.
-# Of an announcement.
+_RESTART_DELAYS = (0.1, 1.0, 5.0, 30.0)  # A failed task waits this long to restart.
+# A notice must last this long before it is announced.
 _ANNOUNCE_DELAYS = {Severity.INFO: inf, Severity.WARNING: 20.0, Severity.ERROR: 0.0}
-ONE_OFF_DURATION = 60.0  # For which a fault is shown if no later success would clear it.
+ONE_OFF_DURATION = 60.0  # A fault is shown this long if no later success would clear it.
 # A fault that has come and gone this often within an hour must last before it is announced again.
 _FLAP_COUNT, _FLAP_WINDOW, _FLAPPING_DELAY = 3, 3600.0, 40.0
 _MAX_REMEMBERED = 100
@@ -33,11 +33,11 @@ class _Posted(NamedTuple):
     notice: Notice
     since: float
     expires_at: float
-    announcement: int = 0  # Its number, once it has been announced.
+    announcement: int = 0  # The announcement's number, or 0 until it is announced.
 
 
 class Notices:
-    """`on_message` is given each message as it arises, for the terminal.
+    """The current notices. `on_message` is given each new message, for the terminal.
 
     Whoever started the monitor at login reads no terminal. So a notice that may cost an alert is
     also *announced*: the desktop shows it for as long as it stands, and again if it returns.
@@ -60,20 +60,20 @@ class Notices:
 
     @property
     def announced(self) -> dict[int, Notice]:
-        """Each is under a number that no other announcement has had."""
+        """The announced notices, each under a number that is never reused."""
         return {p.announcement: p.notice for p in self._posted.values() if p.announcement}
 
     def say(self, message: str) -> None:
-        """Tells of something that is over already."""
+        """Reports something that is already over, and so needs no notice."""
         log.info(message)
         self._on_message(message)
 
     def post(self, notice: Notice) -> None:
-        """It takes the place of the notice with the same topic and subject."""
+        """Posts a notice, replacing any with the same topic and subject."""
         now, old = self._clock(), self._posted.get(key := (notice.topic, notice.subject))
         posted = _Posted(notice, now, now + (notice.expires_after or inf))
         if old and Severity.INFO not in (old.notice.severity, notice.severity):
-            # It is the same trouble in other words, so it is not announced a second time.
+            # It is the same fault with a new message, so it is not announced again.
             posted = old._replace(notice=notice, expires_at=posted.expires_at)
         self._posted[key] = posted
         if not old or old.notice != notice:
@@ -82,7 +82,7 @@ class Notices:
             self._changed()
 
     def clear(self, topic: Topic, subject: str = "", *, say: str = "") -> None:
-        """Tells `say` only if there was something to clear."""
+        """Removes a notice. The message `say` is shown only if there was one to remove."""
         if old := self._posted.pop((topic, subject), None):
             log.info("No longer so: %s", old.notice.cause)
             self._changed()
@@ -129,7 +129,7 @@ class Notices:
 
     @contextlib.contextmanager
     def guard(self, what: str) -> Iterator[None]:
-        """A failure inside goes no further, and its notice stands until the next success."""
+        """Catches any exception inside, and posts a notice that lasts until the next success."""
         try:
             yield
         except Exception as error:
@@ -159,7 +159,7 @@ class Notices:
 
 
 def describe_error(error: BaseException) -> str:
-    """Its kind and its place, but never its text, which may quote a conversation or a token."""
+    """Returns the error's type and place. Its text may quote a conversation, so it is left out."""
     places = [
         f" in {os.path.basename(frame.f_code.co_filename)}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)

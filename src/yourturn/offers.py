@@ -1,4 +1,4 @@
-"""What an agent asks through a channel of its own, and what a person can answer there."""
+"""The requests that an agent sends through its channel, and the verdicts that answer them."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from msgspec import Struct
 
 from yourturn.terms import NeedKind
 
-MAX_REQUEST_LENGTH = 2**17  # Characters that can be on show. A longer request is cut.
+MAX_REQUEST_LENGTH = 2**17  # Characters. A longer request is cut.
 MAX_REASON_LENGTH = 2000  # Characters.
-MAX_CHOICES = 9  # Of one question, so that each has a key.
+MAX_CHOICES = 9  # A question may have this many options, so that each has a key.
 
 
 class Form(StrEnum):
     TEXT = "text"
     COMMAND = "command"
     DIFF = "diff"
-    PATH = "path"  # Of a file or a folder on the agent's machine.
-    WARNING = "warning"  # Our own words, for what must not be overlooked.
+    PATH = "path"  # The path of a file or a folder on the agent's machine.
+    WARNING = "warning"  # A warning of our own, which does not come from the agent.
 
 
 class Field(Struct, frozen=True):
@@ -44,8 +44,9 @@ class AgentRequest(Struct, frozen=True):
 
     fields: tuple[Field, ...] = ()
     questions: tuple[Question, ...] = ()
-    takes_reason: bool = False  # A denial can say why, and the model is told.
-    cut: bool = False  # Part of it is left out, so it cannot be allowed.
+    takes_reason: bool = False  # True if a denial can give the model a reason.
+    # True if part of the request is left out, in which case it cannot be allowed.
+    cut: bool = False
 
     @property
     def kind(self) -> NeedKind:
@@ -58,7 +59,7 @@ class Offer(Struct, frozen=True):
     id: str
     request: AgentRequest
     is_sent: bool = False
-    is_overdue: bool = False  # It was sent a while ago, and the agent still waits.
+    is_overdue: bool = False  # True if the verdict was sent a while ago and the agent still waits.
 
 
 class Allow(Struct, frozen=True, tag=True):
@@ -70,14 +71,14 @@ class Deny(Struct, frozen=True, tag=True):
 
 
 class Choose(Struct, frozen=True, tag=True):
-    options: tuple[tuple[int, ...], ...]  # For each question, counted from 0.
+    options: tuple[tuple[int, ...], ...]  # The chosen options of each question, counted from 0.
 
 
 Verdict = Allow | Deny | Choose
 
 
 def approval(*fields: Field, takes_reason: bool = False) -> AgentRequest:
-    """It keeps the fields that fit, and the start of the first that does not."""
+    """Makes a request of the fields that fit, and the start of the first that does not."""
     kept, room = [], MAX_REQUEST_LENGTH
     for field in fields:
         kept.append(Field(field.name[:room], field.text[:room], field.form))
@@ -87,7 +88,7 @@ def approval(*fields: Field, takes_reason: bool = False) -> AgentRequest:
 
 
 def questions(*asked: Question) -> AgentRequest | None:
-    """None unless all of them can be shown whole, and answered by choosing."""
+    """Makes a request, or returns None unless every question fits and can be answered by choice."""
     options = [option for question in asked for option in question.options]
     length = sum(len(each.text + each.header) for each in asked)
     length += sum(len(each.label + each.description) for each in options)
@@ -115,6 +116,6 @@ def _is_choice(chosen: tuple[int, ...], question: Question) -> bool:
 
 
 def labels(verdict: Choose, request: AgentRequest) -> list[list[str]]:
-    """Those that were chosen, for each question."""
+    """Returns the labels of the chosen options, for each question."""
     pairs = zip(request.questions, verdict.options, strict=True)
     return [[question.options[number].label for number in chosen] for question, chosen in pairs]

@@ -32,7 +32,7 @@ def state_folder() -> str:
 
 
 def _folder(variable: str, usual: str) -> str:
-    """As platformdirs has it, which takes longer to load than `report` may take to run."""
+    """Gives the same folder as platformdirs, which is too slow to import for `report`."""
     if sys.platform == "win32":
         return _windows_folder()
     usual = "~/Library/Application Support" if sys.platform == "darwin" else usual
@@ -41,10 +41,10 @@ def _folder(variable: str, usual: str) -> str:
 
 
 def _windows_folder() -> str:
-    """It is outside AppData, where a packaged app's children would each get a private copy.
+    """Returns a folder outside AppData, where a packaged app's children get a private copy.
 
-    Up to 0.2.0 it was in there. Such a folder stays in use, also if it is a private copy, so that
-    nothing has to be moved from under a running monitor.
+    Up to 0.2.0 the folder was in AppData. Such a folder stays in use, even if it is a private copy,
+    so that nothing has to be moved while a monitor runs.
     """
     import platformdirs
 

@@ -34,7 +34,7 @@ class Project(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def normalize(text: str) -> str:
-    """The same however its letter case, accents, spaces and separators are typed or stored."""
+    """Normalizes case, Unicode forms, spaces and separators, so that names can be compared."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\\", "/")
     return visible(" ".join(text.split()))
 
@@ -59,13 +59,13 @@ def exact_name(project: Project) -> str:
 
 
 def split_host(name: str) -> tuple[str, str]:
-    """The host that a name is for, and the rest. One letter before a colon is a Windows drive."""
+    """Splits a name into its host and the rest. One letter before a colon is a Windows drive."""
     found = re.fullmatch(r"(?s)(\w[\w.-]+):(.+)", name)
     return (found[1], found[2]) if found else (LOCAL, name)
 
 
 def host_after_on(name: str) -> str:
-    """The word that ends a name such as `shop on box`. It may also be part of a folder's name."""
+    """Returns `box` for `shop on box`. That word may also be part of a folder's name."""
     found = re.fullmatch(r".+ on (\w[\w.-]*)", normalize(name))
     return found[1] if found else ""
 
@@ -76,7 +76,7 @@ def covers(name: str, project: Project) -> bool:
 
 
 def is_folder(name: str, project: Project) -> bool:
-    """Whether `name` means this very folder."""
+    """Whether `name` means this project's own folder, and not one above it."""
     shown = _shown(project)
     names = (
         (shown, shown.rpartition("/")[2], *_suffixes(project.path)) if project.path else (shown,)
@@ -113,7 +113,7 @@ def completions(start: str, project: Project) -> set[str]:
 
 
 def _patterns(name: str, project: Project) -> list[str]:
-    """The name as it is, and without this project's host. A surface cuts long names with "…"."""
+    """Returns the name with and without this project's host. A "…" in it matches anything."""
     name, host = normalize(name.replace("…", "*")), normalize(project.host)
     there = {name.removeprefix(f"{host}:"), name.removesuffix(f" on {host}")} - {name}
     home = next(iter(_homes(_folder(project.path), project.home)), "~")
@@ -129,7 +129,7 @@ def _covers(pattern: str, project: Project) -> bool:
     bare, repo = pattern.rstrip("/"), _repo(project)
     plain_parts = bare.partition("[")[0].replace("?", "*").replace("/", "*").split("*")
     if not all(any(part in text for text in (*paths, repo)) for part in plain_parts):
-        return False  # Most end here, and so are never compiled.
+        return False  # Most patterns fail this quick check, and so are never compiled.
     folders = [(f, path) for path in paths for f in accumulate(path.split("/"), "{}/{}".format)]
     names = [
         f.rpartition("/")[2] for f, path in folders if not _is_home_or_above(f, path, project.home)
@@ -159,12 +159,12 @@ def _suffixes(path: str) -> list[str]:
 
 
 def _shown(project: Project) -> str:
-    home = project.home if project.host == LOCAL else ""  # A surface knows only this machine's.
+    home = project.home if project.host == LOCAL else ""  # Surfaces know only the local home.
     return normalize(short_name(project.path, project.repo, home))
 
 
 def _repo(project: Project) -> str:
-    """A repository of dotfiles is named after the home folder, and that name does not count."""
+    """The repository's name, unless the project is the home folder, as with a dotfiles one."""
     folder = _folder(project.path)
     return "" if _is_home_or_above(folder, folder, project.home) else normalize(project.repo)
 
@@ -175,5 +175,5 @@ def _homes(path: str, home: str) -> list[str]:
 
 
 def _is_home_or_above(folder: str, path: str, home: str) -> bool:
-    """`folder` is `path` or lies above it."""
+    """True if `folder`, which is `path` or an ancestor of it, is a home folder or above one."""
     return not folder or any(f"{each}/".startswith(f"{folder}/") for each in _homes(path, home))

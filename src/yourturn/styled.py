@@ -14,8 +14,8 @@ from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import NeedKind, Phase, State
 from yourturn.text import abridged_command, plain, summarize
 
-# By need or state, in colours that show on light and dark.
-# The marks differ in shape too, for terminals and eyes without colour.
+# The mark and style of each need or state. The colours show on light and dark themes, and the marks
+# differ in shape for those who see no colour.
 STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
     NeedKind.APPROVAL: ("◆", "bold color(172)"),
     NeedKind.QUESTION: ("◆", "bold color(172)"),
@@ -37,7 +37,8 @@ def state(row: SessionView) -> Span:
     mark, style = STATE_STYLES[row.need or row.state]
     is_read = row.phase and not (row.unread or row.blocked)
     is_snoozed, status_label = row.phase is Phase.SNOOZED, row.status_label
-    if row.need and not is_snoozed:  # In words, since a pipe or a pale theme shows no dimming.
+    # A word says it too, as a pipe or a pale theme shows no dimming.
+    if row.need and not is_snoozed:
         mark = _READ_MARKS[mark] if is_read else mark
         reasons = {
             "silenced": row.silenced,
@@ -53,7 +54,7 @@ def preview(row: SessionView, cells: int) -> str:
 
 
 def shortener(row: SessionView) -> Callable[[str, int], str]:
-    """An answer keeps its closing question, and a command its end."""
+    """Picks a way to shorten the preview that keeps an answer's question or a command's end."""
     return summarize if row.is_prose else abridged_command if row.is_command else plain
 
 
@@ -90,7 +91,7 @@ def text(line: Line, width: int) -> Text:
 
 
 def within(cells: int, cut: Callable[[int], str]) -> str:
-    """Cuts count characters, of which some fill two cells."""
+    """Calls `cut` with ever fewer characters until the text fits, as some fill two cells."""
     limit = cells = max(cells, 8)
     while (over := cell_len(short := cut(limit)) - cells) > 0 and limit > 4:
         limit -= (over + 1) // 2

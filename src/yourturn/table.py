@@ -19,9 +19,9 @@ from yourturn.wording import limits
 
 _GAP = "  "
 _MIN_TITLE = 22
-_WIDEST_NAME = 20  # Or a sixth of a wide terminal.
+_WIDEST_NAME = 20  # Columns. A wide terminal allows a sixth of its width.
 _ROOM_FOR_ALL = 120  # Columns. With fewer, the branch and the context join the title.
-_UNLIMITED = 200  # Columns, where the output is no terminal.
+_UNLIMITED = 200  # The width that is used when the output is not a terminal.
 
 
 class _Wording(NamedTuple):
@@ -35,7 +35,7 @@ class _Wording(NamedTuple):
 
 
 _HEADING = ("  STATE", "FOR", "PROJECT", "BRANCH", "AGENT", "SESSION", "CONTEXT")
-_FIGURES, _SESSION = (1, 6), 5  # Columns.
+_FIGURES, _SESSION = (1, 6), 5  # These are indexes of columns.
 
 
 def console() -> Console:
@@ -66,7 +66,7 @@ def lines(
     said: str = "",
     footer: str = "",
 ) -> list[Line]:
-    """`height` makes it a live view: it reads only rows that could fit, and shows no seconds."""
+    """With a `height` the view is live: it has only the rows that fit, and shows no seconds."""
     below: list[Line] = [()] if footer or snapshot.at(now).limits else []
     for reading, is_low in limits.lines(snapshot.limits, now):
         below += styled.wrapped(reading, styled.WARNING if is_low else "", width)
@@ -136,7 +136,7 @@ def _laid_out(entry: _Wording, widths: tuple[int, ...], width: int) -> list[Line
     spans = []
     for column, (words, style) in enumerate(entry.cells):
         padding = " " * (widths[column] - cell_len(words))
-        # In a narrow terminal the id gives way, since a project's name can be typed instead.
+        # A narrow terminal drops the id, since a project's name can be typed instead.
         if widths[column] and (column != _SESSION or used <= width):
             cell = padding + words if column in _FIGURES else words + padding
             spans.append((cell + _GAP, f"{style} {faint}".strip()))

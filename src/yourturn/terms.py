@@ -1,9 +1,9 @@
-"""The product's closed sets of words. Status bars load these, and not the heavier `model`."""
+"""Enumerations and small tuples. Status bars import these without the slower `model`."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
-LOCAL = "local"  # Not the machine's name, which can change while a lease is live.
+LOCAL = "local"  # The machine's name is not used, as it can change while a lease is live.
 
 
 class State(StrEnum):
@@ -48,7 +48,7 @@ class Client(StrEnum):
 
 
 class Transport(StrEnum):
-    """What joins a terminal here to a login on a host."""
+    """What connects a local terminal to a login on a host."""
 
     SSH = "ssh"
     MOSH = "mosh"
@@ -57,17 +57,17 @@ class Transport(StrEnum):
 
 
 class Phase(StrEnum):
-    """Where a lease stands."""
+    """The phase of a lease. The `leases` package describes each one."""
 
-    PENDING = "pending"  # Waiting out its delay, its burst, or a fresh read.
+    PENDING = "pending"  # It waits for its delay, its burst or a fresh read.
     SNOOZED = "snoozed"
-    HELD = "held"  # Due, but kept back.
+    HELD = "held"  # It is due, but a mute, a quiet time or the like holds it back.
     SHOWN = "shown"
     QUIET = "quiet"  # It will not be shown unless the person asks.
 
 
 class Running(StrEnum):
-    """Whether a monitor is, in a status bar's words."""
+    """Whether a monitor is running, in the words that a status bar shows."""
 
     YES = "running"
     SUSPENDED = "suspended"
@@ -91,7 +91,10 @@ class Instant(NamedTuple):
         return self.wall - self.adjustment
 
     def earliest_since(self, start: "Instant") -> "Instant":
-        """`start`, moved back as far as the clock has been. No later record has an earlier date."""
+        """Returns the earliest date that a record written since `start` can have.
+
+        That is `start`, moved back by as much as the wall clock has been set back since.
+        """
         shift = min(0.0, self.adjustment - start.adjustment)
         return Instant(start.wall + shift, start.adjustment + shift)
 
@@ -108,14 +111,14 @@ class Limit(NamedTuple):
     host: str
     provider: str
     agent: str
-    allowance: str  # Empty for the usual one.
+    allowance: str  # The name of the allowance, or empty for the default one.
     window: int  # Seconds.
     used: float  # Percent.
     resets_at: float | None
     as_of: float
 
     def holds_at(self, now: float) -> bool:
-        """Past its reset it says nothing, not even that nothing is used."""
+        """False once the window has reset. Its usage is then unknown, and not zero."""
         return now < (self.resets_at or self.as_of + self.window)
 
 
@@ -135,9 +138,9 @@ class Hours(NamedTuple):
 
 
 class Severity(StrEnum):
-    INFO = "info"  # It costs no alert, so it is only listed.
-    WARNING = "warning"  # It may cost an alert. It often passes, so it is announced if it lasts.
-    ERROR = "error"  # It may cost an alert, and is announced at once.
+    INFO = "info"  # No alert is lost, so the notice is only listed.
+    WARNING = "warning"  # An alert may be lost. The notice is announced if the fault lasts.
+    ERROR = "error"  # An alert may be lost. The notice is announced at once.
 
 
 class Topic(StrEnum):
@@ -147,7 +150,7 @@ class Topic(StrEnum):
     INSTALLATION = "installation"
     AGENT_FILES = "agent_files"
     AGENT_FORMAT = "agent_format"  # An agent is in use, and what it writes is not understood.
-    PROVIDER = "provider"  # One failed to load.
+    PROVIDER = "provider"  # A provider failed to load.
     FILE_EVENTS = "file_events"
     CODEX_DAEMON = "codex_daemon"
     HOST = "host"

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 # Controls can drive a terminal, direction overrides can disguise a command, and lone surrogates
 # cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# Marks of direction, and characters that take no room. Emoji and scripts need the two joiners.
+# These are direction marks and zero-width characters, except the two joiners, which emoji and some
+# scripts need.
 _UNSEEN = "[\u061c\u200b\u200e\u200f\u2028\u2029\u2060\ufeff\U000e0000-\U000e007f]"
 _UNSAFE_IN_LINES = re.compile(f"(?![\t\n])(?:{_UNSAFE.pattern}|{_UNSEEN})")
 _CONTROL_PICTURES = 0x2400
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?…][\"'”)]? |[。\uff01\uff1f]")
 _QUESTION_END = re.compile(r"\?[\"'”)]?(?= |$)|[\uff1f\u061f]")
 _GAP = " … "
-_COMMAND_END = 2000  # Characters of each end of a long command that are looked at.
-_MIN_OPENING = 8  # Characters before a closing question. Fewer say nothing.
+_COMMAND_END = 2000  # Only this many characters at each end of a long command are used.
+_MIN_OPENING = 8  # A shorter opening before a closing question is left out.
 _MAX_AFTER_QUESTION = 160  # Characters that may follow a closing question, such as its choices.
 
 
@@ -28,7 +29,7 @@ def plain(text: str, limit: int = 200) -> str:
 
 
 def visible(text: str) -> str:
-    """Keeps every space, for text that will be copied."""
+    """Replaces unsafe characters with visible ones, and keeps every space for copying."""
     return _UNSAFE.sub(_picture, text)
 
 
@@ -38,14 +39,14 @@ def visible_lines(text: str) -> str:
 
 
 def without_invisibles(text: str) -> str:
-    """Names each character that would take no room, for a request that is to be approved."""
+    """Replaces each invisible character with its code, for a request that is to be approved."""
     if text.isascii():
         return text
     return "".join(f"<U+{ord(c):04X}>" if unicodedata.category(c) == "Cf" else c for c in text)
 
 
 def command(text: str) -> str:
-    """Like `abridged_command`, but two commands on two lines must not read as one."""
+    """Like `abridged_command`, but marks line breaks, so that two commands do not read as one."""
     if len(text := text.strip()) > 2 * _COMMAND_END:
         text = text[:_COMMAND_END] + _GAP + text[-_COMMAND_END:]
     lines = (line for line in re.split(r"[\r\n]", text) if line.strip())
@@ -78,7 +79,7 @@ def summarize(text: str, limit: int) -> str:
 
 
 def abridged(name: str, limit: int, others: Iterable[str] = ()) -> str:
-    """Cuts out the middle of a long name, unless only that tells it from one of the `others`."""
+    """Cuts out the middle of a long name, or its start if it would then read like another."""
 
     def ends(text: str) -> str:
         kept = (limit - 1) // 2

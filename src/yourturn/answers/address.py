@@ -1,10 +1,10 @@
-"""Where the monitor listens for hooks. It loads next to nothing, as every dialog runs the hook."""
+"""The address at which the monitor listens for hooks. Every dialog imports it, so it is small."""
 
 import os
 import sys
 import zlib
 
-MAX_LINE_BYTES = 2**22  # Bytes in a request. A longer one gets no verdict.
+MAX_LINE_BYTES = 2**22  # A longer request gets no verdict.
 _PIPES = "\\\\.\\pipe\\"
 
 
@@ -15,6 +15,6 @@ def of(state: str) -> str:
 
 
 def is_taken(address: str) -> bool:
-    if sys.platform == "win32":  # To ask for the pipe itself would connect to it.
+    if sys.platform == "win32":  # Checking the pipe's own path would connect to it.
         return address.removeprefix(_PIPES) in os.listdir(_PIPES)
     return os.path.exists(address)

@@ -1,4 +1,4 @@
-"""What every agent's channel gives for one request. Another agent needs only such a channel."""
+"""The request that an agent's channel hands to the service. A new agent needs only a channel."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from yourturn.terms import SessionRef
 class OpenRequest(NamedTuple):
     ref: SessionRef
     request: AgentRequest
-    send: Callable[[Verdict], None]  # It can reach this request and no other.
-    release: Callable[[], None] = lambda: None  # There will be no verdict.
-    lease: str = ""  # Its dialog's, if the channel knows which that is.
-    runners: frozenset[int] | None = None  # One of these pids must be the session's own.
+    send: Callable[[Verdict], None]  # Sends a verdict for this request and no other.
+    release: Callable[[], None] = lambda: None  # Tells the agent that no verdict will come.
+    lease: str = ""  # The lease of the request's dialog, if the channel knows it.
+    runners: frozenset[int] | None = None  # The session's process must have one of these pids.

@@ -1,7 +1,7 @@
-"""The local connection between a hook and the monitor, and which process is at its other end.
+"""The local connection between a hook and the monitor, and the pid at its other end.
 
-It is a socket in the state folder or, on Windows, a named pipe. Anyone of this user's may take its
-name, so the name proves nothing: each side asks the system for the other's pid.
+It is a socket in the state folder or, on Windows, a named pipe. Any process of this user could take
+that name, so the name proves nothing: each side asks the system for the other's pid.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ else:
     def connect(address: str) -> tuple[BinaryIO, int]:
         """The connection, and the pid of the process that listens."""
         with socket.socket(socket.AF_UNIX) as line, _short(address) as path:
-            line.settimeout(1)  # For a listener that accepts nobody.
+            line.settimeout(1)  # A listener that never accepts must not hang the hook.
             line.connect(path)
             line.settimeout(None)
             stream: Any = line.makefile("rwb")
@@ -76,7 +76,7 @@ else:
 
     @contextlib.contextmanager
     def _short(address: str) -> Iterator[str]:
-        """A socket's path holds about 100 bytes. Linux can name its folder by a descriptor."""
+        """Yields a short path, as a socket's may have only about 100 bytes. Only Linux has one."""
         folder, name = os.path.split(address)
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -25,12 +25,15 @@ def has_channel(session: Session) -> bool:
 async def follow(
     session: Session, lease: str, opened: Callable[[OpenRequest], Callable[[], None]]
 ) -> None:
-    """Until it is cancelled or the daemon goes. `opened` returns what to call when one is over."""
+    """Passes the dialog's requests to `opened`, until it is cancelled or the daemon exits.
+
+    `opened` returns a function to call when that request is over.
+    """
     from websockets.asyncio.server import broadcast
     from websockets.exceptions import WebSocketException
 
     assert session.need
-    # The need of an approval is named after the thread that asks, which may be a subagent's.
+    # For an approval, `turn` is the id of the thread that asks, which may be a subagent's.
     thread = session.need.turn if session.need.kind is NeedKind.APPROVAL else session.id
     expected = (connection.UnusableError, NotUnderstoodError, WebSocketException)
     with (
@@ -64,6 +67,6 @@ async def follow(
 
 
 async def _with_links(request: AgentRequest, session: Session) -> AgentRequest:
-    if session.in_container:  # Its paths are not ours.
+    if session.in_container:  # The paths are the container's, so we cannot resolve them.
         return request
     return await in_thread(lambda: links.followed(request, session.project))

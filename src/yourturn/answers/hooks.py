@@ -33,7 +33,7 @@ class Hooks:
 
     @property
     def is_listening(self) -> bool:
-        """It is not, if its socket has been deleted or replaced."""
+        """False if the socket has been deleted or replaced."""
         return bool(self._server) and self._identity == self._identify()
 
     async def listen(self) -> None:
@@ -44,7 +44,7 @@ class Hooks:
         self._identity = self._identify()
 
     def close(self) -> None:
-        """Every hook that waits then ends with no verdict."""
+        """Stops listening. Every waiting hook then ends with no verdict."""
         if self.is_listening and sys.platform != "win32":
             with contextlib.suppress(OSError):
                 os.unlink(self._address)
@@ -53,7 +53,7 @@ class Hooks:
         self._server = None
 
     def _identify(self) -> object:
-        if sys.platform != "win32":  # There, nobody can take the name while we listen.
+        if sys.platform != "win32":  # On Windows, nobody can take the name while we listen.
             with contextlib.suppress(OSError):
                 status = os.lstat(self._address)
                 return status.st_ino, status.st_mtime_ns
@@ -68,7 +68,8 @@ class Hooks:
                 ):
                     closed = self._opened(open_request)
                     try:
-                        await reader.read(1)  # A hook says no more, so this is its end.
+                        # A hook sends nothing more, so this returns when it exits.
+                        await reader.read(1)
                     finally:
                         closed()
         finally:

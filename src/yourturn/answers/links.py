@@ -11,7 +11,7 @@ from yourturn.structs import replace
 
 
 def followed(request: AgentRequest, folder: str) -> AgentRequest:
-    """With a warning after each path that goes through a link. It reads the disk."""
+    """Returns the request with a warning after each path that goes through a link. It blocks."""
     fields = (each for field in request.fields for each in (field, *_warnings(field, folder)))
     return replace(request, fields=tuple(fields))
 
@@ -20,7 +20,7 @@ def _warnings(field: Field, folder: str) -> Iterator[Field]:
     if field.form is not Form.PATH:
         return
     path = os.path.join(folder, os.path.expanduser(field.text))
-    # To look at a Windows share would log in to a server that the model has named.
+    # Resolving a Windows share would log in to a server that the model has named.
     if os.path.isabs(path) and not os.path.splitdrive(path)[0].startswith(("\\", "/")):
         real = os.path.realpath(path)
         if os.path.normcase(real) != os.path.normcase(os.path.abspath(path)):

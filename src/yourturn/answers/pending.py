@@ -1,4 +1,4 @@
-"""Which requests may be answered now, and each at most once. Nothing here touches a channel."""
+"""Decides which requests may be answered now, each at most once. It does no I/O."""
 
 from __future__ import annotations
 
@@ -13,44 +13,45 @@ from yourturn.offers import Offer, Verdict
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, SessionRef
 
-# A hook's input does not name its dialog, so the two are matched by time. In seconds.
-MAX_SECONDS_BEFORE_DIALOG = 1.0  # By which a request may come before its dialog.
-_MAX_SECONDS_AFTER_DIALOG = 10.0  # By which it may come after.
-OVERDUE = 3.0  # Seconds after a verdict, by which an agent that took it has moved on.
+# A hook's input does not name its dialog, so the two are matched by time.
+MAX_SECONDS_BEFORE_DIALOG = 1.0  # A request may come this long before its dialog.
+_MAX_SECONDS_AFTER_DIALOG = 10.0  # A request may come this long after its dialog.
+OVERDUE = 3.0  # Seconds after a verdict by which the agent should have moved on.
 
 
 class Dialog(NamedTuple):
-    """The one that a session shows now, by the agent's own evidence."""
+    """The dialog that a session shows now, according to the agent's own evidence."""
 
     lease: str
     kind: NeedKind
     at: float
-    may_answer: bool  # By the settings.
+    may_answer: bool  # True if it may be answered on the island.
 
 
 class _Entry(Struct, frozen=True):
     ref: SessionRef
     offer: Offer
-    at: float  # When it came or, once it is answered, when that was.
+    at: float  # When the request came or, once it is answered, when it was answered.
     lease: str  # Empty until its dialog has been seen. It never changes after that.
 
 
 class Pending:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}  # By the id of their offer.
-        self._ambiguous: dict[SessionRef, str] = {}  # The lease for which two requests came.
+        # Each session's lease for which two requests came.
+        self._ambiguous: dict[SessionRef, str] = {}
 
     @property
     def offers(self) -> dict[str, Offer]:
-        """By lease. One that has been answered stays until its dialog has closed."""
+        """The offers by lease. An answered offer stays until its dialog has closed."""
         return {entry.lease: entry.offer for entry in self._entries.values() if entry.lease}
 
     def add(self, ref: SessionRef, offer: Offer, now: float, lease: str = "") -> None:
-        """A channel that knows which dialog it speaks of gives the `lease`."""
+        """Adds a request. A channel that knows the request's dialog passes its `lease`."""
         self._entries[offer.id] = _Entry(ref, offer, now, lease)
 
     def close(self, offer: str) -> None:
-        """Its channel has said that it is over, or has gone."""
+        """Forgets an unanswered request whose channel has ended it or has closed."""
         if offer in self._entries and not self._entries[offer].offer.is_sent:
             del self._entries[offer]
 
@@ -67,7 +68,7 @@ class Pending:
         self._entries = {}
         for ref, entries in by_session.items():
             unsent = [entry for entry in entries if not entry.offer.is_sent]
-            if len(unsent) > 1 and ref in leases:  # Nothing says which is the dialog's.
+            if len(unsent) > 1 and ref in leases:  # We cannot tell which one is for the dialog.
                 self._ambiguous[ref] = leases[ref]
             if ref not in self._ambiguous:
                 self._entries |= {entry.offer.id: entry for entry in unsent or entries}
@@ -85,7 +86,7 @@ class Pending:
 
 
 def _matched(entry: _Entry, dialog: Dialog | None, asked: Set[str], now: float) -> _Entry | None:
-    """The entry with its lease, or as it was if its dialog may still come.
+    """Returns the entry with its lease, unchanged if its dialog may still come, or else None.
 
     `asked` has the leases that have a request already. Where one dialog follows another at once,
     an agent may show no gap between them, so one lease can stand for several in turn.

@@ -24,7 +24,7 @@ from yourturn.system.desktop_state import ScreenLock
 from yourturn.terms import LOCAL, Client, Driver, Notice, SessionRef, Severity, State, Topic
 
 _TASK = "Passing on answers"
-_RETRY_DELAY = 5.0  # Seconds before another try to listen.
+_RETRY_DELAY = 5.0  # Seconds before trying to listen again.
 _RESTART = "Run `yourturn stop` and then `yourturn start` in a terminal of your own."
 _UNTRUSTED = {
     trust.BY_AGENT: (
@@ -44,7 +44,7 @@ class Sent(NamedTuple):
 
 
 class Answers:
-    """With answers off it listens nowhere, and says nothing to any agent."""
+    """Passes verdicts to agents. With answers off, it opens no socket and contacts no agent."""
 
     def __init__(
         self, paths: Paths, notices: Notices, lock: ScreenLock, wake: Callable[[], None]
@@ -66,13 +66,13 @@ class Answers:
         return self._pending.offers
 
     def open(self, open_request: OpenRequest) -> Callable[[], None]:
-        """For a channel. Returns what to call when the request is over."""
+        """Registers a channel's request. Returns a function to call when the request is over."""
         offer = Offer(secrets.token_hex(16), open_request.request)
         self._requests[offer.id] = open_request
         self._pending.add(open_request.ref, offer, time.time(), open_request.lease)
         self._to_reread.add(open_request.ref)
         self._wake()
-        # If no dialog comes.
+        # Wake up to drop the request if no dialog has come by then.
         asyncio.get_running_loop().call_later(MAX_SECONDS_BEFORE_DIALOG + 0.1, self._wake)
         return functools.partial(self._close, offer.id)
 
@@ -124,7 +124,7 @@ class Answers:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _switch(self, policy: Policy, *, has_island: bool | None) -> bool:
-        """Listens for hooks exactly while a verdict could be given, and says if one could."""
+        """Listens for hooks only while a verdict could be given, and returns whether one could."""
         mark = os.environ.get(trust.MARK)
         is_on = bool(policy.may_answer and has_island and mark is None)
         if not is_on:
@@ -198,14 +198,14 @@ def _dialog(session: Session, policy: Policy) -> Dialog | None:
     if not (_has_dialog(session) and (need := session.need)):
         return None
     rules = policy.rules_for(session)
-    # Only in a terminal is it known that the agent's own dialog stays open beside ours.
+    # Only in a terminal do we know that the agent's own dialog stays open beside ours.
     is_in_terminal = session.client is Client.TERMINAL and session.driver is Driver.PERSON
     may_answer = rules.answers and rules.preview and is_in_terminal
     return Dialog(key_of(session, need).id, need.kind, need.at, may_answer)
 
 
 def _is_from(session: Session | None, open_request: OpenRequest) -> bool:
-    """Whether the process that asks is the one that runs the session that it names."""
+    """True if the request came from the process that runs the session that it names."""
     if not session or session.driver is not Driver.PERSON or session.client is not Client.TERMINAL:
         return False
     if open_request.runners is None:

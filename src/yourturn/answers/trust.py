@@ -1,4 +1,4 @@
-"""Which processes may take part in an answer. The system is asked, and no file is believed."""
+"""Decides which processes may take part in an answer. It asks the system, and trusts no file."""
 
 from __future__ import annotations
 
@@ -17,16 +17,17 @@ from yourturn.providers import PROVIDERS
 from yourturn.providers.program import is_called
 from yourturn.system import processes
 
-# A monitor with this variable gives no verdicts. It outlasts `start`, an upgrade and a login entry.
+# A monitor with this variable set gives no verdicts. The variable is passed on through `start`, an
+# upgrade and a login entry.
 MARK = "YOURTURN_NO_ANSWERS"
 BY_AGENT, BY_TAKEOVER = "agent", "takeover"
 _INTERPRETER = re.compile(r"(?i)node|bun|python|MainThread")
-_PLAIN_OPTIONS = re.compile(r"-[BEIPsu]+")  # Python's, of which none chooses what is run.
+_PLAIN_OPTIONS = re.compile(r"-[BEIPsu]+")  # These Python options do not change what is run.
 _MODULES = ("yourturn", "yourturn.cli.login")
 
 
 def mark_if_started_by_agent() -> None:
-    """Call it early, as the agent's shell may soon be gone from among our ancestors."""
+    """Sets `MARK` if an agent started us. Call it early, while the agent's shell still lives."""
     details = processes.details(os.getpid())
     if _is_agents(os.environ, details.lineage if details else ()):
         os.environ[MARK] = BY_AGENT
@@ -54,10 +55,10 @@ def is_trusted_monitor(pid: int) -> bool:
 
 
 def hook_runners(pid: int) -> set[int]:
-    """For the monitor: the processes of which one must be the agent, if this is its real hook.
+    """For the monitor: returns the pids that could be the agent, if `pid` is its real hook.
 
-    Between a hook and its agent lie only launchers and a shell that runs nothing else. A command
-    that the model has asked for runs in a shell with a long script of the agent's around it.
+    Only launchers, and a shell that runs nothing else, lie between a hook and its agent. A command
+    that the model asked for is different: its shell runs a long script of the agent's around it.
     """
     lineage = found[0] if (found := _own_program(pid)) else ()
     runners = set()
@@ -69,7 +70,7 @@ def hook_runners(pid: int) -> set[int]:
 
 
 def _own_program(pid: int) -> tuple[Sequence[Ancestor], Mapping[str, str]] | None:
-    """The lineage and the variables of a process of this user that runs this installation."""
+    """Returns the ancestors and environment of `pid`, if it is this user's own yourturn."""
     details = processes.details(pid) if pid > 0 else None
     if not (details and details.is_own):
         return None

@@ -1,4 +1,4 @@
-"""Starting the monitor at login. All that `off` must undo is noted in the entry itself."""
+"""Starts the monitor at login. The login entry itself records all that `off` must undo."""
 
 import os
 import re
@@ -11,9 +11,9 @@ from yourturn.errors import UserError
 from yourturn.providers import PROVIDERS
 from yourturn.text import plain
 
-# The plain log quotes agents, and what a login starts may have its output kept in a journal.
+# JSON is used because the plain log quotes agents, and a login may keep output in a journal.
 ARGUMENTS = ("run", "--json")
-# So that commands typed in a shell find the settings and the monitor that the login found.
+# These are saved so that the monitor uses the same folders as commands typed in a shell.
 _OWN_FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
@@ -31,7 +31,7 @@ class Launch(NamedTuple):
 
 
 def is_login(argv: Sequence[str]) -> bool:
-    """Whether an entry started this Python. It says so in no flag, which old ones would lack."""
+    """True if a login entry started this process. Old entries lack a flag that would say so."""
     is_windows = list(argv[1:4]) == ["-P", "-m", "yourturn.cli.login"]
     return is_windows or list(argv[1:]) == Launch("", {}).command[1:]
 
@@ -43,17 +43,17 @@ class LoginEntry(Protocol):
     def place(self) -> str: ...
 
     def exists(self) -> bool:
-        """Whether there is one of ours."""
+        """Whether yourturn's entry exists."""
 
     def add(self, launch: Launch) -> list[str]:
-        """Returns what else the person should know."""
+        """Adds the entry, and returns notes for the person."""
 
     def remove(self) -> bool:
-        """Returns whether there was one of ours."""
+        """Removes yourturn's entry, and returns whether there was one."""
 
 
 def launch_like_this(environ: Mapping[str, str]) -> Launch:
-    """A login reads no shell profile, so what the person set there is taken along."""
+    """Captures this Python and the variables that matter, as a login reads no shell profile."""
     variables = {
         # A database may be named relative to its agent's folder.
         name: value if name.endswith("_DB") else os.path.abspath(os.path.expanduser(value))
@@ -63,9 +63,9 @@ def launch_like_this(environ: Mapping[str, str]) -> Launch:
     }
     if folders := list(filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep))):
         variables["PATH"] = os.pathsep.join(dict.fromkeys(folders))
-    if trust.MARK in environ:  # An agent has chosen these variables.
+    if trust.MARK in environ:  # An agent may have chosen these variables, so keep the mark.
         variables[trust.MARK] = environ[trust.MARK]
-    # Not resolved: the link is what makes it the virtual environment's.
+    # The link is not resolved, because that would lead out of the virtual environment.
     python = os.path.abspath(sys.executable)
     for name, value in {"Python's path": python, **variables}.items():
         if _UNWRITABLE.search(value):

@@ -22,7 +22,8 @@ from yourturn.system import files, programs
 ID, _NAME = "yourturn.app", "yourturn"
 _TIMEOUT = 30.0  # Seconds.
 _PYTHON, _OPTION = "YOURTURN_APP_PYTHON", "YOURTURN_APP_OPTION"
-# The applet takes no arguments. It passes a crash on, so that launchd can start it again.
+# The applet takes no arguments, so variables carry them. If the monitor crashes, the applet is
+# aborted too, so that launchd restarts it.
 _SHELL = (
     f'"${_PYTHON}" -P -m yourturn run "${_OPTION}"; code=$?; [ $code -le 128 ] || '
     "case $(kill -l $code) in ILL|TRAP|ABRT|FPE|BUS|SEGV|SYS) kill -s ABRT $PPID;; esac"
@@ -34,11 +35,11 @@ _INFO = {
     "CFBundleIdentifier": ID,
     "CFBundleName": _NAME,
     "CFBundleExecutable": _NAME,  # The list of login items shows this one.
-    "LSUIElement": True,  # It has no Dock icon.
+    "LSUIElement": True,  # The app has no Dock icon.
     "NSAppleEventsUsageDescription": "It finds and selects the tab in which an agent waits.",
     "NSLocalNetworkUsageDescription": "It reaches the hosts and the push server that you set up.",
     **{f"NS{name}FolderUsageDescription": "It reads a project's branch." for name in _FOLDERS},
-    "YourturnScript": _SCRIPT,  # A changed script is then noticed like any other change.
+    "YourturnScript": _SCRIPT,  # With the script here, `_is_current` notices when it changes.
 }
 
 
@@ -47,7 +48,7 @@ class BundleError(Exception):
 
 
 def location(home: Path) -> Path:
-    """Beside the state folder, which may be deleted while a login entry needs the app."""
+    """The app is outside the state folder, which may be deleted while a login entry needs it."""
     return home / "Library" / "Application Support" / "yourturn.app"
 
 
@@ -65,7 +66,7 @@ def job(home: Path, launch: Launch, option: str) -> dict[str, object]:
 
 
 def make(home: Path) -> None:
-    """Does nothing if it is there already."""
+    """Builds the app, unless the current version of it exists."""
     if _is_current(home):
         return
     app = location(home)

@@ -1,4 +1,4 @@
-"""Entries that are files, added so that removing one leaves everything as it was."""
+"""Login entries that are files. Removing one restores what was there before it."""
 
 import contextlib
 import functools
@@ -16,15 +16,15 @@ _MARK = "X-Yourturn-Folders-Made"
 LABEL = "yourturn.monitor"
 SESSION_JOB = {
     "LimitLoadToSessionType": "Aqua",
-    "ProcessType": "Interactive",  # Or its timers are throttled.
+    "ProcessType": "Interactive",  # Otherwise macOS throttles the monitor's timers.
 }
 
 
 class FileEntry:
     def __init__(self, path: Path, render: Callable[[Launch, str], bytes]) -> None:
-        """`render` must include its second argument, the mark by which the file is ours."""
+        """`render` must write its second argument into the file, to mark the file as ours."""
         self._path, self._render = path, render
-        # Hidden and with another suffix, so that no login reads it.
+        # The backup is hidden and has another suffix, so that no login reads it.
         self._backup = path.with_name(f".{path.name}.displaced")
 
     @property
@@ -60,7 +60,7 @@ class FileEntry:
         return made is not None
 
     def _folders_made(self) -> int | None:
-        """None if there is no file of ours."""
+        """How many folders were made for our file, or None if the file is not ours or is absent."""
         if not self._path.is_file():
             return None
         mark = re.search(rf"{_MARK}=(\d{{1,3}})".encode(), files.read(self._path))
@@ -81,14 +81,14 @@ def launchd_entry(home: Path, *, in_app: bool = False) -> FileEntry:
 
 
 def _plist(home: Path, in_app: bool, launch: Launch, mark: str) -> bytes:
-    """launchd ends the job's process group with it. A terminal that it opened has its own."""
+    """launchd ends the job's process group with it, but a terminal that we open is outside it."""
     bare = {"ProgramArguments": launch.command, "EnvironmentVariables": dict(launch.variables)}
     job = {
         "Label": LABEL,
         **SESSION_JOB,
         **(bundle.job(home, launch, ARGUMENTS[-1]) if in_app else bare),
         "RunAtLoad": True,
-        # Not after any failure: a wrong setting would then be retried every ten seconds.
+        # Restart only after a crash, or a wrong setting would be retried every ten seconds.
         "KeepAlive": {"Crashed": True},
         "StandardErrorPath": str(home / "Library" / "Logs" / "yourturn.log"),
     }
@@ -118,7 +118,7 @@ def _desktop_file(launch: Launch, mark: str) -> bytes:
 
 
 def _quote(argument: str) -> str:
-    """Three layers, by the Desktop Entry Specification: quoting, string escapes, field codes."""
+    """Applies the Desktop Entry Specification's quoting, string escapes and field codes."""
     if re.fullmatch(r"[\w/.:=+-]+", argument):
         return argument
     quoted = re.sub(r'["`$\\]', r"\\\g<0>", argument)

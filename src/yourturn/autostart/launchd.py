@@ -27,7 +27,7 @@ from yourturn.text import plain
 assert sys.platform != "win32"
 
 _TIMEOUT, _STOP_TIMEOUT, _POLL_INTERVAL = 30.0, 5.0, 0.05  # Seconds.
-# With these, macOS would take the job for the terminal.
+# These variables would make macOS treat the job as part of the terminal.
 _TERMINAL_VARIABLES = re.compile(r"__CF.*|XPC_.*|LaunchInstanceID|SECURITYSESSIONID")
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 _ASKED = (
@@ -47,7 +47,7 @@ def start(home: Path, python: str, environ: Mapping[str, str], ready: str) -> st
 
 
 def add_login_entry(home: Path, launch: Launch) -> list[str]:
-    """Returns what the person should know. The app is tried now, as a login has no fallback."""
+    """Adds the entry and returns notes. The app is tried now, as a login has no fallback."""
     try:
         _run(home, launch, "--help", "usage: ")
     except BundleError as error:
@@ -57,7 +57,7 @@ def add_login_entry(home: Path, launch: Launch) -> list[str]:
 
 
 def _run(home: Path, launch: Launch, option: str, awaited: str) -> str:
-    """Returns what came before a line that starts so. Without one, nothing of the job is left."""
+    """Runs the job, and returns its output before `awaited`. On failure it removes the job."""
     bundle.make(home)
     domain, label, pid = f"gui/{os.getuid()}", f"{LABEL}.{os.urandom(4).hex()}", 0
     # The folder is private and soon gone, as the variables may hold secrets.
@@ -67,7 +67,8 @@ def _run(home: Path, launch: Launch, option: str, awaited: str) -> str:
         job |= dict.fromkeys(("StandardOutPath", "StandardErrorPath"), str(output))
         job["LaunchOnlyOnce"] = True
         output.touch()
-        files.write(plist, plistlib.dumps(job, fmt=plistlib.FMT_BINARY))  # XML has no Escape.
+        # XML cannot hold an escape character, which a variable may have.
+        files.write(plist, plistlib.dumps(job, fmt=plistlib.FMT_BINARY))
         try:
             call(["launchctl", "bootstrap", domain, str(plist)])
             said = call(["launchctl", "kickstart", "-p", f"{domain}/{label}"])
@@ -98,7 +99,7 @@ def _await_line(pid: int, output: Path, awaited: str) -> str:
 
 
 def _await_end(group: int) -> None:
-    """`bootout` returns before the job has ended, and its monitor would keep another out."""
+    """Waits for the job to end, as `bootout` does not. Its monitor would block the next one."""
     deadline = time.monotonic() + _STOP_TIMEOUT
     with contextlib.suppress(OSError):  # The group is empty.
         while time.monotonic() < deadline:

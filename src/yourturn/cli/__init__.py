@@ -23,7 +23,8 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit would complain.
+        # Otherwise Python prints an error when it flushes the broken pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         where = f"cannot use {error.filename}: " if error.filename else ""
         print(f"yourturn: {where}{error.strerror or error}", file=sys.stderr)

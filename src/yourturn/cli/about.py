@@ -1,4 +1,4 @@
-"""What the command says of itself: `yourturn --version` and `yourturn completion`."""
+"""`yourturn --version` and `yourturn completion`."""
 
 from argparse import Namespace
 

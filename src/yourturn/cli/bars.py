@@ -1,4 +1,4 @@
-"""The sessions in a line for a status bar. Each format escapes for its own reader."""
+"""Summarises the sessions for a status bar. Each format escapes text for its own bar."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class _Summary:
 
     @property
     def wanted(self) -> tuple[str, str]:
-        """The blocked and the unread. Only the most urgent session is named."""
+        """The texts for blocked and for unread sessions. Only the most urgent one is named."""
         named = self.blocked or self.unread
         more = f" +{len(named) - 1}" if named[1:] else ""
         first = f"{named[0].place}{more}" if named else ""
@@ -66,7 +66,8 @@ def _plain(summary: _Summary) -> str:
 
 
 def _tmux(summary: _Summary) -> str:
-    # The output is expanded as a format and then read for styles. "#[" survives only the first.
+    # tmux expands the output as a format and then reads styles in it. Doubling "#" escapes only the
+    # first pass, so "#[" is broken up too.
     texts = (text.replace("#", "##").replace("#[", "# [") for text in summary.wanted)
     coloured = zip(("yellow", "cyan"), texts, strict=True)
     wanted = [f"#[fg={colour},bold]{text}#[default]" for colour, text in coloured if text]
@@ -87,7 +88,7 @@ def _waybar(summary: _Summary) -> str:
 
 def _swiftbar(summary: _Summary) -> str:
     def item(text: str) -> str:
-        # A bar begins parameters, which can run commands; leading dashes make submenus.
+        # A "|" begins parameters, which can run commands, and leading dashes make submenus.
         return (
             re.sub("^[-~]", "\u200b\\g<0>", text.replace("|", "¦"))
             + " | emojize=false symbolize=false"
@@ -95,7 +96,7 @@ def _swiftbar(summary: _Summary) -> str:
 
     lines = [item(summary.line or "○"), "---"]
     for row, entry in zip(summary.listed, summary.entries, strict=True):
-        # Its parameters end up in a shell, so only what needs no quoting goes there.
+        # SwiftBar passes parameters to a shell, so only words that need no quoting are used.
         safe = re.fullmatch(r"\w[\w.-]*", row.session, re.ASCII)
         runnable = safe and re.fullmatch(r"[\w./+-]+", sys.executable, re.ASCII)
         words = enumerate(("-Pm", "yourturn", "open", row.session), 1)

@@ -29,11 +29,11 @@ def config(arguments: Namespace) -> None:
     except UserError as error:
         cure = "Set EDITOR, or open it yourself."
         raise UserError(f"cannot open {path}: {str(error).rstrip('.')}. {cure}") from None
-    settings.load(path)  # A mistake is told while it is fresh in mind.
+    settings.load(path)  # Report a mistake now, while the edit is fresh in mind.
 
 
 def _edit(path: str) -> None:
-    """In the person's own editor; or else in one that suits where they are."""
+    """Opens the file in the person's editor, or else in a terminal's or the desktop's default."""
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     if not editor and sys.platform not in ("darwin", "win32") and sys.stdin.isatty():
         editor = next(filter(shutil.which, _USUAL_EDITORS), "")

@@ -1,4 +1,4 @@
-"""The commands that tell the running monitor something."""
+"""`yourturn ack`, `snooze` and `stop`, which send a command to the running monitor."""
 
 import contextlib
 import time
@@ -52,7 +52,7 @@ def _undo(arguments: Namespace) -> None:
         arguments.error("--undo needs a SESSION")
     paths = of_running_monitor()
     rows = named(SessionReader(paths).read().sessions, arguments.session)
-    # Among a project's sessions, the one that has been read is meant.
+    # If a project has several sessions, prefer one that has been read.
     row = only([row for row in rows if row.lease and not row.unread] or rows, arguments.session)
     print(mark_unread(paths, row))
 
@@ -93,7 +93,7 @@ def snooze_one(paths: Paths, row: SessionView, duration: float = _SNOOZE_SECONDS
 
 
 def _session_and_duration(arguments: Namespace) -> tuple[str | None, float | None]:
-    """In either order, as `mute` takes them."""
+    """Takes the session and the duration in either order, as `mute` does."""
     first, second = arguments.session, arguments.duration
     for name, text in ((first, second), (second, first)) if second is not None else ():
         with contextlib.suppress(ValueError):
@@ -117,7 +117,7 @@ def stop(arguments: Namespace) -> None:
 
 
 def alerts(rows: list[SessionView]) -> list[SessionView]:
-    """The most urgent first."""
+    """Returns the rows that have an alert to dismiss, the most urgent first."""
     rows = [
         row for row in rows if row.lease and (row.phase != Phase.QUIET or row.unread or row.pushed)
     ]

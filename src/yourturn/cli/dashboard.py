@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from yourturn.model import WholeNeed
 
 _POLL_INTERVAL = 0.1  # Seconds.
-_MUTE_SECONDS = 3600.0  # Seconds. A stray key must not silence a project for good.
+_MUTE_SECONDS = 3600.0  # A stray key must not silence a project for good.
 
 
 def watch(paths: Paths) -> None:
-    """A tmux popup would cover the pane that it leads to, so there it closes on the way."""
+    """Runs the dashboard. In a tmux popup it closes on a return, or it would cover the pane."""
     is_popup = "TMUX" in os.environ and "TMUX_PANE" not in os.environ
     backend = _Backend(paths)
     if choice := _run(Dashboard(backend, closes_on_go=is_popup), sys.stdout):
@@ -32,7 +32,7 @@ def watch(paths: Paths) -> None:
 
 
 def pick(paths: Paths, typed: str) -> Choice | None:
-    """None if the person backs out. It draws on standard error, which leaves `--json` its own."""
+    """Returns the person's choice, or None. It draws on standard error, to leave `--json` clean."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         raise UserError("--pick needs a terminal. `yourturn open SESSION` does without.")
     return _run(Dashboard(_Backend(paths), pick=typed, closes_on_go=True), sys.stderr)
@@ -52,7 +52,7 @@ def _run(app: Dashboard, terminal: TextIO) -> Choice | None:
 
 
 class _Backend:
-    """Each command is loaded only when it is first asked for, as on the command line."""
+    """Carries out the dashboard's commands, and imports each only when it is first used."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
@@ -60,7 +60,7 @@ class _Backend:
         threading.Thread(target=self._follow, daemon=True).start()
 
     def _follow(self) -> None:
-        """It keeps to one thread, as SQLite's connections must."""
+        """Reads every snapshot on one thread, because an SQLite connection cannot move."""
         reader = SessionReader(self._paths)
         try:
             for snapshot in reader.changes(_POLL_INTERVAL):

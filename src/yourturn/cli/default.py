@@ -8,7 +8,7 @@ from yourturn.state import instance
 
 
 def default(arguments: Namespace) -> None:
-    """Each branch loads only its own half, so that the monitor never holds Textual."""
+    """Opens the dashboard or runs the monitor. Imports are late so the monitor has no Textual."""
     if is_interactive() and instance.seems_running(paths := Paths.of_user()):
         from yourturn.cli.dashboard import watch
 

@@ -13,7 +13,7 @@ from yourturn.leases.values import Event
 from yourturn.sinks import Wanted
 from yourturn.sinks.terminal import Log
 
-_WORKING_SECONDS = 1.0  # Seconds.
+_WORKING_SECONDS = 1.0
 _READING_SECONDS = 4.0
 
 

@@ -31,7 +31,7 @@ _MARKS = {Level.OK: ("●", "green"), Level.NOTE: ("○", "dim"), Level.PROBLEM:
 _HEADINGS = {Level.PROBLEM: "What is wrong", Level.NOTE: "Good to know", Level.OK: "What works"}
 _MARGIN = 17
 _MAX_MISTAKES = 10
-# The monitor's notices on these topics are found afresh here.
+# `doctor` checks these topics itself, so the monitor's notices on them are left out.
 _CHECKED_TOPICS = {
     *(Topic.FILE_EVENTS, Topic.AGENT_FILES, Topic.SETTINGS),
     *(Topic.NOTIFICATIONS, Topic.SOUND, Topic.HOST, Topic.PHONE),
@@ -77,7 +77,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     reader.tracker.scan_once()
     yield from _monitor(snapshot, reader.running, paths)
     scanner = reader.tracker.scanner
-    # A monitor has seen the writes come, and so may know more than one look can show.
+    # A monitor has watched the files change, so it may know more than one scan can show.
     notices = (*snapshot.notices, *reader.notices.current)
     yield from agents.examine(scanner, reader.reporting, notices)
     fault = notice.cause if (notice := snapshot.notice(Topic.FILE_EVENTS)) else ""
@@ -157,5 +157,5 @@ def _print_group(findings: list[Finding], console: Console) -> None:
             for line in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
                 console.print(lead + Text(line, text_style), soft_wrap=True)
                 lead = Text(" " * _MARGIN)
-        for line in to_paste:  # Wrapping would break it.
+        for line in to_paste:  # Wrapping would break text that is to be pasted.
             console.print(lead + Text(plain(line, 1000), "cyan"), soft_wrap=True)

@@ -28,7 +28,8 @@ def events(arguments: Namespace) -> None:
     is_running = True
     while is_running:
         journal.wait()
-        is_running = bool(birth) and pids.birth(pid) == birth  # Before reading its last words.
+        # Check before reading, so that the last events of a monitor that has stopped are printed.
+        is_running = bool(birth) and pids.birth(pid) == birth
         missed, entries = journal.read_new()
         if missed:
             print(f"yourturn: {missed} events were missed while nobody read.", file=sys.stderr)

@@ -36,7 +36,7 @@ def explain(arguments: Namespace) -> None:
     found, policy = reader.tracker.scan_once(), reader.settings.policy
     try:
         journal = ledger.read_journal(paths.ledger)
-    except UserError as error:  # What the evidence shows now is still worth telling.
+    except UserError as error:  # The current state is still worth printing.
         print(f"yourturn: {error} Past decisions are left out.", file=sys.stderr)
         journal = []
     rows = {_ref(entry): _forgotten(entry) for entry in journal}
@@ -58,7 +58,8 @@ def explain(arguments: Namespace) -> None:
             "rules": [],
         }
         session = found.get(row.ref)
-        if session and session.state_at(now) == row.state:  # Else the monitor knows more.
+        # If the states differ, the monitor knows more than this scan.
+        if session and session.state_at(now) == row.state:
             opted_in, silence = policy.is_opted_in(session), reader.no_alerts_reason
             described["transcript"] = session.transcript or None
             described["summary"] = explanation.current_status(
@@ -87,7 +88,7 @@ def explain(arguments: Namespace) -> None:
 
 
 def _rules(session: Session, row: SessionView, policy: Policy) -> Iterator[str]:
-    """Each rule that has the last word on something."""
+    """Describes each rule that decides one of the session's settings."""
     session = replace(session, need=Need(row.need, "", row.since) if row.need else None)
     set_by_rule = policy.rules_for(session).set_by_rule
     for rule in policy.overrides:

@@ -21,7 +21,7 @@ def feed(arguments: Namespace) -> None:
     if not (name := arguments.attach or arguments.resume):
         asyncio.run(serve(paths, release.current(), sys.stdin.fileno(), sys.stdout.buffer))
         return
-    # Not a monitor's list, which may be a moment old.
+    # Scan the files, since a monitor's list may be a moment old.
     sessions = SessionReader(paths).tracker.scan_once()
     if not (session := sessions.get(SessionRef(LOCAL, *name))):
         raise UserError("its host no longer has that session")

@@ -54,7 +54,10 @@ def history(arguments: Namespace) -> None:
 
 
 def _needs(journal: Sequence[explanation.Entry], memory: Memory) -> dict[str, dict[str, Any]]:
-    """By lease, oldest first. A need's last event tells all, so its first may have been cut."""
+    """Returns the needs by lease, oldest first.
+
+    A need's last event is enough, since its first may have been dropped from the journal.
+    """
     ends = {key.id: lease.ended or 0 for key, lease in memory.ended.items()}
     needs: dict[str, dict[str, Any]] = {}
     order: dict[str, float] = {}
@@ -66,7 +69,7 @@ def _needs(journal: Sequence[explanation.Entry], memory: Memory) -> dict[str, di
         # A card goes down with the monitor, but its need goes on.
         if entry["event"] in _ENDINGS and reason != Reason.STOPPED:
             ended, lasted, outcome = entry["time"], event_at - began, reason
-        elif lease in ends:  # This date has moved with every setting of the clock.
+        elif lease in ends:  # The engine has shifted this date each time that the clock was set.
             ended, lasted = round(ends[lease], 3), ends[lease] - memory.shift - began
         order[lease] = began
         earlier = needs.get(lease, {}).get("answered")

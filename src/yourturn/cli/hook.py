@@ -22,7 +22,7 @@ def hook(arguments: list[str]) -> None:
         print(_USAGE, file=sys.stdout if {"-h", "--help"} & {*arguments} else sys.stderr)
         return
     with contextlib.suppress(OSError, ValueError, RecursionError):
-        # A file takes the output of a command that the model has run, and never that of a hook.
+        # Claude Code sends the output of the model's commands to a file, but never a hook's.
         is_hook = not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
         if is_hook and address.is_taken(where := address.of(state_folder())):
             from yourturn.answers.client import ask

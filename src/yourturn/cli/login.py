@@ -1,4 +1,4 @@
-"""What Windows runs at login: the monitor, with its saved variables and a log for a console."""
+"""Runs the monitor at login on Windows, with its saved variables and a log for its errors."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from yourturn.paths import Paths
 
 
 def _run_without_console() -> int:
-    """Under pythonw both streams are None."""
+    """Runs the monitor with streams of its own, since under pythonw both are None."""
     with contextlib.ExitStack() as files:
         sys.stdout = sys.stderr = files.enter_context(open(os.devnull, "w", encoding="utf-8"))
         with contextlib.suppress(OSError):
@@ -20,7 +20,7 @@ def _run_without_console() -> int:
         try:
             return cli.main(list(ARGUMENTS))
         except Exception:
-            sys.excepthook(*sys.exc_info())  # While the log is still open.
+            sys.excepthook(*sys.exc_info())  # Print the error while the log is still open.
             return 1
 
 

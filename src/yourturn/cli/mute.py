@@ -46,7 +46,7 @@ def mute(arguments: Namespace) -> None:
         return
     known = _known(typed, _listed(snapshot)) if typed else ""
     project = known or as_path(typed)
-    if words and not known and not os.path.isabs(project):  # It may be a mistyped time.
+    if words and not known and not os.path.isabs(project):  # The word may be a mistyped duration.
         arguments.error(
             f"{words[0]!r} is no duration, and no listed session's project. Allowed: "
             f"{durations.ALLOWED}. For any other project, use --project."
@@ -86,7 +86,7 @@ def toggle(paths: Paths, row: SessionView, duration: float) -> str:
 
 
 def _unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
-    """Lifts that project's own mutes, and returns what there is to say."""
+    """Ends that project's own mutes, and returns the sentences to print."""
     mutes, wider = _mutes_of(typed, snapshot)
     if not mutes and wider:
         raise UserError(_held_by(typed, wider))
@@ -99,7 +99,7 @@ def _unmute_project(paths: Paths, typed: str, snapshot: Snapshot) -> list[str]:
 
 
 def _mutes_of(typed: str, snapshot: Snapshot) -> tuple[list[str], list[str]]:
-    """That project's own mutes, by whichever name each was made, and the wider ones on it."""
+    """Returns the project's own mutes, under any of its names, and the wider ones that cover it."""
     listed, home = _listed(snapshot), os.path.expanduser("~")
     name = _known(typed, listed) or as_path(typed)
 
@@ -154,7 +154,7 @@ def _listed(snapshot: Snapshot) -> list[Project]:
 
 
 def _known(typed: str, listed: Sequence[Project]) -> str:
-    """The name by which a listed project is muted. The start of one will do, and so will a link."""
+    """Returns the name by which to mute a listed project, given a name, a prefix or a link."""
     for name in spellings(typed):
         for project in listed:
             alone = projects.exact_name(project)

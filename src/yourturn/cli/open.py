@@ -39,7 +39,7 @@ def open(arguments: Namespace) -> None:  # noqa: A001 - commands are found by th
     try:
         _open(Paths.of_user(), arguments)
     except UserError as error:
-        # For a key that fails, tmux covers the pane with the exit code and drops the reason.
+        # When a key binding fails, tmux covers the pane with the exit code and drops the reason.
         said = error.short_message if isinstance(error, _NotReachedError) else str(error)
         if arguments.json or not tmux.show_in_status_line(f"yourturn: {said}", System()):
             raise
@@ -67,7 +67,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
             print(json.dumps(no_plan(str(error)).to_json() | reached))
         raise
     named = row.ref._asdict()
-    # A bare key binding shows no output, so its user would not learn what the clipboard now holds.
+    # A key binding shows no output, so the person would not learn that something was copied.
     may_copy = bool(arguments.session or arguments.json or sys.stdout.isatty())
     target = _target(paths, row, rows)
     if arguments.dry_run:
@@ -75,7 +75,7 @@ def _open(paths: Paths, arguments: Namespace) -> None:
         print(json.dumps(named | plan.to_json()) if arguments.json else _explained(plan, row))
         sys.exit(1 if plan.precision is Precision.NONE else 0)
 
-    # A launcher or a shortcut brings one. One that a shell has inherited was spent long ago.
+    # A launcher or a shortcut passes a new token. One that a shell has inherited is used up.
     token = "" if os.isatty(0) else os.environ.get("XDG_ACTIVATION_TOKEN", "")
     plan, arrival = visits.go(target, row.lease, token, by_key=True, may_copy=may_copy)
     _acknowledge(paths, row, arrival)
@@ -103,7 +103,7 @@ def _visits(paths: Paths) -> Visits:
 
 def _target(paths: Paths, row: SessionView, rows: Sequence[SessionView]) -> Target:
     sessions = {each.ref: origin_of(each) for each in (*rows, row)}
-    # Of a need, the list has kept only the kind.
+    # The list keeps only the kind of a need, so the dialog is inferred from that.
     has_dialog = row.need in (NeedKind.APPROVAL, NeedKind.QUESTION)
     target = replace(Targets(sessions).of(sessions[row.ref]), has_dialog=has_dialog)
     return _with_title(target, rows, SessionReader(paths, lenient=True))
@@ -116,7 +116,7 @@ def _acknowledge(paths: Paths, row: SessionView, arrival: Arrival) -> None:
 
 
 def _with_title(target: Target, rows: Sequence[SessionView], reader: SessionReader) -> Target:
-    """A hidden title is not in the list. It is read afresh where it can tell terminals apart."""
+    """Reads a title that the list hides, where the title can help to find the terminal."""
     ref, provider = (
         SessionRef(LOCAL, target.provider, target.session),
         PROVIDERS.get(target.provider),
@@ -137,7 +137,7 @@ def _show_island(paths: Paths, arguments: Namespace) -> None:
 
 
 def _terminal(paths: Paths) -> tuple[str, ...]:
-    """A running monitor survives a mistake in the settings, and so must its key binding."""
+    """Reads the terminal setting despite any mistake in the file, as a running monitor does."""
     found = load_with_fallback(paths.settings)
     if found.mistakes:
         print(f"yourturn: {found.message}", file=sys.stderr)
@@ -145,7 +145,7 @@ def _terminal(paths: Paths) -> tuple[str, ...]:
 
 
 def _next(rows: Sequence[SessionView], visits: Visits) -> SessionView:
-    """The most urgent that has not been visited, and after that the one visited longest ago."""
+    """Returns the most urgent session not yet visited, or else the one visited longest ago."""
     if not (waiting := [row for row in rows if row.lease]):
         raise UserError("no session is waiting. Name one, such as `yourturn open shop`.")
     return min(waiting, key=lambda row: visits.last(row.lease or ""))

@@ -10,7 +10,7 @@ from yourturn import durations
 from yourturn.cli.report import FLAGS
 
 _SESSION = "a session's id or a project's name, or the start of either"
-# These take a project's name.
+# These commands take a project's name.
 _NAMING = ("show", "open", "ack", "snooze", "mute", "unmute", "explain")
 
 
@@ -125,7 +125,7 @@ def parser() -> argparse.ArgumentParser:
     logs = command("logs", "logs", "print the monitor's own log")
     logs.add_argument("--follow", action="store_true", help="keep printing as it grows")
 
-    # Listed for help and completion. They read their own arguments.
+    # These commands parse their own arguments, and are listed only for help and completion.
     report = command("report", "report", "report the state of any other agent, or of a long job")
     for name, (value, _, about) in FLAGS.items():
         report.add_argument(f"--{name}", metavar=value, help=about)
@@ -175,7 +175,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def joined(argv: list[str]) -> list[str]:
-    """A project that is shown as `shop on box` can be typed so, without quotes."""
+    """Joins the words `shop on box` into one argument, so that they need no quotes."""
     if argv[:1] and argv[0] in _NAMING and "on" in argv[2:-1]:
         at = argv.index("on", 2)
         if not any(word.startswith("-") for word in (argv[at - 1], argv[at + 1])):

@@ -24,10 +24,11 @@ from yourturn.sinks.phone.channel import (
 from yourturn.sinks.phone.ntfy import DeniedError, Ntfy
 
 DEFAULT_SERVER = "https://ntfy.sh"
-# It may be typed on a phone: no 0, o, 1, i or l.
+# A topic may be typed on a phone, so 0, o, 1, i and l are left out.
 _TOPIC_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _TOPIC_LENGTH = 20  # 99 bits. On a public server the topic is the only password.
-# segno's blocks are the light parts. Backgrounds suit any theme, and hide most gaps between lines.
+# segno draws the code's light parts as blocks. We paint backgrounds instead, which suit any theme
+# and hide most gaps between lines.
 _ON_LIGHT, _ON_DARK = "#000000 on #ffffff", "#ffffff on #000000"
 _CELLS = {"█": (" ", _ON_LIGHT), "▀": ("▄", _ON_LIGHT), "▄": ("▄", _ON_DARK), " ": (" ", _ON_DARK)}
 _TEST = Message("yourturn: a test", "Pushes arrive like this. No agent needs you.")
@@ -44,7 +45,7 @@ def setup(arguments: Namespace) -> None:
     except DeniedError as error:
         denied = error
     except TooOldError:
-        pass  # It takes pushes, and the test will say the rest.
+        pass  # An old server still takes pushes, and the test will report its limits.
     except ChannelError as error:
         raise UserError(f"{error} Nothing was changed.") from None
     edit.put(path, "phone", "url", ntfy.url)
@@ -136,7 +137,7 @@ def _send_test(each: list[Channel], keep: float) -> None:
                     print(f"Sent a test through {channel.name}, which cannot withdraw it.")
         if sent:
             time.sleep(keep)
-    finally:  # Also on Ctrl-C.
+    finally:  # The test is deleted even after Ctrl-C.
         for channel in list(sent):
             with noting(channel):
                 if channel.delete(sequence):

@@ -1,4 +1,4 @@
-"""`yourturn report`. Hooks run it, so it loads little, waits for nothing, and never exits 2."""
+"""`yourturn report`. Hooks run it, so it imports little, never waits and never exits with 2."""
 
 import getopt
 import json
@@ -12,7 +12,7 @@ from yourturn.system import files
 from yourturn.system.pids import start_ticks
 
 STATES = ("working", "finished", "approval", "question", "error", "closed")
-# Each flag's value, its greatest length and its help. The main parser lists them from here too.
+# Each flag's placeholder, maximum length and help. The main parser lists them from here too.
 FLAGS = {
     "provider": ("NAME", 40, "what to call it; a watched agent's name merges with its session"),
     "session": ("ID", 200, "any id that stays the same for the whole job"),
@@ -22,11 +22,11 @@ FLAGS = {
     "pid": ("N", 10, "a process that lives as long as it does, and in whose terminal it is"),
 }
 _REQUIRED = ("provider", "session", "state")
-_MAX_VALUE_LENGTH = 4096  # Characters, at most.
+_MAX_VALUE_LENGTH = 4096  # Characters.
 _KEPT: dict[str, type] = {"state": str, "project": str, "title": str, "process": dict}
 _KEPT |= dict.fromkeys(("at", "since", "began"), float)
 _MID_TURN = ("working", "approval", "question")
-# Seconds in which the same state again is the same need, as when a hook fires twice.
+# A repeat of a state within this many seconds is the same need, as when a hook fires twice.
 _DUPLICATE_WINDOW = 10.0
 
 
@@ -57,7 +57,7 @@ def _usage() -> str:
 
 
 def _parse(arguments: list[str]) -> dict[str, str] | None:
-    """Not argparse, which exits 2, and refuses a title that begins with a dash."""
+    """Uses getopt, because argparse exits with 2 and refuses a title that begins with a dash."""
     try:
         options, rest = getopt.gnu_getopt(arguments, "h", ["help", *(f"{n}=" for n in FLAGS)])
     except getopt.GetoptError as error:
@@ -82,7 +82,7 @@ def _parse(arguments: list[str]) -> dict[str, str] | None:
 
 
 def _previous(path: str) -> dict[str, object]:
-    """Only what is sound, or one damaged field would spoil every later report."""
+    """Returns the last report's valid fields, so that a damaged one is not carried forward."""
     try:
         old = dict(json.loads(files.read(path)))
         return {
@@ -103,7 +103,7 @@ def _merged(given: dict[str, str], old: dict[str, object], now: float) -> dict[s
     elif isinstance(was := old.get("process"), dict) and (
         old.get("state") == "closed" or start_ticks(was.get("pid", 0)) != was.get("start_ticks")
     ):
-        del new["process"]  # It was an earlier run's.
+        del new["process"]  # That process belonged to an earlier run.
     since, at = old.get("since"), old.get("at")
     same = (
         old.get("state") == given["state"]

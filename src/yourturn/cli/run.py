@@ -26,7 +26,8 @@ def run(arguments: Namespace) -> None:
             settings.load(paths.settings)
         if arguments.detached:
             _require_reachable(paths)
-    except UserError as error:  # It may have been started where nobody reads what it prints.
+    # Nobody may be reading the output, so the error is shown on the desktop too.
+    except UserError as error:
         if not instance.seems_running(paths):
             message = f"It did not start, so nothing alerts. {plain(str(error), 600)}"
             asyncio.run(
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _require_reachable(paths: Paths) -> None:
-    """Otherwise each `start` would add a monitor, and `stop` would end none of them."""
+    """Requires a usable state folder, without which `start` and `stop` cannot find a monitor."""
     try:
         instance.prepare(paths)
     except OSError as error:

@@ -1,6 +1,6 @@
-"""The sessions as a command sees them, and how it names them.
+"""Reads the list of sessions for a command, and finds the session that an argument names.
 
-Status bars run this every few seconds, so what only a scan of its own needs is loaded only then.
+Status bars run this every few seconds, so the scanner is imported only if no monitor is running.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _MAX_NAMED = 10
 _MIN_ID = 4
-_SCAN_INTERVAL = 0.5  # Seconds between scans of its own.
+_SCAN_INTERVAL = 0.5  # Seconds between scans, when no monitor is running.
 _NO_ALERTS_REASONS = {
     Running.YES: "",
     Running.SUSPENDED: "The monitor is suspended, so nothing alerts. `fg` resumes it.",
@@ -41,7 +41,7 @@ _NO_ALERTS_REASONS = {
 
 
 class SessionReader:
-    """It takes the monitor's word, or else has a scan of its own."""
+    """Reads the monitor's snapshot, or scans the agents' files if there is none."""
 
     def __init__(self, paths: Paths, *, lenient: bool = False) -> None:
         self.running = Running.NO
@@ -79,11 +79,11 @@ class SessionReader:
             listed = self.read().at(time.time())
             if last != (last := (listed, self.running)):
                 yield listed
-            self._lenient = True  # A mistake that is made in the settings later ends nothing.
+            self._lenient = True  # A later mistake in the settings must not end the loop.
             time.sleep(_SCAN_INTERVAL if "tracker" in vars(self) else interval)
 
     def _cache_key(self) -> object:
-        """A scan of its own starts afresh when the settings change, or a monitor comes or goes."""
+        """A value that changes when the settings do, or when a monitor starts or stops."""
         saved_at = None
         with contextlib.suppress(OSError):
             saved_at = self._paths.settings.stat().st_mtime_ns
@@ -96,7 +96,7 @@ class SessionReader:
 
         found = load_with_fallback(self._paths.settings, self.memory.providers)
         if not found.is_whole and self.running is Running.NO and not self._lenient:
-            load(self._paths.settings)  # It raises the mistake, which no monitor is there to tell.
+            load(self._paths.settings)  # Raise the mistake, since no monitor is there to report it.
         return found.settings
 
     @functools.cached_property
@@ -163,13 +163,13 @@ def as_path(typed: str) -> str:
 
 
 def spellings(typed: str) -> list[str]:
-    """What a project's name may stand for, likeliest first. Agents record where links lead."""
+    """What a typed project may mean, likeliest first. Agents record paths with links resolved."""
     path = as_path(typed)
     return [path, *([os.path.realpath(path)] if os.path.isabs(path) else []), typed]
 
 
 def is_project_of(row: SessionView, name: str) -> bool:
-    """Whether `name` means its very folder or its repository."""
+    """Whether `name` means the session's own folder or its repository."""
     return projects.is_folder(name, row.location) or projects.is_checkout(name, row.location)
 
 
@@ -178,7 +178,7 @@ def named(
 ) -> list[SessionView]:
     """The sessions that SESSION may mean. Among a project's sessions, those that wait win.
 
-    Where only `one` will do, those that have been read give way to the blocked and the unread.
+    If only `one` is wanted, blocked and unread sessions win over those that have been read.
     """
     typed = os.path.expanduser(name.strip())
     ids = [(row, own) for row in rows for own in (row.session, f"{row.host}:{row.session}")]
@@ -198,7 +198,7 @@ def named(
         row for row in rows if row not in here and projects.is_checkout(typed, row.location)
     ]
     found = (here if os.path.isabs(typed) else []) or found
-    # A few letters begin some id by chance.
+    # A few letters may match the start of an id by chance, so a project's name is tried first.
     if not found and (not by_id or (start.isalpha() and len(start) < _MIN_ID)):
         found = [row for row in rows if projects.completions(typed, row.location)]
     found = [row for row in found if row.need] or found

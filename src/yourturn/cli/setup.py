@@ -64,7 +64,7 @@ def _print(extra: Extra, indent: str = "") -> None:
 
 
 def _basics() -> Machine:
-    """What can be known without a look at any agent or desktop."""
+    """Describes the machine as far as is possible without scanning agents or the desktop."""
     reader, home = SessionReader(paths := Paths.of_user(), lenient=True), os.path.expanduser("~")
     config = platformdirs.user_config_dir() if sys.platform == "linux" else f"{home}/.config"
     claude = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude")
@@ -124,7 +124,7 @@ def _starts_at_login() -> bool:
 
 
 def _first(paths: list[str]) -> File:
-    """The first that can be read, or else the first, to be made."""
+    """Returns the first file that can be read, or else an empty one at the first path."""
     for path in paths:
         try:
             return File(path, files.read(path).decode("utf-8-sig", "replace"))

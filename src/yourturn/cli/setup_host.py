@@ -72,7 +72,8 @@ def _name_of(destination: str) -> str:
 
 def _is_alias(known: Host, options: dict[str, str], system: System) -> bool:
     """Whether ssh would make the same login for both, so that each alert would come twice."""
-    if not (known.ssh and options) or "proxycommand" in options:  # That may go by the name alone.
+    # The command may depend on the alias itself.
+    if not (known.ssh and options) or "proxycommand" in options:
         return False
     theirs = logins.configuration(known.ssh, system)
     return all(theirs.get(name) == options.get(name) for name in _LOGIN)

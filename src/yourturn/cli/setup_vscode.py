@@ -39,7 +39,7 @@ def vscode(arguments: Namespace) -> None:
     if not (editors := installed(system)):
         raise UserError(_NO_EDITOR)
     files.make_private(paths.state)
-    sets_title = sys.platform != "darwin"  # There, no other program may read a window's title.
+    sets_title = sys.platform != "darwin"  # On macOS, no other program may read a window's title.
     done, failures = [], []
     with tempfile.TemporaryDirectory() as folder:
         package = Path(folder, "yourturn.vsix")
@@ -58,7 +58,7 @@ def vscode(arguments: Namespace) -> None:
 
 
 def _install(package: Path, editor: Editor, system: System) -> str:
-    """Returns why it failed."""
+    """Installs the extension. Returns why that failed, or an empty string."""
     launcher = system.which(editor.program) or editor.program
     argv = (launcher, "--install-extension", str(package), "--force")
     code, output, errors = programs.run(argv, _TIMEOUT)

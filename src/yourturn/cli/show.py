@@ -35,7 +35,7 @@ def show(arguments: Namespace) -> None:
 
 
 def _rows(reader: SessionReader) -> Sequence[SessionView]:
-    """With no monitor, nothing has heard yet of the approvals that are in no file."""
+    """Lists the sessions. With no monitor, it asks side channels for approvals in no file."""
     rows = reader.read().sessions
     if reader.running is not Running.NO:
         return rows

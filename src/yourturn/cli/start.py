@@ -17,7 +17,7 @@ from yourturn.state.snapshot import Published
 from yourturn.system import desktops, programs, wsl
 from yourturn.text import plain
 
-_TIMEOUT = 60.0  # Seconds for which a monitor that another started may take to be ready.
+_TIMEOUT = 60.0  # Seconds to wait for a monitor that another process is starting.
 
 
 def start(arguments: Namespace) -> None:
@@ -33,7 +33,7 @@ def start(arguments: Namespace) -> None:
         if reason:
             print(f"Took over from a monitor that {reason}.")
         print("The monitor is watching your agents in the background. `yourturn stop` ends it.")
-    elif _is_served(*_running(paths)):  # Another start was quicker.
+    elif _is_served(*_running(paths)):  # Another `start` was quicker.
         print("A monitor is already running.")
     else:
         raise UserError(f"the monitor could not start: {failure}")
@@ -60,10 +60,11 @@ def _running(paths: Paths) -> tuple[bool, Published | None]:
 
 
 def _launch(paths: Paths) -> str | None:
-    """Returns once the monitor is ready, or with the reason why it never will be."""
+    """Starts a monitor. Returns None once it is ready, or else the reason why it failed."""
     launch = launch_like_this(os.environ)
     environ = {**os.environ, **launch.variables, "PYTHONIOENCODING": "utf-8"}
-    if sys.platform == "darwin" and desktops.current():  # Over SSH there is no app to leave.
+    # Over SSH there is no terminal app whose permissions the monitor would inherit.
+    if sys.platform == "darwin" and desktops.current():
         from yourturn.autostart import launchd
 
         try:

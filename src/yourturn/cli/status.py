@@ -21,7 +21,7 @@ def status(arguments: Namespace) -> None:
 
         watch(paths)
         return
-    # A bar shows no error, and would go blank just when it should say "no monitor".
+    # A bar shows no errors, so a mistake in the settings would only make it go blank.
     reader = SessionReader(paths, lenient=bool(arguments.format))
     with contextlib.suppress(KeyboardInterrupt):
         for snapshot in reader.changes() if arguments.watch else [reader.read()]:

@@ -24,7 +24,7 @@ def statusline(arguments: list[str]) -> None:
         print(_USAGE)
         return
     given = sys.stdin.buffer.read()
-    try:  # First, so that no fault of ours can cost the person their own line.
+    try:  # Pass the input on first, so that no fault of ours can break the person's status line.
         if "--quiet" not in arguments:
             sys.stdout.buffer.write(given)
             sys.stdout.flush()
@@ -63,14 +63,17 @@ def _note(status: dict[str, Any], now: float) -> None:
 
 
 def _has(note: dict[str, Any], windows: list[dict[str, Any]]) -> bool:
-    """It repeats its last reading whenever it redraws, less any window that has since reset."""
+    """True if the note already has these windows.
+
+    Claude Code resends its last reading on each redraw, less reset windows.
+    """
     return all(window in (note.get("windows") or ()) for window in windows)
 
 
 def _first_reported_at(
     folder: str, windows: list[dict[str, Any]], spent: float | None
 ) -> float | None:
-    """After a fork or /clear, a session that has made no request shows another's reading."""
+    """Dates a reading that a session took over from another one, as after a fork or /clear."""
     with contextlib.suppress(OSError):
         notes = (_read(os.path.join(folder, name)) for name in os.listdir(folder))
         alike = (note for note in notes if _has(note, windows) and spent in (0, note.get("spent")))

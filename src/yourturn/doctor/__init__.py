@@ -1,4 +1,4 @@
-"""Finds out what is watched, unseen or broken. It changes nothing of the person's."""
+"""The checks of `yourturn doctor`. They change none of the person's files."""
 
 from collections.abc import Mapping
 from enum import StrEnum

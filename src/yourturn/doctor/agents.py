@@ -1,4 +1,4 @@
-"""Each agent's folders: what is in them, what is not understood, and what they cannot show."""
+"""Checks each agent's folders for sessions, unknown formats and needs that cannot be seen."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether both halves of answering from the island are in place: the setting, and the hook."""
+"""Checks that the setting and the hook for answering from the island are both in place."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _REPLACE = f"Take it out. Then {_PASTE}"
 
 
 def examine(policy: Policy, claude_folders: Iterable[str]) -> Iterator[Finding]:
-    """It says nothing to someone who has set up neither half."""
+    """Yields nothing if neither the setting nor the hook is there."""
     if policy.may_answer and _never_previews(policy):
         message = "They are on, but with `preview = false` no request is shown or answered."
         yield Finding(_TOPIC, Level.NOTE, message, "`yourturn config` opens the settings.")
@@ -73,7 +73,7 @@ def _is_this_installation(command: str) -> bool:
         return False
     if not (program := shutil.which(word)):
         return False
-    # A virtual environment's Python is a link to one that others share, so it is not followed.
+    # A virtual environment's Python links to a shared one, so the link's own folder counts too.
     folders = {os.path.dirname(program), os.path.dirname(os.path.realpath(program))}
     ours = {os.path.dirname(sys.executable), sysconfig.get_path("scripts")}
     is_ours = not {*map(os.path.realpath, folders)}.isdisjoint(map(os.path.realpath, ours))

@@ -1,4 +1,4 @@
-"""Agents that run in a container, and keep their files where they cannot be watched."""
+"""Finds agents in containers whose files cannot be watched."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def examine(scanner: Scanner) -> Iterator[Finding]:
 
 
 def _recipe(root: str) -> str:
-    """It names nothing that the container says, as the person may paste it into a shell."""
+    """Says how to share the folder. It may be pasted, so it has no text from the container."""
     ours, theirs = os.path.join("~", root), f"/home/node/{root}"
     return (
         f"Start it with `-v {ours}:{theirs}`, or in bubblewrap with `--bind {ours} {theirs}`, "

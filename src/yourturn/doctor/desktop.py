@@ -1,4 +1,4 @@
-"""Where alerts would appear on this desktop, and how near a return would get."""
+"""Checks where alerts would appear on this desktop, and how exact a return would be."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def _island(surface: str) -> Finding:
         cure = 'Mend that, or set [alerts] surface = "notifications".'
         return Finding("island", Level.PROBLEM, f"Cannot be used: {reason}.", cure)
     with tempfile.TemporaryDirectory() as folder:
-        # With no scene it shows nothing, and with no input it ends.
+        # The island shows nothing without a scene, and exits when its input ends.
         code, output, errors = run(island_command(os.path.join(folder, "place")), _TIMEOUT)
     if code is not None and protocol.encode(protocol.Ready()).decode().strip() in output:
         return Finding("island", Level.OK, "It starts, and shows the cards.")

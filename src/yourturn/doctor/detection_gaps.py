@@ -1,4 +1,4 @@
-"""What cannot be seen of the sessions that are there, once the hooks in place are allowed for."""
+"""Lists the needs that a session's files cannot show, and that no installed hook reports."""
 
 import contextlib
 import os
@@ -28,7 +28,7 @@ def of_session(session: Session, reporting: Collection[str]) -> list[DetectionGa
 
 
 def with_side_channel(session: Session, reporting: Collection[str]) -> list[DetectionGap]:
-    """Also asks the agent's side channel, as its files do not say whether that has the session."""
+    """Also asks the agent's side channel, since files do not show if it covers the session."""
     channel, found = SIDE_CHANNELS.get(session.provider), of_session(session, reporting)
     if found or not channel or session.liveness is not Liveness.ALIVE:
         return found
@@ -37,7 +37,7 @@ def with_side_channel(session: Session, reporting: Collection[str]) -> list[Dete
 
 
 def _with_title(gap: DetectionGap, session: Session) -> DetectionGap:
-    """A title needs no setting up, so it comes before the provider's own cure."""
+    """Puts advice on the terminal's title first, since a title needs no setting up."""
     provider = PROVIDERS.get(session.provider)
     titles = provider.titles if provider and gap.is_in_title else None
     if not (why := titles and why_unread(session, titles.turned_off_by)):

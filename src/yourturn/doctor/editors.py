@@ -26,7 +26,7 @@ def without_extension(system: System) -> list[str]:
 def _versions(system: System) -> dict[str, str]:
     """The extension's version in each editor, which is empty if it has none."""
     versions = {editor.name: _version_in(editor, system) for editor in vscode.installed(system)}
-    for _, window in open_windows(system):  # It may be installed in a profile of its own.
+    for _, window in open_windows(system):  # The extension may be installed in another profile.
         versions[window.name] = versions.get(window.name) or window.version
     return versions
 
@@ -54,7 +54,7 @@ def _finding(name: str, version: str, windows: list[Window], system: System) -> 
 
 
 def _version_in(editor: vscode.Editor, system: System) -> str:
-    """From the editor's own list, as its launcher is slow and in WSL may start a download."""
+    """Reads the editor's list of extensions. Its launcher is slow, and in WSL may download."""
     try:
         entries = json.loads(system.read(f"{system.home}/{editor.data}/extensions/extensions.json"))
         return next(str(each["version"]) for each in entries if each["identifier"]["id"] == vsix.ID)

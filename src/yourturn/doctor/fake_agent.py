@@ -23,7 +23,7 @@ from yourturn.sinks.terminal import Output
 
 
 class FakeAgent:
-    """Writes the few records that a real one would. Its process, and so its terminal, is ours."""
+    """Writes the records that Claude Code would. It claims our own pid, and so our terminal."""
 
     def __init__(self, folder: Path) -> None:
         self.root, self._id = folder / ".claude", str(uuid.uuid4())
@@ -54,12 +54,12 @@ class FakeAgent:
 
 
 class Sandbox:
-    """Its monitor has these `settings` and no others, and so no phone, host or script."""
+    """A fake agent and a monitor with only these `settings`, so no phone, host or script."""
 
     def __init__(self, folder: Path, **settings: dict[str, object]) -> None:
         self.agent = FakeAgent(folder)
         self.paths = Paths(folder / "config.toml", folder / "yourturn")
-        # The person is at this very terminal, which would hold a real card back.
+        # The person is looking at this terminal, so presence would hold the card back.
         alerts = settings.get("alerts", {}) | {"presence": False, "do_not_disturb": False}
         text = tomlkit.dumps(settings | {"alerts": alerts})
         self.paths.settings.write_text(text, encoding="utf-8")
@@ -75,7 +75,8 @@ class Sandbox:
             acting[0].add_done_callback(lambda _: monitor.cancel())
 
         roots = [Root("claude", str(self.agent.root))]
-        if sys.platform == "darwin":  # A click there runs `yourturn open`, which must find us.
+        # On macOS a click runs `yourturn open`, which must find this state folder.
+        if sys.platform == "darwin":
             os.environ["XDG_STATE_HOME"] = str(self.paths.state.parent)
         monitor = asyncio.create_task(loop.run(self.paths, output, lambda _: roots, on_start=begin))
         with contextlib.suppress(asyncio.CancelledError):

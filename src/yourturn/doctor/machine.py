@@ -1,4 +1,4 @@
-"""This machine, as a report for strangers may describe it."""
+"""Describes this machine for a bug report, leaving out anything private."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from yourturn.system.bus import Method
 from yourturn.text import plain
 
 _PACKAGES = ("yourturn", "PySide6-Essentials", "pyobjc-core", "windows-toasts")
-# Only these are read, as any other may hold a secret.
+# Only these variables are read, as any other may hold a secret.
 _DESKTOP = ("XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE")
 _TERMINAL = ("TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM")
 _MAX_ANCESTORS = 6
@@ -54,7 +54,7 @@ def notifier() -> str:
 
 
 def shareable(text: str) -> str:
-    """Without the home folder and the names of the person and the machine."""
+    """Replaces the home folder, the user's name and the machine's name with placeholders."""
     host = platform.node()
     names = {os.path.expanduser("~"): "~", host: "HOST", host.partition(".")[0]: "HOST"}
     with contextlib.suppress(OSError, KeyError, ImportError):

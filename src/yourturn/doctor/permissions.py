@@ -1,4 +1,4 @@
-"""macOS: what the running monitor is allowed. What this command is allowed says nothing of that."""
+"""Checks the running monitor's macOS permissions, which differ from this command's."""
 
 import contextlib
 import time
@@ -24,7 +24,7 @@ _TIMEOUT = 10.0  # Seconds.
 
 
 def ask(paths: Paths, terminal: Bundle | None) -> Permissions | None:
-    """None if no monitor answers."""
+    """Asks the monitor for its permissions. Returns None if no monitor answers."""
     with contextlib.suppress(UserError, OSError, ValueError):
         if snapshot.read(paths.snapshot):
             paths.permissions.unlink(missing_ok=True)
@@ -59,7 +59,7 @@ def examine(
 
 
 def unreached(notices: Iterable[Notice], own: Sequence[Finding]) -> Iterator[Finding]:
-    """The monitor's troubles with hosts and the phone that this command did not have itself.
+    """Yields the monitor's errors with hosts and the phone that this command did not get.
 
     A terminal may be allowed the local network while the monitor is not.
     """

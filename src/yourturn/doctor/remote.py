@@ -1,4 +1,4 @@
-"""The phone and the other machines. Each is really asked, all at once."""
+"""Checks the phone and the hosts, by contacting all of them at once."""
 
 import asyncio
 from collections.abc import Iterator

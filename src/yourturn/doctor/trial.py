@@ -29,9 +29,9 @@ from yourturn.system.threads import in_thread
 from yourturn.terms import Topic
 
 # Seconds.
-CLICK_TIMEOUT = 30.0  # For a click.
-READING_SECONDS = 3.0  # For which a card that nobody is to touch stays up.
-_STEP_TIMEOUT = 30.0  # For anything that needs no person.
+CLICK_TIMEOUT = 30.0  # The person has this long to click.
+READING_SECONDS = 3.0  # A card that is not to be clicked stays up this long.
+_STEP_TIMEOUT = 30.0  # This limits each step that needs no person.
 _RETURN_TIMEOUT = 150.0  # macOS may ask for the person's consent on the way.
 _SOUND_TIMEOUT = 5.0
 _POLL_INTERVAL = 0.05
@@ -44,7 +44,7 @@ class Result(NamedTuple):
 
 
 def run(settings: Settings) -> Result:
-    """Of the person's `settings`, only those that choose how a card reaches them are taken."""
+    """Runs the trial, with only those of the person's `settings` that affect delivery."""
     alerts = settings.alerts
     with tempfile.TemporaryDirectory(prefix="yourturn-try-") as folder:
         stage = Sandbox(
@@ -69,7 +69,7 @@ class _Recorder(Output):
         self.is_ready = False
         self.wanted = Wanted(Settings())
         self.left: dict[str, Reason | None] = {}  # Why each lease left its card.
-        self.notices: list[str] = []  # Also those that have been cleared.
+        self.notices: list[str] = []  # Every notice so far, even if it has been cleared.
 
     def ready(self) -> None:
         self.is_ready = True
@@ -144,7 +144,8 @@ class _Trial:
     async def _go_back(self, card: Card, *, is_shown: bool) -> None:
         leader, outcomes, actions = card.members[0], self._outcomes, self._controls.actions
         plan = await in_thread(lambda: Visits(self._visits, ()).plan(Target.of(leader.session)))
-        if plan.focus_pid is None:  # Its steps, if it has any, would overwrite the clipboard.
+        # The plan could at most copy a command, which would overwrite the clipboard.
+        if plan.focus_pid is None:
             outcomes["return"] = await in_thread(lambda: _no_return_reason(plan))
             outcomes["click"] = trial_steps.unconfirmed("The card has no way back to click on.")
             return
@@ -153,7 +154,7 @@ class _Trial:
             f"Now go to another window or tab, and {then}. You have {CLICK_TIMEOUT:g} s."
         )
         focus = await self._await_person(card, plan.focus_pid, is_shown=is_shown)
-        is_clicked = self._visits.exists()  # Every return notes itself before its first step.
+        is_clicked = self._visits.exists()  # Every return records a visit before its first step.
         if is_shown:
             left = self._left(card)
             outcomes["click"] = trial_steps.click(
@@ -181,7 +182,7 @@ class _Trial:
         return "the notification with the middle button" if is_dunst else "the notification"
 
     async def _await_person(self, card: Card, proc: int, *, is_shown: bool) -> bool | None:
-        """Returns the last reading of the focus that no return can have had a hand in."""
+        """Waits for a click, and returns the last reading of the focus from before any return."""
 
         def has_acted() -> bool:
             return self._visits.exists() or bool(self._left(card))
@@ -205,7 +206,7 @@ class _Trial:
         return trial_steps.withdrawal(left=self._left(card), was_shown=was_shown, has_gone=has_gone)
 
     async def _goes(self, card: Card) -> bool:
-        """An island that has died or frozen has not taken it down."""
+        """Waits for the card to go. It does not count if the island died or froze instead."""
         had_island = self._desktop.has_island
         is_gone = await _until(lambda: not self._is_up(card))
         return is_gone and self._desktop.has_island == had_island

@@ -1,4 +1,4 @@
-"""What a trial has shown. A step counts as confirmed only if something answered for it."""
+"""Judges each step of a trial. A step is confirmed only if there is evidence that it worked."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ class Step(NamedTuple):
 
 
 class ReturnAttempt(Struct, frozen=True):
-    """The focus is that of the pretend agent's terminal, or None where it cannot be read."""
+    """A return's result. The focus is that of the fake agent's terminal, or None if unknown."""
 
-    arrival: Arrival | None  # None if another process made it, or it never ended.
+    arrival: Arrival | None  # None if another process made the return, or it never ended.
     is_dismissed: bool
     focus_before: bool | None
     focus_after: bool | None
@@ -117,5 +117,5 @@ def withdrawal(*, left: Reason | None, was_shown: bool, has_gone: bool) -> Outco
 
 
 def _ending_label(left: Reason) -> str:
-    """In the word that is on the card's button."""
+    """Names the reason with the word that is on the card's button."""
     return "dismissed" if left is Reason.ACKNOWLEDGED else left

@@ -1,1 +1,1 @@
-"""Joins the parts. `tick` is one round of looking and deciding, and `loop` does the waiting."""
+"""The running monitor. `tick` is one round of observing and deciding, and `loop` waits."""

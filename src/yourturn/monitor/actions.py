@@ -1,5 +1,7 @@
-"""What a click asks for that takes time. Each is done off the loop, and one at a time, so that a
-double click cannot resume a session twice."""
+"""Carries out the slow actions that a click can ask for.
+
+Each runs in a thread, one at a time, so that a double click cannot resume a session twice.
+"""
 
 from __future__ import annotations
 
@@ -29,16 +31,18 @@ _DOCTOR_TIMEOUT = 60.0  # Seconds.
 
 class Result(NamedTuple):
     message: str = ""
-    is_self_evident: bool = False  # The screen says it all.
-    lease: str | None = None  # To acknowledge.
+    # True if the person can see the result, so no message need pop up.
+    is_self_evident: bool = False
+    lease: str | None = None  # The lease to acknowledge.
 
 
 class Actions:
     def __init__(self, paths: Paths, notices: Notices, done: Callable[[Result], None]) -> None:
         self._paths, self._notices, self._done = paths, notices, done
-        self.arrival: Arrival | None = None  # Of the latest return.
+        self.arrival: Arrival | None = None  # The result of the latest return.
         self._turn = asyncio.Lock()
-        self._tasks: dict[asyncio.Task[None], str | None] = {}  # With the lease of each return.
+        # Each running task, and its lease if the task is a return.
+        self._tasks: dict[asyncio.Task[None], str | None] = {}
 
     @property
     def returning(self) -> frozenset[str]:
@@ -72,7 +76,7 @@ class Actions:
         self._start(lambda: _diagnose(self._paths.state / "doctor.txt"))
 
     def report_permissions(self, app: str) -> None:
-        """It does not wait its turn, as the `doctor` that asks may be the action under way."""
+        """Skips the queue, because the `doctor` that asks may be the action that is running."""
 
         async def report() -> None:
             with self._notices.guard("Reporting its permissions"):

@@ -15,7 +15,8 @@ from yourturn.state.snapshot import SessionView
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, SessionRef
 
-TIMEOUT = 60.0  # Seconds without a sight of its pane, after which they are taken to have left.
+# Seconds without seeing the pane in view, after which the person counts as having left.
+TIMEOUT = 60.0
 _DIALOGS = (NeedKind.APPROVAL, NeedKind.QUESTION)
 
 
@@ -27,7 +28,7 @@ class Dialog(Struct, frozen=True):
 
 
 def arrived_at(lease: str, views: Sequence[SessionView], now: float) -> Dialog | None:
-    """Nothing, if that lease is not a dialog's."""
+    """Returns the dialog of that lease, or None if its need is not a dialog."""
     view = next((each for each in views if each.lease == lease and each.need in _DIALOGS), None)
     return Dialog(view.ref, lease, now + TIMEOUT) if view else None
 
@@ -39,6 +40,6 @@ def followed(
         return None
     if dialog.ref in presence.focused:
         return replace(dialog, until=now + TIMEOUT, was_in_view=True)
-    # The focus is not asked after while their hands are still, as when they read.
+    # The focus is not checked while there is no input, and an idle person may be reading.
     has_left = dialog.was_in_view and presence.is_active
     return None if has_left or now >= dialog.until else dialog

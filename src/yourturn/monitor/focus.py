@@ -1,5 +1,8 @@
-"""Which panes are in view. On macOS and Windows asking starts a program, so an answer is kept
-until the person does something that could change it."""
+"""Finds out which panes are in view, and caches the answers.
+
+On macOS and Windows asking starts a program, so an answer is kept until the person does something
+that could change it.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +47,11 @@ class Focus:
 
 
 def _is_still_valid(answer: _Answer, plan: Plan, front: Foreground, now: float) -> bool:
-    """A wrong yes would swallow an alert, so any key ends it. A wrong no only leaves a card up."""
+    """True if no input since the answer can have changed it.
+
+    A wrong "in view" would lose an alert, so any input discards that answer. A wrong "not in view"
+    only leaves a card up, so only input that can move the focus discards it.
+    """
     untouched = front.since_input if answer.in_view else front.since_navigation
     is_same = (answer.window, answer.focus_pid) == (front.window, plan.focus_pid)
     return is_same and now - untouched + _INPUT_DELAY < answer.at

@@ -1,4 +1,4 @@
-"""The monitor's hold on its state folder, which may be deleted under it."""
+"""Holds the monitor's state folder, and makes it again if it is deleted."""
 
 from __future__ import annotations
 
@@ -16,11 +16,12 @@ from yourturn.state.snapshot import Publisher
 from yourturn.system import clock, desktops
 
 _DELETION_GRACE = 0.1  # Seconds for which `rm -r` is left to finish.
-_RETRY_DELAY = 0.5  # Seconds after a reader on Windows was in the way of the list.
+# Seconds before writing the snapshot again, after a reader on Windows blocked it.
+_RETRY_DELAY = 0.5
 
 
 class StateFolder(contextlib.ExitStack):
-    """Refuses to open if another monitor has it."""
+    """The lock, log, snapshot and ledger. Opening fails if another monitor has the lock."""
 
     def __init__(self, paths: Paths, notices: Notices) -> None:
         super().__init__()
@@ -56,7 +57,7 @@ class StateFolder(contextlib.ExitStack):
             self.publish(self._latest)
 
     def forget_earlier_lists(self) -> None:
-        """New settings may forbid a title or a preview that is in them."""
+        """Rewrites the snapshot, whose old lines may hold text that new settings forbid."""
         self._publisher.start_over()
 
     def publish(self, tick: Tick) -> None:
@@ -67,10 +68,11 @@ class StateFolder(contextlib.ExitStack):
                 self._publisher.publish(tick.snapshot, tick.views, adjustment)
                 self._is_published = True
         except OSError as error:
-            if isinstance(error, PermissionError) and error.filename2:  # It is open elsewhere.
-                # Or `status` would trust the old one.
+            if isinstance(error, PermissionError) and error.filename2:  # A reader has it open.
+                # Without a retry, `status` would trust the old snapshot.
                 self._retry_at = clock.steady() + _RETRY_DELAY
-            elif not self._has_failed:  # No standing notice, which would be a change to write.
+            # Posting a notice would change the snapshot, and so ask for another write.
+            elif not self._has_failed:
                 self._has_failed = True
                 message = f"Cannot write {self._paths.snapshot} ({error.strerror})."
                 self._notices.say(f"{message} `status` will look for itself.")

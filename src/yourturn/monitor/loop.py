@@ -1,4 +1,4 @@
-"""Runs the monitor in real time: it waits for a hint, a request or a deadline, and dispatches."""
+"""Runs the monitor in real time: waits for a file event, request or deadline, then ticks."""
 
 from __future__ import annotations
 
@@ -57,12 +57,12 @@ from yourturn.terms import Phase, SessionRef, State
 
 _DECIDING = "Deciding what to show"
 _MAX_LABELLED = 30
-_MAX_RETURN_SECONDS = 20.0  # Seconds from setting out for a session to acknowledging its need.
+_MAX_RETURN_SECONDS = 20.0  # The longest time from starting a return to acknowledging its need.
 _RETRY_DELAY = 1.0  # Seconds after a tick that failed.
 
 
 class Controls(NamedTuple):
-    """For whoever runs a monitor in order to try it."""
+    """Access to a running monitor, for the commands that try it out."""
 
     handle_request: Callable[[Request], None]
     desktop: DesktopSink
@@ -78,8 +78,10 @@ async def run(
     installation: Installation | None = None,
     on_start: Callable[[Controls], None] = lambda controls: None,
 ) -> None:
-    """Returns when it is told to stop, when nobody reads its `output`, or when its
-    `installation` has been replaced. `since` is when a monitor before it was last watching."""
+    """Runs until told to stop, until `output` has no reader, or until an upgrade.
+
+    `since` is when the previous monitor was last watching.
+    """
     alarm = Alarm()
     notices = Notices(output.show_message, alarm.ring)
     async with contextlib.AsyncExitStack() as stack:
@@ -138,7 +140,8 @@ class _Loop:
         self._page = PageReader(notices, desktop.fill_page)
         self._dialog: dialog.Dialog | None = None
         self._commands: list[Command] = []
-        self._opening: dict[SessionRef, str] = {}  # With the token of each click.
+        # Each session to return to, and the activation token of its click.
+        self._opening: dict[SessionRef, str] = {}
         self._latest: Tick | None = None
         self._shown_for: object = None
         self._is_stopping = self._is_unfolded = False
@@ -168,7 +171,7 @@ class _Loop:
             await self._tracker.aclose()
 
     def _iterate(self, now: float) -> float:
-        """Returns when the next is due. Both times are by the steady clock."""
+        """Does one round, and returns when the next is due. Both times are by the steady clock."""
         receiving: contextlib.AbstractContextManager[list[inbox.InboxCommand]]
         receiving = contextlib.nullcontext([])
         if self._tracker.has_file_events or min(self._file.deadline, self._folder.deadline) < inf:
@@ -185,7 +188,7 @@ class _Loop:
                     self._handle_request(request)
                 self._tick()
             return min(self._monitor.deadline, self._dialog.until if self._dialog else inf)
-        self._sinks.show(Wanted(self._file.settings))  # No card is known to be true any more.
+        self._sinks.show(Wanted(self._file.settings))  # The tick failed, so any card may be wrong.
         self._answers.forget_clicks()
         self._shown_for = None
         return now + _RETRY_DELAY
@@ -237,14 +240,17 @@ class _Loop:
             self._sinks.ready()
 
     def _answer(self, tick: Tick | None) -> list[Event]:
-        """It follows the tick at once, so that each click is checked against a fresh reading."""
+        """Runs straight after the tick, so that each click is checked against a fresh read."""
         changed, policy = tick.changed if tick else frozenset(), self._file.settings.policy
         has_island = self._desktop.has_island if self._latest else None
         sent = self._answers.update(self._tracker.sessions, changed, policy, has_island=has_island)
         return [event for each in sent for event in self._monitor.answered(*each)]
 
     def _note_return(self, lease: str) -> None:
-        """Every way back, in any process, notes its visit and then acknowledges the need."""
+        """Starts following the dialog, if this acknowledgement came from a return to it.
+
+        Every return, in any process, records its visit and then acknowledges the need.
+        """
         if self._latest and self._desktop.has_island:
             since = time.time() - Visits(self._paths.visits, ()).last(lease)
             if 0 <= since < _MAX_RETURN_SECONDS:
@@ -252,7 +258,7 @@ class _Loop:
                 self._dialog = dialog.arrived_at(lease, views, clock.steady())
 
     def _follow_dialog(self, presence: Presence) -> str:
-        """Returns its lease, while the person is at one."""
+        """Returns the lease of the dialog that the person has returned to, or an empty string."""
         if self._dialog and self._latest:
             views = self._latest.snapshot.sessions
             self._dialog = dialog.followed(self._dialog, views, presence, clock.steady())

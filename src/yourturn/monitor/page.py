@@ -35,13 +35,13 @@ class PageReader:
             self._task.cancel()
 
     def follow(self, sessions: Mapping[SessionRef, Session], settings: Settings) -> None:
-        """It reads again if the need is reworded, its host returns, or the settings change."""
+        """Reads the need again if its text, its session's state or the preview rule changes."""
         ref, lease = self._asked.ref, self._asked.lease
         if not ref or ref not in sessions:
             return
         session = resets.as_of(time.time(), sessions[ref])
         if not session.need or key_of(session, session.need).id != lease:
-            return  # The next scene tells the island that it has gone.
+            return  # The next scene tells the island that the need has gone.
         state = session.need, session.state, settings.policy.rules_for(session).preview
         if state != self._read_for:
             self.ask(self._asked)

@@ -1,4 +1,4 @@
-"""What macOS lets the monitor do. Only it can find out, as a command has its terminal's rights."""
+"""Reports the monitor's macOS permissions. A command cannot, as it has its terminal's."""
 
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from yourturn.system.desktop_state import quiet
 
 class Permissions(Struct, frozen=True):
     focus: bool | None  # Whether a Focus is on. None if that cannot be read.
-    automation: bool | None  # Whether it may control the app. None until the person is asked.
+    # Whether the monitor may control the app. None until the person has been asked.
+    automation: bool | None
 
 
 def report(path: Path, app: str) -> None:
-    """Blocks, and asks the person nothing."""
+    """Writes the permissions to `path`. It blocks, but never prompts the person."""
     consent = automation.consent_to(Bundle(app, app), System()) if app else None
     files.write(path, msgspec.json.encode(Permissions(quiet.on_macos(Path.home()), consent)))

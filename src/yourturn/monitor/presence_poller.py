@@ -1,6 +1,7 @@
-"""Finds out, in a task of its own, where the person is and what each way back would be called.
+"""Polls the desktop for the person's presence, and plans the return to each listed session.
 
-It reports facts, whose meaning is the engine's business, and asks as seldom as they can matter.
+It runs in its own task and polls only as often as the answer can matter. It reports facts, and the
+engine decides what they mean.
 """
 
 from __future__ import annotations
@@ -34,25 +35,27 @@ from yourturn.system.desktop_state import (
 from yourturn.system.threads import in_thread
 from yourturn.terms import SessionRef
 
-# Seconds between looks.
-_FAST_INTERVAL = 0.5  # An alert hangs on the answer.
-# The person might come to a pane, lock the screen, or leave for the phone to ring.
+# Seconds between polls.
+_FAST_INTERVAL = 0.5  # An alert is waiting for the answer, or a pane is in view.
+# The person might focus a pane, lock the screen, or go away and so be due a push.
 _NORMAL_INTERVAL = 3.0
 _IDLE_INTERVAL = 60.0
-_LOCK_INTERVAL = 1.0  # At the lock alone, while an agent's words are on screen.
-_POLL_TIMEOUT = 5.0  # A look that takes longer has hung, and what it last saw is unknown again.
+_LOCK_INTERVAL = 1.0  # Only the lock is checked this often, while an agent's text is on screen.
+_POLL_TIMEOUT = 5.0  # A poll that takes longer has hung, so presence is unknown again.
 
 
 class PresenceQuery(NamedTuple):
     """What to find out."""
 
     settings: Settings = Settings()
-    targets: Mapping[SessionRef, Target] = {}  # Each needs a label.
-    probed: frozenset[SessionRef] = frozenset()  # For these, the person's whereabouts matter.
-    unshown: frozenset[SessionRef] = frozenset()
-    watched: frozenset[SessionRef] = frozenset()  # For these, it matters whether they are in view.
-    watches_lock: bool = False  # Something is on screen that a lock must hide.
-    shows_words: bool = False  # It includes an agent's words.
+    targets: Mapping[SessionRef, Target] = {}  # The sessions whose return needs a label.
+    # The sessions whose alerts depend on the person's presence.
+    probed: frozenset[SessionRef] = frozenset()
+    unshown: frozenset[SessionRef] = frozenset()  # Those of `probed` that have no card yet.
+    # The sessions whose focus matters even once they are shown.
+    watched: frozenset[SessionRef] = frozenset()
+    watches_lock: bool = False  # True if something is on screen that a lock must hide.
+    shows_words: bool = False  # True if an agent's text is on screen.
 
 
 class PresenceReport(NamedTuple):
@@ -67,7 +70,7 @@ class _Planned(Struct, frozen=True):
     at: float
 
     def is_outdated(self, is_running: Callable[[int], bool]) -> bool:
-        """Terminals come and go with no sign in any session."""
+        """A terminal can open or close with no change to any session, so plans expire."""
         gone = self.plan.focus_pid and not is_running(self.plan.focus_pid)
         return bool(gone) or time.monotonic() > self.at + _IDLE_INTERVAL
 
@@ -104,7 +107,7 @@ class PresencePoller:
             self._query_changed.clear()
             self._began = time.monotonic()
             interval: float | None
-            # Unknown means "alert".
+            # If the poll fails, presence is unknown, which holds no alert back.
             report, interval = PresenceReport(Presence()), _NORMAL_INTERVAL
             with self._notices.guard("Looking at the desktop"):
                 report, interval = await self._poll(self._query)
@@ -117,7 +120,7 @@ class PresencePoller:
                     await self._wait_for_query()
 
     async def _wait_for_query(self) -> None:
-        """Until the next query. While an agent's words are on screen, it still minds the lock."""
+        """Waits for a new query, and checks the lock meanwhile if an agent's text is on screen."""
         while self._query.shows_words and _has_desktop():
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_LOCK_INTERVAL):
@@ -155,7 +158,7 @@ class PresencePoller:
             and not presence.do_not_disturb
             and query.unshown & exact_plans.keys()
         )
-        # While words are shown, `_wait_for_query` asks about the lock, and more often.
+        # While an agent's text is shown, `_wait_for_query` checks the lock more often.
         watches_lock = query.watches_lock and not query.shows_words
         if presence.focused or deciding:
             interval = _FAST_INTERVAL

@@ -1,4 +1,4 @@
-"""One tick of the monitor: look, decide, look again, record, list."""
+"""One tick of the monitor: observe, decide, save to the ledger and update the session list."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ from yourturn.structs import replace
 from yourturn.system import clock
 from yourturn.terms import LOCAL, Phase, SessionRef, State
 
-# Seconds between ticks while agents only get on with their work. No need waits for it.
+# Seconds between ticks while the only changes are working agents' progress. A need is never
+# delayed.
 THROTTLE_INTERVAL = 0.5
 _HOW_ANSWERED = {Allow: Reason.ALLOWED, Deny: Reason.DENIED, Choose: Reason.CHOSEN}
 
@@ -31,15 +32,15 @@ class Tick(NamedTuple):
     outcome: Outcome
     snapshot: Snapshot
     changed: Set[SessionRef]
-    views: Mapping[SessionRef, SessionView | None]  # Those that changed.
-    is_ready: bool  # The history has been read.
+    views: Mapping[SessionRef, SessionView | None]  # The views that changed.
+    is_ready: bool  # True once the first local scan is over.
 
 
 class Monitor:
     def __init__(self, tracker: Tracker, ledger: Ledger, notices: Notices) -> None:
         self._tracker, self._ledger, self._notices = tracker, ledger, notices
         self._listing = Listing(notices, tracker.sessions)
-        self._changed: set[SessionRef] = set()  # Kept until a tick has gone through.
+        self._changed: set[SessionRef] = set()  # Changes are kept here until a tick has succeeded.
         self._settings: Settings | None = None
         self._context: object = None
         self._deadline, self._throttled_at = inf, -inf
@@ -58,7 +59,10 @@ class Monitor:
         commands: Sequence[Command] = (),
         reread: Set[SessionRef] = frozenset(),
     ) -> Tick | None:
-        """Returns nothing if there is no news, or it can wait. Those named are read `reread`."""
+        """Returns None if nothing has changed, or the change can wait for a later tick.
+
+        The sessions in `reread` are read again first.
+        """
         observation = self._tracker.observe()
         self._changed |= observation.changed | (self._recheck(reread).changed if reread else set())
         clock.follow_time_zone()
@@ -87,7 +91,8 @@ class Monitor:
         observation = replace(observation, changed=frozenset(self._changed))
         inputs = Inputs(settings.policy, commands, presence, utc_offset)
         outcome = decide(self._ledger.memory, inputs, observation, self._recheck)
-        self._ledger.save(outcome)  # Before anything is shown.
+        # Saving before anything is shown means that a crash cannot repeat an alert.
+        self._ledger.save(outcome)
 
         memory = outcome.memory
         on_cards = (Phase.PENDING, Phase.SHOWN)
@@ -97,7 +102,7 @@ class Monitor:
         self._tracker.keep(memory.with_timers)
         changed, self._changed = self._changed, set()
         relisted = changed.union(key.ref for key in outcome.touched)
-        # A fresh reading may have found the clock set, and the outcome goes by the last reading.
+        # A fresh read may have found that the clock was set, so use the outcome's adjustment.
         adjustment = memory.adjustment or 0.0
         if settings is not self._settings or adjustment != self._adjustment:
             relisted.update(observation.sessions)
@@ -106,10 +111,10 @@ class Monitor:
         )
         self._settings, self._context, self._adjustment = settings, context, adjustment
         self._deadline = outcome.deadline - adjustment
-        if self._listing.views:  # The island says when quiet hours hold.
+        if self._listing.views:  # The island shows whether quiet hours are on.
             wait = settings.policy.until_quiet_changes(observation.time + utc_offset)
             self._deadline = min(self._deadline, now + wait)
-        if any(ref.host == LOCAL for ref in outcome.recheck):  # Its reading failed.
+        if any(ref.host == LOCAL for ref in outcome.recheck):  # A fresh read failed, so try again.
             self._deadline = min(self._deadline, now + THROTTLE_INTERVAL)
         return Tick(
             outcome, self._listing.snapshot, changed, views, LOCAL not in observation.awaited
@@ -131,7 +136,7 @@ class Monitor:
         return events
 
     def _is_still_working(self, ref: SessionRef) -> bool:
-        """It was listed as working and still is, so no alert can come or go."""
+        """True if the session was working and still is, so no alert can begin or end."""
         before, session = self._listing.views.get(ref), self._tracker.sessions.get(ref)
         if not before or not session or session.need or ref in self._ledger.memory.live:
             return False

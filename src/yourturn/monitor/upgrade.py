@@ -1,4 +1,4 @@
-"""Notices that the monitor's own installation has been replaced, and carries on as the new one."""
+"""Detects that yourturn has been upgraded, and restarts the monitor as the new release."""
 
 from __future__ import annotations
 
@@ -24,12 +24,13 @@ from yourturn.text import plain
 _HANDED_OVER_AT = "YOURTURN_HANDED_OVER_AT"
 _PROBE = "import importlib.metadata as m, yourturn.cli.run; m.version('yourturn')"
 # Seconds.
-_PROBE_DELAYS = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)  # Before each probe. The last repeats.
+# The delay before each probe. The last one repeats.
+_PROBE_DELAYS = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)
 _TIMEOUT = 60.0
 
 
 class Installation:
-    """An installer replaces the package's files, and for a checkout at least its record of them."""
+    """Watches the package and its RECORD file, which even an editable install rewrites."""
 
     def __init__(self) -> None:
         self.replaced_at: float | None = None
@@ -40,13 +41,14 @@ class Installation:
         self._task: asyncio.Task[None] | None = None
 
     def check(self, notices: Notices, stop: Callable[[], None]) -> None:
-        """Calls `stop` once another installation is whole, and can run."""
+        """Calls `stop` once a new installation is complete and can be imported."""
         if (not self._task or self._task.done()) and self._stamps() != self._original:
             self._task = asyncio.create_task(self._await_successor(notices, stop))
 
     async def _await_successor(self, notices: Notices, stop: Callable[[], None]) -> None:
         pauses = itertools.chain(_PROBE_DELAYS, itertools.repeat(_PROBE_DELAYS[-1]))
-        while (stamps := self._stamps()) != self._original:  # A failed install puts it back.
+        # A failed install restores the old files.
+        while (stamps := self._stamps()) != self._original:
             await asyncio.sleep(next(pauses))
             probe = await programs.run_async([sys.executable, "-P", "-c", _PROBE], _TIMEOUT)
             if probe.code == 0 and stamps == self._stamps():
@@ -77,13 +79,13 @@ def hand_over(since: float) -> NoReturn:
     is_module = "-m" in sys.orig_argv[1:3]  # The `yourturn` script may be written last of all.
     words = sys.orig_argv[1:] if is_module else ["-P", "-m", "yourturn", *sys.argv[1:]]
     argv, environ = [sys.executable, *words], {**os.environ, _HANDED_OVER_AT: str(since)}
-    if sys.platform == "win32":  # There, exec would return to the prompt.
+    if sys.platform == "win32":  # On Windows, exec would return to the shell's prompt.
         sys.exit(subprocess.call(argv, env=environ))
     os.execve(sys.executable, argv, environ)
 
 
 def handed_over_at() -> float | None:
-    """When the release before this one was last watching, if it started this process."""
+    """When the previous release was last watching, if that release started this process."""
     with contextlib.suppress(KeyError, ValueError):
         return float(os.environ.pop(_HANDED_OVER_AT))
     return None

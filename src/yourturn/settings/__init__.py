@@ -1,4 +1,4 @@
-"""The settings file: what it may say, and what is wrong with it."""
+"""Parses and validates the settings file."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ _COMMON_MISTAKES = (
     "backslashes takes single quotes."
 )
 _ODD_SPACE = "The line has a no-break or invisible space, as pasted text may. Type it afresh."
-# Given a table's name, what was written there, and the number of that entry if it is one.
+# The arguments are the table's name, what was written there, and the entry's number or 0.
 ErrorScope = Callable[[str, object, int], contextlib.AbstractContextManager[None]]
 
 
@@ -106,8 +106,11 @@ def load(path: Path, error_scope: ErrorScope = fail_fast) -> Settings:
 
 
 def parse(text: str, error_scope: ErrorScope = fail_fast) -> Settings:
-    """Each part that can be left out alone is read inside `error_scope`, which may swallow a
-    refusal."""
+    """Parses the settings, or raises `UserError`.
+
+    Each part that could be left out alone is parsed inside `error_scope`, which may swallow its
+    error.
+    """
     tables: dict[str, dict[str, Any]] = {name: {} for name in TABLES}
     entries: dict[str, list[Any]] = {name: [] for name in MAX_ENTRIES}
     for written, table in _toml(text).items():
@@ -170,7 +173,7 @@ def _host(number: int, entry: dict[str, object]) -> Host:
 
 
 def _host_names(entries: list[dict[str, object]]) -> list[str]:
-    """As they are written, so that one mistake in a host makes no second one in a rule."""
+    """Includes invalid entries, so that a mistake in a host does not cause another in a rule."""
     names = (
         value for entry in entries for key, value in entry.items() if normalize_key(key) == "name"
     )
@@ -209,7 +212,7 @@ def _toml(text: str) -> dict[str, Any]:
 
 
 def _may_hold_a_secret(line: str, above: list[str]) -> bool:
-    """In a table that has secrets, any line does but a heading or one with a harmless key."""
+    """In a table with secrets, any line may hold one, except a heading or a harmless key."""
     if re.search(r"(?i)url|token|topic|apprise|://|tk_", line):
         return True
     headings = [found[1] for each in (*above, line) if (found := _HEADING.match(each))]
@@ -241,7 +244,7 @@ def _fill(
 def _shown(value: object) -> str:
     try:
         return str(value).lower() if isinstance(value, bool) else plain(repr(value), 60)
-    except (ValueError, RecursionError):  # Python prints no endless number or nesting.
+    except (ValueError, RecursionError):  # Python cannot print a huge number or deep nesting.
         return "that large"
 
 

@@ -22,7 +22,7 @@ def put(path: Path, table: str, key: str, value: bool | str) -> None:
 
 
 def hosts(path: Path) -> tuple[settings.Host, ...]:
-    """Those to which `add_host` would add."""
+    """Returns the hosts in the file, ignoring the same errors as `add_host` does."""
     return settings.load(path, _ignoring_rule_errors).hosts
 
 
@@ -34,14 +34,15 @@ def add_host(path: Path, name: str, ssh: str) -> None:
 def _ignoring_rule_errors(
     table: str, written: object, number: int
 ) -> contextlib.AbstractContextManager[None]:
-    """A rule may be wrong only for want of the host that is being added, or of the next."""
+    """Ignores errors in rules, since a rule may name a host that has yet to be added."""
     return contextlib.suppress(*[UserError] if table == "rules" and number else [])
 
 
 def _rewrite(
     path: Path, change: Callable[[str], str], error_scope: settings.ErrorScope = settings.fail_fast
 ) -> None:
-    settings.load(path, error_scope)  # A file that is wrong is the person's to mend.
+    # This raises if the file has a mistake, which the person must mend first.
+    settings.load(path, error_scope)
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
     try:
         old = path.read_bytes() if path.exists() else b""

@@ -1,7 +1,8 @@
-"""What is left of a wrong settings file. Alerts go on, but privacy fails closed.
+"""Loads what it can of a settings file with mistakes. Alerts go on, but privacy fails closed.
 
 Each part that cannot be understood is left out. If it might have forbidden a preview or a push, a
-rule that forbids them takes its place, for every session that it might have meant.
+rule that forbids them takes its place, for every session that it might have meant. Such a rule is
+called a precaution.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ _FORBIDS = {
 }
 _KEYS = {key for keys in TABLES.values() for key in keys}
 _HARMLESS_TABLES = TABLES.keys() - {"alerts", "phone", "rules"}
-# What a key might have forbidden, if it is no setting but has one of these in it.
+# What an unknown key might have been meant to forbid, by a word in its name.
 _HINTS = {
     **_FORBIDS,
     **dict.fromkeys(("title", "prompt"), _NO_PREVIEW),
@@ -43,11 +44,11 @@ _HELD = {"preview": "previews", "phone": "pushes", "answers": "answers"}
 class LoadResult(NamedTuple):
     settings: Settings
     mistakes: tuple[str, ...] = ()  # Each is a sentence.
-    is_whole: bool = True  # Nothing was left out.
+    is_whole: bool = True  # True if nothing was left out.
 
     @property
     def precaution(self) -> str:
-        """What is held back and for whom, if anything is."""
+        """A sentence on what is held back and for which sessions, or an empty string."""
         held: dict[str, list[str]] = {}
         for key, word in _HELD.items():
             if rules := [r for r in self.settings.rules if r.is_precaution and key in r.sets]:
@@ -67,9 +68,9 @@ class LoadResult(NamedTuple):
 
 
 def load_with_fallback(path: Path, providers: Collection[str] | None = None) -> LoadResult:
-    """`providers` are those that have been seen, if that is known."""
+    """Loads the usable settings. `providers` are the names seen so far, if they are known."""
     mistakes: list[str] = []
-    placed: list[tuple[float, Rule]] = []  # Each precaution, after its place among the rules.
+    placed: list[tuple[float, Rule]] = []  # Each precaution, with its position among the rules.
 
     @contextlib.contextmanager
     def error_scope(table: str, written: object, number: int) -> Iterator[None]:
@@ -92,12 +93,13 @@ def load_with_fallback(path: Path, providers: Collection[str] | None = None) -> 
     hosts = [LOCAL, *(host.name.casefold() for host in found.hosts)]
     placed = [(place, _widened(rule, hosts, providers or ())) for place, rule in placed]
     for rule in found.rules if providers is not None else ():
-        sets = _forbidden("rules", rule.sets)  # If it forbids nothing, it can wait for its report.
+        # A rule that forbids nothing can safely wait until its provider is reported.
+        sets = _forbidden("rules", rule.sets)
         for why in unseen_providers(rule, providers or ()) if sets else ():
             mistakes.append(f"{path}: [[rules]] entry {rule.number}: {why}")
             placed.append((rule.number, replace(rule, sets=sets, provider=(), is_precaution=True)))
     placed = [*((rule.number, rule) for rule in found.rules), *placed]
-    if mistakes and found.policy.may_answer:  # Any of them may have been meant to forbid answers.
+    if mistakes and found.policy.may_answer:  # Any mistake may have been meant to forbid answers.
         placed.append((inf, Rule(0, {"answers": False}, is_precaution=True)))
     rules = tuple(rule for _, rule in sorted(placed, key=lambda each: each[0]) if rule.sets)
     return LoadResult(replace(found, rules=rules), tuple(mistakes), is_whole)
@@ -108,7 +110,7 @@ def _sentence(text: str) -> str:
 
 
 def _for_rule(number: int, entry: Mapping[str, object]) -> Rule:
-    """It matches by whatever the entry says that can be relied on, and so by less."""
+    """Returns the precaution for an invalid rule. It keeps only the conditions that are valid."""
     keys, matches = [normalize_key(key) for key in entry], {}
     for key, value in zip(keys, entry.values(), strict=True):
         if key in MATCHES and keys.count(key) == 1:
@@ -118,7 +120,7 @@ def _for_rule(number: int, entry: Mapping[str, object]) -> Rule:
 
 
 def _widened(rule: Rule, hosts: Collection[str], providers: Collection[str]) -> Rule:
-    """Without the keys that match nothing, since any session may have been meant by those."""
+    """Drops the conditions that match nothing, since they may have meant any session."""
     wrong: dict[str, Any] = {key: () for key, _ in unmatchable(rule, hosts)}
     if any(unseen_providers(rule, providers)):
         wrong["provider"] = ()
@@ -129,7 +131,7 @@ def _forbidden(table: str, written: object) -> dict[str, object]:
     """What the keys that were `written` in that table might have forbidden."""
     if isinstance(written, list) and written and all(isinstance(x, dict) for x in written):
         return {key: to for each in written for key, to in _forbidden(table, each).items()}
-    if not isinstance(written, Mapping):  # It is a key that stands above every table.
+    if not isinstance(written, Mapping):  # A key was written above the first table.
         return _forbidden("", {table: written}) if table not in TABLES or table == "phone" else {}
     forbidden: dict[str, object] = {}
     for key, value in written.items():

@@ -1,4 +1,4 @@
-"""The kinds of value. Each function returns one, or raises ValueError with what is allowed."""
+"""Parsers for the values of settings. Each raises ValueError with a text of what is allowed."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _QUOTES = "; backslashes take single quotes"
 
 
 def _texts(value: object) -> list[str]:
-    """One text or a list of them. What is no text becomes one that nothing accepts."""
+    """Takes a string or a list. Any other value becomes a NUL, which every parser rejects."""
     items = value if isinstance(value, list) else [] if value == "" else [value]
     return [item.strip() if isinstance(item, str) else "\0" for item in items]
 
@@ -106,7 +106,7 @@ def events(value: object) -> tuple[str, ...]:
 
 
 def projects(value: object) -> tuple[str, ...]:
-    """A path also stands for where its links lead, as that is what agents record."""
+    """Adds each path's real path too, because agents record paths with their links resolved."""
     patterns = []
     for text in _texts(value) or [""]:
         path = "" if "\0" in text else os.path.expanduser(text)
@@ -117,7 +117,8 @@ def projects(value: object) -> tuple[str, ...]:
             )
         patterns.append(path)
         if os.path.isabs(path) and not path.endswith(ALONE):
-            slash = "/" if path.endswith("/") and " on " in path else ""  # It rules a host out.
+            # A final slash says that " on " is part of the folder's name, and names no host.
+            slash = "/" if path.endswith("/") and " on " in path else ""
             patterns.append(os.path.realpath(path) + slash)
     return tuple(dict.fromkeys(patterns))
 
@@ -137,7 +138,7 @@ def command(value: object) -> tuple[str, ...]:
 def words_of(line: str, *, windows: bool) -> list[str]:
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
-    if windows:  # There, backslashes and apostrophes are parts of paths.
+    if windows:  # On Windows, backslashes and apostrophes are parts of paths.
         lexer.escape, lexer.quotes = "", '"'
     return list(lexer)
 

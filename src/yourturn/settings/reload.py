@@ -15,15 +15,17 @@ from yourturn.terms import Notice, Severity, Topic
 
 # Seconds before a change is read.
 _DEBOUNCE = 0.2  # An editor writes a file in several steps.
-MISSING_FILE_DELAY = (
-    10.0  # `git stash` or `stow -R` takes it away, and no file or an empty one means the defaults.
-)
-_GONE = "gone"  # The subject of the notice that says so.
-_GONE_SHOWN = 3600.0  # Seconds. The file may have been deleted on purpose.
+# `git stash` or `stow -R` removes the file briefly, and a missing or empty one means the defaults.
+MISSING_FILE_DELAY = 10.0
+_GONE = "gone"  # The subject of the notice that the file has gone.
+_GONE_SHOWN = 3600.0  # Seconds. The notice expires, as the file may have been deleted on purpose.
 
 
 class SettingsFile:
-    """`providers` are those that have been seen, if known. Times are by the steady clock."""
+    """The current settings, reloaded when the file changes. Times are by the steady clock.
+
+    `providers` are the names seen so far, if they are known.
+    """
 
     def __init__(self, path: Path, notices: Notices, providers: Set[str] | None = None) -> None:
         self.path, self._notices, self._providers = path, notices, providers
@@ -51,7 +53,7 @@ class SettingsFile:
         return self.settings != old
 
     def have_seen(self, providers: Set[str], now: float) -> None:
-        """A rule that named an unknown provider is right once that has been reported."""
+        """Reloads a wrong file when a new provider is seen, since a rule may have named it."""
         if providers != self._providers and self._mistake and self.deadline == inf:
             self.deadline = now
         self._providers = providers
@@ -60,7 +62,8 @@ class SettingsFile:
         found = load_with_fallback(self.path, self._providers)
         settings, message = found.settings, found.message
         if found.is_whole:
-            # The defaults never take the place of a good file, which may yet come back wrong.
+            # A missing file does not replace the last good settings, as it may return with a
+            # mistake.
             if self._has_content() or not self._last_good:
                 self._last_good = settings
         elif good := self._last_good:
@@ -91,7 +94,7 @@ class SettingsFile:
         self._notices.post(Notice(Topic.SETTINGS, Severity.ERROR, cause, cure, _GONE, _GONE_SHOWN))
 
     def _is_there(self) -> bool:
-        """A link that leads nowhere counts, as it is a mistake and does not bring the defaults."""
+        """A broken link counts as there, because it is a mistake and does not mean the defaults."""
         return self._has_content() or bool(self._mistake)
 
     def _has_content(self) -> bool:

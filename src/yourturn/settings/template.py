@@ -1,4 +1,4 @@
-"""The file that a person starts from, made from the settings' own definitions."""
+"""Generates a new settings file, with every key commented out, from the settings' definitions."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ _COLUMN = 28
 
 
 def write(path: Path) -> None:
-    """Unless there is a file. Only its owner may read it, as it may come to hold a token."""
+    """Writes the template unless a file exists. It is private, as it may later hold a token."""
     path = Path(os.path.realpath(path))  # It may be a link into a dotfiles repository.
     path.parent.mkdir(parents=True, exist_ok=True)
     with (

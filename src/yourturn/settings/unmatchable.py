@@ -1,4 +1,4 @@
-"""Rules that are well formed and yet can never match. One that guards a secret must not fail so."""
+"""Finds valid rules that can never match, so that a privacy rule does not fail silently."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _MAKERS = {"anthropic": "claude", "openai": "codex", "google": "gemini", "github
 
 
 def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each key that matches nothing, as far as can be told, and why. `hosts` include `local`."""
+    """Yields each key that can match nothing, with the reason. `hosts` includes `local`."""
     for pattern in _unknown(rule.host, hosts):
         yield "host", _no_such("host", pattern, hosts)
     named = (projects.split_host(pattern)[0] for pattern in rule.project)
     for pattern in _unknown(named, hosts):
         yield "project", _no_such("host", pattern, hosts)
-    # A folder may have " on " in its name, but where there are hosts the doubt must not cost a
-    # secret. Whoever means a folder has a way to say so.
+    # " on " may be part of a folder's name. With hosts set up it could also be a misspelt host,
+    # which would leak what the rule hides, so it is an error. A final slash marks a folder.
     for pattern in rule.project if len(hosts) > 1 else ():
         host = projects.host_after_on(pattern)
         if host and host not in map(projects.normalize, hosts) and not _is_folder(pattern):
@@ -37,7 +37,7 @@ def unmatchable(rule: Rule, hosts: Collection[str]) -> Iterator[tuple[str, str]]
 
 
 def unseen_providers(rule: Rule, seen: Collection[str]) -> Iterator[str]:
-    """A report can give its agent any name, so these may match one day. Until then they do not."""
+    """Yields a message for each unknown provider. A later report may yet use that name."""
     for pattern in _unknown(rule.provider, {*NAMES, *(name.casefold() for name in seen)}):
         name = plain(pattern, 60)
         report = f"yourturn report --provider {shlex.quote(name)} --session test --state closed"
@@ -62,7 +62,7 @@ def _no_such(what: str, name: str, known: Collection[str]) -> str:
 
 
 def _misspelt(pattern: str) -> str:
-    """The provider whose name this plainly stands for, if there is one."""
+    """Returns the provider that `pattern` is clearly a misspelling of, or an empty string."""
 
     def normalized(text: str) -> str:
         return re.sub(r"\W|_", "", text.casefold())

@@ -14,19 +14,19 @@ from yourturn.settings import kinds
 from yourturn.terms import Hours
 
 _T = TypeVar("_T")
-# The engine's defaults are the settings'.
+# The settings take their defaults from the engine.
 _POLICY, _RULES, _PUSH_POLICY = Policy(), Rules(), PushPolicy()
 
 
 class Key(NamedTuple):
     kind: Callable[[object], Any]
-    shown: object  # In a new file: its default, or an example.
+    shown: object  # The value in the template: the default, or an example.
     about: str
     secret: bool = False
 
 
 class _Default(Struct, Generic[_T], frozen=True):
-    """It carries the key, for which a struct's field has no other room."""
+    """A default factory that also carries the `Key`, as msgspec's fields have no metadata."""
 
     value: _T
     key: Key
@@ -163,7 +163,7 @@ class Host(Table, frozen=True):
 
 
 class Script(Table, frozen=True):
-    number: int  # Its place in the file, from 1.
+    number: int  # The entry's position in the file, from 1.
     on: tuple[str, ...] = _setting(
         (),
         kinds.events,
@@ -187,11 +187,11 @@ class Settings(Struct, frozen=True, dict=True):
     hosts: tuple[Host, ...] = ()
     rules: tuple[Rule, ...] = ()
     scripts: tuple[Script, ...] = ()
-    draft: "Settings | None" = None  # What is understood of a later, wrong file.
+    draft: "Settings | None" = None  # The readable part of a newer file that has a mistake.
 
     @property
     def restricts(self) -> bool:
-        """Whether it holds back any preview, push or alert."""
+        """True if these settings hold back any preview, push or alert."""
         alerts, keys = self.alerts, ("enabled", "preview", "phone")
         by_rule = any(not rule.sets.get(key, True) for rule in self.rules for key in keys)
         for_all = not (alerts.enabled and alerts.preview) or bool(alerts.quiet_hours)

@@ -1,4 +1,4 @@
-"""What a person reads about a need. It claims that it is their turn, and nothing more."""
+"""The text that a person reads about a need. It claims no more than that it is their turn."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:  # Status bars load this module.
 
 
 class Words(NamedTuple):
-    label: str  # It heads the card, and names the state in every list.
-    arose: str  # For `explain`.
+    label: str  # The card's heading, and the state's name in every list.
+    arose: str  # How `explain` says that the need arose.
 
 
 NEEDS = {
@@ -37,7 +37,7 @@ GO_TO_PANE = "Go to pane"
 OFF = "Alerts are off in the settings."
 _DO_NOT_DISTURB = "Do-not-disturb is on, and holds new alerts back."
 _MAX_IN_FULL = 4
-_MOMENT = 10.0  # Seconds.
+_MOMENT = 10.0  # Seconds. A shorter turn's duration is not shown.
 _NAME_LENGTH = 60
 _TITLE_LENGTH = 60
 _PREVIEW_LENGTH = 160
@@ -61,7 +61,7 @@ def branch(name: str) -> str:
 
 
 def remark(need: Need, now: float) -> str:
-    """What a need's label leaves out."""
+    """Returns a note on a usage limit's reset or a background command, or an empty string."""
     if not need.is_limit:
         return "a command is still running" if need.background else ""
     ahead = need.resets_at if need.resets_at and need.resets_at > need.at else None
@@ -70,18 +70,18 @@ def remark(need: Need, now: float) -> str:
 
 
 def took(seconds: float | None) -> str:
-    """How long a turn took, or nothing if that is unknown or no time to speak of."""
+    """Says how long a turn took, or nothing if that is unknown or very short."""
     return f"took {durations.format_short(seconds)}" if seconds and seconds >= _MOMENT else ""
 
 
 def age(since: float, now: float) -> str:
-    """For a surface that is not redrawn every second."""
+    """An age with no seconds, for a surface that is not redrawn every second."""
     return "<1m" if now - since < 60 else durations.format_short(now - since)
 
 
 def running(activity: str, since: float | None, now: float) -> str:
-    """The time comes first, as the end of a long command is cut off."""
-    if not activity or since is None:  # It may be waiting on a dialog that cannot be seen.
+    """Describes the running call. The time comes first, as a long command's end is cut off."""
+    if not activity or since is None:  # The call may be waiting on an unseen dialog.
         return activity and f"Called {activity}"
     lasted = f" for {durations.format_short(now - since)}:" if now - since >= 60 else ""
     return f"Running{lasted} {activity}"
@@ -132,8 +132,8 @@ def preview_of(need: Need, limit: int = _PREVIEW_LENGTH) -> str:
 
 
 def heading(card: Card, named: int = 1) -> str:
-    """What is needed, and in which of the first `named` projects. The rest are counted."""
-    places: dict[str, list[str]] = {}  # By what is needed there.
+    """Says what is needed in the projects of the first `named` members, and counts the rest."""
+    places: dict[str, list[str]] = {}  # The projects under each label.
     for member in card.members[:named]:
         session, label = member.session, words(member.need).label
         places.setdefault(label, []).append(place(session.project, session.host, session.repo))
@@ -145,7 +145,7 @@ def heading(card: Card, named: int = 1) -> str:
 
 
 def lines(card: Card, now: float, *, preview: bool) -> list[str]:
-    """The leader in full, then the others, so that none goes unnamed."""
+    """The card's body: the leader in full, and then the other members by name."""
     leader, *others = card.members
     first = member_lines(leader, now, preview=preview)
     places = [place(s.project, s.host, s.repo) for s in (each.session for each in card.members)]
@@ -184,7 +184,7 @@ def member_lines(member: Member, now: float, *, preview: bool) -> list[str]:
 
 
 def disambiguators(descriptions: Sequence[object], ids: Sequence[str]) -> list[str]:
-    """What to add to each description: the start of its id, if another reads the same."""
+    """Returns a suffix for each description: the start of its id, if another reads the same."""
     marks = []
     for own, name in zip(descriptions, ids, strict=True):
         alike = [other for said, other in zip(descriptions, ids, strict=True) if said == own]
@@ -200,7 +200,7 @@ def from_home(text: str) -> str:
 
 
 def muted(name: str) -> str:
-    """What a mute by that name silences."""
+    """Describes what a mute of that name covers."""
     shown = from_home(plain(name, 400))
     return (
         f"{shown.removesuffix(projects.ALONE) or '/'} itself"
@@ -210,7 +210,7 @@ def muted(name: str) -> str:
 
 
 def short_mute(name: str) -> str:
-    """The same in a word or two. A path to the home folder or above covers every project."""
+    """Like `muted`, in a word or two. The home folder, or one above, covers every project."""
     host, path = projects.split_host(name)
     short = place(path.removesuffix(projects.ALONE) or "/", host)
     is_all = projects.covers(path, projects.Project(home := os.path.expanduser("~"), home=home))

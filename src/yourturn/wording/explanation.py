@@ -66,8 +66,9 @@ _LIVENESS = {
 
 
 def on_one_clock(entries: Sequence[Entry]) -> Iterator[tuple[Entry, float, float]]:
-    """Each entry, when its need arose and when it happened, as if the clock had never been set."""
-    shifts: dict[tuple[str, float], float] = {}  # A need is dated by the clock of its first event.
+    """Yields each entry, when its need arose and when it happened, corrected for clock changes."""
+    # The clock's shift at each need's first event, which applies to the need's date too.
+    shifts: dict[tuple[str, float], float] = {}
     for entry in entries:
         arose, shift = entry.get("arose", entry["time"]), entry.get("shift", 0.0)
         yield (
@@ -78,10 +79,10 @@ def on_one_clock(entries: Sequence[Entry]) -> Iterator[tuple[Entry, float, float
 
 
 def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
-    """A line for each need's arising, and one for each decision about it."""
+    """Returns a line for when each need arose, and one for each decision about it."""
     lines: list[tuple[float, str]] = []
     seen = set()
-    reset_at = None  # The need that takes a limit's place is decided on at the same moment.
+    reset_at = None  # A reset's need begins as the limit's ends, and gets no line of its own.
     for entry, began, event_at in on_one_clock(entries):
         arose = entry.get("arose", entry["time"])
         if entry["lease"] not in seen:
@@ -135,7 +136,7 @@ def precaution(number: int, sets: Mapping[str, object]) -> str:
 
 
 def listed(state: State, need: NeedKind | None, since: float, now: float) -> str:
-    """For what the files here do not show."""
+    """Describes a session from the monitor's list alone, when local files cannot."""
     if not need:
         return f"Its state is {state}."
     what = NEEDS[need].arose.capitalize()

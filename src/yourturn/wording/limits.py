@@ -1,4 +1,4 @@
-"""Usage limits in words. No figure goes without its age."""
+"""Describes usage limits. Every figure is given with its age."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,7 +16,7 @@ _NAMES = {86_400: "day", 7 * 86_400: "week"}
 
 class Reading(NamedTuple):
     text: str
-    is_low: bool  # Little is left of one of its windows.
+    is_low: bool  # True if one of the windows is nearly used up.
 
 
 def lines(limits: Iterable[Limit], now: float, *, resets: bool = True) -> list[Reading]:

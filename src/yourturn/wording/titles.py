@@ -9,7 +9,7 @@ _TERMINALS = (
 
 
 def why_unread(session: Session, turned_off_by: str) -> str:
-    """Nothing unless it is known to run in a terminal, since only then would another one help."""
+    """Says why the session's title is not read, if a different terminal might help."""
     is_in_terminal = session.client is Client.TERMINAL and session.driver is Driver.PERSON
     has_process = session.liveness is not Liveness.ENDED and (session.process or session.candidates)
     if session.is_title_read or not (is_in_terminal and has_process):

@@ -16,7 +16,7 @@ PROMPT, FILES = "Latest prompt", "Files edited in this turn"
 _TOO_LONG = f"It is cut after {MAX_WHOLE_LENGTH:,} characters. The agent has the rest."
 _LONG_TURN = "The start of this turn could not be read, so its prompt or some edits may be missing."
 
-# Beyond these, laying Markdown out takes a noticeable time. Real answers stay far below them.
+# Markdown beyond these limits is slow to lay out. Real answers stay far below them.
 _MAX_MARKDOWN_LENGTH = 50_000  # Characters.
 _MAX_LINES = 1000
 _MAX_CELLS, _MAX_COLUMNS = 1500, 16
@@ -83,7 +83,7 @@ def is_renderable(markdown: str) -> bool:
 
 
 def _has_simple_tables(lines: Iterable[str]) -> bool:
-    """They are small, and no row is wider than its header, as Markdown would drop the rest."""
+    """True if tables are small and no row is wider than its header, as Markdown would cut it."""
     columns = total = 0
     for line in (line.strip(" \t>") for line in lines):
         cells = len(_CELL_END.findall(line.removeprefix("|").removesuffix("|"))) + 1
