@@ -262,7 +262,7 @@ def photograph(theme, *steps):
         with QPainter(picture) as painter:
             painter.drawPixmap(QPoint(), presenter.window.shadow.grab())
     presenter.receive(Scene(locked=True))
-    presenter.window.leave(flow=False)
+    presenter.window.leave(animated=False)
     return picture
 
 

@@ -11,6 +11,8 @@ _UNITS = {
 }
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
+SNOOZE_SECONDS = 600.0  # For a button or a key, and for `snooze` with no duration.
+MUTE_SECONDS = 3600.0  # For a button or a key, since a slip must not silence a project for good.
 _MAX_SECONDS = 365 * 86_400
 _MAX_TEXT_LENGTH = 100
 ALLOWED = 'seconds, or text such as "90s", "20m" or "1h30m", from 0 to 365 days'

@@ -194,6 +194,10 @@ class Gnome(Real):
         self.run("gsettings", "set", "org.gnome.desktop.interface", "enable-animations", "false")
         self.run("gsettings", "set", "org.gnome.desktop.session", "idle-delay", 0)
         self.run("gsettings", "set", "org.gnome.shell", "welcome-dialog-last-shown-version", "999")
+        # Mutter refuses this folder if it has to make it itself, as on a machine that had no X.
+        if not (sockets := Path("/tmp/.X11-unix")).exists():
+            sockets.mkdir()
+            sockets.chmod(0o1777)
         options = ("--wayland", "--headless", "--unsafe-mode", "--virtual-monitor")
         self.server = self.start(
             "gnome-shell", *options, f"{WIDTH}x{HEIGHT}", env={"WAYLAND_DISPLAY": None}

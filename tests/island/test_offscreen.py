@@ -53,7 +53,7 @@ def presenter(application, sent, home):
     presenter = Presenter(sent.append, home / "place.json")
     yield presenter
     presenter.receive(Scene())
-    presenter.window.leave(flow=False)
+    presenter.window.leave(animated=False)
 
 
 def entries(presenter):

@@ -137,7 +137,7 @@ class TestVersion1:
     def test_the_log_may_change_before_and_during_a_dialog(self, world, log, begin, disruption):
         def happen():
             if disruption == "rotated":
-                log.path.rename(log.path.with_name("opencode.log.1"))  # A new one follows at once.
+                log.path.replace(log.path.with_name("opencode.log.1"))  # A new one follows at once.
             if disruption == "cut":
                 log.path.write_text("")
             log.append(log.line("filler") * (50_000 if disruption == "huge" else 1))

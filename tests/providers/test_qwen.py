@@ -231,7 +231,8 @@ def test_a_changed_type_is_counted_and_ends_no_turn(world, qwen):
 @pytest.mark.parametrize(("terminal", "state"), [(None, "idle"), ("another", "working")])
 def test_a_prompt_that_leaves_the_list_was_cancelled_before_the_first_byte(world, terminal, state):
     qwen = world.enter_context(Qwen(world).register())
-    name = hashlib.sha256(qwen.project.encode()).hexdigest()
+    project = qwen.project.lower() if os.name == "nt" else qwen.project
+    name = hashlib.sha256(project.encode()).hexdigest()
     (log := world.home / f".qwen/tmp/{name}/logs.json").parent.mkdir(parents=True)
     line = {"sessionId": terminal or qwen.id, "message": "Fix", "timestamp": iso(world.now)}
     log.write_text(json.dumps([line]))

@@ -23,7 +23,6 @@ from yourturn.state.snapshot import SessionView
 from yourturn.terms import Phase
 
 _STOP_TIMEOUT = 10.0
-_SNOOZE_SECONDS = 600.0
 _SHORT_ID = 8
 
 
@@ -82,10 +81,10 @@ def snooze(arguments: Namespace) -> None:
         row = awake[0]
     else:
         raise UserError("there is no alert to snooze.")
-    print(snooze_one(paths, row, _SNOOZE_SECONDS if duration is None else duration))
+    print(snooze_one(paths, row, durations.SNOOZE_SECONDS if duration is None else duration))
 
 
-def snooze_one(paths: Paths, row: SessionView, duration: float = _SNOOZE_SECONDS) -> str:
+def snooze_one(paths: Paths, row: SessionView, duration: float = durations.SNOOZE_SECONDS) -> str:
     if not row.lease:
         raise UserError(f"{describe(row)} is {row.state}, so there is nothing to snooze.")
     inbox.send(paths, Snooze(_leases([row]), duration))

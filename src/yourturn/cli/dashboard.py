@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 from yourturn.cli.sessions import SessionReader, of_running_monitor
 from yourturn.dashboard.app import Choice, Dashboard
 from yourturn.dashboard.backend import Status
+from yourturn.durations import MUTE_SECONDS
 from yourturn.errors import UserError
 from yourturn.paths import Paths
 from yourturn.state.snapshot import SessionView
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from yourturn.model import WholeNeed
 
 _POLL_INTERVAL = 0.1  # Seconds.
-_MUTE_SECONDS = 3600.0  # A stray key must not silence a project for good.
 
 
 def watch(paths: Paths) -> None:
@@ -101,4 +101,4 @@ class _Backend:
     def toggle_mute(self, row: SessionView) -> str:
         from yourturn.cli.mute import toggle
 
-        return toggle(of_running_monitor(), row, _MUTE_SECONDS)
+        return toggle(of_running_monitor(), row, MUTE_SECONDS)

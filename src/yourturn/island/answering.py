@@ -255,8 +255,8 @@ def _options(builder: PanelBuilder, page: Page, offer: Offer, area: Rect) -> Non
         step = Rect(area.right - DENY_WIDTH, y, DENY_WIDTH, BUTTON_HEIGHT)
         if question.takes_several:
             label = "Next" if questions[at + 1 :] else "Send"
-            row_action = drafts.go_on(offer, draft) if page.is_all_shown else None
-            _button(builder, step, label, row_action, answers, "Y", is_main=bool(draft.ticked))
+            onward = drafts.go_on(offer, draft) if page.is_all_shown else None
+            _button(builder, step, label, onward, answers, "Y", is_main=bool(draft.ticked))
             step = step.moved(-DENY_WIDTH - GAP, 0)
         if at:
             _button(builder, step, "Back", drafts.go_back(draft), answers, "Backspace")

@@ -69,7 +69,7 @@ class Canvas(QWidget):
     def moving(self) -> bool:
         return self._progress < 1
 
-    def present(self, panel: Panel, frame: Rect, theme: Theme, *, flow: bool = True) -> None:
+    def present(self, panel: Panel, frame: Rect, theme: Theme, *, animated: bool = True) -> None:
         before = self._layer
         if before and (before.panel, before.frame, self._theme) == (panel, frame, theme):
             return
@@ -86,17 +86,17 @@ class Canvas(QWidget):
         if not self.isVisible():
             self._body = _collapsed_rect(frame)
         if not before or frame != before.frame:
-            self._animate(before, frame, flow)
+            self._animate(before, frame, animated)
         elif not self.moving:
             self._finish_animation()
         if not self.isVisible():
             self.show()
             self.raise_to_front()
 
-    def leave(self, *, flow: bool = True) -> None:
+    def leave(self, *, animated: bool = True) -> None:
         before, self._layer = self._layer, None
-        if before or not flow:
-            self._animate(before, _collapsed_rect(self._end), flow)
+        if before or not animated:
+            self._animate(before, _collapsed_rect(self._end), animated)
 
     def raise_to_front(self) -> None:
         for window in (self.shadow, self) if self.shadow.isVisible() else (self,):

@@ -1,5 +1,6 @@
 """Lays out the card in front, and a line for each that waits behind it."""
 
+from yourturn.durations import SNOOZE_SECONDS
 from yourturn.island import answering, labels
 from yourturn.island.geometry import Rect
 from yourturn.island.labels import Mark
@@ -15,7 +16,6 @@ from yourturn.island.panel import (
     ShowMenu,
 )
 from yourturn.island.protocol import (
-    SNOOZE_SECONDS,
     DismissClicked,
     OpenClicked,
     Scene,

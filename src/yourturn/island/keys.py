@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from yourturn.durations import MUTE_SECONDS
 from yourturn.island.panel import Command, TextAction
 from yourturn.island.protocol import (
-    MUTE_SECONDS,
     DismissClicked,
     MuteClicked,
     OpenClicked,

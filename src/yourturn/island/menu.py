@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from yourturn.durations import MUTE_SECONDS
 from yourturn.island import fonts
 from yourturn.island.panel import Command, ShowMenu, TextAction
 from yourturn.island.protocol import (
-    MUTE_SECONDS,
     DismissClicked,
     EditSettings,
     MuteClicked,

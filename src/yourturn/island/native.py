@@ -51,7 +51,10 @@ class WindowSystem:
     hovers = closes_menus = True
 
     def blends(self) -> bool:
-        """Whether a window's transparent pixels show what is behind it."""
+        """Whether a window's transparent pixels show what is behind it.
+
+        If not, as on X11 without a compositor, the island has no shadow and its corners are cut.
+        """
         return True
 
     def animates(self) -> bool:

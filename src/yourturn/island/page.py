@@ -2,6 +2,7 @@
 
 import math
 
+from yourturn.durations import SNOOZE_SECONDS
 from yourturn.island import answering, card, labels
 from yourturn.island.card import INDENT, MARGIN, OTHER_HEIGHT
 from yourturn.island.geometry import Rect
@@ -17,7 +18,6 @@ from yourturn.island.panel import (
     TextAction,
 )
 from yourturn.island.protocol import (
-    SNOOZE_SECONDS,
     DismissClicked,
     OpenClicked,
     Scene,

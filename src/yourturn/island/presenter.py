@@ -188,9 +188,9 @@ class Presenter(QObject):
         self._view = view.arranged(replace(self._view, **changes))
         self._refresh()
 
-    def _refresh(self, *, flow: bool = True) -> None:
+    def _refresh(self, *, animated: bool = True) -> None:
         self._ask_for_page()
-        self._show(flow=flow)
+        self._show(animated=animated)
         now = self._view
         self.menu.follow(now)
         self.tray.follow(now)
@@ -257,7 +257,7 @@ class Presenter(QObject):
             self._update(covered=covered)
         self._restart_tick()
 
-    def _show(self, *, flow: bool) -> None:
+    def _show(self, *, animated: bool) -> None:
         if self._view.page and self._opening_timer.isActive():
             return
         self._show_text()
@@ -267,7 +267,7 @@ class Presenter(QObject):
         if locked and self._system.bypasses:
             for menu in self._menus:
                 menu.close()
-            self.window.leave(flow=False)
+            self.window.leave(animated=False)
             return
         clock.follow_time_zone()
         panel = layout.lay_out(self._view, FontMeasurer(), time.time(), area.height)
@@ -277,10 +277,10 @@ class Presenter(QObject):
             return
         self._view = replace(self._view, scrolled=panel.scrolled)
         frame = place.frame(self._place, area, panel.width, panel.height)
-        if flow and not _rect(self._screen().geometry()).contains(*self.window.frame.centre):
-            self.window.leave(flow=False)  # Otherwise it would fly in from the other screen.
+        if animated and not _rect(self._screen().geometry()).contains(*self.window.frame.centre):
+            self.window.leave(animated=False)  # Otherwise it would fly in from the other screen.
         # A locked screen gets no animation, which would show the old preview a moment longer.
-        self.window.present(panel, frame, self._theme(), flow=flow and not locked)
+        self.window.present(panel, frame, self._theme(), animated=animated and not locked)
 
     def _show_text(self) -> None:
         """Updates the page's text and its height.
@@ -414,7 +414,7 @@ class Presenter(QObject):
         if screen := QGuiApplication.screenAt(pointer.toPoint()):
             self._place = place.dropped(screen.name(), self._area(screen), top.x(), top.y())
             self._visited = ""
-            self._refresh(flow=False)
+            self._refresh(animated=False)
 
     def _remember_place(self) -> None:
         try:
@@ -424,7 +424,7 @@ class Presenter(QObject):
 
     def _follow_the_desktop(self) -> None:
         # The refresh waits, since Qt's list of screens is in flux while it announces a change.
-        soon = self._timer(0, lambda: self._refresh(flow=False))
+        soon = self._timer(0, lambda: self._refresh(animated=False))
 
         def changed(*_: object) -> None:
             soon.start()

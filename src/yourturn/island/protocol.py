@@ -17,9 +17,6 @@ from yourturn.offers import Offer, Verdict
 from yourturn.structs import replace
 from yourturn.terms import Limit, NeedKind, State
 
-SNOOZE_SECONDS = 600.0
-MUTE_SECONDS = 3600.0
-
 Setting = Literal["enabled", "subagents", "sound"]
 
 
@@ -63,8 +60,7 @@ class SceneActivity(Struct, frozen=True):
     since: float | None  # When the activity began, if it is known to be running.
 
 
-# `rename` keeps the names that a monitor from before an upgrade sends.
-class SceneMember(Subject, frozen=True, kw_only=True, rename={"no_return_reason": "no_way"}):
+class SceneMember(Subject, frozen=True, kw_only=True):
     need: NeedKind
     remark: str = ""  # A detail that the label leaves out, such as "resets at 17:00".
     mutes: str  # What muting the folder would silence, in words.
@@ -107,8 +103,7 @@ class SceneMute(Struct, frozen=True):
     until: float | None = None
 
 
-# `rename` keeps the names that a monitor from before an upgrade sends.
-class Scene(Struct, frozen=True, kw_only=True, tag=str.lower, rename={"show_requests": "summons"}):
+class Scene(Struct, frozen=True, kw_only=True, tag=str.lower):
     sessions: tuple[SceneSession, ...] = ()  # The most urgent first.
     # The activities by session key. They are separate because they change so often.
     activities: dict[str, SceneActivity] = {}

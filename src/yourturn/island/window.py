@@ -58,12 +58,12 @@ class Window(Canvas):
         if self._text:
             self.lay_over(self._text, self.panel.text_area if self.panel else None)
 
-    def present(self, panel: Panel, frame: Rect, theme: Theme, *, flow: bool = True) -> None:
+    def present(self, panel: Panel, frame: Rect, theme: Theme, *, animated: bool = True) -> None:
         changed, moved = panel != self.panel, frame != self.frame or not self.panel
         placed, now = self._placed if self.panel else {}, time.monotonic()
         if moved:
             self._parked = QCursor.pos()
-        super().present(panel, frame, theme, flow=flow)
+        super().present(panel, frame, theme, animated=animated)
         places = {self._place_of(each): math.inf if each.answers else now for each in panel.buttons}
         self._placed = {at: placed.get(at, since) for at, since in places.items()}
         if math.inf in self._placed.values():

@@ -91,7 +91,7 @@ class Targets:
 
     def __init__(self, sessions: Mapping[SessionRef, Session]) -> None:
         self._sessions = sessions
-        self._likeness: dict[SessionRef, object] = {}
+        self._terminal_keys: dict[SessionRef, object] = {}
         # The prompt time of each session, grouped by `_terminal_key`. No process tells the sessions
         # of one group apart.
         self._alike: defaultdict[object, dict[SessionRef, float]] = defaultdict(dict)
@@ -99,7 +99,7 @@ class Targets:
 
     def update(self, changed: Iterable[SessionRef]) -> None:
         for ref in changed:
-            if old := self._likeness.pop(ref, None):
+            if old := self._terminal_keys.pop(ref, None):
                 del self._alike[old][ref]
                 if not self._alike[old]:
                     del self._alike[old]
@@ -109,7 +109,7 @@ class Targets:
                 and session.liveness is not Liveness.ENDED
                 and session.driver is Driver.PERSON
             ):
-                self._likeness[ref] = _terminal_key(session)
+                self._terminal_keys[ref] = _terminal_key(session)
                 self._alike[_terminal_key(session)][ref] = session.prompted_at
 
     def of(self, session: Session) -> Target:

@@ -251,7 +251,7 @@ class CachedSystem(System):
     def __init__(self) -> None:
         self._procs: dict[int, ProcessInfo | None] = {}
         self._running: dict[str, list[int]] = {}
-        self._endings: dict[tuple[str, ...], programs.Completed] = {}
+        self._results: dict[tuple[str, ...], programs.Completed] = {}
         self._answers: dict[str, Any] = {}
         self._names: list[str] | None = None
 
@@ -261,9 +261,9 @@ class CachedSystem(System):
         return self._names
 
     def run(self, argv: tuple[str, ...], timeout: float) -> programs.Completed:
-        if argv not in self._endings:
-            self._endings[argv] = super().run(argv, timeout)
-        return self._endings[argv]
+        if argv not in self._results:
+            self._results[argv] = super().run(argv, timeout)
+        return self._results[argv]
 
     def in_kwin(self, script: str) -> Any:
         if script not in self._answers:

@@ -203,57 +203,53 @@ def _has_succeeded(result: Record) -> bool:
     return not (result.get("is_error") or has_failed)
 
 
-def _by_state_alone(model_text: AgentDigest, state: AgentDigest) -> AgentDigest:
+def _by_state_alone(history: AgentDigest, state: AgentDigest) -> AgentDigest:
     """Reads the turn from the state alone, because the last message is too long to read.
 
     Nothing then tells Esc from an answer.
     """
     if state.memo.name == "running":
-        return model_text.working(model_text.active_at)
-    found_so = state.memo.written.with_file and model_text.memo.written.with_file
-    model_text = replace(model_text, created_at=inf if found_so else 0)
+        return history.working(history.active_at)
+    found_so = state.memo.written.with_file and history.memo.written.with_file
+    history = replace(history, created_at=inf if found_so else 0)
     if state.memo.name == "pending":
-        return model_text.working(model_text.active_at).called(
+        return history.working(history.active_at).called(
             str(state.active_at), 0, "", {}, runs=False
         )
     if state.memo.name == "cancelled":
-        return model_text
+        return history
     kind = NeedKind.ERROR if state.memo.name == "failed" else NeedKind.FINISHED
-    return model_text.ended(kind, "", model_text.active_at, "")
+    return history.ended(kind, "", history.active_at, "")
 
 
 def _join(files: Sequence[AgentDigest]) -> AgentDigest:
     """The messages say what the need is, and the state whether the agent has stopped for it."""
     state = next((each for each in files if each.memo.name), None)
-    model_text = next(
+    history = next(
         (each for each in files if each.active_at and each is not state), begin("", None)
     )
     if not state:  # A subagent has no state file.
         return (
-            model_text
-            if model_text.parent
-            else replace(model_text, running=False, ending=None, dialogs=())
+            history if history.parent else replace(history, running=False, ending=None, dialogs=())
         )
-    if model_text.memo.written.at:
-        model_text = _by_state_alone(model_text, state)
-    several = len(model_text.calls) > 1 or any(
-        c.preview.startswith("spawn_agent") for _, c in model_text.calls
+    if history.memo.written.at:
+        history = _by_state_alone(history, state)
+    several = len(history.calls) > 1 or any(
+        c.preview.startswith("spawn_agent") for _, c in history.calls
     )
-    is_asking = model_text.dialogs or (model_text.calls and state.memo.name == "pending")
-    is_late = state.active_at > model_text.active_at + (
-        _ASKS_NEXT_WITHIN if several else _ASKS_WITHIN
-    )
+    is_asking = history.dialogs or (history.calls and state.memo.name == "pending")
+    is_late = state.active_at > history.active_at + (_ASKS_NEXT_WITHIN if several else _ASKS_WITHIN)
     # The state file was only touched or copied.
     if is_asking and is_late and state.memo.written.with_file:
-        state = replace(state, active_at=model_text.active_at)
+        state = replace(state, active_at=history.active_at)
     digest = replace(
-        model_text,
+        history,
         memo=state.memo,
         driver=state.driver,
         project=state.project,
         title=state.title,
         version=state.version,
-        active_at=model_text.active_at or state.active_at,
+        active_at=history.active_at or state.active_at,
     )
     if state.memo.name not in ("running", "pending"):
         over = digest if digest.ending else digest.stopped(digest.active_at)
@@ -262,8 +258,8 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
         over = over.commanded(compacted_at) if compacted_at > over.active_at else over
         return replace(over, closed=state.closed)
     at = max(digest.active_at, state.active_at)
-    if not model_text.running or not (
-        model_text.calls or model_text.dialogs or model_text.active_at > state.active_at
+    if not history.running or not (
+        history.calls or history.dialogs or history.active_at > state.active_at
     ):
         # A prompt is written only with its first reply.
         digest = digest.prompted(state.active_at, "")

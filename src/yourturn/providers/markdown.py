@@ -57,17 +57,17 @@ def prose(markdown: str) -> str:
     """
     if not markdown or _ONLY_WORDS.fullmatch(markdown):
         return summarize(markdown, MAX_LENGTH)
-    tokens, model_text, asides = _parser().parse(markdown), list[str](), list[str]()
+    tokens, pieces, asides = _parser().parse(markdown), list[str](), list[str]()
     for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
         if token.type in ("fence", "code_block") or before.type in ("th_open", "td_open"):
             asides.append(token.content)
-            model_text += [] if model_text[-2:] == [*_OMITTED] else _OMITTED
+            pieces += [] if pieces[-2:] == [*_OMITTED] else _OMITTED
         elif token.type == "inline" and (words := _words(token).strip()):
             stop = ":" if before.type == "heading_open" else ";" if before.hidden else "."
-            if model_text and model_text[-1] == ";" and stop != ";":
-                model_text[-1] = "."  # The list is over.
-            model_text += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
-    words = "" if model_text == [*_OMITTED] else "".join(model_text[:-1])
+            if pieces and pieces[-1] == ";" and stop != ";":
+                pieces[-1] = "."  # The list is over.
+            pieces += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
+    words = "" if pieces == [*_OMITTED] else "".join(pieces[:-1])
     return summarize(words or " ".join(asides) or markdown, MAX_LENGTH)
 
 

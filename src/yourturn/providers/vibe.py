@@ -223,7 +223,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
         "logs/session/unified",
         re.compile(r"(?P<session>[^/]+)/journal/\d+\.jsonl"),
         subfolders=re.compile(r"[^/]+(?:/journal)?"),
-        is_pruned=True,
+        is_pruned=True,  # It can delete the start of a running turn, as when it uses a subagent.
         join=partial(reduce, _continued),
         session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),

@@ -154,8 +154,8 @@ class DatabaseStorage(Generic[D]):
 
     def _catch_up(self, reader: sql.Reader, now: Instant) -> tuple[set[str], Symptom | None]:
         """Returns the sessions that changed, and what is wrong with the file's tables."""
-        since, storage_spec = now.wall - RECENT_SECONDS, self._kept_sessions
-        followed = {"since": since, "kept": " ".join(storage_spec)}
+        since, kept = now.wall - RECENT_SECONDS, self._kept_sessions
+        followed = {"since": since, "kept": " ".join(kept)}
         listed, mismatches = self._list(reader, followed)
         written = {s for s, row in listed.items() if row != self._listed.get(s)}
         if len(mismatches) == len(self._storage_spec.layouts):
@@ -170,9 +170,7 @@ class DatabaseStorage(Generic[D]):
         news = {s: self._digest(reader, listed[s], s, followed) for s in due}
         # A session that has merely grown too old for the query is left for the profile to forget.
         absent = self._digests.keys() - listed.keys()
-        gone = {
-            s for s in absent if s in storage_spec or not 0 < self._digests[s].active_at < since
-        }
+        gone = {s for s in absent if s in kept or not 0 < self._digests[s].active_at < since}
         self._digests = {s: d for s, d in (self._digests | news).items() if s not in gone}
         self.errors = {s: error for s, error in self.errors.items() if s not in gone}
         self._listed, self._due = listed, {s for s, e in self.errors.items() if _is_transient(e)}

@@ -39,13 +39,13 @@ class _File:
         self._stamp: tuple[int, int, int] | None = None
         self._cursor = Cursor(Skipped())
 
-    def read(self, unhurried_at: float | None = None) -> None:
-        """Reads the file if it has changed, unless the change came just before `unhurried_at`."""
+    def read(self, skip_fresh_at: float | None = None) -> None:
+        """Reads the file if it has changed, unless the change came just before `skip_fresh_at`."""
         try:
             status = os.stat(self._path)
             stamp = status.st_ino, status.st_mtime_ns, status.st_size
             is_fresh = (
-                unhurried_at is not None and 0 <= unhurried_at - status.st_mtime < _REWRITE_GRACE
+                skip_fresh_at is not None and 0 <= skip_fresh_at - status.st_mtime < _REWRITE_GRACE
             )
             if (stamp != self._stamp or self.fault) and not is_fresh:
                 text, is_cut = self._text(status.st_size)
@@ -92,12 +92,12 @@ class _Group:
         self.read_at = -inf
         self._skipped = skipped
 
-    def read(self, unhurried_at: float | None = None) -> None:
+    def read(self, skip_fresh_at: float | None = None) -> None:
         paths = self._newest() if self.is_glob else [self.path]
         known = self.files
         self.files = {p: known.get(p) or _File(self.kind, p, self._skipped) for p in paths}
         for file in self.files.values():
-            file.read(unhurried_at)
+            file.read(skip_fresh_at)
         self.values = [file.value for file in self.files.values() if file.value is not None]
 
     def _newest(self) -> list[str]:
@@ -197,11 +197,11 @@ class SideFiles:
                     self._watcher.enter(folder)
         return self._read(groups)
 
-    def _read(self, groups: Iterable[_Group], unhurried_at: float | None = None) -> set[str]:
+    def _read(self, groups: Iterable[_Group], skip_fresh_at: float | None = None) -> set[str]:
         concerned: set[str] = set()
         for group in groups:
             before = group.values
-            group.read(unhurried_at)
+            group.read(skip_fresh_at)
             is_faulty = any(file.fault for file in group.files.values())
             (self._faulty.add if is_faulty else self._faulty.discard)(group)
             if group.values != before:

@@ -121,9 +121,7 @@ class Tree:
         Call this when a file is no longer followed, since events for a followed file bypass the
         tree.
         """
-        self._walker.submit(
-            (self, "take back", path), self._resume_measuring(path, size), urgent=True
-        )
+        self._walker.submit((self, "resume", path), self._resume_measuring(path, size), urgent=True)
 
     def measure(self, paths: Collection[str], now: float, *, urgent: bool) -> None:
         """Checks the sizes of `paths`, and looks for new files in their folders."""
@@ -136,13 +134,13 @@ class Tree:
     def find_session(self, fragment: str, now: float, folder: str = "") -> None:
         """Reports the files with `fragment` in their path, however old they are."""
         self._pending_searches.add((fragment, folder))
-        self._submit(("seek", fragment, folder), self._search(fragment, folder), now, urgent=True)
+        self._submit(("search", fragment, folder), self._search(fragment, folder), now, urgent=True)
 
     def set_followed(self, sessions: Set[str], now: float) -> None:
         """Keeps the folders of `sessions` watched, however many others there are."""
         self._followed = sessions
         if len(self._owned) > _MAX_WATCHED:
-            self._submit("ration", self._limit_watches(), now, urgent=True)
+            self._submit("limit watches", self._limit_watches(), now, urgent=True)
 
     def sweep(self, now: float) -> None:
         self._submit("sweep", self._sweep(), now)
@@ -156,7 +154,7 @@ class Tree:
     def _walk_all(self) -> Iterator[None]:
         try:
             yield from self._walk(self.top, deep=True)
-            self._walker.submit((self, "ration"), self._limit_watches(), urgent=True)
+            self._walker.submit((self, "limit watches"), self._limit_watches(), urgent=True)
         finally:
             self._run_deferred_searches()
             self.is_walked = True

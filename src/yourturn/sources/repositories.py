@@ -72,8 +72,8 @@ class Repositories(Source):
             if ref in self._folder_of
         ):
             # The deferred sessions are read on the same thread, and then fall due together.
-            put_off, self._deferred = self._deferred, set()
-            self._refresh(filter(self._folder_of.get, put_off), 0)
+            deferred, self._deferred = self._deferred, set()
+            self._refresh(filter(self._folder_of.get, deferred), 0)
         refs = set(changed)
         while self._results:
             refs |= self._results.popleft().refs

@@ -1,4 +1,7 @@
-"""Which repository a folder is in. Git is never run, as its settings there could run anything."""
+"""Which repository a folder is in. Git is never run, as its settings there could run anything.
+
+A submodule counts as a repository of its own.
+"""
 
 import os
 import re

@@ -61,7 +61,7 @@ def run(
                 if (code := child.returncode) is None and not stays:
                     _end(child.pid, force=True)
                     waiter.join(_SHUTDOWN_TIMEOUT)
-            return _ending(code, streams)
+            return _completed(code, streams)
     except (OSError, ValueError) as error:
         return Completed(NOT_STARTED, errors=str(error))
 
@@ -87,7 +87,7 @@ async def run_async(
                 if (code := child.returncode) is None or (confined and sys.platform != "win32"):
                     _end(child.pid, force=True)
                     await child.wait()
-            return _ending(code, streams)
+            return _completed(code, streams)
     except (OSError, ValueError) as error:
         return Completed(NOT_STARTED, errors=str(error))
 
@@ -223,7 +223,7 @@ def _streams(given: bytes) -> Iterator[dict[str, IO[bytes]]]:
         yield streams
 
 
-def _ending(code: int | None, streams: Mapping[str, IO[bytes]]) -> Completed:
+def _completed(code: int | None, streams: Mapping[str, IO[bytes]]) -> Completed:
     def text(name: str) -> str:
         streams[name].seek(0)
         return streams[name].read(_MAX_OUTPUT_BYTES).decode(errors="replace")

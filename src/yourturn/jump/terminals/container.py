@@ -50,7 +50,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     if outside and outside.tty:
         return [through(outside.name, outside.pid, "" if proc.tty == outside.tty else _INSIDE)]
     first = system.process_info(inside[-1].pid) if inside else proc
-    if outside and first and proc.tty and (container := _kept_by(outside, system)):
+    if outside and first and proc.tty and (container := _container_of(outside, system)):
         caveat = "" if proc.tty == first.tty else _INSIDE
         clients = _clients(container.engine, system)
         if found := _showing(first, outside, container, clients, system, is_direct=not caveat):
@@ -60,7 +60,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     )
 
 
-def _kept_by(runtime: Ancestor, system: System) -> _Container | None:
+def _container_of(runtime: Ancestor, system: System) -> _Container | None:
     """Identifies a container from its parent process's arguments.
 
     The parent is `containerd-shim -namespace moby -id ID` or `conmon -c ID`.

@@ -75,15 +75,15 @@ def installed(system: System) -> list[Editor]:
 
 def _candidates(system: System) -> Iterator[Editor | None]:
     for known in (CODE, *_KNOWN):
-        yield _behind(known.program, system) or known
-    yield from (_behind(program, system) for program in _OTHER_PROGRAMS)
+        yield _editor_run_by(known.program, system) or known
+    yield from (_editor_run_by(program, system) for program in _OTHER_PROGRAMS)
     for folder in ("", system.home) if system.platform == "darwin" else ():
         for app in _MAC_APPS:
             yield _described(f"{folder}/Applications/{app}.app/Contents/", system)
     yield _CODE_SERVER
 
 
-def _behind(program: str, system: System) -> Editor | None:
+def _editor_run_by(program: str, system: System) -> Editor | None:
     """Identifies the editor in whose `bin` the launcher lies. Even `code` may be Cursor's."""
     launcher = system.which(program)
     return _described(os.path.dirname(os.path.realpath(launcher)), system) if launcher else None

@@ -79,7 +79,7 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         latest = latest._replace(need=replace(latest.need, inherited=True))
     times = [each.active_at for each in (transcript, *evidence.children)]
     active_at = max(*times, entry.since if entry else 0)
-    filed = desktop.record_for(evidence)
+    desktop_record = desktop.record_for(evidence)
     draft = Session(
         provider=PROVIDER.name,
         id=evidence.id,
@@ -89,7 +89,11 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         since=_began_at(transcript, entry),
         activity=_activity(transcript, status),
         project=(entry and entry.project) or _project(transcript.cwd, evidence.transcript),
-        title=(title := (filed and filed.title) or (entry and entry.title) or transcript.title),
+        title=(
+            title := (desktop_record and desktop_record.title)
+            or (entry and entry.title)
+            or transcript.title
+        ),
         is_named=_is_named(title, transcript, job),
         active_at=active_at,
         liveness=liveness,
@@ -100,14 +104,18 @@ def _read(evidence: Evidence[Transcript]) -> Session | None:
         version=(entry and entry.version) or transcript.version,
         detection_gaps=() if driver is Driver.PARENT else _detection_gaps(evidence, entry),
         calls=() if status else _waiting_calls(transcript),
-        app_id=filed.app_id if filed else "",
+        app_id=desktop_record.app_id if desktop_record else "",
         job=entry.job if entry else "",
         is_detached=bool(entry and entry.is_unwatched),
     )
     if _has_moved(evidence, entry):
         return replace(draft, state=State.IDLE, need=None, liveness=Liveness.ENDED)
     # The person is done with a session that they have archived.
-    return replace(draft, state=State.IDLE, need=None) if filed and filed.archived else draft
+    return (
+        replace(draft, state=State.IDLE, need=None)
+        if desktop_record and desktop_record.archived
+        else draft
+    )
 
 
 def _blocked_at_start(evidence: Evidence[Transcript], job: jobs.Job, dialog: Need) -> Session:

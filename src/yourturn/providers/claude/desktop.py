@@ -27,13 +27,13 @@ def _parse(
     contents: Contents, previous: Mapping[str, DesktopRecord] | None
 ) -> Mapping[str, DesktopRecord]:
     record = document(contents.text)
-    filed = DesktopRecord(
+    parsed = DesktopRecord(
         title=plain(string(record, "title")),
         archived=flag(record, "isArchived"),
         at=number(record, "lastActivityAt"),
         app_id=string(record, "sessionId"),
     )
-    return {string(record, "cliSessionId"): filed}
+    return {string(record, "cliSessionId"): parsed}
 
 
 CATALOGS = tuple(

@@ -1,6 +1,7 @@
 """Claude Code's `PermissionRequest` hook: what its input asks, and the output that answers it.
 
-See https://code.claude.com/docs/en/hooks#permissionrequest. The quirks are those of 2.1.358.
+See https://code.claude.com/docs/en/hooks#permissionrequest. The quirks are those of 2.1.358,
+which does not tell a hook why it asks, and of an edit gives only the piece that changes.
 """
 
 import re
@@ -83,9 +84,7 @@ def _fields(tool: str, arguments: Record) -> Iterator[Field]:
         hunks = diff.removeprefix("--- {0}\n+++ {0}\n".format(change["file_path"]))
         if tool == "Edit":
             shown += [_EVERYWHERE] * isinstance(arguments.get(_EVERYWHERE), bool)
-            yield from (
-                Field("Edit", model_text, Form.WARNING) for model_text in _beside_diff(arguments)
-            )
+            yield from (Field("Edit", warning, Form.WARNING) for warning in _beside_diff(arguments))
         yield Field("Change" if tool == "Edit" else fields.CONTENT, hunks, Form.DIFF)
     yield from fields.arguments(arguments, shown)
 

@@ -472,10 +472,10 @@ def _system(old: Transcript, record: Record) -> Transcript:
             return _command_ran(old, read.timestamp(record))
         case "scheduled_task_fire":
             return _began(old, Cause.TIMER, "", read.timestamp(record))
-        case "informational" if model_text := _RESUMING.match(
+        case "informational" if notice := _RESUMING.match(
             read.optional(read.string, record, "content")
         ):
-            return replace(old, resumes=bool(model_text["will"]))
+            return replace(old, resumes=bool(notice["will"]))
         case "agents_killed":
             left = old.background.without({t.id for t in old.background.tasks if not t.teammate})
             return replace(_answered(old, running=old.running), background=left)

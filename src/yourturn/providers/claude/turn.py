@@ -142,8 +142,8 @@ def _awaited(evidence: Evidence[Transcript], team: Team | None, *, trusting: boo
         child = children.get(task.id)
         if task.at < _started_at(evidence) or (trusting and not (child and child.running)):
             continue
-        is_filed = team and task.teammate and team.at >= task.at
-        if team and is_filed and team.at_work.get(task.id, False) is False:
+        is_recorded = team and task.teammate and team.at >= task.at
+        if team and is_recorded and team.at_work.get(task.id, False) is False:
             continue  # The teammate has since gone idle, or left the team.
         if not child or child.background.tasks:  # The task's work is in transcripts with other ids.
             ends.append(max(task.at, child_active_at) + BACKGROUND_WORK_TIMEOUT)

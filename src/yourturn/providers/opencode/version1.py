@@ -94,7 +94,7 @@ _RECORDS = (
     f"""SELECT 'part' AS kind, id, time_updated, data FROM part
     WHERE message_id = {_latest("assistant")} AND fits('part', rowid) ORDER BY id""",
     f"SELECT 'step' AS kind, id, data FROM message WHERE id = {_latest('assistant')}",
-    """SELECT 'stranger' AS kind, role FROM (
+    """SELECT 'unknown_role' AS kind, role FROM (
         SELECT CASE WHEN NOT fits('message', rowid) THEN NULL
             WHEN json_valid(data) THEN json_extract(data, '$.role') END AS role
         FROM message WHERE session_id = :session ORDER BY time_created DESC, id DESC LIMIT 1
@@ -140,7 +140,7 @@ def fold(old: AgentDigest, row: Record) -> AgentDigest:
             return replace(
                 old, fork_of=SessionSwitch(original, old.created_at) if original else None
             )
-        case "stranger":
+        case "unknown_role":
             raise read.unknown(f"role {row.get('role')}")
         case "typed":
             return old.with_passage(Prompt(seconds(row, "time_created"), read.string(row, "text")))

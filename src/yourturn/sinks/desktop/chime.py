@@ -106,7 +106,7 @@ class Chime:
             path = await in_thread(lambda: self._write(tune))
         except OSError as error:
             return f"{self._folder} cannot be written ({error.strerror})"
-        last_words = ""
+        last_error = ""
         for player in self._installed():
             ending = await programs.run_async([*player.command, str(path)], _TIMEOUT)
             if ending.code == 0:
@@ -114,8 +114,8 @@ class Chime:
                 self._players.sort(key=lambda other: other != player)
                 self.player = player.command[0]
                 return None
-            last_words = plain((ending.output + ending.errors).strip().rpartition("\n")[2], 100)
-        return f"no player works ({last_words or 'no answer'})"
+            last_error = plain((ending.output + ending.errors).strip().rpartition("\n")[2], 100)
+        return f"no player works ({last_error or 'no answer'})"
 
     def _write(self, tune: tones.Tune) -> Path:
         """Writes the tune's file if it is missing, damaged or from another release."""

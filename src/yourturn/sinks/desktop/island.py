@@ -18,6 +18,7 @@ import msgspec
 import psutil
 
 from yourturn import projects, wording
+from yourturn.durations import SNOOZE_SECONDS
 from yourturn.island import protocol as p
 from yourturn.leases.values import Acknowledge, MarkUnread, Mute, Snooze
 from yourturn.model import Member, WholeNeed
@@ -175,7 +176,7 @@ class Island(Child[str]):
             case p.OpenClicked(key):
                 self._on_request(Open(SessionRef(*json.loads(key))))
             case p.SnoozeClicked(leases):
-                self._on_request(Snooze(leases, p.SNOOZE_SECONDS))
+                self._on_request(Snooze(leases, SNOOZE_SECONDS))
             case p.DismissClicked(leases):
                 self._on_request(Acknowledge(leases))
             case p.AnswerClicked(offer, verdict):

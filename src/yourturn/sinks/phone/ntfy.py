@@ -1,4 +1,7 @@
-"""An ntfy topic: https://docs.ntfy.sh/publish/#updating-deleting-notifications"""
+"""An ntfy topic: https://docs.ntfy.sh/publish/#updating-deleting-notifications
+
+A server with `upstream-base-url` passes no deletion upstream, so none rings an iPhone.
+"""
 
 from __future__ import annotations
 

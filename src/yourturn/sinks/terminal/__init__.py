@@ -70,13 +70,13 @@ class Detached(Output):
     READY = "ready"
 
     def ready(self) -> None:
-        def let_go() -> None:
+        def redirect() -> None:
             print(self.READY, flush=True)
             with open(os.devnull, "wb") as nowhere:
                 for stream in (sys.stdout, sys.stderr):
                     os.dup2(nowhere.fileno(), stream.fileno())
 
-        self._later(let_go)
+        self._later(redirect)
 
 
 class Log(Output):

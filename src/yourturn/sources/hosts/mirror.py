@@ -153,13 +153,13 @@ def _logins(line: wire.WireSession, at: float, old: Session | None) -> tuple[Log
     )
 
 
-def _call(doing: wire.WireCall, at: float) -> Call:
-    return Call(at - doing.age, plain(doing.preview, wire.MAX_TEXT_LENGTH), doing.runs)
+def _call(call: wire.WireCall, at: float) -> Call:
+    return Call(at - call.age, plain(call.preview, wire.MAX_TEXT_LENGTH), call.runs)
 
 
-def _reading(metered: wire.WireUsage, at: float) -> UsageReading:
-    windows = tuple(UsageWindow(w.length, w.used, w.resets_at) for w in metered.windows)
-    return UsageReading(at - metered.age, windows, plain(metered.allowance, 40))
+def _reading(usage: wire.WireUsage, at: float) -> UsageReading:
+    windows = tuple(UsageWindow(w.length, w.used, w.resets_at) for w in usage.windows)
+    return UsageReading(at - usage.age, windows, plain(usage.allowance, 40))
 
 
 def _label(provider: str) -> str:

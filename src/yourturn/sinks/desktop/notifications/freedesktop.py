@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, field
 
+from yourturn.durations import MUTE_SECONDS, SNOOZE_SECONDS
 from yourturn.leases.values import Acknowledge, Mute, Snooze
 from yourturn.sinks import Open, Request
 from yourturn.sinks.desktop.notifications import application
@@ -39,7 +40,6 @@ _TAG = "x-dunst-stack-tag"
 _DISMISSED = 2  # The reason given when the person closed it.
 _LOW = 0  # The urgency level "low".
 # Seconds.
-_SNOOZE_SECONDS, _MUTE_SECONDS = 600.0, 3600.0
 # For this long after a click, a "closed" signal is attributed to the click, and the click has time
 # to take effect.
 _CLICK_WINDOW = 1.5
@@ -311,8 +311,8 @@ class Freedesktop(Notifier):
             return
         requests: dict[str, Request] = {
             "default": Open(leader, shown.token),
-            "snooze": Snooze(tuple(banner.leases), _SNOOZE_SECONDS),
-            "mute": Mute(_MUTE_SECONDS, banner.project),
+            "snooze": Snooze(tuple(banner.leases), SNOOZE_SECONDS),
+            "mute": Mute(MUTE_SECONDS, banner.project),
             "dismiss": Acknowledge(tuple(banner.leases)),
         }
         shown.token, shown.clicked, shown.was_clicked = "", key, True
