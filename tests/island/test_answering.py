@@ -75,20 +75,6 @@ class Driver:
         at = self.place(name) if isinstance(name, str) else name
         getattr(self._mouse, how)(self.island.window, self._left, pos=at)
 
-    def hold(self, monkeypatch, *places):
-        """The button goes down at the first place and is dragged, as only polling can see."""
-        from PySide6.QtGui import QCursor
-
-        for place, is_down in (*((each, True) for each in places), (places[-1], False)):
-            monkeypatch.setattr(QCursor, "pos", lambda place=place: place)
-            monkeypatch.setattr(self.island._system, "is_pressed", lambda now=is_down: now)
-            if (timer := self.island._pointer._timer).isActive():
-                timer.timeout.emit()
-
-    @property
-    def elsewhere(self):
-        return self.island.window.geometry().bottomRight() * 2
-
     def press(self, *names):
         for name in names:
             text = " " if name == "Space" else name if len(name) == 1 else ""
@@ -281,25 +267,16 @@ def test_the_rest_of_a_reason_goes_nowhere_once_the_terminal_has_answered(driver
     assert (driver.answers, driver.island._view.has_keyboard) == ([], False)
 
 
-def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(driver, monkeypatch):
+def test_a_click_elsewhere_gives_the_keyboard_back_and_keeps_the_reason(driver):
     driver.show(SHORT)
     driver.island.handle_command(OpenPage("lease-api"))
     driver.wait()
     driver.click("Reason")
     driver.press(*"no")
-    driver.hold(monkeypatch, driver.elsewhere)
+    driver.island._pointer.pressed_elsewhere.emit()
     assert not driver.island._view.has_keyboard
     driver.click("Deny")
     assert driver.answers == [("offer", Deny("no"))]
-
-
-def test_a_key_after_a_click_on_another_window_is_that_windows(driver, monkeypatch):
-    driver.read(requests.SHORT)
-    driver.hold(monkeypatch, driver.island.window.geometry().center(), driver.elsewhere)
-    assert driver.island._view.has_keyboard
-    driver.hold(monkeypatch, driver.elsewhere)
-    driver.press("y")
-    assert (driver.answers, driver.island._view.has_keyboard) == ([], False)
 
 
 def test_questions_are_answered_in_turn_and_sent_together(driver):

@@ -2,14 +2,15 @@
 
 import contextlib
 import subprocess
+import time
 
 import pytest
 from msgspec.structs import replace
 
+from tests.island import requests, wholes
 from tests.island import screen as screens
-from tests.island import wholes
 from tests.island.child import Child, require_qt
-from tests.island.scenes import burst, card, member, separate_cards, session, working
+from tests.island.scenes import asking, burst, card, member, separate_cards, session, working
 from tests.support import desktop as desktops
 from tests.support.programs import require
 from tests.support.running import environment
@@ -17,7 +18,9 @@ from tests.support.waiting import until
 from yourturn.island import card as cards
 from yourturn.island import layout, rows
 from yourturn.island.geometry import Rect
+from yourturn.island.panel import ARMING_DELAY
 from yourturn.island.protocol import (
+    AnswerClicked,
     DismissClicked,
     MuteClicked,
     OpenClicked,
@@ -34,6 +37,7 @@ from yourturn.island.protocol import (
 )
 from yourturn.island.theme import THEMES, ColorRole
 from yourturn.model import WholeNeed
+from yourturn.offers import Allow
 from yourturn.terms import NeedKind
 
 MIDDLE = 640
@@ -472,3 +476,20 @@ def test_the_tray_icon_opens_the_menu(desktop, start, screen, home):
         menu_window(screen)
         screen.xdotool("key", "Up", "Return")
         island.wait_for(Quit())
+
+
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+def test_no_key_answers_after_even_the_briefest_click_on_another_window(
+    island, screen, is_elsewhere
+):
+    island.show(asking(requests.SHORT, show_requests=1))
+    screen.wait_for_list()
+    screen.xdotool("key", "space")
+    x, y = screen.wait_for_allow()
+    time.sleep(2 * ARMING_DELAY)
+    screen.xdotool(
+        "mousemove", *((5, 700) if is_elsewhere else (x, y - 40)), "click", 1, "key", "y"
+    )
+    answer = AnswerClicked("offer", Allow())
+    island.wait_for(Unfolded(False) if is_elsewhere else answer)
+    assert (answer in island.requests) is not is_elsewhere

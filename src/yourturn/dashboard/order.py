@@ -35,8 +35,7 @@ def arrange(
     of them is chosen or pinned.
     """
     fitting = [row for row in sessions if _matches_filter(row, typed)] if typed else sessions
-    live = [row for row in fitting if not has_ended(row)]
-    rows = live + [row for row in fitting if has_ended(row)]
+    rows = sorted(fitting, key=has_ended)
     kept = {index: before.rows[index] for index in pinned if index < before.shown}
     if before.row and _index(rows, before.row.ref) is None:
         kept[before.chosen] = before.row

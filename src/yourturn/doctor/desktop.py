@@ -32,7 +32,7 @@ _INSTALL_QT = (
     "sudo apt-get install "
     "libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-xcb1 libxkbcommon-x11-0 "
     "libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 "
-    "libxcb-shape0 libxcb-xkb1"
+    "libxcb-shape0 libxcb-xkb1 libxi6"
 )
 _TERMINAL_CURE = (
     "`yourturn setup` lists what would help here. It may also help to run agents in tmux."

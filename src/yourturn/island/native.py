@@ -7,6 +7,9 @@ from ctypes import c_char_p, c_int, c_long, c_uint, c_ulong, c_void_p
 
 from yourturn.island.geometry import Rect
 
+# Xlib and XInput 2
+_GENERIC_EVENT, _XEVENT_LONGS = 35, 24
+_XI_ALL_MASTER_DEVICES, _XI_RAW_BUTTON_PRESS = 1, 15
 # user32
 _GWL_EXSTYLE = -20
 _WS_EX_TOOLWINDOW = 0x80  # Keeps a window out of the taskbar and Alt+Tab.
@@ -83,8 +86,46 @@ class WindowSystem:
         """Whether a button of the mouse is down, anywhere."""
         return False
 
+    def clicks(self) -> "XInputClicks | None":
+        """Returns a listener for clicks, where a click elsewhere leaves us the keyboard."""
+        return None
+
     def pass_click_on(self) -> None:
         """Lets another process raise a window in response to the click that we received."""
+
+
+class XInputClicks:
+    """Hears each press of a mouse button anywhere on the display, however brief it is.
+
+    It has a connection of its own, whose `descriptor` becomes readable at a press.
+    """
+
+    def __init__(self, xlib: ctypes.CDLL) -> None:
+        self._xlib, self._xinput = xlib, ctypes.CDLL("libXi.so.6")
+        self._display = c_void_p(xlib.XOpenDisplay(None))
+        self.descriptor: int = xlib.XConnectionNumber(self._display)
+        # From version 2.1 on, raw events also come while another client has grabbed the pointer.
+        self._xinput.XIQueryVersion(self._display, ctypes.byref(c_int(2)), ctypes.byref(c_int(2)))
+
+    def listen(self, is_on: bool) -> None:
+        bits = (is_on << _XI_RAW_BUTTON_PRESS).to_bytes(4, "little")
+        mask = _XIEventMask(_XI_ALL_MASTER_DEVICES, len(bits), bits)
+        root = c_ulong(self._xlib.XDefaultRootWindow(self._display))
+        self._xinput.XISelectEvents(self._display, root, ctypes.byref(mask), 1)
+        self.take()
+
+    def take(self) -> bool:
+        """Returns whether a button has been pressed since the last call."""
+        self._xlib.XSync(self._display, False)
+        event, was_pressed = (c_long * _XEVENT_LONGS)(), False
+        while self._xlib.XPending(self._display):
+            self._xlib.XNextEvent(self._display, event)
+            was_pressed |= c_int.from_buffer(event).value == _GENERIC_EVENT
+        return was_pressed
+
+
+class _XIEventMask(ctypes.Structure):
+    _fields_ = (("device", c_int), ("length", c_int), ("bits", c_char_p))
 
 
 class X11(WindowSystem):
@@ -129,13 +170,8 @@ class X11(WindowSystem):
         # While a Wayland window has the focus, XWayland may report a dummy window of one pixel.
         return Rect(*self._corner(window), width.value, height.value) if width.value > 1 else None
 
-    def is_pressed(self) -> bool:
-        if not self._display:
-            return False
-        held = c_uint()
-        results = (c_ulong(), c_ulong(), c_int(), c_int(), c_int(), c_int(), held)
-        self._xlib.XQueryPointer(self._display, self._root, *map(ctypes.byref, results))
-        return bool(held.value & 0x700)  # Button1Mask to Button3Mask.
+    def clicks(self) -> "XInputClicks | None":
+        return XInputClicks(self._xlib) if self._display else None
 
     def _active(self) -> c_ulong:
         active = self._numbers(self._root, b"_NET_ACTIVE_WINDOW") if self._display else []

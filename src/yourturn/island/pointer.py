@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QSocketNotifier, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from yourturn.island.native import WindowSystem
 
 _POLL_MS = 50  # This is shorter than a click.
-# While we hold the keyboard, a missed click would send us keys meant for another window.
-_KEYBOARD_POLL_MS = 10
 
 
 class Pointer(QObject):
@@ -21,43 +19,46 @@ class Pointer(QObject):
     def __init__(self, system: WindowSystem, window: QWidget, menus: Sequence[QMenu]) -> None:
         super().__init__()
         self._system, self._window, self._menus = system, window, menus
-        self._is_wanted = self._was_pressed = False
+        self._is_wanted = self._has_keyboard = False
         self._last: tuple[QWidget | None, QPoint] = (None, QPoint())
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
         for menu in menus:
             menu.aboutToShow.connect(self.wake)
+        self._clicks = system.clicks()
+        if self._clicks:
+            notifier = QSocketNotifier(self._clicks.descriptor, QSocketNotifier.Type.Read, self)
+            notifier.activated.connect(self.check_clicks)
 
     def follow(self, *, is_unfolded: bool, has_keyboard: bool) -> None:
-        """Starts polling if it is needed. The pill alone is not worth the wake-ups.
+        """Starts polling if it is needed. The pill alone is not worth the wake-ups."""
+        self._is_wanted = is_unfolded and not self._system.hovers
+        if self._is_wanted:
+            self.wake()
+        if self._clicks and has_keyboard != self._has_keyboard:
+            self._has_keyboard = has_keyboard
+            self._clicks.listen(has_keyboard)
 
-        While we hold the keyboard, polling finds the click elsewhere that must release it.
-        """
-        self._is_wanted = has_keyboard or (is_unfolded and not self._system.hovers)
-        if (interval := _KEYBOARD_POLL_MS if has_keyboard else _POLL_MS) != self._timer.interval():
-            self._timer.setInterval(interval)
-        if self._is_wanted and not self._timer.isActive():
-            self._start()
+    def check_clicks(self) -> None:
+        """After a click on another window, the keys that follow are meant for that window."""
+        if self._clicks and self._clicks.take() and not self._widget_at(QCursor.pos()):
+            self.pressed_elsewhere.emit()
 
     def wake(self) -> None:
         if not (self._timer.isActive() or self._system.closes_menus):
-            self._start()
+            self._timer.start()
 
-    def _start(self) -> None:
-        self._was_pressed = self._system.is_pressed()
-        self._timer.start()
+    def _widget_at(self, at: QPoint) -> QWidget | None:
+        shown = (each for each in (*self._menus, self._window) if each.isVisible())
+        return next((each for each in shown if each.geometry().contains(at)), None)
 
     def _poll(self) -> None:
         at, is_pressed = QCursor.pos(), self._system.is_pressed()
         menus = [menu for menu in self._menus if menu.isVisible()]
-        shown = [each for each in (*menus, self._window) if each.isVisible()]
-        under = next((each for each in shown if each.geometry().contains(at)), None)
+        under = self._widget_at(at)
         if is_pressed and not under:
             for menu in menus:
                 menu.close()
-            if not self._was_pressed:  # A button that was already down is a drag from our window.
-                self.pressed_elsewhere.emit()
-        self._was_pressed = is_pressed
         if not self._system.hovers and not is_pressed:  # Qt does deliver moves during a drag.
             self._move(under, at)
         if not (self._is_wanted or menus or self._last[0]):

@@ -370,6 +370,9 @@ class Presenter(QObject):
         self._update(pointed=False)
 
     def _press(self, key: keys.Key) -> None:
+        self._pointer.check_clicks()  # A click can be heard of later than the key that follows it.
+        if not self._view.has_keyboard:
+            return
         if answer := keys.answer(self._view, key):
             if self._unbound_key_timer.isActive():
                 self._unbound_key_timer.start()

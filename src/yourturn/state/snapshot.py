@@ -117,6 +117,13 @@ class SessionView(NamedTuple):
         return {name: getattr(self, name) for name in _PUBLIC}
 
 
+# The fields that JSON stores as text: the place of each, and its members by their text.
+_ENUM_FIELDS = [
+    (SessionView._fields.index(name), {member.value: member for member in kind})
+    for name, kind in (("state", State), ("need", NeedKind), ("phase", Phase))
+]
+
+
 class Snapshot(NamedTuple):
     sessions: Sequence[SessionView] = ()  # The most urgent comes first.
     ids: Sequence[str] = ()  # The sessions' ids, sorted.
@@ -331,9 +338,9 @@ def _moved(snapshot: Snapshot, step: float) -> Snapshot:
 
 
 def _view(row: list[Any]) -> SessionView:
-    view = SessionView(*row)
-    need, phase = view.need and NeedKind(view.need), view.phase and Phase(view.phase)
-    return view._replace(state=State(view.state), need=need, phase=phase)
+    for index, members in _ENUM_FIELDS:
+        row[index] = row[index] and members[row[index]]
+    return SessionView(*row)
 
 
 def _notice(row: Sequence[Any]) -> Notice:
