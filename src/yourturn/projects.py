@@ -82,7 +82,7 @@ def is_folder(name: str, project: Project) -> bool:
         (shown, shown.rpartition("/")[2], *_suffixes(project.path)) if project.path else (shown,)
     )
     return any(
-        _matches(own, each.removesuffix(ALONE).rstrip("/"))
+        matches_glob(own, each.removesuffix(ALONE).rstrip("/"))
         for each in _patterns(name, project)
         for own in names
     )
@@ -92,7 +92,7 @@ def is_checkout(name: str, project: Project) -> bool:
     """Whether `name` means the repository or the main checkout that this project belongs to."""
     names = filter(None, (_repo(project), *_suffixes(project.main_path)))
     return any(
-        _matches(own, each.rstrip("/")) for own in names for each in _patterns(name, project)
+        matches_glob(own, each.rstrip("/")) for own in names for each in _patterns(name, project)
     )
 
 
@@ -135,16 +135,16 @@ def _covers(pattern: str, project: Project) -> bool:
         f.rpartition("/")[2] for f, path in folders if not _is_home_or_above(f, path, project.home)
     ]
     if "/" not in bare and not pattern.startswith("/"):
-        return bare == "*" or any(_matches(name, bare) for name in (*names, repo) if name)
-    if any(_matches(folder, bare) for folder, _ in folders):
+        return bare == "*" or any(matches_glob(name, bare) for name in (*names, repo) if name)
+    if any(matches_glob(folder, bare) for folder, _ in folders):
         return True
     return not pattern.startswith("/") and (
-        any(_matches(folder, f"*/{bare}") for folder, _ in folders)
-        or any(_matches(f"{repo}/{name}", bare) for name in names)
+        any(matches_glob(folder, f"*/{bare}") for folder, _ in folders)
+        or any(matches_glob(f"{repo}/{name}", bare) for name in names)
     )
 
 
-def _matches(name: str, pattern: str) -> bool:
+def matches_glob(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)  # A real name may have brackets.
 
 

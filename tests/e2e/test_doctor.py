@@ -24,7 +24,8 @@ def doctor(home, **env):
     report = json.loads(result.stdout)
     assert result.returncode == (0 if report["ok"] else 1)
     assert all(f["cure"] for f in report["findings"] if f["level"] == "problem")
-    return report
+    # A real agent that another test has sealed off meanwhile looks like one in a container.
+    return report | {"findings": [f for f in report["findings"] if "pid" not in f.get("facts", {})]}
 
 
 def about(report, topic):

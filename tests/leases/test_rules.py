@@ -8,8 +8,8 @@ import pytest
 from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.rules import Policy, PushPolicy, Rule, Rules
 from yourturn.leases.values import Acknowledge, Mute, Snooze
-from yourturn.model import Call
-from yourturn.terms import Driver, Hours, Liveness, NeedKind
+from yourturn.model import Call, Session
+from yourturn.terms import Driver, Hours, Liveness, NeedKind, State
 
 MINUTE, HOUR = 60, 3600
 
@@ -362,3 +362,9 @@ class TestUnread:
 def test_alerts_count_as_off_when_the_rules_leave_no_session_any(t, rules, is_enabled):
     t.rule(*rules)
     assert t.policy.is_enabled is is_enabled
+
+
+def test_no_session_can_be_answered_while_the_settings_have_a_mistake():
+    session, rules = Session("claude", "id", "/a", State.WAITING, 0, 0), Rules(answers=True)
+    assert Policy(rules).rules_for(session).answers is True
+    assert Policy(rules, draft=Policy(rules)).rules_for(session).answers is False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -64,13 +63,10 @@ class Rule(Struct, frozen=True):
         need = session.need.kind if session.need else ""
         named = (self.provider, session.provider), (self.host, session.host), (self.need, need)
         return all(
-            not patterns or any(_matches(name.casefold(), each.casefold()) for each in patterns)
+            not patterns
+            or any(projects.matches_glob(name.casefold(), each.casefold()) for each in patterns)
             for patterns, name in named
         ) and (not self.project or any(projects.covers(p, session.location) for p in self.project))
-
-
-def _matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)  # A real name may have brackets.
 
 
 class PushPolicy(Struct, frozen=True):

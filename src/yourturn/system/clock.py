@@ -64,7 +64,8 @@ def follow_time_zone() -> None:
             return  # TZ names a zone, and the person has asked for that one.
         if (stamp := (status.st_ino, status.st_mtime_ns)) != _zone:
             _zone = stamp
-            os.environ["TZ"] = "UTC"  # glibc is sure to read the file again only after TZ changes.
+            # glibc is sure to read the file again only after it has used a zone that has no file.
+            os.environ["TZ"] = "UTC0"
             time.tzset()
             if name is None:
                 del os.environ["TZ"]
