@@ -116,7 +116,7 @@ def _leader(
     if leader.folder and not is_over:
         what = plain(leader.mutes)
         builder.add(Button(mute, f"Mute {what}", ShowMenu(leader.folder, what), 13))
-        builder.icon(mute.x + 6, mute.centre[1], Mark.MUTED, 14)
+        builder.icon(mute.x + 6, mute.centre[1], Mark.MENU, 14)
     y = heading(builder, leader, Mark.IDLE if is_over else Mark(leader.need), y, mute.x - 8)
     lines = builder.measurer.wrap(labels.byline(leader), BODY, WIDTH - MARGIN - INDENT, 2)
     for number, line in enumerate([labels.over(leader, scene)] if is_over else lines):

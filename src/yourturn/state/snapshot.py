@@ -79,11 +79,6 @@ class SessionView(NamedTuple):
         return bool(self.need or self.whole)
 
     @property
-    def hides_preview(self) -> bool:
-        """Whether the settings that the list was made with forbid showing the need's text."""
-        return bool(self.need) and not self.whole
-
-    @property
     def is_command(self) -> bool:
         """Whether the preview is a call that awaits approval."""
         return self.need is NeedKind.APPROVAL and not self.is_prose
