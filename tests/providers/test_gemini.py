@@ -153,3 +153,14 @@ def test_a_session_whose_file_another_start_deleted_goes_on_without_its_header(w
     gemini.say()
     world.wait()
     assert ([member.session.id for member in world.shown], world.messages) == ([gemini.id], [])
+
+
+def test_a_turn_alerts_though_another_start_deleted_the_file_after_its_prompt(world):
+    gemini = Gemini(world.home, lambda: world.now)
+    gemini.prompt()
+    world.wait()
+    gemini.transcript.unlink()
+    world.wait()
+    gemini.say()
+    world.wait()
+    assert ([member.session.id for member in world.shown], world.messages) == ([gemini.id], [])

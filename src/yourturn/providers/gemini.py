@@ -60,6 +60,7 @@ class Memo(NamedTuple):
 
 AgentDigest = Conversation[Memo]
 
+_MESSAGES = ("user", "gemini", "error", "info", "warning")
 _EDITS = ("$set", "$patch", "$rewindTo")
 _CANCELLED = ("Request cancelled", "User cancelled the request")
 _DIALOGS = {"ask_user": NeedKind.QUESTION, "exit_plan_mode": NeedKind.APPROVAL}
@@ -90,7 +91,7 @@ def fold(old: AgentDigest, record: Record) -> AgentDigest:
     if "sessionId" in record or any(edit in record for edit in _EDITS):
         return old
     kind = read.string(record, "type")
-    if kind not in ("user", "gemini", "error", "info", "warning"):
+    if kind not in _MESSAGES:
         raise read.unknown(kind)
     at, text = read.timestamp(record), read.words(record, "content")
     if kind == "user":
@@ -161,11 +162,12 @@ def _identify(header: Record, names: Mapping[str, str], typed: str) -> str:
     """Returns the session's whole id, from the header or else from `logs.json`.
 
     In 0.72 a start deletes the file of every session in its project that has had no prompt. Such a
-    session writes its file anew with no header, and only the start of its id in the name.
+    session writes its file anew with no header, and only the start of its id in the name. The
+    deletion can come just after a first prompt, so the file can begin with any message.
     """
     if session := read.string(header, "sessionId"):
         return session
-    is_known = header.get("type") in ("user", "info") or any(edit in header for edit in _EDITS)
+    is_known = header.get("type") in _MESSAGES or any(edit in header for edit in _EDITS)
     if not (is_known and (start := names.get("start"))):
         raise NotUnderstoodError("a transcript names no session")
     whole = re.search(rf'"sessionId": *"({start}[-0-9a-f]*)"', typed)
