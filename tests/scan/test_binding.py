@@ -491,6 +491,24 @@ class TestTitles:
         world.titles |= {each.pid: WORKING for each in terminals}
         assert cards(world) == set()
 
+    def test_a_card_outlasts_the_exit_of_a_neighbour_that_was_prompted_with_it(
+        self, world, terminal
+    ):
+        one, other = terminal("gemini"), terminal("gemini")
+        world.titles |= {one.pid: WORKING, other.pid: WORKING}
+        agents = [Gemini(world.home, lambda: world.now) for _ in (one, other)]
+        for agent in agents:
+            agent.prompt()
+        world.wait()
+        for agent in agents:
+            agent.say()
+        world.titles |= {one.pid: READY, other.pid: READY}
+        world.wait(5)
+        assert cards(world) == {agent.id for agent in agents}
+        other.kill()
+        assert cards(world) == {agent.id for agent in agents}
+        assert world.named("withdrawn") == []
+
     def test_an_editors_server_elsewhere_does_not_hide_a_dialog(self, world, terminal, own):
         terminal("gemini", "--acp", folder="blog", tty=False)
         begin(world, own).call("git push")

@@ -53,6 +53,7 @@ class Binding(Struct, frozen=True, omit_defaults=True):
     is_headless: bool = False
     was_busy: bool = False  # True if the session was working or in a dialog when last seen alive.
     is_contested: bool = False  # True if another session in the same folder was working meanwhile.
+    sole_since: float = 0.0  # When the other runs had all ended, and left only one.
     ended_at: float = 0.0  # When the last run ended.
     shell: Process | None = None  # The last run's shell, while its terminal stays open.
     has_crashed: bool = False
@@ -75,6 +76,8 @@ class Binding(Struct, frozen=True, omit_defaults=True):
 
     def with_runs(self, runs: Sequence[Run], now: float) -> Binding:
         """Returns the binding with only `runs` left, marked as ended if the last has gone."""
+        if len(runs) == 1 < len(self.runs):
+            return replace(self, runs=tuple(runs), sole_since=now)
         if runs or not self.runs:
             return replace(self, runs=tuple(runs))
         shell = self.runs[0].shell if len(self.runs) == 1 and self.is_proven else None

@@ -418,13 +418,14 @@ class LivenessTracker:
         if self._is_superseded(binding):
             return binding, draft
         title, reading = binding.title, self._context.titles.get(pids[0])
-        if reading and reading.at >= binding.bound_at - _TITLE_LAG:
+        # Shared titles are not read after the turn, so an earlier reading may still say "working".
+        if reading and reading.at >= max(binding.bound_at - _TITLE_LAG, binding.sole_since):
             title = titles.fold(title, reading, patterns, draft)
         interval = titles.interval(draft, title, patterns, evidence.now)
         self.title_requests[draft.id] = TitleRequest(pids, interval, bool(patterns.no_session))
         if not self._shared.trusts_title(draft.id, has_worked=title.has_worked):
-            unbelieved = replace(title, dialog=None, dialogs=binding.title.dialogs)
-            return replace(binding, title=unbelieved), draft
+            untrusted = replace(title, dialog=None, dialogs=binding.title.dialogs)
+            return replace(binding, title=untrusted), draft
         # A title that agrees with the transcript shows that the process is the session's.
         is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
         titled = titles.applied(draft, title, patterns, evidence.now, child_at)
