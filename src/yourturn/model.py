@@ -10,7 +10,17 @@ from msgspec import Struct
 
 from yourturn.projects import Project
 from yourturn.structs import replace
-from yourturn.terms import LOCAL, Client, Driver, Liveness, NeedKind, SessionRef, State, Transport
+from yourturn.terms import (
+    LOCAL,
+    Client,
+    Driver,
+    Liveness,
+    NeedKind,
+    NeedVariant,
+    SessionRef,
+    State,
+    Transport,
+)
 
 HISTORY_TOLERANCE = 2.0  # Seconds before watching began in which an ending still counts as new.
 STALLED_AFTER = 5 * 60.0  # Seconds of silence after which a working session is stalled.
@@ -96,6 +106,14 @@ class Need(Struct, frozen=True, omit_defaults=True):
     @property
     def is_crash(self) -> bool:
         return self.kind is NeedKind.ERROR and self.request == CRASH
+
+    @property
+    def variant(self) -> NeedVariant | None:
+        if self.is_limit or self.is_reset:
+            return NeedVariant.RESET if self.is_reset else NeedVariant.LIMIT
+        if self.is_crash:
+            return NeedVariant.CRASH
+        return NeedVariant.PLAN if self.is_plan else None
 
     @property
     def is_prose(self) -> bool:

@@ -25,6 +25,15 @@ class NeedKind(StrEnum):
         return self is not NeedKind.FINISHED
 
 
+class NeedVariant(StrEnum):
+    """An approval or an error that a person knows by another name."""
+
+    PLAN = "plan"
+    CRASH = "crash"
+    LIMIT = "limit"
+    RESET = "reset"
+
+
 class Liveness(StrEnum):
     ALIVE = "alive"
     ENDED = "ended"

@@ -202,6 +202,25 @@ def test_history_tells_what_became_of_each_need_with_no_monitor(home, monitor, c
     assert history(home, "--since", "0") == []
 
 
+def test_history_and_explain_name_an_ended_need_as_its_card_did(home, monitor, claude):
+    (agent := claude()).prompt()
+    agent.call("ExitPlanMode", plan="1. Round once")
+    agent.register("waiting", "permission prompt")
+    assert "variant" not in monitor.wait_for("delivered")
+    agent.result()
+    agent.register("busy")
+    monitor.wait_for("withdrawn")
+    agent.fail("You've hit your session limit · resets 5pm")
+    monitor.wait_for("delivered", 2)
+    agent.prompt()
+    monitor.wait_for("withdrawn", 2)
+    _, plan, limit = yourturn(home, "history").stdout.splitlines()
+    assert re.search("has a plan +answered", plan)
+    assert re.search("limit reached +answered", limit)
+    explained = yourturn(home, "explain", agent.id).stdout
+    assert ("it proposed a plan" in explained, "reached a usage limit" in explained) == (True, True)
+
+
 def test_a_need_does_not_end_with_the_monitor(home, monitor, claude):
     claude().ask_approval()
     monitor.wait_for("delivered")

@@ -6,8 +6,9 @@ from tests.support.timeline import EPOCH, Timeline
 from yourturn.leases.engine import decide, shutdown_events, step
 from yourturn.leases.rules import Presence, PushPolicy
 from yourturn.leases.values import Acknowledge, Inputs, Mute, Snooze, ready_event
+from yourturn.model import Need
 from yourturn.structs import replace
-from yourturn.terms import Driver, Liveness
+from yourturn.terms import Driver, Liveness, NeedKind
 
 HOUR = 3600
 
@@ -48,6 +49,19 @@ def test_an_event_has_its_public_names_and_no_empty_ones(t):
         },
     ]
     assert {event.lease.arose for event in t.events} == {EPOCH + 0.1234}
+
+
+def test_an_event_knows_a_plan_from_a_command_also_if_that_is_learnt_late(t):
+    t.put("early", Need(NeedKind.APPROVAL, "1", t.now, dialog=True, is_plan=True))
+    need = t.block("late")
+    t.put("late", replace(need, is_plan=True))
+    t.at(5)
+    assert [(e.lease.key.session, e.name, e.lease.variant) for e in t.events] == [
+        ("early", "pending", "plan"),
+        ("late", "pending", None),
+        ("early", "delivered", "plan"),
+        ("late", "delivered", "plan"),
+    ]
 
 
 def test_history_says_why_it_is_history(t):

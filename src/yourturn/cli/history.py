@@ -35,13 +35,15 @@ def history(arguments: Namespace) -> None:
         print(json.dumps({"needs": list(needs.values())}))
     elif needs:
         live = {lease.key.id: "still waiting" for lease in memory.live.values()}
-        latest = {entry["lease"]: entry.get("reason") for entry in journal}
-        live |= {name: _STOPPED for name in live if latest.get(name) == Reason.STOPPED}
+        latest = {entry["lease"]: entry for entry in journal}
+        stopped = (name for name, entry in latest.items() if entry.get("reason") == Reason.STOPPED)
+        live |= {name: _STOPPED for name in stopped if name in live}
         listed = {row.ref: row for row in SessionReader(paths, lenient=True).read().sessions}
         rows = [("AROSE", "PROJECT", "AGENT", "NEED", "OUTCOME", "TITLE")]
         for name, need in needs.items():
             session = listed.get(SessionRef(need["host"], need["provider"], need["session"]))
-            rows.append(_row(name, need, session, live.get(name, "ended"), now))
+            label = explanation.recorded_words(latest[name]).label
+            rows.append(_row(need, label, session, live.get(name, "ended"), now))
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
     else:
@@ -84,7 +86,7 @@ def _needs(journal: Sequence[explanation.Entry], memory: Memory) -> dict[str, di
 
 
 def _row(
-    lease: str, need: dict[str, Any], session: SessionView | None, outcome: str, now: float
+    need: dict[str, Any], label: str, session: SessionView | None, outcome: str, now: float
 ) -> tuple[str, str, str, str, str, str]:
     """`outcome` is what to say if no end is on record.
 
@@ -97,7 +99,5 @@ def _row(
     provider = PROVIDERS.get(need["provider"])
     agent = provider.label if provider else plain(need["provider"], 40)
     place = session.place if session else wording.place(need["project"], need["host"])
-    is_current = session and session.lease == lease
-    label = session.label if session and is_current else wording.NEEDS[need["need"]].label
     title = plain(session.title, 60) if session else ""
     return explanation.clock(need["arose"], now), place, agent, label, outcome, title

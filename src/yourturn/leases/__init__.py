@@ -63,6 +63,7 @@ was_missed       True if the lease expired, or if its turn or reset was awaited 
                  monitor ran. It keeps a QUIET lease unread. Any other move clears it.
 marked_unread    True if the person marked a read lease unread. Looking at the pane does not clear
                  it, but any move does.
+variant          Whether the need is a plan, a crash, a limit or a reset. No rule reads it.
 ended            When the need ended. It is cleared if the need returns.
 
 The loss of a session's files does not clear `postponed`, `was_missed` or `marked_unread`.

@@ -257,7 +257,7 @@ class _Step:
             return
         if need.recurs and need.at > lease.arose:
             lease = self.renew(lease, session, need)
-        lease = self.put(replace(lease, arose=need.at))
+        lease = self.put(replace(lease, arose=need.at, variant=need.variant))
         if key.ref in self.restarted and lease.phase is Phase.PENDING:
             self.move(
                 replace(lease, due=self.now + self.policy.delay), Move.START_DELAY, Reason.RESTARTED
@@ -279,6 +279,7 @@ class _Step:
 
     def begin(self, key: LeaseKey, session: Session, need: Need, *, old: bool) -> None:
         lease = Lease(key, session.project, Phase.QUIET, need.at, min(need.at, self.now))
+        lease = replace(lease, variant=need.variant)
         awaited_reset = need.is_reset and key.ref in self.before.resets
         # The reset may have come during sleep, so it is fresh from now.
         if awaited_reset and not old:

@@ -16,7 +16,7 @@ from msgspec import Struct, field
 from yourturn.leases.rules import Policy, Presence
 from yourturn.model import Card, Need, Push, Session
 from yourturn.structs import replace
-from yourturn.terms import NeedKind, Phase, SessionRef, State
+from yourturn.terms import NeedKind, NeedVariant, Phase, SessionRef, State
 
 
 class LeaseKey(NamedTuple):
@@ -88,6 +88,7 @@ class Lease(Struct, frozen=True, rename={"has_interrupted": "told", "was_missed"
     postponed: bool = False  # True while a mute, quiet hours or do-not-disturb holds it.
     was_missed: bool = False  # True if it expired, or arose while no monitor ran.
     marked_unread: bool = False  # True if the person marked it unread.
+    variant: NeedVariant | None = None  # Only `history` and `explain` use it, to name the need.
 
     @property
     def is_unread(self) -> bool:

@@ -256,13 +256,15 @@ class Ledger:
 
 
 def _entry(event: Event) -> dict[str, object]:
-    shift = {"shift": round(event.shift, 3)} if event.shift else {}
-    return event.to_json() | {"arose": event.lease.arose} | shift
+    optional = {"shift": round(event.shift, 3), "variant": event.lease.variant}
+    given = {name: value for name, value in optional.items() if value}
+    return event.to_json() | {"arose": event.lease.arose} | given
 
 
 def as_printed(entry: dict[str, Any]) -> dict[str, Any]:
     """Returns an event of the journal as `run --json` printed it."""
-    return {name: value for name, value in entry.items() if name not in ("arose", "shift")}
+    unprinted = ("arose", "shift", "variant")
+    return {name: value for name, value in entry.items() if name not in unprinted}
 
 
 def read_memory(path: Path) -> Memory:

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from yourturn import durations, projects
-from yourturn.terms import LOCAL, Driver, Hours, NeedKind
+from yourturn.terms import LOCAL, Driver, Hours, NeedKind, NeedVariant
 from yourturn.text import abridged, abridged_command, plain, summarize
 
 if TYPE_CHECKING:  # Status bars load this module.
@@ -22,33 +22,29 @@ class Words(NamedTuple):
     arose: str  # How `explain` says that the need arose.
 
 
-NEEDS = {
+NEEDS: dict[str, Words] = {
     NeedKind.FINISHED: Words("your turn", "the turn ended"),
     NeedKind.APPROVAL: Words("needs approval", "it asked for approval"),
     NeedKind.QUESTION: Words("has a question", "it asked a question"),
     NeedKind.ERROR: Words("error", "it stopped on an error"),
+    NeedVariant.PLAN: Words("has a plan", "it proposed a plan"),
+    NeedVariant.CRASH: Words("crashed", "it quit in the middle of a turn"),
+    NeedVariant.LIMIT: Words("limit reached", "it reached a usage limit"),
+    NeedVariant.RESET: Words("reset is due", "its limit's reset came due"),
 }
-_PLAN = Words("has a plan", "it proposed a plan")
-_CRASH = Words("crashed", "it quit in the middle of a turn")
-_LIMIT = Words("limit reached", "it reached a usage limit")
-_RESET = Words("reset is due", "its limit's reset came due")
 _DRIVERS = {Driver.PERSON: "", Driver.PARENT: " subagent", Driver.PROGRAM: " (headless)"}
 GO_TO_PANE = "Go to pane"
 OFF = "Alerts are off in the settings."
 _DO_NOT_DISTURB = "Do-not-disturb is on, and holds new alerts back."
 _MAX_IN_FULL = 4
-_MOMENT = 10.0  # Seconds. A shorter turn's duration is not shown.
+_MIN_DURATION = 10.0  # Seconds. A shorter turn's duration is not shown.
 _NAME_LENGTH = 60
 _TITLE_LENGTH = 60
 _PREVIEW_LENGTH = 160
 
 
 def words(need: Need) -> Words:
-    if need.is_limit or need.is_reset:
-        return _RESET if need.is_reset else _LIMIT
-    if need.is_crash:
-        return _CRASH
-    return _PLAN if need.is_plan else NEEDS[need.kind]
+    return NEEDS[need.variant or need.kind]
 
 
 def project(path: str, repo: str = "") -> str:
@@ -71,7 +67,7 @@ def remark(need: Need, now: float) -> str:
 
 def took(seconds: float | None) -> str:
     """Says how long a turn took, or nothing if that is unknown or very short."""
-    return f"took {durations.format_short(seconds)}" if seconds and seconds >= _MOMENT else ""
+    return f"took {durations.format_short(seconds)}" if seconds and seconds >= _MIN_DURATION else ""
 
 
 def age(since: float, now: float) -> str:

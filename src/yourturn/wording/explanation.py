@@ -11,7 +11,7 @@ from yourturn import durations
 from yourturn.model import Session
 from yourturn.terms import Driver, Liveness, NeedKind, State
 from yourturn.text import plain
-from yourturn.wording import NEEDS, words
+from yourturn.wording import NEEDS, Words, words
 
 Entry = Mapping[str, Any]  # An event from the ledger's journal.
 
@@ -65,6 +65,10 @@ _LIVENESS = {
 }
 
 
+def recorded_words(entry: Entry) -> Words:
+    return NEEDS[entry.get("variant", entry["need"])]
+
+
 def on_one_clock(entries: Sequence[Entry]) -> Iterator[tuple[Entry, float, float]]:
     """Yields each entry, when its need arose and when it happened, corrected for clock changes."""
     # The clock's shift at each need's first event, which applies to the need's date too.
@@ -88,7 +92,7 @@ def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
         if entry["lease"] not in seen:
             seen.add(entry["lease"])
             if entry["time"] != reset_at:
-                lines.append((arose, NEEDS[entry["need"]].arose))
+                lines.append((arose, recorded_words(entry).arose))
         if entry.get("reason") == "reset_due":
             reset_at = entry["time"]
         gap = event_at - began
