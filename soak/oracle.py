@@ -68,10 +68,10 @@ class _Witnesses:
 class _Oracle:
     def __init__(self, record: Record) -> None:
         self.record, self.needs = record, record.needs
-        self.stories: defaultdict[str, list[Event]] = defaultdict(list)
+        self.events_by_lease: defaultdict[str, list[Event]] = defaultdict(list)
         last_words = [monitor_run.ready for monitor_run in record.monitor_runs]
         for event in record.events:
-            self.stories[event.lease].append(event)
+            self.events_by_lease[event.lease].append(event)
             last_words[event.monitor_run] = event.decided - _ROUNDING
         # A killed monitor may have acted on events that it had not yet printed.
         self.unreported = list(
@@ -84,9 +84,9 @@ class _Oracle:
         )
 
     def false_events(self) -> Iterator[Violation]:
-        for lease, story in self.stories.items():
+        for lease, events in self.events_by_lease.items():
             need, armed = self.needs.get(lease), -inf
-            for event in story:
+            for event in events:
                 if event.name == "pending":
                     armed = event.decided
                 if event.name not in ON_CARD:
@@ -104,17 +104,17 @@ class _Oracle:
                 yield Violation(ViolationKind.FALSE, lease, f"{event.name}, but {why}")
 
     def repeated_events(self) -> Iterator[Violation]:
-        for lease, story in self.stories.items():
-            if "delivered" in [event.name for event in story if event.name in ON_CARD][1:]:
+        for lease, events in self.events_by_lease.items():
+            if "delivered" in [event.name for event in events if event.name in ON_CARD][1:]:
                 yield Violation(
                     ViolationKind.REPEATED, lease, "it interrupted after it had been shown"
                 )
 
     def stale_events(self) -> Iterator[Violation]:
         for lease, need in self.needs.items():
-            story = self.stories[lease]
+            events = self.events_by_lease[lease]
             proof = self.alerts.past(need.ended + _KILL_NOTICED * need.killed)
-            for shown, after in zip(story, [*story[1:], None], strict=False):
+            for shown, after in zip(events, [*events[1:], None], strict=False):
                 if shown.name not in ON_CARD:
                     continue
                 same_life = after and after.monitor_run == shown.monitor_run
@@ -136,37 +136,37 @@ class _Oracle:
 
     def misses(self) -> Iterator[Violation]:
         for lease, need in self.needs.items():
-            story = self.stories[lease]
-            if any(_is_premature(event, need, self.record) for event in story):
+            events = self.events_by_lease[lease]
+            if any(_is_premature(event, need, self.record) for event in events):
                 yield Violation(ViolationKind.MISSED, lease, "it was dropped while it was true")
             elif need.found is Found.NOWHERE:
-                shown = any(event.name in ON_CARD for event in story)
+                shown = any(event.name in ON_CARD for event in events)
                 yield Violation(
                     ViolationKind.MISSED, lease, "the person waited in vain", on_screen=shown
                 )
             elif need.found is Found.IN_STATUS or (
-                need.found and not any(event.name in ALERTS for event in story)
+                need.found and not any(event.name in ALERTS for event in events)
             ):
-                excuse = self.excuse(need, story)
+                excuse = self.excuse(need, events)
                 yield Violation(
                     excuse or ViolationKind.MISSED, lease, "" if excuse else "nothing excuses it"
                 )
 
-    def excuse(self, need: Need, story: list[Event]) -> ViolationKind | None:
+    def excuse(self, need: Need, events: list[Event]) -> ViolationKind | None:
         on_screen = need.found is Found.ON_SCREEN
         if self.record.has_outlived(need) and (on_screen or not need.blocks):
             return ViolationKind.OUTLIVED
-        quiet = next((e for e in story if e.name in ("baselined", "restored")), None)
+        quiet = next((e for e in events if e.name in ("baselined", "restored")), None)
         if not quiet or need.arose > self.record.monitor_runs[quiet.monitor_run].ready:
             return None
         if quiet.name == "restored" and not on_screen:
             return None
-        if quiet.name == "restored" and (quiet is not story[0] or not need.blocks):
+        if quiet.name == "restored" and (quiet is not events[0] or not need.blocks):
             return ViolationKind.CUT_SHORT
         killed = (
             self.record.monitor_runs[quiet.monitor_run - 1].killed if quiet.monitor_run else -inf
         )
-        overlooked = quiet is not story[0] or self.alerts.past(need.arose) < killed
+        overlooked = quiet is not events[0] or self.alerts.past(need.arose) < killed
         return None if overlooked or (need.blocks and not on_screen) else ViolationKind.DOWN
 
     def periods(self) -> Iterator[Violation]:
@@ -218,8 +218,8 @@ class _Oracle:
         """Only a blocking need makes a card sound again, and a crash may have hidden its event."""
         return any(
             need.blocks
-            and any(event.card == card for event in self.stories[lease])
-            and not any(event.name in ALERTS for event in self.stories[lease])
+            and any(event.card == card for event in self.events_by_lease[lease])
+            and not any(event.name in ALERTS for event in self.events_by_lease[lease])
             for lease, need in self.needs.items()
         )
 

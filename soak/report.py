@@ -11,7 +11,7 @@ from soak.record import ALERTS, Record
 from soak.run import Plan, Result
 
 _MAX_LISTED = 8  # Faults of each kind.
-_NEAR = 3.0  # Seconds around a need in which a disruption belongs to its story.
+_NEAR = 3.0  # Seconds around a need in which a disruption is reported with it.
 
 
 def has_passed(plan: Plan, result: Result, violations: Sequence[Violation]) -> bool:
@@ -48,7 +48,7 @@ def table(plan: Plan, result: Result, violations: Sequence[Violation]) -> Iterat
 
 
 def faults(result: Result, violations: Sequence[Violation]) -> Iterator[str]:
-    """The first few, each with its story."""
+    """Describes the first few faults, each with its events."""
     for fault in FAULTS:
         for violation in [each for each in violations if each.verdict is fault][:_MAX_LISTED]:
             yield f"{fault}: {violation.subject}: {violation.why}"

@@ -18,7 +18,7 @@ REFUSED = Arrival(Precision.NONE, "Could not go back: Windows refused.", "claude
 
 
 @pytest.mark.parametrize(
-    ("trip", "going_back", "dismissal"),
+    ("attempt", "going_back", "dismissal"),
     [
         (ReturnAttempt(REACHED, True, False, True), "confirmed", "confirmed"),
         (ReturnAttempt(REACHED, True, True, True), "unconfirmed", "confirmed"),  # It never left.
@@ -32,9 +32,9 @@ REFUSED = Arrival(Precision.NONE, "Could not go back: Windows refused.", "claude
         (ReturnAttempt(None, False, False, True), "failed", "unconfirmed"),
     ],
 )
-def test_a_return_is_confirmed_only_if_it_moved_the_focus_here(trip, going_back, dismissal):
-    assert trial_steps.going_back(trip).verdict == going_back
-    assert trial_steps.dismissal(trip, has_gone=trip.is_dismissed).verdict == dismissal
+def test_a_return_is_confirmed_only_if_it_moved_the_focus_here(attempt, going_back, dismissal):
+    assert trial_steps.going_back(attempt).verdict == going_back
+    assert trial_steps.dismissal(attempt, has_gone=attempt.is_dismissed).verdict == dismissal
 
 
 @pytest.mark.parametrize(

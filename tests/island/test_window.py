@@ -146,9 +146,9 @@ def test_the_most_urgent_card_is_in_front_whichever_came_last(island, screen):
 def test_a_card_that_arrives_under_the_pointer_waits_behind_until_it_leaves(island, screen):
     island.show(separate_cards(docs=NeedKind.FINISHED))
     dismiss = screen.side_button(0.5)
-    unlit = screen.pixels(spot := Rect(dismiss[0], dismiss[1] - 12, 1, 1))
+    unlit = screen.pixels(pixel := Rect(dismiss[0], dismiss[1] - 12, 1, 1))
     screen.point(*dismiss)
-    until(lambda: screen.pixels(spot) != unlit, "the button light up")
+    until(lambda: screen.pixels(pixel) != unlit, "the button light up")
     island.show(separate_cards(docs=NeedKind.FINISHED, web=NeedKind.QUESTION))
     island.wait_for(Painted("web"))
     screen.press(*dismiss)

@@ -124,8 +124,8 @@ class Workstation:
     def has_no_note(self):
         """A page then ends with its buttons."""
         window = self.island.window()
-        spot = Rect(window.x + 2 * card.MARGIN, window.bottom - 29, 1, 1)
-        return THEMES["dark"][ColorRole.MAIN_BUTTON] in self.island.pixels(spot)
+        pixel = Rect(window.x + 2 * card.MARGIN, window.bottom - 29, 1, 1)
+        return THEMES["dark"][ColorRole.MAIN_BUTTON] in self.island.pixels(pixel)
 
     def _is_drawn_in(self, theme):
         window = self.island.window()

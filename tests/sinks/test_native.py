@@ -212,9 +212,9 @@ def test_without_terminal_notifier_a_mac_gets_a_dated_one_whose_words_are_argume
     bench.start()
     bench.sink.show([card("a", "shop", agent=ODD)], Alerts())
     bench.until(lambda: bench.sink.on_screen)
-    _, script, moment, heading, story = json.loads(said.read_text())
+    _, script, moment, heading, body = json.loads(said.read_text())
     assert (script, moment[:6], heading) == (macos.SCRIPT, "As of ", "Your turn: shop")
-    assert story.startswith(f"{ODD}")
+    assert body.startswith(f"{ODD}")
     bench.runner.run(bench.sink.close())
     assert bench.sink.on_screen == {"a"}  # It does not claim to have withdrawn it.
 

@@ -49,30 +49,30 @@ else:
 
     def connect(address: str) -> tuple[BinaryIO, int]:
         """The connection, and the pid of the process that listens."""
-        with socket.socket(socket.AF_UNIX) as line, _short(address) as path:
-            line.settimeout(1)  # A listener that never accepts must not hang the hook.
-            line.connect(path)
-            line.settimeout(None)
-            stream: Any = line.makefile("rwb")
-            return stream, _peer(line)
+        with socket.socket(socket.AF_UNIX) as sock, _short(address) as path:
+            sock.settimeout(1)  # A listener that never accepts must not hang the hook.
+            sock.connect(path)
+            sock.settimeout(None)
+            stream: Any = sock.makefile("rwb")
+            return stream, _peer(sock)
 
     def client_of(writer: asyncio.StreamWriter) -> int:
         return _peer(writer.get_extra_info("socket"))
 
-    def _peer(line: socket.socket) -> int:
+    def _peer(sock: socket.socket) -> int:
         if sys.platform == "linux":
-            credentials = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            credentials = sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             return int(struct.unpack("3i", credentials)[0])
         else:  # noqa: RET505 - type checkers skip only a branch.
-            return line.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+            return sock.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
 
     async def listen(address: str, serve: Serve) -> Any:
         """Returns something to `close`."""
         with contextlib.suppress(FileNotFoundError):
             os.unlink(address)
         with _short(address) as path:
-            line = socket.create_server(path, family=socket.AF_UNIX)
-        return await asyncio.start_unix_server(serve, sock=line, limit=MAX_LINE_BYTES)
+            sock = socket.create_server(path, family=socket.AF_UNIX)
+        return await asyncio.start_unix_server(serve, sock=sock, limit=MAX_LINE_BYTES)
 
     @contextlib.contextmanager
     def _short(address: str) -> Iterator[str]:

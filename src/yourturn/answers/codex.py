@@ -41,11 +41,11 @@ async def follow(
         contextlib.ExitStack() as current,
     ):
         if not (
-            line := connection.open_socket(session.profile, connection.contained_daemon(session))
+            sock := connection.open_socket(session.profile, connection.contained_daemon(session))
         ):
             return
-        with line:
-            async with connection.websocket(line) as daemon:
+        with sock:
+            async with connection.websocket(sock) as daemon:
 
                 def send(message: Record, request: AgentRequest, verdict: Verdict) -> None:
                     reply = json.dumps(requests.reply(message, request, verdict))

@@ -103,8 +103,8 @@ def xdg_entry(config: Path) -> FileEntry:
 def _desktop_file(launch: Launch, mark: str) -> bytes:
     assignments = [f"{name}={value}" for name, value in launch.variables.items()]
     # env would take a program with "=" in its path for one more assignment.
-    shield = ["nice", "-n", "0"] if "=" in launch.python else []
-    command = ["/usr/bin/env", *assignments, *shield, *launch.command]
+    wrapper = ["nice", "-n", "0"] if "=" in launch.python else []
+    command = ["/usr/bin/env", *assignments, *wrapper, *launch.command]
     lines = [
         "[Desktop Entry]",
         "Type=Application",

@@ -19,23 +19,23 @@ _READING_SECONDS = 4.0
 
 def demo(arguments: Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="yourturn-demo-") as folder:
-        stage, narrator = Sandbox(Path(folder)), _DemoOutput()
-        asyncio.run(stage.play(narrator, lambda _: _act(stage.agent, narrator)))
+        sandbox, output = Sandbox(Path(folder)), _DemoOutput()
+        asyncio.run(sandbox.run(output, lambda _: _run_script(sandbox.agent, output)))
 
 
-async def _act(agent: FakeAgent, narrator: _DemoOutput) -> None:
-    await narrator.watching.wait()
-    narrator.say("A pretend agent is given a task. Your own agents and settings are not involved.")
+async def _run_script(agent: FakeAgent, output: _DemoOutput) -> None:
+    await output.watching.wait()
+    output.say("A pretend agent is given a task. Your own agents and settings are not involved.")
     agent.prompt("Fix the rounding in the cart total")
     await asyncio.sleep(_WORKING_SECONDS)
-    narrator.say("It ends its turn. A quick reply would need no alert, so the card waits 2 s.")
+    output.say("It ends its turn. A quick reply would need no alert, so the card waits 2 s.")
     agent.answer("The total is now rounded once, after tax. Shall I add a test?")
-    await narrator.shown.wait()
+    await output.shown.wait()
     await asyncio.sleep(_READING_SECONDS)
-    narrator.say("A pretend you replies.")
+    output.say("A pretend you replies.")
     agent.prompt("Yes, add one")
-    await narrator.clear.wait()
-    narrator.say("That is all: a card stays only while it is true. Now try `yourturn start`.")
+    await output.clear.wait()
+    output.say("That is all: a card stays only while it is true. Now try `yourturn start`.")
 
 
 class _DemoOutput(Log):

@@ -48,7 +48,7 @@ def explain(arguments: Namespace) -> None:
         latest = {row.ref: row.since for row in listed} | {_ref(e): e["time"] for e in journal}
         chosen = [rows[ref] for ref in sorted(latest, key=latest.__getitem__)[-_MAX_SESSIONS:]]
 
-    stories = []
+    descriptions = []
     for row in chosen:
         entries = [entry for entry in journal if _ref(entry) == row.ref][-_MAX_EVENTS:]
         described: dict[str, Any] = dict(row.ref._asdict(), project=row.project, state=row.state)
@@ -77,11 +77,13 @@ def explain(arguments: Namespace) -> None:
             {"time": at, "text": text} for at, text in explanation.timeline(entries)
         ]
         described["events"] = list(map(ledger.as_printed, entries))
-        stories.append(described)
+        descriptions.append(described)
     if arguments.json:
-        print(json.dumps({"sessions": stories}))
+        print(json.dumps({"sessions": descriptions}))
     else:
-        pages = [_page(row, described, now) for row, described in zip(chosen, stories, strict=True)]
+        pages = [
+            _page(row, described, now) for row, described in zip(chosen, descriptions, strict=True)
+        ]
         print(
             "\n\n".join(pages) or "No session has been seen. `yourturn doctor` says where it looks."
         )

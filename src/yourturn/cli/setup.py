@@ -33,7 +33,7 @@ _ELSEWHERE = (
 
 
 def setup(arguments: Namespace) -> None:
-    found = list(extras.helpful(_survey()))
+    found = list(extras.helpful(_inspect_machine()))
     lead = "These extras would help here. All are optional, and this command has changed nothing."
     print(lead if found else "Nothing more would help here.")
     for number, extra in enumerate(found, 1):
@@ -83,7 +83,7 @@ def _basics() -> Machine:
     )
 
 
-def _survey() -> Machine:
+def _inspect_machine() -> Machine:
     reader = SessionReader(Paths.of_user(), lenient=True)
     sessions = reader.tracker.scan_once().values()
     profiles = reader.tracker.scanner.profiles.values()
@@ -96,10 +96,10 @@ def _survey() -> Machine:
         programs=frozenset(filter(shutil.which, ("tmux", "kitty"))),
         editors=tuple(editors.without_extension(System())),
         unseen={
-            session.provider: os.path.join(session.profile, spot.hook)
+            session.provider: os.path.join(session.profile, gap.hook)
             for session in sessions
-            for spot in detection_gaps.of_session(session, reader.reporting)
-            if spot.cure.endswith(KNOWN_HOOK)
+            for gap in detection_gaps.of_session(session, reader.reporting)
+            if gap.cure.endswith(KNOWN_HOOK)
         },
         desktop=_desktop(),
         lacks_window_calls=is_gnome_wayland and not asyncio.run(has_window_calls()),

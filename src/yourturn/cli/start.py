@@ -33,7 +33,7 @@ def start(arguments: Namespace) -> None:
         if reason:
             print(f"Took over from a monitor that {reason}.")
         print("The monitor is watching your agents in the background. `yourturn stop` ends it.")
-    elif _is_served(*_running(paths)):  # Another `start` was quicker.
+    elif _has_usable_monitor(*_running(paths)):  # Another `start` was quicker.
         print("A monitor is already running.")
     else:
         raise UserError(f"the monitor could not start: {failure}")
@@ -41,7 +41,7 @@ def start(arguments: Namespace) -> None:
         print(f"{wsl.CAUSE} {recipe}")
 
 
-def _is_served(is_running: bool, monitor: Published | None) -> bool:
+def _has_usable_monitor(is_running: bool, monitor: Published | None) -> bool:
     return is_running and not (monitor and takeover.reason(monitor))
 
 
@@ -70,7 +70,7 @@ def _launch(paths: Paths) -> str | None:
         try:
             sys.stderr.write(launchd.start(Path.home(), launch.python, environ, Detached.READY))
         except bundle.BundleError as error:
-            if _is_served(*_running(paths)):
+            if _has_usable_monitor(*_running(paths)):
                 return str(error)
             if failure := _detach(launch.python, environ):
                 return failure

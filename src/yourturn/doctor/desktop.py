@@ -116,11 +116,11 @@ def _notifications(*, needed: bool) -> Finding:
             cure = "Run it in your desktop session, or watch this machine from there as a host."
             return absent("no session bus was found", cure)
         try:
-            abilities = asyncio.run(ask(address))
+            capabilities = asyncio.run(ask(address))
         except (bus.BusError, TimeoutError) as error:
             return absent(str(error) or "no answer", "Start one, such as dunst or mako.")
         clicks = (
-            "takes clicks" if "actions" in abilities else "takes no clicks; use `yourturn open`"
+            "takes clicks" if "actions" in capabilities else "takes no clicks; use `yourturn open`"
         )
         return Finding("notifications", Level.OK, f"A server answers, and {clicks}.")
 

@@ -64,15 +64,15 @@ class Sandbox:
         text = tomlkit.dumps(settings | {"alerts": alerts})
         self.paths.settings.write_text(text, encoding="utf-8")
 
-    async def play(
+    async def run(
         self, output: Output, script: Callable[[loop.Controls], Coroutine[Any, Any, None]]
     ) -> bool:
         """Returns whether the script ended before the monitor was stopped."""
-        acting: list[asyncio.Task[None]] = []
+        scripts: list[asyncio.Task[None]] = []
 
         def begin(controls: loop.Controls) -> None:
-            acting.append(asyncio.create_task(script(controls)))
-            acting[0].add_done_callback(lambda _: monitor.cancel())
+            scripts.append(asyncio.create_task(script(controls)))
+            scripts[0].add_done_callback(lambda _: monitor.cancel())
 
         roots = [Root("claude", str(self.agent.root))]
         # On macOS a click runs `yourturn open`, which must find this state folder.
@@ -81,5 +81,5 @@ class Sandbox:
         monitor = asyncio.create_task(loop.run(self.paths, output, lambda _: roots, on_start=begin))
         with contextlib.suppress(asyncio.CancelledError):
             await monitor
-        ended = [task.result() for task in acting if not task.cancel()]
+        ended = [task.result() for task in scripts if not task.cancel()]
         return bool(ended)

@@ -47,15 +47,17 @@ def run(settings: Settings) -> Result:
     """Runs the trial, with only those of the person's `settings` that affect delivery."""
     alerts = settings.alerts
     with tempfile.TemporaryDirectory(prefix="yourturn-try-") as folder:
-        stage = Sandbox(
+        sandbox = Sandbox(
             Path(folder),
             alerts={"surface": alerts.surface, "sound": alerts.sound, "delay": 0.5},
             island={"theme": settings.island.theme, "peek": 0},
             watch={"poll": settings.watch.poll},
         )
         recorder, outcomes = _Recorder(), dict[str, Outcome]()
-        playing = stage.play(recorder, lambda held: _Trial(stage, recorder, held, outcomes).act())
-        is_complete = asyncio.run(playing)
+        running = sandbox.run(
+            recorder, lambda held: _Trial(sandbox, recorder, held, outcomes).run()
+        )
+        is_complete = asyncio.run(running)
     steps = trial_steps.steps(outcomes, is_complete=is_complete)
     said = {outcome.message for outcome in outcomes.values()}
     return Result(list(steps), [n for n in recorder.notices if n not in said], is_complete)
@@ -92,13 +94,17 @@ class _Recorder(Output):
 
 class _Trial:
     def __init__(
-        self, stage: Sandbox, recorder: _Recorder, controls: Controls, outcomes: dict[str, Outcome]
+        self,
+        sandbox: Sandbox,
+        recorder: _Recorder,
+        controls: Controls,
+        outcomes: dict[str, Outcome],
     ) -> None:
-        self._agent, self._visits = stage.agent, stage.paths.visits
+        self._agent, self._visits = sandbox.agent, sandbox.paths.visits
         self._recorder, self._controls, self._outcomes = recorder, controls, outcomes
         self._desktop = controls.desktop
 
-    async def act(self) -> None:
+    async def run(self) -> None:
         recorder, outcomes = self._recorder, self._outcomes
         recorder.say("A pretend agent ends its turn in this terminal. Yours are not involved.")
         if await desktop_state.do_not_disturb():

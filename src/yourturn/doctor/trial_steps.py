@@ -80,26 +80,26 @@ def click(*, is_clicked: bool, left: Reason | None, seconds: float) -> Outcome:
     return unconfirmed(f"None came within {seconds:g} s.")
 
 
-def going_back(trip: ReturnAttempt) -> Outcome:
-    arrival = trip.arrival
+def going_back(attempt: ReturnAttempt) -> Outcome:
+    arrival = attempt.arrival
     if arrival and arrival.reached is Precision.NONE:
         return failed(arrival.message)
-    if not (arrival or trip.is_dismissed):
+    if not (arrival or attempt.is_dismissed):
         return failed("It did not arrive.")
     said = arrival.message if arrival else "`yourturn open` arrived."
-    if trip.focus_after is False:
+    if attempt.focus_after is False:
         return failed(f"{said} But then this terminal did not have the focus.")
-    if trip.focus_after is None or (arrival and not arrival.arrived):
+    if attempt.focus_after is None or (arrival and not arrival.arrived):
         return unconfirmed(said)
-    if trip.focus_before is not False:
+    if attempt.focus_before is not False:
         return unconfirmed(f"{said} But it was not seen to be out of focus before.")
     return confirmed(f"{said} The focus had been elsewhere.")
 
 
-def dismissal(trip: ReturnAttempt, *, has_gone: bool) -> Outcome:
-    if trip.is_dismissed and has_gone:
+def dismissal(attempt: ReturnAttempt, *, has_gone: bool) -> Outcome:
+    if attempt.is_dismissed and has_gone:
         return confirmed("The return took the card down.")
-    if trip.is_dismissed or (trip.arrival and trip.arrival.arrived):
+    if attempt.is_dismissed or (attempt.arrival and attempt.arrival.arrived):
         return failed("The card stayed after the return.")
     return unconfirmed("The card stays until a return is known to have arrived.")
 

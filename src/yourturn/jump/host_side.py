@@ -9,7 +9,7 @@ from yourturn.jump import background, execute, logins, planner
 from yourturn.jump.plan import Plan, Step, Target, no_plan
 from yourturn.jump.route import Route, route, routes
 from yourturn.jump.system import System
-from yourturn.jump.terminals import host_of, vscode
+from yourturn.jump.terminals import tty_owner, vscode
 from yourturn.model import MAX_LOGINS, Login, Remote
 from yourturn.providers import PROVIDERS
 from yourturn.structs import replace
@@ -82,7 +82,7 @@ def _login(found_route: Route, caveat: str, system: System) -> Login | None:
     """Returns the login at the outer end of a route."""
     if not (found_route.last and (last := system.process_info(found_route.last)) and last.tty):
         return None
-    transport = next((kind for name, kind in _SERVERS.items() if host_of(last, name)), None)
+    transport = next((kind for name, kind in _SERVERS.items() if tty_owner(last, name)), None)
     transport = Transport.EDITOR if vscode.is_remote(last) else transport
     # The login's first process has the variables as the client sent them. A shell's start-up file
     # may change them for later processes.

@@ -19,7 +19,6 @@ from yourturn.jump.terminals import (
     container,
     gtk,
     herdr,
-    host_of,
     hyprland,
     iterm,
     jetbrains,
@@ -32,6 +31,7 @@ from yourturn.jump.terminals import (
     ptyxis,
     screen,
     tmux,
+    tty_owner,
     vscode,
     vscode_extension,
     warp,
@@ -155,11 +155,11 @@ def routes(proc: ProcessInfo | None, project: str, system: System, depth: int = 
         return sorted(found_routes, key=lambda found_route: not found_route.in_view) or [
             Route(missing=missing)
         ]
-    host = None if panes else wrappers.around(proc, system)
-    # A host process that has a window of its own is a terminal, and not a layer to skip.
-    if host and not _first(_DESKTOPS, proc, project, system)[0]:
-        reason = next(iter(missing), f"it runs inside {host.name}, which cannot be asked")
-        outer = routes(system.process_info(host.pid), project, system, depth + 1)
+    owner = None if panes else wrappers.around(proc, system)
+    # A tty owner that has a window of its own is a terminal, and not a layer to skip.
+    if owner and not _first(_DESKTOPS, proc, project, system)[0]:
+        reason = next(iter(missing), f"it runs inside {owner.name}, which cannot be asked")
+        outer = routes(system.process_info(owner.pid), project, system, depth + 1)
         return [replace(each, skipped=reason) for each in outer]
     if not panes:
         panes, obstacles = _first(_TERMINALS, proc, project, system)
@@ -258,7 +258,7 @@ def is_asked_within(proc: ProcessInfo, system: System) -> bool:
     # We must also run in a pane, or have no tty, as under a key binding.
     own = system.process_info(system.pid)
     own = own and wrappers.outside(own, system)
-    return not (own and own.tty) or any(host_of(own, name) for name in _MULTIPLEXERS)
+    return not (own and own.tty) or any(tty_owner(own, name) for name in _MULTIPLEXERS)
 
 
 def _multiplexers(environ: Mapping[str, str]) -> tuple[str, ...]:

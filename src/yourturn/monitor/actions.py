@@ -40,7 +40,7 @@ class Actions:
     def __init__(self, paths: Paths, notices: Notices, done: Callable[[Result], None]) -> None:
         self._paths, self._notices, self._done = paths, notices, done
         self.arrival: Arrival | None = None  # The result of the latest return.
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         # Each running task, and its lease if the task is a return.
         self._tasks: dict[asyncio.Task[None], str | None] = {}
 
@@ -90,7 +90,7 @@ class Actions:
         task.add_done_callback(self._tasks.pop)
 
     async def _do(self, action: Callable[[], Result]) -> None:
-        async with self._turn:
+        async with self._lock:
             try:
                 self._done(await in_thread(action))
             except (UserError, OSError) as error:

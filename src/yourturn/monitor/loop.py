@@ -278,15 +278,15 @@ class _Loop:
         ending = {ref for ref in viewed if (need := sessions[ref].need) and need.ends_when_seen}
         is_counting = any(view.state is not State.IDLE for view in listed[:1])
         is_on_screen = is_counting or bool(tick.snapshot.notices)
-        shows_words = bool(tick.outcome.cards or on_page) or self._is_unfolded
+        shows_agent_text = bool(tick.outcome.cards or on_page) or self._is_unfolded
         return PresenceQuery(
             self._file.settings,
             {ref: self._targets.of(sessions[ref]) for ref in labelled},
             probed,
             frozenset(ref for ref in probed if live[ref].phase is not Phase.SHOWN),
             frozenset(ending | returned_to),
-            shows_words or (self._desktop.has_island and is_on_screen),
-            shows_words,
+            shows_agent_text or (self._desktop.has_island and is_on_screen),
+            shows_agent_text,
         )
 
     def _handle_request(self, request: Request) -> None:

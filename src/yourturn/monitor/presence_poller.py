@@ -55,7 +55,7 @@ class PresenceQuery(NamedTuple):
     # The sessions whose focus matters even once they are shown.
     watched: frozenset[SessionRef] = frozenset()
     watches_lock: bool = False  # True if something is on screen that a lock must hide.
-    shows_words: bool = False  # True if an agent's text is on screen.
+    shows_agent_text: bool = False  # True if an agent's text is on screen.
 
 
 class PresenceReport(NamedTuple):
@@ -121,7 +121,7 @@ class PresencePoller:
 
     async def _wait_for_query(self) -> None:
         """Waits for a new query, and checks the lock meanwhile if an agent's text is on screen."""
-        while self._query.shows_words and _has_desktop():
+        while self._query.shows_agent_text and _has_desktop():
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_LOCK_INTERVAL):
                     await self._query_changed.wait()
@@ -159,7 +159,7 @@ class PresencePoller:
             and query.unshown & exact_plans.keys()
         )
         # While an agent's text is shown, `_wait_for_query` checks the lock more often.
-        watches_lock = query.watches_lock and not query.shows_words
+        watches_lock = query.watches_lock and not query.shows_agent_text
         if presence.focused or deciding:
             interval = _FAST_INTERVAL
         elif (

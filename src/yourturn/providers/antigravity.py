@@ -120,8 +120,8 @@ def _dated(
     old: AgentDigest, step: Record, name: str, began_at: float, written: Written
 ) -> AgentDigest:
     """Folds a model's step, which bears its start time but is written only when it is whole."""
-    is_news = not (written.with_file or written.again) and written.at < began_at + _MAX_STEP_SECONDS
-    new = _response(old, step, name, max(began_at, written.at) if is_news else began_at)
+    is_new = not (written.with_file or written.again) and written.at < began_at + _MAX_STEP_SECONDS
+    new = _response(old, step, name, max(began_at, written.at) if is_new else began_at)
     if new.ending and written.with_file and written.at > began_at + _FOUND_WITHIN:
         return replace(new, ending=replace(new.ending, inherited=True))
     return new

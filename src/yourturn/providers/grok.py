@@ -117,8 +117,8 @@ def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
         case "tool_started" | "permission_requested" | "permission_resolved":
             return old
     if kind in _SIGNS_OF_WORK:
-        is_news = at > old.active_at + _ACTIVITY_INTERVAL and (old.running or not old.active_at)
-        return old.working(at) if is_news else old
+        is_new = at > old.active_at + _ACTIVITY_INTERVAL and (old.running or not old.active_at)
+        return old.working(at) if is_new else old
     return _other(old, kind, at)
 
 

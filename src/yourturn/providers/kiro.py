@@ -169,11 +169,11 @@ def _message(old: AgentDigest, record: Record, data: Record) -> AgentDigest:
                 )
             return digest
         case "Compaction":  # An automatic compaction comes in the middle of a turn.
-            is_news = (
+            is_new = (
                 not (written.with_file or written.again)
                 and written.at > old.active_at + _AUTOMATIC_WITHIN
             )
-            return old.commanded(written.at) if is_news else old
+            return old.commanded(written.at) if is_new else old
         case "Clear":
             return old.stopped(written.at)
     return _other(old, kind)

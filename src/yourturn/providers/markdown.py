@@ -57,10 +57,10 @@ def prose(markdown: str) -> str:
     """
     if not markdown or _ONLY_WORDS.fullmatch(markdown):
         return summarize(markdown, MAX_LENGTH)
-    tokens, pieces, asides = _parser().parse(markdown), list[str](), list[str]()
+    tokens, pieces, fallbacks = _parser().parse(markdown), list[str](), list[str]()
     for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
         if token.type in ("fence", "code_block") or before.type in ("th_open", "td_open"):
-            asides.append(token.content)
+            fallbacks.append(token.content)
             pieces += [] if pieces[-2:] == [*_OMITTED] else _OMITTED
         elif token.type == "inline" and (words := _words(token).strip()):
             stop = ":" if before.type == "heading_open" else ";" if before.hidden else "."
@@ -68,7 +68,7 @@ def prose(markdown: str) -> str:
                 pieces[-1] = "."  # The list is over.
             pieces += [f" {words}", "" if words.rstrip("\"'”)").endswith(_STOPS) else stop]
     words = "" if pieces == [*_OMITTED] else "".join(pieces[:-1])
-    return summarize(words or " ".join(asides) or markdown, MAX_LENGTH)
+    return summarize(words or " ".join(fallbacks) or markdown, MAX_LENGTH)
 
 
 def _words(token: Token) -> str:

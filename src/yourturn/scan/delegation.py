@@ -15,7 +15,7 @@ class Delegations:
     def __init__(self) -> None:
         self.parents: dict[str, str] = {}  # Each subagent's parent.
         self._tasks: dict[str, TaskFingerprints] = {}
-        self._givers: set[str] = set()
+        self._parents: set[str] = set()
 
     def note(self, session: str, tasks: TaskFingerprints, parent: str | None) -> set[str]:
         """Records a session's tasks, and returns the sessions whose parent changed.
@@ -27,13 +27,13 @@ class Delegations:
             return set()
         before = dict(self.parents)
         if tasks.given:
-            self._givers.add(session)
+            self._parents.add(session)
         if parent:
             self.parents[session] = parent
         elif not old or old.received != tasks.received:
             self.parents.pop(session, None)
-            for giver in sorted(self._givers):
-                self._adopt(giver, session)
+            for parent in sorted(self._parents):
+                self._adopt(parent, session)
         if tasks.given and (not old or old.given != tasks.given):
             for other in reversed(self._tasks):  # The newest session is the likeliest match.
                 self._adopt(session, other)
@@ -41,7 +41,7 @@ class Delegations:
 
     def forget(self, session: str) -> None:
         if self._tasks.pop(session, None):
-            self._givers.discard(session)
+            self._parents.discard(session)
             self.parents = {c: p for c, p in self.parents.items() if session not in (c, p)}
 
     def _adopt(self, parent: str, child: str) -> None:

@@ -99,8 +99,8 @@ class SharedEntries:
                 continue
             process, entry = claim.process, claim.entry
             if is_first := all(each.process != process for each in old):
-                twins = set(self._placements.known_by(entry.process.pid, None)) - {process}
-                self._share({process, *twins} if twins else set())
+                same_pid = set(self._placements.known_by(entry.process.pid, None)) - {process}
+                self._share({process, *same_pid} if same_pid else set())
             is_own = process not in self._shared
             if claim.liveness is Liveness.ALIVE:
                 if is_own or (
@@ -215,9 +215,9 @@ class SharedEntries:
     def _leave(self, session: str, at: float) -> None:
         self._stored[session] = replace(self._stored[session], left_at=at, dialog=None)
 
-    def _share(self, twins: set[Process]) -> None:
-        self._shared |= twins
-        for name in (name for process in twins for name in self._has(process)):
+    def _share(self, same_pid: set[Process]) -> None:
+        self._shared |= same_pid
+        for name in (name for process in same_pid for name in self._has(process)):
             self._stored[name] = replace(self._stored[name], is_shared=True)
             self._unreported.add(name)
 

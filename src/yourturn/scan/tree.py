@@ -228,11 +228,11 @@ class Tree:
                 yield from self._measure_folder(folder, deep=True)
 
     def _limit_watches(self) -> Iterator[None]:
-        is_crowded, entered = len(self._owned) > _MAX_WATCHED, []
+        is_over_limit, entered = len(self._owned) > _MAX_WATCHED, []
         left: set[str] = set()
         for folder, (session, _, met_at) in self._owned.items():
             is_new = 0 <= self._now - met_at < _NEW_FOLDER_SECONDS
-            if not is_crowded or is_new or session in self._followed:
+            if not is_over_limit or is_new or session in self._followed:
                 if folder in self._unwatched:
                     self._unwatched.remove(folder)
                     entered.append(folder)
@@ -309,8 +309,8 @@ class Tree:
             ):
                 session, met_at = match["session"], self._now if self.is_walked else -inf
                 self._owned[folder] = _Owned(session, bool(own), met_at)
-                is_crowded = len(self._owned) > _MAX_WATCHED
-                if is_crowded and not self.is_walked and session not in self._followed:
+                is_over_limit = len(self._owned) > _MAX_WATCHED
+                if is_over_limit and not self.is_walked and session not in self._followed:
                     self._unwatched.add(folder)
         while self._unwatched and len(folder) > len(self.top):
             if folder in self._unwatched:

@@ -14,14 +14,14 @@ def connect(path: str) -> socket.socket:
     """Connects to `path`. It succeeds or fails at once, as the other end is on this machine."""
     if len(name := path.encode()) > _MAX_PATH_BYTES:
         raise OSError(errno.ENAMETOOLONG, "its path is too long")
-    line = socket.socket(_UNIX)
+    sock = socket.socket(_UNIX)
     try:
-        _connect(line.fileno(), struct.pack("=H108s", _UNIX, name))
+        _connect(sock.fileno(), struct.pack("=H108s", _UNIX, name))
     except OSError:
-        line.close()
+        sock.close()
         raise
-    line.setblocking(False)
-    return line
+    sock.setblocking(False)
+    return sock
 
 
 def _connect(handle: int, address: bytes) -> None:

@@ -70,7 +70,7 @@ class ListedWindow(Struct, frozen=True):
 
 def helper_step(*words: object) -> Step:
     """Returns a step that runs our own helper, for an action that has no system command."""
-    return run(sys.executable, "-P", "-m", "yourturn.jump.errand", *map(str, words))
+    return run(sys.executable, "-P", "-m", "yourturn.jump.helper", *map(str, words))
 
 
 def through(name: str, client: int, caveat: str = "") -> Place:
@@ -82,15 +82,15 @@ def stale(variable: str, what: str) -> LookupFailedError:
     return LookupFailedError(f"its variable {variable} is stale, and names no {what} that it is in")
 
 
-def host_of(proc: ProcessInfo, name: str) -> Ancestor | None:
+def tty_owner(proc: ProcessInfo, name: str) -> Ancestor | None:
     """Returns the process that provides `proc`'s terminal, if that is the program `name`."""
-    host = next(iter(hosts(proc)), None)
-    return host if host and proc.tty and host.name.lower().lstrip(".").startswith(name) else None
+    owner = next(iter(tty_owners(proc)), None)
+    return owner if owner and proc.tty and owner.name.lower().lstrip(".").startswith(name) else None
 
 
 def has_own_terminal(proc: ProcessInfo) -> bool:
     """Returns whether a known terminal emulator provides the process's tty."""
-    return any(host_of(proc, name) for name in (*_WITHOUT_TABS, *_WITH_TABS))
+    return any(tty_owner(proc, name) for name in (*_WITHOUT_TABS, *_WITH_TABS))
 
 
 def command_of(program: str, proc: ProcessInfo, system: System, *variables: str) -> tuple[str, ...]:
@@ -110,30 +110,30 @@ def window_of(
     system: System | None = None,
 ) -> list[Place]:
     """Returns the terminal's window, or only its app if several windows fit."""
-    hint, owners = proc.window, hosts(proc)
+    hint, owners = proc.window, tty_owners(proc)
     titled = [window for window in windows if re.search(hint.pattern, window.title)]
     if hint.in_browser:
         windows = [window for window in titled if window.focused == hint.focused] or titled
         owners = [Ancestor(window.pid, "the browser") for window in windows]
-    for depth, host in enumerate(owners):
-        own = [window for window in windows if window.pid == host.pid]
+    for depth, owner in enumerate(owners):
+        own = [window for window in windows if window.pid == owner.pid]
         own = [window for window in own if window.id == hinted] or own
         own = [window for window in own if hint.focused and window.focused] or own
         own = [window for window in own if window in titled] or own
         if len(own) == 1:
-            tabs = system.tabs(host.pid) if system and host.name.startswith(_WITH_TABS) else 0
-            is_direct = depth == 0 or hosts(proc)[0].name == f"{host.name}-agent"
-            alone = is_direct and (host.name in _WITHOUT_TABS or tabs == 1)
-            others = tabs > sum(window.pid == host.pid for window in windows)
-            found = Place(host.name, Precision.WINDOW, (own[0].step,), own[0].focused, alone)
+            tabs = system.tabs(owner.pid) if system and owner.name.startswith(_WITH_TABS) else 0
+            is_direct = depth == 0 or tty_owners(proc)[0].name == f"{owner.name}-agent"
+            alone = is_direct and (owner.name in _WITHOUT_TABS or tabs == 1)
+            others = tabs > sum(window.pid == owner.pid for window in windows)
+            found = Place(owner.name, Precision.WINDOW, (own[0].step,), own[0].focused, alone)
             return [replace(found, title=own[0].title, other_tabs=others)]
         if own:
             top = next((window for window in own if window.focused), own[-1])
-            return [Place(host.name, Precision.APP, (top.step,), top.focused)]
+            return [Place(owner.name, Precision.APP, (top.step,), top.focused)]
     return []
 
 
-def hosts(proc: ProcessInfo) -> list[Ancestor]:
+def tty_owners(proc: ProcessInfo) -> list[Ancestor]:
     """Returns the ancestors that provide the process's terminal, but not what launched them."""
     if not proc.tty:
         return [Ancestor(proc.pid, ""), *proc.ancestors]

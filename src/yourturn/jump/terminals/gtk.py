@@ -8,7 +8,7 @@ from typing import Any
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
-from yourturn.jump.terminals import Place, helper_step, host_of, stale
+from yourturn.jump.terminals import Place, helper_step, stale, tty_owner
 from yourturn.system.bus import Method
 
 _TERMINAL = "GNOME Terminal"
@@ -18,7 +18,7 @@ _GHOSTTY = "com.mitchellh.ghostty"
 
 def gnome_terminal(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     """Finds the tab through the terminal's search provider. An empty search lists every tab."""
-    if not host_of(proc, "gnome-terminal"):
+    if not tty_owner(proc, "gnome-terminal"):
         return []
     service = proc.environ.get("GNOME_TERMINAL_SERVICE", "")
     tab = proc.environ.get("GNOME_TERMINAL_SCREEN", "").rpartition("/")[2].replace("_", "-")
@@ -56,10 +56,10 @@ def present_in_gnome_terminal(system: System, service: str, tab: str) -> object:
 
 def ghostty(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     surface = proc.environ.get("GHOSTTY_SURFACE_ID", "")
-    host = host_of(proc, "ghostty")
-    if not (host and system.platform == "linux" and re.fullmatch(r"0x[0-9a-f]{1,16}", surface)):
+    owner = tty_owner(proc, "ghostty")
+    if not (owner and system.platform == "linux" and re.fullmatch(r"0x[0-9a-f]{1,16}", surface)):
         return []
-    if pid_of(_GHOSTTY, system) != host.pid:  # Only the first instance owns the bus name.
+    if pid_of(_GHOSTTY, system) != owner.pid:  # Only the first instance owns the bus name.
         return []
     return [Place("Ghostty", Precision.PANE, (helper_step("ghostty", surface),), presents=True)]
 

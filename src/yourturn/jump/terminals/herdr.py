@@ -5,7 +5,7 @@ import re
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, clients, command_of, host_of, stale
+from yourturn.jump.terminals import Place, clients, command_of, stale, tty_owner
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -15,7 +15,7 @@ _ID = re.compile(r"\w[\w:-]*")
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    if not (server := host_of(proc, "herdr")):
+    if not (server := tty_owner(proc, "herdr")):
         return []
     program = server.exe if server.exe and system.exists(server.exe) else "herdr"
     herdr = command_of(program, proc, system, _SOCKET)

@@ -8,7 +8,7 @@ import re
 from xml.etree import ElementTree
 
 from yourturn.jump.system import ProcessInfo, System, WindowHint
-from yourturn.jump.terminals import Place, hosts, workspaces
+from yourturn.jump.terminals import Place, tty_owners, workspaces
 from yourturn.model import Ancestor
 
 # A window's title has the project's name, then its path if two projects share that name, and then
@@ -32,7 +32,9 @@ def window_hint(proc: ProcessInfo, project: str, system: System) -> WindowHint |
     if not ide and proc.environ.get("TERMINAL_EMULATOR") == "JetBrains-JediTerm":
         # An IDE that was started by its script is named `java`, and Android Studio is named
         # `studio`.
-        ide = next((each for each in hosts(proc) if each.name.startswith(("java", "studio"))), None)
+        ide = next(
+            (each for each in tty_owners(proc) if each.name.startswith(("java", "studio"))), None
+        )
     return ide and workspaces.hint(proc, project, ide, _open_projects(ide, system), _TITLE, system)
 
 

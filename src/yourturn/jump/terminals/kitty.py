@@ -4,7 +4,7 @@ import json
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, host_of, stale
+from yourturn.jump.terminals import Place, stale, tty_owner
 from yourturn.structs import replace
 
 
@@ -25,7 +25,7 @@ def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
                         return [replace(place, title=title, caption=title)]
     except (ValueError, LookupError, TypeError):
         pass
-    if host_of(proc, "kitty"):
+    if tty_owner(proc, "kitty"):
         raise stale("KITTY_LISTEN_ON", "kitty")
     return []
 

@@ -4,7 +4,7 @@ import re
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, helper_step, host_of, stale
+from yourturn.jump.terminals import Place, helper_step, stale, tty_owner
 from yourturn.structs import replace
 from yourturn.system.bus import Method
 
@@ -14,7 +14,7 @@ _SHOWN_TITLE = 1
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     service = proc.environ.get("KONSOLE_DBUS_SERVICE", "")
-    if not (service and host_of(proc, "konsole")):
+    if not (service and tty_owner(proc, "konsole")):
         return []
     session = proc.environ.get("KONSOLE_DBUS_SESSION", "")
     valid = re.fullmatch(r":\d+\.\d+|org\.kde\.konsole(-\d+)?", service)

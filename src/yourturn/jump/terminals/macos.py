@@ -5,7 +5,7 @@ from typing import NamedTuple
 from yourturn.jump import automation
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
-from yourturn.jump.terminals import Place, hosts
+from yourturn.jump.terminals import Place, tty_owners
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 from yourturn.system.bundles import Bundle
@@ -198,7 +198,7 @@ def host_app(proc: ProcessInfo, system: System) -> Bundle | None:
     """Returns the app that directly provides the process's terminal, and so set its variables."""
     if system.platform != "darwin" or not proc.tty:
         return None
-    return next((_bundle(host, system) for host in hosts(proc)), None)
+    return next((_bundle(owner, system) for owner in tty_owners(proc)), None)
 
 
 def app_of(proc: ProcessInfo, system: System) -> Bundle | None:

@@ -8,7 +8,7 @@ import msgspec
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
-from yourturn.jump.terminals import Place, helper_step, host_of
+from yourturn.jump.terminals import Place, helper_step, tty_owner
 
 _MAX_REPLY_BYTES = 2**16
 _REQUEST = 0  # The MessagePack-RPC message type of a request.
@@ -41,7 +41,7 @@ return true"""
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    if not (server := host_of(proc, "nvim")):
+    if not (server := tty_owner(proc, "nvim")):
         return []
     # The server's own socket is used, since $NVIM may be inherited from another Neovim.
     if not (address := system.socket(server.pid)):

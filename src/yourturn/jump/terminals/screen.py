@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
-from yourturn.jump.terminals import Place, command_of, host_of, stale
+from yourturn.jump.terminals import Place, command_of, stale, tty_owner
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    if not (server := host_of(proc, "screen")):
+    if not (server := tty_owner(proc, "screen")):
         return []
     session, window = proc.environ.get("STY", ""), proc.environ.get("WINDOW", "")
     program = command_of("screen", proc, system, "SCREENDIR")

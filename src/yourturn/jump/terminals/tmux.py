@@ -2,7 +2,7 @@
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, host_of, stale
+from yourturn.jump.terminals import Place, stale, tty_owner
 from yourturn.structs import replace
 from yourturn.text import plain
 
@@ -33,7 +33,7 @@ def show_in_status_line(message: str, system: System) -> bool:
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    server = host_of(proc, "tmux")  # On macOS the process's variables may be unreadable.
+    server = tty_owner(proc, "tmux")  # On macOS the process's variables may be unreadable.
     if not (socket := socket_of(proc) or (server and system.socket(server.pid))):
         return []
     tmux = ("tmux", "-S", socket)

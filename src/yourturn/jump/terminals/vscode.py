@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from yourturn.jump.system import ProcessInfo, System, WindowHint
-from yourturn.jump.terminals import Place, has_own_terminal, hosts, workspaces
+from yourturn.jump.terminals import Place, has_own_terminal, tty_owners, workspaces
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -189,13 +189,13 @@ def is_remote(proc: ProcessInfo) -> bool:
 
 
 def _host_command(proc: ProcessInfo) -> str:
-    return " ".join(word for host in hosts(proc)[:1] for word in host.argv[:3])
+    return " ".join(word for owner in tty_owners(proc)[:1] for word in owner.argv[:3])
 
 
 def _pty_host(proc: ProcessInfo, system: System) -> Ancestor | None:
     """Returns the editor's process that starts the shells of all its windows."""
     if proc.tty:
-        return next(iter(hosts(proc)), None)
+        return next(iter(tty_owners(proc)), None)
     return next((each for each in proc.ancestors if _described(each.exe, system)), None)
 
 

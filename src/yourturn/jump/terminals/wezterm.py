@@ -5,7 +5,7 @@ import os
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, command_of, host_of, stale
+from yourturn.jump.terminals import Place, command_of, stale, tty_owner
 from yourturn.model import Ancestor
 from yourturn.structs import replace
 
@@ -14,10 +14,10 @@ _SOCKET = "WEZTERM_UNIX_SOCKET"
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
     on_windows = system.platform == "win32"
-    if not (host := _on_windows(proc, system) if on_windows else host_of(proc, "wezterm")):
+    if not (owner := _on_windows(proc, system) if on_windows else tty_owner(proc, "wezterm")):
         return []
-    beside = os.path.join(os.path.dirname(host.exe), "wezterm.exe" if on_windows else "wezterm")
-    program = beside if host.exe and system.exists(beside) else "wezterm"
+    beside = os.path.join(os.path.dirname(owner.exe), "wezterm.exe" if on_windows else "wezterm")
+    program = beside if owner.exe and system.exists(beside) else "wezterm"
     command = (program,) if on_windows else command_of(program, proc, system, _SOCKET)
     cli = (*command, "cli", "--no-auto-start")
     key, own = ("pane_id", proc.environ["WEZTERM_PANE"]) if on_windows else ("tty_name", proc.tty)

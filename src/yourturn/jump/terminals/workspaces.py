@@ -6,7 +6,7 @@ from pathlib import PurePath, PurePosixPath, PureWindowsPath
 
 from yourturn.jump.plan import Precision, run
 from yourturn.jump.system import ProcessInfo, System, WindowHint
-from yourturn.jump.terminals import Place, hosts
+from yourturn.jump.terminals import Place, tty_owners
 from yourturn.model import Ancestor
 from yourturn.providers import PROVIDERS, editors
 from yourturn.providers.program import is_called
@@ -36,7 +36,7 @@ def around(project: str, roots: Iterable[str], system: System) -> list[str]:
 
 def process_of(editor: str, proc: ProcessInfo) -> Ancestor | None:
     """Returns the named editor's process, if it runs `proc` in a terminal or in a panel."""
-    nearest = next((each for each in hosts(proc) if editors.named([each.name])), None)
+    nearest = next((each for each in tty_owners(proc) if editors.named([each.name])), None)
     return nearest if nearest and editors.named([nearest.name]) == editor else None
 
 
@@ -49,7 +49,7 @@ def launched(name: str, argv: Sequence[str], hint: WindowHint, system: System) -
 def hint(
     proc: ProcessInfo,
     project: str,
-    host: Ancestor,
+    owner: Ancestor,
     opened: Mapping[str, str],
     title: str,
     system: System,
@@ -67,23 +67,23 @@ def hint(
         return not (own and theirs) or not set(own).isdisjoint(theirs)
 
     pattern = title.format("|".join(re.escape(name) for name in names if name))
-    return WindowHint(pattern, other_tab=other_tab(proc, host, system, may_share_window))
+    return WindowHint(pattern, other_tab=other_tab(proc, owner, system, may_share_window))
 
 
 def other_tab(
     proc: ProcessInfo,
-    host: Ancestor | None,
+    owner: Ancestor | None,
     system: System,
     may_share_window: Callable[[ProcessInfo], bool],
 ) -> str:
-    """Returns a caveat if another agent may be in front. `host` starts the editor's shells."""
+    """Returns a caveat if another agent may be in front. `owner` starts the editor's shells."""
     # This search is slow, and only a return that the person has asked for needs it.
-    if not (host and system.is_interactive):
+    if not (owner and system.is_interactive):
         return ""
     own = {proc.pid, *(each.pid for each in proc.ancestors)}
-    shells = [pid for pid in system.children(host.pid) if pid not in own]
+    shells = [pid for pid in system.children(owner.pid) if pid not in own]
     agents = (agent for pid in shells for agent in _agents(pid, system))
-    in_terminals = (each for each in agents if each.tty != host.tty or system.platform == "win32")
+    in_terminals = (each for each in agents if each.tty != owner.tty or system.platform == "win32")
     return "another agent has a terminal there" if any(map(may_share_window, in_terminals)) else ""
 
 

@@ -3,7 +3,7 @@
 import re
 
 from yourturn.jump.system import ProcessInfo, System
-from yourturn.jump.terminals import Place, has_own_terminal, hosts, through
+from yourturn.jump.terminals import Place, has_own_terminal, through, tty_owners
 from yourturn.model import Ancestor
 
 # Each of these shows its child and nothing else. Kiro CLI, which was Amazon Q and before that Fig,
@@ -15,12 +15,12 @@ _WRAPPERS = re.compile(
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    host = next(iter(hosts(proc)), None)
-    if not (proc.tty and host and host.tty):
+    owner = next(iter(tty_owners(proc)), None)
+    if not (proc.tty and owner and owner.tty):
         return []
     # On macOS a process is named after its file, and only its first argument has Kiro's name.
-    is_wrapper = any(map(_WRAPPERS.fullmatch, (host.name, *host.argv[:1])))
-    return [through(host.name, host.pid)] if is_wrapper else []
+    is_wrapper = any(map(_WRAPPERS.fullmatch, (owner.name, *owner.argv[:1])))
+    return [through(owner.name, owner.pid)] if is_wrapper else []
 
 
 def outside(proc: ProcessInfo, system: System) -> ProcessInfo:
@@ -36,5 +36,7 @@ def around(proc: ProcessInfo, system: System) -> Ancestor | None:
     """Returns the program, such as Vim, that provides `proc`'s terminal from inside another."""
     if not proc.tty or has_own_terminal(proc):
         return None
-    host = next((each for each in hosts(proc) if each.tty), None)
-    return host if host and not (system.platform == "darwin" and system.bundle(host.exe)) else None
+    owner = next((each for each in tty_owners(proc) if each.tty), None)
+    return (
+        owner if owner and not (system.platform == "darwin" and system.bundle(owner.exe)) else None
+    )

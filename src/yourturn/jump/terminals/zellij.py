@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from yourturn.jump.plan import Precision
 from yourturn.jump.system import LookupFailedError, ProcessInfo, System
-from yourturn.jump.terminals import Place, clients, command_of, helper_step, host_of, stale
+from yourturn.jump.terminals import Place, clients, command_of, helper_step, stale, tty_owner
 
 _MAX_PANES = 30  # The most panes that are tried in one tab.
 
 
 def find(proc: ProcessInfo, project: str, system: System) -> list[Place]:
-    if not (server := host_of(proc, "zellij")):
+    if not (server := tty_owner(proc, "zellij")):
         return []
     session = proc.environ.get("ZELLIJ_SESSION_NAME", "")
     pane = f"terminal_{proc.environ.get('ZELLIJ_PANE_ID', '')}"

@@ -75,12 +75,12 @@ def _connect_inside(daemon: Process) -> socket.socket | None:
     if sys.platform == "linux" and processes.is_alive(daemon):
         for path in filter(_SOCKET.search, containers.listening_sockets(daemon.pid)):
             with containers.reached(daemon.pid, path) as target, contextlib.ExitStack() as unused:
-                line = unused.enter_context(_open(target))
-                peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+                sock = unused.enter_context(_open(target))
+                peer = sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
                 # The peer must be the daemon, in case the socket was replaced.
                 if _CREDENTIALS.unpack(peer)[0] == daemon.pid:
                     unused.pop_all()
-                    return line
+                    return sock
     return None
 
 
@@ -90,23 +90,23 @@ def _open(path: str) -> socket.socket:
 
         return winsock.connect(path)
     else:  # noqa: RET505 - type checkers skip only a branch.
-        line = socket.socket(socket.AF_UNIX)
-        line.setblocking(False)
+        sock = socket.socket(socket.AF_UNIX)
+        sock.setblocking(False)
         try:
-            line.connect(path)
+            sock.connect(path)
         except OSError:
-            line.close()
+            sock.close()
             raise
-        return line
+        return sock
 
 
-def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnection"]:
+def websocket(sock: socket.socket) -> AbstractAsyncContextManager["ClientConnection"]:
     from websockets.asyncio.client import connect
 
     # `unix_connect` is not used, since the event loop has no Unix sockets on Windows.
     return connect(
         "ws://localhost/",
-        sock=line,
+        sock=sock,
         proxy=None,
         compression=None,
         ping_interval=None,  # The kernel says when a local peer has gone.
@@ -116,7 +116,7 @@ def websocket(line: socket.socket) -> AbstractAsyncContextManager["ClientConnect
     )
 
 
-async def listen(line: socket.socket, on_threads: Callable[[Threads], bool]) -> None:
+async def listen(sock: socket.socket, on_threads: Callable[[Threads], bool]) -> None:
     """Calls `on_threads` once all threads are known, and after each later message.
 
     Returns when `on_threads` returns False. Any other ending raises UnusableError.
@@ -126,7 +126,7 @@ async def listen(line: socket.socket, on_threads: Callable[[Threads], bool]) -> 
     try:
         async with (
             asyncio.timeout(TIMEOUT) as timeout,
-            websocket(line) as daemon,
+            websocket(sock) as daemon,
         ):
             threads, calls = Threads(), [protocol.handshake()]
             while not threads.complete or on_threads(threads):
@@ -145,7 +145,7 @@ async def listen(line: socket.socket, on_threads: Callable[[Threads], bool]) -> 
     except (WebSocketException, OSError, ValueError):
         raise UnusableError("it does not accept a WebSocket") from None
     finally:
-        line.close()
+        sock.close()
 
 
 def contained_daemon(session: Session) -> Process | None:
@@ -191,31 +191,31 @@ class Listener:
         if time.monotonic() < until and self._daemon() == unusable:
             return
         try:
-            line = open_socket(self.root, self.contained)
+            sock = open_socket(self.root, self.contained)
         except UnusableError as error:
             self._give_up(str(error))
             return
-        if not line:
+        if not sock:
             self._set_state(ConnectionState.ABSENT, {})
             return
         if self.state is ConnectionState.ABSENT:
             self._set_state(ConnectionState.CONNECTING, {})
-        unused = [line]  # Only the first attempt uses this socket. A restarted task opens its own.
+        unused = [sock]  # Only the first attempt uses this socket. A restarted task opens its own.
         self.task = asyncio.create_task(
             self._notices.supervise("Listening to Codex's daemon", lambda: self._follow(unused))
         )
         # The task may be cancelled before it starts, and would then leave the socket open.
-        self.task.add_done_callback(lambda _: line.close())
+        self.task.add_done_callback(lambda _: sock.close())
 
     async def _follow(self, unused: list[socket.socket]) -> None:
         failures = 0
         while True:
             began = time.monotonic()
             try:
-                if not (line := unused.pop() if unused else open_socket(self.root, self.contained)):
+                if not (sock := unused.pop() if unused else open_socket(self.root, self.contained)):
                     self._set_state(ConnectionState.ABSENT, {})
                     return
-                await listen(line, self._on_threads)
+                await listen(sock, self._on_threads)
             except UnusableError as error:
                 lasted = time.monotonic() - began
                 if self.state is ConnectionState.LISTENING:

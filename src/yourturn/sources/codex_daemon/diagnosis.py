@@ -73,6 +73,6 @@ def _ask(root: str, contained: Process | None) -> Threads | None:
         received.append(threads)
         return False
 
-    if line := connection.open_socket(root, contained):
-        asyncio.run(connection.listen(line, on_threads))
+    if sock := connection.open_socket(root, contained):
+        asyncio.run(connection.listen(sock, on_threads))
     return received[0] if received else None

@@ -83,12 +83,12 @@ class _Watch:
 
 
 _watches: dict[str, tuple[socket.socket, _Watch]] = {}
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 def watch() -> bool:
     """Starts to watch idle time, unless it has. Returns whether the compositor supports that."""
-    with _turn:
+    with _lock:
         if (
             sys.platform == "linux"
             and not _watches
@@ -110,7 +110,7 @@ def idle() -> float | None:
     The result is None while idling is inhibited, and until the first mark could have been reached.
     """
     watch()
-    with _turn:
+    with _lock:
         for display, (link, each) in [*_watches.items()]:
             try:
                 return each.idle()

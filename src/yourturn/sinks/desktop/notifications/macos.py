@@ -26,8 +26,8 @@ _CLICK_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
 SCRIPT = """\
-on run {moment, heading, story}
-  display notification story with title heading subtitle moment
+on run {subheading, heading, body}
+  display notification body with title heading subtitle subheading
 end run"""
 
 

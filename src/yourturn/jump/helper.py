@@ -1,4 +1,4 @@
-"""Runs the steps for which the system has no command: `python -m yourturn.jump.errand VERB ...`."""
+"""Runs the steps for which the system has no command: `python -m yourturn.jump.helper VERB ...`."""
 
 import os
 import sys
