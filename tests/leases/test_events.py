@@ -59,8 +59,8 @@ def test_an_event_knows_a_plan_from_a_command_also_if_that_is_learnt_late(t):
     assert [(e.lease.key.session, e.name, e.lease.variant) for e in t.events] == [
         ("early", "pending", "plan"),
         ("late", "pending", None),
-        ("early", "delivered", "plan"),
         ("late", "delivered", "plan"),
+        ("early", "folded", "plan"),
     ]
 
 

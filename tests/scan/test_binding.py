@@ -502,6 +502,7 @@ class TestTitles:
         world.wait()
         for agent in agents:
             agent.say()
+        world.wait(1)  # The titles are last read before they catch up with the files.
         world.titles |= {one.pid: READY, other.pid: READY}
         world.wait(5)
         assert cards(world) == {agent.id for agent in agents}
