@@ -1,4 +1,4 @@
-"""Measures the monitor over synthetic histories in a scratch home. Takes about 15 minutes."""
+"""Measures the monitor over synthetic histories in a scratch home. Takes about 13 minutes."""
 
 import argparse
 import signal

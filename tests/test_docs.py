@@ -13,6 +13,7 @@ CHECKOUT = Path(__file__).parents[1]
 PAGES = [
     CHECKOUT / "README.md",
     CHECKOUT / "CHANGELOG.md",
+    CHECKOUT / "soak" / "README.md",
     *sorted((CHECKOUT / "docs").glob("*.md")),
 ]
 
