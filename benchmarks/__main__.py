@@ -45,9 +45,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(
-            number, lambda number, _: sys.exit(128 + number)
-        )  # Unwinds, and so cleans up.
+        # An exit unwinds the stack, and so cleans up.
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     effort = Effort(arguments.rounds, arguments.turns, arguments.idle)
     described = machine.describe()
     try:

@@ -72,6 +72,9 @@ def test_a_provider_that_fails_costs_one_session_until_it_recovers(
     assert [member.session.id for member in world.shown] == [neighbour.id]
     assert {row["session"]: row["state"] for row in world.rows}[unlucky.id] == "unknown"
     assert_reported(world.snapshot.notices, logged)
+    assert [notice.cure[:27] for notice in world.snapshot.notices] == [
+        "The fault is yourturn's own"
+    ]
 
     poisoned.clear()
     unlucky.prompt()

@@ -19,7 +19,7 @@ log = logging.getLogger("yourturn")
 log.propagate = False
 log.addHandler(logging.NullHandler())
 
-# Seconds.
+# These times are in seconds.
 _RESTART_DELAYS = (0.1, 1.0, 5.0, 30.0)  # A failed task waits this long to restart.
 # A notice must last this long before it is announced.
 _ANNOUNCE_DELAYS = {Severity.INFO: inf, Severity.WARNING: 20.0, Severity.ERROR: 0.0}

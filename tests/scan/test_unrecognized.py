@@ -72,8 +72,9 @@ def test_any_agent_whose_records_have_all_changed_is_announced(home, agent, chan
     with Player(home, f"{agent}/{tapes.get(agent, 'everyday')}") as player:
         player.tamper = changed
         player.until().world.wait(50)
-        (message,) = announced(player.world)
-    assert message.startswith(f"{PROVIDERS[agent].label} is in use, but its records")
+        messages = announced(player.world)
+    assert len(messages) == 1, "Is the field that names this agent's kinds of record in `kinds`?"
+    assert messages[0].startswith(f"{PROVIDERS[agent].label} is in use, but its records")
 
 
 class TestRecords:

@@ -12,7 +12,9 @@ class Player:
 
     def __init__(self, home, tape, *, agents=(), polling=False):
         if isinstance(tape, str):
-            tape = next(path for path in TAPES if path.match(f"{tape}.jsonl"))
+            matching = [path for path in TAPES if path.match(f"{tape}.jsonl")]
+            assert matching, f"There is no tape {tape}.jsonl."
+            tape = matching[0]
         self.header, self.steps = load(tape)
         self.epoch, self.paths = self.header["epoch"], set()
         self.world = World(home, agents or agents_in(self.steps), now=self.epoch, polling=polling)

@@ -29,7 +29,7 @@ from yourturn.system.desktop_state import ScreenLock
 from yourturn.system.threads import in_thread
 from yourturn.text import plain, visible
 
-# Seconds.
+# These times are in seconds.
 _AGE_INTERVAL = 10.0
 _LOCK_INTERVAL = 1.0
 _MESSAGE_TIMEOUT = 8.0

@@ -18,7 +18,7 @@ from yourturn.state.snapshot import SessionView
 from yourturn.styled import Line
 from yourturn.terms import SessionRef
 
-# Seconds.
+# These times are in seconds.
 _POINTER_MOVING = 3.0  # After the pointer moves, all rows in view stay put for this long.
 _REACTION_TIME = 1.0  # A key that comes this soon after a new need was meant for the one before.
 

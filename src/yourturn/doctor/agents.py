@@ -15,6 +15,7 @@ from yourturn.providers import PROVIDERS
 from yourturn.scan.events import system_watcher
 from yourturn.scan.profile import Profile
 from yourturn.scan.scanner import Scanner
+from yourturn.scan.storage import cure_for
 from yourturn.sources.registry import SIDE_CHANNELS
 from yourturn.terms import Notice, Topic
 from yourturn.text import plain
@@ -71,7 +72,7 @@ def _profile(profile: Profile[Any], unrecognized: Notice | None) -> Iterator[Fin
     faults = sorted(profile.faults.items())
     for what, why in faults[:_MAX_FAULTS]:
         message = f"Cannot read {what}: {why}."
-        yield Finding(name, Level.PROBLEM, message, "Check that it is there, and yours.", facts)
+        yield Finding(name, Level.PROBLEM, message, cure_for(why), facts)
     if unrecognized:
         yield Finding(name, Level.PROBLEM, unrecognized.cause, unrecognized.cure, facts)
     elif count or not faults:

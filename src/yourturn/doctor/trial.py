@@ -28,7 +28,7 @@ from yourturn.system import desktop_state
 from yourturn.system.threads import in_thread
 from yourturn.terms import Topic
 
-# Seconds.
+# These times are in seconds.
 CLICK_TIMEOUT = 30.0  # The person has this long to click.
 READING_SECONDS = 3.0  # A card that is not to be clicked stays up this long.
 _STEP_TIMEOUT = 30.0  # This limits each step that needs no person.

@@ -23,7 +23,7 @@ from yourturn.system import files, programs
 from yourturn.terms import SessionRef
 from yourturn.text import plain, visible
 
-# Seconds.
+# These times are in seconds.
 _STEP_TIMEOUT = 10.0
 _EARLY_FAILURE_WINDOW = 0.5
 _FOCUS_TIMEOUT = 1.0

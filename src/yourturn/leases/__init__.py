@@ -8,6 +8,10 @@ exist, the events that led there, and the time at which to step again.
 The aim is that a need interrupts once. Only a snooze, or the end of a mute that took its card down,
 lets it interrupt again on the desktop.
 
+A *burst* is several needs that come due within `burst_window`, and so share a card. A *copy* is a
+need that a fork or a resume has repeated in another session. A session is *opted in* if the
+settings allow alerts for its kind, as they do not by default for subagents and headless runs.
+
 Phases
 ------
 
@@ -34,16 +38,16 @@ vanishes and returns goes on where it was. There are three exceptions. A SHOWN l
 If only its files have gone, it ends as HELD, so that its card returns with them. A PENDING lease
 that has never interrupted starts afresh.
 
-A lease's state outside the table
+A lease's state besides its phase
 ---------------------------------
 
 arose            The need's date in the agent's record. It orders leases and identifies copies.
 fresh_from       A lease may interrupt or be pushed for `fresh_for` after this time, and then it
                  expires. It starts as `arose`, or as now if that is earlier. It moves to the end of
                  a snooze, to the end of a postponement, and to the next turn of an agent's timer.
-                 A usage limit's reset that was awaited is fresh from when it is noticed.
-due              The end of the delay or of the snooze. A release sets it to now, and a restart
-                 begins a PENDING lease's delay again.
+                 For a usage limit's reset, which may come during sleep, it starts when it is seen.
+due              The end of the delay or of the snooze. The end of a hold sets it to now, and a
+                 restart begins a PENDING lease's delay again.
 card             The name of the lease's card. It is set in SHOWN and in no other phase.
 push             The name of the lease's push. It is set when a shown lease is pushed, and outlasts
                  a mute and expiry. It is cleared when the need is over, when the lease is
@@ -105,8 +109,11 @@ resets           When each usage limit is due to reset. At that time the session
 muted_until,     When the mute of everything, and that of each project, ends. `Mute` sets them. A
 muted_projects   `Mute` of no duration ends its project's mute, or every mute if it names none.
 providers        The providers seen so far, for checking the names in rules. It only grows.
-time, shift,     These show whether the wall clock has been set, and by how much in all. `timers`
-adjustment       then moves the engine's own times, but not `arose` or `resets`, which are agents'.
+time             The wall clock at the last step.
+adjustment       The last observation's measure of how far the wall clock has been set. When that
+                 changes, `timers` moves the engine's own times. It leaves `arose` and `resets`,
+                 which are the agents' dates.
+shift            The sum of those moves, with which `history` puts events on one clock.
 
 The ledger stores all of this but `active`, `unconfirmed` and `adjustment`.
 
@@ -138,7 +145,7 @@ For an active lease (`_Step.apply_time_and_settings`), likewise:
 3. It is SHOWN: only a mute or turning alerts off takes the card down. Quiet hours and
    do-not-disturb leave the card up, but stop pushes and reminders.
 4. It is due: it is held for the first reason that applies, of alerts being off, a mute, its pane
-   being in view, quiet hours and do-not-disturb. With no such reason it is released.
+   being in view, quiet hours and do-not-disturb. With no such reason it is PENDING again.
 
 Among the leases that come due together, a blocking need leads a finished one, and a newer need
 leads an older one.

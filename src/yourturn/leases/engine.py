@@ -37,7 +37,7 @@ from yourturn.model import HISTORY_TOLERANCE, RESET, Card, Member, Need, Observa
 from yourturn.structs import replace
 from yourturn.terms import Liveness, Phase, SessionRef, State
 
-# Seconds.
+# These times are in seconds.
 SEEN_AFTER = 3.0  # A finished turn counts as seen once its pane has been in view this long.
 PROBE_TIMEOUT = 1.0  # An alert waits at most this long to learn whether its pane is in view.
 KEEP_AFTER_RETURN = 120.0  # A stale card stays this long after the person returns.

@@ -23,7 +23,8 @@ from yourturn.text import plain
 # Later releases must go on reading this variable, and must keep the module that the probe imports.
 _HANDED_OVER_AT = "YOURTURN_HANDED_OVER_AT"
 _PROBE = "import importlib.metadata as m, yourturn.cli.run; m.version('yourturn')"
-# Seconds.
+
+# These times are in seconds.
 # The delay before each probe. The last one repeats.
 _PROBE_DELAYS = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)
 _TIMEOUT = 60.0

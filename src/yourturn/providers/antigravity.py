@@ -88,12 +88,12 @@ def fold(old: AgentDigest, step: Record) -> AgentDigest:
             children = re.findall(r'"conversationId":\s*"([\w-]+)"', text)
             memo = Memo((*old.memo.subagents, *children)[-_MAX_SUBAGENTS:])
             new = replace(old.working(max(at, old.active_at)), memo=memo, calls=())
-            return replace(new, awaits=old.awaits.union(children))
+            return replace(new, background=old.background.union(children))
         case "SYSTEM_MESSAGE":
-            senders = old.awaits.intersection(
+            senders = old.background.intersection(
                 re.findall(r"\bsender=([\w/-]+)", text) + re.findall(_TASK_OVER, text)
             )
-            return replace(old.working(at), awaits=old.awaits - senders) if senders else old
+            return replace(old.working(at), background=old.background - senders) if senders else old
         case "CHECKPOINT":
             objective = re.search(r"# USER Objective:\n[# ]*(.+)", text)
             return replace(old, title=plain(objective[1])) if objective else old
@@ -112,8 +112,10 @@ def _result(old: AgentDigest, step: Record) -> AgentDigest:
     """Folds a tool's result. A slow command goes on in the background, and is awaited."""
     call, text = old.calls[0][0] if old.calls else "", read.string(step, "content")
     begun = [] if call in old.memo.servers else re.findall(_TASK_BEGUN, text)[:1]
-    awaits = old.awaits.union(begun).difference(re.findall(_TASK_OVER, text))
-    return replace(old.answered(call, succeeded=step.get("status") == "DONE"), awaits=awaits)
+    background = old.background.union(begun).difference(re.findall(_TASK_OVER, text))
+    return replace(
+        old.answered(call, succeeded=step.get("status") == "DONE"), background=background
+    )
 
 
 def _dated(
@@ -196,7 +198,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
         re.compile(r"(?P<session>[^/]+)/\.system_generated/logs/transcript\.jsonl"),
         has_header=True,
         undated=True,
-        of_header=Conversation.opening,
+        of_header=Conversation.header_facts,
         subfolders=re.compile(r"[^/]+(?:/\.system_generated(?:/logs)?)?"),
         session_folders=re.compile(r"(?P<session>[^/]+)"),
     ),

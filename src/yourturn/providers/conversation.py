@@ -61,9 +61,10 @@ class Conversation(Struct, Generic[M], frozen=True):
     running: bool = False
     closed: bool = False
     ending: Need | None = None
-    dialogs: tuple[Need, ...] = ()  # Oldest first.
+    dialogs: tuple[Need, ...] = ()  # Oldest first. Each has its request's id as its `turn`.
     calls: tuple[tuple[str, Call], ...] = ()  # The open calls with their ids, oldest first.
-    awaits: frozenset[str] = frozenset()  # The background agents that will wake the session.
+    # The background agents and commands whose end will wake the session.
+    background: frozenset[str] = frozenset()
     # Seconds of silence after which the ending is believed. Until then, a retry may still come.
     retries_within: float = 0.0
     is_timer_turn: bool = False  # True if a timer began this turn.
@@ -90,7 +91,7 @@ class Conversation(Struct, Generic[M], frozen=True):
     def with_memo(self, memo: M) -> Self:
         return replace(self, memo=memo)
 
-    def opening(self) -> Self:
+    def header_facts(self) -> Self:
         """Keeps only what the first prompt says of the whole session. It suits `of_header`."""
         return type(self)(self.memo, self.parent, first_prompt=self.first_prompt)
 
@@ -117,7 +118,7 @@ class Conversation(Struct, Generic[M], frozen=True):
         return replace(self.working(at), is_timer_turn=True, began_at=at)
 
     def working(self, at: float) -> Self:
-        was_over = self.is_timer_turn and not (self.awaits or self.retries_within)
+        was_over = self.is_timer_turn and not (self.background or self.retries_within)
         previous_ending = (self.ending if was_over else None) or self.previous_ending
         new = replace(self, previous_ending=previous_ending, began_at=self.began_at or at)
         return replace(new, active_at=at, running=True, closed=False, ending=None, retries_within=0)
@@ -125,22 +126,22 @@ class Conversation(Struct, Generic[M], frozen=True):
     def stopped(self, at: float) -> Self:
         """The turn is over and needs nobody, as after Esc."""
         quiet = replace(self.working(at), running=False, is_timer_turn=False, previous_ending=None)
-        return replace(quiet, dialogs=(), calls=(), awaits=frozenset())
+        return replace(quiet, dialogs=(), calls=(), background=frozenset())
 
     def commanded(self, at: float) -> Self:
         """A person runs a command of their own, so they have seen how the last turn ended."""
         retrying = self.retries_within and at < self.active_at + self.retries_within
         if self.running or retrying or not self.active_at:
             return self
-        return replace(self.stopped(at), awaits=self.awaits, dialogs=self.dialogs)
+        return replace(self.stopped(at), background=self.background, dialogs=self.dialogs)
 
     def ended(self, kind: NeedKind, turn: str, at: float, text: str) -> Self:
-        name, is_copy = turn or str(at), at < self.created_at
-        need = Need(kind, name, at, preview=excerpt(text), inherited=is_copy, text_id=name)
+        turn, is_copy = turn or str(at), at < self.created_at
+        need = Need(kind, turn, at, preview=excerpt(text), inherited=is_copy, text_id=turn)
         need = recurrence(need, self.previous_ending) if self.is_timer_turn else need
-        dialogs = self.dialogs if self.awaits else ()  # A background agent's may still be open.
+        dialogs = self.dialogs if self.background else ()  # A background agent's may still be open.
         over = replace(self, active_at=at, running=False, retries_within=0, calls=())
-        return replace(over.with_passage(Text(name, text)), ending=need, dialogs=dialogs)
+        return replace(over.with_passage(Text(turn, text)), ending=need, dialogs=dialogs)
 
     def failed(self, turn: str, at: float, message: str, *, retries_within: float) -> Self:
         return replace(self.ended(NeedKind.ERROR, turn, at, message), retries_within=retries_within)
@@ -182,8 +183,12 @@ class Conversation(Struct, Generic[M], frozen=True):
     def answered(self, request: str, *, succeeded: bool = False) -> Self:
         """A dialog has closed, or a call has ended. An edit counts only if it `succeeded`."""
         new = self.with_passage(Succeeded(request)) if succeeded else self
-        dialogs = tuple(dialog for dialog in self.dialogs if dialog.turn != request)
-        return replace(new, dialogs=dialogs, calls=tuple(c for c in self.calls if c[0] != request))
+        calls = tuple(each for each in self.calls if each[0] != request)
+        return replace(new.dialog_closed(request), calls=calls)
+
+    def dialog_closed(self, request: str) -> Self:
+        """A dialog has closed, and its call goes on."""
+        return replace(self, dialogs=tuple(each for each in self.dialogs if each.turn != request))
 
     def _opened(self, dialog: Need) -> Self:
         if any(each.turn == dialog.turn for each in self.dialogs):
@@ -243,7 +248,7 @@ def draft_of(
         id=evidence.id,
         need=need,
         need_deferred_until=active_at + silence if silence else 0,
-        state=State.WORKING if digest.running or digest.awaits else State.IDLE,
+        state=State.WORKING if digest.running or digest.background else State.IDLE,
         since=digest.began_at or digest.prompted_at,
         calls=tuple(call for _, call in digest.calls),
         activity=digest.calls[0][1] if digest.calls else None,
@@ -268,7 +273,7 @@ def _need(evidence: Evidence[Conversation[M]]) -> tuple[Need | None, float]:
     digest = evidence.digest
     # A subagent's dialog is shown under its parent.
     dialogs = [] if digest.parent else list(digest.dialogs)
-    if digest.running or digest.awaits:
+    if digest.running or digest.background:
         of_children = (dialog for child in evidence.children for dialog in child.dialogs)
         dialogs += [dialog for dialog in of_children if dialog.at >= digest.prompted_at]
     if dialogs:
@@ -279,7 +284,7 @@ def _need(evidence: Evidence[Conversation[M]]) -> tuple[Need | None, float]:
         ending = replace(ending, is_limit=True)
     silence = (
         BACKGROUND_WORK_TIMEOUT
-        if digest.awaits and not ending.kind.blocks
+        if digest.background and not ending.kind.blocks
         else digest.retries_within
     )
     return (digest.previous_ending, 0) if silence and digest.previous_ending else (ending, silence)

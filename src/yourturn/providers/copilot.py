@@ -206,15 +206,15 @@ def _permission(old: AgentDigest, name: str, request: Record, at: float) -> Agen
 def _subagent(old: AgentDigest, agent: str, kind: str, data: Record, at: float) -> AgentDigest:
     """Folds a record of a subagent, which shares the file and has its own prompts and answers."""
     if kind == "subagent.started":
-        return replace(old, active_at=at, awaits=old.awaits | {agent})
-    if agent not in old.awaits:
+        return replace(old, active_at=at, background=old.background | {agent})
+    if agent not in old.background:
         return old
     # A subagent that can be given more work goes idle after its answer, and never completes.
     answered = kind == "assistant.message" and not read.parts(data, "toolRequests")
     if not answered and kind not in ("subagent.completed", "subagent.failed"):
         return replace(old, active_at=at)
     ending = old.ending and replace(old.ending, at=at)  # It was not the person's turn until now.
-    return replace(old, active_at=at, awaits=old.awaits - {agent}, ending=ending)
+    return replace(old, active_at=at, background=old.background - {agent}, ending=ending)
 
 
 def _workspace(contents: Contents, previous: Details | None) -> Details:

@@ -89,7 +89,8 @@ _WAKING = (
     "Briefly inform the user about the task result",
 )
 _MAX_TASKS = 64
-# Seconds.
+
+# These times are in seconds.
 _BEGINS_WITHIN = 10.0  # The time for a subagent's file to appear. A subagent in the cloud has none.
 _WAKES_WITHIN = 120.0  # The time for a parent to write again after its subagent has ended.
 _DETECTION_GAP = DetectionGap(
@@ -301,7 +302,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
             r"(?P<session>[^/]+)\.jsonl"
         ),
         has_header=True,
-        of_header=Conversation.opening,
+        of_header=Conversation.header_facts,
         undated=True,
         subfolders=re.compile(r"[^/]+(?:/agent-transcripts(?:/[^/]+(?:/subagents)?)?)?"),
         session_folders=re.compile(r"[^/]+/agent-transcripts/(?P<session>[^/]+)"),

@@ -31,8 +31,8 @@ def finalize(draft: Session, evidence: Evidence[Any]) -> Session:
         need = replace(need, preview=prose(need.preview) if need.is_prose else plain(need.preview))
         return replace(draft, state=State.WAITING, since=need.at, need=need, activity=None)
     # A crash leaves a turn open in the transcript, and resuming does not close it.
-    over = draft.liveness is Liveness.ENDED or _before_claim(evidence, draft.active_at)
-    state = State.IDLE if over else draft.state
+    is_over = draft.liveness is Liveness.ENDED or _before_claim(evidence, draft.active_at)
+    state = State.IDLE if is_over else draft.state
     if state is not State.WORKING:
         return replace(draft, state=state, since=draft.active_at, need=None, activity=None)
     return replace(draft, since=draft.since or draft.active_at, need=None)
@@ -49,20 +49,21 @@ def _with_duration(draft: Session) -> Session:
 def _apply_silence_timeout(draft: Session, evidence: Evidence[Any]) -> Session:
     """Holds a deferred need back until the session has been silent for long enough."""
     need, until = draft.need, draft.need_deferred_until
-    sure = replace(draft, need_deferred_until=0.0)
+    undeferred = replace(draft, need_deferred_until=0.0)
     if not need or not until:
-        return sure
+        return undeferred
     if _before_claim(evidence, need.at):
-        return sure
+        return undeferred
     if draft.liveness is Liveness.ENDED and draft.driver is Driver.PROGRAM:
-        return sure  # Nothing more will be written.
-    # After an exit the need raises no new card, but a card that it already raised may stay.
+        return undeferred  # Nothing more will be written.
+    # After an exit the need is marked as inherited. It then raises no new card, but a card that it
+    # already raised may stay.
     if draft.liveness is Liveness.ENDED:
-        left = replace(need, at=until, inherited=True) if evidence.now >= until else None
-        return replace(sure, need=left)
+        kept = replace(need, at=until, inherited=True) if evidence.now >= until else None
+        return replace(undeferred, need=kept)
     if evidence.now < until:
         return replace(draft, need=None, state=State.WORKING)
-    return replace(sure, need=replace(need, at=until))
+    return replace(undeferred, need=replace(need, at=until))
 
 
 def _ignore_desktop_exit(draft: Session) -> Session:

@@ -189,9 +189,10 @@ def _update(old: AgentDigest, update: Record, at: float) -> AgentDigest:
             return old.with_memo(memo._replace(commanded_at=commanded_at, compacts_itself=False))
         case "subagent_spawned":
             spawned = (*memo.spawned[-_MAX_KEPT:], child)
-            return replace(old, awaits=old.awaits | {child}, memo=memo._replace(spawned=spawned))
+            new = old.with_memo(memo._replace(spawned=spawned))
+            return replace(new, background=old.background | {child})
         case "subagent_finished":
-            return replace(old, awaits=old.awaits - {child})
+            return replace(old, background=old.background - {child})
         case "scheduled_task_fired":
             return old.with_memo(memo._replace(timer_fired=not update.get("subagent_id")))
     return _other(old, kind, at)
@@ -238,7 +239,7 @@ def _join(files: Sequence[AgentDigest]) -> AgentDigest:
         ending=ending,
         dialogs=tuple(_described(dialog, text) for dialog in states.dialogs),
         calls=calls if states.running else (),
-        awaits=text.awaits if states.running or ending else frozenset(),
+        background=text.background if states.running or ending else frozenset(),
     )
     back_at = max(text.prompted_at, text.memo.commanded_at, states.memo.commanded_at)
     return digest.commanded(back_at) if back_at > digest.active_at else digest

@@ -173,12 +173,12 @@ def _call(shown: Record) -> Record:
 
 def _task(old: AgentDigest, task: Record, *, runs: bool) -> AgentDigest:
     name, kind = read.string(task, "taskId"), read.string(task, "kind")
-    awaits, shells = old.awaits - {name}, old.memo.shells - {name}
+    background, shells = old.background - {name}, old.memo.shells - {name}
     if runs and kind == "agent":
-        awaits |= {name}
+        background |= {name}
     elif runs and kind == "process":
         shells |= {name}
-    return replace(old, awaits=awaits, memo=old.memo._replace(shells=shells))
+    return replace(old, background=background, memo=old.memo._replace(shells=shells))
 
 
 def _state(contents: Contents, previous: Details | None) -> Details:

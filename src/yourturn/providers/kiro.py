@@ -91,7 +91,7 @@ def _event(old: AgentDigest, event: Record, at: float) -> AgentDigest:
         case "pending_interaction":
             return _asked(old, event, call, at)
         case "interaction_resolved":
-            return replace(old.answered(call), calls=old.calls)
+            return old.dialog_closed(call)
         case "assistant" | "tool_call" | "tool_result" if old.active_at and not old.running:
             return old
         case "assistant" if event.get("operationType", "Say") == "Say":

@@ -125,7 +125,7 @@ def _result(old: AgentDigest, entry: str, message: Record, at: float) -> AgentDi
     if (job.get("type"), job.get("state")) != ("task", "running"):
         return _reported(old, details)
     tasks = {read.string(task, "id") for task in read.parts(details, "progress")}
-    return replace(old, awaits=old.awaits | (tasks or {read.string(job, "jobId")}))
+    return replace(old, background=old.background | (tasks or {read.string(job, "jobId")}))
 
 
 def _reported(old: AgentDigest, details: Record) -> AgentDigest:
@@ -133,7 +133,7 @@ def _reported(old: AgentDigest, details: Record) -> AgentDigest:
     over = {
         str(job.get("jobId") or job.get("id")) for job in jobs if job.get("status") != "running"
     }
-    return replace(old, awaits=old.awaits - over)
+    return replace(old, background=old.background - over)
 
 
 class _TerminalUse(NamedTuple):

@@ -109,8 +109,8 @@ def _input(old: AgentDigest, record: Record, at: float) -> AgentDigest:
         shown = read.string(read.part(record, "systemPayload"), "displayText")
         return old.prompted(at, shown or text)
     # A notification names the call that began its background agent.
-    awaits = frozenset(call for call in old.awaits if f">{call}<" not in text)
-    return replace(old.working(at), awaits=awaits)
+    background = frozenset(call for call in old.background if f">{call}<" not in text)
+    return replace(old.working(at), background=background)
 
 
 def _output(old: AgentDigest, record: Record, at: float) -> AgentDigest:
@@ -142,7 +142,7 @@ def _result(old: AgentDigest, result: Record, at: float) -> AgentDigest:
     call, shown = read.string(result, "callId"), result.get("resultDisplay")
     new = old.answered(call, succeeded=result.get("status") == "success").working(at)
     detached = isinstance(shown, dict) and shown.get("status") == "background"
-    return replace(new, awaits=new.awaits | {call}) if detached else new
+    return replace(new, background=new.background | {call}) if detached else new
 
 
 def _system(old: AgentDigest, record: Record, at: float) -> AgentDigest:

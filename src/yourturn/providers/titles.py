@@ -19,7 +19,7 @@ from yourturn.model import Need, Session
 from yourturn.structs import replace
 from yourturn.terms import NeedKind, State
 
-# Seconds.
+# These times are in seconds.
 # How long "working" can hold back a finished turn. Hooks time out sooner.
 _MAX_HOLD_SECONDS = 120.0
 _LAG = 1.5  # How far a title and the files may lag behind each other.
@@ -112,7 +112,7 @@ def fold(old: Title, reading: TitleReading, titles: TitlePatterns, draft: Sessio
     return replace(new, dialog=Dialog(call_at, old.dialogs + 1, opened_at), dialogs=old.dialogs + 1)
 
 
-def applied(
+def apply_title(
     draft: Session, title: Title, titles: TitlePatterns, now: float, child_at: float
 ) -> Session:
     """Returns the draft as the title amends it. `child_at` is when a subagent last wrote."""

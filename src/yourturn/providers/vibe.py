@@ -209,7 +209,7 @@ def _read(evidence: Evidence[AgentDigest]) -> Session | None:
         digest = replace(digest, driver=Driver.PROGRAM, closed=True)
     elif any(d.at >= digest.prompted_at for child in evidence.children for d in child.dialogs):
         # A subagent is awaited only while it has a dialog, since its end does not wake the parent.
-        digest = replace(digest, awaits=frozenset({"a subagent"}))
+        digest = replace(digest, background=frozenset({"a subagent"}))
     evidence = replace(evidence, digest=digest)
     return draft_of(PROVIDER.name, evidence, evidence.side_file(_META), writes_claims=True)
 

@@ -19,7 +19,8 @@ from yourturn.terms import Driver, Liveness, NeedKind, State
 # neighbour, even while someone typed there.
 _WORK_RATIO = 5
 _NAME_IN_TITLE = 24  # Characters that are compared, since agents shorten a longer name.
-# Seconds.
+
+# These times are in seconds.
 _STARTUP_SECONDS = 10.0  # A new process works hard for this long, even without a turn.
 # A process that runs only one turn starts and exits within these times of that turn.
 ONE_SHOT_START, _ONE_SHOT_EXIT = 30.0, 2.0
@@ -38,10 +39,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
     work: float | None = None  # The run's total of `processes.work` when the turn began.
 
 
-class Binding(Struct, frozen=True, omit_defaults=True):
+class Binding(Struct, frozen=True, omit_defaults=True, rename={"recorded_pids": "named"}):
     prompted_at: float
     bound_at: float
-    named: str = ""  # The processes that the agent's files named, kept to detect a change.
+    recorded_pids: str = ""  # The processes that the agent's files named, kept to detect a change.
     runs: tuple[Run, ...] = ()  # The runs that have not ended.
     # True if the run holds the session's claim, which then decides liveness.
     is_claimed: bool = False
@@ -95,10 +96,10 @@ def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
     if binding.is_contested or len(done) < len(pairs):
         return binding.runs
     pairs_done = list(zip(binding.runs, done, strict=True))
-    settled = (
+    after_startup = (
         work for run, work in pairs_done if run.started_at < binding.bound_at - _STARTUP_SECONDS
     )
-    most = max(settled, default=0.0)
+    most = max(after_startup, default=0.0)
     return [run for run, work in pairs_done if work * _WORK_RATIO >= most]
 
 
@@ -122,10 +123,9 @@ def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Seq
 
 def all_show_dialogs(shown: Sequence[TitleState | None], busy: Sequence[Session]) -> bool:
     """Whether the terminals show a dialog for every busy session that could have one."""
-    is_explained = sum(state is not TitleState.IDLE for state in shown) <= len(busy)
-    return is_explained and shown.count(TitleState.DIALOG) >= sum(
-        bool(s.calls or s.need) for s in busy
-    )
+    busy_terminals = sum(state is not TitleState.IDLE for state in shown)
+    possible_dialogs = sum(bool(session.calls or session.need) for session in busy)
+    return busy_terminals <= len(busy) and shown.count(TitleState.DIALOG) >= possible_dialogs
 
 
 def is_one_shot(run: Run, draft: Session, now: float) -> bool:
@@ -137,7 +137,7 @@ def is_one_shot(run: Run, draft: Session, now: float) -> bool:
     return bool(is_just_over) and run.started_at > draft.prompted_at - ONE_SHOT_START
 
 
-def applied(draft: Session, binding: Binding) -> Session:
+def apply_binding(draft: Session, binding: Binding) -> Session:
     """Returns the draft with the binding's liveness and processes.
 
     If the terminal has switched to another session, the need of a finished turn is dropped.
@@ -154,7 +154,7 @@ def applied(draft: Session, binding: Binding) -> Session:
     draft = replace(draft, candidates=candidates)
     if max(binding.left_at, binding.title.left_at) > draft.active_at and not is_busy(draft):
         draft = replace(draft, need=None)
-        if not binding.named or binding.has_daemon:
+        if not binding.recorded_pids or binding.has_daemon:
             return replace(draft, candidates=())
     if binding.is_claimed or not (binding.is_proven and binding.runs):
         return draft

@@ -24,7 +24,7 @@ from yourturn.system.files import NOT_REGULAR
 from yourturn.terms import Instant
 from yourturn.text import plain
 
-# Seconds.
+# These times are in seconds.
 # A write grows the write-ahead log before it is committed, and the commit itself cannot be seen. So
 # polling keeps reading for this long after a change.
 _COMMIT_DELAY = 1.0

@@ -27,7 +27,7 @@ from yourturn.structs import replace
 from yourturn.system import containers, processes
 from yourturn.terms import Client, Driver, Instant, Liveness, State
 
-# Seconds.
+# These times are in seconds.
 _JUST_WRITTEN = 1.0  # The process that wrote a record is taken to exist for this long after.
 _JUST_PROMPTED = 10.0
 _JUST_OPENED = 5.0  # The terminal that opened a session is taken to exist for this long after.
@@ -115,11 +115,11 @@ class LivenessTracker:
             return finalize(draft, evidence)
 
         binding, titled = self._with_title(self._past_openings(binding, draft.id), draft, evidence)
-        session = finalize(rules.applied(titled, binding), evidence)
+        session = finalize(rules.apply_binding(titled, binding), evidence)
         has_exited = self._provider.has_exited
         # A leftover claim may belong to an earlier process that crashed, and not to this one.
         holder = evidence.claim and evidence.claim.process
-        is_own = not binding.is_claimed or (holder and str(holder.pid) == binding.named)
+        is_own = not binding.is_claimed or (holder and str(holder.pid) == binding.recorded_pids)
         if binding.has_crashed or (has_exited and is_own and not has_exited(evidence)):
             session = rules.crashed(session, draft, binding)
             # Remember the crash, as the agent's next start may delete the files that show it.
@@ -195,17 +195,17 @@ class LivenessTracker:
             # The claim's process is out of sight, so no visible process is the session's.
             return None
         owners = list(self._provider.owners(evidence)) if self._provider.owners else []
-        named = claim.process.pid if claim and claim.process else [each[:2] for each in owners]
+        recorded = claim.process.pid if claim and claim.process else [each[:2] for each in owners]
         is_live = 0 <= evidence.now - draft.active_at < _JUST_WRITTEN or (
             rules.is_busy(draft) and 0 <= evidence.now - draft.prompted_at < _JUST_PROMPTED
         )
         if old and not old.is_outdated(draft) and (old.is_proven or not is_live):
-            if old.named == str(named or "") and not (old.is_claimed and old.ended_at):
+            if old.recorded_pids == str(recorded or "") and not (old.is_claimed and old.ended_at):
                 return self._narrowed(replace(old, prompted_at=draft.prompted_at), draft)
         elif not (self._provider.program.name or unregistered or self._needs_claimed_run(draft)):
             return None
 
-        new = Binding(draft.prompted_at, max(now.wall, draft.prompted_at), str(named or ""))
+        new = Binding(draft.prompted_at, max(now.wall, draft.prompted_at), str(recorded or ""))
         if claim and claim.process:
             new = self._by_name(new, [self._inspect(claim.process)], draft, is_claimed=True)
         elif owners:
@@ -214,7 +214,8 @@ class LivenessTracker:
             table = unregistered or self._beside(new.daemon, now)
             new = self._by_folder(new, table, draft, now, is_live=is_live, is_claimed=bool(claim))
         if not new.runs and old and old.ended_at and not old.is_outdated(draft):
-            return replace(old, named=new.named)  # No other process has resumed the session.
+            # No other process has resumed the session.
+            return replace(old, recorded_pids=new.recorded_pids)
         if new.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(new, draft)
         return new
@@ -281,7 +282,7 @@ class LivenessTracker:
         if not (found or is_claimed or new.has_daemon) and is_live:
             found = runs.one_shots(table, draft, program)
             new = replace(new, is_headless=bool(found))
-        if is_claimed and not new.named:  # A lock names no process on macOS and Windows.
+        if is_claimed and not new.recorded_pids:  # A lock names no process on macOS and Windows.
             is_shared = any(not program.is_standalone(each.lineage[0].argv) for each in found)
             new = replace(new, has_daemon=is_shared and any(e.role is Role.DAEMON for e in table))
         elif runs.may_use_daemon(found, table, program):
@@ -414,7 +415,7 @@ class LivenessTracker:
             binding = replace(
                 binding, title=title, is_proven=binding.is_proven or bool(title.dialog)
             )
-            return binding, titles.applied(draft, title, patterns, evidence.now, child_at)
+            return binding, titles.apply_title(draft, title, patterns, evidence.now, child_at)
         if self._is_superseded(binding):
             return binding, draft
         title, reading = binding.title, self._context.titles.get(pids[0])
@@ -428,7 +429,7 @@ class LivenessTracker:
             return replace(binding, title=untrusted), draft
         # A title that agrees with the transcript shows that the process is the session's.
         is_proven = binding.is_proven or bool(title.dialog or (title.has_worked and interval < inf))
-        titled = titles.applied(draft, title, patterns, evidence.now, child_at)
+        titled = titles.apply_title(draft, title, patterns, evidence.now, child_at)
         return replace(binding, title=title, is_proven=is_proven), titled
 
     def _shared_title(

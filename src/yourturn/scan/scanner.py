@@ -18,6 +18,7 @@ from yourturn.scan.events import Watch, Watcher
 from yourturn.scan.liveness import SharedContext, TitleRequest
 from yourturn.scan.profile import Profile, Root
 from yourturn.scan.runs import ProcessTable
+from yourturn.scan.storage import cure_for
 from yourturn.scan.stored_bindings import StoredBindings
 from yourturn.scan.unrecognized import Symptom, notice_of
 from yourturn.scan.walker import Walker
@@ -257,6 +258,6 @@ class Scanner:
         more = f", nor {len(faults) - 1} more" if len(faults) > 1 else ""
         message = f"Cannot read {plain(first, 400)} ({faults[first]}){more}."
         loss = f"Alerts from {profile.provider.label} may be missed."
-        cure = "Check that it is there, and yours."
+        cure = cure_for(faults[first])
         notice = Notice(Topic.AGENT_FILES, Severity.ERROR, f"{message} {loss}", cure, path)
         self._notices.post(notice)

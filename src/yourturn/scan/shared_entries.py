@@ -23,7 +23,7 @@ from yourturn.structs import replace
 from yourturn.system import containers, processes
 from yourturn.terms import Liveness, State
 
-# Seconds.
+# These times are in seconds.
 # For this long, an entry is taken to name the session that its process began with.
 _NEW_ENTRY_SECONDS = 10.0
 _FASTEST_ANSWER = 0.5  # A call that begins sooner than this after a dialog was not waiting for it.

@@ -23,7 +23,8 @@ from yourturn.terms import Instant
 # Bytes.
 _MAX_BYTES = 2**22
 _END, _END_OF_LOG = 2**16, 2**18
-# Seconds.
+
+# These times are in seconds.
 _REWRITE_GRACE = 1.0  # A file may still be half written for this long after a change.
 _LISTING_INTERVAL = 8.0  # The time between searches for shared files that are not watched.
 _MAX_FILES = 200  # The most files read for one `*`. A session that can alert is among the newest.

@@ -14,6 +14,8 @@ from yourturn.terms import Instant
 
 RECENT_SECONDS = 12 * 3600  # A session that is not live stays listed for this long.
 
+_SEE_LOGS = "; `yourturn logs` has the details"
+
 
 def why_unreadable(error: OSError) -> str:
     """Describes the error, or returns an empty string if the path is merely absent."""
@@ -31,7 +33,13 @@ def status_of(path: str) -> os.stat_result | None:
 
 def report_internal_error(what: str, error: Exception) -> str:
     log_failure(f"Reading {what}", error)
-    return f"{describe_error(error)}; `yourturn logs` has the details"
+    return describe_error(error) + _SEE_LOGS
+
+
+def cure_for(fault: str) -> str:
+    if fault.endswith(_SEE_LOGS):
+        return "The fault is yourturn's own. Upgrade it, and if that does not help, report the log."
+    return "Check that it is there, and yours."
 
 
 class Storage(Protocol[D]):

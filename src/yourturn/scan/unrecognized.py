@@ -18,7 +18,7 @@ from yourturn.providers.records import NotUnderstoodError, Record, UnknownRecord
 from yourturn.terms import Notice, Severity, State, Topic
 from yourturn.text import plain
 
-# Seconds.
+# These times are in seconds.
 IN_USE_SECONDS = 600.0  # An agent counts as in use for this long after a write.
 SAME_WRITE_SECONDS = 10.0  # A write this soon after an understood write counts as part of it.
 # After one marked end of a turn, that version is trusted to mark them for this long.

@@ -16,7 +16,7 @@ from yourturn.terms import Instant
 if TYPE_CHECKING:
     from yourturn.jump.system import ProcessInfo
 
-# Seconds.
+# These times are in seconds.
 _TIMEOUT = 0.3  # An alert waits this long for a fresh reading.
 _UNREADABLE_RETRY_DELAY = 30.0  # The pause before a terminal with no title is asked again.
 _MAX_PAUSE = 2.0

@@ -90,7 +90,7 @@ def draft(provider: str, evidence: Evidence[AgentDigest]) -> Session | None:
     elif digest.ending and any(
         child.running and child.prompted_at >= digest.prompted_at for child in children
     ):
-        digest = replace(digest, awaits=frozenset({"a background task"}))
+        digest = replace(digest, background=frozenset({"a background task"}))
     completed = replace(evidence, digest=digest, children=children)
     session = draft_of(provider, completed, detection_gaps=_detection_gaps(evidence))
     need = session.need if session and digest.memo.generation == 2 else None

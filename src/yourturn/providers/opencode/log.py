@@ -27,7 +27,7 @@ from yourturn.providers import records as read
 from yourturn.providers.contract import Contents, Log
 from yourturn.providers.records import NotUnderstoodError
 
-# Seconds.
+# These times are in seconds.
 FLUSH_DELAY = 1.5  # A line reaches the file up to about a second late.
 _EARLY = 1.0  # A tool may begin this long before its call is dated.
 _ASKS_WITHIN = 10.0  # A later request in the same process is another session's.

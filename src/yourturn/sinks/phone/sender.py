@@ -33,7 +33,7 @@ from yourturn.system import clock
 from yourturn.system.threads import in_thread
 from yourturn.terms import Topic
 
-# Seconds.
+# These times are in seconds.
 RETRY_DELAYS = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0)  # The last repeats.
 GIVE_UP_AFTER = 12 * 3600.0  # A deletion is retried this long. By then ntfy has dropped the push.
 _SHUTDOWN_TIMEOUT = 2.0  # The time allowed for deletions at exit.

@@ -24,7 +24,7 @@ from yourturn.system import containers, processes
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
-# Seconds.
+# These times are in seconds.
 _RETRY_DELAYS = (0.05, 0.25, 1.0)  # The pause before each new attempt after a failure.
 _STABLE_AFTER = 10.0  # A connection that lasts this long resets the count of failures.
 _UNUSABLE_BACKOFF = 60.0  # The same unusable daemon is not tried again for this long.

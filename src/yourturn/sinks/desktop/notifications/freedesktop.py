@@ -39,7 +39,8 @@ _SIGNALS = (
 _TAG = "x-dunst-stack-tag"
 _DISMISSED = 2  # The reason given when the person closed it.
 _LOW = 0  # The urgency level "low".
-# Seconds.
+
+# These times are in seconds.
 # For this long after a click, a "closed" signal is attributed to the click, and the click has time
 # to take effect.
 _CLICK_WINDOW = 1.5
