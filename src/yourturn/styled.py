@@ -20,7 +20,7 @@ STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
     NeedKind.APPROVAL: ("◆", "bold color(172)"),
     NeedKind.QUESTION: ("◆", "bold color(172)"),
     NeedKind.ERROR: ("▲", "bold red"),
-    NeedKind.FINISHED: ("●", "bold color(32)"),
+    NeedKind.FINISHED: ("●", "bold color(33)"),
     State.WORKING: ("◌", ""),
     State.STALLED: ("◌", "magenta"),
     State.UNKNOWN: ("?", "dim"),

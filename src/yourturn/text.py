@@ -70,7 +70,7 @@ def summarize(text: str, limit: int) -> str:
     if len(line) <= limit or not asked or asked[-1] < limit:
         return plain(line, limit)
     start = max((m.end() for m in _SENTENCE_END.finditer(line, 0, asked[-1] - 1)), default=0)
-    question = line[start : asked[-1]]
+    question = line[start : asked[-1]] + " …" * (asked[-1] < len(line))
     if len(question) > limit - 2:
         return abridged(question, limit)
     room = limit - len(question) - 2

@@ -80,6 +80,7 @@ def test_start_returns_once_ready_and_the_monitor_stays(home, start, claude):
     again = start()
     assert (again.returncode, again.stdout) == (0, "A monitor is already running.\n")
     assert snapshot.read(paths(home).snapshot).pid == published.pid
+    assert "starts it now" not in yourturn(home, "autostart", "on").stdout
 
 
 def test_autostart_and_the_table_point_to_start(home, tmux):

@@ -26,7 +26,7 @@ from yourturn.island.protocol import (
     Toggle,
     Unfolded,
 )
-from yourturn.island.theme import BODY, THEMES, ColorRole
+from yourturn.island.theme import BODY, CODE, THEMES, ColorRole
 from yourturn.island.view import IslandView, ToggleList
 from yourturn.terms import NeedKind, State
 
@@ -276,3 +276,12 @@ def test_wrapping_loses_no_character_outside_the_basic_plane(application):
     lines = FontMeasurer().wrap(text, BODY, 120, 99)
     assert len(lines) > 1
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+
+
+def test_a_cards_command_is_not_wrapped_inside_an_option(application):
+    from yourturn.island.fonts import FontMeasurer
+
+    text = "git push --force-with-lease --no-verify " * 4
+    for width in range(160, 320, 7):
+        lines = FontMeasurer().wrap(text, CODE, width, 99)
+        assert " ".join(lines).split() == text.split()

@@ -150,3 +150,10 @@ def test_a_card_that_comes_after_a_return_interrupts_without_its_command():
     assert OpenPage("lease-b") in commands(shown)
     assert leaders(there, later, {"peeked": frozenset({"lease-b"})}) == []
     assert leaders(there, later, BringToFront("lease-b")) == ["b"]
+
+
+@pytest.mark.parametrize("steps", [(), (POINT,)], ids=["left alone", "in use"])
+def test_a_page_that_is_left_alone_closes_when_its_turn_is_read_elsewhere(steps):
+    unread = separate_cards(api=NeedKind.FINISHED)
+    view = after(unread, OpenPage("lease-api"), *steps, Scene(sessions=(READ,)))
+    assert bool(view.page) == bool(steps)

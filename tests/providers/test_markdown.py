@@ -45,7 +45,7 @@ def test_code_across_a_cut_neither_shows_nor_hides_the_question(before, after, f
     ("ending", "kept"),
     [
         ("Shall I push, e.g. to main?", "… Shall I push, e.g. to main?"),
-        ("Push it? Let me know.", "… Push it?"),
+        ("Push it? Let me know.", "… Push it? …"),
         ("要推送吗\uff1f", "… 要推送吗\uff1f"),
         ("See http://a/?b=1 for more.", "The total is right.…"),
     ],

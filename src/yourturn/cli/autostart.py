@@ -10,6 +10,8 @@ import platformdirs
 from yourturn.answers import trust
 from yourturn.autostart import LoginEntry, files, launch_like_this
 from yourturn.errors import UserError
+from yourturn.paths import Paths
+from yourturn.state import instance
 from yourturn.system import packages
 from yourturn.text import plain
 
@@ -56,7 +58,9 @@ def _on(entry: LoginEntry) -> list[str]:
     lines = [f"The monitor will start at your next login, from {entry.place}.", *notes]
     if launch.variables:
         lines.append(f"Saved with it: {', '.join(launch.variables)}. Repeat this after a change.")
-    return [*lines, "`yourturn start` starts it now."]
+    if not instance.is_running(Paths.of_user()):
+        lines.append("`yourturn start` starts it now.")
+    return lines
 
 
 def _off(entry: LoginEntry) -> list[str]:

@@ -69,8 +69,9 @@ def _tmux(summary: _Summary) -> str:
     # tmux expands the output as a format and then reads styles in it. Doubling "#" escapes only the
     # first pass, so "#[" is broken up too.
     texts = (text.replace("#", "##").replace("#[", "# [") for text in summary.wanted)
-    coloured = zip(("yellow", "cyan"), texts, strict=True)
-    wanted = [f"#[fg={colour},bold]{text}#[default]" for colour, text in coloured if text]
+    # Each text brings its own background, as no one colour reads on every bar, or on tmux's green.
+    coloured = zip(("colour214", "colour117"), texts, strict=True)
+    wanted = [f"#[fg=colour16,bg={colour}]{text}#[default]" for colour, text in coloured if text]
     return " ".join(wanted + summary.rest)
 
 

@@ -168,7 +168,9 @@ class Dashboard(App[Choice]):
         ]
         if self._is_picking:
             return [go, *acts, Hint("Esc", "close", "quit")]
-        read = Hint("Space", "hide" if self._shows_page else "read", "toggle_page", bool(row))
+        read = Hint(
+            "Space", "show less" if self._shows_page else "show all", "toggle_page", bool(row)
+        )
         return [go, read, Hint("/", "filter", "filter"), Hint("q", "quit", "quit"), *acts]
 
     def _show_message(self, message: str, style: str = "") -> None:

@@ -15,7 +15,7 @@ from yourturn.terms import NeedKind, State
 from yourturn.text import plain
 from yourturn.wording import limits
 
-ACCENT = "color(32)"
+ACCENT = "color(33)"
 _TWO_LINE_WIDTH = 76  # From this many columns, a row's title fits on its first line.
 _INDENT = "   "
 _MORE_NOTES = "`yourturn status` has the rest."

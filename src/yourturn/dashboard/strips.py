@@ -9,7 +9,9 @@ from textual.widget import Widget
 
 from yourturn.styled import Line
 
-GREY = "color(244)"  # This replaces "dim", which xterm does not fade on a light background.
+# This replaces "dim", which xterm does not fade on a light background. A terminal of 16 colours
+# gets dark grey for it, where any lighter grey would become white.
+GREY = "color(243)"
 
 
 @functools.lru_cache(maxsize=512)

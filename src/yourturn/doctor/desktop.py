@@ -132,7 +132,8 @@ def _sound(settings: Settings, fault: Notice | None) -> Iterator[Finding]:
     elif fault:
         yield Finding("sound", Level.PROBLEM, fault.cause, fault.cure)
     elif found := next(filter(shutil.which, names), None):
-        yield Finding("sound", Level.OK, f"Played by {os.path.basename(found)}.")
+        message = f"{os.path.basename(found)} is installed. `yourturn doctor --try` plays a sound."
+        yield Finding("sound", Level.OK, message)
     else:
         yield Finding("sound", Level.NOTE, "No player.", f"Install {' or '.join(names)}.")
     for own in (settings.sounds.finished, settings.sounds.blocked):

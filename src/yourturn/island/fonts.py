@@ -69,4 +69,8 @@ def _first_line(text: str, font: Font, width: float) -> str:
     line.setLineWidth(width)
     units = line.textLength()  # This counts UTF-16 code units, not characters.
     layout.endLayout()
-    return text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
+    fitting = text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
+    # Qt also breaks after a hyphen, where `--force` would read as `--` and `force`.
+    if font.code and fitting != text and fitting.endswith("-") and " " in fitting:
+        return fitting[: fitting.rindex(" ") + 1]
+    return fitting

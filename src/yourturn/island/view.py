@@ -176,7 +176,8 @@ def with_scene(view: IslandView, scene: Scene) -> IslandView:
 
 
 def receive(view: IslandView, scene: Scene) -> IslandView:
-    before, view = view.scene, with_scene(view, scene)
+    before, was_unread = view.scene, _is_page_unread(view)
+    view = with_scene(view, scene)
     new = {member.lease for card in interrupting(before, scene) for member in card.members}
     view = replace(
         view,
@@ -189,6 +190,9 @@ def receive(view: IslandView, scene: Scene) -> IslandView:
     if scene.returned_to not in ("", before.returned_to):
         # No other agent's command may be shown above the dialog that the person has returned to.
         view = replace(view, listing=False, pointed=False, page=None, peeked=view.leases - new)
+    if was_unread and not (_is_page_unread(view) or view.pointed or view.has_keyboard):
+        # The person has dealt with it elsewhere, and the page may cover the pane that they went to.
+        view = replace(view, listing=False, page=None)
     if scene.show_requests != before.show_requests:  # A second request closes the list.
         return (
             replace(_unfolded(view), cursor=0)
@@ -270,6 +274,11 @@ def arranged(view: IslandView) -> IslandView:
 def is_gone(page: Page, view: IslandView) -> bool:
     """Returns whether the page's need has gone, and the page does not say so yet."""
     return not page.is_over and not view.subject_of(page.subject.lease)
+
+
+def _is_page_unread(view: IslandView) -> bool:
+    row = view.page and view.row_of(view.page.subject.lease)
+    return bool(row and row.unread)
 
 
 def _updated_page(view: IslandView) -> Page | None:

@@ -86,13 +86,15 @@ def timeline(entries: Sequence[Entry]) -> list[tuple[float, str]]:
     """Returns a line for when each need arose, and one for each decision about it."""
     lines: list[tuple[float, str]] = []
     seen = set()
+    # A dialog may be seen before the record that shows it to be a plan.
+    latest = {entry["lease"]: entry for entry in entries}
     reset_at = None  # A reset's need begins as the limit's ends, and gets no line of its own.
     for entry, began, event_at in on_one_clock(entries):
         arose = entry.get("arose", entry["time"])
         if entry["lease"] not in seen:
             seen.add(entry["lease"])
             if entry["time"] != reset_at:
-                lines.append((arose, recorded_words(entry).arose))
+                lines.append((arose, recorded_words(latest[entry["lease"]]).arose))
         if entry.get("reason") == "reset_due":
             reset_at = entry["time"]
         gap = event_at - began
