@@ -73,3 +73,22 @@ def test_a_desktops_key_does_not_depend_on_the_path():
     assert pasted(DESK) == ["bindsym $mod+y exec '/opt/my python' -P -m yourturn open"]
     elsewhere = replace(DESK, desktop="OTHER", has_island=True)
     assert pasted(elsewhere) == ["'/opt/my python' -P -m yourturn open --island"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "offered"),
+    [
+        ({"starts_at_login": False}, "yourturn autostart on"),
+        ({"editors": ("VS Code",)}, "yourturn setup vscode"),
+        ({"lacks_window_calls": True}, "window-calls"),
+    ],
+)
+def test_a_desk_is_offered_what_it_lacks(facts, offered):
+    (added,) = set(pasted(replace(DESK, **facts))) - set(pasted(DESK))
+    assert offered in added
+
+
+def test_an_agent_whose_dialogs_cannot_be_seen_is_offered_a_hook_first():
+    first, *_ = pasted(replace(DESK, unseen={"gemini": "settings.json"}))
+    [entry] = json.loads(first)["hooks"]["Notification"]
+    assert entry["hooks"][0]["command"].startswith("yourturn report --provider gemini --session ")

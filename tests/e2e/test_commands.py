@@ -1,10 +1,12 @@
 """The commands, as a person or a script would use them."""
 
 import json
+import re
 import shutil
 import stat
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -245,3 +247,50 @@ def test_run_ends_quietly_when_its_reader_leaves(home, claude):
 
 def test_version(home):
     assert yourturn(home, "--version").stdout.startswith("yourturn 0.")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["mute", "5m", "10m"], "give one duration"),
+        (["mute", "my", "shop"], "give one project"),
+        (["snooze", "shop", "soon"], "'soon' is no duration"),
+        (["history", "--since", "soon"], "'soon' is no duration"),
+        (["open", "--island", "shop"], "takes no other argument"),
+        (["open", "--island"], "no monitor is running"),
+    ],
+)
+def test_a_command_that_cannot_be_taken_names_the_cause(home, words, cause):
+    result = yourturn(home, *words)
+    assert (result.returncode > 0, result.stdout, cause in result.stderr) == (True, "", True)
+
+
+@pytest.mark.parametrize("command", ["report", "statusline", "hook"])
+def test_the_commands_that_parse_their_own_arguments_have_help(home, command):
+    result = yourturn(home, command, "--help")
+    assert (result.returncode, f"yourturn {command}" in result.stdout) == (0, True)
+
+
+def test_doctor_names_each_mute_and_a_mute_of_no_duration_ends_one(home, monitor, waiting):
+    yourturn(home, "mute", "shop")
+    yourturn(home, "mute")
+    assert len(re.findall("are muted|is muted", yourturn(home, "doctor").stdout)) == 2
+    assert "All alerts are still muted" in yourturn(home, "mute", "shop", "0").stdout
+    assert status(home)["muted_projects"] == []
+
+
+def test_a_dry_run_says_in_words_how_it_would_go_back(home, monitor, waiting):
+    lines = yourturn(home, "open", "shop", "--dry-run").stdout.splitlines()
+    assert lines[0].startswith("shop (Claude Code · Cart total): No way back")
+    assert lines[1].startswith("  because ")
+
+
+def test_status_has_the_limits_that_a_status_line_reported(home, monitor, waiting):
+    resets_at = round(time.time()) + 3600
+    window = {"used_percentage": 91, "resets_at": resets_at}
+    given = json.dumps({"session_id": waiting.id, "rate_limits": {"five_hour": window}})
+    subprocess.run(
+        [*COMMAND, "statusline"], input=given.encode(), env=environment(home), check=True
+    )
+    (limit,) = until(lambda: status(home)["limits"])
+    assert (limit["provider"], limit["used"], limit["resets_at"]) == ("claude", 91, resets_at)

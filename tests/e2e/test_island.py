@@ -149,6 +149,17 @@ def test_a_page_has_the_whole_need_hides_it_with_the_preview_and_goes_with_it(
     assert not any(path.read_bytes().count(b"One more thing") > 100 for path in files)
 
 
+def test_a_page_closes_when_a_key_elsewhere_goes_to_its_pane(
+    home, desktop, island, monitor, agent_in_pane
+):
+    agent, _, _ = agent_in_pane
+    agent.finish("Summary.\n\n" + "- One more thing.\n" * 30)
+    island.open_page()
+    island.point(0, 0)
+    assert running.yourturn(home, "open", **desktop.env).returncode == 0
+    island.wait_until_gone()
+
+
 def test_a_pathological_megabyte_holds_up_no_other_card(claude, island, monitor, agent_in_pane):
     agent_in_pane[0].finish("*a **[b |" * 2**17)
     window = island.open_page()
@@ -299,6 +310,20 @@ def test_the_last_change_of_activity_reaches_the_island(home, claude, configure,
             agent.call("Bash", command=step)
             until(lambda step=step: step in seen.read_text(), step)
             agent.result()
+
+
+def test_a_click_that_leads_nowhere_is_explained_on_the_island(home, claude, configure, script):
+    (seen := home / "seen").touch()
+    script(
+        "say(p.Ready())\n"
+        "say(p.OpenClicked(next(s for s in scenes if s.cards).cards[0].members[0].key))\n"
+        f"for s in scenes: print(s.note, file=open({str(seen)!r}, 'a'), flush=True)"
+    )
+    configure(surface="island")
+    (agent := claude()).prompt()
+    with Running(home, DISPLAY=str(home / "no-display:0")):
+        agent.finish()
+        until(lambda: "Could not go back" in seen.read_text(), seen.read_text)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a name must be text")

@@ -7,11 +7,13 @@ import re
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
+from tests.support import running
 from tests.support.running import Running, environment, paths, yourturn
 from tests.support.waiting import until
 
@@ -319,3 +321,28 @@ def test_do_not_disturb_holds_a_card_back_without_losing_it(home, desktop, start
     assert (desktop.sent, (home / "played").exists()) == ([], False)
     pause("false")
     cards(desktop, 1)
+
+
+def test_a_tick_that_fails_takes_the_cards_down_until_one_works(home, desktop, claude, monkeypatch):
+    broken = home / "broken"
+    script = f"""
+import os
+from yourturn.cli import main
+from yourturn.monitor.tick import Monitor
+tick = Monitor.tick
+Monitor.tick = lambda *given: 1 / 0 if os.path.exists({str(broken)!r}) else tick(*given)
+main()
+"""
+    monkeypatch.setattr(running, "COMMAND", [sys.executable, "-c", script])
+
+    def cards():
+        return [each for each in desktop.notifications() if "shop" in each.summary]
+
+    with Running(home, **desktop.env) as monitor:
+        claude().ask_approval()
+        until(cards)
+        broken.touch()
+        until(lambda: not cards(), "the card go")
+        broken.unlink()
+        until(cards, "the card return")
+        assert "ZeroDivisionError" in monitor.stderr

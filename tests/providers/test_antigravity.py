@@ -149,3 +149,10 @@ def test_a_file_replaced_by_its_like_neither_loses_nor_repeats_a_slow_answer(wor
     shutil.copy(path, path.with_suffix(".tmp")).replace(path)
     write(world)
     assert (world.alerts, len(world.shown)) == (["finished"], 1)
+
+
+def test_the_list_of_prompts_names_the_project(world):
+    entry = {"conversationId": "one", "workspace": "/work/shop"}
+    append(world, world.home / ".gemini/antigravity-cli/history.jsonl", entry)
+    write(world, prompt(world.now), answer(world.now))
+    assert world.shown[0].session.project == "/work/shop"

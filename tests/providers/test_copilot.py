@@ -215,3 +215,12 @@ def test_a_subagent_that_falls_silent_is_not_awaited_for_ever(world, copilot):
     assert world.alerts == []
     world.wait(30)
     assert world.alerts == ["finished"]
+
+
+def test_a_prompt_typed_during_a_turn_does_not_begin_another(world, copilot):
+    world.wait(30)
+    copilot.event("user.message", content="And the tax", delivery="steering")
+    world.wait(10)
+    copilot.finish()
+    world.wait()
+    assert [round(member.need.took) for member in world.shown] == [41]

@@ -251,3 +251,13 @@ def test_a_proposed_goal_is_an_approval_that_names_it_until_it_is_accepted(world
     qwen.record("tool_result", toolCallResult={"callId": "goal", "status": "success"})
     world.wait()
     assert (world.shown, world.rows[0]["state"]) == ([], "working")
+
+
+def test_a_prompt_typed_during_a_turn_does_not_begin_another(world):
+    qwen = world.enter_context(Qwen(world)).register()
+    world.wait(30)
+    qwen.record("user", subtype="mid_turn_user_message", message={"parts": [{"text": "And tax"}]})
+    world.wait(10)
+    qwen.say()
+    world.wait(10)
+    assert [round(member.need.took) for member in world.shown] == [40]

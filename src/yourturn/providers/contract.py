@@ -191,8 +191,8 @@ class Transcripts(Struct, frozen=True):
     header_records: int = 1  # How many records the header has.
     # Reduces the header's digest to what is still true when the middle of the file is skipped.
     of_header: Callable[[Any], Any] = lambda digest: digest
-    # Given the first record and the path, says whether the file is another agent's. Two agents may
-    # share a folder.
+    # Given the first JSON line and the path, says whether the file is another agent's. Two agents
+    # may share a folder.
     is_foreign: Callable[[Record, str], bool] | None = None
     # True if records have no reliable times. Each is then given the file's time, which
     # `records.written` returns.
@@ -202,8 +202,9 @@ class Transcripts(Struct, frozen=True):
     # Merges the digests of a session's files, which come in the order of their paths. By default,
     # only the latest file counts.
     join: Callable[[Sequence[Any]], Any] | None = None
-    # Returns the session's id, for an agent whose paths lack the whole id. It is given the header,
-    # the groups of the pattern, and the end of the file `ids`, whose path may name those groups.
+    # Returns the session's id, for an agent whose paths lack the whole id. It is given the first
+    # JSON line, the groups of the pattern, and the end of the file `ids`, whose path may name those
+    # groups.
     identify: Callable[[Record, Mapping[str, str], str], str] | None = None
     ids: str = ""
     # The folders to search. By default, all are searched.

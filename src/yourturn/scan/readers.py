@@ -109,12 +109,6 @@ class _Reader(Generic[D]):
 class Tail(_Reader[D]):
     """Reads JSON lines: once backwards to the start of a turn, and then only forwards."""
 
-    @staticmethod
-    def header_of(path: str) -> Record:
-        """Returns the first record, or an empty one if there is none yet."""
-        with files.open_regular(path) as file:
-            return next(Cursor(Skipped()).records(file, HEADER_WINDOW), {})
-
     def read(self, now: float, *, may_wait: bool = False) -> bool:
         """Reads the new records. With `may_wait`, returns False if a rewrite may be under way."""
         with files.open_regular(self.path) as file:
@@ -172,13 +166,6 @@ class Tail(_Reader[D]):
 class Document(_Reader[D]):
     """Reads one JSON object that is rewritten whole. While it is incomplete, the digest stays."""
 
-    @staticmethod
-    def header_of(path: str) -> Record:
-        try:
-            return decode(files.read(path, MAX_LINE_BYTES))
-        except NotUnderstoodError:
-            return {}
-
     def read(self, now: float, *, may_wait: bool = False) -> bool:
         assert isinstance(self._storage_spec, Documents)
         try:
@@ -209,6 +196,12 @@ class Document(_Reader[D]):
             self._fold(records, skipped)
             self._skipped |= skipped  # Each read meets the same faults, so they are not added up.
         return True
+
+
+def header_of(path: str) -> Record:
+    """Returns the first of a file's JSON lines, or an empty record if there is none yet."""
+    with files.open_regular(path) as file:
+        return next(Cursor(Skipped()).records(file, HEADER_WINDOW), {})
 
 
 def load_document(storage_spec: Documents, path: str, end: int) -> tuple[Record, int]:

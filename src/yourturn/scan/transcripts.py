@@ -13,7 +13,7 @@ from yourturn.providers.contract import D, Evidence, Provider, Transcripts
 from yourturn.providers.records import NotUnderstoodError
 from yourturn.scan.events import Watch
 from yourturn.scan.lines import Skipped
-from yourturn.scan.readers import Document, Tail, reader_of
+from yourturn.scan.readers import Document, Tail, header_of, reader_of
 from yourturn.scan.slugs import folder_named
 from yourturn.scan.storage import RECENT_SECONDS, report_internal_error, why_unreadable
 from yourturn.scan.tree import Tree
@@ -271,7 +271,7 @@ class TranscriptStorage(Generic[D]):
         named, identify = names.get("session", ""), self._storage_spec.identify
         self._note(path, "")
         try:
-            header = reader_of(self._storage_spec, path).header_of(path)
+            header = header_of(path)
             if header and not (
                 self._storage_spec.is_foreign and self._storage_spec.is_foreign(header, path)
             ):
