@@ -14,11 +14,11 @@ from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import NeedKind, Phase, State
 from yourturn.text import abridged_command, plain, summarize
 
-# The mark and style of each need or state. The colours show on light and dark themes, and the marks
-# differ in shape for those who see no colour.
+# The mark and style of each need or state. The colours show on light and dark themes, also where
+# they are reduced to 16. The marks differ in shape for those who see no colour.
 STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
-    NeedKind.APPROVAL: ("◆", "bold color(172)"),
-    NeedKind.QUESTION: ("◆", "bold color(172)"),
+    NeedKind.APPROVAL: ("◆", "bold color(208)"),
+    NeedKind.QUESTION: ("◆", "bold color(208)"),
     NeedKind.ERROR: ("▲", "bold red"),
     NeedKind.FINISHED: ("●", "bold color(33)"),
     State.WORKING: ("◌", ""),
@@ -26,7 +26,7 @@ STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
     State.UNKNOWN: ("?", "dim"),
     State.IDLE: ("·", "dim"),
 }
-WARNING = "color(172)"
+WARNING = "color(208)"
 _READ_MARKS = {"◆": "◇", "▲": "△", "●": "○"}
 
 Span = tuple[str, str]  # Text, and its style.

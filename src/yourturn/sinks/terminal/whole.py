@@ -24,7 +24,7 @@ from yourturn.text import visible_lines
 from yourturn.wording import whole as wording
 
 # These colours can be read on a light terminal as on a dark one, unlike Rich's own.
-_BLUE, _GREY, _NOTE = "color(33)", "color(243)", "color(172)"
+_BLUE, _GREY, _NOTE = "color(33)", "color(243)", "color(208)"
 _DIFF_STYLES = {"+": "color(34)", "-": "color(167)", "@": _BLUE}
 _THEME = Theme(
     {
