@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import re
 import shutil
 import subprocess
 import time
@@ -96,7 +97,7 @@ class Harness:
         process, ledger = psutil.Process(self.monitor.pid), self.paths.ledger
         size = sum(part.stat().st_size for part in ledger.parent.glob(f"{ledger.name}*"))
         memory = process.memory_info().rss
-        files, threads = process.num_fds(), process.num_threads()
+        files, threads = open_files(process.pid), process.num_threads()
         return Sample(len(self.latest), memory // 1024, files, threads, size // 1024)
 
     def finish_record(self) -> Record:
@@ -138,3 +139,15 @@ class Harness:
                     reason=line.get("reason", ""),
                 )
                 self.record.events.append(event)
+
+
+def open_files(pid: int) -> int:
+    """Counts descriptors, but for one pidfd for each live process, as agents come and go.
+
+    A second pidfd for a process counts, and so does one whose process has gone (its pid is -1).
+    """
+    infos = []
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):  # It was closed meanwhile.
+            infos.append(path.read_text())
+    return len(infos) - len(set(re.findall(r"(?m)^Pid:\s+(\d+)", "".join(infos))))

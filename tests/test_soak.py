@@ -1,5 +1,7 @@
 """A short soak, and proof that its oracle catches each kind of fault."""
 
+import contextlib
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,6 +13,7 @@ import pytest
 from soak import growth, screen
 from soak.__main__ import why_unavailable
 from soak.clock import Clock
+from soak.harness import open_files
 from soak.oracle import ViolationKind, find_violations
 from soak.record import DisplayPeriod, Event, Found, MonitorRun, Need, Outage, Record
 from tests.support.desktop import Closed, Notification
@@ -277,3 +280,15 @@ def test_a_wall_time_is_traced_to_the_real_one_across_a_jump(tmp_path):
     later = clock()
     assert clock.real(real, by=real + 60) == real
     assert clock.real(later, by=real + 60) == pytest.approx(later + 3600, abs=0.001)
+
+
+def test_a_pidfd_counts_as_an_open_file_only_if_it_is_of_no_use():
+    with contextlib.ExitStack() as stack, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        counts = [open_files(os.getpid())]
+        for _ in range(2):
+            stack.callback(os.close, os.pidfd_open(child.pid))
+            counts.append(open_files(os.getpid()))
+        child.kill()
+        child.wait()
+        counts.append(open_files(os.getpid()))
+    assert [count - counts[0] for count in counts] == [0, 0, 1, 2]
