@@ -2,7 +2,7 @@
 
 import json
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.fuzz.damage import garbled, texts
@@ -51,6 +51,7 @@ _written = st.lists(_tables(), min_size=1, max_size=2).map("\n".join)
 
 @examples(150)
 @given((_written | _written.map(lambda text: f"{text}\n{text}")).map(str.encode) | garbled(SOUND))
+@example(content=b"[[hosts]]\nname = [0x" + b"f" * 5000 + b"]")
 def test_a_file_is_taken_or_refused(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "fuzzed.toml"
     path.write_bytes(content)

@@ -111,7 +111,10 @@ class Workstation:
         return yourturn(self.home, "status", "--format", "plain").stdout.strip()
 
     def front(self):
-        """The kind of need whose mark is on the card in front."""
+        """The kind of need whose mark is on the card in front, once that has stopped moving."""
+        return until(self._mark_in_front, "a card's mark")
+
+    def _mark_in_front(self):
         window = self.island.wait_for_card()
         badge = Rect(window.x + card.MARGIN, window.y + layout.HEADER_HEIGHT, 38, 38)
         colours = self.island.pixels(badge)

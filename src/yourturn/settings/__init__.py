@@ -177,7 +177,7 @@ def _host_names(entries: list[dict[str, object]]) -> list[str]:
     names = (
         value for entry in entries for key, value in entry.items() if normalize_key(key) == "name"
     )
-    return [LOCAL, *(str(name).strip().casefold() for name in names)]
+    return [LOCAL, *(name.strip().casefold() for name in names if isinstance(name, str))]
 
 
 def _rule(hosts: Collection[str], number: int, entry: dict[str, object]) -> Rule:
