@@ -239,6 +239,24 @@ def test_of_two_terminals_that_worked_alike_the_one_whose_title_names_it_has_it(
     assert cards(world) == set()
 
 
+def test_a_name_that_two_sessions_share_does_not_say_which_terminal_has_one(world, terminal):
+    first, second = world.opencode(), world.opencode()
+    one, other = (terminal("opencode", first.id, second.id) for _ in range(2))
+    # The second terminal's title has yet to show its session's name.
+    world.titles |= {one.pid: "OC | Cart total", other.pid: "OpenCode"}
+    first.database.execute("UPDATE session SET title = 'Cart total'")
+    for step in ("prompt", "finish"):
+        for opencode in (first, second):
+            getattr(opencode, step)()
+        world.wait(1)
+    world.wait()
+    assert cards(world) == {first.id, second.id}
+    one.kill()
+    assert second.id in cards(world)
+    other.kill()
+    assert cards(world) == set()
+
+
 def test_an_editors_chat_does_not_end_with_the_cli_beside_it(world, terminal):
     cli, editor = terminal("cursor-agent"), terminal("cursor", folder="blog", tty=False)
     folder = world.home / ".cursor/projects/shop"

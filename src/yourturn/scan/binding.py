@@ -113,10 +113,16 @@ def by_title(binding: Binding, shown: Sequence[TitleState | None]) -> Sequence[R
     return kept or binding.runs
 
 
-def by_name(runs: Sequence[Run], titles: Sequence[str | None], name: str) -> Sequence[Run]:
-    """Drops the runs whose known title lacks the session's name, if another title has it."""
+def by_name(
+    runs: Sequence[Run], titles: Sequence[str | None], name: str, other_names: Sequence[str]
+) -> Sequence[Run]:
+    """Drops the runs whose known title lacks the session's name, if another title has it.
+
+    If another session's name reads the same, the title that has it may be that session's.
+    """
     pairs, start = list(zip(runs, titles, strict=True)), name[:_NAME_IN_TITLE]
-    if not any(title and start in title for title in titles):
+    is_shared = any(start in other for other in other_names)
+    if is_shared or not any(title and start in title for title in titles):
         return runs
     return [run for run, title in pairs if not title or start in title]
 

@@ -330,11 +330,22 @@ class LivenessTracker:
             kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])
         if self._provider.titles and self._provider.titles.session and draft.is_named:
             readings = [self._context.titles.get(run.processes[0].pid) for run in kept]
-            kept = rules.by_name(kept, [each and each.text for each in readings], draft.title)
+            shown = [each and each.text for each in readings]
+            kept = rules.by_name(kept, shown, draft.title, self._other_names(draft.id, kept))
         narrowed = replace(binding, runs=tuple(kept))
         if narrowed.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(narrowed, draft)
         return narrowed
+
+    def _other_names(self, session: str, among: Sequence[Run]) -> list[str]:
+        """Returns the names of the other sessions that any of these runs may be showing."""
+        pids = {run.processes[0].pid for run in among}
+        return [
+            listed.title
+            for name, other in self._bindings.items()
+            if name != session and not other.left_at and (listed := self._listed.get(name))
+            if any(run.processes[0].pid in pids for run in other.runs)
+        ]
 
     def _shown(self, run: Run, binding: Binding, patterns: TitlePatterns) -> TitleState | None:
         reading = self._context.titles.get(run.processes[0].pid)
