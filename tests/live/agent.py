@@ -49,6 +49,9 @@ class Agent:
     def wait_for_record(self, answer):
         """Most agents have recorded an answer by the time that they look idle."""
 
+    def wait_for_record_of_prompt(self, prompt):
+        """Most agents' files show that a turn has begun only by recording its prompt."""
+
     def wait_for_record_of_interruption(self, prompt):
         """The same holds for the interruption of `prompt`, if they record that at all."""
 

@@ -47,6 +47,16 @@ class Claude(Agent):
         self.tmux.run("resize-window", "-t", interface.terminal.pane, "-x", 300)
         return interface
 
+    def wait_for_record_of_prompt(self, prompt):
+        """2.1.358 is `busy` a moment before it writes the prompt, and a kill then loses it."""
+        until(
+            lambda: any(
+                prompt.encode() in path.read_bytes()
+                for path in self.home.glob(".claude/projects/*/*.jsonl")
+            ),
+            "the prompt on disk",
+        )
+
     def attach(self, terminal):
         return ClaudeInterface(terminal, self.model, self.home)
 

@@ -113,8 +113,9 @@ def crash(scene):
 def death(scene):
     """A kill in the middle of a turn is an error, if a clean exit would have left a record."""
     card = scene.turn(interface := scene.interface())
-    scene.ask(interface)
+    prompt = scene.ask(interface)
     scene.alerts.goes(card, "the next prompt")
+    scene.agent.wait_for_record_of_prompt(prompt)
     interface.terminal.kill_job()
     _check_death(scene, interface)
 
