@@ -165,7 +165,7 @@ def test_the_mouse_chooses_scrolls_and_presses_each_key(show, monitor, agents):
         ("d dismiss", "Dismissed blog"),
         ("s snooze", "Snoozed docs"),
         ("m mute", "Muted docs for 1h"),
-        ("Space hide", "Space read"),
+        ("Space show less", "Space show all"),
         ("m unmute", "Unmuted"),
         ("/ filter", "Type to filter"),
         ("Esc clear", "1 blocked"),
