@@ -58,7 +58,7 @@ def _on(entry: LoginEntry) -> list[str]:
     lines = [f"The monitor will start at your next login, from {entry.place}.", *notes]
     if launch.variables:
         lines.append(f"Saved with it: {', '.join(launch.variables)}. Repeat this after a change.")
-    if not instance.is_running(Paths.of_user()):
+    if not instance.seems_running(Paths.of_user()):
         lines.append("`yourturn start` starts it now.")
     return lines
 
