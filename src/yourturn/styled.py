@@ -14,19 +14,20 @@ from yourturn.state.snapshot import SessionView, Snapshot
 from yourturn.terms import NeedKind, Phase, State
 from yourturn.text import abridged_command, plain, summarize
 
-# The mark and style of each need or state. The colours show on light and dark themes, also where
-# they are reduced to 16. The marks differ in shape for those who see no colour.
+# These colours show on light and dark themes, also where they are reduced to 16. Any lighter grey
+# would then become white.
+ACCENT, WARNING, GREY = "color(33)", "color(208)", "color(243)"
+# The mark and style of each need or state. The marks differ in shape for those who see no colour.
 STATE_STYLES: dict[NeedKind | State, tuple[str, str]] = {
-    NeedKind.APPROVAL: ("◆", "bold color(208)"),
-    NeedKind.QUESTION: ("◆", "bold color(208)"),
+    NeedKind.APPROVAL: ("◆", f"bold {WARNING}"),
+    NeedKind.QUESTION: ("◆", f"bold {WARNING}"),
     NeedKind.ERROR: ("▲", "bold red"),
-    NeedKind.FINISHED: ("●", "bold color(33)"),
+    NeedKind.FINISHED: ("●", f"bold {ACCENT}"),
     State.WORKING: ("◌", ""),
     State.STALLED: ("◌", "magenta"),
     State.UNKNOWN: ("?", "dim"),
     State.IDLE: ("·", "dim"),
 }
-WARNING = "color(208)"
 _READ_MARKS = {"◆": "◇", "▲": "△", "●": "○"}
 
 Span = tuple[str, str]  # Text, and its style.

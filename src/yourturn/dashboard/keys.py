@@ -6,9 +6,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from textual import events
 
-from yourturn.dashboard.lines import ACCENT
 from yourturn.dashboard.strips import Lines
-from yourturn.styled import Line
+from yourturn.styled import ACCENT, Line
 
 _GAP = "  "
 

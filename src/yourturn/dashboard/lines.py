@@ -10,12 +10,11 @@ from rich.cells import cell_len
 from yourturn import styled, wording
 from yourturn.dashboard.backend import Status
 from yourturn.state.snapshot import SessionView
-from yourturn.styled import Line, Span
+from yourturn.styled import ACCENT, Line, Span
 from yourturn.terms import NeedKind, State
 from yourturn.text import plain
 from yourturn.wording import limits
 
-ACCENT = "color(33)"
 _TWO_LINE_WIDTH = 76  # From this many columns, a row's title fits on its first line.
 _INDENT = "   "
 _MORE_NOTES = "`yourturn status` has the rest."

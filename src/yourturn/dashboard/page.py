@@ -16,9 +16,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from yourturn.dashboard import lines
-from yourturn.dashboard.strips import GREY, Lines
+from yourturn.dashboard.strips import Lines
 from yourturn.model import WholeNeed
 from yourturn.state.snapshot import SessionView
+from yourturn.styled import GREY
 from yourturn.system.threads import in_thread
 from yourturn.terms import LOCAL, State
 from yourturn.text import plain

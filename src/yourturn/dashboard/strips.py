@@ -7,15 +7,12 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.widget import Widget
 
-from yourturn.styled import Line
-
-# This replaces "dim", which xterm does not fade on a light background. A terminal of 16 colours
-# gets dark grey for it, where any lighter grey would become white.
-GREY = "color(243)"
+from yourturn.styled import GREY, Line
 
 
 @functools.lru_cache(maxsize=512)
 def strip(line: Line, width: int) -> Strip:
+    # Grey replaces "dim", which xterm does not fade on a light background.
     segments = (Segment(text, Style.parse(style.replace("dim", GREY))) for text, style in line)
     return Strip(segments).adjust_cell_length(width, Style())
 

@@ -19,24 +19,24 @@ from rich.text import Text
 from rich.theme import Theme
 
 from yourturn.model import WholeNeed
+from yourturn.styled import ACCENT, GREY, WARNING
 from yourturn.terms import NeedKind
 from yourturn.text import visible_lines
 from yourturn.wording import whole as wording
 
 # These colours can be read on a light terminal as on a dark one, unlike Rich's own.
-_BLUE, _GREY, _NOTE = "color(33)", "color(243)", "color(208)"
-_DIFF_STYLES = {"+": "color(34)", "-": "color(167)", "@": _BLUE}
+_DIFF_STYLES = {"+": "color(34)", "-": "color(167)", "@": ACCENT}
 _THEME = Theme(
     {
         **{f"markdown.h{level}": "bold" for level in range(1, 7)},
         **{
-            f"markdown.{name}": _GREY
+            f"markdown.{name}": GREY
             for name in ("item.bullet", "item.number", "hr", "table.border")
         },
         "markdown.table.header": "bold",
         "markdown.list": "none",
         "markdown.block_quote": "italic",
-        "markdown.code": _BLUE,
+        "markdown.code": ACCENT,
     }
 )
 _MAX_LINE_LENGTH = 4000  # Longer lines are wrapped in pieces of this many characters.
@@ -47,7 +47,7 @@ _INDENT, _MIN_COLUMN = 4, 10  # Cells of the terminal, for each level and each c
 
 def render(whole: WholeNeed) -> RenderableType:
     """Returns the page without a heading. Notes come first, as they say how to read the rest."""
-    parts: list[RenderableType] = [Text(note, _NOTE) for note in wording.notes(whole)]
+    parts: list[RenderableType] = [Text(note, WARNING) for note in wording.notes(whole)]
     if text := visible_lines(whole.text).rstrip("\n"):
         is_markdown = whole.is_markdown and wording.is_renderable(text)
         is_code = whole.kind is NeedKind.APPROVAL and not whole.is_markdown
@@ -91,7 +91,7 @@ class _Verbatim:
 
 
 def _section(title: str, text: str) -> Group:
-    return Group(Text(title, f"bold {_GREY}"), _Verbatim(text))
+    return Group(Text(title, f"bold {GREY}"), _Verbatim(text))
 
 
 class _Heading(Heading):
