@@ -109,6 +109,43 @@ def test_a_prompt_taken_back_does_not_announce_the_turn_before_it(world, copilot
     assert world.alerts == ["finished"]
 
 
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["seen", "never seen"])
+def test_a_prompt_taken_back_ends_the_work_though_the_flag_stays_up(world, copilot, is_recorded):
+    copilot.finish()
+    before = copilot.transcript.read_bytes()
+    world.wait()
+    copilot.flag(True)
+    if is_recorded:
+        copilot.prompt()
+    world.wait(1)
+    assert (world.shown, world.rows[0]["state"]) == ([], "working")
+    copilot.transcript.write_bytes(before)
+    world.wait()
+    assert world.rows[0]["state"] == "idle"
+    world.start()
+    world.wait(3600)
+    assert (world.alerts, world.shown) == (["finished"], [])
+    copilot.prompt()
+    copilot.finish()
+    world.wait()
+    assert world.alerts == ["finished"] * 2
+
+
+def test_a_prompt_that_is_recorded_late_does_not_bring_the_old_card_back(world, copilot):
+    copilot.finish()
+    world.wait()
+    copilot.flag(True)
+    world.wait(10)
+    assert world.shown == []
+    copilot.prompt()
+    world.wait(1)
+    assert world.rows[0]["state"] == "working"
+    copilot.finish("Fixed again.")
+    copilot.flag(False)
+    world.wait()
+    assert (len(world.alerts), world.shown[0].need.preview) == (2, "Fixed again.")
+
+
 def test_an_answer_waits_while_copilot_says_that_it_works(world, copilot):
     copilot.flag(True)
     copilot.finish()

@@ -12,7 +12,8 @@ Observed in 1.0.102. The files below `~/.copilot` are:
 that asks for no tool, and once `working` is false. A shell left running keeps that flag set, so
 such a turn alerts at once and its card mentions the shell.
 
-- Esc before the first byte cuts the file back to the previous turn, which is not announced.
+- Esc before the first byte cuts the file back to the previous turn, which is not announced. About
+  one time in ten, `working` then stays true until the next turn ends.
 - Subagents share the file and are not listed. Their dialogs alert under the session, and a turn is
   not finished while one of its own subagents runs.
 - A `!` command, `/compact` and choosing a model (reported) answer a need. `/rename` leaves no
@@ -266,16 +267,28 @@ def _opening(evidence: Evidence[AgentDigest]) -> SessionOpened | None:
     return max(locks, default=None) if is_open else None
 
 
+def _working_since(evidence: Evidence[AgentDigest]) -> float:
+    return (evidence.side_file(_WORKING) or {}).get(evidence.id, 0)
+
+
+def _with_flag(digest: AgentDigest, working_since: float, now: float) -> AgentDigest:
+    """Amends a finished turn by the `working` flag."""
+    if not (working_since and digest.ending and digest.ending.kind is NeedKind.FINISHED):
+        return digest
+    if digest.memo.left_shell:  # The flag stays up for as long as any shell runs.
+        return replace(digest, ending=replace(digest.ending, background=True))
+    if working_since < digest.prompted_at - _FLAG_TOLERANCE:
+        return digest
+    if working_since <= digest.active_at:  # A hook may yet send the agent back to work.
+        return digest.working(digest.active_at)
+    # The person has typed another prompt. If its record is overdue, Esc has taken it back.
+    if now >= working_since + _FLAG_TOLERANCE:
+        return digest.stopped(digest.active_at)
+    return replace(digest.working(digest.active_at), began_at=working_since)
+
+
 def _read(evidence: Evidence[AgentDigest]) -> Session | None:
-    digest, working_since = evidence.digest, (evidence.side_file(_WORKING) or {}).get(evidence.id)
-    if working_since and digest.ending and digest.ending.kind is NeedKind.FINISHED:
-        # The `working` flag outlasts the answer while a hook may send the agent back to work, but
-        # also for as long as any shell runs.
-        if digest.memo.left_shell:
-            digest = replace(digest, ending=replace(digest.ending, background=True))
-        elif working_since >= digest.prompted_at - _FLAG_TOLERANCE:
-            began_at = working_since if working_since > digest.active_at else digest.began_at
-            digest = replace(digest.working(digest.active_at), began_at=began_at)
+    digest = _with_flag(evidence.digest, _working_since(evidence), evidence.now)
     writes_claims = read.release(digest.version) >= _FIRST_WITH_PID_FILES
     return draft_of(
         PROVIDER.name,
@@ -309,6 +322,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
     ),
     owners=lambda evidence: evidence.side_file_values(_IN_USE),
     opening=_opening,
+    due_at=lambda evidence: _working_since(evidence) + _FLAG_TOLERANCE,
     has_exited=lambda evidence: evidence.digest.closed or not evidence.side_file_values(_IN_USE),
     return_methods=ReturnMethods(lambda session: ("copilot", f"--resume={session}")),
 )
