@@ -94,6 +94,33 @@ def test_of_two_in_one_folder_the_one_that_worked_has_the_session(world, termina
     assert cards(world) == {second.id}
 
 
+def test_a_neighbours_idle_output_does_not_win_a_turn_that_was_measured_too_late(world, terminal):
+    one, other = terminal("pi"), terminal("pi")
+    first, second = turn(world, one), prompted(world)
+    one.work(16)
+    finish(world, second)
+    assert cards(world) == {first.id, second.id}
+    one.kill()
+    assert cards(world) == {second.id}
+    other.kill()
+    assert cards(world) == set()
+
+
+def test_output_says_nothing_where_every_terminal_draws_the_daemons_turn(world, terminal):
+    terminal("opencode", "serve", "--service", folder="blog", tty=False)
+    opencode = world.opencode()
+    own, neighbour = (terminal("opencode", f"--session={opencode.id}") for _ in range(2))
+    opencode.prompt()
+    world.wait(1)
+    neighbour.work()
+    opencode.finish()
+    world.wait()
+    neighbour.kill()
+    assert cards(world) == {opencode.id}
+    own.kill()
+    assert cards(world) == set()
+
+
 def test_after_two_turns_at_once_the_cards_stay_until_both_processes_have_gone(world, terminal):
     one, other = terminal("pi"), terminal("pi")
     first, second = prompted(world), prompted(world)

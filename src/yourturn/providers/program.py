@@ -34,6 +34,8 @@ class Program(Struct, frozen=True):
     server: frozenset[str] = frozenset()
     daemon: frozenset[str] = frozenset()
     standalone: frozenset[str] = frozenset()  # With one of these, a terminal uses no daemon.
+    # True if each of a daemon's terminals draws every turn, so its output does not show its own.
+    draws_all_turns: bool = False
     # Environment variables that the agent sets for the commands that it runs.
     child_variables: frozenset[str] = frozenset()
     # Options whose value must not be mistaken for a subcommand.

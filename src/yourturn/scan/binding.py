@@ -89,8 +89,12 @@ def is_busy(session: Session) -> bool:
     return session.need.dialog if session.need else session.state is State.WORKING
 
 
-def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
-    """Returns the runs that worked during the turn, given each run's total work at its end."""
+def by_work(binding: Binding, totals: Sequence[float | None], idle: float) -> Sequence[Run]:
+    """Returns the runs that worked during the turn, given each run's total work at its end.
+
+    A very short turn may be over before it is first measured. Then no run has done more than the
+    `idle` work that any might do, and all are kept.
+    """
     pairs = list(zip(binding.runs, totals, strict=True))
     done = [now - run.work for run, now in pairs if now is not None and run.work is not None]
     if binding.is_contested or len(done) < len(pairs):
@@ -100,7 +104,7 @@ def by_work(binding: Binding, totals: Sequence[float | None]) -> Sequence[Run]:
         work for run, work in pairs_done if run.started_at < binding.bound_at - _STARTUP_SECONDS
     )
     most = max(after_startup, default=0.0)
-    return [run for run, work in pairs_done if work * _WORK_RATIO >= most]
+    return [run for run, work in pairs_done if most <= idle or work * _WORK_RATIO >= most]
 
 
 def by_title(binding: Binding, shown: Sequence[TitleState | None]) -> Sequence[Run]:

@@ -299,7 +299,8 @@ class LivenessTracker:
         free = [each.run for each in found if each.run.processes[0].pid not in _pids(taken)]
         chosen = free or [each.run for each in found]
         if len(chosen) > 1 and is_live and rules.is_busy(draft):
-            chosen = [replace(run, work=runs.work_of(run)) for run in chosen]
+            if not (new.has_daemon and program.draws_all_turns):
+                chosen = [replace(run, work=runs.work_of(run)) for run in chosen]
             new = replace(new, is_contested=self._mark_contested(draft))
         return replace(new, runs=tuple(chosen), is_proven=is_live)
 
@@ -324,7 +325,9 @@ class LivenessTracker:
             return binding
         kept: Sequence[Run] = binding.runs
         if draft.need and kept[0].work is not None:
-            by_work = rules.by_work(binding, [runs.work_of(run) for run in kept])
+            by_work = rules.by_work(
+                binding, [runs.work_of(run) for run in kept], processes.IDLE_WORK
+            )
             kept = [replace(run, work=None) for run in by_work]
         elif (patterns := self._patterns(binding, None)) and draft.state is State.WORKING:
             kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])

@@ -149,6 +149,7 @@ PROVIDER: Provider[AgentDigest] = Provider(
         # In 2.2.5 the service runs every turn, and outlives terminals.
         daemon=frozenset({"--service"}),
         standalone=frozenset({"--standalone"}),
+        draws_all_turns=True,  # In 2.2.5 every terminal animates a tab for each session at work.
         takes_name=frozenset({"--agent", "--prompt"}),
     ),
     titles=TitlePatterns(session=r"^OC \| ", no_session="^OpenCode$"),  # As in 1.19.
