@@ -1,5 +1,7 @@
 """The cases. Each takes the agents that it needs from the scene, and may leave one for the next."""
 
+import time
+
 from tests.support.waiting import until
 
 # It runs until the case lets it end.
@@ -7,6 +9,9 @@ COMMAND = "touch begun; until test -e enough; do sleep 0.1; done"
 SLOW_SECONDS = 5  # A card for the slow command would be due well before it ends.
 # Seconds. A new process works hard anyway, so its work cannot show whose turn it is.
 SETTLED_AGE = 13
+# Seconds, as a quick real model takes. The mock can answer before the monitor has read the prompt,
+# and a turn's terminal is found by what it does while the turn lasts.
+MODEL_LATENCY = 1
 
 
 def turn(scene):
@@ -149,7 +154,7 @@ def two(scene):
     """Of two sessions in one folder that took turns, a kill withdraws only its own card."""
     first, second = scene.interface(), scene.interface()
     until(lambda: second.terminal.age() > SETTLED_AGE, "the second agent settle")
-    first_card, second_card = scene.turn(first), scene.turn(second)
+    first_card, second_card = _slow_turn(scene, first), _slow_turn(scene, second)
     first.terminal.kill_job()
     scene.alerts.goes(first_card, "a kill of one of two")
     scene.alerts.stays(second_card, "a kill of its neighbour")
@@ -210,6 +215,12 @@ def restart(scene):
     scene.alerts.start()
     scene.alerts.none_comes("a kill while no monitor ran")
     scene.alerts.desktop_is_empty()
+
+
+def _slow_turn(scene, interface):
+    cue = scene.ask(interface)
+    time.sleep(MODEL_LATENCY)
+    return scene.finish(interface, cue)
 
 
 def _open_dialog(scene):
