@@ -249,8 +249,9 @@ def test_a_full_journal_says_what_was_cut(home, monitor, claude):
 
 def test_snooze_has_defaults_for_both_arguments(home, monitor, claude):
     assert "no alert to snooze" in yourturn(home, "snooze").stderr
-    for name in ("acme-api", "shop", "2048"):
+    for count, name in enumerate(("acme-api", "shop", "2048"), 1):
         claude(name).ask_approval()
+        monitor.wait_for("pending", count)  # Two needs of one millisecond come in either order.
     until(lambda: len(monitor.named("delivered") + monitor.named("folded")) == 3)
     for words, name, after in [
         ([], "acme-api", "10m"),
