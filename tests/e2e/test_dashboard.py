@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -433,3 +434,36 @@ def test_into_a_pipe_watching_prints_a_table_for_each_change(home, tmux, claude)
     terminal.wait_for("No sessions")
     claude().prompt()
     terminal.wait_for(r"No sessions(.*\n)+.*STATE.*\n.*working")
+
+
+EARLY_IMPORTS = """
+import contextlib, sys
+from yourturn.cli.dashboard import _Backend
+from yourturn.errors import UserError
+from yourturn.paths import Paths
+
+def note(name):
+    package = ".".join(name.split(".")[:2])
+    if package in ("yourturn.providers", "yourturn.settings") and name != package:
+        if package not in sys.modules:
+            print(name)
+
+sys.addaudithook(lambda event, given: event == "import" and note(given[0]))
+backend = _Backend(Paths.of_user())
+[row] = backend.next_status().snapshot.sessions
+with contextlib.suppress(UserError):
+    getattr(backend, sys.argv[1])(row, *[[row]] * (sys.argv[1] == "go"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "has_monitor"),
+    [("whole_need", False), *((a, True) for a in ("whole_need", "go", "dismiss", "toggle_mute"))],
+)
+def test_no_thread_imports_a_module_before_its_package(home, claude, stack, action, has_monitor):
+    """If one did while another imported the package, the dashboard would end in a deadlock."""
+    claude().ask_approval()
+    if has_monitor:
+        stack.enter_context(Running(home))
+    command = [sys.executable, "-c", EARLY_IMPORTS, action]
+    assert subprocess.check_output(command, env=environment(home), text=True) == ""

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from yourturn.cli.sessions import SessionReader, of_running_monitor
+from yourturn.cli.sessions import SessionReader, import_packages, of_running_monitor
 from yourturn.dashboard.app import Choice, Dashboard
 from yourturn.dashboard.backend import Status
 from yourturn.durations import MUTE_SECONDS
@@ -74,11 +74,13 @@ class _Backend:
         return status
 
     def whole_need(self, row: SessionView) -> WholeNeed:
+        import_packages()
         from yourturn.sources.whole import of_row
 
         return of_row(row, SessionReader(self._paths, lenient=True).settings)
 
     def go(self, row: SessionView, rows: Sequence[SessionView]) -> str:
+        import_packages()
         from yourturn.cli.open import go_to
 
         return go_to(self._paths, row, rows)

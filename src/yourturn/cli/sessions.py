@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -40,6 +41,16 @@ _NO_ALERTS_REASONS = {
 }
 
 
+def import_packages() -> None:
+    """Imports the packages that import their own modules, for a thread that will need them.
+
+    Python reports a deadlock if one thread imports such a package while another begins with one of
+    its modules. The dashboard reads and acts on several threads.
+    """
+    for name in ("yourturn.providers", "yourturn.settings"):
+        importlib.import_module(name)
+
+
 class SessionReader:
     """Reads the monitor's snapshot, or scans the agents' files if there is none."""
 
@@ -58,6 +69,7 @@ class SessionReader:
             self.running = _monitor_status(published)
             if published.snapshot:
                 return published.snapshot
+        import_packages()
         from yourturn.state import instance
         from yourturn.state.listing import Listing
 
