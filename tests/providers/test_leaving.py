@@ -185,6 +185,20 @@ def test_copilots_new_session_answers_the_one_in_its_own_process_alone(world, te
     assert cards(world) == {second.id}
 
 
+@pytest.mark.parametrize(("after", "needs"), [(1, ["error"]), (10, [])], ids=["unwritten", "Esc"])
+def test_copilots_flag_makes_a_kill_a_crash_only_until_its_prompt_is_due(
+    world, terminal, after, needs
+):
+    own = terminal("copilot")
+    copilot = CopilotIn(world, own).turn()
+    raised = {copilot.id: {"working": True, "refreshedAt": iso(world.now)}}
+    rewrite(world, world.home / ".copilot/open-sessions-state.json", raised, wait=after)
+    own.kill()
+    world.notice_exits()
+    world.wait(10)
+    assert [member.need.kind for member in world.shown] == needs
+
+
 def test_copilots_new_session_counts_though_no_monitor_ran(world, terminal):
     own = terminal("copilot")
     assert CopilotIn(world, own).turn().id in cards(world)

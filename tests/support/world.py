@@ -141,6 +141,11 @@ class World(contextlib.ExitStack):
         self.tick()
         self.run_until(self.now)
 
+    def notice_exits(self):
+        """Does at once what the system's notice of an exit would."""
+        self.tracker._on_exit(set(self.tracker.sessions))
+        self.tick()
+
     def run_until(self, moment):
         while self.monitor and self.deadline <= moment:
             self.now = max(self.now, self.deadline)

@@ -155,6 +155,7 @@ class Evidence(Struct, Generic[D], frozen=True):
     left_at: float = 0.0  # When the person last switched from this session to another.
     was_truncated: bool = False  # True if the transcript once had later records than it has now.
     in_editor: bool = False  # True if an editor started the agent, to drive it for a person.
+    ended_at: float = 0.0  # When the session's process was found to have ended, if it has.
     now: float = 0.0
     paths: tuple[str, ...] = ()  # Every file that the digest was made of.
 

@@ -271,7 +271,7 @@ def _working_since(evidence: Evidence[AgentDigest]) -> float:
     return (evidence.side_file(_WORKING) or {}).get(evidence.id, 0)
 
 
-def _with_flag(digest: AgentDigest, working_since: float, now: float) -> AgentDigest:
+def _with_flag(digest: AgentDigest, working_since: float, alive_until: float) -> AgentDigest:
     """Amends a finished turn by the `working` flag."""
     if not (working_since and digest.ending and digest.ending.kind is NeedKind.FINISHED):
         return digest
@@ -281,14 +281,15 @@ def _with_flag(digest: AgentDigest, working_since: float, now: float) -> AgentDi
         return digest
     if working_since <= digest.active_at:  # A hook may yet send the agent back to work.
         return digest.working(digest.active_at)
-    # The person has typed another prompt. If its record is overdue, Esc has taken it back.
-    if now >= working_since + _FLAG_TOLERANCE:
+    # The person has typed another prompt. If Copilot had time to record it, Esc took it back.
+    if alive_until >= working_since + _FLAG_TOLERANCE:
         return digest.stopped(digest.active_at)
     return replace(digest.working(digest.active_at), began_at=working_since)
 
 
 def _read(evidence: Evidence[AgentDigest]) -> Session | None:
-    digest = _with_flag(evidence.digest, _working_since(evidence), evidence.now)
+    alive_until = evidence.ended_at or evidence.now
+    digest = _with_flag(evidence.digest, _working_since(evidence), alive_until)
     writes_claims = read.release(digest.version) >= _FIRST_WITH_PID_FILES
     return draft_of(
         PROVIDER.name,

@@ -94,7 +94,8 @@ class LivenessTracker:
         if self._provider.opening and (opening := self._provider.opening(evidence)):
             self._note_opening(evidence.id, opening, now)
         old = self._bindings.get(evidence.id) or self._restored(evidence.id, now)
-        evidence = replace(evidence, in_editor=bool(old and old.in_editor))
+        if old:
+            evidence = replace(evidence, in_editor=old.in_editor, ended_at=old.ended_at)
         if not (draft := self._provider.read(evidence)):
             return None
         if unregistered := self._shared.candidates(draft, evidence):
