@@ -115,7 +115,7 @@ def tmux(machine: Machine) -> Extra:
         "set -g status-right-length 80",
         "set -g status-right " + shlex.quote(f"#({yourturn} status --format tmux) %H:%M"),
         "bind-key y run-shell -b " + shlex.quote(f"{yourturn} open >/dev/null"),
-        "bind-key Y display-popup -EE -w 80% -h 60% " + quoted("open --pick"),
+        "bind-key Y display-popup -EE -w 80% -h 80% " + quoted("open --pick"),
     )
     path = machine.tmux.path
     steps = (

@@ -347,7 +347,7 @@ def test_in_a_tmux_popup_it_filters_goes_to_the_pane_and_closes(
     client = tmux.open([*attach, panes["shop"].pane], home)
     until(lambda: tmux.run("list-clients"))
     stack.enter_context(tmux.attached(client))
-    popup = ("display-popup", "-EE", "-w", "80%", "-h", "60%", shlex.join(command))
+    popup = ("display-popup", "-EE", "-w", "80%", "-h", "80%", shlex.join(command))
     tmux.run("bind", "-n", "F1", *popup)
     client.press("F1")
     client.wait_for(r"▌ ◆ docs(.*\n)+.*café(.*\n)+.*Shall I add.*\n.*shop +working")

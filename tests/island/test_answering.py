@@ -11,6 +11,7 @@ from tests.island.test_decisions import POINT, panel, texts
 from tests.island.test_offscreen import application, presenter, sent  # noqa: F401
 from tests.support.waiting import until
 from yourturn import offers
+from yourturn.island.blocks import WORD_JOINER
 from yourturn.island.keys import Key
 from yourturn.island.panel import ARMING_DELAY, Text, TextAction
 from yourturn.island.protocol import AnswerClicked, Scene
@@ -217,7 +218,8 @@ def test_a_request_that_was_cut_can_only_be_denied(driver):
 def test_a_page_has_every_field_and_no_markup_acts(driver):
     request = offers.approval(*requests.PATCH.fields, Field("body", "# *A* <b>b</b>\n\n\nc"))
     driver.read(request)
-    assert all(field.text in driver.island.text.toPlainText() for field in request.fields)
+    shown = driver.island.text.toPlainText().replace(WORD_JOINER, "")
+    assert all(field.text in shown for field in request.fields)
 
 
 @pytest.mark.parametrize("keys", [("y",), ("n",), ("Space", "y"), ("Space", "n")])

@@ -10,7 +10,7 @@ from tests.island.scenes import burst
 from tests.island.test_offscreen import application, presenter, sent  # noqa: F401
 from tests.support.waiting import until
 from yourturn.island import document
-from yourturn.island.blocks import Block, Style
+from yourturn.island.blocks import WORD_JOINER, Block, Style
 from yourturn.island.panel import TextAction
 from yourturn.island.protocol import PageClosed, PageContent, PageOpened, Scene
 from yourturn.island.view import OpenPage
@@ -43,7 +43,7 @@ def read(island, wait):
     def read(whole):
         island.fill_page(PageContent("lease-api", whole))
         wait(lambda: not island.text._filling.isActive())
-        return island.text.toPlainText()
+        return island.text.toPlainText().replace(WORD_JOINER, "")
 
     return read
 
@@ -62,6 +62,19 @@ def test_a_command_has_its_lines_and_then_the_files_and_the_prompt(read):
     whole = wholes.COMMAND
     parts = (whole.text, "Files edited in this turn", *whole.files, "Latest prompt", whole.prompt)
     assert read(whole) == "\n".join(parts)
+
+
+def test_a_command_is_not_wrapped_after_an_options_dashes_and_is_selected_as_it_is(island, read):
+    command = "deploy " + " ".join(
+        f"--{'x' * (n % 11 + 5)} -{'v' * (n % 3 + 1)}" for n in range(99)
+    )
+    read(WholeNeed(NeedKind.APPROVAL, command))
+    block = island.text.document().firstBlock()
+    starts = [block.layout().lineAt(n).textStart() for n in range(block.layout().lineCount())]
+    assert {block.text()[start - 1] for start in starts[1:]} == {" "}
+    island.text.act(TextAction.SELECT_ALL)
+    island.text.act(TextAction.COPY)
+    assert clipboard() == command
 
 
 def test_questions_have_their_options_and_descriptions(read):

@@ -10,6 +10,8 @@ from yourturn.text import visible_lines
 MAX_BLOCK_LENGTH = 2000  # Characters. The window is frozen while Qt lays out one block.
 # Qt's documents reserve these characters for the edges of frames and for embedded objects.
 _RESERVED = re.compile("[\ufdd0\ufdd1\ufffc]")
+# This invisible character prevents a line break. `safe` replaces any that an agent wrote.
+WORD_JOINER = "\u2060"
 
 
 class Style(Enum):

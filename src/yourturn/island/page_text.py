@@ -32,7 +32,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractSlider, QFrame, QTextEdit
 
 from yourturn.island import document, fonts, page
-from yourturn.island.blocks import MAX_BLOCK_LENGTH, Block, Style, Table
+from yourturn.island.blocks import MAX_BLOCK_LENGTH, WORD_JOINER, Block, Style, Table
 from yourturn.island.panel import LINE, TextAction
 from yourturn.island.theme import CODE, ColorRole, Theme
 from yourturn.island.typeset import (
@@ -245,7 +245,7 @@ class PageText(QTextEdit):
         for piece in others:
             block = block.next()
             pieces += ["" if block.blockFormat().boolProperty(CONTINUES) else "\n", piece]
-        return "".join(pieces).replace("\u2028", "\n")
+        return "".join(pieces).replace("\u2028", "\n").replace(WORD_JOINER, "")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:  # noqa: N802
         if isinstance(event, QMouseEvent | QWheelEvent):

@@ -1,6 +1,7 @@
 """Writes blocks into a Qt document in a theme's colours. It inserts text, and never markup."""
 
 import functools
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from PySide6.QtGui import (
 )
 
 from yourturn.island import fonts
-from yourturn.island.blocks import Block, Run, Span, Style, Table
+from yourturn.island.blocks import WORD_JOINER, Block, Run, Span, Style, Table
 from yourturn.island.panel import LINE
 from yourturn.island.theme import BODY, CODE, SMALL_MEDIUM, STRONG, TITLE, ColorRole, Font, Theme
 
@@ -30,6 +31,8 @@ STYLE, CONTINUES = QTextFormat.Property.UserProperty, QTextFormat.Property.UserP
 _INDENT = 22
 # A wrapped line of code is indented by this much, so that it does not look like a new line.
 _HANGING_INDENT = 15
+# Qt would break a line after these, where `--force` would read as `--` and `force`.
+_OPTION_DASHES = re.compile(r"(?<= )-+(?=\S)")
 
 
 class BlockFormat(NamedTuple):
@@ -120,8 +123,11 @@ class Typesetter:
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
 
     def _write(self, cursor: QTextCursor, runs: Iterable[Run], block_format: BlockFormat) -> None:
-        for text, span in runs:  # Qt's line separator breaks a line within its block.
-            cursor.insertText(text.replace("\n", "\u2028"), self._char_formats(block_format, span))
+        for text, span in runs:
+            shown = text.replace("\n", "\u2028")  # Qt's line separator stays within its block.
+            if block_format.font.code or Span.CODE in span:
+                shown = _OPTION_DASHES.sub(rf"\g<0>{WORD_JOINER}", shown)
+            cursor.insertText(shown, self._char_formats(block_format, span))
 
 
 def _qt_block_format(style: Style, depth: int, *, has_marker: bool) -> QTextBlockFormat:
