@@ -333,21 +333,21 @@ class LivenessTracker:
         elif (patterns := self._patterns(binding, None)) and draft.state is State.WORKING:
             kept = rules.by_title(binding, [self._shown(run, binding, patterns) for run in kept])
         if self._provider.titles and self._provider.titles.session and draft.is_named:
-            readings = [self._context.titles.get(run.processes[0].pid) for run in kept]
-            shown = [each and each.text for each in readings]
-            kept = rules.by_name(kept, shown, draft.title, self._other_names(draft.id, kept))
+            pids = [run.processes[0].pid for run in kept]
+            shown = [each and each.text for each in map(self._context.titles.get, pids)]
+            names = [s.title for s, other in self._sharing(draft.id, pids) if not other.left_at]
+            kept = rules.by_name(kept, shown, draft.title, names)
         narrowed = replace(binding, runs=tuple(kept))
         if narrowed.is_proven and draft.driver is Driver.PERSON:
             self._leave_others(narrowed, draft)
         return narrowed
 
-    def _other_names(self, session: str, among: Sequence[Run]) -> list[str]:
-        """Returns the names of the other sessions that any of these runs may be showing."""
-        pids = {run.processes[0].pid for run in among}
+    def _sharing(self, session: str, pids: Collection[int]) -> list[tuple[Session, Binding]]:
+        """Returns the other sessions that any of these processes may be running."""
         return [
-            listed.title
+            (listed, other)
             for name, other in self._bindings.items()
-            if name != session and not other.left_at and (listed := self._listed.get(name))
+            if name != session and (listed := self._listed.get(name))
             if any(run.processes[0].pid in pids for run in other.runs)
         ]
 
@@ -458,12 +458,7 @@ class LivenessTracker:
         readings = [reading for pid in pids if (reading := self._context.titles.get(pid))]
         if len(readings) < len(pids):
             return binding.title
-        competitors = [
-            listed
-            for name, other in self._bindings.items()
-            if name != draft.id and (listed := self._listed.get(name)) and rules.is_busy(listed)
-            if any(run.processes[0].pid in pids for run in other.runs)
-        ]
+        competitors = [each for each, _ in self._sharing(draft.id, pids) if rules.is_busy(each)]
         shown = [patterns.state_in(reading.text) for reading in readings]
         # A dialog that has lasted is kept while any of the terminals shows one. A new dialog is
         # counted again, since a competing session's call may not have been read yet.
