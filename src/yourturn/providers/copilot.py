@@ -13,7 +13,7 @@ that asks for no tool, and once `working` is false. A shell left running keeps t
 such a turn alerts at once and its card mentions the shell.
 
 - Esc before the first byte cuts the file back to the previous turn, which is not announced. About
-  one time in ten, `working` then stays true until the next turn ends.
+  one time in five, `working` then stays true.
 - Subagents share the file and are not listed. Their dialogs alert under the session, and a turn is
   not finished while one of its own subagents runs.
 - A `!` command, `/compact` and choosing a model (reported) answer a need. `/rename` leaves no

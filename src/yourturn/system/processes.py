@@ -19,7 +19,7 @@ from yourturn.system import containers, pids
 from yourturn.terms import Liveness
 
 # As much `work` as an agent may do with no turn. Idle agents were seen to write up to 850 bytes at
-# once. For macOS it is an estimate, in seconds.
+# once, but more in the seconds after a turn of their own. For macOS it is an estimate, in seconds.
 IDLE_WORK = 0.02 if sys.platform == "darwin" else 1000.0
 
 _START_TOLERANCE = 5.0  # Seconds by which the system and the agent may disagree on a start time.
