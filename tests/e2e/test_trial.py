@@ -17,11 +17,21 @@ from yourturn.doctor.trial_steps import STEPS
 ALL_CONFIRMED = dict.fromkeys(STEPS, "confirmed")
 
 
-def hurried(person=30):
-    """The command, for a person who reads at once."""
-    shorten = "from yourturn.doctor import trial; trial.READING_SECONDS = 0"
-    shorten += f"; trial.CLICK_TIMEOUT = {person}"
-    return [sys.executable, "-c", f"{shorten}; from yourturn.cli import main; exit(main())"]
+def hurried(person=30, stopping=0):
+    """The command, for a person who reads at once and a monitor that takes `stopping` s to stop."""
+    script = f"""
+import asyncio
+from yourturn.cli import main
+from yourturn.doctor import trial
+trial.READING_SECONDS, trial.CLICK_TIMEOUT = 0, {person}
+class Recorder(trial._Recorder):
+    async def close(self):
+        await asyncio.sleep({stopping})
+        await super().close()
+trial._Recorder = Recorder
+exit(main())
+"""
+    return [sys.executable, "-c", script]
 
 
 def verdicts(report):
@@ -41,9 +51,9 @@ def screen(home, desktop, stack):
 class Trial:
     """It runs in a pane of tmux, which an xterm shows, up to its request for a click."""
 
-    def __init__(self, home, screen, tmux, person=30, **env):
+    def __init__(self, home, screen, tmux, person=30, stopping=0, **env):
         self._file = home / "report.json"
-        command = shlex.join([*hurried(person), "doctor", "--try", "--json"])
+        command = shlex.join([*hurried(person, stopping), "doctor", "--try", "--json"])
         line = f"read go; exec {command} >report.json"
         self.terminal = tmux.open(["sh", "-c", line], home, **screen.env | env)
         _, self.window = screen.xterm("tmux", "-S", tmux.socket, "attach", "-t", self.terminal.pane)
@@ -105,8 +115,9 @@ def test_with_no_click_and_no_change_of_focus_neither_is_claimed(home, screen, t
 
 
 def test_ctrl_c_takes_the_card_down_and_reports_how_far_it_got(home, desktop, screen, tmux):
+    """The monitor is slow to stop, so a trial that ran on would see the card go and judge that."""
     (scratch := home / "tmp").mkdir()
-    trial = Trial(home, screen, tmux, TMPDIR=scratch)
+    trial = Trial(home, screen, tmux, stopping=1, TMPDIR=scratch)
     trial.terminal.press("C-c")
     report = trial.report()
     assert (report["ok"], message(report, "click")) == (False, "The trial was stopped first.")

@@ -19,6 +19,7 @@ import tomlkit
 from yourturn.monitor import loop
 from yourturn.paths import Paths
 from yourturn.scan.profile import Root
+from yourturn.sinks import Stop
 from yourturn.sinks.terminal import Output
 
 
@@ -67,19 +68,23 @@ class Sandbox:
     async def run(
         self, output: Output, script: Callable[[loop.Controls], Coroutine[Any, Any, None]]
     ) -> bool:
-        """Returns whether the script ended before the monitor was stopped."""
+        """Returns whether the script ended before the monitor was stopped.
+
+        A stop cancels the script at once, or it would take the cards that go down for its result.
+        """
         scripts: list[asyncio.Task[None]] = []
 
         def begin(controls: loop.Controls) -> None:
             scripts.append(asyncio.create_task(script(controls)))
-            scripts[0].add_done_callback(lambda _: monitor.cancel())
+            scripts[0].add_done_callback(lambda _: controls.handle_request(Stop()))
 
         roots = [Root("claude", str(self.agent.root))]
         # On macOS a click runs `yourturn open`, which must find this state folder.
         if sys.platform == "darwin":
             os.environ["XDG_STATE_HOME"] = str(self.paths.state.parent)
-        monitor = asyncio.create_task(loop.run(self.paths, output, lambda _: roots, on_start=begin))
+        await loop.run(
+            self.paths, output, lambda _: roots, on_start=begin, on_stop=lambda: scripts[0].cancel()
+        )
         with contextlib.suppress(asyncio.CancelledError):
-            await monitor
-        ended = [task.result() for task in scripts if not task.cancel()]
-        return bool(ended)
+            await scripts[0]
+        return not scripts[0].cancelled()

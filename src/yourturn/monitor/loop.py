@@ -77,10 +77,12 @@ async def run(
     since: float | None = None,
     installation: Installation | None = None,
     on_start: Callable[[Controls], None] = lambda controls: None,
+    on_stop: Callable[[], object] = lambda: None,
 ) -> None:
     """Runs until told to stop, until `output` has no reader, or until an upgrade.
 
-    `since` is when the previous monitor was last watching.
+    `since` is when the previous monitor was last watching. `on_stop` is called before the cards
+    go down with the monitor.
     """
     alarm = Alarm()
     notices = Notices(output.show_message, alarm.ring)
@@ -91,7 +93,7 @@ async def run(
         file = SettingsFile(paths.settings, notices, folder.ledger.memory.providers)
         try:
             await _Loop(paths, output, find, alarm, notices, file, folder, installation).serve(
-                since, on_start
+                since, on_start, on_stop
             )
         except Exception as error:
             log_failure("The monitor", error)
@@ -146,7 +148,12 @@ class _Loop:
         self._shown_for: object = None
         self._is_stopping = self._is_unfolded = False
 
-    async def serve(self, since: float | None, on_start: Callable[[Controls], None]) -> None:
+    async def serve(
+        self,
+        since: float | None,
+        on_start: Callable[[Controls], None],
+        on_stop: Callable[[], object],
+    ) -> None:
         on_start(Controls(self._handle_request, self._desktop, self._actions))
         on_signals(lambda: self._handle_request(Stop()))
         asyncio.get_running_loop().set_exception_handler(self._catch)
@@ -163,6 +170,7 @@ class _Loop:
                 if not self._is_stopping:
                     await self._alarm.sleep_until(self._tracker.next_deadline(deadline))
         finally:
+            on_stop()
             self._presence_poller.close()
             await self._answers.close()
             with self._notices.guard(_DECIDING):
