@@ -212,11 +212,12 @@ def test_news_moves_neither_the_choice_nor_the_row_under_the_pointer(show, agent
 
 def test_a_whole_need_goes_with_its_need_and_no_key_hits_the_next(home, show, monitor, agents):
     dashboard, shop = show(["sh", "-c", '"$@"; exit', "-", *COMMAND]), agents["shop"]
-    dashboard.wait_for("│.*--force")
+    dashboard.wait_for(r"│.*--force(.*\n)+.*Latest prompt")
     shop.approve()
+    dashboard.wait_for(r"The need you were reading is over(.*\n)+.*│ +Running make lint")
+    dashboard.gone("Latest prompt")
     shop.result()
-    dashboard.wait_for("The need you were reading is over")
-    assert not dashboard.shows("│.*--force")
+    dashboard.gone("--force")
     dashboard.chosen("shop")
     with suspended(psutil.Process(dashboard.pid).children()[0].pid):
         shop.ask_approval("rm -r build")  # The key is pressed before this is on show.
