@@ -1,4 +1,4 @@
-"""Seeking a session's files while the first walk is under way."""
+"""Seeking a session's files during the first walk, and polling where file times are coarse."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from yourturn.providers.contract import Transcripts
+from yourturn.providers.contract import Documents, Transcripts
 from yourturn.scan.events import Watcher
 from yourturn.scan.tree import Tree
 from yourturn.scan.walker import Walker
@@ -50,3 +50,30 @@ def test_a_sought_session_does_not_take_turns_for_as_long_as_the_walk_lasts(top)
     sought = [f"session-{number}-" for number in range(10)]
     (_, alone), (_, beside) = walked(top, []), walked(top, sought)
     assert beside <= alone + 2 * len(sought)
+
+
+@pytest.fixture
+def now(monkeypatch):
+    """A moment at which the file system's clock stands still, as it does for 2 s on FAT."""
+    real_stat, moment = os.stat, 1_800_000_000
+    times = {"st_mtime": moment, "st_mtime_ns": moment * 10**9, "st_ctime_ns": moment * 10**9}
+    monkeypatch.setattr(os, "stat", lambda *a, **k: os.stat_result(real_stat(*a, **k), times))
+    return moment
+
+
+@pytest.mark.parametrize("name", ["new.json", "old.json"], ids=["created", "rewritten"])
+def test_polling_finds_a_change_that_left_the_time_and_size_as_they_were(tmp_path, now, name):
+    (tmp_path / "old.json").write_text('{"status": "running"}')
+    tree = Tree(str(tmp_path), Documents("", re.compile("")), walker := Walker(), Watcher())
+
+    def poll(at):
+        tree.changes.clear()
+        tree.poll(at, everywhere=False)
+        walker.finish()
+        return [os.path.basename(change.path) for change in tree.changes]
+
+    tree.walk(now)
+    assert poll(now) == ["old.json"]
+    (tmp_path / name).write_text('{"status": "pending"}')
+    assert name in poll(now + 1) + poll(now + 2)
+    assert poll(now + 3) == []

@@ -14,14 +14,19 @@ from yourturn.scan.binding import LATE_RECORD_TOLERANCE
 from yourturn.scan.lines import Skipped, decode
 from yourturn.scan.locks import IS_PROVEN, LockProbe
 from yourturn.scan.placements import is_contained
-from yourturn.scan.storage import report_internal_error, status_of, why_unreadable
+from yourturn.scan.storage import (
+    COARSE_TIME,
+    may_change_unseen,
+    report_internal_error,
+    status_of,
+    why_unreadable,
+)
 from yourturn.structs import replace
 from yourturn.system import files, pids, processes
 from yourturn.terms import Liveness, State
 
 _MAX_ENTRY_BYTES = 2**16
 _MAX_LIST_BYTES = 2**20
-_COARSE_TIME = 2.0  # Seconds. No file system keeps coarser modification times.
 
 # Maps the process that an entry names, perhaps by a container's pid, to the process as we see it.
 Locate = Callable[[Process], Process]
@@ -126,7 +131,7 @@ class Claims:
         Once the clock is set back, the process's own records would seem older than its claim.
         """
         claim = self._by_path[path]
-        if claim.made_at > now + _COARSE_TIME:
+        if claim.made_at > now + COARSE_TIME:
             self._postdated[path] = claim.made_at
         return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
 
@@ -196,7 +201,7 @@ class FolderClaims(Claims):
             stamp = self._stamp(path)
         except OSError:
             return True
-        if stamp and isinstance(self._kind, Registry) and abs(now - stamp[0] / 1e9) < _COARSE_TIME:
+        if stamp and isinstance(self._kind, Registry) and may_change_unseen(stamp[0] / 1e9, now):
             # "busy" and "idle" have the same length, so a rewrite may change neither the size nor
             # the modification time.
             return True

@@ -13,6 +13,7 @@ from yourturn.scan.unrecognized import RejectedRecords, Symptom
 from yourturn.terms import Instant
 
 RECENT_SECONDS = 12 * 3600  # A session that is not live stays listed for this long.
+COARSE_TIME = 2.0  # Seconds. No file system keeps coarser modification times.
 
 _SEE_LOGS = "; `yourturn logs` has the details"
 
@@ -29,6 +30,11 @@ def status_of(path: str) -> os.stat_result | None:
         return os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def may_change_unseen(modified_at: float, now: float) -> bool:
+    """Whether another write could still leave the modification time as it is."""
+    return abs(now - modified_at) < COARSE_TIME
 
 
 def report_internal_error(what: str, error: Exception) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from yourturn.providers.contract import Documents, Transcripts
 from yourturn.scan.events import Watcher
 from yourturn.scan.readers import is_document
-from yourturn.scan.storage import RECENT_SECONDS, why_unreadable
+from yourturn.scan.storage import RECENT_SECONDS, may_change_unseen, why_unreadable
 from yourturn.scan.walker import Walker
 from yourturn.system.files import NOT_REGULAR
 
@@ -271,7 +271,7 @@ class Tree:
             if listing := self._listings.get(folder):
                 try:
                     status = os.stat(folder)
-                    stamp = hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+                    stamp = hash((status.st_ino, self._time_stamp(status), status.st_ctime_ns))
                 except OSError as error:
                     stamp = error.errno or 0
                 if stamp != listing.stamp:
@@ -418,7 +418,7 @@ class Tree:
             if S_ISREG(status.st_mode):
                 size, fault = status.st_size, ""
                 if self._has_documents and is_document(self._storage_spec, path):
-                    size ^= abs(status.st_mtime_ns)  # A document may be rewritten at the same size.
+                    size ^= self._time_stamp(status)  # It may be rewritten at the same size.
         listing.sizes[place] = size
         if fault or self.faults:
             self._note(path, fault)
@@ -428,6 +428,13 @@ class Tree:
             self._report(path, 0 if size == _UNMEASURED else inf, max(was, 0))
         elif status.st_mtime >= self._since:
             self._report(path, status.st_mtime)
+
+    def _time_stamp(self, status: os.stat_result) -> int:
+        """Returns a number that changes with the modification time, and once more soon after.
+
+        The second change causes a last look, for a write that left the time as it was.
+        """
+        return abs(status.st_mtime_ns) + may_change_unseen(status.st_mtime, self._now)
 
     def _forget(self, folder: str) -> None:
         self._links.pop(folder, None)
