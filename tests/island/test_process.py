@@ -50,6 +50,27 @@ def test_it_ends_when_nobody_reads_its_requests(home):
         assert process.wait(TIMEOUT) == 0
 
 
+SLOW_READER = """
+import threading, time
+from yourturn.island import __main__ as island
+
+listen = island.Pipes.listen
+def listen_and_linger(pipes):
+    pipes.closed.connect(lambda: time.sleep(0.3), island.Qt.ConnectionType.DirectConnection)
+    return listen(pipes)
+island.Pipes.listen = listen_and_linger
+print(island.main(), threading.active_count())
+"""
+
+
+def test_no_thread_is_inside_qt_when_the_interpreter_exits(home):
+    """Python would end that thread in the middle of a call, and the island would crash."""
+    require_qt()
+    script = [sys.executable, "-c", SLOW_READER, "--place", str(home / "place.json")]
+    env = environment(home, QT_QPA_PLATFORM="offscreen")
+    assert subprocess.check_output(script, env=env, input=b"").split()[-2:] == [b"0", b"1"]
+
+
 @pytest.mark.skipif(sys.platform in ("darwin", "win32"), reason="they always have a display")
 def test_without_a_display_it_says_so_instead_of_aborting(home):
     ended = subprocess.run(command(home), env=environment(home), input=b"", capture_output=True)

@@ -14,6 +14,8 @@ from yourturn.island import drawing, native, protocol
 from yourturn.island.presenter import Presenter
 from yourturn.island.protocol import PageContent, Ready, Received, Scene
 
+_READER_TIMEOUT = 2.0  # Seconds. The reader does not end while standard input stays open.
+
 
 class Pipes(QObject):
     """Reads scenes from standard input, and writes requests to standard output."""
@@ -21,9 +23,11 @@ class Pipes(QObject):
     received = Signal(object)
     closed = Signal()
 
-    def listen(self) -> None:
+    def listen(self) -> threading.Thread:
         # A thread does the reading, because Qt cannot wait on an anonymous pipe on Windows.
-        threading.Thread(target=self._read, daemon=True).start()
+        reader = threading.Thread(target=self._read, daemon=True)
+        reader.start()
+        return reader
 
     def send(self, request: protocol.Request) -> None:
         line = protocol.encode(request)
@@ -73,8 +77,11 @@ def main() -> int:
     pipes.closed.connect(application.quit, Qt.ConnectionType.QueuedConnection)
     drawing.warm_up(presenter.window.devicePixelRatioF())
     pipes.send(Ready())
-    pipes.listen()
-    return application.exec()
+    reader = pipes.listen()
+    code = application.exec()
+    # The process would crash if Python exited while the reader was still emitting `closed`.
+    reader.join(_READER_TIMEOUT)
+    return code
 
 
 if __name__ == "__main__":
