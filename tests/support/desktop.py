@@ -5,7 +5,9 @@ dunst 1.9 can count what it displays but not list it, so the list is kept from t
 
 import asyncio
 import contextlib
+import itertools
 import os
+import secrets
 import subprocess
 import tempfile
 import threading
@@ -167,15 +169,14 @@ class Desktop:
         """Starts a new X server at the same address, as a new login does. The bus stays."""
         self.stop_server()
         self._end("Xvfb")
-        self._start_display(self.env["DISPLAY"])
+        self._start_display()
         self.start_server()
 
-    def _start_display(self, *address):
+    def _start_display(self):
         # Without -noreset, the display drops new clients for a moment after its last one leaves.
         options = ["-screen", "0", self._size, "-nolisten", "tcp", "-noreset"]
-        self.env["DISPLAY"] = ":" + self._start_and_read(
-            "Xvfb", *address, "-displayfd", "1", *options
-        )
+        self.env["DISPLAY"] = self.env.get("DISPLAY") or _unused_display()
+        self._start_and_read("Xvfb", self.env["DISPLAY"], "-displayfd", "1", *options)
 
     def _start_bus(self):
         address = self.env["DBUS_SESSION_BUS_ADDRESS"]
@@ -243,6 +244,12 @@ class Desktop:
 
     def _log(self, program):
         return (self.folder / f"{program}.log").read_text(errors="replace")
+
+
+def _unused_display():
+    """Xvfb would take the lowest free number, which a test beside us may have just left dead."""
+    numbers = (100 + secrets.randbelow(9900) for _ in itertools.count())
+    return next(f":{n}" for n in numbers if not os.path.exists(f"/tmp/.X11-unix/X{n}"))
 
 
 class _Traffic:
