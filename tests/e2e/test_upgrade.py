@@ -84,6 +84,7 @@ def test_the_monitor_carries_on_as_the_new_release_and_loses_no_alert(
     assert sum("sound-name" in each.hints for each in desktop.sent) == 2
 
 
+@pytest.mark.sleeps
 def test_one_in_the_background_waits_through_an_uninstall_and_says_so(
     home, installer, wheels, stack
 ):
@@ -93,11 +94,60 @@ def test_one_in_the_background_waits_through_an_uninstall_and_says_so(
     stack.callback(yourturn, home, "stop")
     assert yourturn(home, "start").returncode == 0
     installer("uninstall", "--yes", "yourturn")
-    until(lambda: "installation" in notices())
+    until(lambda: "installation" in notices(), timeout=90)
     installer("install", "--no-deps", "--no-index", "--ignore-installed", wheels["10.0.0"])
     until(lambda: release(home) == "10.0.0")
     assert "installation" not in notices()
     assert json.loads(yourturn(home, "status", "--json").stdout)["monitor"]
+
+
+SIGNALLED_WHILE_STOPPING = """
+import asyncio, signal
+from yourturn.cli import main
+from yourturn.sources.tracker import Tracker
+
+close = Tracker.aclose
+async def signal_and_close(tracker):
+    signal.raise_signal(signal.SIGTERM)
+    await asyncio.sleep(0)
+    await close(tracker)
+Tracker.aclose = signal_and_close
+exit(main())
+"""
+
+
+def test_a_signal_ends_a_monitor_that_is_already_stopping_for_an_upgrade(
+    home, tmp_path, installer, wheels, stack, monkeypatch
+):
+    command = [str(tmp_path / "venv/bin/python"), "-c", SIGNALLED_WHILE_STOPPING]
+    monkeypatch.setattr(running, "COMMAND", command)
+    monitor = stack.enter_context(Running(home))
+    installer("install", "--no-deps", "--no-index", wheels["10.0.0"])
+    until(lambda: monitor.has_ended or len(monitor.named("ready")) > 1, monitor.report)
+    assert (monitor.stop(), len(monitor.named("ready"))) == (0, 1)
+
+
+WRITTEN_LAST = """
+import asyncio, pathlib, sysconfig
+from yourturn.monitor.upgrade import Installation
+from yourturn.notices import Notices
+
+async def main():
+    installation = Installation()
+    [folder] = pathlib.Path(sysconfig.get_path("purelib")).glob("yourturn-*.dist-info")
+    for name in ("INSTALLER", "RECORD", "METADATA"):
+        (folder / name).touch()
+        installation.check(Notices(), print)
+        print(name, len(asyncio.all_tasks()) > 1)
+asyncio.run(main())
+"""
+
+
+def test_the_files_that_pip_writes_after_compiling_are_no_second_upgrade(home, tmp_path, installer):
+    """The new release may have started by then, and would take its cards down once more."""
+    command = [tmp_path / "venv/bin/python", "-c", WRITTEN_LAST]
+    said = subprocess.check_output(command, env=environment(home), text=True)
+    assert said.splitlines() == ["INSTALLER False", "RECORD False", "METADATA True"]
 
 
 def test_start_leaves_a_later_release_running(home, installer, monkeypatch, stack):

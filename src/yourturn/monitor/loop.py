@@ -185,7 +185,7 @@ class _Loop:
         if self._tracker.has_file_events or min(self._file.deadline, self._folder.deadline) < inf:
             self._folder.keep(now)
             if self._installation:
-                self._installation.check(self._notices, lambda: self._handle_request(Stop()))
+                self._installation.check(self._notices, self._stop)
             if self._file.reload(now):
                 self._tracker.configure(self._file.settings)
                 self._folder.forget_earlier_lists()
@@ -302,7 +302,9 @@ class _Loop:
         log.info("Asked: %s.", "Unmute" if unmutes else inbox.kind_name(type(request)))
         match request:
             case Stop():
-                self._is_stopping = True
+                if self._installation:
+                    self._installation.cancel()
+                self._stop()
             case Open(ref, token):
                 self._opening[ref] = token
             case Toggle(setting, on):
@@ -326,6 +328,10 @@ class _Loop:
                 self._commands.append(request)
             case _:
                 self._commands.append(request)
+        self._alarm.ring()
+
+    def _stop(self) -> None:
+        self._is_stopping = True
         self._alarm.ring()
 
     def _finish(self, result: Result) -> None:

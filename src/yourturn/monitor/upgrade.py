@@ -28,16 +28,20 @@ _PROBE = "import importlib.metadata as m, yourturn.cli.run; m.version('yourturn'
 # The delay before each probe. The last one repeats.
 _PROBE_DELAYS = (1.0, 1.0, 2.0, 2.0, 4.0, 8.0, 15.0)
 _TIMEOUT = 60.0
+_INSTALL_GRACE = 5.0  # Files that are missing for less than this are just being installed.
 
 
 class Installation:
-    """Watches the package and its RECORD file, which even an editable install rewrites."""
+    """Watches the package and its METADATA file, which even an editable install rewrites.
+
+    RECORD would not do. pip writes it again after compiling, when the new release may be running.
+    """
 
     def __init__(self) -> None:
         self.replaced_at: float | None = None
         found = metadata.distribution("yourturn")
-        record = found.locate_file(f"yourturn-{found.version}.dist-info/RECORD")
-        self.watches = [Watch(yourturn.__file__), Watch(str(record))]
+        described = found.locate_file(f"yourturn-{found.version}.dist-info/METADATA")
+        self.watches = [Watch(yourturn.__file__), Watch(str(described))]
         self._original = self._stamps()
         self._task: asyncio.Task[None] | None = None
 
@@ -46,8 +50,15 @@ class Installation:
         if (not self._task or self._task.done()) and self._stamps() != self._original:
             self._task = asyncio.create_task(self._await_successor(notices, stop))
 
+    def cancel(self) -> None:
+        """Keeps the new release from starting, because the monitor has been told to stop."""
+        self.replaced_at = None
+        if self._task:
+            self._task.cancel()
+
     async def _await_successor(self, notices: Notices, stop: Callable[[], None]) -> None:
         pauses = itertools.chain(_PROBE_DELAYS, itertools.repeat(_PROBE_DELAYS[-1]))
+        report_at = time.monotonic() + _INSTALL_GRACE
         # A failed install restores the old files.
         while (stamps := self._stamps()) != self._original:
             await asyncio.sleep(next(pauses))
@@ -57,7 +68,7 @@ class Installation:
                 self.replaced_at = time.time()
                 stop()
                 return
-            if probe.code != 0:
+            if probe.code != 0 and time.monotonic() >= report_at:
                 why = plain(probe.errors.strip().rpartition("\n")[2]) or "it does not answer"
                 cause = f"yourturn has been removed or damaged while it runs ({why})."
                 cure = f"Install it again, or end the monitor, which is process {os.getpid()}."
