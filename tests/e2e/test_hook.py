@@ -7,11 +7,11 @@ import socket
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from tests.support import desktop as desktops
 from tests.support.hooked import HookedClaude
+from tests.support.programs import islands_of
 from tests.support.running import COMMAND, Running, environment, paths, yourturn
 from tests.support.waiting import until
 from yourturn.answers import address
@@ -168,7 +168,7 @@ def test_a_monitor_that_the_person_started_in_the_background_is_trusted(
     until(lambda: "alert was raised" in yourturn(home, "explain", agent.id).stdout)
     assert not hook.has_ended
     pid = json.loads(paths(home).snapshot.read_text().splitlines()[0])["writer"][1]
-    (island,) = (p for p in psutil.Process(pid).children() if "yourturn.island" in p.cmdline())
+    (island,) = islands_of(pid)
     island.kill()
     assert hook.decision() is None
 

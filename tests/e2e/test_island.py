@@ -11,7 +11,7 @@ import pytest
 from tests.island import screen as islands
 from tests.support import running
 from tests.support import screen as screens
-from tests.support.programs import require
+from tests.support.programs import islands_of, require
 from tests.support.running import Running, environment
 from tests.support.waiting import until
 from yourturn.island import card
@@ -51,11 +51,7 @@ def agent_in_pane(home, screen, tmux, claude):
 
 
 def child_of(monitor):
-    def find():
-        children = psutil.Process(monitor.pid).children()
-        return [child for child in children if "yourturn.island" in child.cmdline()]
-
-    return until(find, "the island's process")[0]
+    return until(lambda: islands_of(monitor.pid), "the island's process")[0]
 
 
 def test_a_card_leaves_the_keyboard_alone_and_a_click_returns_to_the_pane(

@@ -208,6 +208,7 @@ def test_history_and_explain_name_an_ended_need_as_its_card_did(home, monitor, c
     agent.call("ExitPlanMode", plan="1. Round once")
     agent.register("waiting", "permission prompt")
     assert "variant" not in monitor.wait_for("delivered")
+    until(lambda: "has a plan" in yourturn(home, "status").stdout)
     agent.result()
     agent.register("busy")
     monitor.wait_for("withdrawn")

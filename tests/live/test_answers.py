@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.island import screen as islands
-from tests.support.programs import require
+from tests.support.programs import islands_of, require
 from tests.support.running import Running, paths, suspended, yourturn
 from tests.support.waiting import until
 from yourturn.island import answering
@@ -261,7 +261,7 @@ def test_a_death_gives_no_verdict_and_leaves_the_dialog(victim, monitor, claude,
     island.wait_for_allow()
     assert hooks(interface)
     process = psutil.Process(monitor.pid)
-    (child,) = (each for each in process.children() if "yourturn.island" in each.cmdline())
+    (child,) = islands_of(monitor.pid)
     (process if victim == "monitor" else child).kill()
     until(lambda: not hooks(interface), "the hook end")
     assert (made(project), claude.model.has_seen(cue)) == (set(), False)
