@@ -64,6 +64,13 @@ def test_an_event_knows_a_plan_from_a_command_also_if_that_is_learnt_late(t):
     ]
 
 
+def test_a_plan_ends_as_a_plan_though_its_call_closes_before_its_dialog(t):
+    t.put("a", replace(need := t.block("a"), is_plan=True))
+    t.at(5).put("a", need)
+    t.reply("a")
+    assert (t.events[-1].name, t.events[-1].lease.variant) == ("withdrawn", "plan")
+
+
 def test_history_says_why_it_is_history(t):
     t.at(HOUR).finish("before watching", ago=2 * HOUR)
     t.finish("fork", inherited=True)

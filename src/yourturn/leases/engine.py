@@ -257,7 +257,8 @@ class _Step:
             return
         if need.recurs and need.at > lease.arose:
             lease = self.renew(lease, session, need)
-        lease = self.put(replace(lease, arose=need.at, variant=need.variant))
+        # A dialog may outlast the record that showed it to be a plan.
+        lease = self.put(replace(lease, arose=need.at, variant=need.variant or lease.variant))
         if key.ref in self.restarted and lease.phase is Phase.PENDING:
             self.move(
                 replace(lease, due=self.now + self.policy.delay), Move.START_DELAY, Reason.RESTARTED
