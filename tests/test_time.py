@@ -215,3 +215,17 @@ def test_a_turn_that_ended_between_two_settings_of_the_clock_alerts(world):
     world.set_clock(180)
     sync(world)
     assert world.alerts == ["finished"]
+
+
+def test_a_dialog_from_while_the_clock_was_behind_keeps_its_card_after_a_restart(world):
+    """It is dated before its own process began, and so could pass for an earlier process's."""
+    (agent := world.claude()).prompt()
+    sync(world)
+    world.set_clock(-HOUR)
+    sync(world)
+    agent.ask_approval()
+    world.set_clock(HOUR)
+    sync(world)
+    assert len(world.shown) == 1
+    world.start()
+    assert ([event["reason"] for event in world.named("withdrawn")], len(world.shown)) == ([], 1)

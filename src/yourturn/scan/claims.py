@@ -131,7 +131,9 @@ class Claims:
         Once the clock is set back, the process's own records would seem older than its claim.
         """
         claim = self._by_path[path]
-        if claim.made_at > now + COARSE_TIME:
+        # The date of its open dialog shows that to a monitor which did not see the clock change.
+        earliest = min(now, claim.entry.since) if claim.entry and claim.entry.dialog else now
+        if claim.made_at > earliest + COARSE_TIME:
             self._postdated[path] = claim.made_at
         return replace(claim, made_at=0) if self._postdated.get(path) == claim.made_at else claim
 
