@@ -215,7 +215,7 @@ def test_a_whole_need_goes_with_its_need_and_no_key_hits_the_next(home, show, mo
     dashboard.wait_for(r"│.*--force(.*\n)+.*Latest prompt")
     shop.approve()
     dashboard.wait_for(r"The need you were reading is over(.*\n)+.*│ +Running make lint")
-    dashboard.gone("Latest prompt")
+    assert not dashboard.shows("Latest prompt")
     shop.result()
     dashboard.gone("--force")
     dashboard.chosen("shop")

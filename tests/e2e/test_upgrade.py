@@ -94,7 +94,7 @@ def test_one_in_the_background_waits_through_an_uninstall_and_says_so(
     stack.callback(yourturn, home, "stop")
     assert yourturn(home, "start").returncode == 0
     installer("uninstall", "--yes", "yourturn")
-    until(lambda: "installation" in notices(), timeout=90)
+    until(lambda: "installation" in notices())
     installer("install", "--no-deps", "--no-index", "--ignore-installed", wheels["10.0.0"])
     until(lambda: release(home) == "10.0.0")
     assert "installation" not in notices()
