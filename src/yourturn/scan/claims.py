@@ -131,7 +131,7 @@ class Claims:
         Once the clock is set back, the process's own records would seem older than its claim.
         """
         claim = self._by_path[path]
-        # The date of its open dialog shows that to a monitor which did not see the clock change.
+        # A dialog that is dated before its own process shows that the clock was set back.
         earliest = min(now, claim.entry.since) if claim.entry and claim.entry.dialog else now
         if claim.made_at > earliest + COARSE_TIME:
             self._postdated[path] = claim.made_at
