@@ -13,14 +13,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 from benchmarks import counters
 from benchmarks.bench import DELAY, RULES, Bench
 from benchmarks.display import IN_THE_BARE_WINDOW, Display, bare_window
 from benchmarks.results import Row, Target
 from tests.support.fake_agents import Claude
-from tests.support.running import Running, environment, paths
+from tests.support.running import Running, environment, islands_of, paths
 from tests.support.waiting import until
 from yourturn.state import inbox
 
@@ -92,11 +90,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def _island_of(monitor: Running) -> int | None:
-    for child in psutil.Process(monitor.pid).children():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if "yourturn.island" in child.cmdline():
-                return child.pid
-    return None
+    return next((island.pid for island in islands_of(monitor.pid)), None)
 
 
 def _cpu(pids: tuple[int, int], seconds: float) -> tuple[float, float]:

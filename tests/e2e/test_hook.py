@@ -11,8 +11,7 @@ import pytest
 
 from tests.support import desktop as desktops
 from tests.support.hooked import HookedClaude
-from tests.support.programs import islands_of
-from tests.support.running import COMMAND, Running, environment, paths, yourturn
+from tests.support.running import COMMAND, Running, environment, islands_of, paths, yourturn
 from tests.support.waiting import until
 from yourturn.answers import address
 

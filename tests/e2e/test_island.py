@@ -11,8 +11,8 @@ import pytest
 from tests.island import screen as islands
 from tests.support import running
 from tests.support import screen as screens
-from tests.support.programs import islands_of, require
-from tests.support.running import Running, environment
+from tests.support.programs import require
+from tests.support.running import Running, environment, islands_of
 from tests.support.waiting import until
 from yourturn.island import card
 from yourturn.island.theme import THEMES, ColorRole

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from tests.island import screen as islands
-from tests.support.programs import islands_of, require
-from tests.support.running import Running, paths, suspended, yourturn
+from tests.support.programs import require
+from tests.support.running import Running, islands_of, paths, suspended, yourturn
 from tests.support.waiting import until
 from yourturn.island import answering
 from yourturn.island.panel import ARMING_DELAY, BUTTON_HEIGHT, GAP

@@ -1,6 +1,5 @@
 """System programs that some tests need."""
 
-import contextlib
 import os
 import shutil
 
@@ -22,17 +21,6 @@ def require(**packages):
     if absent:
         install = " ".join(sorted(set(absent.values())))
         missing(f"needs {', '.join(absent)}: apt-get install {install}")
-
-
-def islands_of(monitor_pid):
-    """The monitor's other children, such as a sound player, may end while they are looked at."""
-    children = psutil.Process(monitor_pid).children()
-
-    def is_island(child):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return "yourturn.island" in child.cmdline()
-
-    return list(filter(is_island, children))
 
 
 def has_ended(pid):

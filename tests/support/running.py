@@ -190,6 +190,17 @@ class Starting(Running):
         return self
 
 
+def islands_of(monitor_pid):
+    """The monitor's other children, such as a sound player, may end while they are looked at."""
+    children = psutil.Process(monitor_pid).children()
+
+    def is_island(child):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return "yourturn.island" in child.cmdline()
+
+    return list(filter(is_island, children))
+
+
 @contextlib.contextmanager
 def suspended(pid):
     """As by Ctrl-Z, or a closed lid."""
